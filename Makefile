@@ -1,0 +1,33 @@
+PYTHON ?= python3
+VENV := .venv
+BIN := $(VENV)/bin
+PACKAGES := cli dashboard worker tracker toolchains reports compiler corpus migrations support
+
+.PHONY: demo test lint typecheck
+
+demo: $(VENV)/installed
+	$(BIN)/shaderdelta demo $(ARGS)
+
+test: $(VENV)/installed-dev
+	$(BIN)/pytest --numprocesses auto --dist loadfile $(ARGS)
+
+lint: $(VENV)/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+
+# mypy cannot follow the package-dir mapping, so it gets a tree of links with the installed shape.
+typecheck: $(VENV)/installed-dev
+	mkdir -p build/typing/shaderdelta
+	for package in $(PACKAGES); do ln -sfn ../../../$$package build/typing/shaderdelta/$$package; done
+	cd build/typing && ../../$(BIN)/mypy --config-file ../../pyproject.toml -p shaderdelta
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/installed: pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
+	touch $@
+
+$(VENV)/installed-dev: pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@ $(VENV)/installed

@@ -1,0 +1,1 @@
+"""The `shaderdelta` command: it parses, calls and prints."""

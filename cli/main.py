@@ -1,0 +1,25 @@
+"""Registers the commands, and turns errors into messages and exit statuses.
+
+A command's module imports heavy libraries inside the command, so that `--help` stays quick.
+"""
+
+import sys
+
+import typer
+
+from ..support.errors import UserError
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+
+@app.callback()
+def shaderdelta() -> None:
+    """Shows which shaders a compiler change helped, which it HURT, and why."""
+
+
+def main() -> None:
+    try:
+        app(prog_name="shaderdelta")
+    except UserError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(error.exit_status)

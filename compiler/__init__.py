@@ -1,0 +1,1 @@
+"""The built-in shader compiler. It imports nothing outside this folder."""

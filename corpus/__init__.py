@@ -1,0 +1,1 @@
+"""The bundled shaders, and finding shaders in folders."""

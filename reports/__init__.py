@@ -1,0 +1,1 @@
+"""Log readers, comparison maths and text renderers. No database."""

@@ -1,0 +1,1 @@
+"""Errors and text handling that every layer above the compiler shares."""

@@ -1,0 +1,1 @@
+"""Projects, git history, runs and the job table. All SQL is here."""

@@ -1,0 +1,1 @@
+"""Executes jobs: a local pool and the Celery app, over one function."""
