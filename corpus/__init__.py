@@ -1,1 +1,14 @@
-"""The bundled shaders, and finding shaders in folders."""
+"""Finds shaders in files and folders, and holds the bundled corpus."""
+
+from importlib.resources import files
+from pathlib import Path
+
+from .find import find_shaders
+from .shader import Rejection, Shader
+
+__all__ = ["Rejection", "Shader", "bundled_corpus", "find_shaders"]
+
+
+def bundled_corpus() -> Path:
+    """The folder of the shaders that ship with the package. Each folder in it is an app."""
+    return Path(str(files(__package__) / "shaders"))

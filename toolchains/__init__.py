@@ -1,1 +1,24 @@
-"""One adapter for each kind of compiler."""
+"""One adapter for each kind of compiler, behind one interface.
+
+with open_toolchain("builtin", Settings(cache_dir=default_cache_dir())) as toolchain:
+    configuration = toolchain.configure({"fold_phis.threshold": "8"})
+    for measurements in toolchain.measure(shaders, [configuration], ["vega"]):
+        ...
+"""
+
+from .cache import default_cache_dir
+from .interface import Configuration, Description, Knob, Measurement, Settings, Toolchain, ToolchainError
+from .registry import open_toolchain, toolchain_names
+
+__all__ = [
+    "Configuration",
+    "Description",
+    "Knob",
+    "Measurement",
+    "Settings",
+    "Toolchain",
+    "ToolchainError",
+    "default_cache_dir",
+    "open_toolchain",
+    "toolchain_names",
+]

@@ -1,0 +1,50 @@
+"""A shader as a value: all that a worker needs to compile it, with no reference to any file."""
+
+import hashlib
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, Self, cast
+
+Format = Literal["spirv", "llvm", "ir", "glsl", "shader_test", "spvasm", "bitcode", "rejected"]
+
+
+class Rejection(Exception):
+    """Why a shader cannot be handed to a compiler. It becomes the status and error of a measurement."""
+
+    def __init__(self, status: str, reason: str) -> None:
+        super().__init__(status, reason)
+        self.status = status
+        self.reason = reason
+
+
+@dataclass(frozen=True)
+class Shader:
+    """One input file. Text is UTF-8 with LF line ends, SPIR-V is little-endian, and GLSL is a packed `GlslSource`."""
+
+    name: str
+    app: str
+    format: Format
+    data: bytes
+
+    @classmethod
+    def rejected(cls, name: str, app: str, rejection: Rejection) -> Self:
+        return cls(name, app, "rejected", f"{rejection.status}\n{rejection.reason}".encode())
+
+    @property
+    def rejection(self) -> Rejection | None:
+        """Set where the file was unreadable, empty, too large or of no known kind."""
+        return Rejection(*self.data.decode().split("\n", 1)) if self.format == "rejected" else None
+
+    @cached_property
+    def content_hash(self) -> str:
+        """The shader's version: 64 hex digits that cover its content and includes, but not its name."""
+        return hashlib.sha256(self.to_bytes()).hexdigest()
+
+    def to_bytes(self) -> bytes:
+        """The content, for storing once under `content_hash`."""
+        return self.format.encode() + b"\n" + self.data
+
+    @classmethod
+    def from_bytes(cls, name: str, app: str, content: bytes) -> Self:
+        header, _, data = content.partition(b"\n")
+        return cls(name, app, cast(Format, header.decode()), data)

@@ -1,0 +1,71 @@
+"""Lists the files that a set of arguments reaches, each once."""
+
+import os
+from collections import deque
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..support.errors import UserError, unknown_name
+from .files import format_of, printable
+
+
+@dataclass(frozen=True)
+class Found:
+    """A file, or a folder that could not be listed. `name` is the path as reached from the argument."""
+
+    name: Path
+    path: Path
+    real: Path
+    named_by_user: bool
+
+
+def walk(arguments: Iterable[Path], base: Path) -> list[Found]:
+    """Follows links last, so that a file that is also reached without one keeps its own name."""
+    pending = deque(_argument(name, base) for name in arguments)
+    links: deque[Found] = deque()
+    named = {found.real for found in pending}
+    seen: set[Path] = set()
+    files = []
+    while pending or links:
+        found = (pending or links).popleft()
+        if found.real in seen:
+            continue
+        seen.add(found.real)
+        try:
+            with os.scandir(found.path) as listing:
+                entries = sorted(listing, key=lambda entry: entry.name)
+        except OSError:
+            files.append(found)
+            continue
+        inside = []
+        for entry in filter(_is_wanted, entries):
+            real = Path(os.path.realpath(entry)) if entry.is_symlink() else found.real / entry.name
+            child = Found(found.name / entry.name, Path(entry), real, real in named)
+            if not entry.is_symlink():
+                inside.append(child)
+            elif not found.real.is_relative_to(real):  # A link to a folder above would pull in all its neighbours.
+                links.append(child)
+        pending.extendleft(reversed(inside))
+    return files
+
+
+def _is_wanted(entry: os.DirEntry[str]) -> bool:
+    if entry.name.startswith("."):
+        return False
+    return format_of(Path(entry.name)) is not None or os.path.isdir(entry)  # noqa: PTH112 (never raises)
+
+
+def _argument(name: Path, base: Path) -> Found:
+    path = base / os.path.expanduser(name)  # noqa: PTH111 (leaves an unknown ~user alone)
+    try:
+        path.lstat()
+    except FileNotFoundError:
+        try:
+            neighbours = [printable(name.parent / entry.name) for entry in path.parent.iterdir()]
+        except OSError:
+            neighbours = []
+        raise unknown_name("file or folder", printable(name), neighbours) from None
+    except OSError as error:
+        raise UserError(f"{printable(name)}: {error.strerror}") from error
+    return Found(name, path, Path(os.path.realpath(path)), named_by_user=True)

@@ -1,0 +1,179 @@
+"""The built-in compiler, run as child processes that speak the protocol of docs/protocol.md."""
+
+import base64
+import hashlib
+import sys
+from collections import defaultdict
+from collections.abc import Collection, Generator, Iterable, Mapping, Sequence
+from dataclasses import dataclass, fields
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from ..corpus import Shader
+from ..support.errors import UserError
+from .cache import Cache, cache_key
+from .children import ChildPool, Message
+from .convert import Converter, Module
+from .interface import Configuration, Description, Knob, Measurement, Settings, Toolchain, ToolchainError
+from .processes import Stopped
+from .threads import map_in_order
+
+PROTOCOL = 1
+
+# A configuration's index and a target: the unit that is cached, and that a crash or hang costs.
+Candidate = tuple[int, str]
+
+
+@dataclass(frozen=True)
+class _Order:
+    """What one call of `measure` wants for each of its shaders."""
+
+    configurations: Sequence[Configuration]
+    verify: bool
+    emit: list[str]
+    keys: dict[Candidate, str]  # Each covers all that decides a result, but for the shader.
+
+
+class BuiltinToolchain(Toolchain):
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._cache = Cache(settings.cache_dir)
+        self._converter = Converter(settings, self._cache)
+        self._children = ChildPool("the compiler", *_command(settings), settings)
+
+    def describe(self) -> Description:
+        settings = self._settings
+        if settings.checkout and not (settings.checkout / settings.compiler_folder / "__main__.py").is_file():
+            raise ToolchainError(
+                f"there is no compiler in the checkout: {settings.compiler_folder}/__main__.py is missing"
+            )
+        greeting = self._children.greeting()
+        if greeting.get("protocol") != PROTOCOL:
+            raise ToolchainError(
+                f"the compiler speaks protocol {greeting.get('protocol')}, and this shaderdelta speaks {PROTOCOL}"
+            )
+        try:
+            knobs = [Knob(**_known_fields(Knob, knob)) for knob in greeting["knobs"]]
+            return Description(greeting["fingerprint"], greeting["targets"], knobs, greeting.get("pipeline"))
+        except (KeyError, TypeError) as error:
+            raise ToolchainError(f"the compiler's greeting is incomplete: {error}") from error
+
+    def configure(
+        self, knobs: Mapping[str, object], pipeline: str | None = None, pipeline_name: str = "pipeline.toml"
+    ) -> Configuration:
+        self.describe()
+        request = {"request": "configure", "pipeline": pipeline, "pipeline_name": pipeline_name, "knobs": dict(knobs)}
+        try:
+            answer = self._children.ask(request)
+        except Stopped as stopped:
+            raise ToolchainError(f"while reading its configuration, {stopped}") from None
+        if "configuration" not in answer:
+            raise UserError(answer.get("error", "the compiler gave no configuration"))
+        return dict(answer["configuration"])
+
+    def measure(
+        self,
+        shaders: Iterable[Shader],
+        configurations: Sequence[Configuration],
+        targets: Sequence[str],
+        *,
+        verify: bool = False,
+        emit: Collection[str] = (),
+    ) -> Generator[list[Measurement], None, None]:
+        description = self.describe()
+        description.check_targets(targets)
+        # The memory limit is part of the key because the compiler reports running out as an ordinary failure.
+        shared = (description.fingerprint, verify, sorted(emit), self._settings.memory_limit)
+        keys = {
+            (index, target): cache_key(shared, configuration, target)
+            for index, configuration in enumerate(configurations)
+            for target in targets
+        }
+        order = _Order(configurations, verify, sorted(emit), keys)
+        return map_in_order(partial(self._measure_shader, order), shaders, self._settings.jobs)
+
+    def close(self) -> None:
+        self._children.close()
+        self._converter.close()
+        self._cache.prune()
+
+    def _measure_shader(self, order: _Order, shader: Shader) -> list[Measurement]:
+        by_module = [self._programs(order, module) for module in self._converter.modules(shader)]
+        return [
+            Measurement(**program, shader=shader.name, configuration=index, target=target)
+            for index, target in order.keys
+            for programs in by_module
+            for program in programs[index, target]
+        ]
+
+    def _programs(self, order: _Order, module: Module) -> dict[Candidate, list[Message]]:
+        if module.rejection:
+            return dict.fromkeys(order.keys, _failure(module, module.rejection.status, module.rejection.reason))
+        content = (module.format, hashlib.sha256(module.data).hexdigest())
+        keys = {candidate: cache_key(key, content) for candidate, key in order.keys.items()}
+        programs = {
+            candidate: [program | {"cached": True} for program in cached]
+            for candidate, key in keys.items()
+            if (cached := self._cache.get(key))
+        }
+        missing = [candidate for candidate in keys if candidate not in programs]
+        batches = [missing] if missing else []
+        while batches:
+            batch = batches.pop()
+            try:
+                compiled = self._compile(order, module, batch)
+            except Stopped as stopped:
+                # Each gets a try of its own, so that no result depends on what it was compiled together with.
+                if len(batch) > 1:
+                    batches += [[candidate] for candidate in batch]
+                else:
+                    programs[batch[0]] = _failure(module, stopped.status, str(stopped))
+                continue
+            for candidate in batch:
+                programs[candidate] = compiled[candidate]
+                self._cache.put(keys[candidate], compiled[candidate])
+        return programs
+
+    def _compile(self, order: _Order, module: Module, batch: list[Candidate]) -> dict[Candidate, list[Message]]:
+        indices = list(dict.fromkeys(index for index, _ in batch))
+        answer = self._children.ask(
+            {
+                "request": "compile",
+                "format": module.format,
+                "data": base64.b64encode(module.data).decode(),
+                "configurations": [order.configurations[index] for index in indices],
+                "targets": list(dict.fromkeys(target for _, target in batch)),
+                "verify": order.verify,
+                "emit": order.emit,
+            }
+        )
+        if "error" in answer:
+            raise Stopped("failed", str(answer["error"]))
+        compiled = defaultdict(list)
+        try:
+            for program in answer["programs"]:
+                known = _known_fields(Measurement, program) | {"status": program["status"]}
+                compiled[indices[known.pop("configuration")], known.pop("target")].append(known)
+        except (LookupError, TypeError) as error:
+            raise Stopped("failed", f"the compiler's answer is malformed: {error!r}") from error
+        if any(candidate not in compiled for candidate in batch):
+            raise Stopped("failed", "the compiler's answer has no program")
+        return compiled
+
+
+def _command(settings: Settings) -> tuple[list[str], Path | None]:
+    if settings.checkout is None:
+        # -P: a folder named shaderdelta where the user stands must not replace the installed one.
+        return [sys.executable, "-P", "-m", "shaderdelta.compiler"], None
+    # -B: the checkout may be someone's working tree, and cached bytecode misses an edit within the same second.
+    folder = (settings.checkout / settings.compiler_folder).resolve()
+    return [sys.executable, "-B", "-m", folder.name], folder.parent
+
+
+def _known_fields(kind: type[Any], message: Message) -> Message:
+    return {field.name: message[field.name] for field in fields(kind) if field.name in message}
+
+
+def _failure(module: Module, status: str, error: str) -> list[Message]:
+    return [{"stage": module.stage, "status": status, "error": error}]

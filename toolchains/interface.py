@@ -1,0 +1,120 @@
+"""What every toolchain offers: it describes itself, makes configurations and measures shaders."""
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Generator, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Self
+
+from ..corpus import Shader
+from ..support.errors import UserError, unknown_name
+
+# Plain JSON, with a value for every knob under "knobs". The rest is the toolchain's own business.
+Configuration = dict[str, Any]
+
+
+class ToolchainError(UserError):
+    """The compiler as a whole cannot be used: it is missing, or it does not start."""
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Which build of a compiler to run, and within what limits."""
+
+    checkout: Path | None = None  # A tree that holds the compiler. None means the installed one.
+    compiler_folder: str = "compiler"  # Where the compiler is in that tree.
+    cache_dir: Path | None = None  # None turns the cache off.
+    jobs: int = field(default_factory=usable_cores)
+    time_limit: float = 120  # Seconds for one shader, configuration and target.
+    memory_limit: int = 4 << 30  # Bytes of address space for each child.
+
+
+@dataclass(frozen=True)
+class Knob:
+    name: str
+    type: str
+    default: bool | int | str
+    help: str = ""
+    choices: Sequence[str] | None = None
+    minimum: int | None = None
+    maximum: int | None = None
+
+
+@dataclass(frozen=True)
+class Description:
+    fingerprint: str  # Changes whenever the compiler might give other results.
+    targets: Sequence[str]  # The first is the default.
+    knobs: Sequence[Knob]
+    pipeline: str | None = None  # The default pipeline file, where the toolchain has such files.
+
+    def check_targets(self, targets: Iterable[str]) -> None:
+        for target in targets:
+            if target not in self.targets:
+                raise unknown_name("target", target, self.targets)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Measurement:
+    """One program under one configuration. docs/protocol.md describes the fields."""
+
+    shader: str
+    configuration: int  # An index into the configurations that were asked for.
+    target: str
+    entry: str | None = None
+    stage: str | None = None
+    variant: str | None = None
+    status: str
+    metrics: Mapping[str, int] = field(default_factory=dict)
+    code_hash: str | None = None
+    verified: str | None = None
+    error: str | None = None
+    warnings: Sequence[str] = field(default_factory=list)
+    fired: Mapping[str, int] = field(default_factory=dict)
+    asm: str | None = None
+    ir: str | None = None
+    cached: bool = field(default=False, compare=False)
+
+
+class Toolchain(ABC):
+    """A compiler. Any number of threads may use one at once, and together they run at most `Settings.jobs` compiles."""
+
+    @abstractmethod
+    def describe(self) -> Description:
+        """Raises ToolchainError, as the other methods do, where the compiler does not start."""
+
+    @abstractmethod
+    def configure(
+        self, knobs: Mapping[str, object], pipeline: str | None = None, pipeline_name: str = "pipeline.toml"
+    ) -> Configuration:
+        """Lays knob values, typed or as text, over the text of a pipeline file. A mistake in either is a UserError."""
+
+    @abstractmethod
+    def measure(
+        self,
+        shaders: Iterable[Shader],
+        configurations: Sequence[Configuration],
+        targets: Sequence[str],
+        *,
+        verify: bool = False,
+        emit: Collection[str] = (),
+    ) -> Generator[list[Measurement], None, None]:
+        """Yields one list for each shader, in order, with at least one program for every configuration and target.
+
+        A shader that is bad, or that crashes or hangs the compiler, gets a status and never raises. `emit` may hold
+        `asm` and `ir`.
+        """
+
+    @abstractmethod
+    def close(self) -> None:
+        """Ends the toolchain's processes. A `measure` that another thread is running raises ToolchainError."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()

@@ -1,0 +1,115 @@
+"""Starts programs that are limited in memory, see none of the service's secrets, and never outlive it."""
+
+import os
+import signal
+import subprocess
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import IO, Self
+
+# Database and broker URLs hold passwords, and so may any other variable: only these pass.
+_INHERITED = (
+    "PATH",
+    "HOME",
+    "TMPDIR",
+    "LD_LIBRARY_PATH",
+    "DYLD_LIBRARY_PATH",
+    "PYTHONHOME",
+    "PYTHONPATH",
+    "PYTHONUSERBASE",
+    "PYTHONHASHSEED",
+)
+# There is one child for each core already, and each BLAS thread reserves address space.
+_FIXED = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"], "1")
+
+# The limits are set by a shell because running Python between fork and exec is not safe with threads.
+_LIMIT_AND_EXEC = 'ulimit -c 0; ulimit -v "$0" 2>/dev/null; exec "$@"'
+_KILL_GROUP_AT_END_OF_INPUT = "read _; kill -s KILL 0"
+
+Stream = int | IO[bytes]
+
+
+class Stopped(Exception):
+    """A process gave no answer. `status` is `timeout` or `failed`."""
+
+    def __init__(self, status: str, reason: str) -> None:
+        super().__init__(reason)
+        self.status = status
+
+    @classmethod
+    def timeout(cls, program: str, seconds: float) -> Self:
+        return cls("timeout", f"{program} did not finish within {seconds:g} s")
+
+    @classmethod
+    def crash(cls, program: str, code: int, output: str) -> Self:
+        """The reason's first line ends with the program's last words, and its whole output follows."""
+        how = f"exited with status {code}" if code >= 0 else f"crashed ({signal.strsignal(-code) or -code})"
+        lines = output.strip().splitlines()
+        summary = f"{program} {how}: {lines[-1].strip()}" if lines else f"{program} {how}"
+        return cls("failed", "\n".join([summary, *lines]) if len(lines) > 1 else summary)
+
+
+class GuardedProcess:
+    """A process in a group of its own, with a guard that kills the group once our end of a pipe closes.
+
+    That happens however this process dies. Linux's parent-death signal would not do: it follows the starting thread,
+    and misses grandchildren. The group also keeps Ctrl-C from reaching the child, where it would look like a crash.
+    """
+
+    def __init__(
+        self, command: Sequence[str], *, cwd: Path | None, memory_limit: int, stdout: Stream, stderr: Stream
+    ) -> None:
+        environment = {name: os.environ[name] for name in _INHERITED if name in os.environ} | _FIXED
+        self._guard = subprocess.Popen(
+            ["/bin/sh", "-c", _KILL_GROUP_AT_END_OF_INPUT],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            env={},
+            process_group=0,
+        )
+        try:
+            self.process = subprocess.Popen(
+                ["/bin/sh", "-c", _LIMIT_AND_EXEC, str(memory_limit >> 10), *command],
+                stdin=subprocess.PIPE,
+                stdout=stdout,
+                stderr=stderr,
+                bufsize=0,
+                cwd=cwd,
+                env=environment,
+                process_group=self._guard.pid,
+            )
+        except BaseException:
+            self._guard.communicate()
+            raise
+
+    def kill(self) -> None:
+        """Kills the group. Another thread may be talking to the process, and will see it end."""
+        # Until the guard is reaped, no other group can have its number.
+        if self._guard.returncode is None:
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(self._guard.pid, signal.SIGKILL)
+
+    def close(self) -> None:
+        self.kill()
+        for process in (self.process, self._guard):
+            with process:  # Closes its pipes and waits for it.
+                pass
+
+
+def run(command: Sequence[str], *, cwd: Path, time_limit: float, memory_limit: int) -> tuple[int, str]:
+    """The exit status and the output of a short-lived program. Raises Stopped where it hangs or crashes."""
+    program = Path(command[0]).name
+    guarded = GuardedProcess(
+        command, cwd=cwd, memory_limit=memory_limit, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+    )
+    try:
+        output = guarded.process.communicate(timeout=time_limit)[0].decode(errors="replace")
+    except subprocess.TimeoutExpired:
+        raise Stopped.timeout(program, time_limit) from None
+    finally:
+        guarded.close()
+    if guarded.process.returncode < 0:
+        raise Stopped.crash(program, guarded.process.returncode, output)
+    return guarded.process.returncode, output
