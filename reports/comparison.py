@@ -1,0 +1,282 @@
+"""The one comparison that the terminal, Markdown, JSON, the gates and the dashboard all read.
+
+A program counts as compiled when its status is `ok`, so a miscompiled one is LOST and enters no total.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import polars as pl
+
+from .measurements import KEY, Measurements, telling_columns
+from .metrics import SPILL_METRICS, MetricTable, builtin_metrics
+from .statistics import MetricChange, summarise
+from .wording import count_of
+
+# The columns that name a program in every frame below. `measurements.describe` turns them into text.
+PROGRAM = (*KEY, "label")
+
+_OK = pl.col("status") == "ok"
+
+
+@dataclass(frozen=True)
+class SetAside:
+    """Shaders whose programs are neither helped, HURT, LOST nor GAINED."""
+
+    edited: tuple[str, ...] = ()
+    added: tuple[str, ...] = ()
+    removed: tuple[str, ...] = ()
+    left_out: tuple[str, ...] = ()
+    """Those that a partial side did not measure."""
+
+
+class Comparison:
+    """Two sides, with their programs paired by key. Everything past the pairing is computed on first use."""
+
+    def __init__(self, before: Measurements, after: Measurements, table: MetricTable | None = None) -> None:
+        self.before, self.after = before, after
+        self.table = table or builtin_metrics()
+        self.set_aside = _set_aside(before, after)
+        aside = [shader for shaders in vars(self.set_aside).values() for shader in shaders]
+        self._old, self._new = (
+            side.frame.filter(~pl.col("shader").is_in(aside)) if aside else side.frame for side in (before, after)
+        )
+        # One target may be compared with another.
+        several_targets = len(before.targets) > 1 or len(after.targets) > 1
+        self._key = telling_columns([self._old, self._new], KEY if several_targets else KEY[:-1])
+        old, new = (
+            frame.select(*self._key, "status").with_row_index(name).filter(_OK).drop("status")
+            for name, frame in (("old", self._old), ("new", self._new))
+        )
+        self._pairs = old.join(new, on=self._key, nulls_equal=True, maintain_order="left").select("old", "new")
+
+    @property
+    def target(self) -> str | None:
+        """The target, where both sides have the same single one."""
+        targets = {*self.before.targets, *self.after.targets}
+        return targets.pop() if len(targets) == 1 else None
+
+    @property
+    def shared_count(self) -> int:
+        return self._pairs.height
+
+    @cached_property
+    def shared(self) -> pl.DataFrame:
+        """The PROGRAM columns of what both sides compiled, in the before side's order."""
+        return self._old.select(PROGRAM)[self._pairs["old"]]
+
+    def values(self, column: str) -> pl.DataFrame:
+        """`pair`, `before` and `after` of a metric or field, for each row of `shared`. Null where a side lacks it."""
+        sides = {}
+        for name, frame, rows in (("before", self._old, "old"), ("after", self._new, "new")):
+            sides[name] = frame[column].gather(self._pairs[rows]) if column in frame.columns else None
+        values = pl.DataFrame(sides) if any(side is not None for side in sides.values()) else None
+        if values is None:
+            values = self._pairs.select("old", before=None, after=None).drop("old")
+        if pl.String not in values.dtypes:
+            values = values.cast(pl.Float64 if any(dtype.is_float() for dtype in values.dtypes) else pl.Int64)
+        return values.with_row_index("pair")
+
+    @cached_property
+    def metrics(self) -> dict[str, MetricChange]:
+        """Each metric that both sides have, over all shared programs."""
+        in_after = self.after.metrics
+        return {name: self.summarise(name) for name in self.before.metrics if name in in_after}
+
+    def summarise(self, metric: str, among: pl.Series | None = None) -> MetricChange:
+        """One metric, over the rows of `shared` where `among` is true."""
+        values = self.values(metric)
+        return summarise(self.table[metric], (values if among is None else values.filter(among)).drop_nulls())
+
+    def differs(self, columns: Sequence[str]) -> pl.Series:
+        """For each row of `shared`, whether any of these columns has different values on the two sides."""
+        differs = pl.repeat(False, self.shared_count, eager=True)
+        for column in columns:
+            if all(column in frame and frame[column].null_count() < frame.height for frame in (self._old, self._new)):
+                values = self.values(column)
+                differs |= (values["before"] != values["after"]).fill_null(False)
+        return differs
+
+    @cached_property
+    def is_affected(self) -> pl.Series:
+        """For each row of `shared`, whether any metric changed."""
+        affected = pl.repeat(False, self.shared_count, eager=True)
+        for change in self.metrics.values():
+            affected.scatter(change.rows["pair"], True)
+        return affected
+
+    @cached_property
+    def affected(self) -> pl.DataFrame:
+        """The programs with a changed metric: PROGRAM, then `X_before` and `X_after` for `code_hash` and each metric."""
+        columns = [
+            self.values(column)[side].filter(self.is_affected).alias(f"{column}_{side}")
+            for column in ("code_hash", *self.metrics)
+            for side in ("before", "after")
+        ]
+        return self.shared.filter(self.is_affected).hstack(columns)
+
+    def changes(self, metric: str) -> pl.DataFrame:
+        """The programs in which one metric changed: PROGRAM, `before`, `after` and `helped`."""
+        rows = self.metrics[metric].rows
+        return self.shared[rows["pair"]].hstack(rows.drop("pair"))
+
+    @cached_property
+    def code_changed(self) -> pl.DataFrame:
+        """The programs whose code hash changed while every metric stayed the same."""
+        return self.shared.filter(self.differs(["code_hash"]) & ~self.is_affected)
+
+    @cached_property
+    def started_spilling(self) -> pl.DataFrame:
+        """The programs in which a spill count left zero: PROGRAM, `metric` and `after`."""
+        frames = [self.shared.clear().with_columns(metric=pl.lit(""), after=pl.lit(0, pl.Int64))]
+        for name in SPILL_METRICS:
+            if name in self.metrics:
+                started = self.changes(name).filter(pl.col("before") == 0)
+                frames.append(started.select(*PROGRAM, metric=pl.lit(name), after="after"))
+        return pl.concat(frames, how="vertical_relaxed").unique(KEY, keep="first", maintain_order=True)
+
+    @cached_property
+    def lost(self) -> pl.DataFrame:
+        """What only the before side compiled: PROGRAM, and a `reason` where one is known."""
+        return self._with_reasons(_unpaired(self._old, self._pairs["old"]), self._new)
+
+    @cached_property
+    def gained(self) -> pl.DataFrame:
+        """What only the after side compiled: PROGRAM, and the `reason` why the before side did not."""
+        return self._with_reasons(_unpaired(self._new, self._pairs["new"]), self._old)
+
+    @cached_property
+    def failures(self) -> pl.DataFrame:
+        """The after side's programs that are not `ok`: PROGRAM, `status`, `error`, and whether that is `new`."""
+        key = [*self._key, "status"]
+        failures = self.after.frame.select(*PROGRAM, "status", "error").filter(~_OK)
+        known = self.before.frame.select(key).filter(~_OK).unique().with_columns(new=False)
+        failures = failures.join(known, on=key, how="left", nulls_equal=True, maintain_order="left")
+        return failures.with_columns(pl.col("new").fill_null(True))
+
+    @property
+    def miscompiled(self) -> pl.DataFrame:
+        return self.failures.filter(pl.col("status") == "miscompiled")
+
+    @cached_property
+    def notes(self) -> list[str]:
+        """What a reader must know to trust the numbers, a sentence each."""
+        notes = []
+        for name, side, other in (("before", self.before, self.after), ("after", self.after, self.before)):
+            notes += [f"{name}: {note}" for note in side.notes]
+            if side.partial:
+                notes.append(f"{name} is partial ({side.partial}).")
+            if other.metrics and (alone := [metric for metric in side.metrics if metric not in other.metrics]):
+                spelled = ", ".join(side.spellings.get(metric, metric) for metric in alone)
+                notes.append(f"only {name} has these metrics, so they are not compared: {spelled}.")
+        for why, shaders in vars(self.set_aside).items():
+            if shaders:
+                counted = count_of(len(shaders), "shader")
+                notes.append(f"{counted} {why.replace('_', ' ')} and so not compared, such as {shaders[0]}.")
+        return notes
+
+    @cached_property
+    def verdict(self) -> str:
+        """The outcome in one sentence, with the worst news first."""
+        events = {
+            "miscompiled": self.miscompiled.height,
+            "LOST": self.lost.height,
+            "GAINED": self.gained.height,
+            "started to spill": self.started_spilling.height,
+        }
+        clauses = [f"{count_of(count, 'program')} {event}" for event, count in events.items() if count]
+        shared = count_of(self.shared_count, "program")
+        if not self.shared_count:
+            clauses.append("nothing to compare, since no program compiled on both sides")
+        elif not self.metrics:
+            clauses.append("nothing to compare, since the sides have no metric in common")
+        elif affected := int(self.is_affected.sum()):
+            clauses += [*self._directions(), f"{affected} of {shared} affected"]
+        elif self.code_changed.height:
+            clauses.append(f"no metric changed, but the code did in {self.code_changed.height} of {shared}")
+        else:
+            clauses.append(f"no changes in {'the other ' if clauses else ''}{shared}")
+        sentence = "; ".join(clauses)
+        return f"{sentence[0].upper()}{sentence[1:]}."
+
+    def _directions(self) -> list[str]:
+        """Which totals got worse and which got better."""
+        changed = {name: change.worsening for name, change in self.metrics.items() if change.affected}
+        groups = {
+            "worse in": [name for name, worsening in changed.items() if worsening > 0],
+            "better in": [name for name, worsening in changed.items() if worsening < 0],
+        }
+        clauses = [
+            f"{words} {', '.join(names[:3])}" + (f" and {len(names) - 3} more" if len(names) > 3 else "")
+            for words, names in groups.items()
+            if names
+        ]
+        return clauses or ["gains and losses cancel"]
+
+    def _with_reasons(self, programs: pl.DataFrame, other: pl.DataFrame) -> pl.DataFrame:
+        """Explains the programs' absence from the other side, by the most specific row that it has."""
+        other = other.select(*KEY, "status", "error").filter(pl.col("shader").is_in(programs["shader"].implode()))
+        failures = other.filter(~_OK).with_columns(
+            reason=pl.concat_str("status", "error", separator=": ", ignore_nulls=True)
+        )
+        without_variant = [column for column in self._key if column != "variant"]
+        whole_shader = [column for column in self._key if column in ("shader", "target")]
+        explanations = (
+            (failures, self._key),
+            (failures.filter(pl.col("variant").is_null()), without_variant),
+            (failures.filter(pl.col("stage").is_null()), whole_shader),
+            (other.filter(_OK).with_columns(reason=pl.lit("only other variants were compiled")), without_variant),
+        )
+        reasons = [
+            programs.join(
+                rows.select(*key, "reason").unique(key, keep="first"),
+                on=key,
+                how="left",
+                nulls_equal=True,
+                maintain_order="left",
+            )["reason"]
+            for rows, key in explanations
+        ]
+        return programs.with_columns(reason=pl.coalesce(reasons))
+
+
+def compare_by_target(before: Measurements, after: Measurements, table: MetricTable | None = None) -> list[Comparison]:
+    """A comparison for each target, since a total over two GPUs means nothing."""
+    if len(before.targets) <= 1 and len(after.targets) <= 1:
+        return [Comparison(before, after, table)]
+    on_target = [
+        (pl.col("target") == target) | pl.col("target").is_null()
+        for target in dict.fromkeys(before.targets + after.targets)
+    ]
+    return [Comparison(before.filter(rows), after.filter(rows), table) for rows in on_target]
+
+
+def _unpaired(frame: pl.DataFrame, paired_rows: pl.Series) -> pl.DataFrame:
+    return frame.select(PROGRAM).filter((frame["status"] == "ok").scatter(paired_rows, False))
+
+
+def _set_aside(before: Measurements, after: Measurements) -> SetAside:
+    hashed = any(side.frame["shader_hash"].null_count() < side.frame.height for side in (before, after))
+    if not (hashed or before.partial or after.partial):
+        return SetAside()
+    old, new = (
+        side.frame.select("shader", pl.col("shader_hash").alias(name)).unique("shader", keep="first")
+        for name, side in (("old", before), ("new", after))
+    )
+    old, new = old.with_columns(in_old=True), new.with_columns(in_new=True)
+    shaders = old.join(new, on="shader", how="full", coalesce=True)
+
+    def names(condition: pl.Expr) -> tuple[str, ...]:
+        return tuple(shaders.filter(condition)["shader"].sort())
+
+    only_old, only_new = pl.col("in_new").is_null(), pl.col("in_old").is_null()
+    left_out = (only_old & bool(after.partial)) | (only_new & bool(before.partial))
+    # Without hashes on both sides, a missing shader may be one that failed, so it stays LOST or GAINED.
+    versioned = all(frame[name].null_count() < frame.height for frame, name in ((old, "old"), (new, "new")))
+    return SetAside(
+        edited=names(pl.col("old") != pl.col("new")),
+        added=names(only_new & ~left_out & versioned),
+        removed=names(only_old & ~left_out & versioned),
+        left_out=names(left_out),
+    )

@@ -1,0 +1,129 @@
+"""One side of a comparison: a table with a row for each program and a column for each metric."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import polars as pl
+
+from .stages import format_label
+
+KEY = ("shader", "entry", "stage", "variant", "target")
+FIELDS = (*KEY, "status", "error", "code_hash", "verified", "shader_hash")
+# What only a driver's log has: the stage as it was spelled there, and Intel's scheduler mode.
+LOG_FIELDS = ("label", "scheduler")
+STATUSES = ("ok", "unsupported", "failed", "timeout", "miscompiled")
+
+
+@dataclass(frozen=True, eq=False)
+class Measurements:
+    """The measurements of a run or a log, in their original order.
+
+    `frame` has the string columns FIELDS and LOG_FIELDS, then a numeric column for each metric. Only `shader` and
+    `status` are never null. No two rows have the same KEY. Build one with `from_frame` or `from_rows`.
+    """
+
+    frame: pl.DataFrame
+    name: str = ""
+    """What reports call this side: a file name, or a commit and its knobs."""
+    partial: str | None = None
+    """Why this side covers only some shaders, such as "--only 'sky/*'". What it leaves out is never LOST."""
+    notes: tuple[str, ...] = ()
+    log_format: str | None = None
+    spellings: Mapping[str, str] = field(default_factory=dict)
+    """How the log spelled each metric."""
+    cpu_seconds: float | None = None
+
+    @classmethod
+    def from_frame(cls, frame: pl.DataFrame, name: str = "", partial: str | None = None) -> "Measurements":
+        """Missing fields become null, or `ok` for the status. Every other column is a metric."""
+        defaults = {"status": "ok"}
+        fields = [
+            pl.col(column).cast(pl.String)
+            if column in frame.columns
+            else pl.lit(defaults.get(column), pl.String).alias(column)
+            for column in (*FIELDS, *LOG_FIELDS)
+        ]
+        metrics = [column for column in frame.columns if column not in (*FIELDS, *LOG_FIELDS)]
+        frame = frame.with_columns(fields)[[*FIELDS, *LOG_FIELDS, *metrics]] if frame.width else _empty()
+        frame, notes = _without_duplicates(frame)
+        return cls(frame, name, partial, notes)
+
+    @classmethod
+    def from_rows(cls, rows: Iterable[Mapping[str, Any]], name: str = "", partial: str | None = None) -> "Measurements":
+        """Takes objects as `compile --json` prints them, which may also have a `shader_hash`."""
+        rows = list(rows)
+        columns = [pl.Series(column, [row.get(column) for row in rows], pl.String) for column in FIELDS]
+        metrics = [row.get("metrics") or {} for row in rows]
+        for metric in dict.fromkeys(metric for values in metrics for metric in values):
+            values = [values.get(metric) for values in metrics]
+            whole = not any(isinstance(value, float) for value in values)
+            columns.append(pl.Series(metric, values, pl.Int64 if whole else pl.Float64))
+        return cls.from_frame(pl.DataFrame(columns).with_columns(pl.col("status").fill_null("ok")), name, partial)
+
+    @property
+    def metrics(self) -> list[str]:
+        """The metrics that some program has, in column order."""
+        columns = self.frame.get_columns()[len(FIELDS) + len(LOG_FIELDS) :]
+        return [column.name for column in columns if column.null_count() < len(column)]
+
+    @property
+    def targets(self) -> list[str]:
+        targets: list[str] = self.frame["target"].drop_nulls().unique(maintain_order=True).to_list()
+        return targets
+
+    def filter(self, condition: pl.Expr | pl.Series) -> "Measurements":
+        return replace(self, frame=self.frame.filter(condition))
+
+
+def stage_label(programs: pl.DataFrame) -> pl.Expr:
+    """Each program's stage as its log spelled it, or else as shader-db would: `FS SIMD16`."""
+    unlabelled = programs.select("stage", "variant", "label").filter(pl.col("label").is_null())
+    labels = {
+        f"{stage or ''}\n{variant or ''}": format_label(stage, variant)
+        for stage, variant in unlabelled.select("stage", "variant").unique().iter_rows()
+    }
+    if not labels:
+        return pl.col("label")
+    pair = pl.col("stage").fill_null("") + "\n" + pl.col("variant").fill_null("")
+    return pl.coalesce("label", pair.replace(labels))
+
+
+def describe(programs: pl.DataFrame) -> pl.Series:
+    """A name for each program, such as `sky/1.frag FS SIMD16`. An entry point other than `main` is named."""
+    entry = pl.when(pl.col("entry") != "main").then(pl.format("({})", "entry"))
+    name = pl.concat_str("shader", stage_label(programs).replace("", None), entry, separator=" ", ignore_nulls=True)
+    return programs.select(name.alias("program")).to_series()
+
+
+def app_of(shader: pl.Expr) -> pl.Expr:
+    """A shader's app is its folder."""
+    return shader.str.extract(r"^(?s)(.*)[/\\]").fill_null(".")
+
+
+def telling_columns(frames: Sequence[pl.DataFrame], columns: Sequence[str] = KEY) -> list[str]:
+    """Those of `columns` that are not null throughout. The others cost time in a join and decide nothing."""
+    return [
+        column
+        for column in columns
+        if column == "shader" or any(frame[column].null_count() < frame.height for frame in frames)
+    ]
+
+
+def _empty() -> pl.DataFrame:
+    return pl.DataFrame(schema=dict.fromkeys((*FIELDS, *LOG_FIELDS), pl.String))
+
+
+def _without_duplicates(frame: pl.DataFrame) -> tuple[pl.DataFrame, tuple[str, ...]]:
+    """A repeated key keeps its first place and its last values, as in shader-db's scripts."""
+    key = telling_columns([frame])
+    if frame.select(key).hash_rows().n_unique() == frame.height:
+        return frame, ()
+    groups = frame.select(key).with_row_index("row").group_by(key, maintain_order=True)
+    rows = groups.agg(last=pl.col("row").last(), count=pl.len())
+    repeated = rows.filter(pl.col("count") > 1)
+    if repeated.is_empty():
+        return frame, ()
+    example = describe(frame[repeated["last"].head(1)])[0]
+    note = f"duplicate keys: {repeated.height}, such as {example}. The last values of each are used."
+    return frame[rows["last"]], (note,)

@@ -1,0 +1,104 @@
+"""The table of metrics: names, aliases, units and which direction is better."""
+
+import functools
+import re
+import tomllib
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from importlib import resources
+from pathlib import Path
+
+from ..support.errors import UserError, unknown_name
+from ..support.text import read_text
+
+# A program "starts to spill" when one of these leaves zero.
+SPILL_METRICS = ("spills", "spilled_sgprs", "spilled_vgprs")
+
+_DIRECTIONS = {"lower": False, "higher": True}
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str
+    aliases: tuple[str, ...] = ()
+    unit: str = ""
+    higher_is_better: bool = False
+
+
+def normalise(spelling: str) -> str:
+    """`Pre-Sched VGPRs` becomes `pre_sched_vgprs`."""
+    return re.sub(r"[\W_]+", "_", spelling.casefold()).strip("_") or spelling
+
+
+class MetricTable:
+    """Finds a metric by any of its spellings. One that the table lacks is better when lower."""
+
+    def __init__(self, metrics: Iterable[Metric] = ()) -> None:
+        self._metrics = {metric.name: metric for metric in metrics}
+        self._by_spelling = {normalise(alias): metric for metric in self for alias in metric.aliases}
+        self._by_spelling.update(self._metrics)
+
+    def __iter__(self) -> Iterator[Metric]:
+        return iter(self._metrics.values())
+
+    def __getitem__(self, spelling: str) -> Metric:
+        name = normalise(spelling)
+        return self._by_spelling.get(name) or Metric(name)
+
+    def choose(self, spelling: str, available: Iterable[str]) -> str:
+        """The one of the `available` names that a user means, or an error with a suggestion."""
+        names = list(available)
+        for candidate in (spelling, normalise(spelling), self[spelling].name):
+            if candidate in names:
+                return candidate
+        raise unknown_name("metric", spelling, names)
+
+    def extended(self, entries: Mapping[str, object], source: str) -> "MetricTable":
+        """This table with TOML entries such as `occupancy = {better = "higher"}` laid over it."""
+        metrics = dict(self._metrics)
+        for spelling, entry in entries.items():
+            metric = _apply(self[spelling], entry, f"{source}: metric '{spelling}'")
+            # The later entry wins an alias, and absorbs a metric that it names as one.
+            claimed = {normalise(alias) for alias in metric.aliases}
+            metrics = {name: other for name, other in metrics.items() if name not in claimed | {metric.name}}
+            metrics[metric.name] = metric
+        return MetricTable(metrics.values())
+
+
+def _apply(metric: Metric, entry: object, place: str) -> Metric:
+    if not isinstance(entry, Mapping):
+        raise UserError(f'{place} must be a table, such as {{ better = "higher" }}.')
+    for key, value in entry.items():
+        match key, value:
+            case "aliases", list() if all(isinstance(alias, str) for alias in value):
+                metric = replace(metric, aliases=(*metric.aliases, *value))
+            case "unit", str():
+                metric = replace(metric, unit=value)
+            case "better", str() if value.casefold() in _DIRECTIONS:
+                metric = replace(metric, higher_is_better=_DIRECTIONS[value.casefold()])
+            case _:
+                raise UserError(
+                    f"{place}: cannot use {key} = {value!r}. "
+                    'Give aliases (a list of strings), unit (a string) or better ("lower" or "higher").'
+                )
+    return metric
+
+
+@functools.cache
+def builtin_metrics() -> MetricTable:
+    text = resources.files(__package__).joinpath("metrics.toml").read_text(encoding="utf-8")
+    return MetricTable().extended(tomllib.loads(text), "metrics.toml")
+
+
+def load_metrics(path: Path | None, base: MetricTable | None = None) -> MetricTable:
+    """The built-in table, or `base`, extended by the `[metrics]` table of a user's TOML file."""
+    table = base or builtin_metrics()
+    if path is None:
+        return table
+    try:
+        entries = tomllib.loads(read_text(path)).get("metrics")
+    except tomllib.TOMLDecodeError as error:
+        raise UserError(f"{path}: {error}") from error
+    if not isinstance(entries, dict):
+        raise UserError(f"{path}: there is no [metrics] table.")
+    return table.extended(entries, str(path))

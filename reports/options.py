@@ -1,0 +1,28 @@
+"""What a user can ask of a report. This module does not import Polars."""
+
+from dataclasses import dataclass
+
+STYLES = ("shader-db", "radeonsi", "fossil", "markdown", "json")
+
+# The metrics to list. An empty tuple means every one, and None that the list was not asked for.
+Listed = tuple[str, ...] | None
+
+
+@dataclass(frozen=True)
+class Options:
+    metrics: tuple[str, ...] | None = None
+    """Only these metrics, in this order, by any spelling."""
+    stage: str | None = None
+    apps: tuple[str, ...] | None = None
+    summary_only: bool = False
+    changes_only: bool = False
+    ignore_loops: bool = False
+    relative_changes: Listed = None
+    absolute_changes: Listed = None
+    small_relative_changes: Listed = None
+    worst: Listed = None
+    best: Listed = None
+    affected_shaders: bool = False
+    affected_apps: bool = False
+    hide_table: bool = False
+    colour: bool = False
