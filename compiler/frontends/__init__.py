@@ -1,0 +1,1 @@
+"""Readers that turn SPIR-V and LLVM IR into scalar, structured IR."""

@@ -1,0 +1,65 @@
+"""What is known about an address, and about which instructions can disturb it."""
+
+from typing import NamedTuple
+
+from . import ops
+from .types import BUFFER, GENERIC, GLOBAL, PRIVATE, READ_ONLY_SPACES, SHARED, Type
+from .values import Instr, Value, Variable
+
+_DERIVES_POINTER = (ops.PTRADD, ops.ELEMENT, ops.SPACECAST)
+
+# Two bindings can be one buffer, and a generic pointer can lead anywhere.
+_REACHES = {
+    PRIVATE: (PRIVATE, GENERIC),
+    SHARED: (SHARED, GENERIC),
+    BUFFER: (BUFFER, GLOBAL, GENERIC),
+    GLOBAL: (BUFFER, GLOBAL, GENERIC),
+    GENERIC: (PRIVATE, SHARED, BUFFER, GLOBAL, GENERIC),
+}
+
+
+class Access(NamedTuple):
+    """The bytes that a load, store or atomic touches."""
+
+    pointer: Value
+    offset: int
+    size: int
+
+    @classmethod
+    def of(cls, instr: Instr) -> "Access":
+        moved = instr.results or instr.args[1:]
+        return cls(instr.args[0], instr.attrs["offset"], sum(value.type.size for value in moved))
+
+    @property
+    def is_in_bounds(self) -> bool:
+        """Known to lie inside a variable."""
+        return isinstance(self.pointer, Variable) and 0 <= self.offset <= self.pointer.size - self.size
+
+    def may_overlap(self, other: "Access") -> bool:
+        if self.pointer is other.pointer:
+            return self.offset < other.offset + other.size and other.offset < self.offset + self.size
+        if not spaces_overlap(self.pointer.type, other.pointer.type):
+            return False
+        first, second = root_of(self.pointer), root_of(other.pointer)
+        are_two_variables = isinstance(first, Variable) and isinstance(second, Variable) and first is not second
+        return not are_two_variables or first.type is BUFFER
+
+
+def spaces_overlap(first: Type, second: Type) -> bool:
+    """Whether a write through one kind of pointer can be seen through the other."""
+    return second in _REACHES.get(first, ())
+
+
+def root_of(pointer: Value) -> Value:
+    """The variable, argument or other value that a pointer was derived from."""
+    while pointer.instr is not None and pointer.instr.op in _DERIVES_POINTER:
+        pointer = pointer.instr.args[0]
+    return pointer
+
+
+def is_invariant_load(instr: Instr) -> bool:
+    return instr.op is ops.LOAD and instr.args[0].type in READ_ONLY_SPACES and not instr.attrs["volatile"]
+
+
+def has_side_effect(instr: Instr) -> bool:
+    return instr.op.effect is ops.Effect.WRITE or (instr.op is ops.LOAD and instr.attrs["volatile"])

@@ -1,0 +1,130 @@
+"""The IR as text, which `parser` reads back. Values and blocks are numbered in order, so equal code prints the same."""
+
+import json
+import math
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from .cfg import Block, Function, If, Module, Region
+from .types import BOOL, F32, I32
+from .values import Const, Instr, Phi, Value, Variable
+
+_BARE_WORD = re.compile(r"(?!true$|false$)\d?[A-Za-z_][\w.]*", re.ASCII)
+
+
+def format_module(module: Module) -> str:
+    return "".join(line + "\n" for line in Printer(module).lines())
+
+
+class Printer:
+    """Also names the values and blocks for messages, as they appear in the text."""
+
+    def __init__(self, module: Module) -> None:
+        self._module = module
+        self._names: dict[Value | Block, str] = {}
+        self._name_variables()
+        for function in module.functions:
+            blocks = function.body.blocks()
+            results = [result for instr in function.body.instrs() for result in instr.results]
+            self._names.update((block, f"b{number}") for number, block in enumerate(blocks))
+            self._names.update((value, f"%{number}") for number, value in enumerate(function.params + results))
+        self._position = {item: position for position, item in enumerate(self._names)}
+
+    def name(self, item: Value | Block) -> str:
+        if isinstance(item, Block):
+            return self._names.get(item, "a deleted block")
+        return format_literal(item) if item.is_literal else self._names.get(item, "%deleted")
+
+    def instr(self, instr: Instr) -> str:
+        if isinstance(instr, Phi):
+            inputs = sorted(
+                zip(instr.sources, instr.args, strict=False), key=lambda pair: self._position.get(pair[0], 0)
+            )
+            args = ", ".join(f"[{self.name(source)}: {self.name(value)}]" for source, value in inputs)
+        else:
+            args = ", ".join(map(self.name, instr.args))
+        attrs = _attrs({key: value for key, value in instr.attrs.items() if value != instr.op.attrs.get(key)})
+        text = " ".join(filter(None, (instr.op.name, args, attrs)))
+        return f"{self._typed(instr.results)} = {text}" if instr.results else text
+
+    def lines(self) -> Iterator[str]:
+        module = self._module
+        yield f"{module.stage} shader {_attrs({'workgroup': module.workgroup_size})}".rstrip()
+        yield from map(self._variable, module.variables)
+        for function in module.functions:
+            yield ""
+            yield from self._function(function)
+
+    def _name_variables(self) -> None:
+        taken: set[str] = set()
+        repeats: dict[str, int] = {}
+        local_variables = [variable for function in self._module.functions for variable in function.variables]
+        for variable in self._module.variables + local_variables:
+            name = stem = re.sub(r"[^\w.]", "_", variable.name, flags=re.ASCII) or "unnamed"
+            while name in taken:
+                repeats[stem] = repeats.get(stem, 0) + 1
+                name = f"{stem}.{repeats[stem]}"
+            taken.add(name)
+            self._names[variable] = f"@{name}"
+
+    def _typed(self, values: list[Value]) -> str:
+        return ", ".join(f"{self.name(value)}: {value.type}" for value in values)
+
+    def _variable(self, variable: Variable) -> str:
+        attrs = {
+            "size": variable.size or None,
+            "binding": variable.binding,
+            "count": None if variable.count == 1 else variable.count,
+            "initializer": None if variable.initializer is None else "x" + variable.initializer.hex(),
+        }
+        return f"var {self.name(variable)}: {variable.type} {_attrs(attrs)}".rstrip()
+
+    def _function(self, function: Function) -> list[str]:
+        keyword = "entry" if function is self._module.entry else "func"
+        results = " -> " + ", ".join(map(str, function.result_types)) if function.result_types else ""
+        lines = [f"{keyword} {_attr_value(function.name)}({self._typed(function.params)}){results} {{"]
+        lines += [f"  {self._variable(variable)}" for variable in function.variables]
+        self._region(function.body, "", lines)
+        return [*lines, "}"]
+
+    def _region(self, region: Region, outer: str, lines: list[str]) -> None:
+        indent = outer + "  "
+        for node in region:
+            if isinstance(node, Block):
+                lines.append(f"{outer}{self.name(node)}:")
+                instrs = node.all_instrs()[: -1 if isinstance(node.next, If) else None]
+                lines += [indent + self.instr(instr) for instr in instrs]
+                continue
+            hint = f" {node.hint}" if node.hint else ""
+            if isinstance(node, If):
+                lines.append(f"{indent}if {self.name(node.condition)}{hint} {{")
+                self._region(node.then, indent, lines)
+                lines.append(f"{indent}}} else {{")
+                self._region(node.orelse, indent, lines)
+            else:
+                lines.append(f"{indent}loop{hint}{f' {node.factor}' if node.factor > 1 else ''} {{")
+                self._region(node.body, indent, lines)
+            lines.append(f"{indent}}}")
+
+
+def format_literal(value: Value) -> str:
+    """A literal names its type, unless that is bool, i32 or f32. NaN and infinity are written as their bits."""
+    if not isinstance(value, Const):
+        return f"undef:{value.type}"
+    if value.type is BOOL:
+        return "true" if value.bits else "false"
+    if not math.isfinite(value.number):
+        return f"{value.bits:#x}:{value.type}"
+    number = str(value.lanes[0] if value.type.kind == "float" else value.number)
+    return number if value.type in (I32, F32) else f"{number}:{value.type}"
+
+
+def _attrs(attrs: dict[str, Any]) -> str:
+    return " ".join(f"{key}={_attr_value(value)}" for key, value in attrs.items() if value is not None)
+
+
+def _attr_value(value: Any) -> str:
+    if isinstance(value, tuple):
+        return f"({' '.join(map(_attr_value, value))})"
+    return value if isinstance(value, str) and _BARE_WORD.fullmatch(value) else json.dumps(value)

@@ -1,0 +1,161 @@
+"""What a pass is, and the one runner that executes passes, validates, and records what fired."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Protocol
+
+from .errors import CompileError, InvalidIRError
+from .ir import Function, Module, edit, validate
+from .knobs import Knob, Knobs
+
+STALE_PHI_SOURCES = Knob(
+    "faults.stale_phi_sources",
+    False,
+    "Bring back the bug where a block that gains a jump stays in its old successors' phis, to see a broken commit.",
+)
+MAX_ROUNDS = Knob("pipeline.max_rounds", 40, "Rounds after which a repeated group of passes is stopped.", minimum=1)
+
+
+@dataclass
+class Context:
+    """What a pass sees beside its function, and where it says what it did."""
+
+    module: Module
+    knobs: Knobs
+    changes: int = 0
+    refusals: Counter[str] = field(default_factory=Counter)
+
+    def fired(self, times: int = 1) -> None:
+        """A pass must call this if, and only if, it changes anything."""
+        self.changes += times
+
+    def refused(self, reason: str) -> None:
+        """Notes why a place that had the right shape was left alone."""
+        self.refusals[reason] += 1
+
+
+@dataclass(frozen=True)
+class Pass:
+    name: str
+    help: str
+    run: Callable[[Context], None]
+    knobs: tuple[Knob[Any], ...] = ()
+    inexact: bool = False
+    """It may change a float result. Every other pass must keep all results bit for bit."""
+    enabled_by_default: bool = True
+    required: bool = False
+    """A target's lowering, which has no `enabled` knob."""
+
+    @cached_property
+    def enabled(self) -> Knob[bool]:
+        return Knob(f"{self.name}.enabled", self.enabled_by_default, self.help)
+
+
+Steps = Sequence["Pass | Steps"]
+"""A pipeline. A nested sequence repeats until none of its passes changes anything."""
+
+
+def module_pass(*knobs: Knob[Any], **properties: bool) -> Callable[[Callable[[Context], None]], Pass]:
+    """Makes a pass of a function, which gives it its name and, as the docstring, its help."""
+    return lambda run: Pass(run.__name__, _summary(run), run, knobs, **properties)
+
+
+def function_pass(*knobs: Knob[Any], **properties: bool) -> Callable[[Callable[[Function, Context], None]], Pass]:
+    """Like `module_pass`, for a pass that takes one function at a time."""
+
+    def decorate(run: Callable[[Function, Context], None]) -> Pass:
+        def run_on_each(context: Context) -> None:
+            for function in context.module.functions:
+                run(function, context)
+
+        return Pass(run.__name__, _summary(run), run_on_each, knobs, **properties)
+
+    return decorate
+
+
+def _summary(run: Callable[..., None]) -> str:
+    return " ".join((run.__doc__ or "").split("\n\n")[0].split())
+
+
+class Observer(Protocol):
+    def before_pass(self, step: Pass, module: Module) -> None: ...
+
+    def after_change(self, step: Pass, module: Module) -> None: ...
+
+
+@dataclass
+class Record:
+    """What the passes did to one program."""
+
+    fired: Counter[str] = field(default_factory=Counter)
+    refused: dict[str, Counter[str]] = field(default_factory=dict)
+    """For each pass, its reasons the last time that it ran."""
+    warnings: list[str] = field(default_factory=list)
+
+
+class Runner:
+    """Validates the result. With `careful` it validates after every change, and so can name the guilty pass."""
+
+    def __init__(self, module: Module, knobs: Knobs, observer: Observer | None = None, careful: bool = False) -> None:
+        self.record = Record()
+        self._module = module
+        self._knobs = knobs
+        self._observer = observer
+        self._has_fault = knobs[STALE_PHI_SOURCES]
+        self._careful = careful or self._has_fault
+        self._idle: set[str] = set()
+        """The passes that have found nothing to do since the last change."""
+
+    def run(self, steps: Steps) -> None:
+        with edit.stale_phi_sources(self._has_fault):
+            if self._run_steps(steps) and not self._careful:
+                validate(self._module)
+
+    def _run_steps(self, steps: Steps) -> list[str]:
+        """Returns the names of the passes that changed something."""
+        changed = []
+        for step in steps:
+            changed += self._run_pass(step) if isinstance(step, Pass) else self._repeat(step)
+        return changed
+
+    def _repeat(self, steps: Steps) -> list[str]:
+        changed = []
+        rounds = 0
+        while latest := self._run_steps(steps):
+            changed += latest
+            rounds += 1
+            if not self._knobs.allows(MAX_ROUNDS, rounds + 1):
+                names = ", ".join(dict.fromkeys(latest))
+                self.record.warnings.append(f"no fixed point after {rounds} rounds; these may be fighting: {names}")
+                break
+        return changed
+
+    def _run_pass(self, step: Pass) -> list[str]:
+        if step.name in self._idle or not (step.required or self._knobs[step.enabled]):
+            return []
+        if self._observer:
+            self._observer.before_pass(step, self._module)
+        context = Context(self._module, self._knobs)
+        try:
+            step.run(context)
+            if context.changes and self._careful:
+                validate(self._module)
+        except InvalidIRError as error:
+            raise InvalidIRError(f"invalid IR after {step.name}: {error}") from error
+        except (CompileError, MemoryError):
+            raise
+        except Exception as error:
+            raise InvalidIRError(f"{step.name} crashed: {error!r}") from error
+        self.record.refused[step.name] = context.refusals
+        if not context.changes:
+            self._idle.add(step.name)
+            return []
+        self._idle.clear()
+        self.record.fired[step.name] += context.changes
+        if self._observer:
+            self._observer.after_change(step, self._module)
+        return [step.name]

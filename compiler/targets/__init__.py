@@ -1,0 +1,1 @@
+"""The simulated GPUs, and the back end that they share."""
