@@ -8,6 +8,8 @@ import sys
 import typer
 
 from ..support.errors import UserError
+from .compile import compile_shaders
+from .knobs import knobs
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -15,6 +17,10 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 @app.callback()
 def shaderdelta() -> None:
     """Shows which shaders a compiler change helped, which it HURT, and why."""
+
+
+app.command("compile")(compile_shaders)
+app.command()(knobs)
 
 
 def main() -> None:

@@ -91,15 +91,17 @@ class BuiltinToolchain(Toolchain):
             for target in targets
         }
         order = _Order(configurations, verify, sorted(emit), keys)
-        return map_in_order(partial(self._measure_shader, order), shaders, self._settings.jobs)
+        converted = self._converter.convert(shaders)
+        return map_in_order(partial(self._measure_shader, order), converted, self._settings.jobs, lookahead=128)
 
     def close(self) -> None:
         self._children.close()
         self._converter.close()
         self._cache.prune()
 
-    def _measure_shader(self, order: _Order, shader: Shader) -> list[Measurement]:
-        by_module = [self._programs(order, module) for module in self._converter.modules(shader)]
+    def _measure_shader(self, order: _Order, converted: tuple[Shader, list[Module]]) -> list[Measurement]:
+        shader, modules = converted
+        by_module = [self._programs(order, module) for module in modules]
         return [
             Measurement(**program, shader=shader.name, configuration=index, target=target)
             for index, target in order.keys

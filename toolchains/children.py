@@ -26,9 +26,7 @@ class _Child:
         self._program = program
         # A file, where a pipe would fill up and block a talkative child.
         self._errors = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115 (lives as long as the child)
-        self._guarded = GuardedProcess(
-            command, cwd=cwd, memory_limit=memory_limit, stdout=subprocess.PIPE, stderr=self._errors
-        )
+        self._guarded = GuardedProcess(command, cwd, memory_limit, stderr=self._errors)
         self._process = self._guarded.process
         assert self._process.stdin and self._process.stdout
         self._input, self._output = self._process.stdin.fileno(), self._process.stdout.fileno()

@@ -1,14 +1,37 @@
-"""Turns a shader into the modules that compilers read: SPIR-V, LLVM IR text or our IR."""
+"""Turns shaders into the modules that compilers read: SPIR-V, LLVM IR text or our IR.
 
-from dataclasses import dataclass
+What a system tool made of a shader is cached under the shader's content and that tool's version.
+"""
+
+import base64
+import re
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import astuple, dataclass, replace
+from functools import cache
+from importlib.resources import files
+from itertools import chain, islice
+from pathlib import Path
 
 from ..corpus import Rejection, Shader
-from .cache import Cache
+from ..corpus.glsl import GlslSource
+from ..corpus.shader_test import split_stages
+from . import opengl
+from .cache import Cache, cache_key
+from .glsl_tools import EXTENSIONS, Diagnostic, GlslTool, Outcome
 from .interface import Settings
+from .processes import Runner, Stopped
+from .threads import map_in_order
+
+_BATCH_SIZE = 48
+_NO_GLSL_TOOL = "GLSL with no fresh .spv beside it needs glslc or glslang: install the package glslc or glslang-tools"
 
 
 @dataclass(frozen=True)
 class Module:
+    """What a compiler is given. A shader has one, but a `.shader_test` has one for each stage."""
+
     format: str = ""
     data: bytes = b""
     stage: str | None = None
@@ -17,10 +40,138 @@ class Module:
 
 class Converter:
     def __init__(self, settings: Settings, cache: Cache) -> None:
-        pass
+        self._jobs = settings.jobs
+        self._cache = cache
+        self._runner = Runner(settings)
+        self._versions: dict[str, str] = {}
 
-    def modules(self, shader: Shader) -> list[Module]:
-        return [Module(shader.format, shader.data, rejection=shader.rejection)]
+    def convert(self, shaders: Iterable[Shader]) -> Iterator[tuple[Shader, list[Module]]]:
+        remaining = iter(shaders)
+        batches = iter(lambda: list(islice(remaining, _BATCH_SIZE)), [])
+        return chain.from_iterable(map_in_order(self._convert_batch, batches, self._jobs, lookahead=1))
 
     def close(self) -> None:
-        pass
+        self._runner.close()
+
+    def _convert_batch(self, shaders: list[Shader]) -> list[tuple[Shader, list[Module]]]:
+        parts = [self._parts(shader) for shader in shaders]
+        compiled = self._compile_glsl({part: None for part in chain(*parts) if isinstance(part, GlslSource)})
+        return [
+            (shader, [part if isinstance(part, Module) else _module(shader, part, compiled[part]) for part in own])
+            for shader, own in zip(shaders, parts, strict=True)
+        ]
+
+    def _parts(self, shader: Shader) -> list[Module | GlslSource]:
+        try:
+            match shader.format:
+                case "glsl":
+                    return [GlslSource.unpack(shader.data)]
+                case "shader_test":
+                    return [
+                        part if isinstance(part, GlslSource) else Module(stage=stage, rejection=part)
+                        for stage, part in split_stages(shader.data.decode()).items()
+                    ]
+                case "spvasm":
+                    return [Module("spirv", self._translate(shader, _assembler(shader.data)))]
+                case "bitcode":
+                    return [Module("llvm", self._translate(shader, _disassembler()))]
+                case _:
+                    return [Module(shader.format, shader.data, rejection=shader.rejection)]
+        except Rejection as rejection:
+            return [Module(rejection=rejection)]
+
+    def _translate(self, shader: Shader, command: list[str]) -> bytes:
+        """These tools start in a few milliseconds, so their output is not worth caching."""
+        with tempfile.TemporaryDirectory(prefix="shaderdelta-") as folder:
+            Path(folder, "input").write_bytes(shader.data)
+            try:
+                result = self._runner.run([*command, "input", "-o", "-"], Path(folder))
+            except Stopped as stopped:
+                raise Rejection(stopped.status, str(stopped)) from None
+        if result.returncode:
+            message = result.stderr.decode(errors="replace").strip().partition("\n")[0]
+            message = re.sub(r"^error: (\d+): \d+: ", lambda place: f"{shader.name}:{place[1]}: ", message)
+            raise Rejection("failed", message.rpartition("error: ")[2])
+        return result.stdout
+
+    def _compile_glsl(self, sources: Iterable[GlslSource]) -> dict[GlslSource, Outcome]:
+        outcomes: dict[GlslSource, Outcome] = {}
+        keys = {}
+        program = GlslTool.find_program() if sources else None
+        for source in sources:
+            if source.stage not in EXTENSIONS:
+                outcomes[source] = Stopped("unsupported", f"the {source.stage} stage is not supported")
+            elif program is None:
+                outcomes[source] = Stopped("unsupported", _NO_GLSL_TOOL)
+            elif cached := self._cache.get(key := cache_key(self._version(program), _own_code(), astuple(source))):
+                outcomes[source] = base64.b64decode(cached) if isinstance(cached, str) else Diagnostic(*cached)
+            else:
+                keys[source] = key
+        if program:
+            outcomes |= _compile_any_dialect(GlslTool(program, self._runner), list(keys))
+        for source, key in keys.items():
+            match outcomes[source]:
+                case bytes(spirv):
+                    self._cache.put(key, base64.b64encode(spirv).decode())
+                case Diagnostic() as diagnostic:
+                    self._cache.put(key, astuple(diagnostic))
+        return outcomes
+
+    def _version(self, program: str) -> str:
+        if program not in self._versions:
+            try:
+                self._versions[program] = self._runner.run([program, "--version"]).stdout.decode(errors="replace")
+            except Stopped as stopped:
+                self._versions[program] = str(stopped)
+        return self._versions[program]
+
+
+def _compile_any_dialect(tool: GlslTool, sources: Sequence[GlslSource]) -> dict[GlslSource, Outcome]:
+    """Takes each source as Vulkan GLSL and, where that fails, as OpenGL's."""
+    vulkan = [source for source in sources if opengl.may_be_vulkan(source)]
+    outcomes = dict(zip(vulkan, tool.compile(vulkan, diagnose=False), strict=True))
+    rest = [source for source in sources if not isinstance(outcomes.get(source), bytes | Stopped)]
+    outcomes |= zip(rest, tool.preprocess([opengl.for_preprocessor(source) for source in rest]), strict=True)
+    rewritten = {
+        source: replace(source, texts=(opengl.to_vulkan(text.decode(errors="replace"), source.stage),))
+        for source in rest
+        if isinstance(text := outcomes[source], bytes)
+    }
+    return outcomes | dict(zip(rewritten, tool.compile(list(rewritten.values())), strict=True))
+
+
+def _module(shader: Shader, source: GlslSource, outcome: Outcome) -> Module:
+    match outcome:
+        case bytes():
+            return Module("spirv", outcome, source.stage)
+        case Stopped():
+            return Module(stage=source.stage, rejection=Rejection(outcome.status, str(outcome)))
+        case Diagnostic(message, include, line):
+            path = Path(shader.name).parent / include if include else shader.name
+            return Module(
+                stage=source.stage, rejection=Rejection("failed", f"{path}:{line}: {message}" if line else message)
+            )
+
+
+@cache
+def _own_code() -> str:
+    """The code here that shapes what the GLSL compiler is given, which is as much a version as the tool's."""
+    names = ["convert.py", "glsl_tools.py", "opengl.py", "opengl_names.py"]
+    return cache_key([(files(__package__) / name).read_text(encoding="utf-8") for name in names])
+
+
+def _assembler(text: bytes) -> list[str]:
+    program = shutil.which("spirv-as")
+    if program is None:
+        raise Rejection("unsupported", "SPIR-V assembly needs spirv-as: install the package spirv-tools")
+    version = re.search(rb"^; Version: (1\.\d)$", text, re.M)
+    return [program, "--target-env", f"spv{version[1].decode() if version else '1.3'}"]
+
+
+def _disassembler() -> list[str]:
+    # A newer LLVM reads the bitcode of an older one, but not the other way round.
+    names = [*(f"llvm-dis-{version}" for version in range(30, 13, -1)), "llvm-dis"]
+    program = next(filter(None, map(shutil.which, names)), None)
+    if program is None:
+        raise Rejection("unsupported", "LLVM bitcode needs llvm-dis: install the package llvm")
+    return [program]

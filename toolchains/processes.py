@@ -3,10 +3,13 @@
 import os
 import signal
 import subprocess
+import threading
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import IO, Self
+
+from .interface import Settings, ToolchainError
 
 # Database and broker URLs hold passwords, and so may any other variable: only these pass.
 _INHERITED = (
@@ -26,8 +29,6 @@ _FIXED = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THRE
 # The limits are set by a shell because running Python between fork and exec is not safe with threads.
 _LIMIT_AND_EXEC = 'ulimit -c 0; ulimit -v "$0" 2>/dev/null; exec "$@"'
 _KILL_GROUP_AT_END_OF_INPUT = "read _; kill -s KILL 0"
-
-Stream = int | IO[bytes]
 
 
 class Stopped(Exception):
@@ -57,9 +58,7 @@ class GuardedProcess:
     and misses grandchildren. The group also keeps Ctrl-C from reaching the child, where it would look like a crash.
     """
 
-    def __init__(
-        self, command: Sequence[str], *, cwd: Path | None, memory_limit: int, stdout: Stream, stderr: Stream
-    ) -> None:
+    def __init__(self, command: Sequence[str], cwd: Path | None, memory_limit: int, stderr: int | IO[bytes]) -> None:
         environment = {name: os.environ[name] for name in _INHERITED if name in os.environ} | _FIXED
         self._guard = subprocess.Popen(
             ["/bin/sh", "-c", _KILL_GROUP_AT_END_OF_INPUT],
@@ -73,7 +72,7 @@ class GuardedProcess:
             self.process = subprocess.Popen(
                 ["/bin/sh", "-c", _LIMIT_AND_EXEC, str(memory_limit >> 10), *command],
                 stdin=subprocess.PIPE,
-                stdout=stdout,
+                stdout=subprocess.PIPE,
                 stderr=stderr,
                 bufsize=0,
                 cwd=cwd,
@@ -98,18 +97,41 @@ class GuardedProcess:
                 pass
 
 
-def run(command: Sequence[str], *, cwd: Path, time_limit: float, memory_limit: int) -> tuple[int, str]:
-    """The exit status and the output of a short-lived program. Raises Stopped where it hangs or crashes."""
-    program = Path(command[0]).name
-    guarded = GuardedProcess(
-        command, cwd=cwd, memory_limit=memory_limit, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
-    )
-    try:
-        output = guarded.process.communicate(timeout=time_limit)[0].decode(errors="replace")
-    except subprocess.TimeoutExpired:
-        raise Stopped.timeout(program, time_limit) from None
-    finally:
-        guarded.close()
-    if guarded.process.returncode < 0:
-        raise Stopped.crash(program, guarded.process.returncode, output)
-    return guarded.process.returncode, output
+class Runner:
+    """Runs short-lived programs within the limits, from any thread."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._lock = threading.Lock()
+        self._running: set[GuardedProcess] = set()
+        self._closed = False
+
+    def run(self, command: Sequence[str], cwd: Path | None = None) -> subprocess.CompletedProcess[bytes]:
+        """Raises Stopped where the program hangs or crashes."""
+        program, limit = Path(command[0]).name, self._settings.time_limit
+        with self._lock:
+            self._check_open(program)
+            guarded = GuardedProcess(command, cwd, self._settings.memory_limit, stderr=subprocess.PIPE)
+            self._running.add(guarded)
+        try:
+            output, errors = guarded.process.communicate(timeout=limit)
+        except subprocess.TimeoutExpired:
+            raise Stopped.timeout(program, limit) from None
+        finally:
+            with self._lock:
+                self._running.remove(guarded)
+            guarded.close()
+        self._check_open(program)
+        if guarded.process.returncode < 0:
+            raise Stopped.crash(program, guarded.process.returncode, errors.decode(errors="replace"))
+        return subprocess.CompletedProcess(command, guarded.process.returncode, output, errors)
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+            for guarded in self._running:
+                guarded.kill()
+
+    def _check_open(self, program: str) -> None:
+        if self._closed:
+            raise ToolchainError(f"{program} has been closed")

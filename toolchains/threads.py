@@ -8,20 +8,20 @@ from typing import TypeVar
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-# How far the other threads may run ahead of one slow item.
-_LOOKAHEAD_PER_THREAD = 128
-
 
 def map_in_order(
-    function: Callable[[Item], Result], items: Iterable[Item], threads: int
+    function: Callable[[Item], Result], items: Iterable[Item], threads: int, lookahead: int
 ) -> Generator[Result, None, None]:
-    """Like `Executor.map`, but it holds a bounded number of results and doesn't wait for its threads when abandoned."""
+    """Like `Executor.map`, but it does not wait for its threads when abandoned.
+
+    Each thread may run `lookahead` items ahead of a slow one, which bounds the results held in memory.
+    """
     executor = ThreadPoolExecutor(threads, thread_name_prefix="toolchain")
     pending: deque[Future[Result]] = deque()
     try:
         for item in items:
             pending.append(executor.submit(function, item))
-            if len(pending) >= threads * _LOOKAHEAD_PER_THREAD:
+            while pending and (pending[0].done() or len(pending) >= threads * lookahead):
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()

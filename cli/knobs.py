@@ -1,0 +1,59 @@
+"""`shaderdelta knobs`: lists what `--set` and `--vary` can change."""
+
+import json
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ..support.errors import UserError
+
+if TYPE_CHECKING:
+    from ..toolchains import Knob
+
+ToolchainOption = Annotated[str, typer.Option("--toolchain", metavar="NAME", help="The kind of compiler.")]
+
+
+def parse_assignments(assignments: list[str] | None) -> dict[str, str]:
+    """The values of `--set KNOB=VALUE` flags. Where a knob is set twice, the last value wins."""
+    values = {}
+    for assignment in assignments or []:
+        name, equals, value = assignment.partition("=")
+        if not equals or not name.strip():
+            raise UserError(f"expected KNOB=VALUE, such as fold_phis.threshold=8, but got '{assignment}'")
+        values[name.strip()] = value.strip()
+    return values
+
+
+def knobs(
+    toolchain: ToolchainOption = "builtin",
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object for each knob and line.")] = False,
+) -> None:
+    """List the compiler's knobs, with their defaults and the values that they take."""
+    from ..toolchains import open_toolchain
+
+    with open_toolchain(toolchain) as compiler:
+        listed = sorted(compiler.describe().knobs, key=lambda knob: knob.name)
+    if as_json:
+        for knob in listed:
+            print(json.dumps(asdict(knob)))
+        return
+    rows = [("KNOB", "DEFAULT", "VALUES", "MEANING")]
+    rows += [(knob.name, _as_typed(knob.default), _values(knob), knob.help) for knob in listed]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        print("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
+
+
+def _as_typed(value: bool | int | str) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def _values(knob: "Knob") -> str:
+    if knob.type == "bool":
+        return "true, false"
+    if knob.choices:
+        return ", ".join(knob.choices)
+    if knob.minimum is not None and knob.maximum is not None:
+        return f"{knob.minimum} to {knob.maximum}"
+    return knob.type

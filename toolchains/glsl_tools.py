@@ -1,0 +1,139 @@
+"""Runs the system's GLSL compiler: shaderc's `glslc`, or else glslang.
+
+Either takes about 0.2 s to start and a few milliseconds for a shader. `glslc` compiles many files in one process, so
+it is given batches. glslang would link them into one program, so it gets one file at a time.
+"""
+
+import re
+import shutil
+import tempfile
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..corpus.glsl import GlslSource
+from .processes import Runner, Stopped
+
+EXTENSIONS = {
+    "vertex": "vert",
+    "tess_control": "tesc",
+    "tess_evaluation": "tese",
+    "geometry": "geom",
+    "fragment": "frag",
+    "compute": "comp",
+}
+
+_VERSION_DIRECTIVE = re.compile(r"^[ \t]*#[ \t]*version\b.*$", re.M)
+_PRAGMA_ONCE = re.compile(r"^[ \t]*#[ \t]*pragma[ \t]+once\b", re.M)
+_END_OF_SOURCE = re.compile(rb"^#pragma\s*shaderdelta_end_(\d+)\s*$", re.M)
+
+# Source N of a batch is written to N/N.frag, and its include I to N/I.
+_ERROR_LINE = re.compile(r"(?:ERROR: )?(?:(?:\d+/(?:(?P<include>\d+)|\d+\.\w+)|\S+?):(?P<line>\d+): )?(?P<message>.*)")
+_NOISE = re.compile(r"compilation terminated|compilation errors|errors? generated|missing #endif")
+
+
+@dataclass(frozen=True)
+class Diagnostic:
+    """The first error in a source. `include` is the name of the included file that holds it, if one does."""
+
+    message: str
+    include: str = ""
+    line: int | None = None
+
+
+Outcome = bytes | Diagnostic | Stopped
+
+
+class GlslTool:
+    def __init__(self, program: str, runner: Runner) -> None:
+        self.program = program
+        self._runner = runner
+        self._is_glslc = Path(program).name == "glslc"
+
+    @staticmethod
+    def find_program() -> str | None:
+        return shutil.which("glslc") or shutil.which("glslang") or shutil.which("glslangValidator")
+
+    def compile(self, sources: Sequence[GlslSource], *, diagnose: bool = True) -> list[Outcome]:
+        """SPIR-V for Vulkan 1.1. Without `diagnose`, a Diagnostic may be empty, which saves a process for each."""
+        return self._each(self._compile, sources, diagnose)
+
+    def preprocess(self, sources: Sequence[GlslSource]) -> list[Outcome]:
+        """Text with no includes or macros left, whose `#line` directives lead back to the source."""
+        return self._each(self._preprocess, sources, diagnose=True)
+
+    def _each(self, step: "_Step", sources: Sequence[GlslSource], diagnose: bool) -> list[Outcome]:
+        """Whatever fails in a batch runs again alone, so that errors, crashes and hangs have one owner."""
+        if len(sources) < 2 or not self._is_glslc:
+            return [self._alone(step, source) for source in sources]
+        try:
+            outputs, _ = _in_scratch_folder(step, sources)
+        except Stopped:
+            return [self._alone(step, source) for source in sources]
+        return [
+            outputs.get(index) or (self._alone(step, source) if diagnose else Diagnostic(""))
+            for index, source in enumerate(sources)
+        ]
+
+    def _alone(self, step: "_Step", source: GlslSource) -> Outcome:
+        try:
+            outputs, log = _in_scratch_folder(step, [source])
+        except Stopped as stopped:
+            return stopped
+        return outputs.get(0) or _first_error(log, source)
+
+    def _compile(self, folder: Path, files: list[str]) -> tuple[dict[int, bytes], bytes]:
+        binaries = [folder / f"{Path(file).name}.spv" for file in files]
+        if self._is_glslc:
+            options = ["-c", "-w", "--target-env=vulkan1.1", "-fauto-bind-uniforms", "-fauto-map-locations"]
+        else:
+            options = ["-V", "--target-env", "vulkan1.1", "--amb", "--aml", "-o", binaries[0].name]
+        result = self._runner.run([self.program, *options, *files], folder)
+        outputs = {index: binary.read_bytes() for index, binary in enumerate(binaries) if binary.exists()}
+        return outputs, result.stdout + result.stderr
+
+    def _preprocess(self, folder: Path, files: list[str]) -> tuple[dict[int, bytes], bytes]:
+        options = ["-E", "-w", "--target-env=vulkan1.1"] if self._is_glslc else ["-E"]
+        result = self._runner.run([self.program, *options, *files], folder)
+        # glslc prints nothing for a file that has an error, and glslang prints what it has.
+        if result.returncode and not self._is_glslc:
+            return {}, result.stderr
+        pieces = _END_OF_SOURCE.split(result.stdout)
+        return {int(index): text for text, index in zip(pieces[::2], pieces[1::2], strict=False)}, result.stderr
+
+
+_Step = Callable[[Path, list[str]], tuple[dict[int, bytes], bytes]]
+
+
+def _in_scratch_folder(step: _Step, sources: Sequence[GlslSource]) -> tuple[dict[int, bytes], bytes]:
+    with tempfile.TemporaryDirectory(prefix="shaderdelta-") as folder:
+        return step(Path(folder), [_write(Path(folder), index, source) for index, source in enumerate(sources)])
+
+
+def _write(folder: Path, index: int, source: GlslSource) -> str:
+    (folder / str(index)).mkdir()
+    for number, text in enumerate(source.texts):
+        # glslang does not know `#pragma once`.
+        guarded = f"#ifndef ONCE_{number}_\n#define ONCE_{number}_\n#line 1\n{text}\n#endif"
+        (folder / str(index) / str(number)).write_text(f"{guarded if _PRAGMA_ONCE.search(text) else text}\n", "utf-8")
+    main = f"{index}/{index}.{EXTENSIONS[source.stage]}"
+    text = _VERSION_DIRECTIVE.sub(_with_includes_enabled, source.texts[0], count=1)
+    (folder / main).write_text(f"{text}\n\n#pragma shaderdelta_end_{index}\n", "utf-8")
+    return main
+
+
+def _with_includes_enabled(version: re.Match[str]) -> str:
+    next_line = version.string.count("\n", 0, version.end()) + 2
+    return f"{version[0]}\n#extension GL_GOOGLE_include_directive : enable\n#line {next_line}"
+
+
+def _first_error(log: bytes, source: GlslSource) -> Diagnostic:
+    """Later errors mostly follow from the first."""
+    lines = log.decode(errors="replace").strip().splitlines()
+    errors = [line for line in lines if re.search(r"^ERROR: |\berror: ", line) and not _NOISE.search(line)]
+    parts = _ERROR_LINE.fullmatch((errors or lines or ["the GLSL compiler gave no output"])[0])
+    assert parts, "every part of the pattern is optional"
+    message = re.sub(r"^(\S+: )?error: ('' : )?|^'' : ", "", " ".join(parts["message"].split()))
+    names = dict(enumerate(source.names))
+    include = names.get(int(parts["include"] or 0), "")
+    return Diagnostic(message.removeprefix("'#error' : "), include, int(parts["line"]) if parts["line"] else None)
