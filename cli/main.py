@@ -9,7 +9,10 @@ import typer
 
 from ..support.errors import UserError
 from .compile import compile_shaders
+from .import_log import import_log
 from .knobs import knobs
+from .report import report
+from .report_options import ReportCommand
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -20,6 +23,8 @@ def shaderdelta() -> None:
 
 
 app.command("compile")(compile_shaders)
+app.command(cls=ReportCommand)(report)
+app.command("import")(import_log)
 app.command()(knobs)
 
 

@@ -3,14 +3,17 @@
 A program counts as compiled when its status is `ok`, so a miscompiled one is LOST and enters no total.
 """
 
+import copy
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import polars as pl
 
+from ..support.errors import unknown_name
+from .matching import match_names
 from .measurements import KEY, Measurements, telling_columns
-from .metrics import SPILL_METRICS, MetricTable, builtin_metrics
+from .metrics import SPILL_METRICS, MetricTable, builtin_metrics, normalise
 from .statistics import MetricChange, summarise
 from .wording import count_of
 
@@ -38,18 +41,62 @@ class Comparison:
         self.before, self.after = before, after
         self.table = table or builtin_metrics()
         self.set_aside = _set_aside(before, after)
+        self._chosen_metrics: Sequence[str] | None = None
+        self._keep: pl.Expr | None = None
+        self._pair()
+        if not self.shared_count and self.set_aside == SetAside() and (matched := match_names(before, after)):
+            self.before, self.after = matched
+            self._pair()
+
+    def _pair(self) -> None:
         aside = [shader for shaders in vars(self.set_aside).values() for shader in shaders]
         self._old, self._new = (
-            side.frame.filter(~pl.col("shader").is_in(aside)) if aside else side.frame for side in (before, after)
+            self.selected(side.frame.filter(~pl.col("shader").is_in(aside)) if aside else side.frame)
+            for side in (self.before, self.after)
         )
         # One target may be compared with another.
-        several_targets = len(before.targets) > 1 or len(after.targets) > 1
-        self._key = telling_columns([self._old, self._new], KEY if several_targets else KEY[:-1])
+        several_targets = len(self.before.targets) > 1 or len(self.after.targets) > 1
+        frames = [self.before.frame, self.after.frame]
+        self._key = telling_columns(frames, KEY if several_targets else KEY[:-1])
+        # Only our own logs name the entry point.
+        if any(frame["entry"].count() == 0 for frame in frames) and all(
+            frame["entry"].drop_nulls().n_unique() <= 1 for frame in frames
+        ):
+            self._key = [column for column in self._key if column != "entry"]
         old, new = (
-            frame.select(*self._key, "status").with_row_index(name).filter(_OK).drop("status")
+            frame.lazy().with_row_index(name).filter(_OK).select(*self._key, name)
             for name, frame in (("old", self._old), ("new", self._new))
         )
-        self._pairs = old.join(new, on=self._key, nulls_equal=True, maintain_order="left").select("old", "new")
+        pairs = old.join(new, on=self._key, nulls_equal=True).select("old", "new")
+        self._pairs = pairs.collect().sort("old")
+
+    def selected(self, frame: pl.DataFrame) -> pl.DataFrame:
+        """The rows of a side's frame that this comparison was narrowed to."""
+        return frame if self._keep is None else frame.filter(self._keep)
+
+    def narrowed(self, keep: pl.Expr | None = None, metrics: Sequence[str] | None = None) -> "Comparison":
+        """This comparison for only the programs that `keep` selects, and only these metrics."""
+        narrowed = self._copy()
+        if metrics is not None:
+            narrowed._chosen_metrics = metrics
+        if keep is not None:
+            narrowed._keep = keep if self._keep is None else self._keep & keep
+            narrowed._pair()
+        return narrowed
+
+    def of_sides(self, before: Measurements, after: Measurements) -> "Comparison":
+        """The comparison of another view of the same sides, narrowed as this one is."""
+        other = self._copy()
+        other.before, other.after = before, after
+        other._pair()
+        return other
+
+    def _copy(self) -> "Comparison":
+        other = copy.copy(self)
+        for name, member in vars(Comparison).items():
+            if isinstance(member, cached_property):
+                vars(other).pop(name, None)
+        return other
 
     @property
     def target(self) -> str | None:
@@ -66,23 +113,47 @@ class Comparison:
         """The PROGRAM columns of what both sides compiled, in the before side's order."""
         return self._old.select(PROGRAM)[self._pairs["old"]]
 
+    @property
+    def shaders(self) -> pl.DataFrame:
+        """The `shader` column of `shared`, without the cost of the others."""
+        return self._old.select("shader")[self._pairs["old"]]
+
+    def programs(self, pairs: pl.Series) -> pl.DataFrame:
+        """These rows of `shared`."""
+        return self._old.select(PROGRAM)[self._pairs["old"].gather(pairs)]
+
     def values(self, column: str) -> pl.DataFrame:
         """`pair`, `before` and `after` of a metric or field, for each row of `shared`. Null where a side lacks it."""
-        sides = {}
-        for name, frame, rows in (("before", self._old, "old"), ("after", self._new, "new")):
-            sides[name] = frame[column].gather(self._pairs[rows]) if column in frame.columns else None
-        values = pl.DataFrame(sides) if any(side is not None for side in sides.values()) else None
-        if values is None:
-            values = self._pairs.select("old", before=None, after=None).drop("old")
+        values = pl.DataFrame(
+            {
+                side: frame[column].gather(rows) if column in frame else pl.repeat(None, len(rows), eager=True)
+                for side, frame, rows in zip(("before", "after"), (self._old, self._new), self._pairs, strict=True)
+            }
+        )
         if pl.String not in values.dtypes:
             values = values.cast(pl.Float64 if any(dtype.is_float() for dtype in values.dtypes) else pl.Int64)
         return values.with_row_index("pair")
 
     @cached_property
-    def metrics(self) -> dict[str, MetricChange]:
-        """Each metric that both sides have, over all shared programs."""
+    def common_metrics(self) -> list[str]:
+        """The metrics that both sides have, in the before side's order."""
         in_after = self.after.metrics
-        return {name: self.summarise(name) for name in self.before.metrics if name in in_after}
+        return [name for name in self.before.metrics if name in in_after]
+
+    @cached_property
+    def metrics(self) -> dict[str, MetricChange]:
+        """Each common metric, or each that `narrowed` chose, over all shared programs."""
+        names = self.common_metrics if self._chosen_metrics is None else self._chosen_metrics
+        return {name: self.summarise(name) for name in names}
+
+    def choose_metric(self, spelling: str, among: Sequence[str] | None = None) -> str:
+        """The common metric that a user means, or an error with a suggestion."""
+        names = self.common_metrics if among is None else among
+        spelled = {normalise(spelled): name for name, spelled in self.before.spellings.items()}
+        for candidate in (spelling, spelled.get(normalise(spelling), spelling), self.table[spelling].name):
+            if candidate in names:
+                return candidate
+        raise unknown_name("metric", spelling, set(names))
 
     def summarise(self, metric: str, among: pl.Series | None = None) -> MetricChange:
         """One metric, over the rows of `shared` where `among` is true."""
@@ -101,56 +172,69 @@ class Comparison:
     @cached_property
     def is_affected(self) -> pl.Series:
         """For each row of `shared`, whether any metric changed."""
-        affected = pl.repeat(False, self.shared_count, eager=True)
-        for change in self.metrics.values():
-            affected.scatter(change.rows["pair"], True)
-        return affected
+        return self.changed_in(list(self.metrics))
+
+    def changed_in(self, metrics: Sequence[str]) -> pl.Series:
+        """For each row of `shared`, whether any of these members of `metrics` changed."""
+        changed = pl.repeat(False, self.shared_count, eager=True)
+        for name in metrics:
+            changed.scatter(self.metrics[name].rows["pair"], True)
+        return changed
+
+    @property
+    def hurt_count(self) -> int:
+        """How many programs are HURT in any metric."""
+        hurt = [change.rows.filter(~pl.col("helped"))["pair"] for change in self.metrics.values()]
+        return pl.concat(hurt).n_unique() if hurt else 0
 
     @cached_property
     def affected(self) -> pl.DataFrame:
-        """The programs with a changed metric: PROGRAM, then `X_before` and `X_after` for `code_hash` and each metric."""
+        """The programs with a changed metric: PROGRAM, and `X_before` and `X_after` of `code_hash` and each metric."""
         columns = [
             self.values(column)[side].filter(self.is_affected).alias(f"{column}_{side}")
             for column in ("code_hash", *self.metrics)
             for side in ("before", "after")
         ]
-        return self.shared.filter(self.is_affected).hstack(columns)
+        return self.programs(self.is_affected.arg_true()).hstack(columns)
 
     def changes(self, metric: str) -> pl.DataFrame:
         """The programs in which one metric changed: PROGRAM, `before`, `after` and `helped`."""
         rows = self.metrics[metric].rows
-        return self.shared[rows["pair"]].hstack(rows.drop("pair"))
+        return self.programs(rows["pair"]).hstack(rows.drop("pair"))
 
     @cached_property
     def code_changed(self) -> pl.DataFrame:
         """The programs whose code hash changed while every metric stayed the same."""
-        return self.shared.filter(self.differs(["code_hash"]) & ~self.is_affected)
+        changed = self.differs(["code_hash"]) & ~self.is_affected
+        if changed.any():
+            changed &= ~self.differs([name for name in self.common_metrics if name not in self.metrics])
+        return self.programs(changed.arg_true())
 
     @cached_property
     def started_spilling(self) -> pl.DataFrame:
         """The programs in which a spill count left zero: PROGRAM, `metric` and `after`."""
-        frames = [self.shared.clear().with_columns(metric=pl.lit(""), after=pl.lit(0, pl.Int64))]
+        frames = [self._old.select(PROGRAM).clear().with_columns(metric=pl.lit(""), after=pl.lit(0, pl.Int64))]
         for name in SPILL_METRICS:
-            if name in self.metrics:
-                started = self.changes(name).filter(pl.col("before") == 0)
-                frames.append(started.select(*PROGRAM, metric=pl.lit(name), after="after"))
+            if name in self.common_metrics:
+                started = self.values(name).filter(pl.col("before") == 0, pl.col("after") > 0)
+                frames.append(self.programs(started["pair"]).with_columns(metric=pl.lit(name), after=started["after"]))
         return pl.concat(frames, how="vertical_relaxed").unique(KEY, keep="first", maintain_order=True)
 
     @cached_property
     def lost(self) -> pl.DataFrame:
         """What only the before side compiled: PROGRAM, and a `reason` where one is known."""
-        return self._with_reasons(_unpaired(self._old, self._pairs["old"]), self._new)
+        return self._with_reasons(_unpaired(self._old, self._pairs["old"]), self.after.frame)
 
     @cached_property
     def gained(self) -> pl.DataFrame:
         """What only the after side compiled: PROGRAM, and the `reason` why the before side did not."""
-        return self._with_reasons(_unpaired(self._new, self._pairs["new"]), self._old)
+        return self._with_reasons(_unpaired(self._new, self._pairs["new"]), self.before.frame)
 
     @cached_property
     def failures(self) -> pl.DataFrame:
         """The after side's programs that are not `ok`: PROGRAM, `status`, `error`, and whether that is `new`."""
         key = [*self._key, "status"]
-        failures = self.after.frame.select(*PROGRAM, "status", "error").filter(~_OK)
+        failures = self.selected(self.after.frame.select(*PROGRAM, "status", "error").filter(~_OK))
         known = self.before.frame.select(key).filter(~_OK).unique().with_columns(new=False)
         failures = failures.join(known, on=key, how="left", nulls_equal=True, maintain_order="left")
         return failures.with_columns(pl.col("new").fill_null(True))
@@ -245,11 +329,8 @@ def compare_by_target(before: Measurements, after: Measurements, table: MetricTa
     """A comparison for each target, since a total over two GPUs means nothing."""
     if len(before.targets) <= 1 and len(after.targets) <= 1:
         return [Comparison(before, after, table)]
-    on_target = [
-        (pl.col("target") == target) | pl.col("target").is_null()
-        for target in dict.fromkeys(before.targets + after.targets)
-    ]
-    return [Comparison(before.filter(rows), after.filter(rows), table) for rows in on_target]
+    targets = dict.fromkeys(before.targets + after.targets)
+    return [Comparison(before.on_target(target), after.on_target(target), table) for target in targets]
 
 
 def _unpaired(frame: pl.DataFrame, paired_rows: pl.Series) -> pl.DataFrame:

@@ -29,6 +29,8 @@ class Measurements:
     partial: str | None = None
     """Why this side covers only some shaders, such as "--only 'sky/*'". What it leaves out is never LOST."""
     notes: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+    """Doubts about the log that do not belong in a report."""
     log_format: str | None = None
     spellings: Mapping[str, str] = field(default_factory=dict)
     """How the log spelled each metric."""
@@ -37,29 +39,20 @@ class Measurements:
     @classmethod
     def from_frame(cls, frame: pl.DataFrame, name: str = "", partial: str | None = None) -> "Measurements":
         """Missing fields become null, or `ok` for the status. Every other column is a metric."""
-        defaults = {"status": "ok"}
         fields = [
-            pl.col(column).cast(pl.String)
-            if column in frame.columns
-            else pl.lit(defaults.get(column), pl.String).alias(column)
+            pl.col(column).cast(pl.String) if column in frame.columns else pl.lit(None, pl.String).alias(column)
             for column in (*FIELDS, *LOG_FIELDS)
         ]
         metrics = [column for column in frame.columns if column not in (*FIELDS, *LOG_FIELDS)]
         frame = frame.with_columns(fields)[[*FIELDS, *LOG_FIELDS, *metrics]] if frame.width else _empty()
+        frame = frame.with_columns(pl.col("status").fill_null("ok"))
         frame, notes = _without_duplicates(frame)
         return cls(frame, name, partial, notes)
 
     @classmethod
     def from_rows(cls, rows: Iterable[Mapping[str, Any]], name: str = "", partial: str | None = None) -> "Measurements":
         """Takes objects as `compile --json` prints them, which may also have a `shader_hash`."""
-        rows = list(rows)
-        columns = [pl.Series(column, [row.get(column) for row in rows], pl.String) for column in FIELDS]
-        metrics = [row.get("metrics") or {} for row in rows]
-        for metric in dict.fromkeys(metric for values in metrics for metric in values):
-            values = [values.get(metric) for values in metrics]
-            whole = not any(isinstance(value, float) for value in values)
-            columns.append(pl.Series(metric, values, pl.Int64 if whole else pl.Float64))
-        return cls.from_frame(pl.DataFrame(columns).with_columns(pl.col("status").fill_null("ok")), name, partial)
+        return cls.from_frame(rows_to_frame(list(rows)), name, partial)
 
     @property
     def metrics(self) -> list[str]:
@@ -74,6 +67,26 @@ class Measurements:
 
     def filter(self, condition: pl.Expr | pl.Series) -> "Measurements":
         return replace(self, frame=self.frame.filter(condition))
+
+    def on_target(self, *targets: str) -> "Measurements":
+        """The programs of these targets, and the failures that name none."""
+        return self.filter(pl.col("target").is_in(targets) | pl.col("target").is_null())
+
+
+def rows_to_frame(rows: Sequence[Mapping[str, Any]]) -> pl.DataFrame:
+    columns = [pl.Series(column, [row.get(column) for row in rows], pl.String) for column in FIELDS]
+    metrics = [row.get("metrics") or {} for row in rows]
+    for metric in dict.fromkeys(metric for values in metrics for metric in values):
+        values = [values.get(metric) for values in metrics]
+        whole = not any(isinstance(value, float) for value in values)
+        columns.append(pl.Series(metric_column(metric), values, pl.Int64 if whole else pl.Float64))
+    return pl.DataFrame(columns)
+
+
+def metric_column(name: str) -> str:
+    """The column for a metric, whose name may be that of a field or mean something to Polars."""
+    taken = name in (*FIELDS, *LOG_FIELDS, "line") or not name[:1].isalnum()
+    return f"metric_{name}" if taken else name
 
 
 def stage_label(programs: pl.DataFrame) -> pl.Expr:

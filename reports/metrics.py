@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from importlib import resources
 from pathlib import Path
 
-from ..support.errors import UserError, unknown_name
+from ..support.errors import UserError
 from ..support.text import read_text
 
 # A program "starts to spill" when one of these leaves zero.
@@ -44,14 +44,6 @@ class MetricTable:
     def __getitem__(self, spelling: str) -> Metric:
         name = normalise(spelling)
         return self._by_spelling.get(name) or Metric(name)
-
-    def choose(self, spelling: str, available: Iterable[str]) -> str:
-        """The one of the `available` names that a user means, or an error with a suggestion."""
-        names = list(available)
-        for candidate in (spelling, normalise(spelling), self[spelling].name):
-            if candidate in names:
-                return candidate
-        raise unknown_name("metric", spelling, names)
 
     def extended(self, entries: Mapping[str, object], source: str) -> "MetricTable":
         """This table with TOML entries such as `occupancy = {better = "higher"}` laid over it."""

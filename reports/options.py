@@ -26,3 +26,9 @@ class Options:
     affected_apps: bool = False
     hide_table: bool = False
     colour: bool = False
+
+    @property
+    def asks_for_lists(self) -> bool:
+        """Whether any of the lists is asked for that only the fossil style has."""
+        lists = (self.relative_changes, self.absolute_changes, self.small_relative_changes, self.worst, self.best)
+        return self.affected_shaders or self.affected_apps or any(metrics is not None for metrics in lists)

@@ -1,6 +1,7 @@
 """Turns a text file, as editors and shells save it, into a string."""
 
 import codecs
+import io
 from pathlib import Path
 
 from .errors import UserError
@@ -8,8 +9,16 @@ from .errors import UserError
 
 def decode(data: bytes) -> str:
     """Decodes UTF-8 or marked UTF-16, with LF line ends. A stray byte becomes U+FFFD."""
-    encoding = "utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
-    return data.decode(encoding, errors="replace").replace("\r\n", "\n").replace("\r", "\n")
+    return data.decode(_encoding(data), errors="replace").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def decode_stream(stream: io.BufferedReader) -> io.TextIOWrapper:
+    """Like `decode`, for a file too large to hold at once."""
+    return io.TextIOWrapper(stream, _encoding(stream.peek(2)), errors="replace")
+
+
+def _encoding(start: bytes) -> str:
+    return "utf-16" if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
 
 
 def read_text(path: Path) -> str:

@@ -1,0 +1,37 @@
+"""The short names by which reports and `--apps` know apps."""
+
+import re
+
+import polars as pl
+
+from .measurements import Measurements, app_of
+
+
+def short_app_names(*sides: Measurements) -> dict[str, str]:
+    """Each app's name without the directory that all share, nor as many of a database's suffixes as can go."""
+    folders = pl.concat([side.frame.select(app_of(pl.col("shader")).unique()) for side in sides]).to_series()
+    names = {folder: folder for folder in folders.unique().sort()}
+    if all(name.endswith(".foz") for name in names):
+        while True:
+            shorter = {app: re.sub(r"(?<=[^/\\])\.[^./\\]*$", "", name) for app, name in names.items()}
+            if shorter == names or len(set(shorter.values())) < len(names):
+                break
+            names = shorter
+    start = len(common_directories(min(names.values(), default=""), max(names.values(), default=""))[-1])
+    return {app: name[start:] for app, name in names.items()}
+
+
+def common_directories(first: str, last: str) -> list[str]:
+    """The directories, from "" inwards, that hold every path which sorts between these two."""
+    directories = [""]
+    for end, (one, other) in enumerate(zip(first, last, strict=False)):
+        if one != other:
+            break
+        if one in "/\\":
+            directories.append(first[: end + 1])
+    return directories
+
+
+def short_app(names: dict[str, str]) -> pl.Expr:
+    """Each row's app, by `short_app_names`."""
+    return app_of(pl.col("shader")).replace(names).alias("app")

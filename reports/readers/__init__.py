@@ -1,0 +1,55 @@
+"""Reads a log in any supported format, which is told by its content."""
+
+import io
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from ...support.errors import UserError
+from ..measurements import Measurements
+from ..metrics import MetricTable, builtin_metrics
+from .base import Reader
+from .fossilize import FossilizeReader
+from .json_lines import JsonLinesReader
+from .lines import STANDARD_INPUT, Batch, read_batches, split_batches
+from .shader_db import ShaderDbReader
+
+__all__ = ["parse_log", "read_log", "read_logs"]
+
+_READERS: tuple[type[Reader], ...] = (JsonLinesReader, ShaderDbReader, FossilizeReader)
+
+
+def read_log(path: Path, table: MetricTable | None = None) -> Measurements:
+    """Reads a plain or compressed file; `-` is standard input. A log without measurements is an error."""
+    name = "standard input" if path == STANDARD_INPUT else str(path)
+    return _read(read_batches(path, name), name, table)
+
+
+def read_logs(paths: Sequence[Path], table: MetricTable | None = None) -> list[Measurements]:
+    """Reads several logs at once."""
+    if list(paths).count(STANDARD_INPUT) > 1:
+        raise UserError("only one log can come from standard input.")
+    # Polars releases the GIL, so threads do run side by side.
+    with ThreadPoolExecutor() as pool:
+        return list(pool.map(lambda path: read_log(path, table), paths))
+
+
+def parse_log(text: str, name: str, table: MetricTable | None = None) -> Measurements:
+    """Reads a log that is already in memory. `name` is what errors call it."""
+    return _read(split_batches(io.StringIO(text, newline=None), name), name, table)
+
+
+def _read(batches: Iterable[Batch], name: str, table: MetricTable | None) -> Measurements:
+    reader = None
+    for batch in batches:
+        if reader is None and (found := [kind for kind in _READERS if kind.recognises(batch.lines["text"])]):
+            reader = found[0](name, table or builtin_metrics())
+        if reader:
+            reader.feed(batch)
+    measurements = reader.finish() if reader else None
+    if measurements is None or not (measurements.metrics or (measurements.frame["status"] != "ok").any()):
+        raise UserError(
+            f"{name}: found no measurements. Expected shader-db lines (`PATH - STAGE shader: 41 inst, ...`), "
+            "a Fossilize CSV file with its header, or the JSON lines of `shaderdelta compile --json`."
+        )
+    return measurements

@@ -1,0 +1,126 @@
+"""What every log reader shares: naming metrics, gathering rows and making the measurements."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import polars as pl
+
+from ...support.errors import UserError
+from ..measurements import Measurements, metric_column, rows_to_frame
+from ..metrics import MetricTable, normalise
+from ..stages import parse_label
+from .lines import Batch
+
+MAX_METRICS = 256
+
+
+class Reader(ABC):
+    """Reads one log, a batch at a time."""
+
+    log_format: str
+
+    def __init__(self, name: str, table: MetricTable) -> None:
+        self.name, self.table = name, table
+        self.notes: list[str] = []
+        self.warnings: list[str] = []
+        self.cpu_seconds: float | None = None
+        self._spellings: dict[str, str] = {}
+        self._frames: list[pl.DataFrame] = []
+
+    @staticmethod
+    @abstractmethod
+    def recognises(text: pl.Series) -> bool:
+        """Whether these lines show that the log is in this reader's format."""
+
+    @abstractmethod
+    def feed(self, batch: Batch) -> None:
+        """Passes the batch's measurements to `add`."""
+
+    def complete(self, frame: pl.DataFrame) -> pl.DataFrame:
+        """Does whatever needs all the rows, which come in the order of their lines."""
+        return frame
+
+    def finish(self) -> Measurements:
+        frames, self._frames = self._frames or [pl.DataFrame(schema={"line": pl.UInt32, "shader": pl.String})], []
+        frame = self.complete(pl.concat(frames, how="diagonal_relaxed", rechunk=False))
+        measurements = Measurements.from_frame(frame.drop("line"), self.name)
+        return replace(
+            measurements,
+            notes=(*self.notes, *measurements.notes),
+            warnings=tuple(self.warnings),
+            log_format=self.log_format,
+            spellings=self._spellings,
+            cpu_seconds=self.cpu_seconds,
+        )
+
+    def add(self, frames: Sequence[pl.DataFrame]) -> None:
+        """Takes one batch's rows: `line`, and fields and metrics as Measurements has them."""
+        if frames := [frame for frame in frames if frame.height]:
+            frame = pl.concat(frames, how="diagonal_relaxed")
+            if len(frames) > 1:
+                frame = frame.sort("line")
+            self._frames.append(pl.DataFrame([_narrowed(column) for column in frame]))
+
+    def frame_of(self, rows: Sequence[Mapping[str, Any]]) -> pl.DataFrame:
+        """The frame for objects like those of `compile --json`, each with its `line`."""
+        names: dict[tuple[str, ...], list[str]] = {}
+        renamed = []
+        for row in rows:
+            metrics = row.get("metrics") or {}
+            if (spellings := tuple(metrics)) not in names:
+                names[spellings] = self.metric_names(spellings)
+            renamed.append({**row, "metrics": dict(zip(names[spellings], metrics.values(), strict=True))})
+        try:
+            frame = rows_to_frame(renamed)
+        except UnicodeError as error:
+            raise self.error(rows[0]["line"], "a string from here on has an unpaired \\u escape.") from error
+        lines = pl.Series("line", [row["line"] for row in rows], pl.UInt32)
+        return pl.DataFrame([lines, *(column for column in frame if column.count())])
+
+    def metric_names(self, spellings: Sequence[str]) -> list[str]:
+        """A distinct column for each of the metrics that stand together in a line or a header."""
+        own_names = {normalise(spelling) for spelling in spellings}
+        names: list[str] = []
+        for spelling in spellings:
+            name = self.table[spelling].name
+            if name in own_names or name in names:
+                name = normalise(spelling)
+            name = metric_column(name)
+            while name in names:
+                name += "_again"
+            names.append(name)
+            self._spellings.setdefault(name, spelling)
+            if len(self._spellings) > MAX_METRICS:
+                raise UserError(f"{self.name}: the log has more than {MAX_METRICS} different metrics.")
+        return names
+
+    def error(self, line: int, cause: str) -> UserError:
+        return UserError(f"{self.name}:{line}: {cause}")
+
+    def note_cut_off(self, line: int) -> None:
+        self.notes.append(f"the log is cut off in line {line}, which is left out.")
+
+    def warn_unterminated(self, line: int) -> None:
+        self.warnings.append(f"{self.name}:{line}: the last line has no line end, so its last value may be cut off.")
+
+
+def stage_columns(labels: pl.Series) -> list[pl.Series]:
+    """The `stage` and `variant` that each label names."""
+    distinct = labels.drop_nulls().unique().to_list()
+    parsed = [parse_label(label) for label in distinct]
+    return [
+        labels.replace_strict(distinct, [pair[index] for pair in parsed], default=None, return_dtype=pl.String).alias(
+            name
+        )
+        for index, name in enumerate(("stage", "variant"))
+    ]
+
+
+def _narrowed(column: pl.Series) -> pl.Series:
+    """Halves the memory of the usual metric."""
+    if column.dtype != pl.Int64:
+        return column
+    narrow = column.cast(pl.Int32, strict=False)
+    return narrow if narrow.null_count() == column.null_count() else column

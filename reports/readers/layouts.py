@@ -1,0 +1,119 @@
+"""Derives from one driver message a pattern that reads every message laid out like it.
+
+A log has half a million messages but only a few layouts, so Python looks at one of each and Polars reads the rest.
+The patterns mean the same to both.
+"""
+
+import re
+from dataclasses import dataclass, field
+from typing import Literal
+
+from ..log_line import FIELD_PREFIXES
+
+Kind = Literal["field", "integer", "float"]
+
+_NUMBERS: dict[Kind, str] = {
+    "integer": r"-?[0-9]{1,18}",
+    "float": r"-?[0-9]{1,40}(?:\.[0-9]+(?:[eE][-+]?[0-9]{1,2})?|[eE][-+]?[0-9]{1,2})",
+}
+_NAME = r"[^\s:,]*[^\W\d][^\s:,]*(?: [^\s:,]+)*"
+_MAX_ITEM_LENGTH = 200
+
+# Items that are not a value and a name: a pattern, and the column that its group fills.
+_SPECIAL_ITEMS: tuple[tuple[str, tuple[str, Kind] | None], ...] = (
+    (r"scheduled with mode ([^ ,]+)", ("scheduler", "field")),
+    (r"compacted [0-9]+ to ([0-9]{1,18}) bytes\.?", ("code size", "integer")),
+    (r"Promoted [0-9]+ constants", None),
+    *((rf"{prefix} ([^ ,]+)", (name, "field")) for name, prefix in FIELD_PREFIXES.items()),
+    (r"(?:0x)?([0-9a-fA-F]+) (?:code |shader |binary )?hash", ("code_hash", "field")),
+    (r"(?:0x)?[0-9a-fA-F]+ [a-z ]+ hash", None),
+)
+
+
+@dataclass
+class Layout:
+    log_format: str
+    pattern: str = ""
+    columns: list[tuple[str, Kind]] = field(default_factory=list)
+    """For each group of the pattern: a field's name, or a metric as the log spells it."""
+
+    def capture(self, spelling: str, value: str) -> str:
+        """The group for a number like `value`."""
+        kind = _kind(value)
+        assert kind
+        self.columns.append((spelling, kind))
+        return f"({_NUMBERS[kind]})"
+
+
+def layout_of(message: str) -> Layout:
+    if message.startswith("Shader Stats: "):
+        return _radeonsi_layout(message)
+    if message.startswith("type: "):
+        return _nouveau_layout(message)
+    layout = items_layout(message.partition(" shader: ")[2])
+    layout.pattern = f"([^:]*) shader: {layout.pattern}"
+    layout.columns.insert(0, ("label", "field"))
+    return layout
+
+
+def items_layout(items: str) -> Layout:
+    """For `41 inst, 0:0 spills:fills, scheduled with mode lifo`."""
+    layout = Layout("shader-db")
+    layout.pattern = ", ".join(_item_pattern(item, layout) for item in items.split(", "))
+    return layout
+
+
+def _item_pattern(item: str, layout: Layout) -> str:
+    for pattern, column in _SPECIAL_ITEMS:
+        if re.fullmatch(pattern, item) and not (column and column in layout.columns):
+            layout.columns += [column] if column else []
+            return pattern
+    value, _, name = item.partition(" ")
+    values, names = value.split(":"), name.rstrip(".,").split(":")
+    if len(item) > _MAX_ITEM_LENGTH or len(values) != len(names):
+        return _literal(item)
+    if all(map(_kind, values)) and all(re.fullmatch(_NAME, name) for name in names):
+        return ":".join(map(layout.capture, names, values)) + " " + _escape(name)
+    return _literal(item)
+
+
+def _nouveau_layout(message: str) -> Layout:
+    """For `type: 1, local: 0, gpr: 8`."""
+    layout = Layout("nouveau", columns=[("label", "field")])
+    patterns = ["type: ([0-9]+)[^,]*"]
+    for item in message.split(", ")[1:]:
+        name, _, value = item.partition(": ")
+        known = _kind(value) and len(item) <= _MAX_ITEM_LENGTH and re.fullmatch(_NAME, name)
+        patterns.append(f"{_escape(name)}: {layout.capture(name, value)}" if known else _literal(item))
+    layout.pattern = ", ".join(patterns)
+    return layout
+
+
+def _radeonsi_layout(message: str) -> Layout:
+    """For `Shader Stats: SGPRS: 16 Code Size: 24 DivergentLoop: 0, (VS, W64)`."""
+    layout = Layout("radeonsi", "Shader Stats: ")
+    position = len(layout.pattern)
+    pair = re.compile(r"([A-Za-z][A-Za-z0-9 ]{0,40}): ([0-9]{1,18})(,? |,?$)")
+    while match := pair.match(message, position):
+        layout.pattern += f"{match[1]}: {layout.capture(match[1], match[2])}{match[3]}"
+        position = match.end()
+    ending = r"\(([A-Za-z_ ]+), W([0-9]{1,3})\)"
+    if re.fullmatch(ending, message[position:]):
+        layout.pattern += ending
+        layout.columns += [("label", "field"), ("Subgroup size", "integer")]
+    else:
+        layout.pattern += _literal(message[position:])
+    return layout
+
+
+def _kind(value: str) -> Kind | None:
+    return next((kind for kind, pattern in _NUMBERS.items() if re.fullmatch(pattern, value)), None)
+
+
+def _literal(text: str) -> str:
+    """Matches text that is not understood, whatever numbers it holds."""
+    return re.sub(r"[0-9]+", "[0-9]+", _escape(text))
+
+
+def _escape(text: str) -> str:
+    return re.sub(r"([\\.+*?()|\[\]{}^$])", r"\\\1", text)

@@ -1,0 +1,125 @@
+"""Turns a log file into batches of clean lines: decompressed, decoded, and rid of what terminals and CI add."""
+
+import gzip
+import io
+import re
+import sys
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO, cast
+
+import polars as pl
+
+from ...support.errors import UserError
+from ...support.text import decode_stream
+
+STANDARD_INPUT = Path("-")
+MAX_LINE_LENGTH = 1 << 22
+MAX_LOG_LENGTH = 1 << 32
+
+_BATCH_LENGTH = 1 << 21
+_TERMINAL_CODE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\([A-Z])|\ufeff")
+_TIME = r"[0-9]{1,2}:[0-9]{2}:[0-9]{2}(?:[.,][0-9]+)?(?:Z| ?[+-][0-9]{2}:?[0-9]{2}| UTC)?"
+_MOMENT = rf"(?:[0-9]{{2,4}}[-/][0-9]{{2}}[-/][0-9]{{2,4}}[T ]|[A-Z][a-z]{{2}} [ 0-9][0-9] )?{_TIME}"
+_TIMESTAMP = (
+    r"^(?:(?:"
+    rf"(?:[^\t]*\t[^\t]*\t)?{_MOMENT}(?: [0-9a-f]{{2}}[OE][ +]|:?(?: \|)?(?:[ \t]|$))"  # GitHub, GitLab, LAVA and ts
+    rf"|\[(?:{_MOMENT}| *[0-9]+\.[0-9]+)\]:? ?"  # Jenkins and serial consoles
+    r"))+"
+)
+
+
+@dataclass(frozen=True)
+class Batch:
+    lines: pl.DataFrame
+    """`line`, its number from 1, and `text`. Blank lines are left out."""
+    unterminated: bool = False
+    """Whether this is the file's last line, and lacks its line end."""
+
+
+def read_batches(path: Path, name: str) -> Iterator[Batch]:
+    """The lines of a plain, gzip or zstd file; `-` is standard input."""
+    try:
+        with (
+            io.BufferedReader(cast(io.RawIOBase, sys.stdin.buffer))
+            if path == STANDARD_INPUT
+            else path.open("rb") as stream
+        ):
+            yield from split_batches(decode_stream(_decompressed(stream)), name)
+    except (OSError, EOFError, zlib.error) as error:
+        raise UserError(f"{name}: {getattr(error, 'strerror', None) or error}") from error
+
+
+def split_batches(stream: io.TextIOBase, name: str) -> Iterator[Batch]:
+    number, length = 1, 0
+    while text := stream.read(_BATCH_LENGTH):
+        rest = stream.readline(MAX_LINE_LENGTH)
+        text += rest
+        length += len(text)
+        if len(rest) == MAX_LINE_LENGTH:
+            line = number + text.count("\n", 0, -1)
+            raise UserError(f"{name}:{line}: the line is longer than {MAX_LINE_LENGTH:,} characters. Is this a log?")
+        if length > MAX_LOG_LENGTH:
+            raise UserError(f"{name}: the log is longer than {MAX_LOG_LENGTH:,} characters.")
+        if "\x1b" in text or "\ufeff" in text:
+            text = _TERMINAL_CODE.sub("", text)
+        *lines, last = text.split("\n")
+        yield Batch(_clean(lines, number))
+        number += len(lines)
+        if last:
+            yield Batch(_clean([last], number), unterminated=True)
+
+
+def _clean(lines: list[str], first_number: int) -> pl.DataFrame:
+    frame = pl.DataFrame({"text": lines}, schema={"text": pl.String}).with_row_index("line", first_number)
+    frame = frame.filter(frame["text"] != "")
+    if frame["text"].str.contains(_TIMESTAMP).any():
+        frame = frame.with_columns(frame["text"].str.replace(_TIMESTAMP, ""))
+    return frame
+
+
+def _decompressed(stream: io.BufferedReader) -> io.BufferedReader:
+    magic = stream.peek(4)
+    if magic.startswith(b"\x1f\x8b"):
+        return io.BufferedReader(gzip.GzipFile(fileobj=stream))
+    if magic.startswith((b"\x28\xb5\x2f\xfd", b"\x50\x2a\x4d\x18")):
+        return io.BufferedReader(_ZstdReader(stream))
+    return stream
+
+
+class _ZstdReader(io.RawIOBase):
+    """Reads every frame of a zstd file. The library's own stream reader takes a truncated file for a whole one."""
+
+    def __init__(self, source: BinaryIO) -> None:
+        self._pieces = self._decompress(source)
+        self._piece = memoryview(b"")
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: memoryview) -> int:  # type: ignore[override]
+        self._piece = self._piece or memoryview(next(self._pieces, b""))
+        count = min(len(buffer), len(self._piece))
+        buffer[:count], self._piece = self._piece[:count], self._piece[count:]
+        return count
+
+    @staticmethod
+    def _decompress(source: BinaryIO) -> Iterator[bytes]:
+        import zstandard
+
+        frame, data = zstandard.ZstdDecompressor().decompressobj(), b""
+        # Small reads bound what one step can expand to.
+        while data := data or source.read(2048):
+            if frame.eof:
+                frame = zstandard.ZstdDecompressor().decompressobj()
+            try:
+                piece = frame.decompress(data)
+            except zstandard.ZstdError as error:
+                raise OSError(str(error)) from error
+            data = frame.unused_data
+            if piece:
+                yield piece
+        if not frame.eof:
+            raise EOFError("the zstd data is cut off")

@@ -1,0 +1,128 @@
+"""A summary for a merge request: the verdict first, and the details folded."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+import polars as pl
+
+from ..comparison import Comparison
+from ..measurements import describe
+from ..options import Options
+from ..statistics import MetricChange, Verdict
+from ..wording import count_of, number, signed_percent
+from .common import findings, first_line, spelling
+
+# Keeps a report well inside the 65,536 characters of a GitHub comment.
+_LIST_LENGTH = 10
+_LISTED_METRICS = 8
+_NAME_LENGTH = 120
+
+_VERDICTS: dict[Verdict | None, str] = {"helped": "helped", "hurt": "**HURT**", None: "too few to tell"}
+
+
+def lines(comparison: Comparison, options: Options) -> Iterator[str]:
+    yield f"**{escape(comparison.verdict)}**"
+    yield ""
+    if comparison.before.name and comparison.after.name:
+        target = f", on {code(comparison.target)}" if comparison.target else ""
+        yield f"From {code(comparison.before.name)} to {code(comparison.after.name)}{target}."
+        yield ""
+
+    changed = {name: change for name, change in comparison.metrics.items() if change.affected}
+    if changed:
+        yield from table(
+            ("Metric", "Before", "After", "Change", "In affected", "Helped", "HURT", "Among affected"),
+            (_metric_row(spelling(comparison, name), change) for name, change in changed.items()),
+        )
+        if unchanged := [spelling(comparison, name) for name in comparison.metrics if name not in changed]:
+            yield from (f"Unchanged: {escape(', '.join(unchanged))}.", "")
+    if notes := list(findings(comparison)):
+        yield from (f"- {escape(note)}" for note in notes)
+        yield ""
+    if options.summary_only:
+        return
+
+    failures = comparison.failures.filter(pl.col("new") | (pl.col("status") == "miscompiled"))
+    failures = failures.with_columns(reason=pl.concat_str("status", "error", separator=": ", ignore_nulls=True))
+    for title, heading, programs in (
+        ("Failures", "Cause", failures),
+        ("LOST", "Reason", comparison.lost),
+        ("GAINED", "Before", comparison.gained),
+    ):
+        if programs.height:
+            shown = programs.head(_LIST_LENGTH)
+            rows = zip(_names(shown), (escape(first_line(reason or "")) for reason in shown["reason"]), strict=True)
+            body = [*table(("Program", heading), rows, numeric=False), *_more(programs.height - shown.height)]
+            yield from folded(f"{title}: {count_of(programs.height, 'program')}", body)
+    for name, change in list(changed.items())[:_LISTED_METRICS]:
+        title = f"{spelling(comparison, name)}: {change.helped.count} helped, {change.hurt.count} HURT"
+        yield from folded(title, _largest_changes(comparison, change))
+
+
+def _metric_row(label: str, change: MetricChange) -> tuple[str, ...]:
+    return (
+        escape(label) + (" (higher is better)" if change.metric.higher_is_better else ""),
+        number(change.before),
+        number(change.after),
+        escape(signed_percent(change.before, change.after)),
+        escape(signed_percent(change.affected_before, change.affected_after)),
+        str(change.helped.count),
+        str(change.hurt.count),
+        _VERDICTS.get(change.verdict, "inconclusive"),
+    )
+
+
+def _largest_changes(comparison: Comparison, change: MetricChange) -> Iterator[str]:
+    if interval := change.relative_interval:
+        bounds = f"{100 * interval.low:+.2f}% to {100 * interval.high:+.2f}%"
+        yield from (f"95% confidence interval of the mean change in an affected program: {bounds}.", "")
+    size = (pl.col("after") - pl.col("before")).abs() / pl.col("before").abs()
+    for title, helped in (("HURT most", False), ("Helped most", True)):
+        rows = change.rows.filter(pl.col("helped") == helped)
+        top = rows.sort(size, descending=True, maintain_order=True).head(_LIST_LENGTH)
+        if top.height:
+            names = _names(comparison.programs(top["pair"]))
+            cells = (
+                (name, number(old), number(new), escape(signed_percent(old, new)))
+                for name, old, new in zip(names, top["before"], top["after"], strict=True)
+            )
+            yield from table((title, "Before", "After", "Change"), cells)
+            yield from _more(rows.height - top.height)
+
+
+def _names(programs: pl.DataFrame) -> list[str]:
+    return [code(name if len(name) <= _NAME_LENGTH else f"...{name[-_NAME_LENGTH:]}") for name in describe(programs)]
+
+
+def _more(count: int) -> list[str]:
+    return [f"And {count} more.", ""] if count else []
+
+
+def escape(text: str) -> str:
+    """Makes any text stand for itself in a paragraph or a table cell, with no markup, link or mention."""
+    text = re.sub(r"[\\`*\[\]|~$#!]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", _escape_html(" ".join(text.split())))
+    # Hosts link these after the Markdown is read, so only a character between them stops that.
+    return re.sub(r"@|\\[#!](?=[0-9])|:(?=//)|\bwww(?=\.)", r"\g<0>&#8203;", text)
+
+
+def code(text: str) -> str:
+    """Any text as a code span, which may stand in a table cell."""
+    text = " ".join(text.splitlines())
+    if "|" in text or "`" in text:
+        return f"<code>{escape(text)}</code>"
+    return f"`{text}`"
+
+
+def table(heading: Sequence[str], rows: Iterable[Sequence[str]], numeric: bool = True) -> Iterator[str]:
+    """A table of cells that are already Markdown. Numeric columns follow the first."""
+    for cells in (heading, ["---", *["---:" if numeric else "---"] * (len(heading) - 1)], *rows):
+        yield f"| {' | '.join(cells)} |"
+    yield ""
+
+
+def folded(title: str, body: Iterable[str]) -> Iterator[str]:
+    yield from (f"<details><summary>{_escape_html(title)}</summary>", "", *body, "</details>", "")
+
+
+def _escape_html(text: str) -> str:
+    return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")

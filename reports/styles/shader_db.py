@@ -1,0 +1,152 @@
+"""The layout of shader-db's report.py, to the character, with notes added at the end."""
+
+import math
+from collections.abc import Iterator
+
+import polars as pl
+
+from ..comparison import Comparison
+from ..measurements import describe
+from ..options import Options
+from ..statistics import Group, MetricChange, Verdict
+from ..wording import count_of
+from .common import findings, first_line, note_lines, spelling
+
+_COUNTS_ONLY = ("spills", "fills")
+_VERDICTS: dict[Verdict, str] = {
+    "value-includes-zero": "Inconclusive result (value mean confidence interval includes 0).",
+    "relative-includes-zero": "Inconclusive result (%-change mean confidence interval includes 0).",
+    "intervals-disagree": (
+        "Inconclusive result (value mean confidence interval and %-change mean confidence interval disagree)."
+    ),
+    "helped": "{} are helped.",
+    "hurt": "{} are HURT.",
+}
+
+
+def lines(comparison: Comparison, options: Options) -> Iterator[str]:
+    # The loop rule: a program whose loop count changed counts for no other metric.
+    loops_changed = comparison.differs([] if options.ignore_loops else ["loops"])
+    changes = dict(comparison.metrics)
+    if loops_changed.any():
+        changes |= {name: comparison.summarise(name, ~loops_changed) for name in changes if name != "loops"}
+
+    if not options.summary_only:
+        for name, change in changes.items():
+            yield from _program_lines(comparison, spelling(comparison, name), change)
+        yield from _one_sided_lines("LOST:   ", comparison.lost)
+        yield from _one_sided_lines("GAINED: ", comparison.gained.with_columns(reason=None))
+
+    for name, change in changes.items():
+        if change.affected or not options.changes_only:
+            yield from _summary(spelling(comparison, name), change)
+            yield ""
+
+    lost, gained = comparison.lost.height, comparison.gained.height
+    if lost or gained or not options.changes_only:
+        yield f"LOST:   {lost}"
+        yield f"GAINED: {gained}"
+    elif comparison.shared_count and changes and not any(change.affected for change in comparison.metrics.values()):
+        yield "No changes."
+
+    # Only `run` records CPU time. For its logs the script prints the line even without any.
+    sides = (comparison.before, comparison.after)
+    if any(side.log_format in ("shader-db", "nouveau", "radeonsi") and not side.targets for side in sides):
+        yield ""
+        yield f"Total CPU time (seconds): {_change(*(side.cpu_seconds or 0 for side in sides))}"
+    yield from note_lines([*_loop_rule_notes(comparison, loops_changed), *findings(comparison)])
+
+
+def _program_lines(comparison: Comparison, label: str, change: MetricChange) -> Iterator[str]:
+    before, after = pl.col("before"), pl.col("after")
+    for word, helped, difference in (("helped", True, before - after), ("HURT", False, after - before)):
+        order = pl.when(before == 0).then(after).otherwise(difference / before)
+        rows = change.rows.filter(pl.col("helped") == helped).sort(order, maintain_order=True)
+        if rows.is_empty():
+            continue
+        names = (describe(comparison.programs(rows["pair"])) + ": ").str.pad_end(50)
+        suffixes = _suffixes(comparison, change.metric.name, rows["pair"])
+        for name, old, new, suffix in zip(names, rows["before"], rows["after"], suffixes, strict=True):
+            yield f"{label} {word}:   {name}{_change(old, new)}{suffix}"
+        yield ""
+
+
+def _suffixes(comparison: Comparison, metric: str, pairs: pl.Series) -> list[str]:
+    """What happened to each program's spills and to its scheduler mode."""
+    suffixes = [""] * len(pairs)
+    if metric not in _COUNTS_ONLY:
+        spills, fills = (comparison.values(name)[pairs] for name in _COUNTS_ONLY)
+        changed = (spills["before"] != spills["after"]) | (fills["before"] != fills["after"])
+        rows = (changed & spills["before"].is_not_null() & fills["before"].is_not_null()).arg_true()
+        for row, (_, *spill), (_, *fill) in zip(rows, spills[rows].iter_rows(), fills[rows].iter_rows(), strict=True):
+            if None not in (*spill, *fill):
+                suffixes[row] = f" (spills: {_change(*spill)}; fills: {_change(*fill)})"
+    for row, (_, old, new) in enumerate(comparison.values("scheduler")[pairs].iter_rows()):
+        if old and new:
+            suffixes[row] += f" (scheduled: {old})" if old == new else f" (scheduled: {old} -> {new})"
+    return suffixes
+
+
+def _one_sided_lines(prefix: str, programs: pl.DataFrame) -> Iterator[str]:
+    for name, reason in programs.select(describe(programs), "reason").sort("program").iter_rows():
+        yield f"{prefix}{name}"
+        if reason:
+            yield f"        ({first_line(reason)})"
+    if programs.height:
+        yield ""
+
+
+def _summary(label: str, change: MetricChange) -> Iterator[str]:
+    yield f"total {label} in shared programs: {_change(change.before, change.after)}"
+    yield f"{label} in affected programs: {_change(change.affected_before, change.affected_after)}"
+    yield f"helped: {change.helped.count}"
+    yield f"HURT: {change.hurt.count}"
+    if change.metric.name in _COUNTS_ONLY:
+        return
+    both_ways = change.helped.count and change.hurt.count
+    for word, group in (("helped", change.helped), ("HURT", change.hurt)):
+        if group.count >= 3 or both_ways:
+            yield from _spread_lines(word, group)
+    value, relative = change.value_interval, change.relative_interval
+    if value and relative and change.verdict:
+        yield f"95% mean confidence interval for {label} value: {value.low:.2f} {value.high:.2f}"
+        yield f"95% mean confidence interval for {label} %-change: {_percent(relative.low)} {_percent(relative.high)}"
+        yield _VERDICTS[change.verdict].format(label.capitalize())
+
+
+def _spread_lines(word: str, group: Group) -> Iterator[str]:
+    absolute, relative = group.absolute, group.relative
+    assert absolute and relative
+    median = int(absolute.median) if isinstance(absolute.minimum, int) else absolute.median
+    figures = {
+        "abs": (_number(absolute.minimum), _number(absolute.maximum), f"{absolute.mean:.2f}", _number(median)),
+        "rel": tuple(map(_percent, (relative.minimum, relative.maximum, relative.mean, relative.median))),
+    }
+    for kind, (minimum, maximum, mean, middle) in figures.items():
+        yield f"{f'{word} stats ({kind})':<18} min: {minimum} max: {maximum} x\u0304: {mean} x\u0303: {middle}"
+
+
+def _loop_rule_notes(comparison: Comparison, loops_changed: pl.Series) -> Iterator[str]:
+    others = [name for name in comparison.metrics if name != "loops"]
+    if not (loops_changed.any() and others):
+        return
+    counted = count_of(int(loops_changed.sum()), "program")
+    yield f"the loop rule left {counted} out of every metric but loops. --ignore-loops counts them."
+    for name in others:
+        change = comparison.summarise(name, loops_changed)
+        if change.affected:
+            counts = f"{change.helped.count} helped, {change.hurt.count} HURT"
+            yield f"  their {spelling(comparison, name)}: {_change(change.before, change.after)}, {counts}"
+
+
+def _number(value: float) -> str:
+    return str(math.floor(value)) if value - math.floor(value) < 0.01 else f"{value:.2f}"
+
+
+def _percent(fraction: float) -> str:
+    return "<.01%" if 0 < abs(fraction) < 0.0001 else f"{fraction * 100:.2f}%"
+
+
+def _change(before: float, after: float) -> str:
+    text = f"{_number(before)} -> {_number(after)}"
+    return f"{text} ({_percent(after / before - 1)})" if before and after else text
