@@ -8,11 +8,18 @@ import sys
 import typer
 
 from ..support.errors import UserError
+from .compare import compare
 from .compile import compile_shaders
+from .demo import demo
 from .import_log import import_log
+from .init import init
 from .knobs import knobs
 from .report import report
 from .report_options import ReportCommand
+from .run import run
+from .serve import serve
+from .status import status
+from .worker import worker
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -22,6 +29,13 @@ def shaderdelta() -> None:
     """Shows which shaders a compiler change helped, which it HURT, and why."""
 
 
+app.command()(demo)
+app.command()(init)
+app.command()(run)
+app.command(cls=ReportCommand)(compare)
+app.command()(serve)
+app.command()(worker)
+app.command()(status)
 app.command("compile")(compile_shaders)
 app.command(cls=ReportCommand)(report)
 app.command("import")(import_log)

@@ -1,0 +1,57 @@
+"""`shaderdelta demo`: makes a small project, measures its history, and serves the dashboard as results arrive."""
+
+import shlex
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ..support.errors import UnreachableError
+from .options import Cores, Port
+from .signals import sigterm_as_ctrl_c
+
+_THINGS_TO_TRY = """
+{folder} is an ordinary project. Try:
+  cd {folder}
+  shaderdelta compare HEAD~5 HEAD~4
+  shaderdelta compare HEAD HEAD:fold_phis.threshold=16"""
+
+
+def demo(
+    folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="Where to make it.")] = Path("shaderdelta-demo"),
+    no_serve: Annotated[bool, typer.Option("--no-serve", help="Measure and exit, with no dashboard.")] = False,
+    port: Port = None,
+    cores: Cores = None,
+) -> None:
+    """Make a git repository whose commits change the pipeline, measure each, and show them in the dashboard.
+
+    Running it again on the same folder carries on from where it stopped.
+    """
+    from ..tracker.demo import demo_revisions, prepare_demo
+    from ..tracker.planning import Request
+    from ..tracker.project import Tracker
+    from ..tracker.scheduling import request_runs
+    from ..tracker.schema import RunState
+    from ..tracker.shaders import Selection
+    from .measuring import print_steps, steps_of, wait
+
+    tracker = Tracker.open(prepare_demo(folder))
+    requests = [Request(revision) for revision in demo_revisions(tracker.repository)]
+    requested = request_runs(tracker, requests, tracker.settings.targets, Selection())
+    with sigterm_as_ctrl_c(), ExitStack() as stack:
+        server = None
+        if not no_serve:
+            from ..dashboard.server import DashboardServer
+
+            server = stack.enter_context(DashboardServer(tracker, "127.0.0.1", port))
+            print(f"The dashboard is at {server.url} and fills in as results arrive.", flush=True)
+
+        runs = wait(tracker, [run for by_target in requested for run in by_target.values()], cores)
+        print_steps(steps_of(tracker, runs))
+        if unfinished := next((run for run in runs if run.state == RunState.FAILED), None):
+            raise UnreachableError(f"run {unfinished.id} could not be finished: {unfinished.error}")
+        print(_THINGS_TO_TRY.format(folder=shlex.quote(str(folder))), flush=True)
+        if server:
+            print(f"\nThe dashboard is at {server.url} until you press Ctrl-C.", flush=True)
+            server.wait_for_interrupt()

@@ -1,0 +1,62 @@
+"""`shaderdelta run`: measures a commit or a range, and says what each commit changed."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from ..support.errors import UnreachableError, UserError
+from .context import open_tracker
+from .knobs import parse_assignments
+from .options import Affected, Cores, Only, Targets
+
+
+def run(
+    revisions: Annotated[
+        str, typer.Argument(metavar="[REV | RANGE]", help="A git revision, WORKTREE, or a range such as main~10..main.")
+    ] = "HEAD",
+    assignments: Annotated[
+        list[str] | None, typer.Option("--set", metavar="KNOB=VALUE", help="Set a knob; may repeat.")
+    ] = None,
+    targets: Targets = None,
+    only: Only = None,
+    affected: Affected = False,
+    cores: Cores = None,
+    retry: Annotated[bool, typer.Option("--retry", help="Measure again where a shader ran out of time.")] = False,
+    no_wait: Annotated[bool, typer.Option("--no-wait", help="Queue the jobs and leave them to workers.")] = False,
+) -> None:
+    """Measure a commit, or each commit of a range and the one that the range starts from.
+
+    What has been measured before is not measured again, so the same command resumes after Ctrl-C.
+    """
+    from ..tracker.comparisons import compare_runs, remember_affected
+    from ..tracker.planning import Request
+    from ..tracker.scheduling import request_runs
+    from ..tracker.schema import RunState
+    from ..worker.dispatch import configured_broker, wake_workers
+    from .measuring import print_steps, selection_of, steps_of, wait
+
+    knobs = parse_assignments(assignments)
+    tracker = open_tracker()
+    broker = configured_broker()
+    requests = [Request(revision, knobs) for revision in tracker.repository.resolve_range(revisions)]
+    chosen = list(dict.fromkeys(targets or tracker.settings.targets))
+    requested = request_runs(tracker, requests, chosen, selection_of(tracker, only, affected), retry_timeouts=retry)
+    runs = [run for by_target in requested for run in by_target.values()]
+
+    if not no_wait:
+        runs = wait(tracker, runs, cores)
+    elif broker:
+        wake_workers(tracker, runs, broker)
+    elif any(run.state == RunState.PENDING for run in runs):
+        print("The jobs wait for `shaderdelta worker`, or for this command without --no-wait.", file=sys.stderr)
+
+    steps = steps_of(tracker, runs)
+    print_steps(steps)
+    last = [step for step in steps[-len(chosen) :] if step.summary and not step.progress]
+    remember_affected(tracker, (compare_runs(tracker, step.before, step.run) for step in last if step.before))
+
+    if failed := [run for run in runs if run.state == RunState.FAILED]:
+        raise UnreachableError(f"run {failed[0].id} could not be finished: {failed[0].error}")
+    if all(run.state == RunState.BROKEN for run in runs):
+        raise UserError(str(runs[-1].error))

@@ -1,0 +1,49 @@
+"""`shaderdelta status`: the queue, the workers and the latest runs."""
+
+from typing import Annotated
+
+import typer
+
+from .context import open_tracker
+
+
+def status(
+    shown: Annotated[int, typer.Option("--runs", min=0, max=10**6, metavar="N", help="List the latest N runs.")] = 10,
+) -> None:
+    """Show what is queued, which workers are alive, and the latest runs with their ids."""
+    from ..reports.wording import count_of
+    from ..tracker.runs import side_name
+    from ..tracker.status import batch_progress, count_runs, latest_runs, live_workers
+    from ..worker.dispatch import configured_broker
+    from .measuring import printable
+
+    tracker = open_tracker()
+    broker = configured_broker()
+    batches, workers = batch_progress(tracker), live_workers(tracker)
+    queued = sum(batch.jobs_queued for batch in batches.values())
+    running = sum(batch.jobs_running for batch in batches.values())
+    facts = {
+        "Project": [tracker.settings.name],
+        "Database": [tracker.database.name],
+        "Broker": [broker.name if broker else "none; jobs run in the local pool"],
+        "Workers": [f"{worker.name}, {count_of(worker.jobs_done, 'job')} done" for worker in workers] or ["none"],
+        "Jobs": [f"{queued} queued, {running} running", *(batch.error for batch in batches.values() if batch.error)],
+        "Runs": [", ".join(f"{count} {state}" for state, count in count_runs(tracker).items()) or "none yet"],
+    }
+    if batches and not workers:
+        facts["Jobs"].append("Nothing is executing them. Repeat the `run`, or start `shaderdelta worker`.")
+    for name, lines in facts.items():
+        print(f"{name + ':':10}" + f"\n{'':10}".join(lines))
+
+    rows = [("RUN", "SIDE", "TARGET", "STATE", "")]
+    for run in latest_runs(tracker, shown):
+        batch = batches.get(run.batch_id or 0)
+        state = f"{batch.shaders_done} of {batch.shaders} shaders" if batch else run.state
+        remarks = [run.imported and "imported", run.selection and f"partial: {run.selection}"]
+        remark = "".join(f"({each}) " for each in remarks if each) + (run.error or run.commit.subject)
+        rows.append((str(run.id), side_name(run), run.target, state, printable(remark.partition("\n")[0])))
+    if len(rows) > 1:
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        print("", *("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows), sep="\n")
+    if broker:
+        broker.check()

@@ -1,0 +1,56 @@
+"""Serves the dashboard with Waitress, in a thread, so that the caller can measure meanwhile."""
+
+import errno
+import ipaddress
+import logging
+import socket
+import threading
+from contextlib import suppress
+from typing import Self
+
+import waitress
+
+from ..support.errors import UserError
+from ..tracker.project import Tracker
+from .app import create_app
+
+_USUAL_PORT = 8050
+
+
+class DashboardServer:
+    def __init__(self, tracker: Tracker, host: str, port: int | None) -> None:
+        listener = _listen(host, port)
+        address, port = listener.getsockname()[:2]
+        name = f"[{host}]" if ":" in host else host
+        self.url = f"http://{name}:{port}/"
+        flask = create_app(tracker).server
+        if ipaddress.ip_address(address).is_loopback:
+            # Otherwise a web page could read it, by pointing a name of its own at this machine.
+            flask.config["TRUSTED_HOSTS"] = ["localhost", "127.0.0.1", "[::1]", name]
+        logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # It warns whenever a request waits its turn.
+        self._server = waitress.create_server(flask, sockets=[listener], threads=6)
+        self._thread = threading.Thread(target=self._server.run, daemon=True)
+
+    def __enter__(self) -> Self:
+        self._thread.start()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        """The listening thread ends with the process."""
+        self._server.task_dispatcher.shutdown()
+
+    def wait_for_interrupt(self) -> None:
+        with suppress(KeyboardInterrupt):
+            self._thread.join()
+
+
+def _listen(host: str, port: int | None) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        return socket.create_server((host, _USUAL_PORT if port is None else port), family=family)
+    except OSError as error:
+        if error.errno != errno.EADDRINUSE:
+            raise UserError(f"cannot listen on {host}: {error.strerror}") from error
+        if port is not None:
+            raise UserError(f"port {port} is in use. Choose another with --port.") from error
+        return _listen(host, 0)

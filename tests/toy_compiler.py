@@ -1,0 +1,71 @@
+"""A compiler that speaks docs/protocol.md, and whose every answer can be worked out by hand.
+
+A shader is words such as `size=100 arm=3`. Its arm is folded if `fold.threshold` allows, which saves 10 instructions
+and costs a register. `jumps=1` fails under `faults.jumps`, `crash=1` ends the process, and `gate=PATH` creates
+PATH.reached and then waits until PATH exists.
+"""
+
+import base64
+import hashlib
+import json
+import sys
+import time
+import tomllib
+from pathlib import Path
+
+SAVING = 10
+KNOBS = {"fold.threshold": 2, "faults.jumps": False}
+VARIANTS = {"vega": [None], "gen9": ["SIMD8", "SIMD16"]}
+
+
+def configure(request):
+    try:
+        tables = tomllib.loads(request["pipeline"] or "")
+    except tomllib.TOMLDecodeError as error:
+        return {"error": f"{request['pipeline_name']}: {error}"}
+    given = {f"{table}.{key}": value for table, keys in tables.items() for key, value in keys.items()}
+    given |= {name: json.loads(value) for name, value in request["knobs"].items()}
+    if unknown := given.keys() - KNOBS:
+        return {"error": f"unknown knob '{unknown.pop()}'"}
+    return {"configuration": {"knobs": KNOBS | given}}
+
+
+def compile_shader(request):
+    shader = dict(word.split("=") for word in base64.b64decode(request["data"]).decode().split())
+    if "crash" in shader:
+        sys.exit("the toy compiler crashed")
+    if "gate" in shader:
+        Path(shader["gate"] + ".reached").touch()
+        while not Path(shader["gate"]).exists():
+            time.sleep(0.02)
+    return {
+        "programs": [
+            {"configuration": index, "target": target, "entry": "main", "stage": "fragment", "variant": variant}
+            | measure(shader, configuration["knobs"])
+            for index, configuration in enumerate(request["configurations"])
+            for target in request["targets"]
+            for variant in VARIANTS[target]
+        ]
+    }
+
+
+def measure(shader, knobs):
+    if "jumps" in shader and knobs["faults.jumps"]:
+        return {"status": "failed", "error": "a phi has a stale input"}
+    folded = int(shader.get("arm", 1000)) <= knobs["fold.threshold"]
+    metrics = {"instructions": int(shader["size"]) - SAVING * folded, "registers": 8 + folded, "spills": 0}
+    asm = f"; {metrics}"
+    return {"status": "ok", "metrics": metrics, "code_hash": hashlib.sha256(asm.encode()).hexdigest()[:16], "asm": asm}
+
+
+if __name__ == "__main__":
+    knobs = [{"name": name, "type": type(value).__name__, "default": value} for name, value in KNOBS.items()]
+    fingerprint = hashlib.sha256(Path(__file__).read_bytes()).hexdigest()
+    print(
+        json.dumps({"protocol": 1, "fingerprint": fingerprint, "targets": list(VARIANTS), "knobs": knobs}), flush=True
+    )
+    for line in sys.stdin:
+        request = json.loads(line)
+        print(
+            json.dumps(configure(request) if request["request"] == "configure" else compile_shader(request)), flush=True
+        )

@@ -1,0 +1,52 @@
+"""Records commits, and links each to its nearest recorded ancestor, so that history needs no git to be shown."""
+
+from collections.abc import Collection, Mapping
+
+from sqlalchemy import select
+
+from .database import lock_project
+from .project import Tracker
+from .schema import Commit
+
+
+def record_commits(tracker: Tracker, shas: Collection[str]) -> dict[str, int]:
+    """The id of each of these commits."""
+    of_project = select(Commit).where(Commit.project_id == tracker.project_id)
+    with tracker.database.read() as session:
+        recorded = {commit.sha: commit for commit in session.scalars(of_project)}
+
+    # Git is asked outside the transaction, so go round again if another process records a commit meanwhile.
+    while new := set(shas) - recorded.keys():
+        details = tracker.repository.details([sha for sha in dict.fromkeys(shas) if sha in new])
+        asked = recorded.keys() | new
+        parents = tracker.repository.first_parents(asked)
+        with tracker.database.write() as session:
+            lock_project(session, tracker.project_id)
+            recorded = {commit.sha: commit for commit in session.scalars(of_project)}
+            if not recorded.keys() <= asked:
+                continue
+            for commit in details:
+                if commit.sha not in recorded:
+                    recorded[commit.sha] = Commit(project_id=tracker.project_id, **vars(commit))
+                    session.add(recorded[commit.sha])
+            session.flush()
+            for sha, ancestor in _nearest_ancestors(recorded.keys(), parents).items():
+                recorded[sha].previous_id = recorded[ancestor].id
+    return {sha: recorded[sha].id for sha in shas}
+
+
+def _nearest_ancestors(recorded: Collection[str], parents: Mapping[str, str | None]) -> dict[str, str]:
+    """Omits commits with no recorded ancestor, so one that git has pruned keeps the link that it had."""
+    leads_to: dict[str | None, str | None] = {None: None} | {sha: sha for sha in recorded}
+    nearest = {}
+    for sha in recorded:
+        passed = []
+        ancestor = parents.get(sha)
+        while ancestor is not None and ancestor not in leads_to:
+            passed.append(ancestor)
+            ancestor = parents.get(ancestor)
+        found = leads_to[ancestor]
+        leads_to.update(dict.fromkeys(passed, found))
+        if found is not None:
+            nearest[sha] = found
+    return nearest

@@ -1,0 +1,68 @@
+"""Opens a toolchain on the installed compiler, or on a compiler's source as it was at some commit."""
+
+import base64
+import json
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from .. import toolchains
+from ..toolchains import Toolchain, ToolchainError
+from . import blobs
+from .database import Database
+from .schema import Blob
+
+_FOLDER = "compiler"
+
+
+@dataclass(frozen=True)
+class Compiler:
+    """All that any host needs to start the same compiler."""
+
+    toolchain: str
+    time_limit: float
+    source: str | None = None  # The blob that holds its source. None means the installed one.
+
+
+def store_source(database: Database, files: Mapping[str, bytes]) -> str:
+    archive = blobs.canonical_json({name: base64.b64encode(data).decode() for name, data in files.items()})
+    name = blobs.content_hash(archive)
+    with database.write() as session:
+        blobs.put(session, Blob, {name: archive})
+    return name
+
+
+@contextmanager
+def open_compiler(database: Database, compiler: Compiler) -> Iterator[Toolchain]:
+    """The toolchain runs one compile at a time."""
+    with ExitStack() as stack:
+        checkout = None
+        if compiler.source:
+            checkout = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="shaderdelta-"))).resolve()
+            _unpack(database, compiler.source, checkout / _FOLDER)
+        settings = toolchains.Settings(
+            checkout=checkout,
+            compiler_folder=_FOLDER,
+            cache_dir=toolchains.default_cache_dir(),
+            jobs=1,
+            time_limit=compiler.time_limit,
+        )
+        toolchain = stack.enter_context(toolchains.open_toolchain(compiler.toolchain, settings))
+        try:
+            yield toolchain
+        except ToolchainError as error:
+            # The temporary folder means nothing to the reader, and would make the same fault look new each time.
+            raise ToolchainError(str(error).replace(f"{checkout}/", "") if checkout else str(error)) from error
+
+
+def _unpack(database: Database, source: str, folder: Path) -> None:
+    with database.read() as session:
+        files = json.loads(blobs.get(session, Blob, [source])[source])
+    for name, data in files.items():
+        path = (folder / name).resolve()
+        if not path.is_relative_to(folder):
+            raise ToolchainError(f"the compiler's file {name} lies outside its folder")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(base64.b64decode(data))

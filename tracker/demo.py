@@ -1,0 +1,85 @@
+"""Builds the demo: a git repository whose commits change the pipeline, with a copy of the bundled corpus."""
+
+import os
+import shutil
+import subprocess
+import tomllib
+from collections import defaultdict
+from importlib import resources
+from pathlib import Path
+from typing import Any
+
+from ..corpus import bundled_corpus
+from ..support.errors import UserError
+from ..support.text import decode
+from ..toolchains import open_toolchain
+from .git import Repository, Revision, git_environment
+from .settings import FILE_NAME
+from .templates import settings_text, toml_value
+
+# These files say that a folder is ours: the first while it is being built, and the second afterwards.
+_BUILDING, _BUILT = ".demo-unfinished", ".git/shaderdelta-demo"
+
+# The user's own configuration could ask to sign commits, run hooks or convert line ends.
+_GIT_VARIABLES = {
+    "GIT_CONFIG_GLOBAL": os.devnull,
+    "GIT_CONFIG_NOSYSTEM": "1",
+    "GIT_AUTHOR_NAME": "shaderdelta demo",
+    "GIT_AUTHOR_EMAIL": "",
+    "GIT_COMMITTER_NAME": "shaderdelta demo",
+    "GIT_COMMITTER_EMAIL": "",
+}
+
+
+def prepare_demo(folder: Path) -> Path:
+    """Builds the demo unless it is there already, and returns its project file."""
+    folder = folder.resolve()
+    try:
+        if not folder.exists() or not any(folder.iterdir()) or (folder / _BUILDING).exists():
+            _build(folder)
+        elif not (folder / _BUILT).exists():
+            raise UserError(f"{folder} is not empty, and is not a demo. Give another folder.")
+    except OSError as error:
+        raise UserError(f"{error.filename or folder}: {error.strerror or error}") from error
+    return folder / FILE_NAME
+
+
+def demo_revisions(repository: Repository) -> list[Revision]:
+    """All of the history, oldest first, with whatever the user has added to it."""
+    return [Revision(sha) for sha in reversed(repository.first_parents([repository.resolve("HEAD").sha]))]
+
+
+def _build(folder: Path) -> None:
+    with open_toolchain("builtin") as compiler:
+        targets = compiler.describe().targets
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / _BUILDING).touch()
+    shutil.rmtree(folder / ".git", ignore_errors=True)
+    shutil.copytree(bundled_corpus(), folder / "shaders", dirs_exist_ok=True)
+    settings = settings_text(folder.name, ".", "builtin", targets, targets, ["shaders"])
+    (folder / FILE_NAME).write_text(settings, encoding="utf-8")
+
+    _git(folder, "init", "--initial-branch=main")
+    knobs: dict[str, Any] = {}
+    for commit in tomllib.loads(resources.files(__package__).joinpath("demo.toml").read_text("utf-8"))["commit"]:
+        knobs = {name: value for name, value in (knobs | commit.get("set", {})).items() if name != commit.get("unset")}
+        (folder / "pipeline.toml").write_text(_pipeline_text(knobs))
+        _git(folder, "add", FILE_NAME, "pipeline.toml", "shaders")
+        _git(folder, "commit", "--message", commit["subject"], "--message", commit["body"])
+    (folder / _BUILDING).rename(folder / _BUILT)
+
+
+def _pipeline_text(knobs: dict[str, Any]) -> str:
+    tables = defaultdict(list)
+    for knob, value in knobs.items():
+        table, key = knob.split(".")
+        tables[table].append(f"{key} = {toml_value(value)}\n")
+    heading = "# The default passes, with these knobs. `shaderdelta knobs` lists them all.\n"
+    return heading + "".join(f"\n[{table}]\n{''.join(lines)}" for table, lines in tables.items())
+
+
+def _git(folder: Path, *arguments: str) -> None:
+    environment = git_environment() | _GIT_VARIABLES
+    finished = subprocess.run(["git", *arguments], cwd=folder, env=environment, capture_output=True, check=False)
+    if finished.returncode:
+        raise UserError(f"git {arguments[0]} failed in {folder}: {decode(finished.stderr).strip()}")

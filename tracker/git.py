@@ -1,0 +1,179 @@
+"""Reads a git repository through the `git` command. Nothing here writes to the repository or the checkout."""
+
+import os
+import posixpath
+import re
+import subprocess
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..support.errors import UserError, unknown_name
+from ..support.text import decode
+
+WORKTREE = "WORKTREE"
+
+# Git sets these for its hooks, where they would override the repository that we name.
+_LOCATION_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
+
+
+@dataclass(frozen=True)
+class Revision:
+    """A commit, or the uncommitted state on top of one."""
+
+    sha: str
+    worktree: bool = False
+
+
+@dataclass(frozen=True)
+class CommitDetails:
+    sha: str
+    subject: str
+    author: str
+    committed_at: float
+
+
+class Repository:
+    """Paths are relative to `path`, which may be a folder inside a checkout, or a bare repository."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        found = self._try("rev-parse", "--show-prefix")
+        if found.returncode:
+            cause = "not a git repository" if b"not a git repository" in found.stderr else _complaint(found)
+            raise UserError(f"{path}: {cause}")
+        self._prefix = os.fsdecode(found.stdout).removesuffix("\n")
+
+    def has_checkout(self) -> bool:
+        return self._run("rev-parse", "--is-inside-work-tree").strip() == b"true"
+
+    def find(self, name: str) -> str | None:
+        """The commit that git knows by this name, if any."""
+        found = self._try("rev-parse", "--verify", "--quiet", "--end-of-options", name)
+        if found.returncode == 0:
+            found = self._try("rev-parse", "--verify", "--quiet", found.stdout.decode().strip() + "^{commit}")
+        sha = found.stdout.decode().strip()
+        return sha if found.returncode == 0 and sha.isalnum() else None
+
+    def resolve(self, name: str) -> Revision:
+        if name == WORKTREE:
+            return Revision(self.resolve("HEAD").sha, worktree=True)
+        if sha := self.find(name):
+            return Revision(sha)
+        raise self._unknown_revision(name)
+
+    def resolve_range(self, text: str) -> list[Revision]:
+        """One revision, or the commits of `A..B`, parents first, after the commit that the oldest one builds on."""
+        if ".." not in text or self.find(text):
+            return [self.resolve(text)]
+        left, dots, right = re.split(r"(\.\.\.?)", text, maxsplit=1)
+        start, end = self.resolve(left or "HEAD"), self.resolve(right or "HEAD")
+        listing = self._run("rev-list", "--topo-order", "--reverse", "--parents", f"{start.sha}{dots}{end.sha}", "--")
+        lines = [line.split() for line in listing.decode().splitlines()]
+        if not lines and not end.worktree:
+            raise UserError(f"the range '{text}' holds no commits. The older revision goes first.")
+        base = lines[0][1:2] if lines else [end.sha]
+        revisions = [Revision(sha) for sha in [*base, *(line[0] for line in lines)]]
+        return [*revisions, end] if end.worktree else revisions
+
+    def details(self, shas: Collection[str]) -> list[CommitDetails]:
+        listing = self._run(
+            *("log", "--no-walk=unsorted", "--no-show-signature", "--stdin", "--encoding=UTF-8", "-z"),
+            "--format=%H%x00%ct%x00%an%x00%s",
+            lines=shas,
+        )
+        fields = listing.decode(errors="replace").split("\0")[:-1]
+        return [
+            CommitDetails(sha, subject, author, float(seconds or 0))
+            for sha, seconds, author, subject in zip(*(fields[column::4] for column in range(4)), strict=True)
+        ]
+
+    def first_parents(self, shas: Collection[str]) -> dict[str, str | None]:
+        """The first parent of these commits and of all their first-parent ancestors. Pruned commits are left out."""
+        listing = self._run("rev-list", "--first-parent", "--parents", "--ignore-missing", "--stdin", lines=shas)
+        lines = (line.split() for line in listing.decode().splitlines())
+        return {line[0]: line[1] if len(line) > 1 else None for line in lines}
+
+    def read_file(self, revisions: Sequence[Revision], path: str) -> list[bytes | None]:
+        """The file as it was at each revision, or None where there was none."""
+        name = self._from_top(path)
+        committed = iter(self._read_objects([f"{rev.sha}:{name}" for rev in revisions if not rev.worktree]))
+        return [self._read_checked_out(path) if revision.worktree else next(committed) for revision in revisions]
+
+    def folder_id(self, revision: Revision, folder: str) -> str | None:
+        """Equal wherever the folder's content is equal, and None where it is absent."""
+        if revision.worktree:
+            return WORKTREE if (self.path / folder).is_dir() else None
+        found = self._try("rev-parse", "--verify", "--quiet", f"{revision.sha}:{self._from_top(folder)}")
+        return found.stdout.decode().strip() if found.returncode == 0 else None
+
+    def read_folder(self, revision: Revision, folder: str) -> dict[str, bytes]:
+        """Each file under the folder, by its path from there. The worktree has new files, but not ignored ones."""
+        if revision.worktree:
+            listing = self._run("-C", folder, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+            names = os.fsdecode(listing).split("\0")[:-1]
+            contents = [self._read_checked_out(f"{folder}/{name}") for name in names]
+        else:
+            top = self._from_top(folder)
+            listing = self._run("ls-tree", "-r", "-z", "--name-only", "--full-tree", f"{revision.sha}:{top}")
+            names = [name for name in os.fsdecode(listing).split("\0")[:-1] if "\n" not in name]
+            contents = self._read_objects([f"{revision.sha}:{posixpath.join(top, name)}" for name in names])
+        return {name: data for name, data in zip(names, contents, strict=True) if data is not None}
+
+    def _from_top(self, path: str) -> str:
+        name = posixpath.normpath(self._prefix + path)
+        return "" if name == "." else name
+
+    def _read_checked_out(self, path: str) -> bytes | None:
+        try:
+            return (self.path / path).read_bytes()
+        except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
+            return None
+        except OSError as error:
+            raise UserError(f"{self.path / path}: {error.strerror}") from error
+
+    def _read_objects(self, names: Sequence[str]) -> list[bytes | None]:
+        output = self._run("cat-file", "--batch=%(objecttype) %(objectsize)", "--follow-symlinks", lines=names)
+        contents: list[bytes | None] = []
+        position = 0
+        for _ in names:
+            body = output.index(b"\n", position) + 1
+            kind, _space, size = output[position : body - 1].rpartition(b" ")
+            position = body + int(size) + 1 if size.isdigit() else body
+            contents.append(output[body : position - 1] if kind == b"blob" else None)
+        return contents
+
+    def _unknown_revision(self, name: str) -> UserError:
+        if not self._run("rev-list", "--all", "--max-count=1") and self.find("HEAD") is None:
+            return UserError(f"{self.path} has no commits yet. Make one first.")
+        stem = re.split(r"[~^]|@\{", name, maxsplit=1)[0]
+        if stem != name and (sha := self.find(stem)):
+            depth = int(self._run("rev-list", "--first-parent", "--count", sha, "--"))
+            return UserError(f"unknown revision '{name}'. The first commit is {stem}~{depth - 1}.")
+        if b"is ambiguous" in self._try("rev-parse", "--verify", "--end-of-options", stem).stderr:
+            return UserError(f"several objects have a hash that starts with '{stem}'. Give more digits.")
+        references = decode(self._run("for-each-ref", "--format=%(refname:short)")).split()
+        return unknown_name("revision", stem or name, ["HEAD", WORKTREE, *references])
+
+    def _run(self, *arguments: str, lines: Collection[str] = ()) -> bytes:
+        finished = self._try(*arguments, lines=lines)
+        if finished.returncode:
+            raise UserError(f"{self.path}: git failed: {_complaint(finished)}")
+        return finished.stdout
+
+    def _try(self, *arguments: str, lines: Collection[str] = ()) -> subprocess.CompletedProcess[bytes]:
+        command = ["git", "-C", str(self.path), *arguments]
+        request = os.fsencode("".join(f"{line}\n" for line in lines))
+        try:
+            return subprocess.run(command, input=request, capture_output=True, check=False, env=git_environment())
+        except FileNotFoundError as error:
+            raise UserError("git is not installed") from error
+
+
+def git_environment() -> dict[str, str]:
+    """The environment in which `git -C` means what it says, and git speaks English."""
+    return {name: value for name, value in os.environ.items() if name not in _LOCATION_VARIABLES} | {"LC_ALL": "C"}
+
+
+def _complaint(finished: subprocess.CompletedProcess[bytes]) -> str:
+    return decode(finished.stderr).strip().removeprefix("fatal: ")

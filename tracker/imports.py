@@ -1,0 +1,52 @@
+"""Stores measurements that were made elsewhere, such as a shader-db log, as a finished run of a commit."""
+
+from sqlalchemy import select
+
+from ..reports.measurements import Measurements
+from ..support.errors import UserError
+from .blobs import value_hash
+from .commits import record_commits
+from .database import lock_project, now
+from .git import Revision
+from .project import Tracker
+from .runs import store_measurements
+from .schema import Commit, Run, RunState
+
+
+def import_run(tracker: Tracker, revision: str, target: str, measurements: Measurements) -> Run:
+    """A commit has one imported run for each target. Importing again replaces its measurements and keeps its id."""
+    if not target.strip() or not target.isprintable():
+        raise UserError(f"{target!r} cannot be the name of a target")
+    if len(measurements.targets) > 1:
+        raise UserError(f"a run has one target, but these measurements have {', '.join(measurements.targets)}")
+    resolved = tracker.repository.resolve(revision)
+    commit_id = record_commits(tracker, [resolved.sha])[resolved.sha]
+    key = value_hash("imported", resolved.sha, resolved.worktree, target)
+
+    with tracker.database.write() as session:
+        lock_project(session, tracker.project_id)
+        run = session.scalar(select(Run).where(Run.project_id == tracker.project_id, Run.key == key))
+        if run is None:
+            run = Run(
+                project_id=tracker.project_id,
+                key=key,
+                commit=session.get_one(Commit, commit_id),
+                worktree=resolved.worktree,
+                target=target,
+                imported=True,
+                environment="imported",
+                state=RunState.PENDING,
+                created_at=now(session),
+            )
+            session.add(run)
+        store_measurements(session, [run], measurements)
+        run.selection = measurements.partial
+    return run
+
+
+def imported_runs(tracker: Tracker, revision: Revision) -> dict[str, Run]:
+    """A revision's imported runs, by target."""
+    of_commit = select(Run).join(Run.commit).where(Commit.project_id == tracker.project_id, Commit.sha == revision.sha)
+    with tracker.database.read() as session:
+        runs = session.scalars(of_commit.where(Run.imported, Run.worktree == revision.worktree).order_by(Run.id))
+        return {run.target: run for run in runs}

@@ -1,0 +1,97 @@
+"""Works out what measuring a revision means: which compiler, and under which configuration."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from ..support.errors import UserError
+from ..support.text import decode
+from ..toolchains import Configuration, Description, Toolchain, ToolchainError
+from .compilers import Compiler, open_compiler, store_source
+from .git import WORKTREE, Revision
+from .project import Tracker
+from .runs import short_sha
+
+
+@dataclass(frozen=True)
+class Request:
+    revision: Revision
+    knobs: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Plan:
+    request: Request
+    compiler: Compiler
+    description: Description
+    configuration: Configuration
+
+
+@dataclass(frozen=True)
+class Broken:
+    """A revision that cannot be measured, through a fault of its own."""
+
+    request: Request
+    error: str
+    description: Description | None = None
+
+
+def plan(tracker: Tracker, requests: Sequence[Request]) -> list[Plan | Broken]:
+    """A mistake of the user's is raised. One in a commit is returned, so that the rest of a range goes on."""
+    settings = tracker.settings
+    pipelines = tracker.repository.read_file([request.revision for request in requests], settings.pipeline)
+    by_compiler: dict[str | None, list[int]] = defaultdict(list)
+    for index, request in enumerate(requests):
+        by_compiler[settings.compiler and tracker.repository.folder_id(request.revision, settings.compiler)] += [index]
+
+    plans: dict[int, Plan | Broken] = {}
+    for folder_id, indices in by_compiler.items():
+        try:
+            compiler = _compiler(tracker, requests[indices[0]].revision, folder_id)
+            with open_compiler(tracker.database, compiler) as toolchain:
+                for index in indices:
+                    plans[index] = _configure(tracker, toolchain, compiler, requests[index], pipelines[index])
+        except ToolchainError as error:
+            if settings.compiler is None:
+                raise
+            plans |= {index: Broken(requests[index], str(error)) for index in indices}
+    return [plans[index] for index in range(len(requests))]
+
+
+def _compiler(tracker: Tracker, revision: Revision, folder_id: str | None) -> Compiler:
+    settings = tracker.settings
+    if settings.compiler is None:
+        return Compiler(settings.toolchain, settings.time_limit)
+    if folder_id is None:
+        raise ToolchainError(f"there is no compiler: the folder {settings.compiler} is missing")
+    source = store_source(tracker.database, tracker.repository.read_folder(revision, settings.compiler))
+    return Compiler(settings.toolchain, settings.time_limit, source)
+
+
+def _configure(
+    tracker: Tracker, toolchain: Toolchain, compiler: Compiler, request: Request, pipeline: bytes | None
+) -> Plan | Broken:
+    description = toolchain.describe()
+    file = (None if pipeline is None else decode(pipeline), tracker.settings.pipeline)
+    try:
+        configuration = toolchain.configure({}, *file)
+    except ToolchainError:
+        raise
+    except UserError as error:
+        return Broken(request, str(error), description)
+    if not request.knobs:
+        return Plan(request, compiler, description, configuration)
+
+    try:
+        configuration = toolchain.configure(request.knobs, *file)
+    except ToolchainError:
+        raise
+    except UserError as error:
+        if compiler.source is None:
+            raise
+        revision = WORKTREE if request.revision.worktree else short_sha(request.revision.sha)
+        raise UserError(f"at {revision}: {error}") from error
+    # With their values as the compiler read them, two spellings of one request are one run.
+    typed = {name: configuration["knobs"].get(name, value) for name, value in sorted(request.knobs.items())}
+    return Plan(replace(request, knobs=typed), compiler, description, configuration)

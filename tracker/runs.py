@@ -1,0 +1,108 @@
+"""Finds runs, names them, and writes and reads their measurements."""
+
+import json
+from collections.abc import Collection
+
+import polars as pl
+import zstandard
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from ..reports.measurements import Measurements
+from . import layers
+from .database import now
+from .git import WORKTREE
+from .layers import Layers
+from .project import Tracker
+from .schema import Job, JobResult, Run, RunState
+
+_LARGEST_ID = 2**31 - 1
+
+
+def get_run(tracker: Tracker, run_id: int) -> Run | None:
+    found = get_runs(tracker, [run_id]) if 0 < run_id <= _LARGEST_ID else []
+    return found[0] if found else None
+
+
+def get_runs(tracker: Tracker, run_ids: Collection[int]) -> list[Run]:
+    """The runs as they are now, in the order given."""
+    if not run_ids:
+        return []
+    among = select(Run).where(Run.project_id == tracker.project_id, Run.id.between(min(run_ids), max(run_ids)))
+    with tracker.database.read() as session:
+        found = {run.id: run for run in session.scalars(among)}
+    return [found[run_id] for run_id in run_ids if run_id in found]
+
+
+def runs_on_each_target(tracker: Tracker, run: Run) -> dict[str, Run]:
+    """This run, and for every other target the latest one that differs from it only in that."""
+    alike = select(Run).where(
+        Run.commit_id == run.commit_id,
+        Run.worktree == run.worktree,
+        Run.environment == run.environment,
+        Run.corpus == run.corpus,
+    )
+    with tracker.database.read() as session:
+        others = session.scalars(alike.order_by(Run.id)).all()
+    # Runs of the working tree have no commit to say that they saw the same files. Being requested together does.
+    together = [other for other in others if not run.worktree or other.created_at == run.created_at]
+    return {other.target: other for other in together if other.knobs == run.knobs} | {run.target: run}
+
+
+def short_sha(sha: str) -> str:
+    return sha[:10]
+
+
+def side_name(run: Run) -> str:
+    """The run as a SIDE that can be typed again, such as `1a2b3c4d5e:fold_phis.threshold=8`."""
+    revision = WORKTREE if run.worktree else short_sha(run.commit.sha)
+    knobs = (f"{name}={value if isinstance(value, str) else json.dumps(value)}" for name, value in run.knobs.items())
+    return f"{revision}:{','.join(knobs)}" if run.knobs else revision
+
+
+def layers_of(run: Run) -> Layers | None:
+    return None if run.snapshot_id is None else Layers(run.snapshot_id, run.delta_id)
+
+
+def store_measurements(session: Session, runs: Collection[Run], measurements: Measurements) -> None:
+    """Finishes runs of one project and target that have these measurements. The caller holds the project's lock."""
+    first = next(iter(runs))
+    latest_whole_run = session.scalar(
+        select(Run)
+        .where(Run.project_id == first.project_id, Run.target == first.target, Run.imported == first.imported)
+        .where(Run.snapshot_id.is_not(None), Run.selection.is_(None))
+        .order_by(Run.finished_at.desc(), Run.id.desc())
+        .limit(1)
+    )
+    similar = layers_of(first) or (layers_of(latest_whole_run) if latest_whole_run else None)
+    stored = layers.store(session, first.project_id, measurements, similar)
+    timeouts = int((measurements.frame["status"] == "timeout").sum())
+    for run in runs:
+        mark_done(session, run, stored, timeouts)
+
+
+def mark_done(session: Session, run: Run, stored: Layers, timeouts: int) -> None:
+    run.snapshot_id, run.delta_id = stored
+    run.state, run.error, run.batch_id = RunState.DONE, None, None
+    run.timeouts, run.finished_at = timeouts, now(session)
+
+
+def load_measurements(tracker: Tracker, run: Run) -> Measurements:
+    """A run's measurements, sorted by program. A pending run has those that have arrived, and is marked partial."""
+    with tracker.database.read() as session:
+        run = session.get_one(Run, run.id)
+        if run.state == RunState.DONE and (stored := layers_of(run)):
+            frame, partial = tracker.layer_reader.read(session, stored), run.selection
+        else:
+            frame = arrived_measurements(session, run).frame
+            partial = "still being measured" if run.state == RunState.PENDING else "it could not be measured"
+    variant = pl.col("variant")
+    frame = frame.sort("shader", "entry", "stage", variant.str.len_bytes(), variant)  # SIMD8 before SIMD16.
+    return Measurements.from_frame(frame.with_columns(target=pl.lit(run.target)), side_name(run), partial)
+
+
+def arrived_measurements(session: Session, run: Run) -> Measurements:
+    """What the finished jobs of a pending run have measured."""
+    results = select(JobResult.data).join(Job).where(Job.batch_id == run.batch_id, JobResult.inputs == run.inputs)
+    shards = session.scalars(results.order_by(Job.id))
+    return Measurements.from_rows(row for shard in shards for row in json.loads(zstandard.decompress(shard)))

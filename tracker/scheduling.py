@@ -1,0 +1,156 @@
+"""Turns requests into runs, and queues jobs for whatever has not been measured or queued before."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from ..support.errors import unknown_name
+from .batches import WorkOrder, create_batch
+from .blobs import value_hash
+from .commits import record_commits
+from .database import lock_project, now
+from .planning import Broken, Plan, Request, plan
+from .project import Tracker
+from .runs import layers_of, mark_done
+from .schema import Commit, Run, RunState
+from .shaders import CorpusVersion, Selection, store_corpus
+
+# More would share more of each shader's work, but the runs of a batch all finish together.
+_CONFIGURATIONS_PER_BATCH = 16
+
+
+def request_runs(
+    tracker: Tracker,
+    requests: Sequence[Request],
+    targets: Sequence[str],
+    selection: Selection,
+    *,
+    retry_timeouts: bool = False,
+) -> list[dict[str, Run]]:
+    """For each request, its run on each target. Asking twice gives the same runs, finished or not."""
+    plans = plan(tracker, requests)
+    _check_targets(plans, targets)
+    corpus = store_corpus(tracker, selection)
+    commit_ids = record_commits(tracker, [request.revision.sha for request in requests])
+
+    with tracker.database.write() as session:
+        lock_project(session, tracker.project_id)
+        scheduler = _Scheduler(tracker, session, corpus, retry_timeouts)
+        runs = [
+            {target: scheduler.run_for(each, commit_ids[each.request.revision.sha], target) for target in targets}
+            for each in plans
+        ]
+        scheduler.queue_work()
+    return runs
+
+
+def _check_targets(plans: Sequence[Plan | Broken], targets: Sequence[str]) -> None:
+    """A target that only some of the commits' compilers have is no mistake of the user's."""
+    offered = {target for each in plans if each.description for target in each.description.targets}
+    for target in targets:
+        if offered and target not in offered:
+            raise unknown_name("target", target, offered)
+
+
+class _Scheduler:
+    """Works inside one transaction, which holds the project's lock."""
+
+    def __init__(self, tracker: Tracker, session: Session, corpus: CorpusVersion, retry_timeouts: bool) -> None:
+        self._tracker = tracker
+        self._session = session
+        self._now = now(session)
+        self._corpus = corpus
+        self._retry_timeouts = retry_timeouts
+        self._unmeasured: list[tuple[Plan, Run]] = []
+
+    def run_for(self, planned: Plan | Broken, commit_id: int, target: str) -> Run:
+        if isinstance(planned, Plan) and target not in planned.description.targets:
+            planned = Broken(planned.request, f"this commit's compiler has no target {target}", planned.description)
+        run = self._find_or_add(planned, commit_id, target)
+        if isinstance(planned, Plan) and self._needs_work(run) and not self._share_work(run):
+            self._unmeasured.append((planned, run))
+        return run
+
+    def queue_work(self) -> None:
+        """Puts configurations in one batch if they have the same compiler and lack the same targets."""
+        by_configuration: dict[str, list[tuple[Plan, Run]]] = defaultdict(list)
+        for planned, run in self._unmeasured:
+            by_configuration[value_hash(planned.description.fingerprint, planned.configuration)].append((planned, run))
+
+        groups: dict[tuple[str, tuple[str, ...]], list[list[tuple[Plan, Run]]]] = defaultdict(list)
+        for alike in by_configuration.values():
+            targets = tuple(dict.fromkeys(run.target for _, run in alike))
+            groups[alike[0][0].description.fingerprint, targets].append(alike)
+
+        for (_, targets), group in groups.items():
+            for start in range(0, len(group), _CONFIGURATIONS_PER_BATCH):
+                members = group[start : start + _CONFIGURATIONS_PER_BATCH]
+                order = self._order([alike[0][0] for alike in members], targets)
+                batch_id = create_batch(self._session, self._tracker.project_id, order, self._corpus.size)
+                for alike in members:
+                    for _, run in alike:
+                        _mark_pending(run, batch_id)
+
+    def _order(self, plans: Sequence[Plan], targets: Sequence[str]) -> WorkOrder:
+        return WorkOrder(
+            compiler=plans[0].compiler,
+            fingerprint=plans[0].description.fingerprint,
+            corpus=self._corpus.hash,
+            verify=self._tracker.settings.verify,
+            configurations=[planned.configuration for planned in plans],
+            targets=list(targets),
+        )
+
+    def _find_or_add(self, planned: Plan | Broken, commit_id: int, target: str) -> Run:
+        settings, request = self._tracker.settings, planned.request
+        installed = planned.description.fingerprint if planned.description and not settings.compiler else None
+        environment = value_hash(settings.toolchain, installed, settings.verify, settings.pipeline, settings.compiler)
+        inputs = self._order([planned], [target]).inputs(0, target) if isinstance(planned, Plan) else None
+        error = planned.error if isinstance(planned, Broken) else None
+        what = (commit_id, request.revision.worktree, request.knobs, target, self._corpus.selection)
+        key = value_hash(*what, environment, inputs, error)
+
+        run = self._session.scalar(select(Run).where(Run.project_id == self._tracker.project_id, Run.key == key))
+        if run is None:
+            run = Run(
+                project_id=self._tracker.project_id,
+                key=key,
+                commit=self._session.get_one(Commit, commit_id),
+                worktree=request.revision.worktree,
+                knobs=dict(request.knobs),
+                target=target,
+                selection=self._corpus.selection,
+                corpus=self._corpus.hash,
+                environment=environment,
+                inputs=inputs,
+                state=RunState.PENDING if error is None else RunState.BROKEN,
+                error=error,
+                timeouts=0,
+                created_at=self._now,
+            )
+            self._session.add(run)
+        return run
+
+    def _needs_work(self, run: Run) -> bool:
+        if run.state == RunState.DONE:
+            return self._retry_timeouts and run.timeouts > 0
+        return run.batch_id is None
+
+    def _share_work(self, run: Run) -> bool:
+        """Takes the measurements of a run with the same inputs, or joins its batch. A timeout is never passed on."""
+        same = select(Run).where(Run.project_id == run.project_id, Run.inputs == run.inputs).limit(1)
+        done = self._session.scalar(same.where(Run.state == RunState.DONE, Run.timeouts == 0))
+        if done and (stored := layers_of(done)):
+            mark_done(self._session, run, stored, timeouts=0)
+            return True
+        pending = self._session.scalar(same.where(Run.batch_id.is_not(None)))
+        if pending and pending.batch_id:
+            _mark_pending(run, pending.batch_id)
+            return True
+        return False
+
+
+def _mark_pending(run: Run, batch_id: int) -> None:
+    run.state, run.batch_id, run.error, run.finished_at = RunState.PENDING, batch_id, None, None

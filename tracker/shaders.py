@@ -1,0 +1,112 @@
+"""A project's corpus: finds it on disk, narrows it, and puts it in the database, where workers read it."""
+
+import json
+import os
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import NamedTuple
+
+from ..corpus import Shader, bundled_corpus, find_shaders
+from ..support.errors import UserError, unknown_name
+from . import blobs
+from .database import Database
+from .project import Tracker
+from .schema import Blob
+from .settings import FILE_NAME
+
+_SHADERS_PER_TRANSACTION = 500
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Which shaders a command works on. By default, all."""
+
+    globs: Sequence[str] = ()
+    affected: Collection[str] | None = None
+
+    def __str__(self) -> str:
+        flags = [f"--only '{glob}'" for glob in self.globs]
+        return " ".join(flags if self.affected is None else [*flags, "--affected"])
+
+    def choose(self, names: Collection[str]) -> set[str]:
+        chosen = set() if self.globs else set(names)
+        for glob in self.globs:
+            matched = {name for name in names if _matches(name, glob)}
+            if not matched:
+                parts = {part for name in names for part in name.split("/")}
+                hint = str(unknown_name("shader", glob.strip("*/"), parts)).partition("'. ")[2]
+                raise UserError(f"--only '{glob}' matches no shader. {hint or f'Names look like {min(names)}.'}")
+            chosen |= matched
+        if self.affected is not None:
+            chosen.intersection_update(self.affected)
+        if not chosen:
+            raise UserError(f"no shader is left after {self}")
+        return chosen
+
+
+def _matches(name: str, glob: str) -> bool:
+    """A glob names whole parts of a path, so `water`, `water/*` and `*.frag` all match `game/water/foam.frag`."""
+    glob = glob.replace("\\", "/").removeprefix("./").strip("/")
+    return f"/{glob}/" in f"/{name}/" or fnmatchcase(f"/{name}/", f"*/{glob}/*")
+
+
+class ListedShader(NamedTuple):
+    name: str
+    app: str
+    content_hash: str
+
+
+@dataclass(frozen=True)
+class CorpusVersion:
+    hash: str
+    size: int
+    selection: str | None  # None where it is the whole corpus.
+
+
+def project_shaders(tracker: Tracker) -> list[Shader]:
+    """Shaders are named from their corpus folder, or from the folder that holds them all where there are several."""
+    if tracker.settings.corpus is None:
+        return find_shaders(["."], bundled_corpus())
+    paths = [Path(os.path.normpath(tracker.path(entry))) for entry in tracker.settings.corpus]
+    for entry, path in zip(tracker.settings.corpus, paths, strict=True):
+        if not os.path.exists(path):  # noqa: PTH110  Path.exists raises where a parent is closed to us.
+            raise UserError(f"{tracker.folder / FILE_NAME}: the corpus '{entry}' does not exist")
+    base = Path(os.path.commonpath([path if path.is_dir() else path.parent for path in paths]))
+    shaders = find_shaders([path.relative_to(base) for path in paths], base)
+    if not shaders:
+        raise UserError(f"there are no shaders in {', '.join(map(str, paths))}. Set `corpus` in {FILE_NAME}.")
+    return shaders
+
+
+def store_corpus(tracker: Tracker, selection: Selection) -> CorpusVersion:
+    everything = project_shaders(tracker)
+    chosen = selection.choose([shader.name for shader in everything])
+    # In order of hash, every shard is a fair sample of the corpus, and so the estimate of the time left is fair too.
+    shaders = sorted((shader for shader in everything if shader.name in chosen), key=lambda each: each.content_hash)
+    listing = blobs.canonical_json([(shader.name, shader.app, shader.content_hash) for shader in shaders])
+    version = blobs.content_hash(listing)
+
+    with tracker.database.read() as session:
+        is_new = bool(blobs.missing(session, Blob, [version]))
+    if is_new:
+        for start in range(0, len(shaders), _SHADERS_PER_TRANSACTION):
+            some = shaders[start : start + _SHADERS_PER_TRANSACTION]
+            with tracker.database.write() as session:
+                blobs.put(session, Blob, {shader.content_hash: shader.to_bytes() for shader in some})
+        # Last, so that a list in the database vouches for all of its shaders.
+        with tracker.database.write() as session:
+            blobs.put(session, Blob, {version: listing})
+    return CorpusVersion(version, len(shaders), str(selection) if len(shaders) < len(everything) else None)
+
+
+def load_listing(database: Database, corpus: str) -> list[ListedShader]:
+    with database.read() as session:
+        return [ListedShader(*shader) for shader in json.loads(blobs.get(session, Blob, [corpus])[corpus])]
+
+
+def load_shaders(database: Database, listed: Sequence[ListedShader]) -> list[Shader]:
+    with database.read() as session:
+        contents = blobs.get(session, Blob, {shader.content_hash for shader in listed})
+    return [Shader.from_bytes(name, app, contents[content_hash]) for name, app, content_hash in listed]

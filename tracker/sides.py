@@ -1,0 +1,77 @@
+"""Reads the SIDE forms of the command line, and finds or requests their runs."""
+
+import re
+from collections.abc import Sequence
+
+from ..support.errors import UserError
+from .imports import imported_runs
+from .planning import Request
+from .project import Tracker
+from .runs import get_run, side_name
+from .scheduling import request_runs
+from .schema import Run
+from .shaders import Selection
+
+Side = Request | Run
+
+_RUN_ID = re.compile(r"(run:)?([0-9]{1,40})")
+
+
+def parse_side(tracker: Tracker, text: str) -> Side:
+    """Takes `REV`, `REV:knob=value,knob=value`, or a run's id as `12` or `run:12`."""
+    if numbered := _RUN_ID.fullmatch(text):
+        run = get_run(tracker, int(numbered[2]))
+        is_revision = not numbered[1] and len(text) >= 4 and tracker.repository.find(text) is not None
+        if run and is_revision:
+            raise UserError(f"{text} is both a run and a commit. Write run:{text} or {text}^0.")
+        if run:
+            return run
+        if not is_revision:
+            raise UserError(f"there is no run {numbered[2]}. `shaderdelta status` lists the latest ones.")
+    # Git has colons of its own, in `:/text` and `main@{10:30}`.
+    if ":" not in text or tracker.repository.find(text):
+        return Request(tracker.repository.resolve(text))
+    revision, assignments = text.split(":", 1)
+    pairs = [assignment.partition("=") for assignment in re.split("[,:]", assignments)]
+    if not all(knob.strip() and equals for knob, equals, _ in pairs):
+        raise UserError(f"expected REV:KNOB=VALUE, such as HEAD:fold_phis.threshold=8, but got '{text}'")
+    knobs = {knob.strip(): value.strip() for knob, _, value in pairs}
+    return Request(tracker.repository.resolve(revision), knobs)
+
+
+def request_sides(
+    tracker: Tracker, before: Side, after: Side, targets: Sequence[str], selection: Selection
+) -> list[tuple[Run, Run]]:
+    """The pair of runs for each target, with jobs queued for those that have not been measured."""
+    sides = (before, after)
+    given = [side for side in sides if isinstance(side, Run)]
+    for run in given:
+        if targets and list(targets) != [run.target]:
+            raise UserError(f"run {run.id} is on {run.target}, which --target cannot change")
+    if isinstance(before, Run) and isinstance(after, Run):
+        return [(before, after)]
+
+    imported = [_imported(tracker, side) for side in sides]
+    imported_on_both = [target for target in imported[0] if target in imported[1]]
+    targets = targets or [run.target for run in given] or imported_on_both or tracker.settings.targets
+    to_measure = [target for target in targets if target not in imported_on_both]
+    for target in to_measure:
+        lone = imported[0].get(target) or imported[1].get(target)
+        if lone and (lone in given or target not in tracker.settings.targets):
+            raise UserError(
+                f"only {side_name(lone)} has an imported run on {target}. Add the other side with `shaderdelta import`."
+            )
+
+    requests = [side for side in sides if isinstance(side, Request)]
+    requested = iter(request_runs(tracker, requests, to_measure, selection) if to_measure else [{}, {}])
+    old, new = (
+        {side.target: side} if isinstance(side, Run) else own | next(requested)
+        for side, own in zip(sides, imported, strict=True)
+    )
+    return [(old[target], new[target]) for target in targets]
+
+
+def _imported(tracker: Tracker, side: Side) -> dict[str, Run]:
+    if isinstance(side, Run):
+        return {side.target: side} if side.imported else {}
+    return {} if side.knobs else imported_runs(tracker, side.revision)

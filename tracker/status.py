@@ -1,0 +1,68 @@
+"""What the queue and its workers are doing."""
+
+from dataclasses import dataclass
+
+from sqlalchemy import case, func, select
+
+from .database import now
+from .jobs import LEASE_SECONDS
+from .project import Tracker
+from .schema import Batch, Job, JobState, Run, RunState, Worker
+
+
+@dataclass(frozen=True)
+class BatchProgress:
+    shaders: int
+    shaders_done: int
+    jobs_queued: int
+    jobs_running: int
+    error: str | None  # Why one of its jobs was handed back.
+
+
+def batch_progress(tracker: Tracker) -> dict[int, BatchProgress]:
+    """The project's unfinished batches, by id."""
+    shaders = Job.stop - Job.start
+    per_batch = (
+        select(
+            Job.batch_id,
+            func.sum(shaders),
+            func.sum(case((Job.state == JobState.DONE, shaders), else_=0)),
+            func.count().filter(Job.state == JobState.QUEUED),
+            func.count().filter(Job.state == JobState.RUNNING),
+            func.max(Job.error),
+        )
+        .join(Batch)
+        .where(Batch.project_id == tracker.project_id)
+        .group_by(Job.batch_id)
+        .order_by(Job.batch_id)
+    )
+    with tracker.database.read() as session:
+        return {row[0]: BatchProgress(*row[1:]) for row in session.execute(per_batch)}
+
+
+def live_workers(tracker: Tracker) -> list[Worker]:
+    """Those of the whole database, since a worker serves every project."""
+    with tracker.database.read() as session:
+        alive = select(Worker).where(Worker.seen_at > now(session) - LEASE_SECONDS)
+        return list(session.scalars(alive.order_by(Worker.name)))
+
+
+def count_runs(tracker: Tracker) -> dict[RunState, int]:
+    per_state = select(Run.state, func.count()).where(Run.project_id == tracker.project_id).group_by(Run.state)
+    with tracker.database.read() as session:
+        counts = {state: count for state, count in session.execute(per_state)}  # noqa: C416
+    return {state: counts[state] for state in RunState if state in counts}
+
+
+def latest_runs(tracker: Tracker, limit: int) -> list[Run]:
+    newest_first = select(Run).where(Run.project_id == tracker.project_id).order_by(Run.id.desc())
+    with tracker.database.read() as session:
+        return list(session.scalars(newest_first.limit(limit)))
+
+
+def change_marker(tracker: Tracker) -> str:
+    """Cheap to read, and different whenever a result has arrived or a run was added."""
+    runs = select(func.count(), func.count(Run.batch_id), func.max(Run.finished_at))
+    with tracker.database.read() as session:
+        totals = tuple(session.execute(runs.where(Run.project_id == tracker.project_id)).one())
+    return f"{totals} {sum(batch.shaders_done for batch in batch_progress(tracker).values())}"

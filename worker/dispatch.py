@@ -1,0 +1,94 @@
+"""Gets queued runs measured: by Celery workers where there is a broker, and otherwise by a local pool."""
+
+import os
+import time
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from ..support.errors import UnreachableError
+from ..tracker import jobs
+from ..tracker.batches import abandon_batch
+from ..tracker.project import Tracker
+from ..tracker.runs import get_runs
+from ..tracker.schema import Run
+from ..tracker.status import batch_progress, live_workers
+from .pool import local_pool
+
+if TYPE_CHECKING:
+    from .broker import Broker
+
+BROKER_VARIABLE = "SHADERDELTA_BROKER_URL"
+
+_POLL_SECONDS = 0.2
+_SECONDS_BEFORE_NO_WORKER_IS_NEWS = 5
+# A woken worker goes on until the queue is empty, so more messages than workers' threads are of no use.
+_MOST_MESSAGES = 256
+
+
+@dataclass(frozen=True)
+class Progress:
+    """Counts compiles: one shader, under one configuration, for one target."""
+
+    done: int
+    total: int
+    problems: Sequence[str]
+
+
+def configured_broker() -> "Broker | None":
+    if not (url := os.environ.get(BROKER_VARIABLE)):
+        return None
+    from .broker import Broker  # Celery is slow to import.
+
+    return Broker(url)
+
+
+def wake_workers(tracker: Tracker, runs: Iterable[Run], broker: "Broker") -> None:
+    broker.announce(jobs.queued_jobs(tracker.database, {run.batch_id for run in runs if run.batch_id}, _MOST_MESSAGES))
+
+
+def wait_for_runs(
+    tracker: Tracker, runs: Collection[Run], broker: "Broker | None", cores: int, report: Callable[[Progress], None]
+) -> dict[int, Run]:
+    """Returns the runs by id, once none is pending. If it is interrupted, the jobs stay queued for the next call."""
+    candidates = Counter(batch_id for batch_id, _ in {(run.batch_id, run.inputs) for run in runs} if batch_id)
+    if candidates:
+        _wait_for_batches(tracker, runs, candidates, broker, cores, report)
+    return {run.id: run for run in get_runs(tracker, [run.id for run in runs])}
+
+
+def _wait_for_batches(
+    tracker: Tracker,
+    runs: Collection[Run],
+    candidates: Counter[int],
+    broker: "Broker | None",
+    cores: int,
+    report: Callable[[Progress], None],
+) -> None:
+    database = tracker.database
+    started = time.monotonic()
+    total = 0
+    with ExitStack() as stack:
+        if broker:
+            wake_workers(tracker, runs, broker)
+        pool = None if broker else stack.enter_context(local_pool(database, cores, list(candidates)))
+
+        while batches := {id_: batch for id_, batch in batch_progress(tracker).items() if id_ in candidates}:
+            problems = [f"a job was handed back: {batch.error}" for batch in batches.values() if batch.error]
+            if pool:
+                # Nobody else is coming to execute what this pool declined.
+                for batch_id, reason in pool.declined.copy().items():
+                    abandon_batch(database, batch_id, f"this machine declined it: {reason}")
+            elif broker:
+                with suppress(UnreachableError):  # Workers announce overdue jobs too, and Redis may come back.
+                    broker.announce(jobs.reconcile(database))
+                if time.monotonic() - started > _SECONDS_BEFORE_NO_WORKER_IS_NEWS and not live_workers(tracker):
+                    problems.append("no worker is running. Start one with `shaderdelta worker`.")
+
+            total = total or sum(batch.shaders * candidates[id_] for id_, batch in batches.items())
+            left = sum((batch.shaders - batch.shaders_done) * candidates[id_] for id_, batch in batches.items())
+            report(Progress(total - left, total, problems))
+            time.sleep(_POLL_SECONDS)
+    report(Progress(total, total, []))

@@ -1,0 +1,118 @@
+"""Executes jobs. The local pool and the Celery workers both call `Executor.execute_next`, and nothing else."""
+
+import itertools
+import logging
+import os
+import socket
+import threading
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
+from typing import Self
+
+from ..support.errors import UnreachableError, UserError
+from ..tracker import jobs
+from ..tracker.database import Database
+from ..tracker.jobs import Claim
+from .bench import Bench, UnsuitableError
+
+Announce = Callable[[Sequence[int]], None]
+
+_HEARTBEAT_SECONDS = 3.0
+_BEATS_BETWEEN_SECOND_THOUGHTS = 20  # A missing compiler may have been installed since.
+_log = logging.getLogger(__name__)
+
+
+class Executor:
+    """One for a process, shared by its threads. While it is open, it renews their leases and reconciles the queue."""
+
+    def __init__(self, database: Database, announce: Announce | None = None) -> None:
+        self.name = f"{socket.gethostname()}:{os.getpid()}"
+        self.stopping = threading.Event()
+        self.declined: dict[int, str] = {}  # The batches whose compiler this worker lacks, and why.
+        self._database = database
+        self._announce = announce
+        self._lock = threading.Lock()
+        self._benches: dict[int, Bench] = {}
+        self._held: dict[int, Claim] = {}
+        self._housekeeper = threading.Thread(target=self._keep_house, daemon=True)
+
+    def __enter__(self) -> Self:
+        jobs.heartbeat(self._database, self.name, [])
+        self._housekeeper.start()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        """The caller has already waited for the threads that execute jobs."""
+        self.stop()
+        self._housekeeper.join()
+        for bench in self._benches.values():
+            bench.clear()
+        with suppress(UnreachableError):
+            jobs.sign_off(self._database, self.name)
+
+    def stop(self) -> None:
+        """Interrupts the compilers. Each thread then hands its job back, which does not count as a failure."""
+        with self._lock:
+            self.stopping.set()
+            for bench in self._benches.values():
+                bench.interrupt()
+
+    def execute_next(self, *, job_id: int | None = None, batch_ids: Collection[int] | None = None) -> bool:
+        """Claims a job and executes it. Returns whether there was one."""
+        with self._lock:
+            if self.stopping.is_set():
+                return False
+            bench = self._benches.setdefault(threading.get_ident(), Bench(self._database))
+            declined = list(self.declined)
+        try:
+            held = jobs.claim(self._database, self.name, job_id=job_id, batch_ids=batch_ids, declined=declined)
+            if held:
+                self._execute(bench, held)
+        except UnreachableError as error:
+            _log.warning("%s", error)  # The lease will run out, and the job will be queued again.
+            return False
+        return held is not None
+
+    def _execute(self, bench: Bench, held: Claim) -> None:
+        with self._lock:
+            self._held[threading.get_ident()] = held
+        try:
+            stored = jobs.complete(self._database, held, *bench.measure(held.order, held.shard))
+            _log.info("job %d %s", held.job_id, "done" if stored else "had passed to another worker")
+        except UnreachableError:
+            raise
+        except Exception as error:
+            bench.clear()
+            self._hand_back(held, error)
+        finally:
+            with self._lock:
+                del self._held[threading.get_ident()]
+
+    def _hand_back(self, held: Claim, error: Exception) -> None:
+        if self.stopping.is_set():
+            jobs.release(self._database, held)
+        elif isinstance(error, UnsuitableError):
+            _log.info("declined job %d: %s", held.job_id, error)
+            with self._lock:
+                self.declined[held.batch_id] = str(error)
+            jobs.release(self._database, held, f"{self.name} declined it: {error}")
+        else:
+            expected = isinstance(error, UserError)
+            _log.info("job %d failed: %s", held.job_id, error, exc_info=not expected)
+            jobs.fail(self._database, held, str(error) if expected else repr(error))
+
+    def _keep_house(self) -> None:
+        for beat in itertools.count(1):
+            if self.stopping.wait(_HEARTBEAT_SECONDS):
+                return
+            with self._lock:
+                held = list(self._held.values())
+                if beat % _BEATS_BETWEEN_SECOND_THOUGHTS == 0:
+                    self.declined.clear()
+            try:
+                jobs.heartbeat(self._database, self.name, held)
+                overdue = jobs.reconcile(self._database)
+                if self._announce:
+                    self._announce(overdue)
+            except Exception as error:  # If this thread ended, the leases of jobs in good health would run out.
+                _log.warning("%s", error)

@@ -1,0 +1,31 @@
+"""The local pool: a thread for each core, which feeds a compiler process from the job table."""
+
+import threading
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+
+from ..tracker.database import Database
+from .executor import Executor
+
+_IDLE_SECONDS = 0.5
+
+
+@contextmanager
+def local_pool(database: Database, size: int, batch_ids: Collection[int] | None = None) -> Iterator[Executor]:
+    """Executes the jobs of these batches, or of all, until the block ends. Jobs in hand then go back to the queue."""
+    with Executor(database) as executor:
+
+        def work() -> None:
+            while not executor.stopping.is_set():
+                if not executor.execute_next(batch_ids=batch_ids):
+                    executor.stopping.wait(_IDLE_SECONDS)
+
+        threads = [threading.Thread(target=work, daemon=True) for _ in range(size)]
+        try:
+            for thread in threads:
+                thread.start()
+            yield executor
+        finally:
+            executor.stop()
+            for thread in filter(threading.Thread.is_alive, threads):
+                thread.join()
