@@ -8,6 +8,10 @@ NESTING = 500
 INSTRUCTIONS = 500_000
 """Scalar instructions in a program, as read and after inlining."""
 
+UNROLLED_INSTRUCTIONS = 50_000
+UNROLLED_TRIPS = 1024
+"""A loop that would pass either stays a loop, whatever its hint."""
+
 AGGREGATE_SCALARS = 65_536
 """Scalars in one value or private array."""
 

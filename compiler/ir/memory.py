@@ -57,6 +57,37 @@ def root_of(pointer: Value) -> Value:
     return pointer
 
 
+def accesses_of(variable: Variable) -> list[Instr] | None:
+    """Every load, store and atomic of a variable, or None if its address goes anywhere else."""
+    accesses = []
+    pointers: list[Value] = [variable]
+    for pointer in pointers:  # grows as it goes
+        for user, count in pointer.uses.items():
+            if count > 1 or user.args[0] is not pointer:
+                return None
+            if user.op is ops.PTRADD:
+                pointers.append(user.result)
+            elif user.op in (ops.LOAD, ops.STORE, ops.ATOMIC):
+                accesses.append(user)
+            else:
+                return None
+    return accesses
+
+
+def direct_accesses_of(variable: Variable) -> list[Instr] | None:
+    """The same, if all are plain loads and stores at constant offsets."""
+    for user, count in variable.uses.items():
+        if count > 1 or user.args[0] is not variable or not is_plain_access(user):
+            return None
+    return list(variable.uses)
+
+
+def is_plain_access(instr: Instr) -> bool:
+    """A load or store of one scalar that is not volatile."""
+    is_access = instr.op is ops.LOAD or instr.op is ops.STORE
+    return is_access and len(instr.args) + len(instr.results) == 2 and not instr.attrs["volatile"]
+
+
 def is_invariant_load(instr: Instr) -> bool:
     return instr.op is ops.LOAD and instr.args[0].type in READ_ONLY_SPACES and not instr.attrs["volatile"]
 

@@ -93,6 +93,10 @@ class Variable(Value):
         """How many buffers or images `element` can choose from."""
         self.initializer = initializer
 
+    def initial_value(self, type: Type, offset: int = 0) -> Const:
+        assert self.initializer is not None
+        return const_bits(type, int.from_bytes(self.initializer[offset : offset + type.size], "little"))
+
     def copy(self) -> Variable:
         return Variable(
             self.name, self.type, self.size, binding=self.binding, count=self.count, initializer=self.initializer

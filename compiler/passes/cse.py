@@ -1,0 +1,46 @@
+"""Common subexpression elimination: an instruction gives way to an equal one that dominates it."""
+
+from collections.abc import Hashable
+
+from ..ir import Function, Instr, Phi
+from ..ir.cfg import enclosing_loop
+from ..ir.dominance import Dominance
+from ..ir.memory import is_invariant_load
+from ..ir.ops import Effect
+from ..runner import Context, function_pass
+
+
+@function_pass()
+def cse(function: Function, context: Context) -> None:
+    """Share the results of equal instructions."""
+    dominance = Dominance(function)
+    # One candidate a key is enough: in program order, one that has stopped dominating rarely starts again.
+    latest: dict[Hashable, Instr] = {}
+    for block in dominance.blocks:
+        for instr in (*block.phis, *block.instrs()):
+            key = _key(instr)
+            if key is None:
+                continue
+            twin = latest.get(key)
+            if twin is not None and (twin.block is block or dominance.dominates(twin.block, block)):
+                instr.replace_with(*twin.results)
+                context.fired()
+            elif dominance.is_reachable(block):
+                latest[key] = instr
+
+
+def _key(instr: Instr) -> Hashable | None:
+    op, args = instr.op, instr.args
+    if op.function is not None:
+        if op.commutative and id(args[0]) > id(args[1]):
+            return (op, args[1], args[0], *args[2:])
+        return (op, instr.result.type, *args) if op.converts else (op, *args)
+    if isinstance(instr, Phi):
+        return (instr.block, instr.result.type, frozenset(instr.inputs()))
+    key = (op, *args, *instr.attrs.values(), *[result.type for result in instr.results])
+    if op.effect is Effect.NONE or is_invariant_load(instr):
+        return key
+    if op.effect in (Effect.DERIVATIVE, Effect.TEXTURE):
+        # Inside a loop a lane's neighbours may have left already. After it they are back.
+        return (enclosing_loop(instr.block), *key)
+    return None

@@ -1,0 +1,55 @@
+"""Reuses a value that was just stored or loaded, where nothing in between can have overwritten it."""
+
+from ..ir import Block, Builder, Function, If, Region, Value, ops
+from ..ir.memory import Access, is_invariant_load, is_plain_access
+from ..ir.ops import Effect
+from ..runner import Context, function_pass
+
+# Every store is checked against everything remembered, so remembering without limit would be quadratic.
+_REMEMBERED = 64
+_LEAVE_MEMORY_ALONE = (ops.OUTPUT, ops.DISCARD)
+
+_Known = dict[Access, Value]
+
+
+@function_pass()
+def forward_memory(function: Function, context: Context) -> None:
+    """Replace a load with the value last stored to, or loaded from, the same address."""
+    _forward_in_region(function.body, {}, context)
+
+
+def _forward_in_region(region: Region, known: _Known, context: Context) -> _Known:
+    for node in region:
+        if isinstance(node, Block):
+            _forward_in_block(node, known, context)
+        elif isinstance(node, If):
+            then, orelse = (_forward_in_region(arm, dict(known), context) for arm in node.arms)
+            known = {place: value for place, value in known.items() if then.get(place) is value is orelse.get(place)}
+        else:
+            if known and any(instr.op.effect is Effect.WRITE for instr in node.body.instrs()):
+                known = {}
+            _forward_in_region(node.body, dict(known), context)
+    return known
+
+
+def _forward_in_block(block: Block, known: _Known, context: Context) -> None:
+    for instr in block.instrs():
+        op = instr.op
+        if op.function is not None or is_invariant_load(instr):
+            continue
+        if not is_plain_access(instr):
+            if op.effect is Effect.WRITE and op not in _LEAVE_MEMORY_ALONE:
+                known.clear()
+            continue
+        place = Access.of(instr)
+        if op is ops.STORE:
+            for other in [other for other in known if other.may_overlap(place)]:
+                del known[other]
+            known[place] = instr.args[1]
+        elif place in known and known[place].type.bits == instr.result.type.bits:
+            instr.replace_with(Builder.at(instr).bitcast(known[place], instr.result.type))
+            context.fired()
+        else:
+            known[place] = instr.result
+        if len(known) > _REMEMBERED:
+            del known[next(iter(known))]

@@ -1,0 +1,71 @@
+"""Replaces every call with the code of the function that it calls."""
+
+from collections import Counter
+from graphlib import CycleError, TopologicalSorter
+
+from .. import limits
+from ..errors import UnsupportedError
+from ..ir import Builder, Function, Instr, Value, edit, ops, undef
+from ..ir.clone import clone_region
+from ..runner import Context, module_pass
+from .lower_returns import remove_early_returns
+
+
+@module_pass()
+def inline(context: Context) -> None:
+    """Inline all calls. If this is off, they are inlined just before the back end, too late to be optimised."""
+    module = context.module
+    if not module.callees:
+        return
+    calls: dict[Function, list[tuple[Instr, Function]]] = {}
+    sizes: dict[Function, int] = {}
+    pending = [module.entry]
+    while pending:
+        if (function := pending.pop()) not in calls:
+            remove_early_returns(function)
+            instrs = function.body.instrs()
+            calls[function] = [(call, module.callees[call.attrs["function"]]) for call in instrs if call.op is ops.CALL]
+            sizes[function] = len(instrs)
+            pending += [callee for _, callee in calls[function]]
+
+    try:
+        graph = {function: [callee for _, callee in sites] for function, sites in calls.items()}
+        callees_first = list(TopologicalSorter(graph).static_order())
+    except CycleError as error:
+        raise UnsupportedError(f"recursion, through {error.args[1][0].name}") from error
+    for function in callees_first:
+        sizes[function] += sum(sizes[callee] for callee in graph[function])
+        limits.enforce(sizes[function], limits.INSTRUCTIONS, "instructions after inlining")
+
+    calls_left = Counter(callee for callees in graph.values() for callee in callees)
+    for function in callees_first:
+        # Backwards, so that splitting a block never moves the code after the next call.
+        for call, callee in reversed(calls[function]):
+            calls_left[callee] -= 1
+            results = (_copy_body if calls_left[callee] else _move_body)(callee, call, function)
+            call.replace_with(*(results or [undef(type) for type in callee.result_types]))
+    for callee in module.callees.values():
+        edit.delete(callee.body)
+    context.fired(max(sum(map(len, calls.values())), 1))
+    module.callees = {}
+
+
+def _returned_by(function: Function) -> list[Value]:
+    jump = function.body.last.jump
+    return jump.args if jump else []
+
+
+def _copy_body(callee: Function, call: Instr, caller: Function) -> list[Value]:
+    variables = [variable.copy() for variable in callee.variables]
+    caller.variables += variables
+    values = dict(zip([*callee.params, *callee.variables], [*call.args, *variables], strict=True))
+    clone_region(callee.body, Builder.at(call), values)
+    return [values.get(value, value) for value in _returned_by(callee)]
+
+
+def _move_body(callee: Function, call: Instr, caller: Function) -> list[Value]:
+    caller.variables += callee.variables
+    for param, arg in zip(callee.params, call.args, strict=True):
+        param.replace_uses(arg)
+    edit.paste(edit.cut(callee.body.first, callee.body.last), call.block, call)
+    return _returned_by(callee)

@@ -1,0 +1,22 @@
+"""Loop-invariant code motion."""
+
+from ..ir import Block, Function
+from ..ir.ops import Effect
+from ..runner import Context, function_pass
+from .speculation import why_not_speculate
+
+
+@function_pass()
+def licm(function: Function, context: Context) -> None:
+    """Move what every trip of a loop computes alike to before the loop."""
+    for loop in function.body.loops():
+        inside = set(loop.body.blocks())
+        # Code under an if stays: it may rarely run, and its result would hold a register through the whole loop.
+        for block in [node for node in loop.body if isinstance(node, Block)]:
+            for instr in block.instrs():
+                if any(arg.instr is not None and arg.instr.block in inside for arg in instr.args):
+                    continue
+                if instr.op.effect is not Effect.DERIVATIVE and not why_not_speculate(instr):
+                    block.detach(instr)
+                    loop.before.insert(instr)
+                    context.fired()

@@ -1,0 +1,125 @@
+"""Replaces dynamic indexing of small private arrays with ladders of ifs, so that the arrays can live in registers.
+
+    %p = ptradd @array, %i            if (slt %i, 8) {
+    %x = load %p               ->       if (slt %i, 4) { load @array } else { load @array offset=4 }
+                                      } else { ... }
+
+An index out of bounds was undefined, and now reaches the nearest element.
+"""
+
+import math
+from collections.abc import Sequence
+
+from ..ir import Builder, Const, Instr, Value, Variable, const, ops
+from ..ir.memory import Access, accesses_of, is_plain_access
+from ..ir.types import I32, PRIVATE
+from ..knobs import Knob
+from ..runner import Context, module_pass
+
+MAX_BYTES = Knob(
+    "lower_indirect.max_bytes", 256, "The largest array to index by ifs. Larger ones stay in memory.", maximum=4096
+)
+
+_MAX_INDEX_DEPTH = 8
+
+
+@module_pass(MAX_BYTES)
+def lower_indirect(context: Context) -> None:
+    """Index small private arrays through ladders of ifs."""
+    module = context.module
+    for variable in [*module.variables, *(local for function in module.functions for local in function.variables)]:
+        accesses = accesses_of(variable) if variable.type is PRIVATE else None
+        indirect = [access for access in accesses or () if access.args[0] is not variable]
+        if not accesses or not indirect:
+            continue
+        if reason := _refusal(variable, accesses, context):
+            context.refused(reason)
+            continue
+        for run in _runs(indirect):
+            _lower(run, variable)
+            context.fired()
+
+
+def _refusal(variable: Variable, accesses: list[Instr], context: Context) -> str | None:
+    if all(access.op is ops.LOAD for access in accesses):
+        return "a table is better read from memory"
+    for access in accesses:
+        if not is_plain_access(access):
+            return "an access is not a plain load or store"
+        if _stride(_steps(access.args[0])) % Access.of(access).size:
+            return "an index may fall between elements"
+    return None if context.knobs.allows(MAX_BYTES, variable.size) else "the array is too large"
+
+
+def _steps(pointer: Value) -> list[Value]:
+    steps = []
+    while add := pointer.defined_by(ops.PTRADD):
+        pointer = add.args[0]
+        steps.append(add.args[1])
+    return steps
+
+
+def _stride(terms: Sequence[Value], depth: int = _MAX_INDEX_DEPTH) -> int:
+    """A number that divides the sum of the terms, unless that overflows."""
+    return math.gcd(*(_factor(term, depth) for term in terms))
+
+
+def _factor(value: Value, depth: int) -> int:
+    if isinstance(value, Const):
+        return abs(int(value.number))
+    instr = value.instr
+    if instr is None or not depth:
+        return 1
+    if instr.op is ops.IMUL:
+        return math.prod(_factor(arg, depth - 1) for arg in instr.args)
+    if instr.op is ops.SHL and isinstance(count := instr.args[1], Const):
+        return _factor(instr.args[0], depth - 1) << (count.bits % value.type.bits)
+    if instr.op in (ops.IADD, ops.ISUB, ops.INEG, ops.TRUNC, ops.SEXT, ops.ZEXT):
+        return _stride(instr.args, depth - 1)
+    return _stride(instr.args[1:], depth - 1) if instr.op is ops.SELECT else 1
+
+
+def _runs(accesses: list[Instr]) -> list[list[Instr]]:
+    """Groups the components of a vector, so that they share one ladder."""
+    members = set(accesses)
+
+    def continues(instr: Instr, previous: Instr | None) -> bool:
+        return previous in members and previous.op is instr.op and previous.args[0] is instr.args[0]
+
+    runs = [[access] for access in accesses if not continues(access, access.prev)]
+    for run in runs:
+        while (following := run[-1].next) in members and continues(following, run[-1]):
+            run.append(following)
+    return runs
+
+
+def _lower(run: list[Instr], variable: Variable) -> None:
+    builder = Builder.at(run[0])
+    steps = _steps(run[0].args[0])
+    index = steps[0]
+    for step in steps[1:]:
+        index = builder.emit(ops.IADD, index, step)
+    stride = _stride(steps) or variable.size or 1
+    spans = list(map(Access.of, run))
+    lowest = -(max(span.offset for span in spans) // stride) * stride
+    highest = max(variable.size - span.size - span.offset for span in spans)
+    values = _ladder(builder, run, variable, index, range(lowest, max(highest, lowest) + 1, stride))
+    for access in run:
+        access.replace_with(*(values.pop(0) for _ in access.results))
+
+
+def _ladder(builder: Builder, run: list[Instr], variable: Variable, index: Value, places: range) -> list[Value]:
+    if len(places) == 1:
+        loaded = []
+        for access in run:
+            offset = places[0] + access.attrs["offset"]
+            types = [result.type for result in access.results]
+            loaded += builder.add(access.op, [variable, *access.args[1:]], types, offset=offset).results
+        return loaded
+    half = len(places) // 2
+    node = builder.begin_if(builder.emit(ops.SLT, index, const(I32, places[half])))
+    lower = _ladder(builder, run, variable, index, places[:half])
+    builder.begin_else(node)
+    upper = _ladder(builder, run, variable, index, places[half:])
+    builder.end(node)
+    return [builder.join(node, low, high) for low, high in zip(lower, upper, strict=True)]

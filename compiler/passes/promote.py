@@ -1,0 +1,62 @@
+"""Turns scalar private variables into SSA values.
+
+if %c { store @x, 1 } else { store @x, 2 }        if %c { } else { }
+%x = load @x                                ->    %x = phi [then: 1], [else: 2]
+"""
+
+from ..ir import Builder, Function, Type, Variable, ops
+from ..ir.dominance import Dominance
+from ..ir.memory import direct_accesses_of
+from ..ir.ssa import SsaVariable
+from ..ir.types import PRIVATE
+from ..runner import Context, function_pass
+
+
+@function_pass()
+def promote(function: Function, context: Context) -> None:
+    """Keep scalar private variables in SSA values, not in memory."""
+    # The module's variables become the entry point's own once no call is left that could reach them.
+    scopes = [function.variables] if context.module.callees else [function.variables, context.module.variables]
+    types = {variable: type for variables in scopes for variable in variables if (type := _scalar_type(variable))}
+    if types:
+        promote_variables(function, types)
+        for variables in scopes:
+            variables[:] = [variable for variable in variables if variable not in types]
+        context.fired(len(types))
+
+
+def _scalar_type(variable: Variable) -> Type | None:
+    """The type to hold it in: that of its first store, since a bitcast serves the other types."""
+    accesses = direct_accesses_of(variable) if variable.type is PRIVATE else None
+    if not accesses or any(access.attrs["offset"] for access in accesses):
+        return None
+    types = [access.args[1].type for access in accesses if access.op is ops.STORE]
+    types += [access.result.type for access in accesses if access.op is ops.LOAD]
+    is_scalar = types[0].size == variable.size and all(type.bits == types[0].bits for type in types)
+    return types[0] if is_scalar else None
+
+
+def promote_variables(function: Function, types: dict[Variable, Type]) -> None:
+    """Replaces every load and store of these scalars."""
+    dominance = Dominance(function)
+    start = function.body.first
+    promoted: dict[object, tuple[SsaVariable, Type]] = {}
+    for variable, type in types.items():
+        ssa = SsaVariable(dominance, type, {user.block for user in variable.uses if user.op is ops.STORE})
+        if variable.initializer is not None:
+            ssa.assign(start, variable.initial_value(type))
+        promoted[variable] = ssa, type
+    accesses = [
+        instr for block in dominance.blocks for instr in block.instrs() if instr.args and instr.args[0] in promoted
+    ]
+    for access in accesses:
+        ssa, type = promoted[access.args[0]]
+        if access.op is ops.STORE:
+            ssa.assign(access.block, Builder.at(access).bitcast(access.args[1], type))
+            access.remove()
+        elif access.result.uses:
+            access.replace_with(Builder.at(access).bitcast(ssa.value_in(access.block), access.result.type))
+        else:
+            access.remove()
+    for ssa, _ in promoted.values():
+        ssa.finish()
