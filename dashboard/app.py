@@ -7,7 +7,6 @@ with a `layout` and a `register` function, and add it to `_PAGES`.
 from importlib import resources
 from typing import Any
 
-import dash_mantine_components as dmc
 import flask
 from dash import Dash, Input, Output, State, dcc, html, no_update, set_props
 from dash.development.base_component import Component
@@ -77,17 +76,15 @@ def _frame(tracker: Tracker) -> Component:
         marker = change_marker(tracker)
     except UnreachableError:
         marker = None
-    frame: Component = dmc.MantineProvider(
+    return html.Div(
         [
             dcc.Location(id="url", refresh=False),
             dcc.Interval(id="poll", interval=_POLL_MILLISECONDS),
             dcc.Store(id=CHANGED, data=marker),
             html.Header(header),
             html.Main([html.Div(id="outage"), html.Div(id="page")]),
-        ],
-        forceColorScheme="light",
+        ]
     )
-    return frame
 
 
 def _show_error(error: Exception) -> None:

@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import dash_mantine_components as dmc
 from dash import dcc, html
 from dash.development.base_component import Component
 
@@ -60,5 +59,5 @@ def progress_bar(batches: Sequence[BatchProgress], text: str) -> Component:
     done, total = sum(batch.shaders_done for batch in batches), sum(batch.shaders for batch in batches)
     if not any(batch.jobs_running for batch in batches) and done < total:
         text += " No job is running: repeat the command, or start a worker with “shaderdelta worker”."
-    bar = dmc.Progress(value=100 * done / total, size="sm", color="indigo")
+    bar = html.Progress(value=str(done), max=total)
     return html.Div([html.P([html.B(f"Measuring: {done / total:.0%}. "), text]), bar], className="notice progress")
