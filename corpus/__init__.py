@@ -1,6 +1,6 @@
 """Finds shaders in files and folders, and holds the bundled corpus."""
 
-from importlib.resources import files
+from importlib import resources
 from pathlib import Path
 
 from .find import find_shaders
@@ -11,4 +11,4 @@ __all__ = ["Rejection", "Shader", "bundled_corpus", "find_shaders"]
 
 def bundled_corpus() -> Path:
     """The folder of the shaders that ship with the package. Each folder in it is an app."""
-    return Path(str(files(__package__) / "shaders"))
+    return Path(str(resources.files(__package__) / "shaders"))

@@ -1,0 +1,6 @@
+#version 450
+#extension GL_GOOGLE_include_directive : require
+#define STAGED
+#define LOGARITHMIC
+#define CENTRE_WEIGHTED
+#include "histogram.glsl"

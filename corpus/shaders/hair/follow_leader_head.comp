@@ -1,0 +1,5 @@
+#version 450
+#extension GL_GOOGLE_include_directive : require
+#define SEGMENTS 4
+#define HEAD
+#include "follow_leader.glsl"

@@ -1,0 +1,5 @@
+#version 450
+#extension GL_GOOGLE_include_directive : require
+#define SIZE 64
+#define PAYLOAD
+#include "bitonic.glsl"
