@@ -147,7 +147,7 @@ _SELECT = [
         )
     ),
     *(
-        Rule(text)
+        Rule(text, lambda a: a.type.kind == "int")
         for less, at_least, sign in (("slt", "sge", "s"), ("ult", "uge", "u"))
         for text in (
             f"(select ({less} a b) a b) -> ({sign}min a b)",
