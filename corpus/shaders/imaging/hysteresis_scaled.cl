@@ -1,0 +1,2 @@
+#define SCALED
+#include "hysteresis.h"

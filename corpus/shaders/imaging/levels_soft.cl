@@ -1,0 +1,2 @@
+#define SOFT
+#include "levels.h"

@@ -1,0 +1,2 @@
+#define BARRIER
+#include "random_walk.h"

@@ -1,0 +1,2 @@
+#define RADIUS 3
+#include "stencil.h"

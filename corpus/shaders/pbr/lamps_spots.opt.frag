@@ -1,0 +1,6 @@
+#version 450
+#extension GL_GOOGLE_include_directive : require
+#define BASE_MAP
+#define LAMPS
+#define SPOTS
+#include "material.glsl"

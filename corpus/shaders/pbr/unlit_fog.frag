@@ -1,0 +1,7 @@
+#version 450
+#extension GL_GOOGLE_include_directive : require
+#define BASE_MAP
+#define UNLIT
+#define CUTOUT
+#define FOG
+#include "material.glsl"

@@ -1,0 +1,11 @@
+#version 450
+// One triangle that covers the screen.
+layout(location = 0) out vec2 uv;
+layout(push_constant) uniform Target { bool flipped; };
+
+void main() {
+    vec2 corner = vec2(gl_VertexIndex << 1 & 2, gl_VertexIndex & 2);
+    gl_Position = vec4(corner * 2.0 - 1.0, 0.0, 1.0);
+    if (flipped) corner.y = 1.0 - corner.y;
+    uv = corner;
+}

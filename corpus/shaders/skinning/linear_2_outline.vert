@@ -1,0 +1,5 @@
+#version 450
+#extension GL_GOOGLE_include_directive : require
+#define INFLUENCES 2
+#define OUTLINE
+#include "linear_blend.glsl"

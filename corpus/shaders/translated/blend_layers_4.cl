@@ -1,0 +1,2 @@
+#define FACTOR 4
+#include "blend_layers.h"

@@ -1,0 +1,2 @@
+#define FACTOR 2
+#include "envelope.h"

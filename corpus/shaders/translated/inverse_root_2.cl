@@ -1,0 +1,2 @@
+#define STEPS 2
+#include "inverse_root.h"

@@ -1,0 +1,3 @@
+#define STEPS 3
+#define UNTIL_SETTLED
+#include "inverse_root.h"

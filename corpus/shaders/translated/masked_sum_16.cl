@@ -1,0 +1,2 @@
+#define FACTOR 16
+#include "masked_sum.h"

@@ -1,0 +1,2 @@
+#define FACTOR 2
+#include "masked_sum.h"

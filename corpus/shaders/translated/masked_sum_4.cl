@@ -1,0 +1,2 @@
+#define FACTOR 4
+#include "masked_sum.h"

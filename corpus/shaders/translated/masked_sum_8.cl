@@ -1,0 +1,2 @@
+#define FACTOR 8
+#include "masked_sum.h"

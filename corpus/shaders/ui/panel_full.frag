@@ -1,0 +1,7 @@
+#version 450
+#extension GL_GOOGLE_include_directive : require
+#define CORNERS
+#define BORDER
+#define SHADOW
+#define GRADIENT
+#include "panel.glsl"
