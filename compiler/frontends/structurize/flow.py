@@ -1,0 +1,213 @@
+"""The structuriser's own graph, in which no vertex has more than two successors: order, dominators and loops."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from ... import limits
+from ...errors import UnsupportedError
+from ...ir.cfg import IfHint
+from .graph import Branch, Node, Switch
+
+_LONGEST_CHAIN = 64
+"""A switch with more targets is first halved by value, which keeps its nesting shallow."""
+
+
+@dataclass(frozen=True)
+class CaseTest:
+    """Whether a switch's selector is one of the values, or else lies below a bound."""
+
+    switch: Node
+    values: Sequence[int] = ()
+    below: int = 0
+
+
+@dataclass(frozen=True)
+class ShortCircuit:
+    """A further test, made only where the condition so far equals `when`. Elsewhere the result is `otherwise`."""
+
+    test: Vertex
+    when: bool
+    otherwise: bool
+    hint: IfHint | None
+
+
+@dataclass(eq=False, repr=False)
+class Vertex:
+    code: Node | CaseTest
+    succs: list[Vertex] = field(default_factory=list)
+    """Of two, the first is taken on true."""
+    hint: IfHint | None = None
+    further_tests: list[ShortCircuit] = field(default_factory=list)
+
+
+@dataclass(eq=False, repr=False)
+class NaturalLoop:
+    header: Vertex
+    parent: NaturalLoop | None = None
+    depth: int = 1
+
+
+def make_vertices(entry: Node) -> dict[Node, Vertex]:
+    """A vertex for each reachable node. A switch leads to a chain of tests."""
+    vertices = {entry: Vertex(entry)}
+    nodes = [entry]
+    for node in nodes:  # grows as it goes
+        successors = node.successors()
+        for successor in successors:
+            if successor not in vertices:
+                vertices[successor] = Vertex(successor)
+                nodes.append(successor)
+        vertex, exit = vertices[node], node.exit
+        if isinstance(exit, Switch):
+            cases = [(value, vertices[target]) for value, target in exit.cases if target is not exit.default]
+            vertex.succs = [_test_cases(node, cases, vertices[exit.default], exit.hint)]
+        else:
+            vertex.succs = [vertices[successor] for successor in successors]
+            vertex.hint = exit.hint if isinstance(exit, Branch) else None
+    return vertices
+
+
+def _test_cases(switch: Node, cases: list[tuple[int, Vertex]], default: Vertex, hint: IfHint | None) -> Vertex:
+    values_of: dict[Vertex, list[int]] = {}
+    for value, target in cases:
+        values_of.setdefault(target, []).append(value)
+    if len(values_of) > _LONGEST_CHAIN:
+        # Negative values go last, as they do when compared without sign.
+        cases = sorted(cases, key=lambda case: (case[0] < 0, case[0]))
+        middle = len(cases) // 2
+        halves = [_test_cases(switch, half, default, hint) for half in (cases[:middle], cases[middle:])]
+        return Vertex(CaseTest(switch, below=cases[middle][0]), halves, hint)
+    chain = default
+    for target, values in reversed(values_of.items()):
+        chain = Vertex(CaseTest(switch, values), [target, chain], hint)
+    return chain
+
+
+class Flow:
+    """A snapshot of the analyses."""
+
+    def __init__(self, entry: Vertex) -> None:
+        self.vertices = _reverse_postorder(entry)
+        self.order = {vertex: index for index, vertex in enumerate(self.vertices)}
+        self.preds: dict[Vertex, list[Vertex]] = {vertex: [] for vertex in self.vertices}
+        """Over forward edges only."""
+        self.latches: dict[Vertex, list[Vertex]] = {}
+        """The sources of each loop header's back edges."""
+        for vertex in self.vertices:
+            for succ in vertex.succs:
+                edges = self.latches if self.is_back_edge(vertex, succ) else self.preds
+                edges.setdefault(succ, []).append(vertex)
+        self.idom = self._find_dominators()
+        self._spans = self._number_dominator_tree()
+        self.loop_of: dict[Vertex, NaturalLoop] = {}
+        """The innermost loop of each vertex that is in one."""
+        self.loops = self._find_loops()
+        """Outer loops come first."""
+
+    def is_back_edge(self, source: Vertex, target: Vertex) -> bool:
+        return self.order[target] <= self.order[source]
+
+    def dominates(self, dominator: Vertex, vertex: Vertex) -> bool:
+        return self._spans[vertex].start in self._spans[dominator]
+
+    def weight(self, vertex: Vertex) -> int:
+        """How many vertices it dominates."""
+        return len(self._spans[vertex])
+
+    def depth(self, vertex: Vertex) -> int:
+        """How many loops go round it."""
+        return self.loop_of[vertex].depth if vertex in self.loop_of else 0
+
+    def loops_left(self, source: Vertex, target: Vertex) -> list[NaturalLoop]:
+        """The loops that hold the source but not the target, from the inside out."""
+        left = []
+        inner, other = self.loop_of.get(source), self.loop_of.get(target)
+        while inner is not None and inner is not other:
+            if other is not None and other.depth > inner.depth:
+                other = other.parent
+            else:
+                left.append(inner)
+                inner = inner.parent
+        return left
+
+    def frontiers(self) -> dict[Vertex, list[Vertex]]:
+        """For each vertex, where control goes when it leaves all that the vertex dominates."""
+        frontiers: dict[Vertex, list[Vertex]] = {vertex: [] for vertex in self.vertices}
+        for join in self.vertices:
+            for runner in (*self.preds[join], *self.latches.get(join, ())):
+                while runner is not join and runner is not self.idom.get(join) and frontiers[runner][-1:] != [join]:
+                    frontiers[runner].append(join)
+                    runner = self.idom[runner]
+        return frontiers
+
+    def _find_dominators(self) -> dict[Vertex, Vertex]:
+        """Back edges change nothing in a reducible graph, so one sweep is enough."""
+        idom: dict[Vertex, Vertex] = {}
+        order = self.order
+        for vertex in self.vertices[1:]:
+            dominator = self.preds[vertex][-1]
+            for other in reversed(self.preds[vertex]):
+                while other is not dominator:
+                    if order[other] > order[dominator]:
+                        other = idom[other]
+                    else:
+                        dominator = idom[dominator]
+            idom[vertex] = dominator
+        return idom
+
+    def _number_dominator_tree(self) -> dict[Vertex, range]:
+        sizes = dict.fromkeys(self.vertices, 1)
+        for vertex, dominator in reversed(self.idom.items()):
+            sizes[dominator] += sizes[vertex]
+        spans = {self.vertices[0]: range(len(self.vertices))}
+        next_free = {self.vertices[0]: 1}
+        for vertex, dominator in self.idom.items():
+            start = next_free[dominator]
+            spans[vertex] = range(start, start + sizes[vertex])
+            next_free[dominator], next_free[vertex] = start + sizes[vertex], start + 1
+        return spans
+
+    def _find_loops(self) -> list[NaturalLoop]:
+        loops = [NaturalLoop(vertex) for vertex in self.vertices if vertex in self.latches]
+        for loop in reversed(loops):
+            pending = list(self.latches[loop.header])
+            if not all(self.dominates(loop.header, latch) for latch in pending):
+                code = loop.header.code
+                name = (code if isinstance(code, Node) else code.switch).key
+                raise UnsupportedError(f"irreducible control flow: the loop through {name} has more than one entry")
+            self.loop_of[loop.header] = loop
+            while pending:
+                vertex = pending.pop()
+                inner = self.loop_of.get(vertex)
+                if inner is None:
+                    self.loop_of[vertex] = loop
+                    pending += self.preds[vertex]
+                    continue
+                while inner.parent is not None:
+                    inner = inner.parent
+                if inner is not loop:
+                    inner.parent = loop
+                    pending += self.preds[inner.header]
+        for loop in loops:
+            if loop.parent is not None:
+                loop.depth = loop.parent.depth + 1
+                limits.enforce(loop.depth, limits.NESTING, "levels of loops")
+        return loops
+
+
+def _reverse_postorder(entry: Vertex) -> list[Vertex]:
+    finished = []
+    seen = {entry}
+    stack = [(entry, reversed(entry.succs))]
+    while stack:
+        vertex, succs = stack[-1]
+        succ = next(succs, None)
+        if succ is None:
+            finished.append(vertex)
+            stack.pop()
+        elif succ not in seen:
+            seen.add(succ)
+            stack.append((succ, reversed(succ.succs)))
+    return finished[::-1]
