@@ -111,6 +111,8 @@ class Runner:
         """The passes that have found nothing to do since the last change."""
 
     def run(self, steps: Steps) -> None:
+        if self._careful:
+            validate(self._module)  # or else the first pass would take the blame for its input
         with edit.stale_phi_sources(self._has_fault):
             if self._run_steps(steps) and not self._careful:
                 validate(self._module)

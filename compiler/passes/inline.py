@@ -50,6 +50,17 @@ def inline(context: Context) -> None:
     module.callees = {}
 
 
+@module_pass(required=True)
+def leave_one_body(context: Context) -> None:
+    """Remove the calls and returns that the pipeline left, since no target has them."""
+    inline.run(context)
+    entry = context.module.entry
+    context.fired(remove_early_returns(entry))
+    if entry.body.last.jump:
+        edit.remove_jump(entry.body.last)
+        context.fired()
+
+
 def _returned_by(function: Function) -> list[Value]:
     jump = function.body.last.jump
     return jump.args if jump else []

@@ -46,8 +46,11 @@ def remove_early_returns(function: Function) -> int:
         builder.begin_if(builder.load(BOOL, returned))
         builder.jump(ops.BREAK)
 
-    builder.end(wrapper)
-    builder.jump(ops.RETURN, [builder.load(type, results[index]) for index, type in enumerate(function.result_types)])
+    if results:
+        builder.end(wrapper)
+        builder.jump(
+            ops.RETURN, [builder.load(type, results[index]) for index, type in enumerate(function.result_types)]
+        )
     unwrapper.unwrap(wrapper)
     unwrapper.finish()
     return len(early)

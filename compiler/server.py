@@ -1,0 +1,111 @@
+"""The child's side of the protocol in docs/protocol.md."""
+
+import base64
+import gc
+import hashlib
+import json
+import sys
+from collections.abc import Collection, Iterator
+from dataclasses import asdict
+from importlib import resources
+from importlib.resources.abc import Traversable
+from typing import Any
+
+import numpy as np
+
+from .driver import Program, compile_shader
+from .errors import ConfigurationError
+from .pipeline import KNOBS, Configuration, configure, default_pipeline
+from .targets import TARGETS
+
+PROTOCOL = 1
+
+Message = dict[str, Any]
+
+
+def serve() -> None:
+    answers = sys.stdout
+    sys.stdout = sys.stderr  # so that a `print` in a pass under development cannot break the protocol
+    # Unrolled exits and inlined calls nest far deeper than any source does.
+    sys.setrecursionlimit(20_000)
+    # The IR is full of cycles and lives until its shader is done, so frequent collections find nothing.
+    gc.freeze()
+    gc.set_threshold(100_000, 10, 10)
+    print(json.dumps(greeting()), file=answers, flush=True)
+    for line in sys.stdin.buffer:
+        print(json.dumps(answer(line)), file=answers, flush=True)
+
+
+def greeting() -> Message:
+    return {
+        "protocol": PROTOCOL,
+        "fingerprint": fingerprint(),
+        "targets": list(TARGETS),
+        "pipeline": default_pipeline(),
+        "knobs": [knob.describe() for knob in KNOBS.values()],
+    }
+
+
+def fingerprint() -> str:
+    """NumPy counts as source, since it folds the constants and seeds the verifier's inputs."""
+    digest = hashlib.sha256(np.__version__.encode())
+    for name, content in _sources(resources.files(__package__), ""):
+        digest.update(f"\0{name}\0{len(content)}\0".encode() + content)
+    return digest.hexdigest()[:32]
+
+
+def _sources(folder: Traversable, prefix: str) -> Iterator[tuple[str, bytes]]:
+    for item in sorted(folder.iterdir(), key=lambda item: item.name):
+        if item.is_dir():
+            yield from _sources(item, f"{prefix}{item.name}/")
+        elif item.name.endswith((".py", ".toml", ".txt")) and item.is_file():
+            yield prefix + item.name, item.read_bytes()
+
+
+def answer(line: bytes) -> Message:
+    try:
+        request = json.loads(line)
+        return _HANDLERS[request["request"]](request)
+    except ConfigurationError as error:
+        return {"error": str(error)}
+    except (ValueError, LookupError, TypeError) as error:
+        return {"error": f"the compiler cannot serve this request: {error!r}"}
+
+
+def _configure(request: Message) -> Message:
+    configuration = configure(request.get("pipeline"), request.get("knobs"), request.get("pipeline_name") or "pipeline")
+    return {"configuration": asdict(configuration)}
+
+
+def _compile(request: Message) -> Message:
+    defaults = configure().knobs
+    configurations = [Configuration(each["passes"], defaults | each["knobs"]) for each in request["configurations"]]
+    data = base64.b64decode(request["data"])
+    programs = compile_shader(request["format"], data, configurations, request["targets"], bool(request.get("verify")))
+    return {"programs": [_describe(program, request.get("emit", ())) for program in programs]}
+
+
+_HANDLERS = {"configure": _configure, "compile": _compile}
+
+
+def _describe(program: Program, emit: Collection[str]) -> Message:
+    code = program.code
+    message = {
+        "configuration": program.configuration,
+        "target": program.target,
+        "entry": program.entry,
+        "stage": program.stage,
+        "variant": code and code.variant,
+        "status": program.status,
+        "metrics": code.metrics if code else {},
+        "code_hash": code and code.code_hash,
+        "verified": program.verified,
+        "error": program.error,
+        "warnings": program.record.warnings,
+        "fired": program.record.fired,
+    }
+    if "asm" in emit:
+        message["asm"] = code and code.assembly
+    if "ir" in emit:
+        message["ir"] = program.ir
+    return message
