@@ -7,7 +7,7 @@ from .glsl import GlslSource
 from .shader import Rejection
 
 _SECTION = re.compile(r"\[([A-Za-z][A-Za-z ]+)\]\s*(?:#.*)?")
-_REQUIRED_VERSION = re.compile(r"^\s*GLSL\s*(ES)?\s*>?=\s*(\d)\.(\d\d?)", re.M)
+_REQUIRED_VERSION = re.compile(r"^[ \t]*GLSL\s*(ES)?\s*>?=\s*(\d)\.(\d\d?)", re.M)
 _VERSION_DIRECTIVE = re.compile(r"^[ \t]*#[ \t]*version\b", re.M)
 _INCLUDE = re.compile(r"^[ \t]*#[ \t]*include\b.*", re.M)
 _STAGES = {

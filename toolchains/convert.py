@@ -88,10 +88,10 @@ class Converter:
                 result = self._runner.run([*command, "input", "-o", "-"], Path(folder))
             except Stopped as stopped:
                 raise Rejection(stopped.status, str(stopped)) from None
-        if result.returncode:
+        if result.returncode or not result.stdout:
             message = result.stderr.decode(errors="replace").strip().partition("\n")[0]
             message = re.sub(r"^error: (\d+): \d+: ", lambda place: f"{shader.name}:{place[1]}: ", message)
-            raise Rejection("failed", message.rpartition("error: ")[2])
+            raise Rejection("failed", message.rpartition("error: ")[2] or "the file holds no module")
         return result.stdout
 
     def _compile_glsl(self, sources: Iterable[GlslSource]) -> dict[GlslSource, Outcome]:

@@ -1,7 +1,8 @@
 """Regenerates the bundled corpus's derived files: `python -m shaderdelta.toolchains.rebuild_corpus [FOLDER]`.
 
-Each GLSL shader gets its `.spv`, passed through `spirv-opt -O` where its name holds `.opt.`. Each OpenCL `.cl` file gets
-its `.ll`. Each folder's records then say which sources these were made from. Nothing is written unless all of it builds.
+Each GLSL shader gets its `.spv`, passed through `spirv-opt -O` where its name holds `.opt.`. Each OpenCL `.cl` file
+gets its `.ll`. Each folder's records then say which sources these were made from. Nothing is written unless all of it
+builds.
 """
 
 import shutil
