@@ -1,5 +1,6 @@
 """`shaderdelta report`: compares two log files, with no project."""
 
+import os
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -20,6 +21,8 @@ def report(
     affected: Annotated[bool, typer.Option("--affected", help="report-fossil.py's --affected-shaders.")] = False,
 ) -> None:
     """Compare two logs of shader-db, Fossilize or `shaderdelta compile`."""
+    # Polars's allocator keeps freed memory for 1.5 s, which would add a third to the peak for large logs.
+    os.environ.setdefault("_RJEM_MALLOC_CONF", "dirty_decay_ms:200,muzzy_decay_ms:0")
     from ..reports.comparison import compare_by_target
     from ..reports.readers import read_logs
     from ..reports.render import render_extremes, usual_style

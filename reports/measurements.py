@@ -39,15 +39,10 @@ class Measurements:
     @classmethod
     def from_frame(cls, frame: pl.DataFrame, name: str = "", partial: str | None = None) -> "Measurements":
         """Missing fields become null, or `ok` for the status. Every other column is a metric."""
-        fields = [
-            pl.col(column).cast(pl.String) if column in frame.columns else pl.lit(None, pl.String).alias(column)
-            for column in (*FIELDS, *LOG_FIELDS)
-        ]
-        metrics = [column for column in frame.columns if column not in (*FIELDS, *LOG_FIELDS)]
-        frame = frame.with_columns(fields)[[*FIELDS, *LOG_FIELDS, *metrics]] if frame.width else _empty()
-        frame = frame.with_columns(pl.col("status").fill_null("ok"))
-        frame, notes = _without_duplicates(frame)
-        return cls(frame, name, partial, notes)
+        if "shader" not in frame:
+            frame = frame.clear().hstack([pl.Series("shader", [], pl.String)])
+        frame, notes = without_duplicates(frame.clone())
+        return cls(with_fields(frame), name, partial, notes)
 
     @classmethod
     def from_rows(cls, rows: Iterable[Mapping[str, Any]], name: str = "", partial: str | None = None) -> "Measurements":
@@ -74,7 +69,8 @@ class Measurements:
 
 
 def rows_to_frame(rows: Sequence[Mapping[str, Any]]) -> pl.DataFrame:
-    columns = [pl.Series(column, [row.get(column) for row in rows], pl.String) for column in FIELDS]
+    fields = {column: [row.get(column) for row in rows] for column in FIELDS}
+    columns = [pl.Series(name, values, pl.String) for name, values in fields.items() if name == "shader" or any(values)]
     metrics = [row.get("metrics") or {} for row in rows]
     for metric in dict.fromkeys(metric for values in metrics for metric in values):
         values = [values.get(metric) for values in metrics]
@@ -91,13 +87,13 @@ def metric_column(name: str) -> str:
 
 def stage_label(programs: pl.DataFrame) -> pl.Expr:
     """Each program's stage as its log spelled it, or else as shader-db would: `FS SIMD16`."""
-    unlabelled = programs.select("stage", "variant", "label").filter(pl.col("label").is_null())
+    if not programs["label"].has_nulls():
+        return pl.col("label")
+    unlabelled = programs["stage", "variant"].filter(programs["label"].is_null())
     labels = {
         f"{stage or ''}\n{variant or ''}": format_label(stage, variant)
-        for stage, variant in unlabelled.select("stage", "variant").unique().iter_rows()
+        for stage, variant in unlabelled.unique().iter_rows()
     }
-    if not labels:
-        return pl.col("label")
     pair = pl.col("stage").fill_null("") + "\n" + pl.col("variant").fill_null("")
     return pl.coalesce("label", pair.replace(labels))
 
@@ -106,12 +102,12 @@ def describe(programs: pl.DataFrame) -> pl.Series:
     """A name for each program, such as `sky/1.frag FS SIMD16`. An entry point other than `main` is named."""
     entry = pl.when(pl.col("entry") != "main").then(pl.format("({})", "entry"))
     name = pl.concat_str("shader", stage_label(programs).replace("", None), entry, separator=" ", ignore_nulls=True)
-    return programs.select(name.alias("program")).to_series()
+    return programs.select(name.str.replace_all(r"[[:cntrl:]]", " ").alias("program")).to_series()
 
 
 def app_of(shader: pl.Expr) -> pl.Expr:
     """A shader's app is its folder."""
-    return shader.str.extract(r"^(?s)(.*)[/\\]").fill_null(".")
+    return shader.str.replace(r"[/\\]?[^/\\]*$", "").replace("", ".")
 
 
 def telling_columns(frames: Sequence[pl.DataFrame], columns: Sequence[str] = KEY) -> list[str]:
@@ -119,24 +115,36 @@ def telling_columns(frames: Sequence[pl.DataFrame], columns: Sequence[str] = KEY
     return [
         column
         for column in columns
-        if column == "shader" or any(frame[column].null_count() < frame.height for frame in frames)
+        if column == "shader" or any(column in frame and frame[column].count() for frame in frames)
     ]
 
 
-def _empty() -> pl.DataFrame:
-    return pl.DataFrame(schema=dict.fromkeys((*FIELDS, *LOG_FIELDS), pl.String))
+def with_fields(frame: pl.DataFrame) -> pl.DataFrame:
+    """A constant column costs no memory, so those that a frame lacks are added last."""
+    fields = {name: pl.col(name) if name in frame else pl.lit(None) for name in (*FIELDS, *LOG_FIELDS)}
+    fields["status"] = pl.col("status").cast(pl.String).fill_null("ok") if "status" in frame else pl.lit("ok")
+    frame = frame.with_columns(column.cast(pl.String).alias(name) for name, column in fields.items())
+    return frame[[*fields, *(name for name in frame.columns if name not in fields)]]
 
 
-def _without_duplicates(frame: pl.DataFrame) -> tuple[pl.DataFrame, tuple[str, ...]]:
-    """A repeated key keeps its first place and its last values, as in shader-db's scripts."""
-    key = telling_columns([frame])
-    if frame.select(key).hash_rows().n_unique() == frame.height:
+def without_duplicates(frame: pl.DataFrame) -> tuple[pl.DataFrame, tuple[str, ...]]:
+    """Gives a repeated key its first place and its last values, as shader-db's scripts do, with a note on it.
+
+    `frame` may be left empty: it is consumed a column at a time, so that a large log is never held twice.
+    """
+    keys = frame[telling_columns([frame])]
+    hashes = keys.hash_rows()
+    ordered = hashes.sort()
+    repeated_hashes = ordered.filter(ordered == ordered.shift())
+    if repeated_hashes.is_empty():
         return frame, ()
-    groups = frame.select(key).with_row_index("row").group_by(key, maintain_order=True)
-    rows = groups.agg(last=pl.col("row").last(), count=pl.len())
-    repeated = rows.filter(pl.col("count") > 1)
+    suspects = keys.with_row_index("row").filter(hashes.is_in(repeated_hashes.implode()))
+    groups = suspects.group_by(keys.columns).agg(first=pl.col("row").min(), last=pl.col("row").max())
+    repeated = groups.filter(pl.col("first") != pl.col("last")).sort("first")
     if repeated.is_empty():
         return frame, ()
-    example = describe(frame[repeated["last"].head(1)])[0]
+    rows = pl.int_range(frame.height, dtype=pl.UInt32, eager=True)
+    rows = rows.scatter(suspects["row"], None).scatter(groups["first"], groups["last"]).drop_nulls()
+    example = describe(with_fields(frame[repeated["last"][0]]))[0]
     note = f"duplicate keys: {repeated.height}, such as {example}. The last values of each are used."
-    return frame[rows["last"]], (note,)
+    return pl.DataFrame([frame.drop_in_place(name).gather(rows) for name in frame.columns]), (note,)

@@ -41,6 +41,8 @@ def parse_label(label: str) -> tuple[str, str | None]:
         return _STAGES.get(rest.casefold(), rest), first
     if stage := _STAGES.get(first.casefold()):
         return stage, rest
+    if simd := re.fullmatch(r"(.+) (SIMD\w+)", label):
+        return simd[1], simd[2]
     return label, None
 
 

@@ -11,6 +11,7 @@ from .metrics import Metric
 
 Verdict = Literal["helped", "hurt", "value-includes-zero", "relative-includes-zero", "intervals-disagree"]
 
+_DECIMALS = 7
 _FEWEST_FOR_INTERVALS = 4
 _NORMAL_QUANTILE = 1.959963984540054
 
@@ -97,12 +98,14 @@ class MetricChange:
 
 
 def summarise(metric: Metric, values: pl.DataFrame) -> MetricChange:
-    """Summarises rows of `pair`, `before` and `after`, none of them null."""
+    """Summarises rows of `pair`, `before` and `after`. A program counts only if it has both values."""
+    if values["before"].has_nulls() or values["after"].has_nulls():
+        values = values.drop_nulls()
     rows = values.filter(values["before"] != values["after"])
     before, after = rows["before"], rows["after"]
     helped = (after > before) if metric.higher_is_better else (after < before)
     change = after - before
-    relative = (change / before.abs()).fill_nan(0).set(before == 0, 0)
+    relative = (change / before.abs()).scatter((before == 0).arg_true(), 0)
     return MetricChange(
         metric=metric,
         programs=values.height,
@@ -119,8 +122,14 @@ def summarise(metric: Metric, values: pl.DataFrame) -> MetricChange:
 
 
 def _total(values: pl.Series) -> float:
-    # Summed wide, since Polars lets a sum of 64-bit integers wrap around.
-    return _number(values.cast(pl.Int128).sum() if values.dtype.is_integer() else values.sum())
+    # Polars lets a sum of 64-bit integers wrap around.
+    if (
+        values.dtype.is_integer()
+        and len(values) * max(_number(values.max() or 0), -_number(values.min() or 0)) >= 2**63
+    ):
+        values = values.cast(pl.Int128)
+    # Rounding error must not turn gains and losses that cancel into a regression.
+    return round(_number(values.sum()), _DECIMALS)
 
 
 def _number(value: object) -> float:

@@ -29,9 +29,11 @@ def read_logs(paths: Sequence[Path], table: MetricTable | None = None) -> list[M
     """Reads several logs at once."""
     if list(paths).count(STANDARD_INPUT) > 1:
         raise UserError("only one log can come from standard input.")
-    # Polars releases the GIL, so threads do run side by side.
+    # Polars releases the GIL, so the threads do run side by side. A wait for standard input stays on this thread,
+    # where Ctrl-C reaches it.
     with ThreadPoolExecutor() as pool:
-        return list(pool.map(lambda path: read_log(path, table), paths))
+        files = {path: pool.submit(read_log, path, table) for path in dict.fromkeys(paths) if path != STANDARD_INPUT}
+        return [files[path].result() if path in files else read_log(path, table) for path in paths]
 
 
 def parse_log(text: str, name: str, table: MetricTable | None = None) -> Measurements:

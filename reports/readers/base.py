@@ -2,18 +2,19 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 import polars as pl
 
 from ...support.errors import UserError
-from ..measurements import Measurements, metric_column, rows_to_frame
+from ..measurements import Measurements, metric_column, rows_to_frame, with_fields, without_duplicates
 from ..metrics import MetricTable, normalise
 from ..stages import parse_label
 from .lines import Batch
 
 MAX_METRICS = 256
+
+_REPETITIVE_FIELDS = ("entry", "target", "status", "error", "verified", "label", "scheduler")
 
 
 class Reader(ABC):
@@ -43,12 +44,15 @@ class Reader(ABC):
         return frame
 
     def finish(self) -> Measurements:
-        frames, self._frames = self._frames or [pl.DataFrame(schema={"line": pl.UInt32, "shader": pl.String})], []
-        frame = self.complete(pl.concat(frames, how="diagonal_relaxed", rechunk=False))
-        measurements = Measurements.from_frame(frame.drop("line"), self.name)
-        return replace(
-            measurements,
-            notes=(*self.notes, *measurements.notes),
+        no_rows = pl.DataFrame(schema={"line": pl.UInt32, "shader": pl.String})
+        frame = self.complete(pl.concat([no_rows, *self._frames], how="diagonal_relaxed", rechunk=False))
+        self._frames.clear()
+        frame = frame.drop("line")
+        frame, duplicates = without_duplicates(frame)
+        return Measurements(
+            with_fields(frame),
+            self.name,
+            notes=(*self.notes, *duplicates),
             warnings=tuple(self.warnings),
             log_format=self.log_format,
             spellings=self._spellings,
@@ -61,7 +65,7 @@ class Reader(ABC):
             frame = pl.concat(frames, how="diagonal_relaxed")
             if len(frames) > 1:
                 frame = frame.sort("line")
-            self._frames.append(pl.DataFrame([_narrowed(column) for column in frame]))
+            self._frames.append(pl.DataFrame([_compact(column) for column in frame]))
 
     def frame_of(self, rows: Sequence[Mapping[str, Any]]) -> pl.DataFrame:
         """The frame for objects like those of `compile --json`, each with its `line`."""
@@ -77,7 +81,7 @@ class Reader(ABC):
         except UnicodeError as error:
             raise self.error(rows[0]["line"], "a string from here on has an unpaired \\u escape.") from error
         lines = pl.Series("line", [row["line"] for row in rows], pl.UInt32)
-        return pl.DataFrame([lines, *(column for column in frame if column.count())])
+        return frame.insert_column(0, lines)
 
     def metric_names(self, spellings: Sequence[str]) -> list[str]:
         """A distinct column for each of the metrics that stand together in a line or a header."""
@@ -106,21 +110,22 @@ class Reader(ABC):
         self.warnings.append(f"{self.name}:{line}: the last line has no line end, so its last value may be cut off.")
 
 
-def stage_columns(labels: pl.Series) -> list[pl.Series]:
-    """The `stage` and `variant` that each label names."""
-    distinct = labels.drop_nulls().unique().to_list()
-    parsed = [parse_label(label) for label in distinct]
-    return [
-        labels.replace_strict(distinct, [pair[index] for pair in parsed], default=None, return_dtype=pl.String).alias(
-            name
-        )
-        for index, name in enumerate(("stage", "variant"))
-    ]
+def with_stages(frame: pl.DataFrame) -> pl.DataFrame:
+    """Adds the `stage` and `variant` that each row's `label` names."""
+    if "label" not in frame:
+        return frame
+    labels = frame["label"].unique().drop_nulls().cast(pl.String)
+    places = frame["label"].cast(pl.Enum(labels)).to_physical()
+    parsed = [parse_label(label) for label in labels]
+    for index, name in enumerate(("stage", "variant")):
+        if any(values := [pair[index] for pair in parsed]):
+            column = pl.Series(name, values, pl.Categorical).gather(places)
+            frame = frame.with_columns(column.fill_null(frame[name].cast(pl.Categorical)) if name in frame else column)
+    return frame
 
 
-def _narrowed(column: pl.Series) -> pl.Series:
-    """Halves the memory of the usual metric."""
-    if column.dtype != pl.Int64:
-        return column
-    narrow = column.cast(pl.Int32, strict=False)
-    return narrow if narrow.null_count() == column.null_count() else column
+def _compact(column: pl.Series) -> pl.Series:
+    """Most of a log's numbers are small, and most of its fields have only a few values."""
+    if column.name in _REPETITIVE_FIELDS:
+        return column.cast(pl.Categorical)
+    return column.shrink_dtype() if column.dtype == pl.Int64 else column

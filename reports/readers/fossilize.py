@@ -4,15 +4,17 @@ A shader is `<database>/<pipeline hash>`, so that its app is its database.
 """
 
 import csv
+import io
 import re
+from collections.abc import Container
 from dataclasses import dataclass
 
 import polars as pl
 
 from ..metrics import MetricTable, normalise
 from ..wording import count_of
-from .base import Reader, stage_columns
-from .lines import Batch
+from .base import Reader, with_stages
+from .lines import Batch, matching
 
 _HEADER = r"""(?i)(?:^|[,;\t|])[ "]*pipeline[ _-]?hash[ "]*(?:[,;\t|]|$)"""
 _KEY_COLUMNS = {"database": "Database", "pipeline_hash": "Pipeline hash", "executable_name": "Executable name"}
@@ -48,7 +50,7 @@ class FossilizeReader(Reader):
     def feed(self, batch: Batch) -> None:
         # `fossil_replay.sh` joins one file for each database, so headers recur and may differ.
         lines = batch.lines
-        places = lines["text"].str.contains(_HEADER).arg_true().to_list()
+        places = matching(lines["text"], _HEADER, "(?i)hash").arg_true().to_list()
         parts: dict[str, list[pl.DataFrame]] = {}
         for start, end in zip(places, [*places[1:], lines.height], strict=False):
             parts.setdefault(lines["text"][start], []).append(lines[start:end])
@@ -81,85 +83,85 @@ class FossilizeReader(Reader):
         return _Header(separator, len(cells), keys, names.index("hash") if "hash" in names else None, metrics)
 
     def _read_rows(self, header: _Header, lines: pl.DataFrame) -> pl.DataFrame:
-        text = lines["text"]
-        lines = lines.with_columns(cells=text.str.count_matches(header.separator, literal=True) + 1)
-        # Titles and whatever the replayer printed between the rows.
-        is_row = (lines["cells"] > max(header.keys)) & (text.str.count_matches('"', literal=True) % 2 == 0)
-        self._short_rows += lines.filter(lines["cells"] < header.width, text.str.contains(r"\.foz\b"))["line"].to_list()
-        lines = lines.filter(is_row)
         if lines.is_empty():
             return pl.DataFrame()
-        cells = self._split(header, lines)
-        database, pipeline, label = (cells[str(place)].str.strip_chars().replace("", None) for place in header.keys)
-        has_key = database.is_not_null() & label.is_not_null() & pipeline.str.contains(r"^[0-9a-fA-FxX.,+]+$")
-        if (broken := lines.filter(~has_key.fill_null(False), pl.col("cells") >= header.width, pipeline != "")).height:
-            raise self.error(broken["line"][0], "the row needs a database, a hexadecimal pipeline hash and a stage.")
-        keys = pl.DataFrame({"line": lines["line"], "database": database, "pipeline": pipeline, "label": label})
-        keys, cells = keys.filter(has_key), cells.filter(has_key)
-        self._rounded_hashes += keys.filter(keys["pipeline"].str.contains(_SCIENTIFIC))["line"].to_list()
-
-        # A spreadsheet drops the leading zeros of a hash that has only digits.
-        shader = keys["database"] + "/" + keys["pipeline"].str.to_lowercase().str.zfill(16)
-        columns = [keys["line"], shader.alias("shader"), keys["label"], *stage_columns(keys["label"])]
+        cells = _pristine_cells(header, lines)
+        if cells is None:
+            cells = self._repaired_cells(header, lines)
+        database, pipeline, label = (cells[str(place)] for place in header.keys)
+        columns = {"line": cells["line"], "shader": database + "/" + pipeline, "label": label}
         if header.code_hash is not None:
-            hashes = cells[str(header.code_hash)].str.strip_chars().str.replace(r"^([0-9]+)[.,]0+$", "$1")
-            columns.append(hashes.set(hashes.str.contains(f"{_SCIENTIFIC}|^$|[^0-9a-fA-Fx]"), None).alias("code_hash"))
+            columns["code_hash"] = cells[str(header.code_hash)]
         values = {
-            spelling: self._numbers(cells[str(place)].alias(spelling), keys["line"], header.separator)
+            spelling: self._numbers(cells[str(place)].alias(spelling), cells["line"], header.separator)
             for place, spelling in header.metrics.items()
         }
         values = {spelling: column for spelling, column in values.items() if column.count()}
-        return pl.DataFrame(columns + list(map(pl.Series.alias, values.values(), self.metric_names(list(values)))))
+        return pl.DataFrame(columns | dict(zip(self.metric_names(list(values)), values.values(), strict=True)))
 
-    def _split(self, header: _Header, lines: pl.DataFrame) -> pl.DataFrame:
-        """The cells, in columns named by place. Metrics come as integers where every one is."""
+    def _repaired_cells(self, header: _Header, lines: pl.DataFrame) -> pl.DataFrame:
+        """The cells of rows that have other lines among them, or that a spreadsheet wrote."""
         text = lines["text"]
-        too_wide = lines["cells"] > header.width
-        if header.separator == "," and header.keys[0] == 0 and too_wide.any():
+        width = text.str.count_matches(header.separator, literal=True) + 1
+        self._short_rows += lines.filter(width < header.width, text.str.contains(r"\.foz\b"))["line"].to_list()
+        if header.separator == "," and header.keys[0] == 0:
             # Fossilize quotes nothing, so a comma in the database's path shifts the row.
             quoted = text.str.replace(r'^([^"]+?)((?:,[A-Z_]+)?,[0-9a-fA-F]{16},)', '"$1"$2')
-            text = quoted.zip_with(too_wide, text)
-        # The first row sets the width for Polars.
-        data = "\n".join([header.separator.join(map(str, range(header.width))), text.str.join("\n")[0]]).encode()
-        wanted = [*header.keys, *header.metrics, *([] if header.code_hash is None else [header.code_hash])]
-        failure = None
-        for number_type in (pl.Int64, pl.String):
-            schema = {
-                str(place): number_type if place in header.metrics else pl.String for place in range(header.width)
-            }
-            try:
-                cells = pl.read_csv(
-                    data, separator=header.separator, schema=schema, columns=sorted(wanted), truncate_ragged_lines=True
-                )
-            except pl.exceptions.PolarsError as error:
-                failure = error
-            else:
-                if cells.height == lines.height:
-                    return cells
-        quoted_line = lines.filter(text.str.contains('"', literal=True))["line"].first() or lines["line"][0]
-        raise self.error(int(str(quoted_line)), "the quotation marks from here on are not valid CSV.") from failure
+            text = quoted.zip_with(width > header.width, text)
+        lines = lines.with_columns(text, width=width)
+        # What is left out here is titles, and whatever the replayer printed between the rows.
+        lines = lines.filter(width > max(header.keys), text.str.count_matches('"', literal=True) % 2 == 0)
+        cells = _split(header, lines, integers=(), ragged=True)
+        if cells is None:
+            line = (lines.filter(pl.col("text").str.contains('"'))["line"].to_list() or [lines["line"][0]])[0]
+            raise self.error(line, "the quotation marks from here on are not valid CSV.")
+
+        cells = cells.with_columns(pl.exclude("line").str.strip_chars().replace("", None))
+        database, pipeline, label = (cells[str(place)] for place in header.keys)
+        has_key = database.is_not_null() & label.is_not_null() & pipeline.str.contains(r"^[0-9a-fA-FxX.,+]+$")
+        broken = lines.filter(~has_key, pl.col("width") >= header.width, pipeline.is_not_null())
+        if broken.height:
+            raise self.error(broken["line"][0], "the row needs a database, a hexadecimal pipeline hash and a stage.")
+        cells = cells.filter(has_key)
+
+        pipeline = cells[str(header.keys[1])]
+        self._rounded_hashes += cells["line"].filter(pipeline.str.contains(_SCIENTIFIC)).to_list()
+        # A spreadsheet drops the leading zeros of a hash that has only digits.
+        repaired = [pipeline.str.to_lowercase().str.zfill(16)]
+        if header.code_hash is not None:
+            hashes = cells[str(header.code_hash)].str.replace(r"^([0-9]+)[.,]0+$", "$1")
+            hashes = hashes.str.replace_all(r"[\s.,']([0-9]{3})", "$1").zip_with(~hashes.str.contains("[eE]"), hashes)
+            repaired.append(hashes.set(hashes.str.contains("[^0-9a-fA-Fx]"), None))
+        return cells.with_columns(repaired)
 
     def _numbers(self, cells: pl.Series, lines: pl.Series, separator: str) -> pl.Series:
         """A column as numbers, however a spreadsheet wrote them. A column of text gives nulls."""
-        if cells.dtype != pl.String:
-            return cells
-        text = cells.str.strip_chars().str.to_lowercase().replace(_WORDS).str.replace_all(r"[\s'\u2019]", "")
+        if (integers := cells.cast(pl.Int64, strict=False)).count() == cells.count():
+            return integers
+        # The rest is slow, so it looks at each spelling once.
+        distinct = cells.unique(maintain_order=True).drop_nulls()
+        text = distinct.str.strip_chars().str.to_lowercase().replace(_WORDS).str.replace_all(r"[\s'\u2019]", "")
+
+        def refuse(bad: pl.Series, cause: str) -> None:
+            if bad.any():
+                cell = distinct.filter(bad)[0]
+                raise self.error(lines.filter(cells == cell)[0], f"'{cell[:40]}' under '{cells.name}' {cause}")
+
         # With commas between the cells, the decimal mark is a point. Otherwise 1.234 may be either.
-        ambiguous = text.str.contains(r"^-?[1-9][0-9]{0,2}[.,][0-9]{3}$") & (separator != ",")
-        if ambiguous.any():
-            row = ambiguous.arg_true()[0]
-            cause = f"'{cells[row]}' under '{cells.name}' may have a decimal mark or a thousands separator."
-            raise self.error(lines[row], f"{cause} Save the file without digit grouping, with commas between cells.")
+        refuse(
+            text.str.contains(r"^-?[1-9][0-9]{0,2}[.,][0-9]{3}$") & (separator != ","),
+            "may have a decimal mark or a thousands separator. Save the file without digit grouping, "
+            "or with commas between the cells.",
+        )
         for mark, other in ((",", r"\."), (r"\.", ",")):
             repeats = "+" if mark == separator else "{2,}"
             grouped = rf"^-?[1-9][0-9]{{0,2}}(?:(?:{mark}[0-9]{{3}}){repeats}|(?:{mark}[0-9]{{3}})+{other}[0-9]+)$"
             text = text.str.replace_all(mark, "").zip_with(text.str.contains(grouped).fill_null(False), text)
         numbers = text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
         numbers = numbers.set(numbers.abs() >= 1e18, None)
-        if numbers.count() and numbers.count() < text.count():
-            row = (numbers.is_null() & text.is_not_null()).arg_true()[0]
-            raise self.error(lines[row], f"'{cells[row][:40]}' under '{cells.name}' is not a number.")
-        return numbers.cast(pl.Int64) if (numbers == numbers.floor()).all() else numbers
+        refuse(numbers.is_null() & text.is_not_null() & (numbers.count() > 0), "is not a number.")
+        numbers = numbers.cast(pl.Int64) if (numbers == numbers.floor()).all() else numbers
+        return cells.replace_strict(distinct, numbers, default=None)
 
     def complete(self, frame: pl.DataFrame) -> pl.DataFrame:
         # Some spreadsheets leave out empty cells at the end of a row, so only a lone short row is taken as cut off.
@@ -172,7 +174,34 @@ class FossilizeReader(Reader):
                 f"a spreadsheet rounded the pipeline hash in {count_of(len(rounded), 'row')}, such as line "
                 f"{rounded[0]}, so those programs match nothing. Import that column as text."
             )
-        return frame
+        return with_stages(frame)
+
+
+def _pristine_cells(header: _Header, lines: pl.DataFrame) -> pl.DataFrame | None:
+    """The cells, if every line is a whole row as Fossilize writes it."""
+    first_row = enumerate(lines["text"][0].split(header.separator))
+    integers = [place for place, cell in first_row if place in header.metrics and cell.isdigit()]
+    cells = _split(header, lines, integers, ragged=False)
+    if cells is None or any(cells[str(place)].has_nulls() for place in (*header.keys, header.width - 1)):
+        return None
+    patterns = {header.keys[1]: "^[0-9a-f]{16}$", header.code_hash: "^[0-9a-fx]+$"}
+    fits = all(
+        cells[str(place)].str.contains(pattern).all() for place, pattern in patterns.items() if place is not None
+    )
+    return cells if fits and not cells[str(header.keys[2])].str.starts_with(" ").any() else None
+
+
+def _split(header: _Header, lines: pl.DataFrame, integers: Container[int], ragged: bool) -> pl.DataFrame | None:
+    """`line`, and the cells in columns named by their place. None if the lines cannot be read so."""
+    schema = {str(place): pl.Int64 if place in integers else pl.String for place in range(header.width)}
+    data = io.BytesIO()
+    data.write(f"{header.separator.join(schema)}\n".encode())
+    lines["text"].to_frame().write_csv(data, include_header=False, quote_style="never")
+    try:
+        cells = pl.read_csv(data.getvalue(), separator=header.separator, schema=schema, truncate_ragged_lines=ragged)
+    except pl.exceptions.PolarsError:
+        return None
+    return cells.insert_column(0, lines["line"]) if cells.height == lines.height else None
 
 
 def _column_name(cell: str) -> str:

@@ -1,11 +1,13 @@
 """Reads what `shaderdelta compile --json` prints: one object for each program and line."""
 
+import functools
 import json
 from typing import Any
 
 import polars as pl
 
 from ..measurements import FIELDS, STATUSES
+from ..stages import parse_label
 from .base import Reader
 from .lines import Batch
 
@@ -31,8 +33,15 @@ class JsonLinesReader(Reader):
                 continue
             if cause := _fault(row):
                 raise self.error(line, cause)
-            rows.append({**row, "line": line})
+            rows.append({**row, "line": line, "stage": _stage(row.get("stage"))})
         self.add([self.frame_of(rows)])
+
+
+@functools.lru_cache
+def _stage(spelling: str | None) -> str | None:
+    """Another tool's `FS` is our `fragment`."""
+    stage, variant = parse_label(spelling or "")
+    return stage if stage and not variant else spelling
 
 
 def _fault(row: dict[str, Any]) -> str | None:

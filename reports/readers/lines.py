@@ -8,7 +8,7 @@ import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO, cast
+from typing import Any, BinaryIO, cast
 
 import polars as pl
 
@@ -19,16 +19,18 @@ STANDARD_INPUT = Path("-")
 MAX_LINE_LENGTH = 1 << 22
 MAX_LOG_LENGTH = 1 << 32
 
-_BATCH_LENGTH = 1 << 21
+_BATCH_LENGTH = 1 << 22
 _TERMINAL_CODE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\([A-Z])|\ufeff")
 _TIME = r"[0-9]{1,2}:[0-9]{2}:[0-9]{2}(?:[.,][0-9]+)?(?:Z| ?[+-][0-9]{2}:?[0-9]{2}| UTC)?"
 _MOMENT = rf"(?:[0-9]{{2,4}}[-/][0-9]{{2}}[-/][0-9]{{2,4}}[T ]|[A-Z][a-z]{{2}} [ 0-9][0-9] )?{_TIME}"
 _TIMESTAMP = (
     r"^(?:(?:"
-    rf"(?:[^\t]*\t[^\t]*\t)?{_MOMENT}(?: [0-9a-f]{{2}}[OE][ +]|:?(?: \|)?(?:[ \t]|$))"  # GitHub, GitLab, LAVA and ts
+    rf"{_MOMENT}(?: [0-9a-f]{{2}}[OE][ +]|:?(?: \|)?(?:[ \t]|$))"  # GitHub, GitLab, LAVA and ts
     rf"|\[(?:{_MOMENT}| *[0-9]+\.[0-9]+)\]:? ?"  # Jenkins and serial consoles
     r"))+"
 )
+# `gh run view --log` puts the job and the step before the timestamp.
+_JOB_AND_STEP = r"^[^\t]*\t[^\t]*\t([0-9]{4}-[0-9]{2}-[0-9]{2}T)"
 
 
 @dataclass(frozen=True)
@@ -42,14 +44,17 @@ class Batch:
 def read_batches(path: Path, name: str) -> Iterator[Batch]:
     """The lines of a plain, gzip or zstd file; `-` is standard input."""
     try:
-        with (
-            io.BufferedReader(cast(io.RawIOBase, sys.stdin.buffer))
-            if path == STANDARD_INPUT
-            else path.open("rb") as stream
-        ):
+        with _open(path) as stream:
             yield from split_batches(decode_stream(_decompressed(stream)), name)
     except (OSError, EOFError, zlib.error) as error:
         raise UserError(f"{name}: {getattr(error, 'strerror', None) or error}") from error
+
+
+def _open(path: Path) -> io.BufferedReader:
+    if path == STANDARD_INPUT:
+        # The extra buffer fills before the first look at the data, however few bytes a pipe brings at a time.
+        return io.BufferedReader(cast(Any, sys.stdin.buffer))
+    return path.open("rb")
 
 
 def split_batches(stream: io.TextIOBase, name: str) -> Iterator[Batch]:
@@ -65,19 +70,23 @@ def split_batches(stream: io.TextIOBase, name: str) -> Iterator[Batch]:
             raise UserError(f"{name}: the log is longer than {MAX_LOG_LENGTH:,} characters.")
         if "\x1b" in text or "\ufeff" in text:
             text = _TERMINAL_CODE.sub("", text)
-        *lines, last = text.split("\n")
-        yield Batch(_clean(lines, number))
-        number += len(lines)
-        if last:
-            yield Batch(_clean([last], number), unterminated=True)
+        lines = pl.Series("text", [text]).str.split("\n").explode()
+        if "\t" in text:
+            lines = lines.str.replace(_JOB_AND_STEP, "$1")
+        if lines.str.contains(_TIMESTAMP).any():
+            lines = lines.str.replace(_TIMESTAMP, "")
+        numbered = lines.to_frame().with_row_index("line", number)
+        yield Batch(numbered[:-1].filter(lines[:-1] != ""))
+        if lines[-1].strip():
+            yield Batch(numbered[-1], unterminated=True)
+        number += len(lines) - 1
 
 
-def _clean(lines: list[str], first_number: int) -> pl.DataFrame:
-    frame = pl.DataFrame({"text": lines}, schema={"text": pl.String}).with_row_index("line", first_number)
-    frame = frame.filter(frame["text"] != "")
-    if frame["text"].str.contains(_TIMESTAMP).any():
-        frame = frame.with_columns(frame["text"].str.replace(_TIMESTAMP, ""))
-    return frame
+def matching(text: pl.Series, pattern: str, hint: str) -> pl.Series:
+    """Which lines match a slow pattern, trying only those that match a quick `hint`."""
+    matches = text.str.contains(hint).fill_null(False)
+    rows = matches.arg_true()
+    return matches.scatter(rows, text.gather(rows).str.contains(pattern)) if len(rows) else matches
 
 
 def _decompressed(stream: io.BufferedReader) -> io.BufferedReader:

@@ -7,7 +7,7 @@ from urllib.parse import unquote
 
 from ..measurements import STATUSES
 from ..stages import parse_label
-from .layouts import items_layout
+from .layouts import MAX_MESSAGE_LENGTH, items_layout
 
 _NOT_OK = "|".join(status for status in STATUSES if status != "ok")
 OWN_FAILURE = rf' - (?:[^:"]* )?shader (?:{_NOT_OK}) \([^"]*\): "'
@@ -16,28 +16,24 @@ LLVM_FAILURE = "LLVM compile failed"
 
 # What `run` and radeonsi print, with the status that it gives the shader.
 _NOTICES = {
-    r"SKIP: (.+) (requires .+)": "unsupported",
-    r"ERROR: (.+) (failed to compile):?": "failed",
-    r"ERROR: (Unexpected token) in (.+)": "failed",
-    rf"(.+) - ({LLVM_FAILURE})": "failed",
+    re.compile(r"SKIP: (?P<shader>.+) (?P<error>requires .+)"): "unsupported",
+    re.compile(r"ERROR: (?P<shader>.+) (?P<error>failed to compile):?"): "failed",
+    re.compile(r"ERROR: (?P<error>Unexpected token) in (?P<shader>.+)"): "failed",
+    re.compile(rf"(?P<shader>.+) - (?P<error>{LLVM_FAILURE})"): "failed",
 }
-NOTICE = "|".join(f"^{pattern}$" for pattern in _NOTICES)
+NOTICE = "|".join(f"^{re.sub(r'[?]P<[a-z]+>', '?:', notice.pattern)}$" for notice in _NOTICES)
 
 
-def parse_notice(text: str) -> dict[str, Any]:
-    """The measurement for a line that matches NOTICE."""
-    match, status = next(
-        (match, status) for pattern, status in _NOTICES.items() if (match := re.fullmatch(pattern, text))
-    )
-    shader, error = match.groups()
-    if shader == "Unexpected token":
-        shader, error = error, shader
-    return {"shader": shader, "status": status, "error": error}
+def parse_notice(text: str) -> dict[str, Any] | None:
+    for pattern, status in _NOTICES.items():
+        if match := pattern.fullmatch(text):
+            return {"shader": match["shader"], "status": status, "error": match["error"]}
+    return None
 
 
 def parse_own_failure(text: str) -> dict[str, Any] | None:
     """The measurement that `format_log_line` wrote as this line, or None if the line is damaged."""
-    marker = re.search(rf' shader ({_NOT_OK}) \(([^"]*)\): (?=")', text)
+    marker = re.search(rf' shader ({_NOT_OK}) \(([^"]{{0,{MAX_MESSAGE_LENGTH}}})\): (?=")', text)
     if not marker:
         return None
     shader, _, label = f"{text[: marker.start()]} ".rpartition(" - ")

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 from urllib.parse import unquote
 
@@ -11,18 +11,18 @@ import polars as pl
 from ..log_line import FIELD_PREFIXES
 from ..metrics import MetricTable
 from ..wording import count_of
-from .base import Reader, stage_columns
-from .layouts import Layout, layout_of
-from .lines import Batch
+from .base import Reader, with_stages
+from .layouts import MAX_MESSAGE_LENGTH, Layout, items_layout, pairs_layout
+from .lines import Batch, matching
 from .notices import CRASH_BANNER, LLVM_FAILURE, NOTICE, OWN_FAILURE, parse_notice, parse_own_failure
 
 MAX_LAYOUTS = 2000
-MAX_MESSAGE_LENGTH = 8192
 
-_MESSAGE = r"(?:[^:]* shader: |Shader Stats: |type: [0-9])"
+_PAIRS = r"(?:Shader Stats: |type: [0-9])"
 _THREAD_TIME = r"Thread \S+ took ([0-9]{1,12}(?:\.[0-9]+)?) seconds"
 # `run` buffers standard output, so in a merged log a notice on standard error can land inside a line.
 _INTRUDER = r"(?:SKIP: .+ requires .+|ATTENTION: .+|ERROR: .+ failed to compile:)$"
+_CUT_BEFORE_ITEMS = r"\.shader_test - ?.{0,40}$"
 _LAYOUTS_TRIED_IN_TURN = 8
 _DTYPES = {"field": pl.String, "integer": pl.Int64, "float": pl.Float64}
 _NOUVEAU_STAGES = {"old": ("VS", "FS", "GS", "TCS", "TES", "CS"), "new": ("VS", "TCS", "TES", "GS", "FS", "CS")}
@@ -35,7 +35,8 @@ class ShaderDbReader(Reader):
         super().__init__(name, table)
         self._layouts: set[str] = set()
         self._skeletons: set[str] = set()
-        self._suspect: tuple[int, str] | None = None
+        self._newest_layout = (0, "")
+        self._unterminated = False
         self._last_line = 0
         self._damaged: list[int] = []
         self._noticed: set[str] = set()
@@ -43,67 +44,69 @@ class ShaderDbReader(Reader):
 
     @staticmethod
     def recognises(text: pl.Series) -> bool:
-        return text.str.contains(f" - {_MESSAGE}|{OWN_FAILURE}").any()
+        return text.str.contains(f" - (?:(?:[^:]* )?shader: |{_PAIRS})|{OWN_FAILURE}").any()
 
     def feed(self, batch: Batch) -> None:
-        lines = _rejoined(batch.lines)
-        text = lines["text"]
-        is_statistics = text.str.contains(f" - {_MESSAGE}") & ~text.str.contains(OWN_FAILURE)
-        messages, others = _split_paths(lines.filter(is_statistics)), lines.filter(~is_statistics)
-        self.add([*self._read_messages(messages), *self._read_others(others)])
-        if messages.height:
-            self._last_line = messages["line"][-1]
-            if batch.unterminated and re.search(r"([0-9]|hash \w+)$", text[-1]):
-                self.warn_unterminated(self._last_line)
-        elif batch.unterminated and others.height and re.search(r"\.shader_test( -.*)?$", text[-1]):
-            self.note_cut_off(others["line"][-1])
+        items, others = _split_items(_rejoined(batch.lines))
+        pairs, others = _split_pairs(others)
+        messages = [*self._read_messages(items, items_layout), *self._read_messages(pairs, pairs_layout)]
+        self.add([*messages, *self._read_others(others)])
+        self._last_line = max([self._last_line, *items["line"].tail(1), *pairs["line"].tail(1)])
+        if batch.unterminated and batch.lines.height:
+            line, text = batch.lines.row(0)
+            self._unterminated = line == self._last_line
+            if self._unterminated and re.search(r"([0-9]|hash \w+)$", text[-100:]):
+                self.warn_unterminated(line)
+            elif not self._unterminated and re.search(_CUT_BEFORE_ITEMS, text[-100:]) and not parse_notice(text[:999]):
+                self.note_cut_off(line)
 
-    def _read_messages(self, messages: pl.DataFrame) -> Iterator[pl.DataFrame]:
+    def _read_messages(self, messages: pl.DataFrame, layout_of: Callable[[str], Layout]) -> Iterator[pl.DataFrame]:
         for _ in range(_LAYOUTS_TRIED_IN_TURN):
             if messages.is_empty():
                 return
-            layout = self._layout_of(messages["line"][0], messages["message"][0])
-            fits = messages["message"].str.contains(f"^{layout.pattern}$").scatter(0, True)
-            yield self._extract(layout, messages.filter(fits))
-            messages = messages.filter(~fits)
-        layouts, rows = {}, defaultdict(list)
-        for row, (line, message) in enumerate(messages.select("line", "message").iter_rows()):
-            layout = self._layout_of(line, message)
+            rows, messages = self._extract(
+                self._layout(layout_of, messages["line"][0], messages["message"][0]), messages
+            )
+            yield rows
+        layouts, places = {}, defaultdict(list)
+        for place, (line, message) in enumerate(messages["line", "message"].iter_rows()):
+            layout = self._layout(layout_of, line, message)
             layouts[layout.pattern] = layout
-            rows[layout.pattern].append(row)
+            places[layout.pattern].append(place)
         for pattern, layout in layouts.items():
-            yield self._extract(layout, messages[rows[pattern]])
+            yield self._extract(layout, messages[places[pattern]])[0]
 
-    def _layout_of(self, line: int, message: str) -> Layout:
+    def _layout(self, layout_of: Callable[[str], Layout], line: int, message: str) -> Layout:
         if len(message) > MAX_MESSAGE_LENGTH:
             raise self.error(line, f"the driver's message is longer than {MAX_MESSAGE_LENGTH:,} characters.")
-        layout = layout_of(message)
+        layout = layout_of(message := message.rstrip())
         if layout.pattern not in self._layouts:
             self._layouts.add(layout.pattern)
             self._skeletons.add(skeleton := _skeleton(message))
-            self._suspect = max(self._suspect or (0, ""), (line, skeleton))
+            self._newest_layout = max(self._newest_layout, (line, skeleton))
             if len(self._layouts) > MAX_LAYOUTS:
                 raise self.error(line, f"the log's messages have more than {MAX_LAYOUTS:,} different layouts.")
         return layout
 
-    def _extract(self, layout: Layout, messages: pl.DataFrame) -> pl.DataFrame:
+    def _extract(self, layout: Layout, messages: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+        """The rows for the messages that have this layout, and the other messages."""
         spellings = [spelling for spelling, kind in layout.columns if kind != "field"]
+        names = iter(self.metric_names(spellings))
+        groups = messages["message"].str.extract_groups(rf"^{layout.pattern}()\s*$").struct.unnest()
+        fits = groups[:, -1].is_not_null()
+        others = messages.filter(~fits)
+        if others.height:
+            messages, groups = messages.filter(fits), groups.filter(fits)
         if not spellings and not any(name in FIELD_PREFIXES for name, _ in layout.columns):
             self._damaged += messages["line"].to_list()
-            return pl.DataFrame()
+            return pl.DataFrame(), others
         if layout.log_format != "shader-db":
             self.log_format = layout.log_format
-        names = iter(self.metric_names(spellings))
-        groups = messages["message"].str.extract_groups(f"^{layout.pattern}$").struct.unnest()
-        columns = {
-            name if kind == "field" else next(names): values.cast(_DTYPES[kind])
-            for (name, kind), values in zip(layout.columns, groups, strict=True)
-        }
-        for name in FIELD_PREFIXES.keys() & columns.keys():
-            quoted = columns[name].filter(columns[name].str.contains("%", literal=True)).unique().to_list()
-            columns[name] = columns[name].replace({value: unquote(value) for value in quoted})
-        frame = messages.select("line", "shader").with_columns(**columns)
-        return frame.with_columns(stage_columns(frame["label"])) if "label" in columns else frame
+        columns = [
+            _field(name, values) if kind == "field" else values.cast(_DTYPES[kind]).alias(next(names))
+            for (name, kind), values in zip(layout.columns, groups, strict=False)
+        ]
+        return messages.drop("message").hstack(columns), others
 
     def _read_others(self, lines: pl.DataFrame) -> Iterator[pl.DataFrame]:
         if lines.is_empty():
@@ -122,8 +125,7 @@ class ShaderDbReader(Reader):
         yield self.frame_of(rows)
 
     def _failure(self, line: int, text: str) -> Iterator[dict[str, Any]]:
-        if len(text) <= MAX_MESSAGE_LENGTH and re.search(NOTICE, text) and not re.search(OWN_FAILURE, text):
-            row = parse_notice(text)
+        if len(text) <= MAX_MESSAGE_LENGTH and not text.endswith('"') and (row := parse_notice(text)):
             # radeonsi reports each of a file's programs; `run` may speak of one file more than once.
             if row["error"] == LLVM_FAILURE or row["shader"] not in self._noticed:
                 self._noticed.add(row["shader"])
@@ -146,9 +148,8 @@ class ShaderDbReader(Reader):
             yield {"line": line, "shader": text.strip(), "status": "failed", "error": "in flight when the run crashed"}
 
     def complete(self, frame: pl.DataFrame) -> pl.DataFrame:
-        # The last message is cut off if its layout is new, and is only the start of another.
-        line, skeleton = self._suspect or (0, "")
-        if line == self._last_line and any(other.startswith(skeleton) for other in self._skeletons - {skeleton}):
+        if self._ends_cut_off():
+            line = self._last_line
             frame = frame.filter(pl.col("line") != line)
             self._damaged = [damaged for damaged in self._damaged if damaged != line]
             self.warnings.clear()
@@ -156,11 +157,19 @@ class ShaderDbReader(Reader):
         if self._damaged:
             counted = count_of(len(self._damaged), "line")
             self.notes.append(f"left out {counted} with no readable statistics, such as line {min(self._damaged)}.")
-        if self.log_format == "nouveau":
-            return _with_nouveau_stages(frame)
+        frame = with_stages(_with_nouveau_labels(frame) if self.log_format == "nouveau" else frame)
         if self.log_format == "radeonsi":
             return _with_repeats_numbered(self._with_wait_states(frame))
         return frame
+
+    def _ends_cut_off(self) -> bool:
+        """Whether the last message has a layout of its own, which is only the start of another."""
+        line, start = self._newest_layout
+        if line != self._last_line:
+            return False
+        rests = [other.removeprefix(start) for other in self._skeletons if other != start and other.startswith(start)]
+        # A line that ends between two items, and has its line end, may simply have fewer metrics.
+        return any(self._unterminated or not re.match(r",| [A-Z(]", rest) for rest in rests)
 
     def _with_wait_states(self, frame: pl.DataFrame) -> pl.DataFrame:
         """Old radeonsi logs have a program's disassembly before its statistics."""
@@ -175,18 +184,44 @@ class ShaderDbReader(Reader):
         return frame.join(totals, on="line", how="left", maintain_order="left")
 
 
-def _split_paths(lines: pl.DataFrame) -> pl.DataFrame:
-    """`line`, `shader` and `message`. A path may itself hold ` - `."""
-    text = lines["text"].str.strip_chars()
-    parts = text.str.splitn(" - ", 2).struct.unnest()
-    if parts["field_1"].str.contains(" - ", literal=True).any():
-        parts = text.str.extract_groups(rf"^(.*) - ({_MESSAGE}.*)$").struct.unnest()
-    return pl.DataFrame({"line": lines["line"], "shader": parts[:, 0], "message": parts[:, 1]}).drop_nulls()
+def _split_items(lines: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """`line`, `shader`, `label` and `message` of each `<path> - <label> shader: <items>`, and the other lines."""
+    head, items = lines["text"].str.splitn(" shader: ", 2).struct.unnest()
+    shader, label = head.str.splitn(" - ", 2).struct.unnest()
+    if label.filter(items.is_not_null()).str.contains(" - ", literal=True).fill_null(True).any():
+        # A path holds one of the separators, or a line has no label.
+        shader, label, items = lines["text"].str.extract_groups("^(.*) -(?: ([^:]*))? shader: (.*)$").struct.unnest()
+    fits = items.is_not_null() & ~label.str.contains(":", literal=True).fill_null(False)
+    fits &= ~matching(lines["text"], OWN_FAILURE, '"')
+    return _partition(lines, fits, shader=shader, label=label, message=items)
+
+
+def _split_pairs(lines: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """`line`, `shader` and `message` of radeonsi's and nouveau's lines, and the other lines."""
+    text = lines["text"]
+    fits = text.str.contains(f" - {_PAIRS}") & ~matching(text, OWN_FAILURE, '"')
+    shader, message = text.str.splitn(" - ", 2).struct.unnest()
+    if not message.filter(fits).str.contains(f"^{_PAIRS}").all():
+        shader, message = text.str.extract_groups(f"^(.*) - ({_PAIRS}.*)$").struct.unnest()
+    return _partition(lines, fits, shader=shader, message=message)
+
+
+def _partition(lines: pl.DataFrame, fits: pl.Series, **parts: pl.Series) -> tuple[pl.DataFrame, pl.DataFrame]:
+    fits = fits.fill_null(False)
+    messages = pl.DataFrame({"line": lines["line"], **parts}).filter(fits)
+    messages = messages.with_columns(messages["shader"].str.strip_chars_start())
+    return messages, lines.filter(~fits)
+
+
+def _field(name: str, values: pl.Series) -> pl.Series:
+    if name in FIELD_PREFIXES and len(quoted := values.filter(values.str.contains("%", literal=True)).unique()):
+        values = values.replace({value: unquote(value) for value in quoted})
+    return values.alias(name)
 
 
 def _rejoined(lines: pl.DataFrame) -> pl.DataFrame:
     """Moves each notice that interrupts a line out of it."""
-    interrupted = lines["text"].str.contains(f"^.+{_INTRUDER}") & ~lines["text"].str.contains(f"{OWN_FAILURE}|^[#>\\s]")
+    interrupted = matching(lines["text"], rf'^(?:[^\s"]+|[^"]*/[^"]*){_INTRUDER}', "SKIP: |ATTENTION: |ERROR: ")
     if not interrupted.any():
         return lines
     rows: list[tuple[int, str]] = []
@@ -207,18 +242,18 @@ def _rejoined(lines: pl.DataFrame) -> pl.DataFrame:
 
 
 def _skeleton(message: str) -> str:
-    """A message without its label and its values, so that the start of one gives the start of its skeleton."""
-    message = re.sub(r"^[^:]* shader:|(?<=\()[A-Z]+(?=,|$)|(?<=with mode )[^ ,]*", "", message)
+    """A message without its values, so that the start of one gives the start of its skeleton."""
+    message = re.sub(r"(?<=\()[A-Z]+(?=,|$)|(?<=with mode )[^ ,]*", "", message)
     return re.sub(r"[0-9][0-9.]*", "0", message)
 
 
-def _with_nouveau_stages(frame: pl.DataFrame) -> pl.DataFrame:
+def _with_nouveau_labels(frame: pl.DataFrame) -> pl.DataFrame:
     """Nouveau renumbered its stages. Fragment shaders outnumber tessellation ones, which tells the two orders apart."""
     ones, fours = ((frame["label"] == number).sum() for number in "14")
     is_new = fours > ones if fours != ones else bool({"cached", "loops"} & set(frame.columns))
     names = {str(number): name for number, name in enumerate(_NOUVEAU_STAGES["new" if is_new else "old"])}
-    labels = frame["label"].replace(names).str.replace(r"^([0-9]+)$", "type $1")
-    return frame.with_columns(labels, *stage_columns(labels))
+    labels = frame["label"].cast(pl.String).replace(names).str.replace(r"^([0-9]+)$", "type $1")
+    return frame.with_columns(labels.cast(pl.Categorical))
 
 
 def _with_repeats_numbered(frame: pl.DataFrame) -> pl.DataFrame:

@@ -1,5 +1,6 @@
 """What the styles share: the lines that the scripts lack, totals by app, and colour."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -29,7 +30,7 @@ def examples(programs: pl.DataFrame) -> str:
 
 def first_line(text: str, limit: int = 200) -> str:
     """The start of a compiler's message."""
-    line = text.strip().partition("\n")[0]
+    line = re.sub(r"[\x00-\x1f\x7f]", " ", text.strip().partition("\n")[0])
     return line if len(line) <= limit else f"{line[: limit - 3]}..."
 
 

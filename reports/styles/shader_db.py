@@ -32,8 +32,7 @@ def lines(comparison: Comparison, options: Options) -> Iterator[str]:
         changes |= {name: comparison.summarise(name, ~loops_changed) for name in changes if name != "loops"}
 
     if not options.summary_only:
-        for name, change in changes.items():
-            yield from _program_lines(comparison, spelling(comparison, name), change)
+        yield from _program_lines(comparison, changes)
         yield from _one_sided_lines("LOST:   ", comparison.lost)
         yield from _one_sided_lines("GAINED: ", comparison.gained.with_columns(reason=None))
 
@@ -57,34 +56,37 @@ def lines(comparison: Comparison, options: Options) -> Iterator[str]:
     yield from note_lines([*_loop_rule_notes(comparison, loops_changed), *findings(comparison)])
 
 
-def _program_lines(comparison: Comparison, label: str, change: MetricChange) -> Iterator[str]:
-    before, after = pl.col("before"), pl.col("after")
-    for word, helped, difference in (("helped", True, before - after), ("HURT", False, after - before)):
-        order = pl.when(before == 0).then(after).otherwise(difference / before)
-        rows = change.rows.filter(pl.col("helped") == helped).sort(order, maintain_order=True)
-        if rows.is_empty():
-            continue
-        names = (describe(comparison.programs(rows["pair"])) + ": ").str.pad_end(50)
-        suffixes = _suffixes(comparison, change.metric.name, rows["pair"])
-        for name, old, new, suffix in zip(names, rows["before"], rows["after"], suffixes, strict=True):
-            yield f"{label} {word}:   {name}{_change(old, new)}{suffix}"
-        yield ""
+def _program_lines(comparison: Comparison, changes: dict[str, MetricChange]) -> Iterator[str]:
+    pairs = comparison.is_affected.arg_true()
+    names = dict(zip(pairs, describe(comparison.programs(pairs)), strict=True))
+    spills, schedulers = _spill_suffixes(comparison), _scheduler_suffixes(comparison)
+    for metric, change in changes.items():
+        label = spelling(comparison, metric)
+        for word, helped, sign in (("helped", True, -1), ("HURT", False, 1)):
+            rows = [row for row in change.rows.iter_rows() if row[3] == helped]
+            rows.sort(key=lambda row: sign * (row[2] - row[1]) / row[1] if row[1] else row[2])
+            for pair, before, after, _ in rows:
+                suffix = ("" if metric in _COUNTS_ONLY else spills.get(pair, "")) + schedulers.get(pair, "")
+                yield f"{label} {word}:   {names[pair] + ': ':50}{_change(before, after)}{suffix}"
+            if rows:
+                yield ""
 
 
-def _suffixes(comparison: Comparison, metric: str, pairs: pl.Series) -> list[str]:
-    """What happened to each program's spills and to its scheduler mode."""
-    suffixes = [""] * len(pairs)
-    if metric not in _COUNTS_ONLY:
-        spills, fills = (comparison.values(name)[pairs] for name in _COUNTS_ONLY)
-        changed = (spills["before"] != spills["after"]) | (fills["before"] != fills["after"])
-        rows = (changed & spills["before"].is_not_null() & fills["before"].is_not_null()).arg_true()
-        for row, (_, *spill), (_, *fill) in zip(rows, spills[rows].iter_rows(), fills[rows].iter_rows(), strict=True):
-            if None not in (*spill, *fill):
-                suffixes[row] = f" (spills: {_change(*spill)}; fills: {_change(*fill)})"
-    for row, (_, old, new) in enumerate(comparison.values("scheduler")[pairs].iter_rows()):
-        if old and new:
-            suffixes[row] += f" (scheduled: {old})" if old == new else f" (scheduled: {old} -> {new})"
-    return suffixes
+def _spill_suffixes(comparison: Comparison) -> dict[int, str]:
+    changed = comparison.differs(_COUNTS_ONLY)
+    spills, fills = (comparison.values(name, changed).iter_rows() for name in _COUNTS_ONLY)
+    return {
+        pair: f" (spills: {_change(*spill)}; fills: {_change(*fill)})"
+        for (pair, *spill), (_, *fill) in zip(spills, fills, strict=True)
+        if None not in (*spill, *fill)
+    }
+
+
+def _scheduler_suffixes(comparison: Comparison) -> dict[int, str]:
+    return {
+        pair: f" (scheduled: {before})" if before == after else f" (scheduled: {before} -> {after})"
+        for pair, before, after in comparison.values("scheduler", comparison.is_affected).drop_nulls().iter_rows()
+    }
 
 
 def _one_sided_lines(prefix: str, programs: pl.DataFrame) -> Iterator[str]:
