@@ -1,0 +1,102 @@
+import pytest
+
+from shaderdelta.compiler.errors import ConfigurationError, InvalidIRError
+from shaderdelta.compiler.ir import Builder, ops, parse_module
+from shaderdelta.compiler.knobs import Knob, Knobs
+from shaderdelta.compiler.passes import PASSES
+from shaderdelta.compiler.pipeline import KNOBS, configure, default_pipeline
+from shaderdelta.compiler.runner import Runner, function_pass
+
+
+def test_settings_override_the_file_which_overrides_the_defaults():
+    text = '[fold_phis]\nthreshold = 7\nbudget = "per-arm"\n'
+
+    knobs = configure(text, {"fold_phis.threshold": "9"}).knobs
+
+    assert (knobs["fold_phis.threshold"], knobs["fold_phis.budget"], knobs["speculate.threshold"]) == (9, "per-arm", 2)
+    assert knobs.keys() == KNOBS.keys()
+
+
+def test_the_default_file_is_the_default_configuration_and_uses_every_pass():
+    assert configure(default_pipeline()) == configure()
+    assert [name for name in PASSES if f'"{name}"' not in default_pipeline()] == []
+
+
+@pytest.mark.parametrize(
+    "text",
+    ['fold_phis.budget = "per-arm"', '"fold_phis.budget" = "per_arm"', '\n\n[Fold-Phis]\nBUDGET = "Per-Arm"  # each'],
+)
+def test_spellings_of_one_setting(text):
+    assert configure(text) == configure(settings={"fold_phis.budget": "per-arm"}) != configure()
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (
+            "[fold_phis]\n\nthreshhold = 3",
+            "p.toml:3: unknown knob 'fold_phis.threshhold'. Did you mean 'fold_phis.threshold'?",
+        ),
+        (
+            "[speculate]\nthreshold = 1\n[fold_phis]\nthreshold = -1",
+            "p.toml:4: fold_phis.threshold must be a whole number",
+        ),
+        (
+            "[fold_phis]\nthreshold = 2.5",
+            "p.toml:2: fold_phis.threshold must be a whole number from 0 to 1000000, not '2.5'",
+        ),
+        ("[fold_phis]\nthreshold = true", "must be a whole number"),
+        ('[fold_phis]\nbudget = "each"', "p.toml:2: fold_phis.budget must be total or per-arm, not 'each'"),
+        ("[cse]\nenabled = 2", "cse.enabled must be true or false"),
+        ("[cse]\nenabled = true\nEnabled = false", "cse.enabled is set twice"),
+        ('# inlin\npasses = [\n"cse",\n["inlin"]]', "p.toml:4: unknown pass 'inlin'. Did you mean 'inline'?"),
+        ('[cse]\npasses = ["cse"]', "p.toml:2: the only list is `passes`, which must come before the first table"),
+        ('passes = "cse"', "p.toml:1: `passes` takes a list"),
+        ("passes = " + "[" * 20 + "]" * 20, "may be nested at most 8 deep"),
+        ("passes = " + "[" * 30_000, "nested too deeply"),
+        ("[fold_phis\n", "p.toml: not valid TOML"),
+        ("#" * 100_001, "at most 100,000 characters"),
+    ],
+    ids=lambda value: value[:40],
+)
+def test_a_mistake_names_the_place_and_the_cause(text, message):
+    with pytest.raises(ConfigurationError) as raised:
+        configure(text, file_name="p.toml")
+    assert message in str(raised.value)
+
+
+def test_a_budget_remembers_the_values_that_give_the_same_answers():
+    budget, knobs = Knob("budget", 4, ""), Knobs({"budget": 4})
+
+    assert [knobs.allows(budget, cost) for cost in (1, 3, 7, 9)] == [True, True, False, False]
+    assert [value for value in range(12) if knobs.decides_alike({"budget": value})] == [3, 4, 5, 6]
+    assert knobs[budget] == 4
+    assert [value for value in range(12) if knobs.decides_alike({"budget": value})] == [4]
+
+
+SHADER = "vertex shader\nentry main() {\n%x: f32 = input location=0\noutput %x\n}"
+
+
+def test_passes_that_undo_each_other_are_stopped_and_named():
+    @function_pass()
+    def add_copy(function, context):
+        output = function.body.first.last
+        output.set_arg(0, Builder.at(output).emit(ops.COPY, output.args[0]))
+        context.fired()
+
+    runner = Runner(parse_module(SHADER), Knobs({"pipeline.max_rounds": 5}))
+    runner.run([[add_copy, PASSES["cse"], PASSES["propagate_copies"]]])
+
+    assert runner.record.fired == {"add_copy": 5, "propagate_copies": 5}
+    assert runner.record.warnings == [
+        "no fixed point after 5 rounds; these may be fighting: add_copy, propagate_copies"
+    ]
+
+
+def test_a_pass_that_crashes_is_named():
+    @function_pass()
+    def careless(function, context):
+        raise KeyError("oops")
+
+    with pytest.raises(InvalidIRError, match="careless crashed: KeyError"):
+        Runner(parse_module(SHADER), Knobs({})).run([careless])

@@ -1,0 +1,45 @@
+"""Imports point down the list of layers, and the compiler stands alone."""
+
+import ast
+from importlib.util import resolve_name
+
+import pytest
+
+from tests.programs import ROOT
+
+LAYERS = [
+    "cli",
+    "dashboard",
+    "worker",
+    "tracker",
+    "toolchains",
+    "reports",
+    "compiler",
+    "corpus",
+    "migrations",
+    "support",
+]
+
+
+def imports_of(path):
+    package = ".".join(["shaderdelta", *path.relative_to(ROOT).parent.parts])
+    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            module = resolve_name("." * node.level + (node.module or ""), package)
+            yield from (f"{module}.{alias.name}" for alias in node.names)
+
+
+@pytest.mark.parametrize("layer", LAYERS)
+def test_imports_point_down(layer):
+    allowed = [layer] if layer == "compiler" else LAYERS[LAYERS.index(layer) :]
+    files = list((ROOT / layer).rglob("*.py"))
+    upward = [
+        f"{path.relative_to(ROOT)} imports {name}"
+        for path in files
+        for name in imports_of(path)
+        if name.startswith("shaderdelta.") and name.split(".")[1] not in allowed
+    ]
+    assert files
+    assert upward == []
