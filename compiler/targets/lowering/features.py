@@ -1,0 +1,29 @@
+"""What a target tells the lowering passes about its hardware."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from ...ir import Type
+from ...ir.ops import Op
+from ...passes.rewrite import RuleSet
+
+
+@dataclass(frozen=True)
+class Features:
+    lacks: Mapping[Type, Collection[Op]] = field(default_factory=dict)
+    """For each type of first argument, the opcodes to expand into others."""
+    half: Collection[Op] = ()
+    """The opcodes that exist on f16. The others are computed in f32."""
+    int64: Collection[Op] = ()
+    """The opcodes that exist on i64. The others are computed on pairs of words."""
+    fuses: Collection[Type] = ()
+    """The types on which a multiply and an add become `ffma`."""
+    access_words: Mapping[Type, Sequence[int]] = field(default_factory=dict)
+    """For each address space, the numbers of 32-bit words above 1 that one load or store can move."""
+    sinks: Collection[Op] = ()
+    """The opcodes to move down to their first use. Of the loads, only those of read-only memory move."""
+    rules: RuleSet | None = None
+    """The target's own exact rewrites, applied with the clean-up."""
+
+    def has(self, op: Op, type: Type) -> bool:
+        return op not in self.lacks.get(type, ())

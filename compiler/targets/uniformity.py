@@ -1,0 +1,121 @@
+"""Which values, ifs and loops can differ between the lanes that run together.
+
+A value is uniform if all lanes that are active at its definition get the same one. Divergence starts at what belongs to
+one lane, such as an input, and spreads in three ways: through arguments; to the phis where lanes that took different
+paths meet; and to whatever reads a value after a loop that lanes left on different trips.
+"""
+
+from ..ir import Block, Function, If, Instr, Loop, Region, Value, ops
+from ..ir.cfg import enclosing_loop
+from ..ir.interface import SYSTEM_VALUES
+from ..ir.types import GENERIC, PRIVATE
+
+_PER_LANE = frozenset((ops.INPUT, ops.INPUT_AT, ops.ATOMIC, ops.IMAGE_ATOMIC, ops.CALL))
+_BROADCASTS = (ops.BALLOT, ops.READ_FIRST)
+
+
+class Uniformity:
+    """A snapshot: make a new one after changing the function."""
+
+    def __init__(self, function: Function) -> None:
+        self._divergent: set[Value | If | Loop] = set()
+        self._jumps: set[Block] = set()
+        self._skipping: dict[Loop, int] = {}
+        """For a loop with a divergent continue, the position of the first one."""
+        self._pending: list[Value] = []
+        blocks = function.body.blocks()
+        self._order = {block: position for position, block in enumerate(blocks)}
+        for block in blocks:
+            for instr in block.instrs():
+                if instr.op.function is None and _starts_divergence(instr):
+                    self._mark_results(instr)
+        while self._pending:
+            for user in self._pending.pop().uses:
+                self._mark_user(user)
+        self._partial: set[Region] = set()
+        for block in blocks:
+            owner = block.region.owner
+            if isinstance(owner, If | Loop) and (owner in self._divergent or owner.before.region in self._partial):
+                self._partial.add(block.region)
+
+    def is_divergent(self, item: Value | If | Loop) -> bool:
+        """An if is divergent if its condition is, and a loop if any of its breaks or continues is."""
+        return item in self._divergent
+
+    def is_divergent_jump(self, block: Block) -> bool:
+        """Whether the block's break or continue may be taken while other lanes of the loop go another way."""
+        return block in self._jumps
+
+    def in_divergent_flow(self, block: Block) -> bool:
+        """Whether the block lies in a divergent if or loop."""
+        return block.region in self._partial
+
+    def _mark_results(self, instr: Instr) -> None:
+        for result in instr.results:
+            if result not in self._divergent:
+                self._divergent.add(result)
+                self._pending.append(result)
+
+    def _mark_user(self, user: Instr) -> None:
+        if user.op is ops.BRANCH:
+            assert isinstance(user.block.next, If)
+            self._mark_if(user.block.next)
+        elif user.op not in _BROADCASTS:
+            self._mark_results(user)
+
+    def _mark_if(self, node: If) -> None:
+        if node in self._divergent:
+            return
+        self._divergent.add(node)
+        if len(node.after.preds) > 1:
+            for phi in node.after.phis:
+                self._mark_results(phi)
+        if loop := enclosing_loop(node.before):
+            for block in _jumps_in(*node.arms):
+                self._mark_jump(block, loop)
+
+    def _mark_jump(self, block: Block, loop: Loop) -> None:
+        assert block.jump is not None
+        self._jumps.add(block)
+        self._mark_loop(loop)
+        position = self._order[block]
+        if block.jump.op is ops.CONTINUE and position < self._skipping.get(loop, len(self._order)):
+            self._skipping[loop] = position
+            # The lanes that continued take none of the jumps below.
+            self._jumps.update(later for later in _jumps_in(loop.body) if self._order[later] > position)
+            for phi in loop.header.phis:
+                if len({value for source, value in phi.inputs() if source is not loop.before}) > 1:
+                    self._mark_results(phi)
+
+    def _mark_loop(self, loop: Loop) -> None:
+        if loop in self._divergent:
+            return
+        self._divergent.add(loop)
+        for phi in loop.after.phis:
+            self._mark_results(phi)
+        end = self._order[loop.after]
+        for instr in loop.body.instrs():
+            for result in instr.results:
+                for user in result.uses:
+                    if not self._order[loop.before] < self._order[user.block] < end:
+                        self._mark_user(user)
+
+
+def _starts_divergence(instr: Instr) -> bool:
+    if instr.op is ops.SYSTEM:
+        return not SYSTEM_VALUES[instr.attrs["name"]].uniform
+    if instr.op is ops.LOAD:
+        return instr.args[0].type in (PRIVATE, GENERIC)
+    return instr.op in _PER_LANE
+
+
+def _jumps_in(*regions: Region) -> list[Block]:
+    """The blocks that end in a jump, leaving out those of inner loops."""
+    found = []
+    pending = list(regions)
+    while pending:
+        region = pending.pop()
+        if region.last.jump:
+            found.append(region.last)
+        pending += [arm for node in region if isinstance(node, If) for arm in node.arms]
+    return found
