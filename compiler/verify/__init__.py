@@ -1,0 +1,16 @@
+"""Checks that a compiled program still does what its source does. docs/verification.md explains the method."""
+
+from .addresses import PRIVATE_APERTURE, SHARED_APERTURE
+from .errors import InconclusiveError, MiscompileError
+from .execution import Execution, derivative
+from .world import World
+
+__all__ = [
+    "PRIVATE_APERTURE",
+    "SHARED_APERTURE",
+    "Execution",
+    "InconclusiveError",
+    "MiscompileError",
+    "World",
+    "derivative",
+]

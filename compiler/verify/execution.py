@@ -1,0 +1,126 @@
+"""One run of a program in a world, and what can be seen of it afterwards. Simulators act through this.
+
+`lanes` holds the numbers of the lanes that take part. Every other array has an element for each of them, or just one.
+Values may come typed or as raw bits.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+
+from ..ir import Instr, Type, ops
+from ..ir.arithmetic import Lanes, raw_bits
+from ..ir.types import CONSTANT, PRIVATE, SHARED, UNIFORM, float_type
+from .addresses import private_addresses, shared_addresses
+from .errors import InconclusiveError
+from .memory import Memory
+from .world import World, as_type
+
+OutputKey = tuple[str, int, int]
+"""An output's name, index and component."""
+
+TEXEL_STRIDE = 4
+"""Bytes from one component of a storage image to the next."""
+
+# Machine code is longer than its IR, and a simulator may count each subgroup's steps anew.
+_MACHINE_STEPS_PER_STEP = 20
+
+
+class Execution:
+    def __init__(self, world: World, subgroup_size: int) -> None:
+        self.world = world
+        self.subgroup_size = subgroup_size
+        self.memory = Memory(world.memory)
+        self.outputs: dict[OutputKey, Lanes] = {}
+        """Raw bits, widened to 64."""
+        self.has_output: dict[OutputKey, Lanes] = {}
+        self.discarded = np.zeros(world.lane_count, bool)
+        self.steps = 0
+        self.step_limit = world.step_limit * _MACHINE_STEPS_PER_STEP
+
+    def step(self, count: int = 1) -> None:
+        self.steps += count
+        if self.steps > self.step_limit:
+            raise InconclusiveError(f"it did not end within {self.step_limit:,} steps")
+
+    def run_subgroups(self, start: Callable[[Lanes], Iterator[object]]) -> None:
+        """`start` takes a subgroup's lanes, and gives a generator that yields at each barrier."""
+        lanes, size = self.world.lanes, self.subgroup_size
+        running = [start(lanes[first : first + size]) for first in range(0, len(lanes), size)]
+        ended = object()
+        with np.errstate(all="ignore"):
+            while running:
+                running = [subgroup for subgroup in running if next(subgroup, ended) is not ended]
+
+    def system(self, name: str, component: int = 0) -> Lanes:
+        """For every lane of the world."""
+        return self.world.system(name, component, self.subgroup_size)
+
+    def load(self, space: Type, lanes: Lanes, addresses: Lanes, type: Type) -> Lanes:
+        """Shared and private addresses are 32-bit offsets in any layout. All others are the world's."""
+        draw = self.world.draw_setting if space in (UNIFORM, CONSTANT) else self.world.draw_data
+        cells = self.memory.cells_to_read(_flat(space, lanes, addresses), type, draw)
+        return self.memory.read(cells, type)
+
+    def store(self, space: Type, lanes: Lanes, addresses: Lanes, values: Lanes) -> None:
+        if len(lanes):
+            self.memory.write(self.memory.cells(_flat(space, lanes, addresses), values.itemsize), values)
+
+    def atomic(
+        self,
+        space: Type,
+        lanes: Lanes,
+        addresses: Lanes,
+        operation: str,
+        type: Type,
+        data: Lanes,
+        expected: Lanes | None = None,
+    ) -> Lanes:
+        if not len(lanes):
+            return np.zeros(0, type.dtype)
+        cells = self.memory.cells_to_read(_flat(space, lanes, addresses), type, self.world.draw_data)
+        operands = [as_type(operand, type) for operand in (data, expected) if operand is not None]
+        return self.memory.update(cells, operation, type, *operands)
+
+    def image(self, instr: Instr, lanes: Lanes, args: Sequence[Lanes]) -> list[Lanes]:
+        """Any image opcode. The instruction gives only the attributes and types; `args` has an array for each role."""
+        if instr.op.effect is ops.Effect.TEXTURE:
+            return [np.broadcast_to(result, len(lanes)) for result in self.world.texture(instr, args)]
+        space, texels = instr.args[0].type, self.world.texel_addresses(instr, args)
+        data = [as_type(args[index], instr.args[index].type) for index in data_positions(instr)]
+        if instr.op is ops.IMAGE_ATOMIC:
+            return [self.atomic(space, lanes, texels, instr.attrs["operation"], instr.result.type, *data)]
+        for index, values in enumerate(data):
+            self.store(space, lanes, texels + index * TEXEL_STRIDE, values)
+        types = [result.type for result in instr.results]
+        return [self.load(space, lanes, texels + index * TEXEL_STRIDE, type) for index, type in enumerate(types)]
+
+    def output(self, name: str, index: int, component: int, lanes: Lanes, values: Lanes) -> None:
+        key, count = (name, index, component), self.world.lane_count
+        self.outputs.setdefault(key, np.zeros(count, np.uint64))[lanes] = raw_bits(values)
+        self.has_output.setdefault(key, np.zeros(count, bool))[lanes] = True
+
+    def discard(self, lanes: Lanes) -> None:
+        """Also for a demote. These lanes' outputs no longer count, but the caller must hold back their stores."""
+        self.discarded[lanes] = True
+
+
+def data_positions(instr: Instr) -> list[int]:
+    """Which arguments an image store or atomic writes or compares."""
+    return [index for index, role in enumerate(instr.attrs["roles"]) if role in ("data", "expected")]
+
+
+def derivative(op: ops.Op, fine: bool, values: Lanes) -> Lanes:
+    """`ddx` or `ddy` of whole quads. A coarse one takes the top row, or the left column, for all four lanes."""
+    lanes, step = np.arange(len(values)), 1 if op is ops.DDX else 2
+    first = lanes & ~step if fine else lanes & ~3
+    return ops.evaluate(
+        ops.FSUB, float_type(8 * values.itemsize), [values.take(first + step, mode="clip"), values[first]]
+    )
+
+
+def _flat(space: Type, lanes: Lanes, addresses: Lanes) -> Lanes:
+    addresses = np.broadcast_to(addresses, len(lanes))
+    if space is PRIVATE:
+        return private_addresses(lanes, addresses)
+    return shared_addresses(addresses) if space is SHARED else addresses.astype(np.uint64, copy=False)

@@ -1,0 +1,113 @@
+"""Seeded values that a shader could really be given. Each is a pure function of a hash, so none depends on order."""
+
+import hashlib
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..ir import Const, Module, Type, ops
+from ..ir.arithmetic import Lanes, raw_bits
+
+_Range = tuple[float, float]
+
+_INT_COMPARISONS = (ops.IEQ, ops.INE, ops.SLT, ops.SGE, ops.ULT, ops.UGE)
+_FLOAT_COMPARISONS = (ops.FEQ, ops.FNE, ops.FLT, ops.FGE)
+_LARGEST_COUNT = 64
+
+
+def hash_key(*key: object) -> int:
+    """64 bits from names and numbers, the same in every process."""
+    return int.from_bytes(hashlib.blake2b(repr(key).encode(), digest_size=8).digest(), "little")
+
+
+def mix(seed: int | Lanes, *parts: Lanes) -> Lanes:
+    """Folds unsigned arrays into 64 well-stirred bits a lane."""
+    state = np.atleast_1d(np.asarray(seed, np.uint64))
+    for part in parts:
+        state = (state ^ part.astype(np.uint64)) * 0x9E3779B97F4A7C15
+        state = (state ^ state >> 29) * 0xD6E8FEB86659FD93
+        state ^= state >> 32
+    return state
+
+
+def any_bits(hashes: Lanes, type: Type) -> Lanes:
+    """Garbage, for what is undefined."""
+    return hashes & 1 == 1 if type.kind == "bool" else hashes.astype(f"u{type.size}").view(type.dtype)
+
+
+@dataclass(frozen=True)
+class Palette:
+    """What to draw numbers from. An entry listed twice is twice as likely."""
+
+    ints: tuple[int, ...]
+    """Empty for any bits at all."""
+    floats: tuple[_Range, ...]
+
+    def draw(self, hashes: Lanes, type: Type) -> Lanes:
+        if type.kind == "float":
+            low, high = np.array(self.floats)[(hashes >> 54) % len(self.floats)].T
+            return np.asarray(low + (high - low) * (hashes % 2**53 / 2**53), type.dtype)
+        if type.kind == "bool" or not self.ints:
+            return any_bits(hashes, type)
+        return raw_bits(np.array(self.ints, np.int64)[hashes % len(self.ints)]).astype(type.dtype)
+
+    def with_more(self, ints: list[int], floats: list[_Range]) -> "Palette":
+        """About half of the draws come from the new entries."""
+        return Palette(
+            self.ints * max(1, len(ints) // len(self.ints)) + tuple(ints) * max(1, len(self.ints) // (len(ints) or 1)),
+            self.floats * max(1, len(floats) // len(self.floats)) + tuple(floats),
+        )
+
+
+@dataclass(frozen=True)
+class Climate:
+    """No one range of numbers suits all shaders: a count must be small, and a size large. So worlds differ."""
+
+    settings: Palette
+    """For uniforms and kernel arguments."""
+    data: Palette
+    """For inputs, buffers and images."""
+    workgroup_id: tuple[int, int, int] = (0, 0, 0)
+    aims_at_constants: bool = False
+    """Also draws the numbers that the shader compares with."""
+
+
+def _between(low: int, high: int) -> tuple[int, ...]:
+    return tuple(range(low, high + 1))
+
+
+_UNIT: _Range = (0.0, 1.0)
+_POSITIVE: tuple[_Range, ...] = ((0.1, 1.0),) * 3 + ((1.0, 2.0),)
+_SIGNED: tuple[_Range, ...] = ((-1.0, 1.0), (-1.0, 1.0), (-4.0, 4.0), _UNIT)
+_ROUND: tuple[_Range, ...] = ((0.0, 0.0), (1.0, 1.0))
+_SPREAD: tuple[_Range, ...] = (_UNIT,) * 8 + _SIGNED + _ROUND
+
+_CLIMATES = (
+    Climate(Palette(_between(5, 12), _POSITIVE), Palette(_between(0, 7), _SPREAD)),
+    Climate(Palette(_between(0, 3), _SIGNED + _ROUND), Palette(_between(0, 3), _SIGNED), aims_at_constants=True),
+    Climate(Palette(_between(33, 100), ((0.5, 4.0), (4.0, 64.0))), Palette((), _SPREAD)),
+    Climate(Palette(_between(1, 4), _POSITIVE), Palette(_between(-2, 20), (_UNIT,)), aims_at_constants=True),
+    Climate(Palette(_between(300, 1100), _POSITIVE), Palette(_between(0, 255), _SPREAD), workgroup_id=(1, 2, 0)),
+    Climate(Palette(_between(2, 20), ((0.01, 0.3), *_SIGNED)), Palette(_between(0, 1), _SIGNED + _ROUND)),
+)
+CLIMATE_COUNT = len(_CLIMATES)
+
+
+def climate_for(module: Module, seed: int) -> Climate:
+    climate = _CLIMATES[seed % CLIMATE_COUNT]
+    if not climate.aims_at_constants:
+        return climate
+    ints = _compared_constants(module, _INT_COMPARISONS)
+    counts = [near for k in ints if 0 <= k <= _LARGEST_COUNT for near in (k, k + 1)]
+    floats = _compared_constants(module, _FLOAT_COMPARISONS)
+    ranges = [near for k in floats if math.isfinite(k) for near in ((k, k), (k / 2, k * 1.5))]
+    return replace(
+        climate, settings=climate.settings.with_more(counts, ranges), data=climate.data.with_more(ints, ranges)
+    )
+
+
+def _compared_constants(module: Module, comparisons: tuple[ops.Op, ...]) -> list[int]:
+    instrs = [instr for function in module.functions for instr in function.body.instrs() if instr.op in comparisons]
+    args = [arg for instr in instrs for arg in instr.args if isinstance(arg, Const) and arg.type.kind != "pointer"]
+    return sorted({arg.number for arg in args if arg.number == arg.number})

@@ -1,0 +1,201 @@
+"""Everything that a program is given: one workgroup's inputs, system values, textures and initial memory.
+
+A world is made once, from the unoptimised module, and every later form of the program runs in it. So nothing here may
+depend on what passes change, such as the order of variables or of instructions.
+"""
+
+import math
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from ..ir import Instr, Module, Type, Variable, ops
+from ..ir.arithmetic import Lanes, raw_bits
+from ..ir.interface import SYSTEM_VALUES
+from ..ir.types import BUFFER, F32, I32, RESOURCE, SHARED, UNIFORM
+from . import addresses as space
+from .memory import Draw, InitialMemory
+from .noise import Palette, climate_for, hash_key, mix
+
+STEP_LIMIT = 200_000
+"""Instructions that one run may execute, each for all its lanes at once."""
+
+LOOSE_SHARED_MEMORY = 0xF000_0000
+"""From here on lies the shared memory that a kernel is handed as an argument."""
+
+BOUND_SPACES = (UNIFORM, BUFFER, RESOURCE)
+
+_USUAL_LANES = 64
+_RUNTIME_ARRAY_BYTES = 192
+_LANE_SPACING = 4096
+_SIZES = Palette(tuple(range(8, 41)), ())
+
+
+class World:
+    """Lanes 4q to 4q+3 are a quad: top left, top right, bottom left, bottom right."""
+
+    def __init__(self, module: Module, seed: int = 0) -> None:
+        climate = climate_for(module, seed)
+        self.seed = seed
+        self.workgroup_size = module.workgroup_size or _launch_size(module)
+        self.workgroup_id = climate.workgroup_id
+        self.workgroup_count = tuple(number + 1 + (axis == 0) for axis, number in enumerate(self.workgroup_id))
+        self.lane_count = math.prod(self.workgroup_size)
+        self.lanes = np.arange(self.lane_count)
+        self.step_limit = STEP_LIMIT
+        self.memory = InitialMemory(hash_key(seed), climate.settings)
+        self.draw_setting: Draw = partial(_draw, climate.settings)
+        self.draw_data: Draw = partial(_draw, climate.data)
+        self.given_inputs: dict[tuple[int, int], Lanes] = {}
+        """By location and component, in place of seeded ones."""
+        self.buffer_sizes: dict[int, int] = {}
+        """By address."""
+        self.arguments = space.global_address("arguments")
+        """Where a kernel's arguments lie."""
+        self._names: dict[int, str] = {}
+        for variable in module.variables:
+            if variable.type is BUFFER:
+                address = self.start_of(variable)
+                size = -(-variable.size // 16) * 16 + _RUNTIME_ARRAY_BYTES
+                self.buffer_sizes[address] = max(size, self.buffer_sizes.get(address, 0))
+
+    def hashes(self, *key: object) -> Lanes:
+        """One for each lane."""
+        return mix(hash_key(self.seed, *key), self.lanes)
+
+    def input(
+        self, location: int, component: int, type: Type, interpolation: str | None = None, sampling: str = "center"
+    ) -> Lanes:
+        if (location, component) in self.given_inputs:
+            return np.resize(self.given_inputs[location, component], self.lane_count).astype(type.dtype)
+        if type.kind == "pointer":  # a plain function's parameter: each lane gets memory of its own
+            start = self.draw_data(self.hashes("input", location, component)[:1], type)
+            return np.asarray(start + self.lanes.astype(type.dtype) * _LANE_SPACING)
+        place = "center" if interpolation in (None, "flat") else sampling
+        return self.draw_data(self.hashes("input", location, component, place), type)
+
+    def input_at(self, instr: Instr, lanes: Lanes, args: Sequence[Lanes]) -> Lanes:
+        key = ("input_at", instr.attrs["location"], instr.attrs["component"])
+        return self.draw_data(mix(self.hashes(*key)[lanes], *argument_bits(instr, args)), instr.result.type)
+
+    def system(self, name: str, component: int, subgroup_size: int) -> Lanes:
+        value = self._system_value(name, component, subgroup_size)
+        return np.broadcast_to(value, self.lane_count).astype(SYSTEM_VALUES[name].type.dtype)
+
+    def _system_value(self, name: str, component: int, subgroup_size: int) -> Lanes | int:
+        hashes, lanes = self.hashes(name, component), self.lanes
+        match name:
+            case "local_id":
+                return lanes // math.prod(self.workgroup_size[:component]) % self.workgroup_size[component]
+            case "workgroup_id" | "workgroup_count" | "workgroup_size":
+                return int(getattr(self, name)[component])
+            case "lane_id":
+                return lanes % subgroup_size
+            case "subgroup_size":
+                return subgroup_size
+            case "vertex_index":
+                return lanes
+            case "helper_invocation":
+                return 0
+            case "frag_coord" if component < 2:
+                return np.asarray(hashes[lanes & ~3] % 32 * 2.0 + (lanes >> component & 1) + 0.5)
+        known = SYSTEM_VALUES[name]
+        if known.type is F32:
+            return np.asarray((hashes % 2**20 + 1) / 2**20)
+        return (hashes[:1] if known.uniform else hashes) % (4 if known.type is I32 else 2)
+
+    def texture(self, instr: Instr, args: Sequence[Lanes]) -> list[Lanes]:
+        """What a read-only image gives: noise that changes with every bit of every argument."""
+        op, attrs = instr.op, instr.attrs
+        key = hash_key(self.seed, op.name, attrs["dim"], attrs["roles"], attrs.get("component"))
+        hashes = mix(key, *argument_bits(instr, args))
+        draw = _SIZES.draw if op in (ops.IMAGE_SIZE, ops.IMAGE_LEVELS, ops.IMAGE_SAMPLES) else self.draw_data
+        return [draw(mix(index, hashes), result.type) for index, result in enumerate(instr.results)]
+
+    def texel_addresses(self, instr: Instr, args: Sequence[Lanes]) -> Lanes:
+        """A storage image is memory, with 16 bytes a texel."""
+        parts = list(zip(instr.attrs["roles"], argument_bits(instr, args), strict=True))
+        texels = np.zeros(1, np.uint64)
+        for bits in reversed([bits for role, bits in parts if role not in ("image", "data", "expected")]):
+            texels = texels * 4099 + bits
+        return np.asarray(self.image_start(args[0]) + texels % 2**26 * 16)
+
+    def image_start(self, handles: Lanes) -> Lanes:
+        return space.pointers_from(mix(0, handles))
+
+    def start_of(self, variable: Variable) -> int:
+        """The address of anything but a private or a shared variable."""
+        if variable.type in BOUND_SPACES:
+            has_identity = variable.binding is not None or variable.type is UNIFORM  # or else the push constants
+            address = space.bound_address(variable.type.name, variable.binding if has_identity else variable.name)
+        else:
+            address = space.global_address(variable.name, variable.initializer)
+            if variable.initializer is not None and address >> space.REGION_SHIFT not in self._names:
+                self.memory.provide(address, variable.initializer, is_bounded=True)
+        self._names.setdefault(address >> space.REGION_SHIFT, f"@{variable.name}")
+        return address
+
+    def address(self, variable: Variable, element: int | Lanes = 0, offset: int | Lanes = 0) -> Lanes:
+        """The offset wraps at 32 bits."""
+        start = np.array([self.start_of(variable)], np.uint64)
+        offsets = np.atleast_1d(offset).astype(np.uint32)
+        if variable.type not in BOUND_SPACES:
+            return np.asarray(start + space.sign_extend(offsets))
+        return space.add_offset(space.choose_element(start, np.atleast_1d(element)), offsets)
+
+    def place(self, content: bytes) -> int:
+        """Gives a program's constant data an address."""
+        address = space.global_address("constant data", content)
+        self.memory.provide(address, content)
+        return address
+
+    def buffer_size(self, addresses: Lanes) -> Lanes:
+        sizes = {address >> space.REGION_SHIFT: size for address, size in self.buffer_sizes.items()}
+        return np.array([sizes.get(region, 0) for region in (addresses >> space.REGION_SHIFT).tolist()], np.uint32)
+
+    def describe(self, address: int) -> str:
+        region = address >> space.REGION_SHIFT
+        return (
+            f"{space.describe_offset(address)} of {self._names.get(region, f'the image or global memory {region:#x}')}"
+        )
+
+
+def argument_bits(instr: Instr, args: Sequence[Lanes]) -> list[Lanes]:
+    """An instruction's arguments as unsigned integers, whether they came typed or in wider registers."""
+    found = []
+    for value, lanes in zip(instr.args, args, strict=True):
+        if value.type.kind == "pointer":
+            found.append(lanes)
+            continue
+        typed = as_type(lanes, value.type)
+        if value.type.kind == "float":  # neither the sign of a zero nor the payload of a NaN matters to a texture
+            typed = np.where(typed != typed, np.nan, np.where(typed == 0, 0, typed))
+        found.append(raw_bits(typed))
+    return found
+
+
+def as_type(lanes: Lanes, type: Type) -> Lanes:
+    """Reads the low bits as a type."""
+    if lanes.dtype == type.dtype:
+        return lanes
+    bits = raw_bits(lanes).astype(f"u{type.size}")
+    return bits != 0 if type.kind == "bool" else bits.view(type.dtype)
+
+
+def _draw(palette: Palette, hashes: Lanes, type: Type) -> Lanes:
+    if type is SHARED:
+        return (LOOSE_SHARED_MEMORY + (hashes % 255 << 20)).astype(np.uint32)
+    if type.kind == "pointer" and type.bits == 64:
+        return space.pointers_from(hashes)
+    with np.errstate(over="ignore"):
+        return palette.draw(hashes, type)
+
+
+def _launch_size(module: Module) -> tuple[int, int, int]:
+    """A kernel that looks at a second axis gets a square."""
+    for function in module.functions:
+        for instr in function.body.instrs():
+            if instr.op is ops.SYSTEM and instr.attrs["name"] == "local_id" and instr.attrs["component"] == 1:
+                return 8, _USUAL_LANES // 8, 1
+    return _USUAL_LANES, 1, 1
