@@ -30,9 +30,7 @@ class Emit(StrEnum):
 
 
 def compile_shaders(
-    paths: Annotated[
-        list[Path], typer.Argument(metavar="PATH...", readable=False, help="Shaders, or folders of them.")
-    ],
+    paths: Annotated[list[Path], typer.Argument(metavar="PATH", readable=False, help="Shaders, or folders of them.")],
     toolchain: ToolchainOption = "builtin",
     targets: Annotated[
         list[str] | None,

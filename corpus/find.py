@@ -68,7 +68,8 @@ def _content(path: Path) -> tuple[Format, bytes]:
     if format is None:
         raise Rejection("unsupported", "not a known kind of shader file, such as .vert, .frag, .comp, .spv or .ll")
     if format not in ("spirv", "bitcode"):
-        data = decode(data).encode()
+        # Shaders captured from a running program often keep the end of their C string.
+        data = decode(data).rstrip("\0").encode()
     if not data.strip():
         raise Rejection("failed", "the file is empty")
     return format, data

@@ -4,6 +4,7 @@ What a system tool made of a shader is cached under the shader's content and tha
 """
 
 import base64
+import os
 import re
 import shutil
 import tempfile
@@ -147,7 +148,9 @@ def _module(shader: Shader, source: GlslSource, outcome: Outcome) -> Module:
         case Stopped():
             return Module(stage=source.stage, rejection=Rejection(outcome.status, str(outcome)))
         case Diagnostic(message, include, line):
-            path = Path(shader.name).parent / include if include else shader.name
+            path = os.path.normpath(Path(shader.name).parent / include) if include else shader.name
+            # An unexpected end of file is found in the lines that we add after the user's last one.
+            line = line and min(line, source.texts[source.names.index(include)].rstrip().count("\n") + 1)
             return Module(
                 stage=source.stage, rejection=Rejection("failed", f"{path}:{line}: {message}" if line else message)
             )

@@ -27,6 +27,30 @@ _VERSION_DIRECTIVE = re.compile(r"^[ \t]*#[ \t]*version\b.*$", re.M)
 _PRAGMA_ONCE = re.compile(r"^[ \t]*#[ \t]*pragma[ \t]+once\b", re.M)
 _END_OF_SOURCE = re.compile(rb"^#pragma\s*shaderdelta_end_(\d+)\s*$", re.M)
 
+# glslang does not know `#pragma once`, and follows a cycle of includes until its memory runs out. A file with an
+# include guard may be entered a second time, but never a third.
+_INCLUDED_ONCE = "#ifndef ONCE_{n}_\n#define ONCE_{n}_\n#line 1\n{text}\n\n#endif\n"
+_INCLUDED_WITHOUT_CYCLE = """\
+#ifdef ENTERED_TWICE_{n}_
+#line 1
+#error "the file includes itself without end"
+#else
+#ifdef ENTERED_{n}_
+#define ENTERED_TWICE_{n}_
+#else
+#define ENTERED_{n}_
+#endif
+#line 1
+{text}
+
+#ifdef ENTERED_TWICE_{n}_
+#undef ENTERED_TWICE_{n}_
+#else
+#undef ENTERED_{n}_
+#endif
+#endif
+"""
+
 # Source N of a batch is written to N/N.frag, and its include I to N/I.
 _ERROR_LINE = re.compile(r"(?:ERROR: )?(?:(?:\d+/(?:(?P<include>\d+)|\d+\.\w+)|\S+?):(?P<line>\d+): )?(?P<message>.*)")
 _NOISE = re.compile(r"compilation terminated|compilation errors|errors? generated|missing #endif")
@@ -113,9 +137,8 @@ def _in_scratch_folder(step: _Step, sources: Sequence[GlslSource]) -> tuple[dict
 def _write(folder: Path, index: int, source: GlslSource) -> str:
     (folder / str(index)).mkdir()
     for number, text in enumerate(source.texts):
-        # glslang does not know `#pragma once`.
-        guarded = f"#ifndef ONCE_{number}_\n#define ONCE_{number}_\n#line 1\n{text}\n#endif"
-        (folder / str(index) / str(number)).write_text(f"{guarded if _PRAGMA_ONCE.search(text) else text}\n", "utf-8")
+        wrapper = _INCLUDED_ONCE if _PRAGMA_ONCE.search(text) else _INCLUDED_WITHOUT_CYCLE
+        (folder / str(index) / str(number)).write_text(wrapper.format(n=number, text=text), "utf-8")
     main = f"{index}/{index}.{EXTENSIONS[source.stage]}"
     text = _VERSION_DIRECTIVE.sub(_with_includes_enabled, source.texts[0], count=1)
     (folder / main).write_text(f"{text}\n\n#pragma shaderdelta_end_{index}\n", "utf-8")

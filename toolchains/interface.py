@@ -52,7 +52,9 @@ class Description:
     knobs: Sequence[Knob]
     pipeline: str | None = None  # The default pipeline file, where the toolchain has such files.
 
-    def check_targets(self, targets: Iterable[str]) -> None:
+    def check_targets(self, targets: Sequence[str]) -> None:
+        if not targets:
+            raise UserError("there is no target to compile for")
         for target in targets:
             if target not in self.targets:
                 raise unknown_name("target", target, self.targets)

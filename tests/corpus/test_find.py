@@ -93,6 +93,7 @@ def test_the_version_covers_includes_but_not_the_name_or_the_way_of_saving():
     write("app/a.frag", text)
     write("app/b.frag", codecs.BOM_UTF8 + text.replace("\n", "\r\n").encode())
     write("app/c.frag", text.encode("utf-16"))
+    write("app/d.frag", text + "\0")
     (before,) = {shader.content_hash for shader in find_shaders(["app"])}
     write("include/deep.h", '#include "common.h"\nfloat y;\n')
     assert only("app/a.frag").content_hash != before

@@ -205,6 +205,11 @@ def test_results_of_two_compilers_are_never_mixed(compiler):
             measure(toolchain, "a")
 
 
+def test_having_no_target_is_an_error_and_not_a_success(compiler):
+    with opened(compiler) as toolchain, pytest.raises(UserError, match="no target"):
+        measure(toolchain, "a", targets=[])
+
+
 def test_misspelt_names_get_a_suggestion(compiler):
     with opened(compiler) as toolchain, pytest.raises(UserError, match="Did you mean 'gen9'"):
         measure(toolchain, "a", targets=["gen8"])

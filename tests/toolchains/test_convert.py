@@ -133,10 +133,16 @@ def test_errors_name_the_users_file_and_line(tool, install):
         "after_includes.frag": '#version 450\n#include "once.h"\n#include "once.h"\n\nvoid main() { missing = 1; }\n',
         "old.frag": "/* two\nlines */\nuniform vec4\n  a,\n  b;\nvoid main() {\n  gl_FragColor = missing;\n}\n",
         "lost.frag": '#version 450\n#if 0\n#include "unneeded.h"\n#endif\n#include "lost.h"\nvoid main() {}\n',
-        "good.frag": GOOD,
+        "guarded.h": '#ifndef GUARDED\n#define GUARDED\n#include "guarded.h"\n#include "guarded.h"\n#endif\n',
+        "good.frag": GOOD + '#include "guarded.h"\n#include "guarded.h"\n',
+        "endless.h": '#include "endless.h"\n',
+        "cycle.frag": GOOD + '#include "endless.h"\n',
+        "cut.frag": "#version 450\nvoid main() {\n",
     }
     assert reasons(convert(files)) == {
         "after_includes.frag": "after_includes.frag:5: 'missing' : undeclared identifier",
+        "cut.frag": "cut.frag:2: syntax error, unexpected end of file",
+        "cycle.frag": "endless.h:1: the file includes itself without end",
         "good.frag": None,
         "in_include.frag": "bad.h:3: 'missing' : undeclared identifier",
         "lost.frag": "lost.frag:5: cannot include lost.h: no such file",

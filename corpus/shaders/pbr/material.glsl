@@ -15,7 +15,9 @@ layout(binding = 0) uniform Scene {
     vec3 ambient; int lamp_count;
     Lamp lamps[8];
 };
-layout(binding = 1) uniform Material { vec4 base; vec3 emission; float roughness; float metallic; float cutoff; } material;
+layout(binding = 1) uniform Material {
+    vec4 base; vec3 emission; float roughness; float metallic; float cutoff;
+} material;
 layout(binding = 2) uniform sampler2D base_map;
 layout(binding = 3) uniform sampler2D normal_map;
 layout(binding = 4) uniform sampler2D metal_map;

@@ -9,7 +9,9 @@ layout(location = 1) out vec3 normal;
 layout(location = 2) out vec4 tangent;
 layout(location = 3) out vec2 uv;
 layout(location = 4) out vec4 previous_clip;
-layout(binding = 0) uniform View { mat4 view_projection; mat4 previous_view_projection; mat4 object; vec3 wind; float time; };
+layout(binding = 0) uniform View {
+    mat4 view_projection; mat4 previous_view_projection; mat4 object; vec3 wind; float time;
+};
 layout(binding = 1) readonly buffer Instances { mat4 instances[]; };
 
 void main() {

@@ -3,7 +3,9 @@ layout(location = 0) in vec2 grid;
 layout(location = 0) out vec3 position;
 layout(location = 1) out vec3 normal;
 layout(binding = 0) uniform sampler2D heights;
-layout(binding = 1) uniform Patch { mat4 view_projection; vec2 origin; vec2 eye; float spacing; float morph_start; float relief; };
+layout(binding = 1) uniform Patch {
+    mat4 view_projection; vec2 origin; vec2 eye; float spacing; float morph_start; float relief;
+};
 
 float height(vec2 at) { return textureLod(heights, at / 4096.0, 0.0).r * relief; }
 
