@@ -16,7 +16,8 @@ class Dominance:
         # Control flow is reducible and the blocks are in topological order, so one sweep is enough.
         for block in self.blocks[1:]:
             dominator = None
-            for pred in block.preds:
+            # Latest first, so that many breaks climb the tree once between them, not once each.
+            for pred in sorted(block.preds, key=self.order.__getitem__, reverse=True):
                 if pred in self.idom:
                     dominator = pred if dominator is None else self._common_dominator(dominator, pred)
             if dominator is not None:

@@ -1,6 +1,8 @@
 """Puts ifs into the form that the other passes look for, and uses what a branch says about its condition."""
 
-from ..ir import FALSE, TRUE, Builder, Function, If, edit, ops
+from bisect import bisect_left
+
+from ..ir import FALSE, TRUE, Builder, Function, If, Value, edit, ops
 from ..ir.dominance import Dominance
 from ..ir.ssa import use_block
 from ..runner import Context, function_pass
@@ -13,9 +15,13 @@ def simplify_ifs(function: Function, context: Context) -> None:
     ifs = function.body.ifs()
     for node in ifs:
         context.fired(_remove_negation(node) + _lift_arm_beside_jump(node) + _replace_flag_phis(node))
-    if shared := [node for node in ifs if sum(node.condition.uses.values()) > 1]:
+    testing: dict[Value, list[If]] = {}
+    for node in ifs:
+        if len(node.condition.uses) > 1:
+            testing.setdefault(node.condition, []).append(node)
+    if testing:
         dominance = Dominance(function)
-        context.fired(sum(_use_known_condition(node, dominance) for node in shared))
+        context.fired(sum(_use_known_condition(*pair, dominance) for pair in testing.items()))
 
 
 def _remove_negation(node: If) -> bool:
@@ -51,13 +57,17 @@ def _replace_flag_phis(node: If) -> int:
     return count
 
 
-def _use_known_condition(node: If, dominance: Dominance) -> int:
-    condition, count = node.condition, 0
+def _use_known_condition(condition: Value, ifs: list[If], dominance: Dominance) -> int:
+    """Only the last if before a use is asked. An earlier one that knew the answer would make that one constant."""
+    ifs = sorted(ifs, key=lambda node: dominance.order[node.before])
+    starts = [dominance.order[node.before] for node in ifs]
+    count = 0
     for user in list(condition.uses):
         for index, arg in enumerate(user.args):
             if arg is not condition or not dominance.is_reachable(block := use_block(user, index)):
                 continue
-            for arm, known in zip(node.arms, (TRUE, FALSE), strict=True):
+            earlier = bisect_left(starts, dominance.order[block])
+            for arm, known in zip(ifs[earlier - 1].arms if earlier else (), (TRUE, FALSE), strict=False):
                 if dominance.dominates(arm.first, block):
                     user.set_arg(index, known)
                     count += 1
