@@ -40,6 +40,8 @@ def run(
     tracker = open_tracker()
     broker = configured_broker()
     requests = [Request(revision, knobs) for revision in tracker.repository.resolve_range(revisions)]
+    if revisions == "HEAD" and tracker.repository.has_uncommitted_changes(*tracker.settings.tracked_paths):
+        print("note: this measures HEAD. `shaderdelta run WORKTREE` includes uncommitted changes.", file=sys.stderr)
     chosen = list(dict.fromkeys(targets or tracker.settings.targets))
     requested = request_runs(tracker, requests, chosen, selection_of(tracker, only, affected), retry_timeouts=retry)
     runs = [run for by_target in requested for run in by_target.values()]

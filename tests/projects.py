@@ -12,6 +12,7 @@ from pathlib import Path
 from unittest import mock
 
 from shaderdelta.cli.main import main
+from shaderdelta.corpus import bundled_corpus
 from shaderdelta.tracker.planning import Request
 from shaderdelta.tracker.project import Tracker
 from shaderdelta.tracker.scheduling import request_runs
@@ -90,6 +91,19 @@ class ToyProject(GitFolder):
     def tracker(self):
         self._trackers.append(Tracker.open(self.folder / "shaderdelta.toml"))
         return self._trackers[-1]
+
+
+def real_shaders():
+    """Three small bundled shaders, in some of which fold_phis has work to do."""
+    names = ("linear_algebra/huber.comp", "linear_algebra/smooth_clip.comp", "postprocess/fullscreen.vert")
+    return [bundled_corpus() / f"{name}.spv" for name in names]
+
+
+def write_real_project(project):
+    """Turns to the installed compiler, with two commits that differ in fold_phis.threshold."""
+    project.write({"shaderdelta.toml": f"corpus = {json.dumps(list(map(str, real_shaders())))}"})
+    for value in (0, 16):
+        project.commit(f"Fold phis up to {value}", {"pipeline.toml": f"[fold_phis]\nthreshold = {value}\n"})
 
 
 def queue(tracker, revisions="HEAD", *, targets=("vega",), knobs=None, only=(), **options):

@@ -2,18 +2,17 @@
 
 import hashlib
 import json
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import zstandard
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from .database import upsert
+from .database import in_groups, upsert
 from .schema import Assembly, Blob
 
 Store = type[Blob] | type[Assembly]
-_HASHES_PER_QUERY = 5000
 
 
 def content_hash(data: bytes) -> str:
@@ -30,7 +29,7 @@ def value_hash(*values: Any) -> str:
 
 def missing(session: Session, store: Store, hashes: Collection[str]) -> set[str]:
     absent = set(hashes)
-    for some in _in_groups(hashes):
+    for some in in_groups(hashes):
         absent.difference_update(session.scalars(select(store.hash).where(store.hash.in_(some))))
     return absent
 
@@ -46,11 +45,6 @@ def get(session: Session, store: Store, hashes: Collection[str]) -> dict[str, by
     """The contents that are stored under any of these hashes."""
     return {
         name: zstandard.decompress(data)
-        for some in _in_groups(hashes)
+        for some in in_groups(hashes)
         for name, data in session.execute(select(store.hash, store.data).where(store.hash.in_(some)))
     }
-
-
-def _in_groups(hashes: Collection[str]) -> Iterator[list[str]]:
-    listed = list(hashes)
-    return (listed[start : start + _HASHES_PER_QUERY] for start in range(0, len(listed), _HASHES_PER_QUERY))

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
@@ -15,6 +16,8 @@ from .database import Database
 from .schema import Blob
 
 _FOLDER = "compiler"
+_TEMPORARY_PREFIX = "shaderdelta-source-"
+_TEMPORARY_PATH = re.compile(rf"""(?<![^\s"'(])/[^\s"']*{_TEMPORARY_PREFIX}\w+/""")
 
 
 @dataclass(frozen=True)
@@ -40,7 +43,7 @@ def open_compiler(database: Database, compiler: Compiler) -> Iterator[Toolchain]
     with ExitStack() as stack:
         checkout = None
         if compiler.source:
-            checkout = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="shaderdelta-"))).resolve()
+            checkout = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix=_TEMPORARY_PREFIX))).resolve()
             _unpack(database, compiler.source, checkout / _FOLDER)
         settings = toolchains.Settings(
             checkout=checkout,
@@ -49,12 +52,12 @@ def open_compiler(database: Database, compiler: Compiler) -> Iterator[Toolchain]
             jobs=1,
             time_limit=compiler.time_limit,
         )
-        toolchain = stack.enter_context(toolchains.open_toolchain(compiler.toolchain, settings))
-        try:
-            yield toolchain
-        except ToolchainError as error:
-            # The temporary folder means nothing to the reader, and would make the same fault look new each time.
-            raise ToolchainError(str(error).replace(f"{checkout}/", "") if checkout else str(error)) from error
+        yield stack.enter_context(toolchains.open_toolchain(compiler.toolchain, settings))
+
+
+def without_temporary_paths(error: str) -> str:
+    """A traceback names the folder that the source was unpacked in, which would make one fault differ each time."""
+    return _TEMPORARY_PATH.sub("", error) if _TEMPORARY_PREFIX in error else error
 
 
 def _unpack(database: Database, source: str, folder: Path) -> None:

@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, make_url, select, text
 from sqlalchemy.dialects import postgresql, sqlite
@@ -17,6 +17,9 @@ from .schema import Base, Project
 
 URL_VARIABLE = "SHADERDELTA_DATABASE_URL"
 _SQLITE_BUSY_SECONDS = 120
+_VALUES_PER_QUERY = 5000
+
+T = TypeVar("T")
 
 
 class Database:
@@ -80,6 +83,12 @@ def lock_project(session: Session, project_id: int) -> None:
 def upsert(session: Session, model: type[Base]) -> sqlite.Insert | postgresql.Insert:
     """An INSERT that has the `on_conflict_...` methods."""
     return sqlite.insert(model) if _is_sqlite(session) else postgresql.insert(model)
+
+
+def in_groups(values: Iterable[T]) -> Iterator[list[T]]:
+    """Splits the values of an IN, since a statement can take only so many."""
+    listed = list(values)
+    return (listed[start : start + _VALUES_PER_QUERY] for start in range(0, len(listed), _VALUES_PER_QUERY))
 
 
 def reserve_ids(session: Session, model: type[Base], count: int) -> Sequence[int]:

@@ -47,6 +47,10 @@ class Repository:
     def has_checkout(self) -> bool:
         return self._run("rev-parse", "--is-inside-work-tree").strip() == b"true"
 
+    def has_uncommitted_changes(self, *paths: str) -> bool:
+        status = self._try("--no-optional-locks", "--literal-pathspecs", "status", "--porcelain", "--", *paths)
+        return bool(status.stdout)
+
     def find(self, name: str) -> str | None:
         """The commit that git knows by this name, if any."""
         found = self._try("rev-parse", "--verify", "--quiet", "--end-of-options", name)
@@ -57,6 +61,8 @@ class Repository:
 
     def resolve(self, name: str) -> Revision:
         if name == WORKTREE:
+            if not self.has_checkout():
+                raise UserError(f"{self.path} has no working tree")
             return Revision(self.resolve("HEAD").sha, worktree=True)
         if sha := self.find(name):
             return Revision(sha)

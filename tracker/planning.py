@@ -8,7 +8,7 @@ from typing import Any
 from ..support.errors import UserError
 from ..support.text import decode
 from ..toolchains import Configuration, Description, Toolchain, ToolchainError
-from .compilers import Compiler, open_compiler, store_source
+from .compilers import Compiler, open_compiler, store_source, without_temporary_paths
 from .git import WORKTREE, Revision
 from .project import Tracker
 from .runs import short_sha
@@ -55,7 +55,7 @@ def plan(tracker: Tracker, requests: Sequence[Request]) -> list[Plan | Broken]:
         except ToolchainError as error:
             if settings.compiler is None:
                 raise
-            plans |= {index: Broken(requests[index], str(error)) for index in indices}
+            plans |= {index: Broken(requests[index], without_temporary_paths(str(error))) for index in indices}
     return [plans[index] for index in range(len(requests))]
 
 

@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 
 from ..reports.measurements import Measurements
 from . import layers
-from .database import now
+from .database import in_groups, now
 from .git import WORKTREE
 from .layers import Layers
 from .project import Tracker
@@ -26,11 +26,9 @@ def get_run(tracker: Tracker, run_id: int) -> Run | None:
 
 def get_runs(tracker: Tracker, run_ids: Collection[int]) -> list[Run]:
     """The runs as they are now, in the order given."""
-    if not run_ids:
-        return []
-    among = select(Run).where(Run.project_id == tracker.project_id, Run.id.between(min(run_ids), max(run_ids)))
+    own = select(Run).where(Run.project_id == tracker.project_id)
     with tracker.database.read() as session:
-        found = {run.id: run for run in session.scalars(among)}
+        found = {run.id: run for some in in_groups(run_ids) for run in session.scalars(own.where(Run.id.in_(some)))}
     return [found[run_id] for run_id in run_ids if run_id in found]
 
 

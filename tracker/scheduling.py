@@ -48,9 +48,10 @@ def request_runs(
 
 def _check_targets(plans: Sequence[Plan | Broken], targets: Sequence[str]) -> None:
     """A target that only some of the commits' compilers have is no mistake of the user's."""
-    offered = {target for each in plans if each.description for target in each.description.targets}
+    descriptions = [each.description for each in plans if each.description]
+    offered = {target for description in descriptions for target in description.targets}
     for target in targets:
-        if offered and target not in offered:
+        if descriptions and target not in offered:
             raise unknown_name("target", target, offered)
 
 
@@ -106,7 +107,7 @@ class _Scheduler:
     def _find_or_add(self, planned: Plan | Broken, commit_id: int, target: str) -> Run:
         settings, request = self._tracker.settings, planned.request
         installed = planned.description.fingerprint if planned.description and not settings.compiler else None
-        environment = value_hash(settings.toolchain, installed, settings.verify, settings.pipeline, settings.compiler)
+        environment = value_hash(settings.toolchain, installed, settings.verify, settings.tracked_paths)
         inputs = self._order([planned], [target]).inputs(0, target) if isinstance(planned, Plan) else None
         error = planned.error if isinstance(planned, Broken) else None
         what = (commit_id, request.revision.worktree, request.knobs, target, self._corpus.selection)

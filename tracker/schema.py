@@ -186,10 +186,10 @@ class Job(Base):
     """Compiles one shard of its batch's corpus. Ids are never reused, since messages outlive jobs."""
 
     __tablename__ = "jobs"
-    __table_args__ = (Index(None, "state", "id"), {"sqlite_autoincrement": True})
+    __table_args__ = (Index(None, "state", "id"), Index(None, "batch_id", "state"), {"sqlite_autoincrement": True})
 
     id: Mapped[int] = mapped_column(BigId, primary_key=True)
-    batch_id: Mapped[int] = mapped_column(ForeignKey("batches.id", ondelete="CASCADE"), index=True)
+    batch_id: Mapped[int] = mapped_column(ForeignKey("batches.id", ondelete="CASCADE"))
     start: Mapped[int]  # The shard, as positions in the corpus version's list.
     stop: Mapped[int]
     state: Mapped[JobState]

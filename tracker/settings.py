@@ -12,6 +12,8 @@ from ..support.text import read_text
 
 FILE_NAME = "shaderdelta.toml"
 
+_PLAINER_CAUSES = {"string_pattern_mismatch": "must be one line of text", "too_short": "must not be empty"}
+
 
 def _as_list(value: Any) -> Any:
     return [value] if isinstance(value, str) else value
@@ -45,6 +47,11 @@ class Settings(BaseModel):
     time_limit: Annotated[float, Field(gt=0, le=86_400)] = 120
     metrics: dict[str, Any] = {}
 
+    @property
+    def tracked_paths(self) -> list[str]:
+        """What is read from the repository at each commit."""
+        return [self.pipeline, self.compiler] if self.compiler else [self.pipeline]
+
 
 def find_settings(start: Path) -> Path | None:
     """The project file in this folder or the nearest one above it."""
@@ -65,6 +72,6 @@ def read_settings(path: Path) -> Settings:
         return Settings.model_validate({"name": path.parent.name or "project", **keys})
     except ValidationError as error:
         first = error.errors()[0]
-        cause = "must be one line of text" if first["type"] == "string_pattern_mismatch" else first["msg"]
-        cause = cause.removeprefix("Value error, ").replace("Input should", "must").replace("List should", "must")
-        raise UserError(f"{path}: '{first['loc'][0]}' {cause}, not {first['input']!r}") from error
+        wanted = first["msg"].removeprefix("Value error, ").replace("Input should", "must")
+        cause = _PLAINER_CAUSES.get(first["type"], f"{wanted}, not {first['input']!r}")
+        raise UserError(f"{path}: '{first['loc'][0]}' {cause}") from error

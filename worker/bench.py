@@ -10,9 +10,12 @@ from ..reports.measurements import FIELDS
 from ..support.errors import UnreachableError, UserError
 from ..toolchains import Measurement, Toolchain, ToolchainError
 from ..tracker.batches import WorkOrder
-from ..tracker.compilers import Compiler, open_compiler
+from ..tracker.compilers import Compiler, open_compiler, without_temporary_paths
 from ..tracker.database import Database
 from ..tracker.shaders import load_listing, load_shaders
+
+# A program's row only has to tell the versions of one shader apart, and whole hashes would double its size.
+_VERSION_DIGITS = 16
 
 _cached_listing = lru_cache(maxsize=2)(load_listing)
 
@@ -40,7 +43,7 @@ class Bench:
         assemblies = {}
         for shader, programs in zip(shaders, measured, strict=True):
             for program in programs:
-                rows[program.configuration, program.target].append(_row(program, shader.content_hash))
+                rows[program.configuration, program.target].append(_row(program, shader.content_hash[:_VERSION_DIGITS]))
                 if program.code_hash and program.asm is not None:
                     assemblies[program.code_hash] = program.asm.encode(errors="replace")
         return {order.inputs(*candidate): programs for candidate, programs in rows.items()}, assemblies
@@ -78,7 +81,8 @@ class Bench:
 
 
 def _row(program: Measurement, shader_hash: str) -> dict[str, Any]:
-    values = vars(program) | {"shader_hash": shader_hash}
+    error = program.error and without_temporary_paths(program.error)
+    values: dict[str, Any] = vars(program) | {"shader_hash": shader_hash, "error": error}
     # A damaged shader can put half of a surrogate pair in a name or a message, which no database stores.
     texts = {field: values[field] and values[field].encode(errors="replace").decode() for field in FIELDS}
     return texts | {"metrics": program.metrics}

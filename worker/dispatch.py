@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 BROKER_VARIABLE = "SHADERDELTA_BROKER_URL"
 
 _POLL_SECONDS = 0.2
+_POLL_SECONDS_PER_JOB = 2e-5  # Counting a long queue takes time that workers could use.
 _SECONDS_BEFORE_NO_WORKER_IS_NEWS = 5
 # A woken worker goes on until the queue is empty, so more messages than workers' threads are of no use.
 _MOST_MESSAGES = 256
@@ -90,5 +91,5 @@ def _wait_for_batches(
             total = total or sum(batch.shaders * candidates[id_] for id_, batch in batches.items())
             left = sum((batch.shaders - batch.shaders_done) * candidates[id_] for id_, batch in batches.items())
             report(Progress(total - left, total, problems))
-            time.sleep(_POLL_SECONDS)
+            time.sleep(_POLL_SECONDS + sum(batch.jobs_queued for batch in batches.values()) * _POLL_SECONDS_PER_JOB)
     report(Progress(total, total, []))

@@ -121,8 +121,8 @@ def _tiles(
         tiles.append(dcc.Link(parts, href=_link(view, metric=metric), className=kind))
     direction = "Higher" if tracker.metric_table[chosen].higher_is_better else "Lower"
     caption = (
-        f"Total {chosen}{' (an estimate)' if chosen == 'cycles' else ''}, oldest commit first. {direction} is better. "
-        "Shaders that were added, edited, removed or LOST do not move the line."
+        f"Total {chosen}{' (an estimate)' if chosen == 'cycles' else ''} since the first commit. "
+        f"{direction} is better. Shaders that were added, edited, removed or LOST do not move the line."
     )
     return [html.Nav(tiles, className="tiles"), html.P(caption, className="caption")]
 
@@ -151,7 +151,7 @@ def _row(step: Step, metrics: Sequence[str]) -> Component:
     )
     details: list[Any] = [html.Code(short_sha(commit.sha)), f" {commit.author}, {date} ", *_badges(step)]
     cells: list[Component] = [html.Td([subject, html.Div(details, className="details")])]
-    if step.summary and step.before and step.summary.shared:
+    if step.summary and step.before and any(change.helped or change.hurt for change in step.summary.metrics.values()):
         cells += [_counts(step.summary.metrics.get(metric)) for metric in metrics]
     else:
         kind = "remark hurt" if step.run.error else "remark"

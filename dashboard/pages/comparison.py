@@ -142,7 +142,7 @@ def _report(sides: _Sides, view: dict[str, Any]) -> list[Component]:
 
     comparison = _compare(sides)
     if alone:
-        parts.append(notice(f"{count_of(comparison.shared_count, 'program')} compiled.", "There is no earlier run."))
+        parts.append(notice(f"{count_of(comparison.shared_count, 'program')} compiled.", "Nothing is compared here."))
     elif comparison.shared_count or not sides.pending:
         alarming = comparison.lost.height or comparison.miscompiled.height
         notes = [] if sides.pending else comparison.notes
@@ -193,7 +193,7 @@ def _programs(title: str, programs: pl.DataFrame, kind: str) -> list[Component]:
         return []
     listed = programs.head(_MOST_ROWS)
     lines = [
-        html.Li([html.Span(name), html.Span(reason or "")])
+        html.Li([html.Span(name), _reason(reason or "")])
         for name, reason in zip(describe(listed), listed["reason"], strict=True)
     ]
     if programs.height > _MOST_ROWS:
@@ -203,6 +203,12 @@ def _programs(title: str, programs: pl.DataFrame, kind: str) -> list[Component]:
         parts.append(html.Details([html.Summary(f"{programs.height - _ROWS_UNFOLDED:,} more"), html.Ul(folded)]))
     heading = [html.Span(title, className=kind), html.Small(count_of(programs.height, "program"))]
     return [card(heading, *parts, kind=f"programs {kind}-edge")]
+
+
+def _reason(text: str) -> Component:
+    """A crash comes with its error output, which stays folded."""
+    first, _, rest = text.partition("\n")
+    return html.Div(html.Details([html.Summary(first), rest]) if rest else first, className="reason")
 
 
 def _totals(comparison: Comparison, view: dict[str, Any], alone: bool) -> Component:
@@ -226,8 +232,10 @@ def _total_row(name: str, change: MetricChange, view: dict[str, Any]) -> Compone
         html.Td(dcc.Link(name, href=_link(view, metric=name), title="List only the programs in which this changed")),
         *totals,
         html.Td(percentage(change.relative), className=tone(change.worsening)),
-        html.Td(f"{HELPED} {change.helped.count:,}" if change.helped.count else "·", className="helped"),
-        html.Td(f"{HURT} {change.hurt.count:,}" if change.hurt.count else "·", className="hurt"),
+        *(
+            html.Td(f"{mark} {group.count:,}", className=kind) if group.count else html.Td("·", className="quiet")
+            for mark, group, kind in ((HELPED, change.helped, "helped"), (HURT, change.hurt, "hurt"))
+        ),
         html.Td(f"{number(before)} → {number(after)} ({among_affected})"),
         html.Td(words, className=kind, title="By the 95% confidence intervals of the mean change"),
     ]

@@ -62,6 +62,7 @@ def columns(comparison: Comparison) -> list[dict[str, Any]]:
         "tooltipField": _PROGRAM,
         "filter": "agTextColumnFilter",
         "floatingFilter": True,
+        "floatingFilterComponentParams": {"filterPlaceholder": "Filter by name"},
         "suppressFloatingFilterButton": True,
         "suppressHeaderFilterButton": True,
         "filterParams": {"filterOptions": ["contains"], "maxNumConditions": 1, "debounceMs": 250},

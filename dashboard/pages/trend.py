@@ -36,7 +36,7 @@ def trend_figure(steps: Sequence[Step], metric: str) -> dict[str, Any]:
         "y": totals,
         "connectgaps": True,
         "line": {"color": _LINE, "width": 1.5},
-        "marker": {"color": colours, "symbol": symbols, "size": sizes, "line": {"color": "white", "width": 1}},
+        "marker": {"color": colours, "symbol": symbols, "size": sizes, "opacity": 1, "line": {"width": 0}},
         "text": [_hover(step, metric) for step in steps],
         "hoverinfo": "text",
         "customdata": [step_link(step) for step in steps],

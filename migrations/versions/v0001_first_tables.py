@@ -151,7 +151,7 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name="pk_jobs"),
         sqlite_autoincrement=True,
     )
-    op.create_index("ix_jobs_batch_id", "jobs", ["batch_id"])
+    op.create_index("ix_jobs_batch_id_state", "jobs", ["batch_id", "state"])
     op.create_index("ix_jobs_state_id", "jobs", ["state", "id"])
     op.create_table(
         "layer_entries",

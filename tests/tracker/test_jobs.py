@@ -1,0 +1,102 @@
+"""Leases, attempts and reconciling, on both kinds of database."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from sqlalchemy import func, select, update
+
+from shaderdelta.tracker import batches, jobs
+from shaderdelta.tracker.runs import get_run, load_measurements
+from shaderdelta.tracker.schema import Batch, Job, JobResult
+from tests.projects import measure, queue
+
+
+@pytest.fixture
+def run(any_tracker):
+    """A pending run with four jobs."""
+    return queue(any_tracker)[0]
+
+
+@pytest.fixture
+def database(any_tracker):
+    return any_tracker.database
+
+
+def complete(database, claim, instructions=1):
+    rows = [{"shader": f"s{claim.shard.start}", "status": "ok", "metrics": {"instructions": instructions}}]
+    return jobs.complete(database, claim, {claim.order.inputs(0, "vega"): rows}, {})
+
+
+def expire_leases(database):
+    with database.write() as session:
+        session.execute(update(Job).where(Job.lease_until.is_not(None)).values(lease_until=0))
+
+
+def test_each_job_is_claimed_once_and_the_last_one_finishes_the_run(any_tracker, database, run):
+    with ThreadPoolExecutor(8) as threads:
+        claims = list(filter(None, threads.map(lambda name: jobs.claim(database, name), "abcdefgh")))
+        assert sorted(claim.shard.start for claim in claims) == [0, 1, 2, 3]
+        assert jobs.claim(database, "late", job_id=claims[0].job_id) is None
+        assert all(threads.map(lambda claim: complete(database, claim), claims))
+
+    assert get_run(any_tracker, run.id).state == "done"
+    assert load_measurements(any_tracker, run).frame["shader"].to_list() == ["s0", "s1", "s2", "s3"]
+    with database.read() as session:
+        assert [session.scalar(select(func.count()).select_from(model)) for model in (Batch, Job, JobResult)] == [0] * 3
+
+
+def test_a_worker_that_lost_its_lease_changes_nothing(any_tracker, database, run):
+    frozen = jobs.claim(database, "frozen")
+    expire_leases(database)
+    assert frozen.job_id in jobs.reconcile(database)
+    successor = jobs.claim(database, "successor", job_id=frozen.job_id)
+
+    jobs.release(database, frozen)
+    jobs.fail(database, frozen, "too late")
+    assert not complete(database, frozen, instructions=111)
+    assert complete(database, successor, instructions=222)
+    assert not complete(database, successor, instructions=333)
+    so_far = load_measurements(any_tracker, run)
+    assert (so_far.frame["instructions"].to_list(), so_far.partial) == ([222], "still being measured")
+
+
+def test_a_heartbeat_keeps_the_lease(database, run):
+    claim = jobs.claim(database, "slow")
+    expire_leases(database)
+    jobs.heartbeat(database, "slow", [claim])
+    jobs.reconcile(database)
+    assert complete(database, claim)
+
+
+def test_a_job_that_keeps_killing_workers_fails_its_run_until_it_is_asked_for_again(any_tracker, database, run):
+    for _ in range(5):
+        jobs.release(database, jobs.claim(database, "interrupted"))  # These do not count.
+    for _ in range(jobs.MOST_FAILURES):
+        assert get_run(any_tracker, run.id).state == "pending"
+        jobs.claim(database, "doomed")
+        expire_leases(database)
+        jobs.reconcile(database)
+
+    failed = get_run(any_tracker, run.id)
+    assert (failed.state, failed.error) == ("failed", "a job failed 3 times. The last time, doomed stopped answering")
+    assert jobs.claim(database, "idle") is None
+    (again,) = measure(any_tracker)
+    assert (again.id, again.state, again.error) == (run.id, "done", None)
+
+
+def test_reconciling_finishes_a_run_whose_last_worker_died_just_before(any_tracker, database, run, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(jobs, "finish_complete_batches", lambda database: None)
+        while claim := jobs.claim(database, "unlucky"):
+            complete(database, claim)
+    assert get_run(any_tracker, run.id).state == "pending"
+    jobs.reconcile(database)
+    assert get_run(any_tracker, run.id).state == "done"
+
+
+def test_results_that_cannot_be_stored_fail_their_run_and_block_nothing(any_tracker, database, run):
+    while claim := jobs.claim(database, "odd"):
+        complete(database, claim, instructions="many")
+    assert "its results could not be stored" in get_run(any_tracker, run.id).error
+    batches.finish_complete_batches(database)
+    assert measure(any_tracker)[0].state == "done"

@@ -1,0 +1,87 @@
+"""Celery worker processes on a real Redis."""
+
+import json
+import os
+import shutil
+from contextlib import ExitStack, contextmanager
+
+import pytest
+import redis
+
+from shaderdelta.tracker.runs import get_run, load_measurements
+from shaderdelta.tracker.status import batch_progress, live_workers
+from tests.projects import command, started, threshold, write_real_project
+from tests.waiting import free_port, wait_until
+
+
+@contextmanager
+def workers(count, tmp_path):
+    """Each starts in an empty folder and has a cache of its own, as it would on another host."""
+    with ExitStack() as stack:
+        processes = []
+        for index in range(count):
+            home = tmp_path / f"worker{index}"
+            home.mkdir()
+            environment = os.environ | {"SHADERDELTA_CACHE_DIR": str(home)}
+            processes.append(stack.enter_context(started("worker", "--jobs", 1, cwd=home, env=environment)))
+        yield processes
+
+
+def test_two_workers_give_the_results_of_the_local_pool(project, postgresql_url, redis_url, tmp_path, monkeypatch):
+    write_real_project(project)
+    comparison = ("compare", "HEAD~", "HEAD", "--style", "json")
+    by_pool = json.loads(command(*comparison).stdout)
+    local = project.tracker()
+
+    monkeypatch.setenv("SHADERDELTA_DATABASE_URL", postgresql_url)
+    monkeypatch.setenv("SHADERDELTA_BROKER_URL", redis_url)
+    shared = project.tracker()
+    with workers(2, tmp_path):
+        wait_until(lambda: len(live_workers(shared)) == 2)
+        assert json.loads(command(*comparison).stdout) == by_pool
+        assert sum(worker.jobs_done for worker in live_workers(shared)) == 3
+
+    before, after = (load_measurements(shared, get_run(shared, run_id)).frame for run_id in (1, 2))
+    assert set(before["status"]) == {"ok"}
+    assert not before["instructions"].equals(after["instructions"])
+    assert after.equals(load_measurements(local, get_run(local, 2)).frame)
+
+
+def test_workers_share_the_jobs_and_survive_lost_messages_and_each_other(project, redis_url, tmp_path, monkeypatch):
+    gates = [tmp_path / "first", tmp_path / "second"]
+    project.write_shaders({f"{gate.name}.ir": f"size=1 gate={gate}" for gate in gates})
+    project.commit("Raise", threshold(4))
+    monkeypatch.setenv("SHADERDELTA_DATABASE_URL", f"sqlite:///{tmp_path}/shared.db")
+    monkeypatch.setenv("SHADERDELTA_BROKER_URL", redis_url)
+    command("run", "HEAD~..HEAD", "--no-wait")
+    with redis.Redis.from_url(redis_url) as client:
+        messages = [json.loads(message) for message in client.lrange("shaderdelta", 0, -1)]
+        client.flushall()
+    assert [message["content-type"] for message in messages] == ["application/json"] * 6
+    tracker = project.tracker()
+    shutil.rmtree(project.folder / "shaders")
+    shutil.rmtree(project.folder / "compiler")
+
+    with workers(2, tmp_path) as (leaving, _staying):
+        # A worker executes one job at a time, so both gates are reached only if both workers took part.
+        wait_until(lambda: all(gate.with_suffix(".reached").exists() for gate in gates))
+        leaving.terminate()
+        assert leaving.wait() == 0
+        assert batch_progress(tracker)[1].jobs_running == 1
+        for gate in gates:
+            gate.touch()
+        wait_until(lambda: not batch_progress(tracker))
+    assert "total instructions in shared programs: 992 -> 972" in command("compare", 1, 2).stdout
+
+
+@pytest.mark.parametrize("arguments", [["run"], ["run", "--no-wait"], ["worker"], ["status"]])
+def test_an_unreachable_broker_is_exit_status_3(project, monkeypatch, arguments):
+    monkeypatch.setenv("SHADERDELTA_BROKER_URL", f"redis://:hunter2@127.0.0.1:{free_port()}/0")
+    outcome = command(*arguments, expect=3)
+    assert "cannot reach the broker redis://127.0.0.1:" in outcome.stderr
+    assert "hunter2" not in outcome.stderr + outcome.stdout
+
+
+def test_a_broker_url_of_another_kind_is_refused(project, monkeypatch):
+    monkeypatch.setenv("SHADERDELTA_BROKER_URL", "localhost:6379")
+    assert "must look like redis://" in command("run", expect=2).stderr
