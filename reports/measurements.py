@@ -69,7 +69,7 @@ class Measurements:
 
 
 def rows_to_frame(rows: Sequence[Mapping[str, Any]]) -> pl.DataFrame:
-    fields = {column: [row.get(column) for row in rows] for column in FIELDS}
+    fields = {column: [row.get(column) or None for row in rows] for column in FIELDS}
     columns = [pl.Series(name, values, pl.String) for name, values in fields.items() if name == "shader" or any(values)]
     metrics = [row.get("metrics") or {} for row in rows]
     for metric in dict.fromkeys(metric for values in metrics for metric in values):

@@ -10,6 +10,7 @@ from ...support.errors import UserError
 from ..measurements import Measurements, metric_column, rows_to_frame, with_fields, without_duplicates
 from ..metrics import MetricTable, normalise
 from ..stages import parse_label
+from ..wording import count_of
 from .lines import Batch
 
 MAX_METRICS = 256
@@ -25,7 +26,12 @@ class Reader(ABC):
     def __init__(self, name: str, table: MetricTable) -> None:
         self.name, self.table = name, table
         self.notes: list[str] = []
-        self.warnings: list[str] = []
+        self.damaged: list[int] = []
+        """Lines that were meant to be measurements, but cannot be read."""
+        self.cut_off: int | None = None
+        """The last line, if it is incomplete. Its row, if any, is dropped."""
+        self.doubtful: int | None = None
+        """The last line, if it ends in a value with no line end to show that the value is whole."""
         self.cpu_seconds: float | None = None
         self._spellings: dict[str, str] = {}
         self._frames: list[pl.DataFrame] = []
@@ -47,13 +53,21 @@ class Reader(ABC):
         no_rows = pl.DataFrame(schema={"line": pl.UInt32, "shader": pl.String})
         frame = self.complete(pl.concat([no_rows, *self._frames], how="diagonal_relaxed", rechunk=False))
         self._frames.clear()
+        warnings = []
+        if self.cut_off:
+            frame = frame.filter(frame["line"] != self.cut_off)
+            self.notes.append(f"the log is cut off in line {self.cut_off}, which is left out.")
+        elif self.doubtful:
+            warnings.append(f"{self.name}:{self.doubtful}: the last line has no line end, so it may be cut off.")
+        if damaged := sorted(set(self.damaged) - {self.cut_off}):
+            self.notes.append(f"left out {count_of(len(damaged), 'unreadable line')}, such as line {damaged[0]}.")
         frame = frame.drop("line")
         frame, duplicates = without_duplicates(frame)
         return Measurements(
             with_fields(frame),
             self.name,
             notes=(*self.notes, *duplicates),
-            warnings=tuple(self.warnings),
+            warnings=tuple(warnings),
             log_format=self.log_format,
             spellings=self._spellings,
             cpu_seconds=self.cpu_seconds,
@@ -102,12 +116,6 @@ class Reader(ABC):
 
     def error(self, line: int, cause: str) -> UserError:
         return UserError(f"{self.name}:{line}: {cause}")
-
-    def note_cut_off(self, line: int) -> None:
-        self.notes.append(f"the log is cut off in line {line}, which is left out.")
-
-    def warn_unterminated(self, line: int) -> None:
-        self.warnings.append(f"{self.name}:{line}: the last line has no line end, so its last value may be cut off.")
 
 
 def with_stages(frame: pl.DataFrame) -> pl.DataFrame:

@@ -51,6 +51,8 @@ class FossilizeReader(Reader):
         # `fossil_replay.sh` joins one file for each database, so headers recur and may differ.
         lines = batch.lines
         places = matching(lines["text"], _HEADER, "(?i)hash").arg_true().to_list()
+        if places and batch.unterminated and self._header:
+            return
         parts: dict[str, list[pl.DataFrame]] = {}
         for start, end in zip(places, [*places[1:], lines.height], strict=False):
             parts.setdefault(lines["text"][start], []).append(lines[start:end])
@@ -61,8 +63,13 @@ class FossilizeReader(Reader):
         if places:
             self._header = self._parse_header(*lines.row(places[-1]))
         self.add(frames)
-        if batch.unterminated and any(frame.height for frame in frames) and lines["text"][-1][-1].isdigit():
-            self.warn_unterminated(lines["line"][-1])
+        if batch.unterminated and lines.height:
+            line, text = lines.row(0)
+            if not any(frame.height for frame in frames):
+                if re.search(r"\.foz\W", text):
+                    self._short_rows.append(line)
+            elif text[-1] in "0123456789,;":
+                self.doubtful = line
 
     def _parse_header(self, line: int, text: str) -> _Header:
         separator = max(",;\t|", key=text.count)
@@ -103,12 +110,12 @@ class FossilizeReader(Reader):
         """The cells of rows that have other lines among them, or that a spreadsheet wrote."""
         text = lines["text"]
         width = text.str.count_matches(header.separator, literal=True) + 1
-        self._short_rows += lines.filter(width < header.width, text.str.contains(r"\.foz\b"))["line"].to_list()
         if header.separator == "," and header.keys[0] == 0:
             # Fossilize quotes nothing, so a comma in the database's path shifts the row.
             quoted = text.str.replace(r'^([^"]+?)((?:,[A-Z_]+)?,[0-9a-fA-F]{16},)', '"$1"$2')
             text = quoted.zip_with(width > header.width, text)
         lines = lines.with_columns(text, width=width)
+        hashed = lines.filter(text.str.contains(r"""[,;\t|]"?[0-9a-f]{16}"?[,;\t|]"""))["line"]
         # What is left out here is titles, and whatever the replayer printed between the rows.
         lines = lines.filter(width > max(header.keys), text.str.count_matches('"', literal=True) % 2 == 0)
         cells = _split(header, lines, integers=(), ragged=True)
@@ -123,6 +130,8 @@ class FossilizeReader(Reader):
         if broken.height:
             raise self.error(broken["line"][0], "the row needs a database, a hexadecimal pipeline hash and a stage.")
         cells = cells.filter(has_key)
+        self._short_rows += lines.filter(has_key, pl.col("width") < header.width)["line"].to_list()
+        self.damaged += hashed.filter(~hashed.is_in(cells["line"].implode())).to_list()
 
         pipeline = cells[str(header.keys[1])]
         self._rounded_hashes += cells["line"].filter(pipeline.str.contains(_SCIENTIFIC)).to_list()
@@ -165,10 +174,8 @@ class FossilizeReader(Reader):
 
     def complete(self, frame: pl.DataFrame) -> pl.DataFrame:
         # Some spreadsheets leave out empty cells at the end of a row, so only a lone short row is taken as cut off.
-        if len(self._short_rows) == 1 and not (frame["line"] > self._short_rows[0]).any():
-            frame = frame.filter(pl.col("line") != self._short_rows[0])
-            self.warnings.clear()
-            self.note_cut_off(self._short_rows[0])
+        if len(self._short_rows) == 1 and not (frame["line"] > (line := self._short_rows[0])).any():
+            self.cut_off = line
         if rounded := self._rounded_hashes:
             self.notes.append(
                 f"a spreadsheet rounded the pipeline hash in {count_of(len(rounded), 'row')}, such as line "

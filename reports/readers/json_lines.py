@@ -29,7 +29,7 @@ class JsonLinesReader(Reader):
             except (ValueError, RecursionError) as error:
                 if not batch.unterminated:
                     raise self.error(line, f"this is not valid JSON: {getattr(error, 'msg', error)}.") from error
-                self.note_cut_off(line)
+                self.cut_off = line
                 continue
             if cause := _fault(row):
                 raise self.error(line, cause)

@@ -39,6 +39,14 @@ class Layout:
     columns: list[tuple[str, Kind]] = field(default_factory=list)
     """For each group of the pattern: a field's name, or a metric as the log spells it."""
 
+    unread: list[str] = field(default_factory=list)
+    """The items that were not understood."""
+
+    def skip(self, text: str) -> str:
+        """The pattern for text that is not understood, whatever numbers it holds."""
+        self.unread += [text] if text else []
+        return re.sub(r"[0-9]+", "[0-9]+", _escape(text))
+
     def capture(self, spelling: str, value: str) -> str:
         """The group for a number like `value`."""
         kind = _kind(value)
@@ -55,7 +63,7 @@ def pairs_layout(message: str) -> Layout:
 def items_layout(items: str) -> Layout:
     """For `41 inst, 0:0 spills:fills, scheduled with mode lifo`."""
     layout = Layout("shader-db")
-    layout.pattern = ", ".join(_item_pattern(item, layout) for item in items.split(", "))
+    layout.pattern = ", +".join(_item_pattern(item, layout) for item in re.split(", +", items))
     return layout
 
 
@@ -65,12 +73,12 @@ def _item_pattern(item: str, layout: Layout) -> str:
             layout.columns += [column] if column else []
             return pattern
     value, _, name = item.partition(" ")
-    values, names = value.split(":"), name.rstrip(".,").split(":")
+    values, names = value.split(":"), name.rstrip(".").split(":")
     if len(item) > _MAX_ITEM_LENGTH or len(values) != len(names):
-        return _literal(item)
+        return layout.skip(item)
     if all(map(_kind, values)) and all(re.fullmatch(_NAME, name) for name in names):
         return ":".join(map(layout.capture, names, values)) + " " + _escape(name)
-    return _literal(item)
+    return layout.skip(item)
 
 
 def _nouveau_layout(message: str) -> Layout:
@@ -80,7 +88,7 @@ def _nouveau_layout(message: str) -> Layout:
     for item in message.split(", ")[1:]:
         name, _, value = item.partition(": ")
         known = _kind(value) and len(item) <= _MAX_ITEM_LENGTH and re.fullmatch(_NAME, name)
-        patterns.append(f"{_escape(name)}: {layout.capture(name, value)}" if known else _literal(item))
+        patterns.append(f"{_escape(name)}: {layout.capture(name, value)}" if known else layout.skip(item))
     layout.pattern = ", ".join(patterns)
     return layout
 
@@ -98,17 +106,12 @@ def _radeonsi_layout(message: str) -> Layout:
         layout.pattern += ending
         layout.columns += [("label", "field"), ("Subgroup size", "integer")]
     else:
-        layout.pattern += _literal(message[position:])
+        layout.pattern += layout.skip(message[position:])
     return layout
 
 
 def _kind(value: str) -> Kind | None:
     return next((kind for kind, pattern in _NUMBERS.items() if re.fullmatch(pattern, value)), None)
-
-
-def _literal(text: str) -> str:
-    """Matches text that is not understood, whatever numbers it holds."""
-    return re.sub(r"[0-9]+", "[0-9]+", _escape(text))
 
 
 def _escape(text: str) -> str:

@@ -70,7 +70,8 @@ def split_batches(stream: io.TextIOBase, name: str) -> Iterator[Batch]:
             raise UserError(f"{name}: the log is longer than {MAX_LOG_LENGTH:,} characters.")
         if "\x1b" in text or "\ufeff" in text:
             text = _TERMINAL_CODE.sub("", text)
-        lines = pl.Series("text", [text]).str.split("\n").explode()
+        # Text that was pasted from a web page has no-break spaces.
+        lines = pl.Series("text", [text.replace("\xa0", " ")]).str.split("\n").explode()
         if "\t" in text:
             lines = lines.str.replace(_JOB_AND_STEP, "$1")
         if lines.str.contains(_TIMESTAMP).any():

@@ -10,7 +10,6 @@ import polars as pl
 
 from ..log_line import FIELD_PREFIXES
 from ..metrics import MetricTable
-from ..wording import count_of
 from .base import Reader, with_stages
 from .layouts import MAX_MESSAGE_LENGTH, Layout, items_layout, pairs_layout
 from .lines import Batch, matching
@@ -22,6 +21,7 @@ _PAIRS = r"(?:Shader Stats: |type: [0-9])"
 _THREAD_TIME = r"Thread \S+ took ([0-9]{1,12}(?:\.[0-9]+)?) seconds"
 # `run` buffers standard output, so in a merged log a notice on standard error can land inside a line.
 _INTRUDER = r"(?:SKIP: .+ requires .+|ATTENTION: .+|ERROR: .+ failed to compile:)$"
+_STRAY_STATISTICS = r"(?i)shader: [0-9]+ inst|Shader Stats: "
 _CUT_BEFORE_ITEMS = r"\.shader_test - ?.{0,40}$"
 _LAYOUTS_TRIED_IN_TURN = 8
 _DTYPES = {"field": pl.String, "integer": pl.Int64, "float": pl.Float64}
@@ -38,7 +38,7 @@ class ShaderDbReader(Reader):
         self._newest_layout = (0, "")
         self._unterminated = False
         self._last_line = 0
-        self._damaged: list[int] = []
+        self._unread: dict[int, str] = {}
         self._noticed: set[str] = set()
         self._disassembly: list[pl.DataFrame] = []
 
@@ -56,9 +56,9 @@ class ShaderDbReader(Reader):
             line, text = batch.lines.row(0)
             self._unterminated = line == self._last_line
             if self._unterminated and re.search(r"([0-9]|hash \w+)$", text[-100:]):
-                self.warn_unterminated(line)
+                self.doubtful = line
             elif not self._unterminated and re.search(_CUT_BEFORE_ITEMS, text[-100:]) and not parse_notice(text[:999]):
-                self.note_cut_off(line)
+                self.cut_off = line
 
     def _read_messages(self, messages: pl.DataFrame, layout_of: Callable[[str], Layout]) -> Iterator[pl.DataFrame]:
         for _ in range(_LAYOUTS_TRIED_IN_TURN):
@@ -79,7 +79,7 @@ class ShaderDbReader(Reader):
     def _layout(self, layout_of: Callable[[str], Layout], line: int, message: str) -> Layout:
         if len(message) > MAX_MESSAGE_LENGTH:
             raise self.error(line, f"the driver's message is longer than {MAX_MESSAGE_LENGTH:,} characters.")
-        layout = layout_of(message := message.rstrip())
+        layout = layout_of(message := message.rstrip(", \t"))
         if layout.pattern not in self._layouts:
             self._layouts.add(layout.pattern)
             self._skeletons.add(skeleton := _skeleton(message))
@@ -92,14 +92,16 @@ class ShaderDbReader(Reader):
         """The rows for the messages that have this layout, and the other messages."""
         spellings = [spelling for spelling, kind in layout.columns if kind != "field"]
         names = iter(self.metric_names(spellings))
-        groups = messages["message"].str.extract_groups(rf"^{layout.pattern}()\s*$").struct.unnest()
+        groups = messages["message"].str.extract_groups(rf"^{layout.pattern}()[\s,]*$").struct.unnest()
         fits = groups[:, -1].is_not_null()
         others = messages.filter(~fits)
         if others.height:
             messages, groups = messages.filter(fits), groups.filter(fits)
         if not spellings and not any(name in FIELD_PREFIXES for name, _ in layout.columns):
-            self._damaged += messages["line"].to_list()
+            self.damaged += messages["line"].to_list()
             return pl.DataFrame(), others
+        if layout.unread and messages.height:
+            self._unread.setdefault(messages["line"][0], layout.unread[0])
         if layout.log_format != "shader-db":
             self.log_format = layout.log_format
         columns = [
@@ -119,6 +121,7 @@ class ShaderDbReader(Reader):
         if nops["shader"].count():
             self._disassembly.append(nops.drop_nulls())
         lines = lines.with_columns(text)
+        self.damaged += lines.filter(text.str.contains(_STRAY_STATISTICS), ~text.str.ends_with('"'))["line"].to_list()
         rows = list(self._crashed(lines))
         for line, notice in lines.filter(text.str.contains(f"{OWN_FAILURE}|{NOTICE}")).iter_rows():
             rows += [{**row, "line": line} for row in self._failure(line, notice)]
@@ -133,7 +136,7 @@ class ShaderDbReader(Reader):
         elif own := parse_own_failure(text):
             yield own
         else:
-            self._damaged.append(line)
+            self.damaged.append(line)
 
     def _crashed(self, lines: pl.DataFrame) -> Iterator[dict[str, Any]]:
         """The files that `run` lists, indented, after a fatal signal."""
@@ -149,14 +152,11 @@ class ShaderDbReader(Reader):
 
     def complete(self, frame: pl.DataFrame) -> pl.DataFrame:
         if self._ends_cut_off():
-            line = self._last_line
-            frame = frame.filter(pl.col("line") != line)
-            self._damaged = [damaged for damaged in self._damaged if damaged != line]
-            self.warnings.clear()
-            self.note_cut_off(line)
-        if self._damaged:
-            counted = count_of(len(self._damaged), "line")
-            self.notes.append(f"left out {counted} with no readable statistics, such as line {min(self._damaged)}.")
+            self.cut_off = self._last_line
+            self._unread.pop(self._last_line, None)
+        if self._unread:
+            line, item = min(self._unread.items())
+            self.notes.append(f"left out items that are not statistics, such as '{item[:40]}' in line {line}.")
         frame = with_stages(_with_nouveau_labels(frame) if self.log_format == "nouveau" else frame)
         if self.log_format == "radeonsi":
             return _with_repeats_numbered(self._with_wait_states(frame))
@@ -188,7 +188,7 @@ def _split_items(lines: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
     """`line`, `shader`, `label` and `message` of each `<path> - <label> shader: <items>`, and the other lines."""
     head, items = lines["text"].str.splitn(" shader: ", 2).struct.unnest()
     shader, label = head.str.splitn(" - ", 2).struct.unnest()
-    if label.filter(items.is_not_null()).str.contains(" - ", literal=True).fill_null(True).any():
+    if label.filter(items.is_not_null()).str.contains(" -", literal=True).fill_null(True).any():
         # A path holds one of the separators, or a line has no label.
         shader, label, items = lines["text"].str.extract_groups("^(.*) -(?: ([^:]*))? shader: (.*)$").struct.unnest()
     fits = items.is_not_null() & ~label.str.contains(":", literal=True).fill_null(False)
