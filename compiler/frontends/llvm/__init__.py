@@ -1,0 +1,24 @@
+"""Reads LLVM IR text. docs/llvm-ir.md says what is supported, and what it becomes.
+
+`source` indexes a module and has its parts parsed into `syntax`. `program` translates one entry point, `function` one
+control-flow graph, and `instructions` what stands in its blocks.
+"""
+
+from functools import partial
+
+from ...errors import UnsupportedError
+from ..entry import EntryPoint
+from .program import translate
+from .source import Source
+
+__all__ = ["read_llvm"]
+
+
+def read_llvm(text: str) -> list[EntryPoint]:
+    """Every kernel is a program. Without kernels, every function is."""
+    source = Source(text)
+    kernels = source.kernel_names
+    names = kernels or source.function_names
+    if not names:
+        raise UnsupportedError("the module defines no function")
+    return [EntryPoint(name, "compute", partial(translate, source, name, bool(kernels))) for name in names]

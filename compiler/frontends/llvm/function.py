@@ -1,0 +1,241 @@
+"""Translates a function's control flow.
+
+Blocks are translated first, each into a loose IR block, so that a branch on a constant takes its dead side out of the
+graph. The structuriser then says where the code of the others goes.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from ...errors import CompileError, UnsupportedError
+from ...ir import Block, Builder, Const, Function, Phi, Value
+from ...ir.memory import has_side_effect
+from ...ir.types import BOOL
+from ..structurize import Branch, Goto, Node, Return, Switch, Unreachable, structurize
+from ..structurize.flow import Flow, make_vertices
+from .emitter import loose_block
+from .errors import at_line
+from .instructions import Scope
+from .syntax import BasicBlock, Definition, Instruction
+from .tokens import is_integer
+
+if TYPE_CHECKING:
+    from .program import Program
+
+
+@dataclass(eq=False)
+class _Run:
+    """Blocks that always follow one another. They become one node of the graph."""
+
+    node: Node
+    code: Block = field(default_factory=loose_block)
+    phis: list[Value] = field(default_factory=list)
+    """Stand-ins, until the structuriser gives the real ones."""
+    operands: Sequence[Value] = ()
+    phi_inputs: dict[Node, list[Value]] = field(default_factory=dict)
+
+
+class FunctionTranslator(Scope):
+    def __init__(self, program: Program, definition: Definition, function: Function) -> None:
+        super().__init__(program, function.variables)
+        self._definition = definition
+        self._function = function
+        self._nodes: dict[str, Node] = {}
+        self._runs: dict[Node, _Run] = {}
+        self._arrivals: dict[str, list[_Run]] = {}
+        self._stand_ins: dict[Value, Value] = {}
+        self._homes: dict[str, _Run] = {}
+        self._distant_uses: dict[tuple[_Run, _Run], tuple[str, int]] = {}
+        self._line = definition.line
+        self._builder = Builder(function.body.first)
+        self._run = self._entry = self._begin(next(iter(definition.blocks)))
+        self._b.move_to_end(self._entry.code)
+
+    def translate(self) -> None:
+        """The parameters must have their values."""
+        try:
+            order, headers = _reverse_postorder(self._definition)
+            if order[0].name in headers or order[0].phis:
+                raise CompileError("the entry block cannot be branched to, nor have phis")
+            self._translate_block(order[0])
+            for block in order[1:]:
+                if block.name in self._arrivals:
+                    self._enter(block, block.name in headers)
+                    self._translate_block(block)
+            self._line = self._definition.line
+            self._check_graph()
+            structurize(self._function, self._builder, self._entry.node, self)
+        except CompileError as error:
+            raise at_line(self._line, error) from None
+        _remove_unused(self._function)
+
+    def local(self, name: str) -> list[Value]:
+        home = self._homes.get(name, self._entry)
+        if home is not self._run and home is not self._entry:
+            self._distant_uses.setdefault((home, self._run), (name, self._line))
+        return super().local(name)
+
+    def emit_node(self, node: Node, phis: list[Value]) -> Sequence[Value]:
+        run = self._runs[node]
+        for stand_in, phi in zip(run.phis, phis, strict=True):
+            stand_in.replace_uses(phi)
+            self._stand_ins[stand_in] = phi
+        for instr in run.code.instrs():
+            self._builder.block.insert(instr, self._builder.before)
+        return self._real(run.operands)
+
+    def phi_inputs(self, source: Node, target: Node) -> Sequence[Value]:
+        return self._real(self._runs[source].phi_inputs[target])
+
+    def _real(self, values: Sequence[Value]) -> list[Value]:
+        return [self._stand_ins.get(value, value) for value in values]
+
+    def _node(self, name: str) -> Node:
+        if name not in self._nodes:
+            self._nodes[name] = Node(f"%{name} (line {self._definition.blocks[name].line})")
+        return self._nodes[name]
+
+    def _begin(self, name: str) -> _Run:
+        node = self._node(name)
+        self._runs[node] = _Run(node)
+        return self._runs[node]
+
+    def _enter(self, block: BasicBlock, is_header: bool) -> None:
+        node, arrivals = self._node(block.name), self._arrivals[block.name]
+        is_join = is_header or len(arrivals) > 1
+        self._run = self._begin(block.name) if is_join or not isinstance(arrivals[0].node.exit, Goto) else arrivals[0]
+        self._b.move_to_end(self._run.code)
+        if is_join:
+            node.phi_types = [type for phi in block.phis for type in phi.type.held_as]
+            values = self._run.phis = [Phi(type).result for type in node.phi_types]
+        else:
+            values = arrivals[0].phi_inputs[node]
+        remaining = iter(values)
+        for phi in block.phis:
+            self.values[phi.name] = [next(remaining) for _ in phi.type.held_as]
+            self._homes[phi.name] = self._run
+
+    def _translate_block(self, block: BasicBlock) -> None:
+        run = self._run
+        *body, terminator = block.instructions
+        for instruction in body:
+            self._line = instruction.line
+            self.run(instruction)
+            self._homes[instruction.name] = run
+        self._line = terminator.line
+        for name in dict.fromkeys(self._set_exit(terminator)):
+            self._arrivals.setdefault(name, []).append(run)
+            target = self._definition.blocks[name]
+            run.phi_inputs[self._node(name)] = [value for phi in target.phis for value in self._input(phi, block.name)]
+            if terminator.loop and self._node(name) in self._runs:
+                _set_loop_hint(self._node(name), self._program.source.loop_properties(terminator.loop))
+
+    def _input(self, phi: Instruction, source: str) -> list[Value]:
+        self._line = phi.line
+        if source not in phi.inputs:
+            raise CompileError(f"the phi has no input from %{source}")
+        return self.operand(phi.inputs[source])
+
+    def _set_exit(self, terminator: Instruction) -> list[str]:
+        """Gives the blocks that can follow."""
+        run, node, labels = self._run, self._run.node, terminator.labels
+        operands = [self.operand(operand) for operand in terminator.operands]
+        run.operands = operands[0] if operands else []
+        if terminator.opcode == "ret":
+            if [value.type for value in run.operands] != self._function.result_types:
+                raise CompileError(f"the function returns {self._definition.result}")
+            node.exit = Return()
+            return []
+        if not operands:
+            node.exit = Goto(self._node(labels[0])) if labels else Unreachable()
+            return list(labels)
+
+        default, cases = self._cases(terminator, operands)
+        targets = [default, *cases.values()]
+        if not cases:
+            node.exit, run.operands = Goto(self._node(default)), []
+        elif run.operands[0].type is BOOL:
+            node.exit = Branch(self._node(cases.get(1, default)), self._node(cases.get(0, default)))
+        else:
+            node.exit = Switch(self._node(default), [(value, self._node(name)) for value, name in cases.items()])
+        return targets
+
+    def _cases(self, terminator: Instruction, operands: list[list[Value]]) -> tuple[str, dict[int, str]]:
+        """Reads a branch or a switch as a default and other cases, leaving out those that cannot be taken."""
+        types = [[value.type for value in operand] for operand in operands]
+        if terminator.opcode == "br":
+            if types != [[BOOL]]:
+                raise CompileError("a branch needs a condition of type i1")
+            default, cases = terminator.labels[1], {1: terminator.labels[0]}
+        else:
+            numbers = [value.bits for operand in operands[1:] for value in operand if isinstance(value, Const)]
+            is_integer_type = len(types[0]) == 1 and types[0][0].kind in ("int", "bool")
+            if not is_integer_type or any(other != types[0] for other in types) or len(set(numbers)) < len(types) - 1:
+                raise CompileError("a switch needs an integer, and distinct constants of its type")
+            default, cases = terminator.labels[0], dict(zip(numbers, terminator.labels[1:], strict=True))
+        if isinstance(selector := operands[0][0], Const):
+            return cases.get(selector.bits, default), {}
+        cases = {value: name for value, name in cases.items() if not self._is_unreachable(name)}
+        if cases and self._is_unreachable(default):
+            default = cases.popitem()[1]
+        return default, {value: name for value, name in cases.items() if name != default}
+
+    def _is_unreachable(self, name: str) -> bool:
+        return self._definition.blocks[name].instructions[0].opcode == "unreachable"
+
+    def _check_graph(self) -> None:
+        for run in self._runs.values():
+            for node in run.node.successors():
+                if node not in self._runs:  # its turn had passed when it was first reached
+                    raise UnsupportedError(f"irreducible control flow: the loop through {node.key} has several entries")
+        if self._distant_uses:
+            vertices = make_vertices(self._entry.node)
+            flow = Flow(vertices[self._entry.node])
+            for (home, user), (name, line) in self._distant_uses.items():
+                if not flow.dominates(vertices[home.node], vertices[user.node]):
+                    raise CompileError(f"line {line}: %{name} is not defined on every path to here")
+
+
+def _reverse_postorder(definition: Definition) -> tuple[list[BasicBlock], set[str]]:
+    """The reachable blocks, and the names of those that a later one leads back to."""
+    entry = next(iter(definition.blocks.values()))
+    finished: dict[str, BasicBlock] = {}
+    seen, headers = {entry.name}, set()
+    stack = [(entry, reversed(entry.instructions[-1].labels))]
+    while stack:
+        block, labels = stack[-1]
+        name = next(labels, None)
+        if name is None:
+            finished[block.name] = block
+            stack.pop()
+        elif name not in definition.blocks:
+            raise CompileError(f"line {block.instructions[-1].line}: there is no block %{name}")
+        elif name not in seen:
+            seen.add(name)
+            stack.append((definition.blocks[name], reversed(definition.blocks[name].instructions[-1].labels)))
+        elif name not in finished:
+            headers.add(name)
+    return list(reversed(finished.values())), headers
+
+
+def _set_loop_hint(header: Node, properties: list[str]) -> None:
+    count = dict(zip(properties, properties[2:], strict=False)).get('!"llvm.loop.unroll.count"', "")
+    factor = int(count) if is_integer(count) else None
+    if factor == 1 or '!"llvm.loop.unroll.disable"' in properties:
+        header.loop_hint = "rolled"
+    elif factor is not None:
+        header.unroll_factor = max(factor, 1)
+    elif '!"llvm.loop.unroll.full"' in properties or '!"llvm.loop.unroll.enable"' in properties:
+        header.loop_hint = "unroll"
+
+
+def _remove_unused(function: Function) -> None:
+    """Scalarising leaves much unused, and an unused address would keep its variable in memory."""
+    for block in reversed(function.body.blocks()):
+        for instr in reversed(block.instrs()):
+            if not instr.is_used and not has_side_effect(instr):
+                instr.remove()
+    function.variables[:] = [variable for variable in function.variables if variable.uses]

@@ -1,0 +1,196 @@
+"""Translates one entry point: the functions and variables that it reaches, and a wrapper that calls it."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import count
+
+from ... import limits
+from ...errors import CompileError
+from ...ir import Const, Function, Module, Type, Value, Variable, ops
+from ...ir.types import CONSTANT, GENERIC, GLOBAL, SHARED
+from .arithmetic import narrow
+from .call import Call
+from .copies import copy_bytes
+from .emitter import Emitter
+from .errors import at_line, unsupported
+from .function import FunctionTranslator
+from .initializers import initial_bytes
+from .instructions import Scope
+from .intrinsics import find_intrinsic
+from .launch import Launch
+from .memory import Memory
+from .resources import Resources
+from .source import Source
+from .syntax import Definition, Instruction, Parameter
+from .types import LlvmType, round_up
+
+_Known = tuple[Value | None, ...]
+"""For each scalar of a call's arguments, the value if it is the same wherever the call stands."""
+
+
+def translate(source: Source, name: str, is_kernel: bool) -> Module:
+    definition = source.definition(name)
+    assert definition is not None
+    try:
+        return Program(source, definition).translate(is_kernel)
+    except (CompileError, RecursionError) as error:
+        raise at_line(definition.line, error) from None
+
+
+class Program:
+    def __init__(self, source: Source, definition: Definition) -> None:
+        self.source = source
+        self.emitter = Emitter()
+        self.memory = Memory(self.emitter)
+        self.launch = Launch(self.emitter, self.memory, definition.workgroup_size)
+        self.resources = Resources(self.memory)
+        self.argument_size = 0
+        self._definition = definition
+        self._module = Module("compute", Function(definition.name), workgroup_size=definition.workgroup_size)
+        self._variables: dict[str, Variable] = {}
+        self._versions: dict[tuple[str, _Known], Function] = {}
+        self._name_uses = Counter([definition.name])
+        self._callers: dict[str, None] = {}
+        self._locations = count()
+
+    def translate(self, is_kernel: bool) -> Module:
+        b, module, definition = self.emitter, self._module, self._definition
+        b.move_to_end(module.entry.body.first)
+        args = [value for parameter in definition.parameters for value in self._entry_value(parameter, is_kernel)]
+        known = tuple(arg if isinstance(arg, Variable) else None for arg in args)
+        for location, result in enumerate(self._call_version(definition, args, known)):
+            b.add(ops.OUTPUT, (result,), index=location)
+        variables = (*self._variables.values(), *self.launch.variables, *self.resources.variables)
+        module.variables = [variable for variable in variables if variable.uses]
+        return module
+
+    def variable(self, name: str) -> Variable:
+        name = self.source.resolve(name)
+        if name not in self._variables:
+            found = self.source.variable(name)
+            if found is None:
+                is_function = self.source.is_function(name)
+                raise unsupported(f"the address of @{name}") if is_function else CompileError(f"@{name} is not defined")
+            space = found.pointer.lane.type
+            if space in (GENERIC, GLOBAL):
+                space = CONSTANT if found.is_constant else GLOBAL
+            # Shared memory starts undefined, whatever the text says.
+            initializer = None if space is SHARED else initial_bytes(found)
+            self._variables[name] = Variable(name, space, found.type.size, initializer=initializer)
+        return self._variables[name]
+
+    def add_callee(self, function: Function) -> str:
+        """Gives it a name that no other function has."""
+        stem = function.name
+        while self._name_uses[function.name]:
+            self._name_uses[stem] += 1
+            function.name = f"{stem}.{self._name_uses[stem] - 1}"
+        self._name_uses[function.name] = 1
+        self._module.callees[function.name] = function
+        return function.name
+
+    def call(self, instruction: Instruction, args: list[list[Value]]) -> list[Value]:
+        name = self.source.resolve(instruction.keyword)
+        definition = self.source.definition(name)
+        if definition is None:
+            intrinsic = find_intrinsic(name)
+            if intrinsic is not None:
+                return list(intrinsic(Call(self, instruction, args)))
+            is_intrinsic = name.startswith("llvm.")
+            raise unsupported(f"the intrinsic @{name}" if is_intrinsic else f"a call to @{name}, which has no body,")
+        if [operand.type.held_as for operand in instruction.operands] != [
+            parameter.type.held_as for parameter in definition.parameters
+        ]:
+            raise CompileError(f"the arguments do not fit the parameters of @{name}")
+        scalars = [value for arg in args for value in arg]
+        if definition.has_variables:  # unoptimised: its arguments go straight to memory, so nothing would fold
+            return self._call_version(definition, scalars, (None,) * len(scalars))
+        if definition.is_one_block:
+            return self._expand(definition, args)
+        return self._call_version(definition, scalars, tuple(arg if _may_decide(arg) else None for arg in scalars))
+
+    def _entry_value(self, parameter: Parameter, is_kernel: bool) -> list[Value]:
+        b, type = self.emitter, parameter.type
+        if is_kernel and parameter.by_reference is not None:
+            block = self.launch.arguments(self._place_argument(parameter.by_reference), parameter.by_reference.size)
+            return [b.convert(ops.SPACECAST, block, type.lane.type)]
+        has_pointer = any(held.kind == "pointer" for held in type.held_as)
+        start = self._place_argument(type) if is_kernel or parameter.is_uniform or has_pointer else None
+        values = []
+        for offset, scalar in type.parts:
+            held: Type = GLOBAL if scalar.type is GENERIC else scalar.type  # nothing else exists before the launch
+            if start is None:
+                value = b.emit(ops.INPUT, type=held, location=next(self._locations))
+            else:
+                value = b.emit(ops.ARGUMENT, type=held, offset=start + offset)
+            values.append(
+                narrow(b, value, scalar) if scalar.bits < held.bits else b.convert(ops.SPACECAST, value, scalar.type)
+            )
+        return values
+
+    def _place_argument(self, type: LlvmType) -> int:
+        start = round_up(self.argument_size, type.alignment)
+        self.argument_size = start + type.size
+        return start
+
+    @contextmanager
+    def _inside(self, definition: Definition) -> Iterator[None]:
+        if definition.name in self._callers:
+            raise unsupported(f"recursion, through @{definition.name},")
+        limits.enforce(len(self._callers), limits.NESTING, "levels of calls")
+        self._callers[definition.name] = None
+        yield
+        del self._callers[definition.name]
+
+    def _expand(self, definition: Definition, args: list[list[Value]]) -> list[Value]:
+        """Most of a device library is wrappers of one block, which cost less to write out than to call."""
+        scope = Scope(self, [])
+        scope.values.update(zip([parameter.name for parameter in definition.parameters], args, strict=True))
+        *body, terminator = next(iter(definition.blocks.values())).instructions
+        with self._inside(definition):
+            for instruction in body:
+                scope.run(instruction)
+        try:
+            return scope.operand(terminator.operands[0])
+        except CompileError as error:
+            raise at_line(terminator.line, error) from None
+
+    def _call_version(self, definition: Definition, args: list[Value], known: _Known) -> list[Value]:
+        """Calls the function as it is with the known arguments built in."""
+        key = definition.name, known
+        if key not in self._versions:
+            caller = self.emitter.block
+            with self._inside(definition):
+                self._versions[key] = self._translate_version(definition, known)
+            self.emitter.move_to_end(caller)
+        function = self._versions[key]
+        passed = [arg for arg, value in zip(args, known, strict=True) if value is None]
+        results = self.emitter.add(ops.CALL, passed, function.result_types, function=function.name).results
+        ending = function.body.first.jump
+        if ending is None:
+            return results
+        return [value if value.is_literal else result for value, result in zip(ending.args, results, strict=True)]
+
+    def _translate_version(self, definition: Definition, known: _Known) -> Function:
+        types = [type for parameter in definition.parameters for type in parameter.type.held_as]
+        passed = [type for type, value in zip(types, known, strict=True) if value is None]
+        function = Function(definition.name, passed, definition.result.held_as)
+        params = iter(function.params)
+        scalars = (value or next(params) for value in known)
+        translator = FunctionTranslator(self, definition, function)
+        for parameter in definition.parameters:
+            values = [next(scalars) for _ in parameter.type.held_as]
+            if (type := parameter.by_value) is not None:
+                copy = translator.allocate(parameter.name, type, parameter.type)
+                copy_bytes(self.memory, copy, values[0], type.size, type.alignment)
+                values = [copy]
+            translator.values[parameter.name] = values
+        translator.translate()
+        self.add_callee(function)
+        return function
+
+
+def _may_decide(arg: Value) -> bool:
+    """Whether an argument could settle a branch in the callee, so that a version for it alone is worth making."""
+    return (isinstance(arg, Const) and arg.type.kind != "float") or (isinstance(arg, Variable) and arg.type is CONSTANT)
