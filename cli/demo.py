@@ -19,14 +19,14 @@ _THINGS_TO_TRY = """
 
 
 def demo(
-    folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="Where to make it.")] = Path("shaderdelta-demo"),
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to make it.")] = Path("shaderdelta-demo"),
     no_serve: Annotated[bool, typer.Option("--no-serve", help="Measure and exit, with no dashboard.")] = False,
     port: Port = None,
     cores: Cores = None,
 ) -> None:
-    """Make a git repository whose commits change the pipeline, measure each, and show them in the dashboard.
+    """Make an example project, measure it and serve the dashboard.
 
-    Running it again on the same folder carries on from where it stopped.
+    Its commits change the pipeline. Running it again on the same folder carries on from where it stopped.
     """
     from ..tracker.demo import demo_revisions, prepare_demo
     from ..tracker.planning import Request

@@ -31,7 +31,7 @@ def init(
         list[str] | None, typer.Option("--target", metavar="NAME", help="A GPU to measure for; may repeat.")
     ] = None,
 ) -> None:
-    """Start a project here: write shaderdelta.toml, and a pipeline.toml if the repository has none."""
+    """Start a project here. This writes shaderdelta.toml, and a pipeline.toml if the repository has none."""
     from ..corpus import bundled_corpus, find_shaders
     from ..reports.wording import count_of
     from ..toolchains import open_toolchain

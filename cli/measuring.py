@@ -29,10 +29,10 @@ def wait(tracker: Tracker, runs: Sequence[Run], cores: int | None) -> list[Run]:
     try:
         with sigterm_as_ctrl_c(), ProgressDisplay() as display:
             finished = wait_for_runs(tracker, runs, configured_broker(), cores or usable_cores(), display.show)
-            display.finish()
     except KeyboardInterrupt:
         print("Interrupted. What was measured is kept, and the same command resumes.", file=sys.stderr)
         raise typer.Exit(_INTERRUPTED) from None
+    display.finish()
     if timed_out := [run for run in finished.values() if run.timeouts]:
         print(
             f"warning: {count_of(timed_out[0].timeouts, 'program')} of run {timed_out[0].id} ran out of time. "

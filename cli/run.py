@@ -13,7 +13,7 @@ from .options import Affected, Cores, Only, Targets
 
 def run(
     revisions: Annotated[
-        str, typer.Argument(metavar="[REV | RANGE]", help="A git revision, WORKTREE, or a range such as main~10..main.")
+        str, typer.Argument(metavar="REV | RANGE", help="A git revision, WORKTREE, or a range such as main~10..main.")
     ] = "HEAD",
     assignments: Annotated[
         list[str] | None, typer.Option("--set", metavar="KNOB=VALUE", help="Set a knob; may repeat.")
@@ -25,9 +25,10 @@ def run(
     retry: Annotated[bool, typer.Option("--retry", help="Measure again where a shader ran out of time.")] = False,
     no_wait: Annotated[bool, typer.Option("--no-wait", help="Queue the jobs and leave them to workers.")] = False,
 ) -> None:
-    """Measure a commit, or each commit of a range and the one that the range starts from.
+    """Measure a commit or a range of commits.
 
-    What has been measured before is not measured again, so the same command resumes after Ctrl-C.
+    A range includes the commit that it starts from, as a baseline. What has been measured before is not measured again,
+    so the same command resumes after Ctrl-C.
     """
     from ..tracker.comparisons import compare_runs, remember_affected
     from ..tracker.planning import Request

@@ -10,7 +10,7 @@ from .context import open_tracker
 def status(
     shown: Annotated[int, typer.Option("--runs", min=0, max=10**6, metavar="N", help="List the latest N runs.")] = 10,
 ) -> None:
-    """Show what is queued, which workers are alive, and the latest runs with their ids."""
+    """Show the queue, the workers and the latest runs."""
     from ..reports.wording import count_of
     from ..tracker.runs import side_name
     from ..tracker.status import batch_progress, count_runs, latest_runs, live_workers

@@ -72,7 +72,7 @@ class ToyProject(GitFolder):
         self._trackers = []
         self.configure()
         self.write_shaders(TOY_SHADERS)
-        self.commit("Start", {"compiler/__main__.py": TOY_COMPILER})
+        self.commit("Start", {"compiler/__init__.py": "", "compiler/__main__.py": TOY_COMPILER})
 
     def __enter__(self):
         return self
@@ -143,7 +143,7 @@ def command(*arguments, expect=0):
 
 @contextlib.contextmanager
 def started(*arguments, **options):
-    """Runs `shaderdelta` in a process group of its own, as a shell would, and kills it when the block ends."""
+    """Runs `shaderdelta` in a process group of its own, as a shell would, and stops it when the block ends."""
     with subprocess.Popen(
         [sys.executable, "-m", "shaderdelta.cli", *map(str, arguments)],
         stdout=subprocess.PIPE,
@@ -157,4 +157,7 @@ def started(*arguments, **options):
         try:
             yield process
         finally:
+            process.terminate()
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                process.wait(30)
             process.kill()

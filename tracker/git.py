@@ -152,6 +152,10 @@ class Repository:
     def _unknown_revision(self, name: str) -> UserError:
         if not self._run("rev-list", "--all", "--max-count=1") and self.find("HEAD") is None:
             return UserError(f"{self.path} has no commits yet. Make one first.")
+        if ".." in name:
+            return UserError(f"'{name}' is a range, where one revision is needed")
+        if ":" in name and "=" in name:
+            return UserError(f"unknown revision '{name}'. Here, knobs are set with --set.")
         stem = re.split(r"[~^]|@\{", name, maxsplit=1)[0]
         if stem != name and (sha := self.find(stem)):
             depth = int(self._run("rev-list", "--first-parent", "--count", sha, "--"))

@@ -5,6 +5,7 @@ URL: /?target=vega&tip=SHA&metric=cycles&page=2
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from itertools import chain
 from typing import Any
 
 from dash import Dash, Input, Output, State, dcc, html
@@ -73,7 +74,8 @@ def register(app: Dash, tracker: Tracker) -> None:
         steps = history.line(tip)
         if pending := list({step.run.batch_id: step.progress for step in steps if step.progress}.values()):
             top.append(progress_bar(pending, "Figures in grey cover only the shaders that are done so far."))
-        metrics = list(dict.fromkeys(name for step in steps[::-1] if step.summary for name in step.summary.totals))
+        totals = (step.summary.totals for step in steps[::-1] if step.summary and step.summary.compiled)
+        metrics = list(dict.fromkeys(chain.from_iterable(totals)))
         listing = _commit_list(steps, metrics, view, page)
         if not metrics:
             return top, None, {}, True, listing

@@ -97,6 +97,7 @@ def test_a_broken_side_says_why(project):
         (["HEAD", "HEAD", "--target", "veg"], "Did you mean 'vega'?"),
         (["HEAD", "HEAD:fold.threshold"], "expected REV:KNOB=VALUE"),
         (["HEAD", "HEAD:fold.treshold=1"], "unknown knob 'fold.treshold'"),
+        (["HEAD~..HEAD", "HEAD"], "is a range, where one revision is needed"),
         (["HEAD", "77"], "there is no run 77"),
         (["HEAD", "9" * 30], "there is no run 999"),
         (["HEAD", "HEAD", "--only", "watr"], "Did you mean 'water'?"),

@@ -48,6 +48,7 @@ def test_revisions_and_ranges(repository, text, expected):
         ("worktree", "Did you mean 'WORKTREE'?"),
         ("HEAD~7", "The first commit is HEAD~2."),
         ("HEAD..HEAD~1", "holds no commits"),
+        ("HEAD:fold.threshold=3", "knobs are set with --set"),
         ("--all", "unknown revision '--all'"),
         ("^HEAD", "unknown revision"),
         ("HEAD^{tree}", "unknown revision"),

@@ -82,8 +82,8 @@ def test_the_compiler_runs_as_it_was_at_each_commit_and_in_the_worktree(project,
 def test_a_broken_commit_is_recorded_once_and_the_range_goes_on(project, tracker):
     project.commit("Bad pipeline", {"pipeline.toml": "[fold\n"})
     project.commit("Bad compiler", {"compiler/__main__.py": "def (", **threshold(4)})
-    project.commit("No compiler", {"compiler/__main__.py": None})
-    project.commit("Mended", {"compiler/__main__.py": TOY_COMPILER})
+    project.commit("No compiler", {"compiler/__init__.py": None, "compiler/__main__.py": None})
+    project.commit("Mended", {"compiler/__init__.py": "", "compiler/__main__.py": TOY_COMPILER})
     runs = measure(tracker, "HEAD~4..HEAD")
     assert [run.state for run in runs] == ["done", "broken", "broken", "broken", "done"]
     assert runs[1].error.startswith("pipeline.toml: Expected ']'")
