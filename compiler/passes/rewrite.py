@@ -61,6 +61,9 @@ class RuleSet:
             orders = dict.fromkeys(_orders(rule.pattern))
             self._by_op.setdefault(rule.pattern.op, []).extend((order, rule) for order in orders)
         self._candidates: dict[tuple[object, ...], list[tuple[Apply, Rule]]] = {}
+        patterns = [rule.pattern for rule in self.rules]
+        numbers = {term.hex() for pattern in patterns for term in pattern.args if isinstance(term, float)}
+        self._named_constants = {_literal(type, number) for type in TYPES.values() for number in numbers}
 
     def apply(self, function: Function) -> int:
         """Rewrites in one sweep, and returns how often."""
@@ -78,7 +81,9 @@ class RuleSet:
 
     def _rewrite(self, instr: Instr) -> bool:
         # What made each argument rules out most patterns, and few such combinations occur.
-        shape = (instr.op, *[arg.instr.op if arg.instr else type(arg) for arg in instr.args])
+        shape: tuple[object, ...] = (instr.op,)
+        for arg in instr.args:
+            shape += (arg.instr.op if arg.instr else arg if arg in self._named_constants else type(arg),)
         candidates = self._candidates.get(shape)
         if candidates is None:
             candidates = self._candidates[shape] = [
@@ -119,13 +124,15 @@ def _orders(pattern: Apply) -> Iterator[Apply]:
 def _could_be(term: Term, maker: object) -> bool:
     if isinstance(term, Apply):
         return maker is term.op
-    if isinstance(term, str) and term[0] != "#":
-        return term != "undef" or maker is Undef
-    return maker is Const
+    if not isinstance(term, str):
+        return isinstance(maker, Const) and maker is _literal(maker.type, term.hex())
+    if term[0] == "#":
+        return maker is Const or isinstance(maker, Const)
+    return term != "undef" or maker is Undef
 
 
 def _match_args(pattern: Apply, instr: Instr, bindings: Bindings) -> bool:
-    return all(_match(term, arg, bindings) for term, arg in zip(pattern.args, instr.args, strict=True))
+    return all(map(_match, pattern.args, instr.args, itertools.repeat(bindings)))
 
 
 def _match(term: Term, value: Value, bindings: Bindings) -> bool:
