@@ -1,7 +1,8 @@
 """The simulated GPUs. `target` says what one is, `lowering` and `machine` are the back end that they share."""
 
+from .gen9 import GEN9
 from .target import BlockCycles, Code, Target
 
-TARGETS: dict[str, Target] = {}
+TARGETS: dict[str, Target] = {target.name: target for target in (GEN9,)}
 
 __all__ = ["TARGETS", "BlockCycles", "Code", "Target"]

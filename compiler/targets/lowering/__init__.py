@@ -14,15 +14,17 @@ or
   several words.
 """
 
+from ...passes.dead_code import remove_dead_code
 from ...runner import Steps
 from .addresses import Address, address_of, is_address_part, resolve_addresses
-from .clean_up import clean_up, close_loops
+from .clean_up import clean_up, required
 from .division import expand_division
 from .features import Features
 from .floats import expand_exact
 from .fusion import fuse_multiply_add
 from .generic_pointers import lower_generic_pointers
 from .inexact import expand_inexact, widen_halves
+from .loops import close_loops
 from .merge_accesses import merge_accesses
 from .sink import sink
 from .small_values import widen_small_values
@@ -50,4 +52,5 @@ def lowering_steps(features: Features) -> Steps:
         merge_accesses(features),
         sink(features),
         close_loops,
+        required(remove_dead_code),
     ]

@@ -3,14 +3,13 @@
 from dataclasses import replace
 
 from ...ir import Const
-from ...ir.ssa import close_loop
 from ...ir.types import I32
 from ...passes.copies import propagate_copies, remove_trivial_phis
 from ...passes.cse import cse
 from ...passes.dead_code import remove_dead_code
 from ...passes.fold_constants import fold_constants
 from ...passes.rewrite import Rule, RuleSet
-from ...runner import Context, Steps, module_pass
+from ...runner import Context, Pass, Steps, module_pass
 from .features import Features
 
 
@@ -25,6 +24,9 @@ _RULES = [
     Rule("(low (pack a b)) -> a"),
     Rule("(high (pack a b)) -> b"),
     Rule("(pack (low a) (high a)) -> a"),
+    Rule("(low (zext a)) -> a"),
+    Rule("(low (sext a)) -> a"),
+    Rule("(high (zext a)) -> 0"),
     Rule("(trunc (zext a)) -> a"),
     Rule("(trunc (sext a)) -> a"),
     Rule("(fneg (fneg a)) -> a"),
@@ -48,6 +50,11 @@ _RULES = [
 ]
 
 
+def required(step: Pass) -> Pass:
+    """One of the optimiser's passes, out of reach of the optimiser's knobs."""
+    return replace(step, required=True)
+
+
 def clean_up(features: Features) -> Steps:
     """A group to repeat until nothing changes."""
     rules = RuleSet([*_RULES, *(features.rules.rules if features.rules else ())])
@@ -57,15 +64,5 @@ def clean_up(features: Features) -> Steps:
         """Apply the identities that are safe after lowering."""
         context.fired(rules.apply(context.module.entry))
 
-    # Required, since the optimiser's knobs must not reach the back end.
     steps = (propagate_copies, remove_trivial_phis, fold_constants, simplify_lowered, cse, remove_dead_code)
-    return [replace(step, required=True) for step in steps]
-
-
-@module_pass(required=True)
-def close_loops(context: Context) -> None:
-    """Pass each value that leaves a loop through a phi, so that it can be uniform inside and divergent outside."""
-    for loop in context.module.entry.body.loops():
-        before = len(loop.after.phis)
-        close_loop(loop)
-        context.fired(len(loop.after.phis) - before)
+    return list(map(required, steps))

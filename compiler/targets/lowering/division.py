@@ -90,7 +90,7 @@ def _long_division(code: Code, a: Value, b: Value) -> tuple[Value, Value]:
     """The dividend shifts out into the remainder as the quotient shifts in."""
     loop = code.begin_loop("rolled")
     starts = (const(I32, 64), a, const(I64, 0))
-    phis = [loop.header.add_phi(Phi(start.type)) for start in starts]
+    phis = [Phi(start.type) for start in starts]
     trips, digits, remainder = (phi.result for phi in phis)
     remainder = code(ops.OR, code(ops.SHL, remainder, 1), code(ops.LSHR, digits, 63))
     fits = code(ops.UGE, remainder, b)
@@ -100,7 +100,7 @@ def _long_division(code: Code, a: Value, b: Value) -> tuple[Value, Value]:
     done = code.begin_if(code(ops.IEQ, trips, 0))
     code.jump(ops.BREAK)
     for phi, start, following in zip(phis, starts, (trips, digits, remainder), strict=True):
-        phi.add_input(loop.before, start)
+        loop.header.add_phi(phi).add_input(loop.before, start)
         phi.add_input(done.after, following)
     code.end(loop)
     return digits, remainder

@@ -10,9 +10,10 @@ Only the spaces from which the program makes a generic pointer are tested for.
 from ...ir import Instr, Type, Value, ops
 from ...ir.types import GENERIC, GLOBAL, I32, I64, PRIVATE, SHARED
 from ...runner import Context, module_pass
+from ...verify import PRIVATE_APERTURE, SHARED_APERTURE
 from .code import Code
 
-APERTURES = {SHARED: 1, PRIVATE: 2}
+APERTURES = {SHARED: SHARED_APERTURE, PRIVATE: PRIVATE_APERTURE}
 
 
 @module_pass(required=True)

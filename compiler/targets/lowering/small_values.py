@@ -11,7 +11,7 @@ from ...ir.values import Undef
 from ...runner import Context, module_pass
 from .code import Code, expand
 
-_SMALL = frozenset((I8, I16, F16))
+SMALL = frozenset((I8, I16, F16))
 MOVES = (ops.COPY, ops.SELECT, ops.READ_FIRST, ops.READ_LANE)
 """These pass a value on, whatever its type."""
 
@@ -25,8 +25,8 @@ def widen_small_values(context: Context) -> None:
     """Compute with 8- and 16-bit integers in 32 bits."""
     function = context.module.entry
     for instr in function.body.instrs():
-        if isinstance(instr, Phi) and instr.result.type in _SMALL:
-            _widen_phi(instr)
+        if isinstance(instr, Phi) and instr.result.type in SMALL:
+            widen_phi(instr)
             context.fired()
         elif instr.op in (ops.LOAD, ops.STORE) and any(value.type is BOOL for value in (*instr.args, *instr.results)):
             _access_bytes(instr)
@@ -44,7 +44,7 @@ def _access_bytes(access: Instr) -> None:
 
 def _in_word(code: Code, value: Value) -> Value:
     """A word whose low bits are the value's."""
-    if value.type not in _SMALL:
+    if value.type not in SMALL:
         return value
     if isinstance(value, Undef):
         return undef(I32)
@@ -54,10 +54,10 @@ def _in_word(code: Code, value: Value) -> Value:
 
 
 def _from_word(code: Code, word: Value, type: Type) -> Value:
-    return code.cast(code(ops.TRUNC, word, type=int_type(type.bits)), type) if type in _SMALL else word
+    return code.cast(code(ops.TRUNC, word, type=int_type(type.bits)), type) if type in SMALL else word
 
 
-def _widen_phi(phi: Phi) -> None:
+def widen_phi(phi: Phi) -> None:
     wide = phi.block.add_phi(Phi(I32))
     for source, value in phi.inputs():
         wide.add_input(source, _in_word(Code(source), value))
@@ -69,7 +69,7 @@ def _widened(instr: Instr) -> Value | None:
     if op.function is None and op not in MOVES:
         return None
     source, type = instr.args[0].type, instr.result.type
-    if (source not in _SMALL and type not in _SMALL) or op is ops.BITCAST:
+    if (source not in SMALL and type not in SMALL) or op is ops.BITCAST:
         return None
     code = Code.preceding(instr)
     if op in MOVES:
@@ -79,7 +79,7 @@ def _widened(instr: Instr) -> Value | None:
             return None
         first = ops.TRUNC if source is I64 else ops.SEXT if op is ops.SEXT else ops.ZEXT
         return code(op if type is I64 else ops.TRUNC, code(first, instr.args[0], type=I32), type=type)
-    if op in (ops.F2S, ops.F2U) and type in _SMALL:
+    if op in (ops.F2S, ops.F2U) and type in SMALL:
         return _from_word(code, _saturating(code, op, instr.args[0], type.bits), type)
     return _arithmetic(code, instr) if source in (I8, I16) else None
 

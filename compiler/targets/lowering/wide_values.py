@@ -53,7 +53,7 @@ def split_wide_values(features: Features) -> Pass:
         function = context.module.entry
         for instr in function.body.instrs():
             if isinstance(instr, Phi) and instr.result.type.bits == 64:
-                _split_phi(instr)
+                split_phi(instr)
                 context.fired()
             elif instr.op in (ops.LOAD, ops.STORE) and any(v.type.bits == 64 for v in instr.results or instr.args[1:]):
                 _split_access(instr)
@@ -76,7 +76,7 @@ def _joined(code: Code, pair: Pair, type: Type) -> Value:
     return code.cast(code(ops.PACK, *pair), type)
 
 
-def _split_phi(phi: Phi) -> None:
+def split_phi(phi: Phi) -> None:
     low, high = phi.block.add_phi(Phi(I32)), phi.block.add_phi(Phi(I32))
     for source, value in phi.inputs():
         pair = _halves(Code(source), value)

@@ -1,0 +1,106 @@
+"""The two cycle estimates. Both walk the final code in order, count both arms of an if, and weigh a loop ten times.
+
+The estimate of 2018 starts every block afresh: a result that is still on its way when a block ends is never waited for.
+The current one carries the state of every register and unit through the whole program.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ..machine import Operand, Reg
+from . import isa, timing
+from .encoding import Native, is_64_bit
+from .isa import GRF_WORDS, Port
+
+
+class Step(NamedTuple):
+    """One instruction's cycles."""
+
+    issue: int
+    stall: int
+
+
+class Estimate(NamedTuple):
+    steps: list[list[Step]]
+    """For each block."""
+    busiest: int = 0
+    """The weighted time for which the most used unit is busy."""
+
+
+WeightedBlocks = Sequence[tuple[int, Sequence[Native]]]
+
+_FILES = {
+    file: number for number, file in enumerate((isa.LANES, isa.SCALARS, isa.FLAGS, isa.LANE_SLOTS, isa.SCALAR_SLOTS))
+}
+_QUARTERS = 4
+
+
+def _places(operands: Sequence[Operand], native: Native) -> list[int]:
+    """A number for each GRF, scalar word or part of a flag."""
+    whole_thread = native.instr.lanes is not None
+    quarters = range(_QUARTERS) if whole_thread else range(native.first // 8, (native.first + native.lanes) // 8)
+    places: list[int] = []
+    for reg in operands:
+        if type(reg) is Reg:
+            file = _FILES[reg.file]
+            for unit in reg.units:
+                start = (unit * len(_FILES) + file) * _QUARTERS
+                places += [start + quarter for quarter in quarters] if reg.cls.per_lane else (start,)
+    return places
+
+
+def per_block(blocks: WeightedBlocks) -> Estimate:
+    steps: list[list[Step]] = []
+    for _, natives in blocks:
+        ready: dict[int, int] = {}
+        clock = 0
+        steps.append([])
+        for native in natives:
+            instr = native.instr
+            written = _places(instr.defs, native)
+            # Control flow and side effects are barriers, whose edges in the scheduler's graph carry no latency of their
+            # own. Their sources still do.
+            start = max([clock, *(ready.get(place, 0) for place in _places(instr.args, native) + written)])
+            issue = timing.ISSUE_CYCLES * (2 if native.lanes > GRF_WORDS else 1)
+            steps[-1].append(Step(issue, start - clock))
+            clock = start + issue
+            ready.update(dict.fromkeys(written, clock + timing.latency_in_2018(instr)))
+    return Estimate(steps)
+
+
+def whole_program(blocks: WeightedBlocks) -> Estimate:
+    steps: list[list[Step]] = []
+    ready: dict[int | str, int] = {}
+    """When each register, and each unit, can be used."""
+    busy: Counter[str] = Counter()
+    clock = 0
+    for weight, natives in blocks:
+        steps.append([])
+        for native in natives:
+            instr = native.instr
+            grfs = max(1, native.lanes // GRF_WORDS) * isa.words_in(instr.kind.type)
+            cost = timing.cost_of(instr, is_64_bit(instr))
+            issue, latency = cost.issue.at(grfs), cost.latency.at(grfs)
+            if instr.message and instr.message.port is Port.SAMPLER:
+                parameters = sum(arg.size for arg in instr.args if type(arg) is Reg and arg.file is isa.LANES)
+                latency += timing.SAMPLER_CYCLES_PER_PARAMETER * parameters * grfs
+
+            written = _places(instr.defs, native)
+            end = clock
+            for place in _places(instr.args, native) + written:
+                end = max(end, ready.get(place, 0))
+            end += issue
+            if cost.unit:
+                end = max(end, ready.get(cost.unit, 0))
+                ready[cost.unit] = end + cost.busy.at(grfs)
+                busy[cost.unit] += cost.busy.at(grfs) * weight
+            steps[-1].append(Step(issue, end - clock - issue))
+            clock = end
+
+            for place in written:
+                ready[place] = clock + latency
+            if instr.condition:
+                for place in _places(instr.defs[-1:], native):
+                    ready[place] += timing.FLAG_DELAY
+    return Estimate(steps, max(busy.values(), default=0))
