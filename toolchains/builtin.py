@@ -94,6 +94,9 @@ class BuiltinToolchain(Toolchain):
         converted = self._converter.convert(shaders)
         return map_in_order(partial(self._measure_shader, order), converted, self._settings.jobs, lookahead=128)
 
+    def front_ends(self, formats: Collection[str]) -> dict[str, str]:
+        return self._converter.front_ends(formats)
+
     def close(self) -> None:
         self._children.close()
         self._converter.close()

@@ -8,12 +8,13 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import astuple, dataclass, replace
 from functools import cache
 from importlib.resources import files
 from itertools import chain, islice
 from pathlib import Path
+from typing import NamedTuple
 
 from ..corpus import Rejection, Shader
 from ..corpus.glsl import GlslSource
@@ -26,7 +27,27 @@ from .processes import Runner, Stopped
 from .threads import map_in_order
 
 _BATCH_SIZE = 48
-_NO_GLSL_TOOL = "GLSL with no fresh .spv beside it needs glslc or glslang: install the package glslc or glslang-tools"
+
+
+class _Tool(NamedTuple):
+    programs: list[str]  # The best comes first.
+    if_missing: str
+
+
+_GLSL = _Tool(
+    ["glslc", "glslang", "glslangValidator"],
+    "GLSL with no fresh .spv beside it needs glslc or glslang: install the package glslc or glslang-tools",
+)
+_TOOLS = {
+    "glsl": _GLSL,
+    "shader_test": _GLSL,
+    "spvasm": _Tool(["spirv-as"], "SPIR-V assembly needs spirv-as: install the package spirv-tools"),
+    # A newer LLVM reads the bitcode of an older one, but not the other way round.
+    "bitcode": _Tool(
+        [*(f"llvm-dis-{version}" for version in range(30, 13, -1)), "llvm-dis"],
+        "LLVM bitcode needs llvm-dis: install the package llvm",
+    ),
+}
 
 
 @dataclass(frozen=True)
@@ -51,6 +72,10 @@ class Converter:
         batches = iter(lambda: list(islice(remaining, _BATCH_SIZE)), [])
         return chain.from_iterable(map_in_order(self._convert_batch, batches, self._jobs, lookahead=1))
 
+    def front_ends(self, formats: Collection[str]) -> dict[str, str]:
+        programs = {format: _find_tool(format) for format in _TOOLS if format in formats}
+        return {format: self._version(program) if program else "none" for format, program in programs.items()}
+
     def close(self) -> None:
         self._runner.close()
 
@@ -73,20 +98,23 @@ class Converter:
                         for stage, part in split_stages(shader.data.decode()).items()
                     ]
                 case "spvasm":
-                    return [Module("spirv", self._translate(shader, _assembler(shader.data)))]
+                    return [Module("spirv", self._translate(shader, _assembler_options(shader.data)))]
                 case "bitcode":
-                    return [Module("llvm", self._translate(shader, _disassembler()))]
+                    return [Module("llvm", self._translate(shader, []))]
                 case _:
                     return [Module(shader.format, shader.data, rejection=shader.rejection)]
         except Rejection as rejection:
             return [Module(rejection=rejection)]
 
-    def _translate(self, shader: Shader, command: list[str]) -> bytes:
+    def _translate(self, shader: Shader, options: list[str]) -> bytes:
         """These tools start in a few milliseconds, so their output is not worth caching."""
+        program = _find_tool(shader.format)
+        if program is None:
+            raise Rejection("unsupported", _TOOLS[shader.format].if_missing)
         with tempfile.TemporaryDirectory(prefix="shaderdelta-") as folder:
             Path(folder, "input").write_bytes(shader.data)
             try:
-                result = self._runner.run([*command, "input", "-o", "-"], Path(folder))
+                result = self._runner.run([program, *options, "input", "-o", "-"], Path(folder))
             except Stopped as stopped:
                 raise Rejection(stopped.status, str(stopped)) from None
         if result.returncode or not result.stdout:
@@ -98,13 +126,13 @@ class Converter:
     def _compile_glsl(self, sources: Iterable[GlslSource]) -> dict[GlslSource, Outcome]:
         outcomes: dict[GlslSource, Outcome] = {}
         keys = {}
-        program = GlslTool.find_program() if sources else None
+        program = _find_tool("glsl") if sources else None
         for source in sources:
             if source.stage not in EXTENSIONS:
                 outcomes[source] = Stopped("unsupported", f"the {source.stage} stage is not supported")
             elif program is None:
-                outcomes[source] = Stopped("unsupported", _NO_GLSL_TOOL)
-            elif cached := self._cache.get(key := cache_key(self._version(program), _own_code(), astuple(source))):
+                outcomes[source] = Stopped("unsupported", _GLSL.if_missing)
+            elif cached := self._cache.get(key := cache_key(self._version(program), astuple(source))):
                 outcomes[source] = base64.b64decode(cached) if isinstance(cached, str) else Diagnostic(*cached)
             else:
                 keys[source] = key
@@ -121,9 +149,14 @@ class Converter:
     def _version(self, program: str) -> str:
         if program not in self._versions:
             try:
-                self._versions[program] = self._runner.run([program, "--version"]).stdout.decode(errors="replace")
+                text = self._runner.run([program, "--version"]).stdout.decode(errors="replace")
             except Stopped as stopped:
-                self._versions[program] = str(stopped)
+                text = str(stopped)
+            # LLVM's programs also print the machine's processor, which decides nothing here.
+            lines = [line for line in text.splitlines() if "Host CPU" not in line]
+            number = re.search(r"\d+(?:\.\d+)+", text)
+            digest = cache_key(lines, _own_code())[:12]
+            self._versions[program] = f"{Path(program).name} {number[0] if number else 'unknown'} {digest}"
         return self._versions[program]
 
 
@@ -159,22 +192,14 @@ def _module(shader: Shader, source: GlslSource, outcome: Outcome) -> Module:
 @cache
 def _own_code() -> str:
     """The code here that shapes what the GLSL compiler is given, which is as much a version as the tool's."""
-    names = ["convert.py", "glsl_tools.py", "opengl.py", "opengl_names.py"]
-    return cache_key([(files(__package__) / name).read_text(encoding="utf-8") for name in names])
+    own = [files(__package__) / name for name in ["glsl_tools.py", "opengl.py", "opengl_names.py"]]
+    return cache_key([file.read_text(encoding="utf-8") for file in own])
 
 
-def _assembler(text: bytes) -> list[str]:
-    program = shutil.which("spirv-as")
-    if program is None:
-        raise Rejection("unsupported", "SPIR-V assembly needs spirv-as: install the package spirv-tools")
+def _find_tool(format: str) -> str | None:
+    return next(filter(None, map(shutil.which, _TOOLS[format].programs)), None)
+
+
+def _assembler_options(text: bytes) -> list[str]:
     version = re.search(rb"^; Version: (1\.\d)$", text, re.M)
-    return [program, "--target-env", f"spv{version[1].decode() if version else '1.3'}"]
-
-
-def _disassembler() -> list[str]:
-    # A newer LLVM reads the bitcode of an older one, but not the other way round.
-    names = [*(f"llvm-dis-{version}" for version in range(30, 13, -1)), "llvm-dis"]
-    program = next(filter(None, map(shutil.which, names)), None)
-    if program is None:
-        raise Rejection("unsupported", "LLVM bitcode needs llvm-dis: install the package llvm")
-    return [program]
+    return ["--target-env", f"spv{version[1].decode() if version else '1.3'}"]

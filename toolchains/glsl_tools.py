@@ -5,7 +5,6 @@ it is given batches. glslang would link them into one program, so it gets one fi
 """
 
 import re
-import shutil
 import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -73,10 +72,6 @@ class GlslTool:
         self.program = program
         self._runner = runner
         self._is_glslc = Path(program).name == "glslc"
-
-    @staticmethod
-    def find_program() -> str | None:
-        return shutil.which("glslc") or shutil.which("glslang") or shutil.which("glslangValidator")
 
     def compile(self, sources: Sequence[GlslSource], *, diagnose: bool = True) -> list[Outcome]:
         """SPIR-V for Vulkan 1.1. Without `diagnose`, a Diagnostic may be empty, which saves a process for each."""

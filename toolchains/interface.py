@@ -111,6 +111,13 @@ class Toolchain(ABC):
         `asm` and `ir`.
         """
 
+    def front_ends(self, formats: Collection[str]) -> dict[str, str]:
+        """For each of these shader formats that needs a system tool, which one is installed here, or `none`.
+
+        Results from two machines can be compared only where these agree, as well as the fingerprint.
+        """
+        return {}
+
     @abstractmethod
     def close(self) -> None:
         """Ends the toolchain's processes. A `measure` that another thread is running raises ToolchainError."""

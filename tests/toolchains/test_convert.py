@@ -1,5 +1,6 @@
 """GLSL of every age, and the other formats that need a system tool, become modules that a compiler can read."""
 
+import re
 import shutil
 import subprocess
 from contextlib import closing
@@ -8,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from shaderdelta.corpus import bundled_corpus, find_shaders
-from shaderdelta.toolchains import Settings
+from shaderdelta.toolchains import Settings, open_toolchain
 from shaderdelta.toolchains.cache import Cache
 from shaderdelta.toolchains.convert import Converter
 from tests.programs import require_program
@@ -181,6 +182,15 @@ def test_without_the_tools_each_shader_says_what_to_install(monkeypatch):
     assert {module.rejection.status for (module,) in converted.values()} == {"unsupported"}
     packages = [reason.partition("install the package ")[2] for reason in reasons(converted).values()]
     assert packages == ["glslc or glslang-tools", "spirv-tools", "llvm"]
+
+
+def test_front_ends_name_the_installed_tools_that_the_formats_need(install):
+    install("glslc")
+    with open_toolchain("builtin") as toolchain:
+        assert toolchain.front_ends(["spirv", "llvm"]) == {}
+        front_ends = toolchain.front_ends(["spirv", "glsl", "bitcode"])
+    assert re.fullmatch(r"glslc [\d.]+ \w{12}", front_ends.pop("glsl"))
+    assert front_ends == {"bitcode": "none"}
 
 
 def test_a_shader_test_gives_a_module_for_each_stage(install):
