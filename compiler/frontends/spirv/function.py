@@ -1,0 +1,192 @@
+"""Translates one function, block by block, as the structuriser asks for them."""
+
+from collections.abc import Callable, Sequence
+from itertools import takewhile
+
+from ...errors import CompileError, UnsupportedError
+from ...ir import TRUE, Function, Value, ops, undef
+from ..structurize import Node, structurize
+from . import alu, atomics, composites, glsl, images, lanes, memory
+from .binary import OPERAND_ERRORS, Instruction, Words, locate, malformed, name_of
+from .blocks import KILLS, Graph, SpirvBlock
+from .memory import Effect, FunctionScope
+from .scope import CheckingBuilder, Handler, Scalars, Scope, check_fit
+from .types import SpirvType
+from .usage import find_picked_components
+from .variables import Pointer, Variables, pointee_of, private_variable
+
+_HANDLERS: dict[str, Handler[FunctionScope]] = {
+    **alu.HANDLERS,
+    **composites.HANDLERS,
+    **memory.HANDLERS,
+    **images.HANDLERS,
+    **atomics.HANDLERS,
+    **lanes.HANDLERS,
+}
+_EFFECTS: dict[str, Effect] = {**memory.EFFECTS, **images.EFFECTS, **atomics.EFFECTS, **lanes.EFFECTS}
+_EFFECTS["AssumeTrueKHR"] = lambda *_: None
+
+
+def _parameters(instructions: list[Instruction]) -> list[Instruction]:
+    return list(takewhile(lambda instruction: instruction.name == "FunctionParameter", instructions[1:]))
+
+
+def declare_function(name: str, instructions: list[Instruction], scope: Scope) -> Function:
+    """The function without its body. It takes and returns scalars."""
+    signature = []
+    for instruction in (instructions[0], *_parameters(instructions)):
+        try:
+            type, _ = instruction.operands[:2]
+            signature.append(scope.type(type).scalars)
+        except OPERAND_ERRORS as error:
+            raise locate(error, instruction) from None
+    return Function(name, [scalar for parameter in signature[1:] for scalar in parameter], signature[0])
+
+
+class FunctionTranslator:
+    def __init__(
+        self, function: Function, builder: CheckingBuilder, variables: Variables, callee: Callable[[int], Function]
+    ) -> None:
+        self._function = function
+        self._scope = FunctionScope(builder, function, variables)
+        self._declarations = variables.declarations
+        self._callee = callee
+        self._picked: dict[int, set[int]] = {}
+        self._phi_sources: dict[int, dict[int, int]] = {}
+
+    def translate(self, instructions: list[Instruction]) -> None:
+        scope, parameters = self._scope, _parameters(instructions)
+        self._define_all(parameters, self._function.params)
+        body = instructions[1 + len(parameters) :]
+        if not body:
+            raise locate(UnsupportedError("functions without a body, for linking, are not supported"), instructions[0])
+        self._picked = find_picked_components(body)
+        graph = Graph(scope, body)
+        try:
+            structurize(self._function, scope.b, graph.entry, self, repair=graph.has_kill)
+        except CompileError as error:
+            raise locate(error, instructions[0]) from None
+
+    def emit_node(self, node: Node, phis: list[Value]) -> Sequence[Value]:
+        scope = self._scope
+        block: SpirvBlock = node.key
+        scope.forget_memory()
+        self._define_all(block.phis, phis)
+        try:
+            for instruction in block.body:
+                name, operands, _ = instruction
+                if name in _OWN:
+                    _OWN[name](self, scope.type(operands[0]), operands[1], operands[2:])
+                elif name in _HANDLERS:
+                    type = scope.type(operands[0])
+                    scope.define(operands[1], type, _HANDLERS[name](scope, type, operands[2:]))
+                elif name in _EFFECTS:
+                    _EFFECTS[name](scope, operands)
+                elif name in memory.POINTERS:
+                    self._define_pointer(
+                        operands[1], scope.type(operands[0]), memory.POINTERS[name](scope, operands[2:])
+                    )
+                else:
+                    raise UnsupportedError("this instruction is not supported")
+            instruction = block.terminator
+            return self._exit_operands(instruction)
+        except OPERAND_ERRORS as error:
+            raise locate(error, instruction) from None
+
+    def phi_inputs(self, source: Node, target: Node) -> Sequence[Value]:
+        scope = self._scope
+        block: SpirvBlock = source.key
+        if block.terminator.name in KILLS:
+            return [undef(type) for type in target.phi_types]
+        inputs = []
+        for phi in target.key.phis:
+            if phi.offset not in self._phi_sources:
+                self._phi_sources[phi.offset] = dict(zip(phi.operands[3::2], phi.operands[2::2], strict=False))
+            id = self._phi_sources[phi.offset].get(block.label)
+            if id is None:
+                raise malformed(phi, f"it has no value for its predecessor {block}")
+            try:
+                scalars = scope.value(id)
+                check_fit(scalars, scope.type(phi.operands[0]).scalars, f"%{id}")
+            except OPERAND_ERRORS as error:
+                raise locate(error, phi) from None
+            inputs += scalars
+        return inputs
+
+    def _define_all(self, instructions: list[Instruction], scalars: Scalars) -> None:
+        """Shares out the scalars among parameters or phis."""
+        start = 0
+        for instruction in instructions:
+            try:
+                type = self._scope.type(instruction.operands[0])
+                self._scope.define(instruction.operands[1], type, scalars[start : start + type.width])
+            except OPERAND_ERRORS as error:
+                raise locate(error, instruction) from None
+            start += type.width
+
+    def _define_pointer(self, id: int, type: SpirvType, pointer: Pointer) -> None:
+        self._scope.pointers[id], self._scope.value_types[id] = pointer, type
+
+    def _exit_operands(self, terminator: Instruction) -> Scalars:
+        scope, (name, operands, _) = self._scope, terminator
+        if name in ("BranchConditional", "Switch"):
+            return [scope.scalar(operands[0], "int" if name == "Switch" else "bool")]
+        if name in ("Return", "ReturnValue"):
+            results = scope.value(operands[0]) if name == "ReturnValue" else []
+            check_fit(results, self._function.result_types, "what is returned")
+            return results
+        if name in KILLS:
+            scope.b.add(ops.DISCARD, (TRUE,))
+        return []
+
+    def _load(self, type: SpirvType, id: int, operands: Words) -> None:
+        scope = self._scope
+        scope.define(id, type, scope.load(scope.accessed(operands[0], operands[1:]), self._picked.get(id)))
+
+    def _variable(self, type: SpirvType, id: int, operands: Words) -> None:
+        scope, pointee = self._scope, pointee_of(type)
+        if id in scope.variables.tables:
+            self._define_pointer(id, type, scope.variables.table(id, pointee))
+            return
+        variable = private_variable(self._declarations.names.get(id) or f"v{id}", pointee)
+        self._function.variables.append(variable)
+        self._define_pointer(id, type, Pointer(variable, 0, pointee))
+        if len(operands) > 1:
+            scope.store(scope.pointers[id], scope.value(operands[1]))
+
+    def _copy_object(self, type: SpirvType, id: int, operands: Words) -> None:
+        if type.kind == "pointer":
+            self._define_pointer(id, type, self._scope.pointer(operands[0]))
+        else:
+            self._scope.define(id, type, self._scope.value(operands[0]))
+
+    def _call(self, type: SpirvType, id: int, operands: Words) -> None:
+        scope, callee = self._scope, self._callee(operands[0])
+        args = []
+        for argument in operands[1:]:
+            args += scope.value(argument)
+            scope.b.charge(scope.type_of(argument).width)
+        check_fit(args, [param.type for param in callee.params], "an argument")
+        scope.forget_memory()
+        scope.define(id, type, list(scope.b.add(ops.CALL, args, callee.result_types, function=callee.name).results))
+
+    def _extended(self, type: SpirvType, id: int, operands: Words) -> None:
+        instruction_set = self._declarations.instruction_sets.get(operands[0])
+        if instruction_set is None:
+            raise self._scope.missing(operands[0], "an instruction set")
+        if instruction_set != "GLSL.std.450":
+            raise UnsupportedError(f"the instruction set {instruction_set} is not supported")
+        name = name_of(instruction_set, operands[1])
+        if name not in glsl.HANDLERS:
+            raise UnsupportedError(f"{instruction_set} {name} is not supported")
+        self._scope.define(id, type, glsl.HANDLERS[name](self._scope, type, operands[2:]))
+
+
+# The instructions that need more than a scope. Each takes the result's type and id, and the other operands.
+_OWN: dict[str, Callable[[FunctionTranslator, SpirvType, int, Words], None]] = {
+    "Load": FunctionTranslator._load,
+    "Variable": FunctionTranslator._variable,
+    "CopyObject": FunctionTranslator._copy_object,
+    "FunctionCall": FunctionTranslator._call,
+    "ExtInst": FunctionTranslator._extended,
+}
