@@ -25,6 +25,7 @@ class WorkOrder:
 
     compiler: Compiler
     fingerprint: str
+    front_ends: dict[str, str]
     corpus: str
     verify: bool
     configurations: list[Configuration]
@@ -37,7 +38,7 @@ class WorkOrder:
     def inputs(self, configuration: int, target: str) -> str:
         """The `Run.inputs` of the runs that this configuration and target serve."""
         what = (self.corpus, self.configurations[configuration], target)
-        return value_hash(self.compiler.toolchain, self.fingerprint, self.verify, *what)
+        return value_hash(self.compiler.toolchain, self.fingerprint, self.front_ends, self.verify, *what)
 
 
 def create_batch(session: Session, project_id: int, order: WorkOrder, shaders: int) -> int:

@@ -88,7 +88,7 @@ def compare_runs(
         if len(chosen := selection.choose(names)) < len(names):
             old, new = (_narrowed(side, chosen, str(selection)) for side in (old, new))
     if before.environment != after.environment:
-        note = "not measured with the same installed compiler or project settings as before."
+        note = "not measured with the same installed tools or project settings as before."
         new = replace(new, notes=(*new.notes, note))
     return Comparison(old, new, table or tracker.metric_table)
 

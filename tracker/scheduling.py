@@ -98,6 +98,7 @@ class _Scheduler:
         return WorkOrder(
             compiler=plans[0].compiler,
             fingerprint=plans[0].description.fingerprint,
+            front_ends=self._corpus.front_ends,
             corpus=self._corpus.hash,
             verify=self._tracker.settings.verify,
             configurations=[planned.configuration for planned in plans],
@@ -107,7 +108,8 @@ class _Scheduler:
     def _find_or_add(self, planned: Plan | Broken, commit_id: int, target: str) -> Run:
         settings, request = self._tracker.settings, planned.request
         installed = planned.description.fingerprint if planned.description and not settings.compiler else None
-        environment = value_hash(settings.toolchain, installed, settings.verify, settings.tracked_paths)
+        tools = (settings.toolchain, installed, sorted(set(self._corpus.front_ends.values())))
+        environment = value_hash(*tools, settings.verify, settings.tracked_paths)
         inputs = self._order([planned], [target]).inputs(0, target) if isinstance(planned, Plan) else None
         error = planned.error if isinstance(planned, Broken) else None
         what = (commit_id, request.revision.worktree, request.knobs, target, self._corpus.selection)

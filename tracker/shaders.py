@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from ..corpus import Shader, bundled_corpus, find_shaders
 from ..support.errors import UserError, unknown_name
+from ..toolchains import open_toolchain
 from . import blobs
 from .database import Database
 from .project import Tracker
@@ -63,6 +64,7 @@ class CorpusVersion:
     hash: str
     size: int
     selection: str | None  # None where it is the whole corpus.
+    front_ends: dict[str, str]  # The system tool that reads each of its formats on this machine, such as GLSL's.
 
 
 def project_shaders(tracker: Tracker) -> list[Shader]:
@@ -98,7 +100,9 @@ def store_corpus(tracker: Tracker, selection: Selection) -> CorpusVersion:
         # Last, so that a list in the database vouches for all of its shaders.
         with tracker.database.write() as session:
             blobs.put(session, Blob, {version: listing})
-    return CorpusVersion(version, len(shaders), str(selection) if len(shaders) < len(everything) else None)
+    with open_toolchain(tracker.settings.toolchain) as toolchain:
+        front_ends = toolchain.front_ends({shader.format for shader in everything})
+    return CorpusVersion(version, len(shaders), str(selection) if len(shaders) < len(everything) else None, front_ends)
 
 
 def load_listing(database: Database, corpus: str) -> list[ListedShader]:

@@ -31,7 +31,7 @@ class Bench:
         self._database = database
         self._resources = ExitStack()
         self._toolchain: Toolchain | None = None
-        self._opened_for: tuple[Compiler, str] | None = None
+        self._opened_for: tuple[Compiler, str, dict[str, str]] | None = None
         self._interrupted = threading.Event()
 
     def measure(self, order: WorkOrder, shard: slice) -> tuple[dict[str, list[dict[str, Any]]], dict[str, bytes]]:
@@ -59,24 +59,24 @@ class Bench:
         self._resources.close()
 
     def _toolchain_for(self, order: WorkOrder) -> Toolchain:
-        if self._toolchain and self._opened_for == (order.compiler, order.fingerprint):
+        wanted = (order.compiler, order.fingerprint, order.front_ends)
+        if self._toolchain and self._opened_for == wanted:
             return self._toolchain
         self.clear()
         try:
             self._toolchain = self._resources.enter_context(open_compiler(self._database, order.compiler))
             if self._interrupted.is_set():
                 raise ToolchainError("the worker is stopping")
-            fingerprint = self._toolchain.describe().fingerprint
+            here = {"compiler": self._toolchain.describe().fingerprint, **self._toolchain.front_ends(order.front_ends)}
         except UnreachableError:
             raise
         except UserError as error:
             raise UnsuitableError(str(error)) from error
-        if fingerprint != order.fingerprint:
-            raise UnsuitableError(
-                f"its {order.compiler.toolchain} compiler is version {fingerprint[:12]}, "
-                f"and the run was planned with {order.fingerprint[:12]}"
-            )
-        self._opened_for = (order.compiler, order.fingerprint)
+        for part, version in {"compiler": order.fingerprint, **order.front_ends}.items():
+            if here.get(part) != version:
+                what = part if part == "compiler" else f"tool for {part}"
+                raise UnsuitableError(f"its {what} is {here.get(part)}, and the run was planned with {version}")
+        self._opened_for = wanted
         return self._toolchain
 
 

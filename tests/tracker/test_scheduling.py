@@ -9,6 +9,7 @@ from shaderdelta.support.errors import UserError
 from shaderdelta.tracker.runs import layers_of, load_measurements
 from shaderdelta.tracker.schema import Batch
 from shaderdelta.tracker.shaders import Selection, project_shaders
+from tests.programs import require_program
 from tests.projects import TOY_COMPILER, measure, queue, threshold
 
 
@@ -112,6 +113,19 @@ def test_a_timeout_is_never_passed_on_and_can_be_tried_again(project, tmp_path):
     assert measure(tracker)[0].timeouts == 0
     (again,) = measure(tracker, "HEAD~", retry_timeouts=True)
     assert (again.id, again.timeouts) == (slow.id, 0)
+
+
+def test_installing_a_glsl_compiler_makes_a_new_run(project, tracker, tmp_path, monkeypatch):
+    require_program("glslc", "glslangValidator", package="glslc")
+    project.write_shaders({"plain.frag": "#version 450\nvoid main() {}\n"})
+    (tmp_path / "git").symlink_to(require_program("git", package="git"))
+    with monkeypatch.context() as patch:
+        patch.setenv("PATH", str(tmp_path))
+        (without,) = measure(tracker)
+    assert "install the package glslc" in load_measurements(tracker, without).frame["error"][0]
+    (again,) = queue(tracker)
+    assert again.state == "pending"
+    assert again.environment != without.environment
 
 
 def test_a_pipeline_file_may_be_saved_as_editors_do(project, tracker):

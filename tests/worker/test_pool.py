@@ -63,11 +63,12 @@ def test_a_run_takes_over_the_jobs_of_one_that_was_killed(project, monkeypatch):
     assert measure(tracker)[0].state == "done"
 
 
-def test_a_worker_leaves_alone_what_was_planned_with_another_compiler(project):
+@pytest.mark.parametrize("difference", [{"fingerprint": "other"}, {"front_ends": {"glsl": "other"}}])
+def test_a_worker_leaves_alone_what_was_planned_with_other_tools(project, difference):
     tracker = project.tracker()
     (run,) = queue(tracker)
     with tracker.database.write() as session:
-        order = session.scalar(select(Batch.work_order)) | {"fingerprint": "other"}
+        order = session.scalar(select(Batch.work_order)) | difference
         session.execute(update(Batch).values(work_order=order))
 
     with Executor(tracker.database) as executor:
