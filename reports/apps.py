@@ -9,7 +9,10 @@ from .measurements import Measurements, app_of
 
 def short_app_names(*sides: Measurements) -> dict[str, str]:
     """Each app's name without the directory that all share, nor as many of a database's suffixes as can go."""
-    folders = pl.concat([side.frame.select(app_of(pl.col("shader")).unique()) for side in sides]).to_series()
+    shader = pl.col("shader")
+    # A shader's programs mostly stand together, and finding the folder is what takes the time.
+    folder = app_of(shader.filter(shader.ne_missing(shader.shift()))).unique()
+    folders = pl.concat([side.frame.select(folder) for side in sides]).to_series()
     names = {folder: folder for folder in folders.unique().sort()}
     if all(name.endswith(".foz") for name in names):
         while True:

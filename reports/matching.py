@@ -6,7 +6,7 @@ from itertools import product
 import polars as pl
 
 from .apps import common_directories
-from .measurements import Measurements
+from .measurements import Measurements, places_among_equals
 
 _SAMPLE_SIZE = 200
 _DEEPEST_PREFIX = 32
@@ -23,7 +23,7 @@ def match_names(before: Measurements, after: Measurements) -> tuple[Measurements
 def by_position(side: Measurements) -> Measurements:
     """A radeonsi log whose programs are known only by their place in their file, as old ones are."""
     listed = side.frame.filter(pl.col("stage").is_not_null() | pl.col("variant").is_not_null())
-    place = pl.format("#{}", pl.int_range(1, pl.len() + 1).over("shader"))
+    place = "#" + places_among_equals(listed.select("shader")).cast(pl.String)
     return replace(side, frame=listed.with_columns(stage=pl.lit(None, pl.String), variant=place))
 
 

@@ -110,6 +110,15 @@ def app_of(shader: pl.Expr) -> pl.Expr:
     return shader.str.replace(r"[/\\]?[^/\\]*$", "").replace("", ".")
 
 
+def places_among_equals(keys: pl.DataFrame) -> pl.Series:
+    """For each row, 1 if it is the first with its values, 2 if the second, and so on. `over` takes 20 times as long."""
+    rows = keys.with_row_index("row").with_columns(hash=keys.hash_rows()).sort("hash", maintain_order=True)
+    index = pl.int_range(pl.len(), dtype=pl.UInt32)
+    starts = pl.any_horizontal(pl.col(name).ne_missing(pl.col(name).shift()) for name in ("hash", *keys.columns))
+    places = rows.select(index - pl.when(starts).then(index).forward_fill() + 1).to_series()
+    return places.clone().scatter(rows["row"], places)
+
+
 def telling_columns(frames: Sequence[pl.DataFrame], columns: Sequence[str] = KEY) -> list[str]:
     """Those of `columns` that are not null throughout. The others cost time in a join and decide nothing."""
     return [

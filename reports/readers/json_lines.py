@@ -22,19 +22,51 @@ class JsonLinesReader(Reader):
         return text.str.contains(_OBJECT).any()
 
     def feed(self, batch: Batch) -> None:
+        lines = batch.lines.filter(pl.col("text").str.contains(r'^\s*\{\s*("|$)'))
+        if lines.height:
+            frame = self._read_at_once(lines)
+            self.add([self._read_one_by_one(lines, batch.unterminated) if frame is None else frame])
+
+    def _read_at_once(self, lines: pl.DataFrame) -> pl.DataFrame | None:
+        """Ten times as fast, for lines with nothing wrong in them. Otherwise None."""
+        if lines["text"].str.contains(r"\\u[dD]|:\s*(?:true|false)").any():
+            return None
+        try:
+            objects = pl.read_ndjson(lines["text"].str.join("\n")[0].encode(), infer_schema_length=None)
+            metrics = objects["metrics"].struct.unnest().get_columns()
+            shaders, statuses = objects["shader"], objects["status"].drop_nulls()
+        except (pl.exceptions.PolarsError, TypeError):
+            return None
+        fields = [objects[name] for name in FIELDS if name in objects and objects[name].count()]
+        if not (
+            objects.height == lines.height
+            and all(field.dtype == pl.String and (field != "").all() for field in fields)
+            and not shaders.has_nulls()
+            and set(statuses.unique()) <= set(STATUSES)
+            and all(metric.dtype in (pl.Int64, pl.Float64) and (metric.abs() < 1e18).all() for metric in metrics)
+            and len({self.table[metric.name].name for metric in metrics}) == len(metrics)
+        ):
+            return None
+        names = self.metric_names([metric.name for metric in metrics])
+        frame = pl.DataFrame([lines["line"], *fields, *map(pl.Series.alias, metrics, names)])
+        if "stage" not in frame:
+            return frame
+        return frame.with_columns(frame["stage"].replace({name: _stage(name) for name in frame["stage"].unique()}))
+
+    def _read_one_by_one(self, lines: pl.DataFrame, unterminated: bool) -> pl.DataFrame:
         rows = []
-        for line, text in batch.lines.filter(pl.col("text").str.contains(r'^\s*\{\s*("|$)')).iter_rows():
+        for line, text in lines.iter_rows():
             try:
                 row = json.loads(text)
             except (ValueError, RecursionError) as error:
-                if not batch.unterminated:
+                if not unterminated:
                     raise self.error(line, f"this is not valid JSON: {getattr(error, 'msg', error)}.") from error
                 self.cut_off = line
                 continue
             if cause := _fault(row):
                 raise self.error(line, cause)
             rows.append({**row, "line": line, "stage": _stage(row.get("stage"))})
-        self.add([self.frame_of(rows)])
+        return self.frame_of(rows)
 
 
 @functools.lru_cache

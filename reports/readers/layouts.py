@@ -5,6 +5,7 @@ The patterns mean the same to both, and never need to backtrack, which halves th
 """
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -20,6 +21,8 @@ _NUMBERS: dict[Kind, str] = {
 }
 _NAME = r"[^\s:,]*[^\W\d][^\s:,]*(?: [^\s:,]+)*"
 _MAX_ITEM_LENGTH = 200
+# The fast engine behind Polars's patterns takes 16 groups at most.
+_GROUPS_PER_PASS = 15
 
 # Items that are not a value and a name: a pattern, and the column that its group fills.
 _SPECIAL_ITEMS: tuple[tuple[str, tuple[str, Kind] | None], ...] = (
@@ -41,6 +44,14 @@ class Layout:
 
     unread: list[str] = field(default_factory=list)
     """The items that were not understood."""
+
+    def passes(self) -> Iterator[str]:
+        """Patterns for a whole message that share out the groups. Each ends in an empty group, to show a match."""
+        head, *groups = re.split(r"(?<!\\)\((?!\?)", self.pattern)
+        for start in range(0, max(len(groups), 1), _GROUPS_PER_PASS):
+            wanted = range(start, start + _GROUPS_PER_PASS)
+            parts = (f"({group}" if index in wanted else f"(?:{group}" for index, group in enumerate(groups))
+            yield rf"^{head}{''.join(parts)}()[\s,]*$"
 
     def skip(self, text: str) -> str:
         """The pattern for text that is not understood, whatever numbers it holds."""

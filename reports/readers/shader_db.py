@@ -9,6 +9,7 @@ from urllib.parse import unquote
 import polars as pl
 
 from ..log_line import FIELD_PREFIXES
+from ..measurements import places_among_equals
 from ..metrics import MetricTable
 from .base import Reader, with_stages
 from .layouts import MAX_MESSAGE_LENGTH, Layout, items_layout, pairs_layout
@@ -92,11 +93,12 @@ class ShaderDbReader(Reader):
         """The rows for the messages that have this layout, and the other messages."""
         spellings = [spelling for spelling, kind in layout.columns if kind != "field"]
         names = iter(self.metric_names(spellings))
-        groups = messages["message"].str.extract_groups(rf"^{layout.pattern}()[\s,]*$").struct.unnest()
-        fits = groups[:, -1].is_not_null()
+        passes = [messages["message"].str.extract_groups(pattern).struct.unnest() for pattern in layout.passes()]
+        fits = passes[0][:, -1].is_not_null()
+        groups = [group for found in passes for group in found.get_columns()[:-1]]
         others = messages.filter(~fits)
         if others.height:
-            messages, groups = messages.filter(fits), groups.filter(fits)
+            messages, groups = messages.filter(fits), [group.filter(fits) for group in groups]
         if not spellings and not any(name in FIELD_PREFIXES for name, _ in layout.columns):
             self.damaged += messages["line"].to_list()
             return pl.DataFrame(), others
@@ -106,7 +108,7 @@ class ShaderDbReader(Reader):
             self.log_format = layout.log_format
         columns = [
             _field(name, values) if kind == "field" else values.cast(_DTYPES[kind]).alias(next(names))
-            for (name, kind), values in zip(layout.columns, groups, strict=False)
+            for (name, kind), values in zip(layout.columns, groups, strict=True)
         ]
         return messages.drop("message").hstack(columns), others
 
@@ -260,7 +262,7 @@ def _with_repeats_numbered(frame: pl.DataFrame) -> pl.DataFrame:
     """radeonsi lists every variant that it compiled, unnamed, so each is known by its place in its file."""
     for name in {"stage", "error"} - set(frame.columns):
         frame = frame.with_columns(pl.lit(None, pl.String).alias(name))
-    listed = pl.col("error").is_null() | (pl.col("error") == LLVM_FAILURE)
-    place = listed.cum_sum().over("shader", "stage")
-    numbered = listed & ((place > 1) | pl.col("stage").is_null())
-    return frame.with_columns(variant=pl.when(numbered).then(pl.format("#{}", place)))
+    listed = frame["error"].is_null() | (frame["error"] == LLVM_FAILURE)
+    place = places_among_equals(frame["shader", "stage"].with_columns(listed))
+    numbered = listed & ((place > 1) | frame["stage"].is_null())
+    return frame.with_columns(variant=pl.when(numbered).then("#" + place.cast(pl.String)))

@@ -5,6 +5,7 @@ import json
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -103,13 +104,10 @@ def test_bad_input_exits_with_2(write, arguments, message):
     assert result.stderr.decode().startswith(f"error: {message}")
 
 
-def test_imported_logs_compare_as_their_report_does(write):
-    write(intel("ci/1/sky/a", 100) + intel("ci/1/sky/b", 7), intel("ci/2/sky/a", 90) + intel("ci/2/sky/b", 7))
-    git = ["git", "-c", "user.name=Test", "-c", "user.email=test@example.invalid"]
-    subprocess.run([*git, "init", "-q"], check=True)
-    for subject in ("First", "Second"):
-        subprocess.run([*git, "commit", "-q", "--allow-empty", "-m", subject], check=True)
-    assert invoke("init").exit_code == 0
+def test_imported_logs_compare_as_their_report_does(project):
+    Path("before").write_text(intel("ci/1/sky/a", 100) + intel("ci/1/sky/b", 7))
+    Path("after").write_text(intel("ci/2/sky/a", 90) + intel("ci/2/sky/b", 7))
+    project.commit("Second")
 
     assert invoke("import", "before", "--commit", "HEAD~", "--target", "skl").stdout.startswith("Imported 2 programs")
     first, second = (invoke("import", "after", "--commit", "HEAD", "--target", "skl").stdout for _ in range(2))

@@ -85,6 +85,18 @@ def test_many_layouts_keep_their_order():
     assert log.frame["extra19"].sum() == 3
 
 
+def test_a_message_may_have_many_metrics():
+    items = ", ".join(f"{n} (m{n})" for n in range(40))
+    log = parse_log(f"a - FS shader: {items}\nb - FS shader: 1 inst\n", "log")
+    assert log.frame[log.metrics].row(0) == (*range(40), None)
+
+
+def test_json_metrics_may_be_spelled_in_two_ways():
+    rows = [program("a", inst=1, stage="FS"), program("b", instructions=2)]
+    log = parse_log("".join(json.dumps(row) + "\n" for row in rows), "log")
+    assert log.frame["stage", "instructions"].rows() == [("fragment", 1), ("fragment", 2)]
+
+
 def test_a_metric_may_be_whole_in_one_line_and_fractional_in_the_next():
     log = parse_log("a - FS shader: 3 cycles\nb - FS shader: 0.5 cycles\nc - FS shader: 70000 cycles\n", "log")
     assert log.frame["cycles"].to_list() == [3, 0.5, 70000]
@@ -190,6 +202,9 @@ def test_fossilize_path_with_a_comma():
         ('{"shader": "a", "status": "fine"}\n', 'log:1: "status" is "fine"'),
         ('{"shader": "a"}\n{"shader": "b", "metrics": {"x": "1"}}\n', 'log:2: metric "x" must be a number'),
         ('{"shader": "a", "metrics": {"x": NaN}}\n', 'metric "x" must be a number'),
+        (json.dumps(program("a", x=1)) + "\n" + json.dumps(program("b", x=True)) + "\n", "log:2: metric"),
+        (json.dumps(program("a", x=1)) + "\n" + json.dumps(program("b", x="2")) + "\n", "log:2: metric"),
+        ('{"shader": "a", "x": ' + "[" * 50_000 + "]" * 50_000 + "}\n", "log:1: this is not valid JSON"),
         ('{"shader": "a", "entry": 3}\n', '"entry" must be a string'),
         ('{"shader": "a",\n', "log:1: this is not valid JSON"),
         ('{"shader": "\\ud800", "status": "failed"}\n', "unpaired"),

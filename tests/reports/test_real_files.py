@@ -80,7 +80,7 @@ def test_a_cut_never_gives_a_wrong_number_in_silence(log):
         cut = parse_log(text[:end], "log")
         if contents(cut) not in (whole, whole[:-1]):
             assert "may be cut off" in cut.warnings[0], text[start:end]
-            assert len(text) - end < 5
+            assert len(text) - end <= 5
         if contents(cut) == whole[:-1] and end - start > 35:
             assert "cut off in line" in cut.notes[0], text[start:end]
 

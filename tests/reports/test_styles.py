@@ -1,6 +1,8 @@
 """What each style says, above all where the scripts say too little."""
 
 import json
+import re
+from pathlib import Path
 
 import pytest
 
@@ -197,3 +199,17 @@ def test_colour_marks_direction():
     total = lines(comparison, "radeonsi", colour=True)[-1]
     assert "\x1b[1;31m  100.00 %" in total
     assert "\x1b[1;32m  -50.00 %" in total
+
+
+def test_every_json_field_is_documented():
+    before = [program(name, cycles=1, spills=0, code_hash="1") for name in "abc"]
+    after = [program("a", cycles=2, spills=1), program("b", "failed"), {**before[2], "code_hash": "2"}]
+
+    def keys(value):
+        if isinstance(value, dict):
+            return set(value).union(*map(keys, value.values()))
+        return set().union(*map(keys, value)) if isinstance(value, list) else set()
+
+    manual = (Path(__file__).parents[2] / "docs/reports.md").read_text(encoding="utf-8").partition("## JSON")[2]
+    fields = keys(json.loads(render(compare_rows(before, after), "json"))) - {"cycles", "spills"}
+    assert {field for field in fields if not re.search(f'[`"]{field}[`"]', manual)} == set()
