@@ -6,9 +6,10 @@ The current one carries the state of every register and unit through the whole p
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import cache
 from typing import NamedTuple
 
-from ..machine import Operand, Reg
+from ..machine import Operand, Reg, RegisterFile
 from . import isa, timing
 from .encoding import Native, is_64_bit
 from .isa import GRF_WORDS, Port
@@ -30,24 +31,26 @@ class Estimate(NamedTuple):
 
 WeightedBlocks = Sequence[tuple[int, Sequence[Native]]]
 
-_FILES = {
-    file: number for number, file in enumerate((isa.LANES, isa.SCALARS, isa.FLAGS, isa.LANE_SLOTS, isa.SCALAR_SLOTS))
-}
+_FILES = (isa.LANES, isa.SCALARS, isa.FLAGS, isa.LANE_SLOTS, isa.SCALAR_SLOTS)
 _QUARTERS = 4
 
 
 def _places(operands: Sequence[Operand], native: Native) -> list[int]:
     """A number for each GRF, scalar word or part of a flag."""
-    whole_thread = native.instr.lanes is not None
-    quarters = range(_QUARTERS) if whole_thread else range(native.first // 8, (native.first + native.lanes) // 8)
+    first, lanes = (native.first, native.lanes) if native.instr.lanes is None else (0, _QUARTERS * GRF_WORDS)
     places: list[int] = []
     for reg in operands:
         if type(reg) is Reg:
-            file = _FILES[reg.file]
-            for unit in reg.units:
-                start = (unit * len(_FILES) + file) * _QUARTERS
-                places += [start + quarter for quarter in quarters] if reg.cls.per_lane else (start,)
+            places += _places_of(reg.file, reg.number, reg.size, first, lanes)
     return places
+
+
+@cache
+def _places_of(file: RegisterFile, number: int, size: int, first: int, lanes: int) -> tuple[int, ...]:
+    is_scalar = file is isa.SCALARS or file is isa.SCALAR_SLOTS
+    quarters = range(1) if is_scalar else range(first // GRF_WORDS, (first + lanes) // GRF_WORDS)
+    starts = [(unit * len(_FILES) + _FILES.index(file)) * _QUARTERS for unit in range(number, number + size)]
+    return tuple(start + quarter for start in starts for quarter in quarters)
 
 
 def per_block(blocks: WeightedBlocks) -> Estimate:
@@ -59,8 +62,6 @@ def per_block(blocks: WeightedBlocks) -> Estimate:
         for native in natives:
             instr = native.instr
             written = _places(instr.defs, native)
-            # Control flow and side effects are barriers, whose edges in the scheduler's graph carry no latency of their
-            # own. Their sources still do.
             start = max([clock, *(ready.get(place, 0) for place in _places(instr.args, native) + written)])
             issue = timing.ISSUE_CYCLES * (2 if native.lanes > GRF_WORDS else 1)
             steps[-1].append(Step(issue, start - clock))

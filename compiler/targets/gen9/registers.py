@@ -24,6 +24,7 @@ from ..machine import (
 from . import isa
 from .emitter import Emitter
 from .isa import GRF_WORDS, LANES, SCALARS, UD, Action, Instruction, Message, Port, Source
+from .reorder import reduce_pressure
 from .timing import SCHEDULER_TIMING
 
 _SCALAR_SLACK = 2 * GRF_WORDS
@@ -32,6 +33,7 @@ _MAX_SCALAR_WORDS = 16 * GRF_WORDS
 _SCALAR_WORDS_WHEN_SPILLING = 5 * GRF_WORDS
 _SHARES = (1.0, 0.75)
 """How much of the file each attempt lets the scheduler fill. Tuples may not fit into the gaps that it leaves."""
+_MOST_SAVED_BY_ORDER = 0.5
 _LARGEST_INSTRUCTION = 32
 """In units: a gradient sample's payload and the copies that gather it."""
 
@@ -74,16 +76,23 @@ class Allocator:
     def __init__(self, selected: Emitter) -> None:
         self.program = selected.program
         self.payload = selected.payload
+        self._measure()
+
+    def _measure(self) -> None:
         self._unscheduled = [block.instrs for block in self.program.blocks]
         self._liveness = Liveness(self.program, (LANES, SCALARS))
         self._lane_peak = max(self._liveness.pressure(LANES))
         self._scalar_peak = max(self._liveness.pressure(SCALARS))
 
     def might_fit(self, width: int, grfs: int) -> bool:
-        return self._lane_peak <= self._units(width, grfs, min(self._scalar_peak, _MAX_SCALAR_WORDS))
+        """Saves trying where even the best order is far from enough."""
+        return self._lane_peak * _MOST_SAVED_BY_ORDER <= self._units(width, grfs, 0)
 
     def fit(self, width: int, grfs: int, may_spill: bool) -> Usage | None:
         """None if the program would have to spill, and may not."""
+        if self._lane_peak > _SHARES[-1] * self._units(width, grfs, 0):
+            reduce_pressure(self.program, self._liveness)
+            self._measure()
         scalar_words = min(self._scalar_peak + _SCALAR_SLACK, _MAX_SCALAR_WORDS) if self._scalar_peak else 0
         units = self._units(width, grfs, scalar_words)
         for limit in [limit for share in _SHARES if (limit := int(share * units)) >= self._lane_peak]:

@@ -4,6 +4,7 @@
 %r = fsub %c, %p      ->      %r = ffma (fneg %a), %b, %c
 """
 
+from collections import Counter
 from functools import cache
 
 from ...ir import Instr, Value, ops
@@ -14,14 +15,17 @@ from .features import Features
 _SUMS = (ops.FADD, ops.FSUB)
 _MODIFIERS = (ops.FNEG, ops.FABS)
 _MAX_MODIFIERS = 2
+_MAX_CHAIN = 3
 
 
 def fuse_multiply_add(features: Features) -> Pass:
     @module_pass(inexact=True, required=True)
     def fuse_multiply_add(context: Context) -> None:
         """Fuse each multiply that only adds use."""
+        function = context.module.entry
         # Asked before any of a product's sums has changed.
         only_feeds_sums = cache(_only_feeds_sums)
+        constants = Counter(arg for instr in function.body.instrs() for arg in instr.args if arg.is_literal)
 
         def fused(instr: Instr) -> Value | None:
             if instr.op not in _SUMS or instr.result.type not in features.fuses or instr.args[0] is instr.args[1]:
@@ -30,12 +34,12 @@ def fuse_multiply_add(features: Features) -> Pass:
                 product, modifiers = _product_under(instr.args[index])
                 if product is None or not only_feeds_sums(product.result):
                     continue
-                # No three-source instruction holds two constants, whereas the multiply and the add hold one each.
-                if not (instr.args[1 - index].is_literal and any(arg.is_literal for arg in product.args)):
+                # The multiply and the add can each hold a constant. Fused, both would need an instruction to set them.
+                if not (constants[instr.args[1 - index]] == 1 and any(constants[arg] == 1 for arg in product.args)):
                     return _fuse(instr, index, product, modifiers)
-            return None
+            return _into_chain(instr)
 
-        context.fired(expand(context.module.entry, fused))
+        context.fired(expand(function, fused))
 
     return fuse_multiply_add
 
@@ -55,6 +59,25 @@ def _only_feeds_sums(value: Value, depth: int = _MAX_MODIFIERS) -> bool:
         user.op in _SUMS or (user.op in _MODIFIERS and depth > 0 and _only_feeds_sums(user.result, depth - 1))
         for user in value.uses
     )
+
+
+def _into_chain(total: Instr) -> Value | None:
+    """Adds to a dot product at its start, where a multiply is still alone."""
+    for link, addend in (total.args, total.args[::-1]) if total.op is ops.FADD else ():
+        chain: list[Instr] = []
+        while len(chain) < _MAX_CHAIN and (step := link.defined_by(ops.FFMA)) and _is_used_once(step, total):
+            chain.append(step)
+            link = step.args[2]
+        if chain and (product := link.defined_by(ops.FMUL)) and _is_used_once(product, total):
+            code = Code.preceding(total)
+            for step in (product, *reversed(chain)):
+                addend = code(ops.FFMA, *step.args[:2], addend)
+            return addend
+    return None
+
+
+def _is_used_once(instr: Instr, beside: Instr) -> bool:
+    return instr.block is beside.block and len(instr.result.uses) == 1
 
 
 def _fuse(total: Instr, index: int, product: Instr, modifiers: list[ops.Op]) -> Value:

@@ -1,0 +1,96 @@
+"""Orders for when registers are short, which ignore latency.
+
+An instruction that frees as many registers as it takes goes as soon as it can. The others go in their old order, or
+else only when a result of the block needs them. Neither way is the better one for all programs.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+from ..machine import Instr, Liveness, Reg
+from ..machine.schedule import dependences
+from .isa import LANES, Program
+
+
+def reduce_pressure(program: Program, liveness: Liveness) -> None:
+    """Gives the blocks new lists, in the order that needs the fewest registers."""
+    before = [block.instrs for block in program.blocks]
+    candidates = [(max(liveness.pressure(LANES)), before)]
+    for on_demand in (False, True):
+        for block, instrs in zip(program.blocks, before, strict=True):
+            block.instrs = _Order(instrs, liveness.live_out[block]).arrange(on_demand)
+        peak = max(Liveness(program, (LANES,)).pressure(LANES))
+        candidates.append((peak, [block.instrs for block in program.blocks]))
+    _, best = min(candidates, key=lambda candidate: candidate[0])
+    for block, instrs in zip(program.blocks, best, strict=True):
+        block.instrs = instrs
+
+
+class _Order:
+    def __init__(self, instrs: Sequence[Instr[Any]], live_out: set[Reg]) -> None:
+        self._instrs = instrs
+        self._live_out = live_out
+        self._reads = [
+            dict.fromkeys(arg for arg in instr.args if type(arg) is Reg and arg.file is LANES) for instr in instrs
+        ]
+        self._readers: dict[Reg, set[int]] = defaultdict(set)
+        for index, regs in enumerate(self._reads):
+            for reg in regs:
+                self._readers[reg].add(index)
+        self._followers: dict[int, list[tuple[int, int]]] = {}
+        self._awaited: dict[int, dict[int, None]] = {}
+        """For each instruction of the current stretch that is still to go, those that must go first."""
+        self._order: list[int] = []
+
+    def arrange(self, on_demand: bool) -> list[Instr[Any]]:
+        instrs = self._instrs
+        no_latencies = [0] * len(instrs)
+        for stop in [*(index for index, instr in enumerate(instrs) if instr.is_barrier), len(instrs)]:
+            stretch = range(len(self._order), stop)
+            self._followers = dependences(instrs, stretch, no_latencies) | {stop: []}
+            self._awaited = {index: {} for index in stretch}
+            for index in stretch:
+                for follower, _ in self._followers[index]:
+                    self._awaited[follower][index] = None
+            for index in stretch:
+                if not (on_demand and self._followers[index]):
+                    self._demand(index)
+            if stop < len(instrs):
+                self._awaited[stop] = {}
+                self._take(stop)
+        return [instrs[index] for index in self._order]
+
+    def _demand(self, index: int) -> None:
+        pending = [index]
+        while pending:
+            awaited = self._awaited.get(pending[-1])
+            if awaited:
+                pending += reversed(awaited)
+            elif awaited is None:
+                pending.pop()
+            else:
+                self._take(pending.pop())
+
+    def _take(self, first: int) -> None:
+        """Places an instruction, and then all that this lets go at no cost."""
+        candidates = [first]
+        while candidates:
+            index = candidates.pop()
+            if self._awaited.get(index) != {} or not (index == first or self._costs_nothing(index)):
+                continue
+            del self._awaited[index]
+            self._order.append(index)
+            for reg in self._reads[index]:
+                self._readers[reg].discard(index)
+                if len(self._readers[reg]) == 1:
+                    candidates += self._readers[reg]
+            for follower, _ in reversed(self._followers[index]):
+                self._awaited[follower].pop(index, None)
+                candidates.append(follower)
+
+    def _costs_nothing(self, index: int) -> bool:
+        freed = sum(
+            reg.size for reg in self._reads[index] if len(self._readers[reg]) == 1 and reg not in self._live_out
+        )
+        return freed >= max(1, sum(reg.size for reg in self._instrs[index].defs if reg.file is LANES))
