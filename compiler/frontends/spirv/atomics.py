@@ -6,8 +6,8 @@ from functools import partial
 
 from ...ir import Value, const, ops
 from .binary import Words
+from .function_scope import Effect, FunctionScope, ImageAddress
 from .images import emit_image
-from .memory import Effect, FunctionScope, ImageAddress
 from .scope import Handlers, Scalars, check_fit
 from .types import SpirvType
 
@@ -43,18 +43,16 @@ def _ordered(scope: FunctionScope, operands: Words) -> Iterator[None]:
         scope.b.add(ops.FENCE)
 
 
-def _texel(scope: FunctionScope, id: int, data: Scalars) -> ImageAddress:
-    dim, args = scope.texels[id]
-    return ImageAddress(dim, {**args, "data": data[:1], "expected": data[1:]})
+def _with_data(texel: ImageAddress, *data: Value) -> ImageAddress:
+    return ImageAddress(texel.dim, {**texel.args, "data": list(data[:1]), "expected": list(data[1:])})
 
 
 def _atomic(scope: FunctionScope, type: SpirvType, operands: Words, operation: str, *data: Value) -> Scalars:
     for value in data:
         check_fit([value], type.scalars, "the operand")
     with _ordered(scope, operands):
-        if operands[0] in scope.texels:
-            texel = _texel(scope, operands[0], list(data))
-            return emit_image(scope, ops.IMAGE_ATOMIC, texel, type.scalars, operation=operation)
+        if texel := scope.texel(operands[0]):
+            return emit_image(scope, ops.IMAGE_ATOMIC, _with_data(texel, *data), type.scalars, operation=operation)
         address, offset, *_ = scope.pointer(operands[0])
         scope.forget_memory()
         return [scope.b.emit(ops.ATOMIC, address, *data, offset=offset, operation=operation)]
@@ -85,16 +83,16 @@ def _compare_exchange(scope: FunctionScope, type: SpirvType, operands: Words) ->
 @HANDLERS.register("AtomicLoad")
 def _load(scope: FunctionScope, type: SpirvType, operands: Words) -> Scalars:
     with _ordered(scope, operands):
-        if operands[0] in scope.texels:
-            return emit_image(scope, ops.IMAGE_LOAD, _texel(scope, operands[0], []), type.scalars)
+        if texel := scope.texel(operands[0]):
+            return emit_image(scope, ops.IMAGE_LOAD, texel, type.scalars)
         return scope.load(scope.pointer(operands[0])._replace(volatile=True))
 
 
 def _store(scope: FunctionScope, operands: Words) -> None:
     data = [scope.scalar(operands[3])]
     with _ordered(scope, operands):
-        if operands[0] in scope.texels:
-            emit_image(scope, ops.IMAGE_STORE, _texel(scope, operands[0], data), [])
+        if texel := scope.texel(operands[0]):
+            emit_image(scope, ops.IMAGE_STORE, _with_data(texel, *data), [])
         else:
             scope.store(scope.pointer(operands[0])._replace(volatile=True), data)
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from ...errors import CompileError
 from ...ir.cfg import IfHint
 from ..structurize import Branch, Exit, Goto, Node, Return, Switch, Unreachable
+from ..structurize.flow import Flow, make_vertices
 from .binary import OPERAND_ERRORS, Instruction, Words, locate, malformed
 from .declarations import literal
 from .scope import Scope
@@ -33,17 +34,26 @@ class SpirvBlock:
 class Graph:
     """The nodes of one function. Each has a SpirvBlock as its key."""
 
-    def __init__(self, scope: Scope, instructions: list[Instruction]) -> None:
+    def __init__(self, scope: Scope, body: list[Instruction], parameters: list[Instruction]) -> None:
         self._scope = scope
-        self._instructions = instructions
+        self._instructions = parameters + body
         self._result_types: dict[int, int] = {}
-        self._nodes = {block.label: Node(block) for block in _split_blocks(instructions)}
+        self._nodes = {block.label: Node(block) for block in _split_blocks(body)}
         self.entry = next(iter(self._nodes.values()))
         for node in self._nodes.values():
             self._describe(node)
+        self._vertices = make_vertices(self.entry)
+        self._flow = Flow(self._vertices[self.entry])
         self.has_kill = any(node.key.terminator.name in KILLS for node in self._nodes.values())
         if self.has_kill:
             self._continue_after_kills()
+
+    def dominates(self, dominator: Node, node: Node) -> bool:
+        """In the graph as it was written, where a kill leads nowhere."""
+        vertices = self._vertices
+        return node not in vertices or (
+            dominator in vertices and self._flow.dominates(vertices[dominator], vertices[node])
+        )
 
     def _node(self, label: int) -> Node:
         if label not in self._nodes:

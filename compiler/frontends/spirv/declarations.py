@@ -15,9 +15,16 @@ from .types import ImageShape, SpirvType
 
 _VECTOR_SIZES = (2, 3, 4, 8, 16)
 _DEBUG_SETS = ("NonSemantic.", "DebugInfo", "OpenCL.DebugInfo")
-_IGNORED = ("Capability", "Extension", "MemoryModel", "DecorationGroup")
-_IGNORED += ("DecorateId", "DecorateString", "MemberDecorateString")
-EXTENDED_INSTRUCTIONS = ("ExtInst", "ExtInstWithForwardRefsKHR")
+_IGNORED = (
+    "Capability",
+    "Extension",
+    "MemoryModel",
+    "DecorationGroup",
+    "DecorateId",
+    "DecorateString",
+    "MemberDecorateString",
+)
+_EXTENDED_INSTRUCTIONS = ("ExtInst", "ExtInstWithForwardRefsKHR")
 
 
 class Entry(NamedTuple):
@@ -82,7 +89,9 @@ class Declarations:
         for instruction in instructions:
             name, operands, _ = instruction
             try:
-                if name in EXTENDED_INSTRUCTIONS and self.instruction_sets.get(operands[2], "").startswith(_DEBUG_SETS):
+                if name in _EXTENDED_INSTRUCTIONS and self.instruction_sets.get(operands[2], "").startswith(
+                    _DEBUG_SETS
+                ):
                     continue
                 if name == "Function":
                     if body is not None:

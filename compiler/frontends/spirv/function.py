@@ -9,7 +9,7 @@ from ..structurize import Node, structurize
 from . import alu, atomics, composites, glsl, images, lanes, memory
 from .binary import OPERAND_ERRORS, Instruction, Words, locate, malformed, name_of
 from .blocks import KILLS, Graph, SpirvBlock
-from .memory import Effect, FunctionScope
+from .function_scope import Effect, FunctionScope
 from .scope import CheckingBuilder, Handler, Scalars, Scope, check_fit
 from .types import SpirvType
 from .usage import find_picked_components
@@ -43,35 +43,42 @@ def declare_function(name: str, instructions: list[Instruction], scope: Scope) -
     return Function(name, [scalar for parameter in signature[1:] for scalar in parameter], signature[0])
 
 
-class FunctionTranslator:
-    def __init__(
-        self, function: Function, builder: CheckingBuilder, variables: Variables, callee: Callable[[int], Function]
-    ) -> None:
-        self._function = function
-        self._scope = FunctionScope(builder, function, variables)
-        self._declarations = variables.declarations
-        self._callee = callee
-        self._picked: dict[int, set[int]] = {}
-        self._phi_sources: dict[int, dict[int, int]] = {}
-
-    def translate(self, instructions: list[Instruction]) -> None:
-        scope, parameters = self._scope, _parameters(instructions)
-        self._define_all(parameters, self._function.params)
-        body = instructions[1 + len(parameters) :]
+def translate_function(
+    function: Function,
+    instructions: list[Instruction],
+    builder: CheckingBuilder,
+    variables: Variables,
+    callee: Callable[[int], Function],
+) -> None:
+    """Writes the body of a declared function."""
+    parameters = _parameters(instructions)
+    body = instructions[1 + len(parameters) :]
+    try:
         if not body:
-            raise locate(UnsupportedError("functions without a body, for linking, are not supported"), instructions[0])
+            raise UnsupportedError("functions without a body, for linking, are not supported")
+        graph = Graph(Scope(builder, variables.declarations.scope), body, parameters)
+        builder.move_to_end(function.body.first)
+        translator = _Translator(FunctionScope(builder, function, graph, variables), body, callee)
+        translator.define_all(parameters, function.params)
+        structurize(function, builder, graph.entry, translator, repair=graph.has_kill)
+    except CompileError as error:
+        raise locate(error, instructions[0]) from None
+
+
+class _Translator:
+    def __init__(self, scope: FunctionScope, body: list[Instruction], callee: Callable[[int], Function]) -> None:
+        self._scope = scope
+        self._function = scope.function
+        self._declarations = scope.variables.declarations
+        self._callee = callee
         self._picked = find_picked_components(body)
-        graph = Graph(scope, body)
-        try:
-            structurize(self._function, scope.b, graph.entry, self, repair=graph.has_kill)
-        except CompileError as error:
-            raise locate(error, instructions[0]) from None
+        self._phi_sources: dict[int, dict[int, int]] = {}
 
     def emit_node(self, node: Node, phis: list[Value]) -> Sequence[Value]:
         scope = self._scope
         block: SpirvBlock = node.key
-        scope.forget_memory()
-        self._define_all(block.phis, phis)
+        scope.enter(node)
+        self.define_all(block.phis, phis)
         try:
             for instruction in block.body:
                 name, operands, _ = instruction
@@ -83,7 +90,7 @@ class FunctionTranslator:
                 elif name in _EFFECTS:
                     _EFFECTS[name](scope, operands)
                 elif name in memory.POINTERS:
-                    self._define_pointer(
+                    scope.define_pointer(
                         operands[1], scope.type(operands[0]), memory.POINTERS[name](scope, operands[2:])
                     )
                 else:
@@ -113,7 +120,7 @@ class FunctionTranslator:
             inputs += scalars
         return inputs
 
-    def _define_all(self, instructions: list[Instruction], scalars: Scalars) -> None:
+    def define_all(self, instructions: list[Instruction], scalars: Scalars) -> None:
         """Shares out the scalars among parameters or phis."""
         start = 0
         for instruction in instructions:
@@ -123,9 +130,6 @@ class FunctionTranslator:
             except OPERAND_ERRORS as error:
                 raise locate(error, instruction) from None
             start += type.width
-
-    def _define_pointer(self, id: int, type: SpirvType, pointer: Pointer) -> None:
-        self._scope.pointers[id], self._scope.value_types[id] = pointer, type
 
     def _exit_operands(self, terminator: Instruction) -> Scalars:
         scope, (name, operands, _) = self._scope, terminator
@@ -146,17 +150,17 @@ class FunctionTranslator:
     def _variable(self, type: SpirvType, id: int, operands: Words) -> None:
         scope, pointee = self._scope, pointee_of(type)
         if id in scope.variables.tables:
-            self._define_pointer(id, type, scope.variables.table(id, pointee))
+            scope.define_pointer(id, type, scope.variables.table(id, pointee))
             return
         variable = private_variable(self._declarations.names.get(id) or f"v{id}", pointee)
         self._function.variables.append(variable)
-        self._define_pointer(id, type, Pointer(variable, 0, pointee))
+        scope.define_pointer(id, type, Pointer(variable, 0, pointee))
         if len(operands) > 1:
-            scope.store(scope.pointers[id], scope.value(operands[1]))
+            scope.store(scope.pointer(id), scope.value(operands[1]))
 
     def _copy_object(self, type: SpirvType, id: int, operands: Words) -> None:
         if type.kind == "pointer":
-            self._define_pointer(id, type, self._scope.pointer(operands[0]))
+            self._scope.define_pointer(id, type, self._scope.pointer(operands[0]))
         else:
             self._scope.define(id, type, self._scope.value(operands[0]))
 
@@ -183,10 +187,10 @@ class FunctionTranslator:
 
 
 # The instructions that need more than a scope. Each takes the result's type and id, and the other operands.
-_OWN: dict[str, Callable[[FunctionTranslator, SpirvType, int, Words], None]] = {
-    "Load": FunctionTranslator._load,
-    "Variable": FunctionTranslator._variable,
-    "CopyObject": FunctionTranslator._copy_object,
-    "FunctionCall": FunctionTranslator._call,
-    "ExtInst": FunctionTranslator._extended,
+_OWN: dict[str, Callable[[_Translator, SpirvType, int, Words], None]] = {
+    "Load": _Translator._load,
+    "Variable": _Translator._variable,
+    "CopyObject": _Translator._copy_object,
+    "FunctionCall": _Translator._call,
+    "ExtInst": _Translator._extended,
 }

@@ -12,7 +12,7 @@ from .. import mathlib
 from .alu import as_i32, bitcast, reinterpret
 from .binary import Words
 from .composites import columns_of
-from .memory import FunctionScope
+from .function_scope import FunctionScope
 from .scope import Handler, Handlers, Scalars, per_component
 from .types import SpirvType
 
@@ -58,45 +58,43 @@ def _find_signed_msb(b: Builder, x: Value) -> Value:
     return _find_bit(ops.FIND_MSB, b, b.emit(ops.XOR, x, b.emit(ops.ASHR, x, const(I32, x.type.bits - 1))))
 
 
-# By the number of operands.
-_FUNCTIONS: dict[int, dict[str, Callable[..., Value]]] = {
-    1: {
-        "SSign": lambda b, x: _clamp(ops.SMAX, ops.SMIN, b, x, const(x.type, -1), const(x.type, 1)),
-        "Radians": lambda b, x: mathlib.scale(b, x, math.pi / 180),
-        "Degrees": lambda b, x: mathlib.scale(b, x, 180 / math.pi),
-        "Tan": mathlib.tan,
-        "Asin": mathlib.asin,
-        "Acos": mathlib.acos,
-        "Atan": mathlib.atan,
-        "Sinh": mathlib.sinh,
-        "Cosh": mathlib.cosh,
-        "Tanh": mathlib.tanh,
-        "Asinh": mathlib.asinh,
-        "Acosh": mathlib.acosh,
-        "Atanh": mathlib.atanh,
-        "Exp": mathlib.exp,
-        "Log": mathlib.log,
-        "FindILsb": partial(_find_bit, ops.FIND_LSB),
-        "FindUMsb": partial(_find_bit, ops.FIND_MSB),
-        "FindSMsb": _find_signed_msb,
-    },
-    2: {
-        "Atan2": mathlib.atan2,
-        "Step": mathlib.step,
-        "Ldexp": lambda b, x, exponent: b.emit(ops.FLDEXP, x, as_i32(b, exponent)),
-    },
-    3: {
-        "FClamp": mathlib.clamp,
-        "NClamp": mathlib.clamp,
-        "SClamp": partial(_clamp, ops.SMAX, ops.SMIN),
-        "UClamp": partial(_clamp, ops.UMAX, ops.UMIN),
-        "SmoothStep": mathlib.smoothstep,
-    },
+_UNARY: dict[str, Callable[[Builder, Value], Value]] = {
+    "SSign": lambda b, x: _clamp(ops.SMAX, ops.SMIN, b, x, const(x.type, -1), const(x.type, 1)),
+    "Radians": lambda b, x: mathlib.scale(b, x, math.pi / 180),
+    "Degrees": lambda b, x: mathlib.scale(b, x, 180 / math.pi),
+    "Tan": mathlib.tan,
+    "Asin": mathlib.asin,
+    "Acos": mathlib.acos,
+    "Atan": mathlib.atan,
+    "Sinh": mathlib.sinh,
+    "Cosh": mathlib.cosh,
+    "Tanh": mathlib.tanh,
+    "Asinh": mathlib.asinh,
+    "Acosh": mathlib.acosh,
+    "Atanh": mathlib.atanh,
+    "Exp": mathlib.exp,
+    "Log": mathlib.log,
+    "FindILsb": partial(_find_bit, ops.FIND_LSB),
+    "FindUMsb": partial(_find_bit, ops.FIND_MSB),
+    "FindSMsb": _find_signed_msb,
+}
+_BINARY: dict[str, Callable[[Builder, Value, Value], Value]] = {
+    "Atan2": mathlib.atan2,
+    "Step": mathlib.step,
+    "Ldexp": lambda b, x, exponent: b.emit(ops.FLDEXP, x, as_i32(b, exponent)),
+}
+_TERNARY: dict[str, Callable[[Builder, Value, Value, Value], Value]] = {
+    "FClamp": mathlib.clamp,
+    "NClamp": mathlib.clamp,
+    "SClamp": partial(_clamp, ops.SMAX, ops.SMIN),
+    "UClamp": partial(_clamp, ops.UMAX, ops.UMIN),
+    "SmoothStep": mathlib.smoothstep,
 }
 
 HANDLERS = Handlers[FunctionScope]({name: per_component(op) for name, op in _OPCODES.items()})
-for _arity, _functions in _FUNCTIONS.items():
-    HANDLERS.update({name: per_component(function, _arity) for name, function in _functions.items()})
+HANDLERS.update({name: per_component(function, 1) for name, function in _UNARY.items()})
+HANDLERS.update({name: per_component(function, 2) for name, function in _BINARY.items()})
+HANDLERS.update({name: per_component(function, 3) for name, function in _TERNARY.items()})
 HANDLERS.update(PackDouble2x32=bitcast, UnpackDouble2x32=bitcast)
 
 

@@ -10,7 +10,7 @@ from ...ir.types import F32, I32
 from .. import mathlib
 from .binary import Words
 from .builtins import system
-from .memory import Effect, FunctionScope, ImageAddress
+from .function_scope import Effect, FunctionScope, ImageAddress
 from .scope import Handlers, Scalars
 from .types import ImageShape, SpirvType
 from .variables import pointee_of
@@ -182,7 +182,7 @@ def _texel_pointer(scope: FunctionScope, operands: Words) -> None:
     args = {"image": scope.load(scope.pointer(image))[:1], **_texel_coordinates(shape, scope.value(coordinates))}
     if shape.multisampled:
         args["sample"] = [scope.scalar(sample)]
-    scope.texels[id] = ImageAddress(_DIMS[shape.dim][0], args)
+    scope.define_texel(id, ImageAddress(_DIMS[shape.dim][0], args))
 
 
 EFFECTS: dict[str, Effect] = {"ImageWrite": _write, "ImageTexelPointer": _texel_pointer}

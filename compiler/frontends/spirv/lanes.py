@@ -10,7 +10,7 @@ from ...ir.types import I32, I64, PRIVATE
 from .alu import as_i32, reinterpret
 from .binary import Words
 from .builtins import all_lanes, lanes_below, system
-from .memory import Effect, FunctionScope
+from .function_scope import Effect, FunctionScope
 from .scope import Handler, Handlers, Scalars, per_component
 from .types import SpirvType
 

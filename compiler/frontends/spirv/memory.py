@@ -1,169 +1,15 @@
-"""Pointers, loads and stores."""
+"""The instructions that make, measure and store through pointers."""
 
-from collections.abc import Callable, Collection, Sequence
-from typing import NamedTuple
+from collections.abc import Callable
 
-from ...errors import CompileError, UnsupportedError
-from ...ir import Const, Function, Type, Value, Variable, const, ops, undef
-from ...ir.types import BOOL, I32, PRIVATE, READ_ONLY_SPACES, RESOURCE, int_type
+from ...ir import const, ops
+from ...ir.types import I32, int_type
 from .. import mathlib
-from .alu import as_i32
 from .binary import Words
-from .scope import CheckingBuilder, Handlers, Scalars, Scope, check_fit
+from .function_scope import Effect, FunctionScope
+from .scope import Handlers, Scalars
 from .types import SpirvType
-from .variables import Pointer, Variables, descriptor_count, pointee_of
-
-_VOLATILE = 0x1
-_LARGEST_CONSTANT_OFFSET = 1 << 30
-
-
-class ImageAddress(NamedTuple):
-    """Where an image instruction acts."""
-
-    dim: str
-    args: dict[str, Scalars]
-    """By role."""
-
-
-class FunctionScope(Scope):
-    """Adds pointers, which stay symbolic until an instruction needs one as a value."""
-
-    def __init__(self, builder: CheckingBuilder, function: Function, variables: Variables) -> None:
-        super().__init__(builder, variables.declarations.scope)
-        self.function = function
-        self.variables = variables
-        self.pointers: dict[int, Pointer] = {}
-        self.texels: dict[int, ImageAddress] = {}
-        self._known: dict[tuple[Value, int], Value] = {}
-
-    def forget_memory(self) -> None:
-        """Within a block, what a private variable or a uniform is known to hold is not loaded again."""
-        self._known = {}
-
-    def pointer(self, id: int) -> Pointer:
-        if id in self.pointers:
-            return self.pointers[id]
-        if id in self.variables.declarations.variables:
-            return self.variables.pointer(id)
-        type, address = pointee_of(self.type_of(id)), self.scalar(id)
-        is_descriptors = address.type is RESOURCE and type.kind == "array"
-        return Pointer(address, 0, type, descriptor=0 if is_descriptors else None)
-
-    def _find_value(self, id: int) -> Scalars:
-        if id not in self.pointers and id not in self.variables.declarations.variables:
-            return super()._find_value(id)
-        address, offset, type, _, descriptor = self.pointer(id)
-        declared = pointee_of(self.type_of(id))
-        if descriptor not in (None, 0) or (type is not declared and type.leaves != declared.leaves):
-            raise UnsupportedError("passing on a pointer into a matrix or into arrays of descriptors is not supported")
-        self._expose(address, type, offset)
-        return [self.b.emit(ops.PTRADD, address, const(int_type(address.type.bits), offset)) if offset else address]
-
-    def _expose(self, address: Value, type: SpirvType, offset: int) -> None:
-        if address in self.variables.outputs:
-            self.variables.outputs[address].exposed.add((type, offset))
-
-    def follow(self, pointer: Pointer, indices: Sequence[int]) -> Pointer:
-        """An access chain."""
-        address, offset, type, volatile, descriptor = pointer
-        for id in indices:
-            if type.element is None:
-                index = self.constant(id)
-                if index >= len(type.members):
-                    raise CompileError(f"the index {index} is outside the {type.kind}")
-                type, start, decorations = type.members[index]
-                offset += start
-                volatile = volatile or "Volatile" in decorations
-            elif descriptor is None:
-                address, offset = self.step(address, offset, type, self.scalar(id, "int"))
-                type = type.element
-            else:
-                type = type.element
-                descriptor = self._descriptor_index(descriptor, self.scalar(id, "int"), descriptor_count(type))
-                if type.kind != "array":
-                    address, descriptor = self.b.emit(ops.ELEMENT, address, descriptor), None
-        return Pointer(address, offset, type, volatile, descriptor)
-
-    def step(self, address: Value, offset: int, type: SpirvType, index: Value) -> tuple[Value, int]:
-        """Moves by a number of the type's strides."""
-        if isinstance(index, Const) and 0 <= offset + index.number * type.stride < _LARGEST_CONSTANT_OFFSET:
-            return address, offset + index.number * type.stride
-        self._expose(address, type, offset)
-        b, wide = self.b, int_type(address.type.bits)
-        distance = b.emit(ops.IMUL, mathlib.resize(b, index, wide, signed=True), const(wide, type.stride))
-        return b.emit(ops.PTRADD, address, distance), offset
-
-    def _descriptor_index(self, first: Value | int, index: Value, step: int) -> Value:
-        index = as_i32(self.b, index)
-        if step > 1:
-            index = self.b.emit(ops.IMUL, index, const(I32, step))
-        return index if isinstance(first, int) else self.b.emit(ops.IADD, first, index)
-
-    def load(self, pointer: Pointer, wanted: Collection[int] | None = None) -> Scalars:
-        """Of a vector, only the wanted components are loaded."""
-        address, offset, type, volatile, descriptor = pointer
-        if address.type is RESOURCE or descriptor is not None:
-            return self._load_descriptors(pointer)
-        if wanted is None or volatile or type.kind != "vector":
-            return [self._load_scalar(scalar, address, offset + start, volatile) for scalar, start in type.leaves]
-        wanted = {index % type.count for index in wanted}  # a shuffle sees the vector twice
-        return [
-            self._load_scalar(scalar, address, offset + start, False) if index in wanted else undef(scalar)
-            for index, (scalar, start) in enumerate(type.leaves)
-        ]
-
-    def _load_descriptors(self, pointer: Pointer) -> Scalars:
-        if pointer.address.type is not RESOURCE:
-            raise UnsupportedError("loading a whole array of buffers is not supported")
-        width = pointer.type.innermost.width
-        if pointer.descriptor is None:
-            return [pointer.address] * width
-        count = len(pointer.type.scalars) // max(width, 1)
-        indices = [self._descriptor_index(pointer.descriptor, const(I32, index), 1) for index in range(count)]
-        return [image for index in indices for image in [self.b.emit(ops.ELEMENT, pointer.address, index)] * width]
-
-    def _load_scalar(self, type: Type, address: Value, offset: int, volatile: bool) -> Value:
-        value = self._known.get((address, offset))
-        if value is not None and value.type is type and not volatile:
-            return value
-        b = self.b
-        if address in self.variables.inputs:
-            value = self.variables.inputs[address].read(b, type, offset)
-        elif type is BOOL and address.type is not PRIVATE:
-            value = b.emit(ops.INE, self._load_scalar(I32, address, offset, volatile), const(I32, 0))
-        elif volatile:
-            return b.emit(ops.LOAD, address, type=type, offset=offset, volatile=True)
-        else:
-            value = b.emit(ops.LOAD, address, type=type, offset=offset)
-        if address.type in READ_ONLY_SPACES or _is_private_variable(address):
-            self._known[address, offset] = value
-        return value
-
-    def store(self, pointer: Pointer, scalars: Scalars) -> None:
-        address, offset, type, volatile, _ = pointer
-        if address.type in READ_ONLY_SPACES or address.type is RESOURCE or address in self.variables.inputs:
-            raise CompileError("the memory is read-only")
-        check_fit(scalars, type.scalars, "the stored value")
-        b, is_tracked = self.b, _is_private_variable(address)
-        b.charge(len(scalars))
-        if address.type is PRIVATE and not is_tracked:
-            self.forget_memory()
-        for value, (scalar, start) in zip(scalars, type.leaves, strict=True):
-            if is_tracked:
-                if self._known.get((address, offset + start)) is value and address not in self.variables.outputs:
-                    continue
-                self._known[address, offset + start] = value
-            elif scalar is BOOL and address.type is not PRIVATE:
-                value = b.emit(ops.SELECT, value, const(I32, 1), const(I32, 0))
-            b.add(ops.STORE, (address, value), offset=offset + start, volatile=volatile)
-
-    def accessed(self, id: int, memory_operands: Words) -> Pointer:
-        pointer = self.pointer(id)
-        return pointer._replace(volatile=True) if memory_operands and memory_operands[0] & _VOLATILE else pointer
-
-
-def _is_private_variable(address: Value) -> bool:
-    return address.type is PRIVATE and isinstance(address, Variable)
+from .variables import Pointer
 
 
 def _access_chain(scope: FunctionScope, operands: Words) -> Pointer:
@@ -213,8 +59,5 @@ def _store(scope: FunctionScope, operands: Words) -> None:
 def _copy_memory(scope: FunctionScope, operands: Words) -> None:
     scope.store(scope.accessed(operands[0], operands[2:]), scope.load(scope.accessed(operands[1], operands[2:])))
 
-
-Effect = Callable[[FunctionScope, Words], None]
-"""Handles an instruction that has no result."""
 
 EFFECTS: dict[str, Effect] = {"Store": _store, "CopyMemory": _copy_memory}

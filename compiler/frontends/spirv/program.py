@@ -8,7 +8,7 @@ from ...ir import Function, Module, ops
 from ..entry import EntryPoint
 from .binary import OPERAND_ERRORS, locate, malformed
 from .declarations import Declarations, Entry
-from .function import FunctionTranslator, declare_function
+from .function import declare_function, translate_function
 from .scope import CheckingBuilder
 from .usage import find_tables
 from .variables import Variables
@@ -82,9 +82,8 @@ class _Program:
         builder = CheckingBuilder(module.entry.body.first)
         while self._pending:
             id = self._pending.pop()
-            builder.move_to_end(self._functions[id].body.first)
-            translator = FunctionTranslator(self._functions[id], builder, variables, partial(self._callee, id))
-            translator.translate(self._declarations.functions[id])
+            instructions = self._declarations.functions[id]
+            translate_function(self._functions[id], instructions, builder, variables, partial(self._callee, id))
         try:
             callees_first = [self._functions[id] for id in TopologicalSorter(self._calls).static_order()]
         except CycleError as error:

@@ -117,7 +117,8 @@ class SpirvType:
             if type.element is None:
                 type, start = type.members[index].type, start + type._member_starts[index]
             else:
-                type, start = type.element, start + index * type.element.width
+                start += index * type.element.width
+                type = type.element
         return type, start
 
     @cached_property

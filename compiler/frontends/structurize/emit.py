@@ -33,11 +33,11 @@ class _Emitter:
         self._flags: dict[Label, Variable] = {}
         self._phi_variables: dict[Node, list[Variable]] = {}
         self._depth = 0
-        self._phis_below: dict[Vertex, list[Node]] = {}
+        self._phis_below: dict[Node, list[Node]] = {}
         if not plan.keeps_edges:
             for vertex, dominator in plan.flow.idom.items():
                 if isinstance(vertex.code, Node) and vertex.code.phi_types:
-                    self._phis_below.setdefault(dominator, []).append(vertex.code)
+                    self._phis_below.setdefault(dominator.node, []).append(vertex.code)
 
     def run(self) -> None:
         # Steps nest as deeply as the function is long, which is too deep for recursion.
@@ -62,10 +62,6 @@ class _Emitter:
 
     def _vertex(self, vertex: Vertex) -> Iterator[Step]:
         builder, code = self._builder, vertex.code
-        # On the paths that flags add, a phi should get undef rather than what an earlier trip left behind.
-        for below in self._phis_below.get(vertex, ()):
-            for variable, type in zip(self._variables_of(below), below.phi_types, strict=True):
-                builder.store(variable, undef(type))
         self._operands[vertex] = self._node(code) if isinstance(code, Node) else [self._case_test(code)]
         for further in vertex.further_tests:
             node = builder.begin_if(self._operands[vertex][0], further.hint)
@@ -78,6 +74,10 @@ class _Emitter:
 
     def _node(self, node: Node) -> Sequence[Value]:
         builder = self._builder
+        # On the paths that flags add, a phi should get undef rather than what an earlier trip left behind.
+        for below in self._phis_below.get(node, ()):
+            for variable, type in zip(self._variables_of(below), below.phi_types, strict=True):
+                builder.store(variable, undef(type))
         phis = list(map(builder.load, node.phi_types, self._variables_of(node)))
         self._operands[node] = self._source.emit_node(node, phis)
         # Whichever successor is reached, this node was the last to store to its variables.
@@ -107,8 +107,7 @@ class _Emitter:
         builder.end(node)
 
     def _repeat(self, repeat: Repeat) -> Iterator[Step]:
-        header = repeat.header.code
-        assert isinstance(header, Node)
+        header = repeat.header.node
         loop = self._builder.begin_loop(header.loop_hint, header.unroll_factor)
         yield from self._nested(repeat.body)
         self._builder.end(loop)

@@ -41,6 +41,10 @@ class Vertex:
     hint: IfHint | None = None
     further_tests: list[ShortCircuit] = field(default_factory=list)
 
+    @property
+    def node(self) -> Node:
+        return self.code if isinstance(self.code, Node) else self.code.switch
+
 
 @dataclass(eq=False, repr=False)
 class NaturalLoop:
@@ -174,8 +178,7 @@ class Flow:
         for loop in reversed(loops):
             pending = list(self.latches[loop.header])
             if not all(self.dominates(loop.header, latch) for latch in pending):
-                code = loop.header.code
-                name = (code if isinstance(code, Node) else code.switch).key
+                name = loop.header.node.key
                 raise UnsupportedError(f"irreducible control flow: the loop through {name} has more than one entry")
             self.loop_of[loop.header] = loop
             while pending:

@@ -54,7 +54,7 @@ class Placement:
 
         for loop in flow.loops:
             header = loop.header
-            named = header.code.loop_merge if isinstance(header.code, Node) else None
+            named = header.node.loop_merge
             merge = vertices.get(named) if named else None
             if merge is not None and self._can_follow(loop, merge):
                 moved = [merge]
