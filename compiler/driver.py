@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 from .errors import CompileError, UnsupportedError
 from .frontends import read_shader
@@ -21,6 +21,7 @@ from .passes.inline import leave_one_body
 from .pipeline import Configuration
 from .runner import Record, Runner
 from .targets import TARGETS, Code, Target
+from .verify import Checker, MiscompileError, Verdict
 
 T = TypeVar("T")
 
@@ -104,35 +105,79 @@ class _Optimized:
     module: Module
     text: str
     record: Record
+    checker: Checker | None
+
+
+class _Variant(NamedTuple):
+    code: Code
+    outcome: Verdict | MiscompileError | None
 
 
 class _EntryCompiler:
     def __init__(self, entry: EntryPoint, verify: bool) -> None:
         self._entry = entry
         self._verify = verify
+        self._checker: Checker | None = None
+        """As it was before the first pass. Choosing its worlds is done once."""
         self._optimized: _Reuse[_Optimized] = _Reuse()
-        self._generated: _Reuse[list[Code]] = _Reuse()
+        self._generated: _Reuse[list[_Variant]] = _Reuse()
 
     def compile(self, program: Program, configuration: Configuration) -> list[Program]:
         optimized = self._optimized.get(
             str(configuration.passes), configuration, partial(self._optimize, configuration)
         )
         if isinstance(optimized, CompileError):
-            return [_failed(program, optimized)]
+            return self._report(program, configuration, optimized)
         program = replace(program, ir=optimized.text, record=optimized.record)
         generate = partial(self._generate, optimized, TARGETS[program.target])
-        variants = self._generated.get((program.target, optimized.text), configuration, generate)
+        verdict = optimized.checker and optimized.checker.verdict
+        variants = self._generated.get((program.target, optimized.text, verdict), configuration, generate)
         if isinstance(variants, CompileError):
-            return [_failed(program, variants)]
-        return [replace(program, code=code) for code in variants]
+            return self._report(program, configuration, variants)
+        return [_with_outcome(replace(program, code=code), outcome) for code, outcome in variants]
+
+    def _report(self, program: Program, configuration: Configuration, error: CompileError) -> list[Program]:
+        """A check stops at the first difference, but the wrong code and its metrics are still worth seeing."""
+        if not isinstance(error, MiscompileError):
+            return [_failed(program, error)]
+        unchecked = _EntryCompiler(self._entry, verify=False).compile(program, configuration)
+        return [_failed(variant, error) for variant in unchecked]
 
     def _optimize(self, configuration: Configuration, knobs: Knobs, careful: bool) -> _Optimized:
         module = self._entry.translate()
-        runner = Runner(module, knobs, careful=careful or self._verify)
+        if self._verify and self._checker is None:
+            self._checker = Checker(module)
+        checker = self._checker and self._checker.fork(careful)
+        runner = Runner(module, knobs, checker, careful=careful or self._verify)
         runner.run(configuration.steps)
-        return _Optimized(module, format_module(module), runner.record)
+        if checker:
+            checker.check(module)
+        return _Optimized(module, format_module(module), runner.record, checker)
 
-    def _generate(self, optimized: _Optimized, target: Target, knobs: Knobs, careful: bool) -> list[Code]:
+    def _generate(self, optimized: _Optimized, target: Target, knobs: Knobs, careful: bool) -> list[_Variant]:
         module = clone_module(optimized.module)
-        Runner(module, knobs, careful=careful).run([leave_one_body, *target.lowering])
-        return target.generate(module, knobs)
+        checker = optimized.checker and optimized.checker.fork(careful)
+        Runner(module, knobs, checker, careful=careful).run([leave_one_body, *target.lowering])
+        if checker is None:
+            return [_Variant(code, None) for code in target.generate(module, knobs)]
+        checker.check(module)
+        return [_check_code(checker, module, code, target) for code in target.generate(module, knobs)]
+
+
+def _check_code(checker: Checker, module: Module, code: Code, target: Target) -> _Variant:
+    try:
+        return _Variant(code, checker.check_code(module, code.simulate, f"the {target.name} back end"))
+    except MiscompileError as error:
+        return _Variant(code, error)
+
+
+def _with_outcome(program: Program, outcome: Verdict | MiscompileError | None) -> Program:
+    if outcome is None:
+        return program
+    if isinstance(outcome, MiscompileError):
+        return _failed(program, outcome)
+    warnings = [
+        *program.record.warnings,
+        *([f"the check was inconclusive: {outcome.reason}"] if outcome.reason else []),
+    ]
+    return replace(program, verified=outcome.name, record=replace(program.record, warnings=warnings))

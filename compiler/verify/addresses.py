@@ -30,7 +30,8 @@ def global_address(*key: object) -> int:
 
 def pointers_from(hashes: Lanes) -> Lanes:
     """Each points into a region of its own."""
-    return (hashes % 2**22 + _FIRST_HASHED_REGION << REGION_SHIFT) + _GLOBAL_START
+    regions = hashes % 2**22 + _FIRST_HASHED_REGION
+    return np.asarray((regions << REGION_SHIFT) + _GLOBAL_START)
 
 
 def bound_address(*key: object) -> int:
@@ -40,7 +41,7 @@ def bound_address(*key: object) -> int:
 
 def add_offset(addresses: Lanes, offsets: Lanes) -> Lanes:
     """Moves within a bound region, wrapping at 32 bits."""
-    return addresses & ~_LOW_WORD | (addresses + offsets) & _LOW_WORD
+    return np.asarray((addresses & ~_LOW_WORD) | ((addresses + offsets) & _LOW_WORD))
 
 
 def offset_within(addresses: Lanes) -> Lanes:
@@ -48,7 +49,7 @@ def offset_within(addresses: Lanes) -> Lanes:
 
 
 def choose_element(addresses: Lanes, elements: Lanes) -> Lanes:
-    return addresses + ((elements % _ELEMENTS).astype(np.uint64) << _ELEMENT_SHIFT)
+    return np.asarray(addresses + ((elements % _ELEMENTS).astype(np.uint64) << _ELEMENT_SHIFT))
 
 
 def sign_extend(offsets: Lanes) -> Lanes:
@@ -61,7 +62,7 @@ def shared_addresses(offsets: Lanes) -> Lanes:
 
 def private_addresses(lanes: Lanes, offsets: Lanes) -> Lanes:
     """A workgroup's lanes take up several regions."""
-    return (lanes.astype(np.uint64) << 32 | offsets.astype(np.uint32)) + (PRIVATE_REGION << REGION_SHIFT)
+    return np.asarray((lanes.astype(np.uint64) << 32) + offsets.astype(np.uint32) + (PRIVATE_REGION << REGION_SHIFT))
 
 
 def is_local(addresses: Lanes) -> Lanes:

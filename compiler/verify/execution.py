@@ -22,9 +22,6 @@ OutputKey = tuple[str, int, int]
 TEXEL_STRIDE = 4
 """Bytes from one component of a storage image to the next."""
 
-# Machine code is longer than its IR, and a simulator may count each subgroup's steps anew.
-_MACHINE_STEPS_PER_STEP = 20
-
 
 class Execution:
     def __init__(self, world: World, subgroup_size: int) -> None:
@@ -36,7 +33,8 @@ class Execution:
         self.has_output: dict[OutputKey, Lanes] = {}
         self.discarded = np.zeros(world.lane_count, bool)
         self.steps = 0
-        self.step_limit = world.step_limit * _MACHINE_STEPS_PER_STEP
+        # Machine code is longer than its IR, and a simulator may count each subgroup's steps anew.
+        self.step_limit = 2 * world.step_limit * -(-world.lane_count // subgroup_size)
 
     def step(self, count: int = 1) -> None:
         self.steps += count

@@ -91,7 +91,7 @@ class InitialMemory:
         self.data, self.is_fixed, self.is_undefined = (
             grown(array, self.size) for array in (self.data, self.is_fixed, self.is_undefined)
         )
-        words = (np.array(pages, np.uint64)[:, None] * _PAGE + np.arange(0, _PAGE, 4, dtype=np.uint64)).ravel()
+        words: Lanes = (np.array(pages, np.uint64)[:, None] * _PAGE + np.arange(0, _PAGE, 4, dtype=np.uint64)).ravel()
         is_garbage = is_local(words)
         if self._bounded_regions:
             is_garbage |= np.isin(words >> REGION_SHIFT, self._bounded_regions)

@@ -180,7 +180,7 @@ def as_type(lanes: Lanes, type: Type) -> Lanes:
     if lanes.dtype == type.dtype:
         return lanes
     bits = raw_bits(lanes).astype(f"u{type.size}")
-    return bits != 0 if type.kind == "bool" else bits.view(type.dtype)
+    return np.asarray(bits != 0 if type.kind == "bool" else bits.view(type.dtype))
 
 
 def _draw(palette: Palette, hashes: Lanes, type: Type) -> Lanes:

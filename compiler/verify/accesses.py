@@ -1,0 +1,204 @@
+"""The interpreter's loads, stores and atomics, through any kind of pointer.
+
+Private and shared pointers are addresses in a `Layout`. All others are the world's 64-bit addresses, even where the IR
+gives them 32 bits. `active` is a mask over all lanes.
+"""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from ..ir import Module, Type, Variable, ops
+from ..ir.arithmetic import Lanes, raw_bits
+from ..ir.interface import ATOMIC_OPERATIONS
+from ..ir.types import GENERIC, GLOBAL, PRIVATE, READ_ONLY_SPACES, SHARED
+from .addresses import PRIVATE_APERTURE, REGION_SHIFT, SHARED_APERTURE, SHARED_REGION, add_offset, shared_addresses
+from .errors import InconclusiveError
+from .execution import Execution
+from .local_memory import Layout, PrivateMemory
+from .shadow import Hazards, Shadow
+from .tracked import Tracked, choose, either, some
+from .world import BOUND_SPACES, LOOSE_SHARED_MEMORY
+
+_APERTURES = {SHARED: SHARED_APERTURE, PRIVATE: PRIVATE_APERTURE}
+
+
+class Accesses:
+    def __init__(self, module: Module, execution: Execution, hazards: Hazards, layout_shift: int) -> None:
+        self._world = execution.world
+        self._memory = execution.memory
+        self.shadow = Shadow(execution.memory, hazards)
+        self.private = PrivateMemory(module, self._world.lane_count, layout_shift)
+        self._shared = Layout([variable for variable in module.variables if variable.type is SHARED], layout_shift)
+        for variable in self._shared.numbers:
+            if variable.initializer:
+                addresses = shared_addresses(np.arange(len(variable.initializer)) + self._shared.address_of(variable))
+                content = Tracked(np.frombuffer(variable.initializer, np.uint8))
+                self.shadow.write(self._memory.cells(addresses, 1), np.zeros(len(addresses), int), content)
+                self.shadow.end_phase()
+
+    def address_of(self, variable: Variable) -> Lanes:
+        if variable.type in _APERTURES:
+            layout = self._shared if variable.type is SHARED else self.private.layout
+            return np.array([layout.address_of(variable)], np.uint32)
+        return np.array([self._world.start_of(variable)], np.uint64)
+
+    def load(self, space: Type, pointer: Tracked, offset: int, type: Type, active: Lanes) -> Tracked:
+        _refuse_bound_pointer(type)
+        if space is PRIVATE:
+            value = self.private.load(pointer.lanes, offset, type, active)
+        elif space in READ_ONLY_SPACES:
+            value = self._load_constant(_addresses(space, pointer.lanes, offset), type, active)
+        elif space is GENERIC:
+            value = Tracked(np.zeros(1, type.dtype))
+            for part, lanes, mask in _split_generic(pointer.lanes, active):
+                value = choose(mask, self.load(part, Tracked(lanes), offset, type, mask), value)
+        else:
+            lanes = active.nonzero()[0]
+            addresses = _gather(_addresses(space, pointer.lanes, offset), lanes)
+            cells = self._memory.cells_to_read(addresses, type, self._world.draw_data)
+            undefined = either(self.shadow.read(cells, lanes, addresses, type), self._strays(space, addresses, type))
+            value = self._scatter(lanes, self._memory.read(cells, type), undefined)
+        return value if pointer.undefined is None else Tracked(value.lanes, either(value.undefined, pointer.undefined))
+
+    def store(
+        self, space: Type, pointer: Lanes, offset: int, type: Type, value: Tracked, active: Lanes
+    ) -> Lanes | None:
+        """Returns the lanes that stored outside their private variables, and so may have broken anything."""
+        _refuse_bound_pointer(type)
+        if space is PRIVATE:
+            return self.private.store(pointer, offset, value, active)
+        if space is GENERIC:
+            parts = _split_generic(pointer, active)
+            return either(*[self.store(part, lanes, offset, type, value, mask) for part, lanes, mask in parts])
+        lanes = active.nonzero()[0]
+        addresses = _gather(_addresses(space, pointer, offset), lanes)
+        if self._strays(space, addresses, type) is not None:
+            self.shadow.spoil(SHARED_REGION)
+        undefined = None if value.undefined is None else _gather(value.undefined, lanes)
+        self.shadow.write(
+            self._memory.cells(addresses, type.size), lanes, Tracked(_gather(value.lanes, lanes), undefined)
+        )
+        return None
+
+    def atomic(
+        self,
+        space: Type,
+        pointer: Tracked,
+        offset: int,
+        operation: str,
+        type: Type,
+        operands: Sequence[Tracked],
+        active: Lanes,
+        is_used: bool,
+    ) -> Tracked:
+        """An atomic whose result is not used reads nothing that could race."""
+        if space is GENERIC:
+            value = Tracked(np.zeros(1, type.dtype))
+            for part, lanes, mask in _split_generic(pointer.lanes, active):
+                within = Tracked(lanes, pointer.undefined)
+                value = choose(mask, self.atomic(part, within, offset, operation, type, operands, mask, is_used), value)
+            return value
+        if space is PRIVATE:
+            return self._private_atomic(pointer, offset, operation, type, operands, active)
+        lanes = active.nonzero()[0]
+        addresses = _gather(_addresses(space, pointer.lanes, offset), lanes)
+        if self._strays(space, addresses, type) is not None:
+            self.shadow.spoil(SHARED_REGION)
+        cells = self._memory.cells_to_read(addresses, type, self._world.draw_data)
+        undefined = self.shadow.read(cells, lanes, addresses, type) if is_used else None
+        found = self._memory.update(cells, operation, type, *[_gather(operand.lanes, lanes) for operand in operands])
+        doubtful = either(*[operand.undefined for operand in operands])
+        self.shadow.update(cells, lanes, operation, type, None if doubtful is None else _gather(doubtful, lanes))
+        value = self._scatter(lanes, found, undefined)
+        return Tracked(value.lanes, either(value.undefined, pointer.undefined))
+
+    def spoil(self, space: Type, pointer: Lanes | None, mask: Lanes) -> None:
+        """These lanes may have written anywhere in what the pointer leads to. Without one, anywhere in the space."""
+        if space is GENERIC:
+            everywhere = [(part, None, mask) for part in (*_APERTURES, GLOBAL)]
+            for part, lanes, within in everywhere if pointer is None else _split_generic(pointer, mask):
+                self.spoil(part, lanes, within)
+        elif space is SHARED:
+            self.shadow.spoil(SHARED_REGION)
+        elif space is PRIVATE:
+            self.private.spoil(pointer.item() if pointer is not None and len(pointer) == 1 else None, mask)
+        elif pointer is None:
+            self.shadow.spoil(None)
+        else:
+            for region in set((_gather(pointer, mask.nonzero()[0]) >> REGION_SHIFT).tolist()):
+                self.shadow.spoil(region)
+
+    def _load_constant(self, addresses: Lanes, type: Type, active: Lanes) -> Tracked:
+        lanes = active.nonzero()[0] if len(addresses) > 1 else None
+        cells = self._memory.cells_to_read(
+            addresses if lanes is None else addresses[lanes], type, self._world.draw_setting
+        )
+        value = Tracked(self._memory.read(cells, type), self.shadow.read_constant(cells))
+        return value if lanes is None else self._scatter(lanes, *value)
+
+    def _private_atomic(
+        self, pointer: Tracked, offset: int, operation: str, type: Type, operands: Sequence[Tracked], active: Lanes
+    ) -> Tracked:
+        old, new = self.load(PRIVATE, pointer, offset, type, active), operands[0].lanes
+        if (op := ATOMIC_OPERATIONS[operation]) is not None:
+            new = ops.evaluate(op, type, [old.lanes, new])
+        elif operation == "compare_exchange":
+            new = np.where(raw_bits(old.lanes) == raw_bits(operands[1].lanes), new, old.lanes)
+        undefined = either(old.undefined, *[operand.undefined for operand in operands])
+        if self.private.store(pointer.lanes, offset, Tracked(new, undefined), active) is not None:
+            raise InconclusiveError("an atomic is out of bounds")
+        return old
+
+    def _strays(self, space: Type, addresses: Lanes, type: Type) -> Lanes | None:
+        """Buffers and global memory have no end, so only a shared access can be out of bounds."""
+        if space is not SHARED:
+            return None
+        offsets = addresses.astype(np.uint32)
+        return some(self._shared.are_outside(offsets, type.size) & (offsets < LOOSE_SHARED_MEMORY))
+
+    def _scatter(self, lanes: Lanes, values: Lanes, undefined: Lanes | None) -> Tracked:
+        def spread(array: Lanes) -> Lanes:
+            whole = np.zeros(self._world.lane_count, array.dtype)
+            whole[lanes] = array
+            return whole
+
+        return Tracked(spread(values), None if undefined is None else spread(undefined))
+
+
+def spacecast(pointer: Lanes, source: Type, target: Type) -> Lanes:
+    if target in _APERTURES:
+        return pointer.astype(np.uint32)
+    return pointer.astype(np.uint64) | _APERTURES[source] << 32 if source in _APERTURES else pointer
+
+
+def is_private(space: Type, pointer: Lanes) -> Lanes:
+    return np.asarray(pointer >> 32 == PRIVATE_APERTURE if space is GENERIC else [space is PRIVATE])
+
+
+def _split_generic(pointer: Lanes, active: Lanes) -> Iterator[tuple[Type, Lanes, Lanes]]:
+    """Each space that some lanes point into, with the pointer as that space has it, and those lanes."""
+    for space, aperture in _APERTURES.items():
+        if (mask := some(active & (pointer >> 32 == aperture))) is not None:
+            yield space, pointer.astype(np.uint32), mask
+            active = active & ~mask
+    if np.count_nonzero(active):
+        yield GLOBAL, pointer, active
+
+
+def _addresses(space: Type, pointer: Lanes, offset: int) -> Lanes:
+    if space is SHARED:
+        return shared_addresses(pointer + offset % 2**32)
+    if not offset:
+        return pointer
+    step = np.array([offset % 2**64], np.uint64)
+    return add_offset(pointer, step) if space in BOUND_SPACES else pointer + step
+
+
+def _gather(array: Lanes, lanes: Lanes) -> Lanes:
+    return array[lanes] if len(array) > 1 else array.repeat(len(lanes))
+
+
+def _refuse_bound_pointer(type: Type) -> None:
+    if type in BOUND_SPACES:
+        raise InconclusiveError(f"it keeps a {type} pointer in memory")

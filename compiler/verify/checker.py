@@ -1,0 +1,126 @@
+"""Follows a program through the passes and into machine code, and says whether it still does the same."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Callable, Mapping
+from typing import Literal, NamedTuple
+
+from ..ir import Module, ops
+from ..runner import Pass
+from .compare import difference, observations
+from .errors import InconclusiveError, MiscompileError
+from .execution import Execution
+from .interpreter import USUAL_SUBGROUP_SIZE, Interpretation
+from .survey import NOTHING_OBSERVED, reference_run, survey
+from .world import World
+
+_SUBGROUP_VALUES = ("lane_id", "subgroup_size")
+
+_Runs = dict[World, Interpretation]
+
+
+class Verdict(NamedTuple):
+    """A difference is not a verdict, but a MiscompileError."""
+
+    name: Literal["match", "inconclusive"]
+    reason: str | None = None
+
+
+class Checker:
+    """An observer for the runner. It compares the two ends of each stretch of exact passes.
+
+    With `careful` it compares after every change, and so can name the guilty pass.
+    """
+
+    def __init__(self, module: Module, careful: bool = False) -> None:
+        """Takes the module as the front end left it."""
+        self.verdict = Verdict("match")
+        self._careful = careful
+        self._unchecked: tuple[str, ...] = ()
+        """The passes that have changed the module since the baseline."""
+        self._baseline: _Runs | None = {}
+        """None after an inexact change, until it is needed."""
+        try:
+            self._baseline = {run.world: run for run in survey(module)}
+        except InconclusiveError as error:
+            self._give_up(str(error))
+        self._worlds = list(self._baseline or ())
+
+    def fork(self, careful: bool = False) -> Checker:
+        """A checker that goes on from here with a copy of the module, and leaves this one as it is."""
+        twin = copy.copy(self)
+        twin._careful |= careful
+        return twin
+
+    def before_pass(self, step: Pass, module: Module) -> None:
+        if step.inexact:
+            self.check(module)
+        elif self._baseline is None:
+            self._baseline = self._runs_of(module)
+
+    def after_change(self, step: Pass, module: Module) -> None:
+        if step.inexact:
+            self._baseline = None
+            return
+        self._unchecked += (step.name,)
+        if self._careful:
+            self.check(module)
+
+    def check(self, module: Module) -> None:
+        """Ends the stretch. Call it after the last pass."""
+        if self._unchecked:
+            names = list(dict.fromkeys(self._unchecked))
+            culprit = names[0] if len(names) == 1 else f"one of {', '.join(names)}"
+            before, self._baseline, self._unchecked = self._baseline or {}, self._runs_of(module), ()
+            self._compare(before, self._baseline, culprit)
+
+    def check_code(self, module: Module, simulate: Callable[[World], Execution], name: str = "the back end") -> Verdict:
+        """Compares machine code with the lowered module that it was made from. The verdict covers the passes too."""
+        self.check(module)
+        if self._baseline is None:
+            self._baseline = self._runs_of(module)
+        before, after = self._baseline, {}
+        for world in before:
+            try:
+                after[world] = simulate(world)
+            except InconclusiveError:
+                continue
+        for size in {run.subgroup_size for run in after.values()} - {USUAL_SUBGROUP_SIZE}:
+            if _depends_on_subgroup_size(module):
+                before = self._runs_of(module, size)
+        variant = self.fork()
+        variant._compare(before, after, name)
+        return variant.verdict
+
+    def _runs_of(self, module: Module, subgroup_size: int = USUAL_SUBGROUP_SIZE) -> _Runs:
+        """Leaves out the worlds in which it reaches a limit. An inexact pass can tip a loop into that."""
+        runs = {}
+        for world in self._worlds:
+            try:
+                runs[world] = reference_run(module, world, subgroup_size)
+            except InconclusiveError:
+                continue
+        return runs
+
+    def _compare(self, before: _Runs, after: Mapping[World, Execution], culprit: str) -> None:
+        for world, expected in before.items():
+            if world not in after:
+                self._give_up(f"it reaches the step limit after {culprit}, but did not before (seed {world.seed})")
+            elif found := difference(expected, after[world]):
+                raise MiscompileError(f"miscompiled by {culprit}: {found}")
+        if not any(map(observations, before.values())):
+            self._give_up(f"before {culprit}, {NOTHING_OBSERVED if before else 'it reaches the step limit'}")
+
+    def _give_up(self, reason: str) -> None:
+        """The first reason is kept. Checking goes on, since a later difference would still be real."""
+        if self.verdict.name == "match":
+            self.verdict = Verdict("inconclusive", reason)
+
+
+def _depends_on_subgroup_size(module: Module) -> bool:
+    return any(
+        instr.op.effect is ops.Effect.SUBGROUP or (instr.op is ops.SYSTEM and instr.attrs["name"] in _SUBGROUP_VALUES)
+        for function in module.functions
+        for instr in function.body.instrs()
+    )

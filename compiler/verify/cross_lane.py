@@ -1,0 +1,47 @@
+"""Derivatives and subgroup operations, with what makes them undefined.
+
+`unsure` marks the lanes that another valid run could have sent elsewhere, and so made active or inactive here.
+"""
+
+import numpy as np
+
+from ..ir import Instr, ops
+from ..ir.arithmetic import Lanes
+from .execution import derivative
+from .noise import any_bits, mix
+from .tracked import Tracked, choose, either, some
+
+
+def across_lanes(instr: Instr, args: list[Tracked], active: Lanes, unsure: Lanes, subgroup_size: int) -> Tracked:
+    op, lanes = instr.op, np.arange(len(active))
+    values = np.broadcast_to(args[0].lanes, active.shape)
+    undefined = np.broadcast_to(False if args[0].undefined is None else args[0].undefined, active.shape)
+    if op in (ops.DDX, ops.DDY):
+        in_doubt = _in_group(undefined | unsure, 4) | (lanes >= len(lanes) & ~3)
+        result = Tracked(derivative(op, instr.attrs["fine"], values), some(in_doubt))
+        return _garbage_where(_in_group(~active, 4), result, instr)
+    first, starts = lanes - lanes % subgroup_size, lanes[::subgroup_size]
+    if op is ops.BALLOT:
+        bits = (values & active).astype(np.uint64) << (lanes - first).astype(np.uint64)
+        ballots = np.bitwise_or.reduceat(bits, starts)[lanes // subgroup_size]
+        return Tracked(ballots, some(_in_group(undefined & active | unsure, subgroup_size)))
+    if op is ops.READ_FIRST:
+        sources = np.minimum.reduceat(np.where(active, lanes, lanes[-1]), starts)[lanes // subgroup_size]
+        return Tracked(values[sources], some(undefined[sources] | _in_group(unsure, subgroup_size)))
+    wanted = first + args[1].lanes
+    sources = np.minimum(wanted, lanes[-1])
+    result = Tracked(values[sources], either(some((undefined | unsure)[sources]), args[1].undefined))
+    return _garbage_where((args[1].lanes >= subgroup_size) | (wanted != sources) | ~active[sources], result, instr)
+
+
+def _in_group(mask: Lanes, size: int) -> Lanes:
+    """For each lane, whether the mask holds anywhere in its quad or subgroup."""
+    return np.logical_or.reduceat(mask, np.arange(0, len(mask), size)).repeat(size)[: len(mask)]
+
+
+def _garbage_where(mask: Lanes, result: Tracked, instr: Instr) -> Tracked:
+    """An inactive lane often holds the right value here. It would not on a GPU, and a wrong move should show."""
+    if not np.count_nonzero(mask):
+        return result
+    garbage = any_bits(mix(1, np.arange(len(mask))), instr.result.type)
+    return choose(mask, Tracked(garbage.astype(result.lanes.dtype), mask), result)

@@ -1,0 +1,383 @@
+"""The reference interpreter: runs a whole workgroup in lockstep, under a mask, on valid IR at any stage."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ..ir import Block, Const, Function, If, Instr, Loop, Module, Region, Type, Value, Variable, ops, undef
+from ..ir.arithmetic import Lanes
+from ..ir.memory import root_of
+from ..ir.ssa import use_block
+from ..ir.types import CONSTANT, GLOBAL
+from .accesses import Accesses, is_private, spacecast
+from .addresses import choose_element
+from .cross_lane import across_lanes
+from .doubt import Doubt, Scope, doubt_at_branch, lasting_doubt
+from .errors import InconclusiveError
+from .execution import TEXEL_STRIDE, Execution, OutputKey, data_positions
+from .noise import any_bits
+from .shadow import Hazards
+from .tracked import Tracked, choose, compute, either, some
+from .world import BOUND_SPACES, World
+
+USUAL_SUBGROUP_SIZE = 64
+
+_MAX_RUNS = 5
+_EVERY_LANE = np.ones(1, bool)
+
+
+def interpret(
+    module: Module, world: World, subgroup_size: int = USUAL_SUBGROUP_SIZE, layout_shift: int = 0
+) -> "Interpretation":
+    """Raises InconclusiveError at a limit. `layout_shift` moves the private and shared variables."""
+    hazards = Hazards()
+    for _ in range(_MAX_RUNS):
+        known = hazards.discoveries
+        interpretation = Interpretation(module, world, subgroup_size, hazards, layout_shift)
+        with np.errstate(all="ignore"):
+            _Interpreter(module, interpretation).run()
+        if hazards.discoveries == known:
+            return interpretation
+    raise InconclusiveError("its races spread too far to follow")
+
+
+class Interpretation(Execution):
+    """An execution that also knows what other valid executions could have done differently."""
+
+    def __init__(self, module: Module, world: World, subgroup_size: int, hazards: Hazards, layout_shift: int) -> None:
+        super().__init__(world, subgroup_size)
+        self.step_limit = world.step_limit
+        self.accesses = Accesses(module, self, hazards, layout_shift)
+        self.output_types: dict[OutputKey, Type] = {}
+        self.undefined_outputs: dict[OutputKey, Lanes] = {}
+        self.lost = np.zeros(world.lane_count, bool)
+        """The lanes whose outputs, and whether they discard, are undefined."""
+        self.blocks_run: set[Block] = set()
+
+
+class _Values(dict[Value, Tracked]):
+    """Makes literals and variables as they are asked for."""
+
+    def __init__(self, run: Interpretation) -> None:
+        self._world, self._accesses = run.world, run.accesses
+
+    def __missing__(self, value: Value) -> Tracked:
+        if isinstance(value, Variable):
+            tracked = Tracked(self._accesses.address_of(value))
+        elif isinstance(value, Const):
+            tracked = Tracked(value.lanes)
+        else:
+            tracked = Tracked(any_bits(self._world.hashes("undef", value.type.name), value.type), _EVERY_LANE)
+        if value.type in BOUND_SPACES:
+            tracked = Tracked(tracked.lanes.astype(np.uint64), tracked.undefined)
+        self[value] = tracked
+        return tracked
+
+
+@dataclass
+class _Arrival:
+    """The lanes that wait at a join, and the values that they brought."""
+
+    mask: Lanes
+    values: dict[Value, Tracked] = field(default_factory=dict)
+
+
+class _Interpreter:
+    def __init__(self, module: Module, run: Interpretation) -> None:
+        self._module, self._run, self._world, self._accesses = module, run, run.world, run.accesses
+        self._values = _Values(run)
+        self._active: Lanes = np.ones(run.world.lane_count, bool)
+        self._ended, self._demoted = ~self._active, ~self._active
+        self._instrs: dict[Block, list[Instr]] = {}
+        self._leaving: dict[Loop, list[Value]] = {}
+        self._arrivals: dict[Block | Function, _Arrival] = {}
+        self._call_stack: list[tuple[Function, list[Value]]] = []
+        self._known_doubts: dict[If | Block, Doubt] = {}
+        self._doubts: dict[Scope, dict[Doubt, Lanes]] = {}
+
+    def run(self) -> None:
+        self._function(self._module.entry, [])
+        self._accesses.shadow.end_phase()
+
+    # Control flow. `_active` holds the lanes that are running; the others wait in `_arrivals`.
+
+    def _function(self, function: Function, results: list[Value]) -> None:
+        self._call_stack.append((function, results))
+        if function is not self._module.entry:
+            self._accesses.private.enter(function.variables)
+        self._region(function.body)
+        self._call_stack.pop()
+        self._join(function, function)
+
+    def _region(self, region: Region) -> None:
+        block = region.first
+        while self._block(block):
+            node = block.next
+            if node is None:
+                self._leave(block)
+                return
+            if isinstance(node, If):
+                self._if(node)
+            else:
+                self._leave(block)
+                while self._join(node.header, None):
+                    self._region(node.body)
+            if not self._join(node.after, node):
+                return
+            block = node.after
+
+    def _block(self, block: Block) -> bool:
+        """Returns whether any lane is still running."""
+        if (instrs := self._instrs.get(block)) is None:
+            instrs = self._instrs[block] = block.instrs()
+            self._run.blocks_run.add(block)
+        self._run.step(len(instrs) + len(block.phis) + 1)
+        values = self._values
+        for instr in instrs:
+            args = [values[arg] for arg in instr.args]
+            if instr.op.function is not None:
+                values[instr.results[0]] = compute(instr, args)
+                continue
+            results = _HANDLERS[instr.op](self, instr, args)
+            if results is not None:
+                values.update(zip(instr.results, results, strict=True))
+            elif not np.count_nonzero(self._active):
+                return False
+        return True
+
+    def _if(self, node: If) -> None:
+        condition, active = self._values[node.condition], self._active
+        if (unsure := self._undefined_here(condition)) is not None:
+            if node not in self._known_doubts:
+                self._known_doubts[node] = doubt_at_branch(self._module, node)
+            self._add_doubt(self._known_doubts[node], unsure)
+        for arm, taken in ((node.then, condition.lanes), (node.orelse, ~condition.lanes)):
+            self._active = active & taken
+            if np.count_nonzero(self._active):
+                self._region(arm)
+
+    def _leave(self, block: Block) -> None:
+        """Sends the running lanes along the block's one edge."""
+        target: Block | Function
+        if block.succs:
+            target = block.succs[0]
+            moves = [(phi.result, phi.input_from(block)) for phi in target.phis]
+            if isinstance(target.prev, Loop):
+                moves += [(value, value) for value in self._values_leaving(target.prev)]
+        else:
+            target, results = self._call_stack[-1]
+            returned = block.jump.args if block.jump else [undef(result.type) for result in results]
+            moves = list(zip(results, returned, strict=True))
+            if target is self._module.entry:
+                self._ended = self._ended | self._active
+        values, active = self._values, self._active
+        if (arrival := self._arrivals.get(target)) is None:
+            self._arrivals[target] = _Arrival(active, {result: values[value] for result, value in moves})
+            return
+        arrival.mask = arrival.mask | active
+        for result, value in moves:
+            if values[value] is not arrival.values[result]:
+                arrival.values[result] = choose(active, values[value], arrival.values[result])
+
+    def _join(self, target: Block | Function, scope: Scope | None) -> bool:
+        """Resumes the lanes that wait at the end of a scope, and returns whether there are any."""
+        arrival = self._arrivals.pop(target, None) or _Arrival(np.zeros_like(self._active))
+        self._active = arrival.mask
+        self._values.update(arrival.values)
+        if scope in self._doubts:
+            self._settle_doubts(scope, arrival.values)
+        return bool(np.count_nonzero(arrival.mask))
+
+    def _values_leaving(self, loop: Loop) -> list[Value]:
+        """Later trips overwrite these, so a lane takes its own with it."""
+        if loop not in self._leaving:
+            inside = set(loop.body.blocks())
+            self._leaving[loop] = [
+                result
+                for instr in loop.body.instrs()
+                for result in instr.results
+                if any(
+                    arg is result and use_block(user, index) not in inside
+                    for user in result.uses
+                    if user.block not in inside
+                    for index, arg in enumerate(user.args)
+                )
+            ]
+        return self._leaving[loop]
+
+    def _call(self, instr: Instr, args: list[Tracked]) -> None:
+        callee = self._module.callees[instr.attrs["function"]]
+        self._values.update(zip(callee.params, args, strict=True))
+        self._function(callee, instr.results)
+
+    def _kill(self, instr: Instr, args: list[Tracked]) -> None:
+        self._lose(instr, self._undefined_here(args[0]))
+        killed = self._active & args[0].lanes
+        self._run.discard(killed)
+        if instr.op is ops.DEMOTE:
+            self._demoted = self._demoted | killed
+        else:
+            self._ended, self._active = self._ended | killed, self._active & ~killed
+
+    def _barrier(self, instr: Instr, args: list[Tracked]) -> None:
+        # One that only some lanes reach orders nothing, so the accesses around it count as racing.
+        if (self._active | self._ended).all() and not self._doubts:
+            self._accesses.shadow.end_phase()
+
+    # Undefined control flow.
+
+    def _undefined_here(self, value: Tracked) -> Lanes | None:
+        return None if value.undefined is None else some(value.undefined & self._active)
+
+    def _add_doubt(self, doubt: Doubt, mask: Lanes) -> None:
+        masks = self._doubts.setdefault(doubt.scope, {})
+        masks[doubt] = masks.get(doubt, mask) | mask
+
+    def _lose(self, instr: Instr, mask: Lanes | None) -> None:
+        if mask is not None:
+            if instr.block not in self._known_doubts:
+                self._known_doubts[instr.block] = lasting_doubt(self._module, instr.block)
+            self._add_doubt(self._known_doubts[instr.block], mask)
+
+    def _settle_doubts(self, scope: Scope, results: Iterable[Value]) -> None:
+        for doubt, mask in self._doubts.pop(scope).items():
+            for write in doubt.writes:
+                self._spoil(write, mask, doubt.blocks)
+            for result in results:
+                lanes, undefined = self._values[result]
+                self._values[result] = Tracked(lanes, either(undefined, mask))
+            if scope is self._module.entry:
+                self._run.lost |= mask
+
+    def _spoil(self, write: Instr, mask: Lanes, unsure_blocks: set[Block]) -> None:
+        """Gives up on whatever a write could reach, which its pointer's root tells if that is known."""
+        root = root_of(write.args[0])
+        if root.instr is not None:
+            is_known = root in self._values and root.instr.block not in unsure_blocks
+        else:
+            is_known = isinstance(root, Variable) or (not unsure_blocks and not root.is_literal)
+        pointer = None
+        if is_known and ((undefined := self._values[root].undefined) is None or some(undefined & mask) is None):
+            pointer = self._values[root].lanes
+        if "roles" in write.attrs:
+            self._accesses.spoil(GLOBAL, None if pointer is None else self._world.image_start(pointer), mask)
+        else:
+            self._accesses.spoil(write.args[0].type if pointer is None else root.type, pointer, mask)
+
+    # Memory.
+
+    def _load(self, instr: Instr, args: list[Tracked]) -> list[Tracked]:
+        space, offset, results = instr.args[0].type, instr.attrs["offset"], []
+        for result in instr.results:
+            results.append(self._accesses.load(space, args[0], offset, result.type, self._active))
+            offset += result.type.size
+        return results
+
+    def _writers(self, instr: Instr, space: Type, pointer: Tracked) -> Lanes | None:
+        """The lanes that a write is for. A demoted lane keeps only its private memory."""
+        if (strays := self._undefined_here(pointer)) is not None:
+            self._spoil(instr, strays, set())
+            self._lose(instr, some(strays & is_private(space, pointer.lanes)))  # it may even hit a spilled register
+        if not np.count_nonzero(self._demoted):
+            return self._active
+        return some(self._active & (~self._demoted | is_private(space, pointer.lanes)))
+
+    def _store(self, instr: Instr, args: list[Tracked]) -> list[Tracked]:
+        space, offset = instr.args[0].type, instr.attrs["offset"]
+        if (writers := self._writers(instr, space, args[0])) is not None:
+            for stored, value in zip(instr.args[1:], args[1:], strict=True):
+                self._lose(instr, self._accesses.store(space, args[0].lanes, offset, stored.type, value, writers))
+                offset += stored.type.size
+        return []
+
+    def _atomic(self, instr: Instr, args: list[Tracked]) -> list[Tracked]:
+        return self._update(instr, instr.args[0].type, args[0], instr.attrs["offset"], args[1:])
+
+    def _update(self, instr: Instr, space: Type, pointer: Tracked, offset: int, data: list[Tracked]) -> list[Tracked]:
+        type, operation = instr.result.type, instr.attrs["operation"]
+        nothing = self._values[undef(type)]
+        if (writers := self._writers(instr, space, pointer)) is None:
+            return [nothing]
+        old = self._accesses.atomic(space, pointer, offset, operation, type, data, writers, instr.is_used)
+        return [choose(self._active & ~writers, nothing, old)]
+
+    def _storage_image(self, instr: Instr, args: list[Tracked]) -> list[Tracked]:
+        positions = data_positions(instr)
+        undefined = either(*[arg.undefined for index, arg in enumerate(args) if index not in positions])
+        texels = Tracked(self._world.texel_addresses(instr, [arg.lanes for arg in args]), undefined)
+        if instr.op is ops.IMAGE_ATOMIC:
+            return self._update(instr, GLOBAL, texels, 0, [args[position] for position in positions])
+        if positions and (writers := self._writers(instr, GLOBAL, texels)) is not None:
+            for index, position in enumerate(positions):
+                type = instr.args[position].type
+                self._accesses.store(GLOBAL, texels.lanes, index * TEXEL_STRIDE, type, args[position], writers)
+        return [
+            self._accesses.load(GLOBAL, texels, index * TEXEL_STRIDE, result.type, self._active)
+            for index, result in enumerate(instr.results)
+        ]
+
+    # The shader's interface, and the rest.
+
+    def _argument(self, instr: Instr, args: list[Tracked]) -> list[Tracked]:
+        start = Tracked(np.array([self._world.arguments], np.uint64))
+        return [self._accesses.load(CONSTANT, start, instr.attrs["offset"], instr.result.type, self._active)]
+
+    def _output(self, instr: Instr, args: list[Tracked]) -> list[Tracked]:
+        run, active, (lanes, undefined) = self._run, self._active, args[0]
+        key = instr.attrs["name"], instr.attrs["index"], instr.attrs["component"]
+        run.output(*key, active.nonzero()[0], np.broadcast_to(lanes, active.shape)[active])
+        run.output_types[key] = instr.args[0].type
+        earlier = run.undefined_outputs.get(key, True)
+        run.undefined_outputs[key] = np.where(active, False if undefined is None else undefined, earlier)
+        return []
+
+    def _across_lanes(self, instr: Instr, args: list[Tracked]) -> list[Tracked]:
+        # GPUs differ in whether demoted lanes take part in subgroup operations.
+        unsure = self._demoted if instr.op.effect is ops.Effect.SUBGROUP else np.zeros_like(self._demoted)
+        for masks in self._doubts.values():
+            for mask in masks.values():
+                unsure = unsure | mask
+        return [across_lanes(instr, args, self._active, unsure, self._run.subgroup_size)]
+
+    def _pure(self, instr: Instr, args: list[Tracked]) -> list[Tracked]:
+        undefined = either(*[arg.undefined for arg in args])
+        results = _evaluate_pure(self._run, instr, [arg.lanes for arg in args])
+        return [Tracked(lanes, undefined) for lanes in results]
+
+
+def _evaluate_pure(run: Execution, instr: Instr, args: list[Lanes]) -> list[Lanes]:
+    world, attrs = run.world, instr.attrs
+    match instr.op:
+        case ops.INPUT:
+            return [world.input(type=instr.result.type, **attrs)]
+        case ops.INPUT_AT:
+            return [world.input_at(instr, world.lanes, args)]
+        case ops.SYSTEM:
+            return [run.system(**attrs)]
+        case ops.SPACECAST:
+            return [spacecast(args[0], instr.args[0].type, instr.result.type)]
+        case ops.ELEMENT:
+            return [choose_element(*args)]
+        case ops.BUFFER_SIZE:
+            return [world.buffer_size(args[0])]
+        case ops.FENCE:
+            return []
+    return world.texture(instr, args)
+
+
+# A handler that gives None has set its own results, and may have ended lanes.
+_HANDLERS: dict[ops.Op, Callable[[_Interpreter, Instr, list[Tracked]], list[Tracked] | None]] = {
+    **{op: _Interpreter._pure for op in ops.OPS.values() if op.effect in (ops.Effect.NONE, ops.Effect.TEXTURE)},
+    **dict.fromkeys((ops.INPUT_AT, ops.FENCE), _Interpreter._pure),
+    **dict.fromkeys((ops.IMAGE_LOAD, ops.IMAGE_STORE, ops.IMAGE_ATOMIC), _Interpreter._storage_image),
+    **dict.fromkeys((ops.DDX, ops.DDY, ops.BALLOT, ops.READ_FIRST, ops.READ_LANE), _Interpreter._across_lanes),
+    **dict.fromkeys((ops.DISCARD, ops.DEMOTE), _Interpreter._kill),
+    ops.LOAD: _Interpreter._load,
+    ops.STORE: _Interpreter._store,
+    ops.ATOMIC: _Interpreter._atomic,
+    ops.ARGUMENT: _Interpreter._argument,
+    ops.OUTPUT: _Interpreter._output,
+    ops.BARRIER: _Interpreter._barrier,
+    ops.CALL: _Interpreter._call,
+}

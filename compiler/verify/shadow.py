@@ -1,0 +1,157 @@
+"""Which bytes of the memory that lanes share are undefined, races included.
+
+Merging ifs, or a narrower subgroup, changes the order in which lanes reach memory between two barriers. So where
+several lanes touch a byte in one such *phase*, only what every order gives is defined. A read can race with a later
+write, which is not known in time: the run is then repeated with the hazards that it found.
+"""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ..ir import Type
+from ..ir.arithmetic import Lanes
+from .addresses import REGION_SHIFT, is_local
+from .memory import Memory, grown, to_bytes
+from .tracked import DEFINED, UNDEFINED, Tracked, byte_states, either, rows_with, some, undefined_reads
+
+# What happened to a byte in a phase, as bits.
+_READ, _WRITTEN, _ORDER_MATTERS = 1, 2, 4
+_COMMUTING = {
+    operation: 8 << index
+    for index, operation in enumerate(("add", "and", "or", "xor", "smin", "smax", "umin", "umax", "fmin", "fmax"))
+}
+_NOBODY, _SEVERAL = 0, -1
+
+
+@dataclass
+class Hazards:
+    """What a run must know from its start."""
+
+    racy_reads: dict[int, Lanes] = field(default_factory=dict)
+    """For each phase, cells."""
+    spoiled_regions: set[int] = field(default_factory=set)
+    """Written at unknown places."""
+    all_regions_spoiled: bool = False
+    """Local memory aside."""
+    discoveries: int = 0
+
+
+class Shadow:
+    def __init__(self, memory: Memory, hazards: Hazards) -> None:
+        self._memory = memory
+        self._hazards = hazards
+        self._phase = 0
+        self._size = 0
+        self._states = np.zeros(0, np.uint8)
+        self._writers = np.zeros(0, np.int32)
+        """The last lane to write, plus one."""
+        self._is_racy = np.zeros(0, bool)
+        self._users = np.zeros(0, np.int32)
+        """In this phase: a lane's number plus one, nobody, or several."""
+        self._events = np.zeros(0, np.uint16)
+        self._begin_phase()
+
+    def read_constant(self, cells: Lanes) -> Lanes | None:
+        return some(rows_with(self._memory.initial.is_undefined[cells]))
+
+    def read(self, cells: Lanes, lanes: Lanes, addresses: Lanes, type: Type) -> Lanes | None:
+        """Returns which of the lanes get an undefined value."""
+        self._note(cells, lanes, _READ)
+        undefined = undefined_reads(self._states[cells], type)
+        if self._phase in self._hazards.racy_reads:
+            undefined = either(undefined, some(rows_with(self._is_racy[cells])))
+        return either(undefined, self._are_spoiled(addresses))
+
+    def write(self, cells: Lanes, lanes: Lanes, value: Tracked) -> None:
+        """Also does the write. Lanes may all write one byte if they agree about it."""
+        self._catch_up()
+        data, content, states = self._memory.data, to_bytes(value.lanes), byte_states(value)
+        disagrees = (self._events[cells] & _WRITTEN != 0) & (data[cells] != content)
+        self._memory.write(cells, value.lanes)
+        disagrees |= data[cells] != content
+        self._states[cells] = DEFINED if states is None else states[:, None]
+        if states is not None:
+            disagrees |= states[:, None] != DEFINED
+        self._note(cells, lanes, _WRITTEN)
+        self._events[cells[disagrees]] |= _ORDER_MATTERS
+        self._writers[cells] = lanes[:, None] + 1
+
+    def update(self, cells: Lanes, lanes: Lanes, operation: str, type: Type, undefined: Lanes | None) -> None:
+        """Follows an atomic, whose operands were undefined in the given lanes."""
+        self._note(cells, lanes, _COMMUTING.get(operation, _ORDER_MATTERS))
+        self._writers[cells] = lanes[:, None] + 1
+        result = self._memory.read(cells, type)
+        undefined = either(undefined, undefined_reads(self._states[cells], type), some(result != result))
+        self._states[cells] = DEFINED
+        if undefined is not None:
+            self._states[cells[undefined]] = UNDEFINED
+
+    def spoil(self, region: int | None) -> None:
+        """Gives up on a region, or else on all but local memory."""
+        hazards = self._hazards
+        if region is None:
+            hazards.discoveries += not hazards.all_regions_spoiled
+            hazards.all_regions_spoiled = True
+        elif region not in hazards.spoiled_regions:
+            hazards.discoveries += 1
+            hazards.spoiled_regions.add(region)
+
+    def end_phase(self) -> None:
+        contended = np.flatnonzero(self._users == _SEVERAL)
+        events = self._events[contended]
+        changes = events & ~np.uint16(_READ)
+        self._states[contended[(np.bitwise_count(changes) > 1) | (changes == _ORDER_MATTERS)]] = UNDEFINED
+        racy = contended[(changes != 0) & (changes != events)]
+        if not self._is_racy[racy].all():
+            self._hazards.racy_reads[self._phase] = np.union1d(racy, np.flatnonzero(self._is_racy))
+            self._hazards.discoveries += 1
+        self._phase += 1
+        self._begin_phase()
+
+    def states_of(self, cells: Lanes) -> Lanes:
+        """At the end of the run. Local memory is gone by then."""
+        self._catch_up()
+        addresses = self._memory.initial.addresses_of(cells)
+        is_gone = either(is_local(addresses), self._are_spoiled(addresses))
+        assert is_gone is not None
+        return np.where(is_gone, UNDEFINED, self._states[cells])
+
+    def written_cells(self) -> Lanes:
+        return np.flatnonzero(self._writers)
+
+    def last_writer(self, cells: Lanes) -> int | None:
+        writer = int(self._writers[cells].max())
+        return None if writer == _NOBODY else writer - 1
+
+    def _begin_phase(self) -> None:
+        self._catch_up()
+        self._users[:], self._events[:], self._is_racy[:] = _NOBODY, 0, False
+        if self._phase in self._hazards.racy_reads:
+            self._is_racy[self._hazards.racy_reads[self._phase]] = True
+
+    def _note(self, cells: Lanes, lanes: Lanes, event: int) -> None:
+        self._catch_up()
+        names, before = lanes[:, None] + 1, self._users[cells]
+        self._users[cells] = names
+        is_contended = (before != _NOBODY) & (before != names) | (self._users[cells] != names)
+        self._users[cells[is_contended]] = _SEVERAL
+        self._events[cells] |= event
+
+    def _are_spoiled(self, addresses: Lanes) -> Lanes | None:
+        hazards = self._hazards
+        if not hazards.spoiled_regions and not hazards.all_regions_spoiled:
+            return None
+        is_spoiled = np.isin(addresses >> REGION_SHIFT, list(hazards.spoiled_regions))
+        return some(is_spoiled | ~is_local(addresses) if hazards.all_regions_spoiled else is_spoiled)
+
+    def _catch_up(self) -> None:
+        initial = self._memory.initial
+        if initial.size > self._size:
+            self._states, self._writers, self._is_racy, self._users, self._events = (
+                grown(array, initial.size)
+                for array in (self._states, self._writers, self._is_racy, self._users, self._events)
+            )
+            new = slice(self._size, initial.size)
+            self._states[new] = initial.is_undefined[new] * np.uint8(UNDEFINED)
+            self._size = initial.size
