@@ -34,8 +34,6 @@ _SCALAR_WORDS_WHEN_SPILLING = 5 * GRF_WORDS
 _SHARES = (1.0, 0.75)
 """How much of the file each attempt lets the scheduler fill. Tuples may not fit into the gaps that it leaves."""
 _MOST_SAVED_BY_ORDER = 0.5
-_LARGEST_INSTRUCTION = 32
-"""In units: a gradient sample's payload and the copies that gather it."""
 
 
 @dataclass(frozen=True)
@@ -102,19 +100,19 @@ class Allocator:
             for block, instrs in zip(self.program.blocks, self._unscheduled, strict=True):
                 block.instrs = instrs
 
-        units = self._units(width, grfs, min(self._scalar_peak, _MAX_SCALAR_WORDS))
-        usage = self._allocate(width, grfs, units) if self._lane_peak <= units else None
-        if usage is None and may_spill:
-            scalar_words = min(self._scalar_peak, _SCALAR_WORDS_WHEN_SPILLING)
-            least = max(_LARGEST_INSTRUCTION * GRF_WORDS // width, self.payload.lane_units + 4)
-            most = self._units(width, isa.GRF_COUNT, scalar_words)
-            if self.payload.lane_units > most:
-                raise OutOfRegistersError(f"the shader's inputs do not fit in {isa.GRF_COUNT} registers")
-            units = min(max(self._units(width, grfs, scalar_words), least), most)
-            usage = self._allocate(width, grfs, units, _Scratch())
-        if usage is not None:
-            schedule(self.program, SCHEDULER_TIMING, {})
-        return usage
+        if self._lane_peak <= units and (usage := self._allocate(width, grfs, units)):
+            return usage
+        return self._spill(width, grfs, min(scalar_words, _SCALAR_WORDS_WHEN_SPILLING)) if may_spill else None
+
+    def _spill(self, width: int, grfs: int, scalar_words: int) -> Usage | None:
+        """Takes more than `grfs` if the payload or a single instruction cannot do without."""
+        most = self._units(width, isa.GRF_COUNT, scalar_words)
+        if self.payload.lane_units > most:
+            raise OutOfRegistersError(f"the shader's inputs do not fit in {isa.GRF_COUNT} registers")
+        largest = max(map(_units_needed, self.program.instrs()))
+        units = min(max(self._units(width, grfs, scalar_words), self.payload.lane_units + 2, largest + 2), most)
+        grfs = self.payload.shared_grfs + _grfs(scalar_words) + units * width // GRF_WORDS
+        return self._allocate(width, grfs, units, _Scratch())
 
     def _units(self, width: int, grfs: int, scalar_words: int) -> int:
         return (grfs - self.payload.shared_grfs - _grfs(scalar_words)) * GRF_WORDS // width
@@ -129,16 +127,23 @@ class Allocator:
             return None
         # A promoted constant that finds no room is set again where it is used.
         free_grfs = grfs - self.payload.shared_grfs - lane_units * width // GRF_WORDS
-        room = max(free_grfs * GRF_WORDS, min(self._scalar_peak, _SCALAR_WORDS_WHEN_SPILLING))
-        scalars = allocate(program, SCALARS, room, _Scratch())
+        scalars = allocate(program, SCALARS, free_grfs * GRF_WORDS, _Scratch())
         lane_slots = allocate(program, isa.LANE_SLOTS, None).used if spiller else 0
         scalar_slots = allocate(program, isa.SCALAR_SLOTS, None).used if scalars.spilled else 0
         lower_copies(program, _moves)
+        if spiller:  # moves the fills up, where their registers are free
+            schedule(program, SCHEDULER_TIMING, {})
         return Usage(self.payload.shared_grfs, _grfs(scalars.used), lane_units, lane_slots, scalar_slots)
 
 
 def _grfs(words: int) -> int:
     return -(-words // GRF_WORDS)
+
+
+def _units_needed(instr: machine.Instr[Any]) -> int:
+    """A copy between pairs can go one pair at a time."""
+    operands = [] if instr.is_pairwise_copy else [*instr.defs, *instr.args]
+    return sum(reg.size for reg in operands if type(reg) is Reg and reg.file is LANES)
 
 
 def _register(unit: Unit) -> Reg:

@@ -1,20 +1,21 @@
 """Every ALU opcode on every type, lowered and run on awkward numbers, against the opcode's definition."""
 
-import itertools
-
 import numpy as np
 import pytest
 
-from shaderdelta.compiler.ir import Builder, Function, Module, const_bits, ops
-from shaderdelta.compiler.ir.arithmetic import raw_bits
-from shaderdelta.compiler.ir.typecheck import type_problem
-from shaderdelta.compiler.ir.types import F16, F32, F64, I8, I16, I32, I64, TYPES
-from shaderdelta.compiler.ir.values import Instr, undef
+from shaderdelta.compiler.ir import const_bits, ops
+from shaderdelta.compiler.ir.types import F16, F32, F64, I8, I16, I32, I64
 from shaderdelta.compiler.verify import run_module
 from tests.compiler.targets.lowering.hardware import lower
-
-LANES = 1024
-NUMBERS = [type for type in TYPES.values() if type.kind != "pointer"]
+from tests.compiler.targets.lowering.one_opcode import (
+    ALU_OPCODES,
+    LANES,
+    assert_same,
+    awkward,
+    only_output,
+    program_of,
+    typings,
+)
 
 # The inexact lowerings, with the relative error allowed, in units of the result type's epsilon.
 TOLERANCES = {ops.FDIV: 2, ops.FPOW: 32, ops.FLERP: 16}
@@ -22,49 +23,9 @@ ON_DOUBLES = {ops.FRCP: 1, ops.FSQRT: 1, ops.FRSQ: 2}
 SINGLE_PRECISION = (ops.FEXP2, ops.FLOG2, ops.FSIN, ops.FCOS, ops.FPOW)
 
 
-def typings(op):
-    for *args, result in itertools.product(NUMBERS, repeat=len(op.signature.args) + 1):
-        if type_problem(Instr(op, map(undef, args), [result])) is None:
-            yield args, result
-
-
-def awkward(type, random):
-    """Edge cases, numbers near powers of two, and random bits of every length."""
-    if type.kind == "bool":
-        return random.random(LANES) < 0.5
-    noise = random.integers(0, 2**64, LANES, np.uint64)
-    if type.kind == "int":
-        shifts = random.integers(0, type.bits, LANES).astype(np.uint64)
-        near_powers = (np.uint64(1) << shifts) + random.integers(-2, 3, LANES).astype(np.uint64)
-        short = noise >> np.uint64(64 - type.bits) >> shifts
-        choices = [near_powers, -near_powers, short, -short, noise, noise % np.uint64(3) - np.uint64(1)]
-    else:
-        info = np.finfo(type.dtype)
-        edges = np.array([0, 0.5, 1, 1.5, 2.5, np.inf, np.nan, info.max, info.smallest_normal, info.smallest_subnormal])
-        sizes = [
-            random.choice(edges, LANES),
-            2.0 ** random.integers(-2, 66, LANES),
-            2.0 ** random.uniform(-4, 66, LANES),
-        ]
-        choices = [size * random.choice([-1, 1], LANES) for size in sizes]
-        choices.append(noise.astype(f"u{type.size}").view(type.dtype))
-    return np.choose(random.integers(0, len(choices), LANES), [choice.astype(type.dtype) for choice in choices])
-
-
 def run_lowered(op, args, result_type):
-    """An argument is an array, or a constant."""
-    function = Function("main")
-    builder = Builder(function.body.first)
-    inputs = {(index, 0): arg for index, arg in enumerate(args) if isinstance(arg, np.ndarray)}
-    by_dtype = {type.dtype: type for type in NUMBERS}
-    values = [
-        builder.emit(ops.INPUT, type=by_dtype[arg.dtype], location=index) if (index, 0) in inputs else arg
-        for index, arg in enumerate(args)
-    ]
-    builder.add(ops.OUTPUT, [builder.emit(op, *values, type=result_type)])
-    module = lower(Module("compute", function, workgroup_size=(LANES, 1, 1)))
-    (output,) = run_module(module, inputs=inputs).outputs.values()
-    return raw_bits(output).astype(f"u{result_type.size}").view(result_type.dtype)
+    module, inputs = program_of(op, args, result_type)
+    return only_output(run_module(lower(module), inputs=inputs), result_type)
 
 
 def tolerance(op, types, result):
@@ -77,18 +38,13 @@ def tolerance(op, types, result):
     return ulps and ulps * np.finfo(result.dtype).eps
 
 
-def assert_same(got, expected):
-    both_nan = (got != got) & (expected != expected)
-    np.testing.assert_array_equal(raw_bits(got)[~both_nan], raw_bits(expected)[~both_nan])
-
-
 @pytest.fixture(autouse=True)
 def quiet():
     with np.errstate(all="ignore"):
         yield
 
 
-@pytest.mark.parametrize("op", [op for op in ops.OPS.values() if op.function], ids=str)
+@pytest.mark.parametrize("op", ALU_OPCODES, ids=str)
 def test_opcode(op):
     random = np.random.default_rng(1)
     for types, result in typings(op):
