@@ -78,10 +78,12 @@ def _make_loop(kind: str, param_types: list[Type], unit: Type, volatile: bool) -
     loop = b.begin_loop()
     done = loop.header.add_phi(Phi(I32))
     done.add_input(loop.before, const(I32, 0))
+    following = b.emit(ops.IADD, done.result, const(I32, unit.size))
+    done.add_input(loop.header, following)
     finished = b.begin_if(b.emit(ops.UGE, done.result, length))
     b.jump(ops.BREAK)
     b.end(finished)
-    position, following = done.result, b.emit(ops.IADD, done.result, const(I32, unit.size))
+    position = done.result
     if is_backwards is not None:
         position = b.emit(ops.SELECT, is_backwards, b.emit(ops.ISUB, length, following), position)
 
@@ -90,7 +92,6 @@ def _make_loop(kind: str, param_types: list[Type], unit: Type, volatile: bool) -
 
     value = source if kind == "memset" else b.emit(ops.LOAD, advanced(source), type=unit, volatile=volatile)
     b.add(ops.STORE, (advanced(target), value), volatile=volatile)
-    done.add_input(b.block, following)
     return function
 
 

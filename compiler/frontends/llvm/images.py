@@ -1,7 +1,7 @@
 """AMDGPU's image intrinsics, whose names say which arguments they have: `image.sample.c.l.2darray`."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import count
 from typing import Any, NamedTuple
@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from ...errors import CompileError
 from ...ir import Type, Value, const, ops, undef
 from ...ir.interface import IMAGE_ROLES
-from ...ir.types import F32, I32
+from ...ir.types import F32, I32, float_type, int_type
 from .. import mathlib
 from .call import Call, Intrinsic
 from .errors import unsupported
@@ -54,13 +54,13 @@ class _Access:
         self.indices: Iterator[int] = count()
 
     def take(self, role: str, number: int = 1) -> None:
-        """The IR has no 16-bit addresses."""
-        b = self.call.b
-        values = [self.call.scalar(next(self.indices)) for _ in range(number)]
-        self.roles[role] = [
-            b.convert(ops.FCONVERT, value, F32) if value.type.kind == "float" else mathlib.resize(b, value, I32)
-            for value in values
-        ]
+        self.roles[role] = [self.resized(self.call.scalar(next(self.indices)), 32) for _ in range(number)]
+
+    def resized(self, value: Value, bits: int) -> Value:
+        """In the IR, images take and give only 32 bits."""
+        if value.type.kind == "float":
+            return self.call.b.convert(ops.FCONVERT, value, float_type(bits))
+        return mathlib.resize(self.call.b, value, int_type(bits))
 
     def take_if(self, modifier: str, role: str) -> None:
         if modifier in self.modifiers:
@@ -86,14 +86,16 @@ class _Access:
 
     @property
     def texel_type(self) -> Type:
-        if not isinstance(self.call.type, Scalar | Vector):
-            raise unsupported("an image access that reports faults")
-        return self.call.type.lane.type
+        type = self.call.type
+        if not isinstance(type, Scalar | Vector) or type.lane.bits not in (16, 32):
+            raise unsupported(f"an image access that gives {type}")
+        return F32 if type.lane.type.kind == "float" else I32
 
-    def results(self, texel: list[Value], channels: list[int]) -> list[Value]:
+    def results(self, texel: list[Value], channels: Iterable[int]) -> list[Value]:
         """The chosen channels come packed at the front."""
         types = self.call.type.held_as
         chosen = [self.call.b.bitcast(texel[channel], self.texel_type) for channel in channels if channel < len(texel)]
+        chosen = [self.resized(value, self.call.type.lane.bits) for value in chosen]
         return (chosen + list(map(undef, types)))[: len(types)]
 
 
@@ -119,7 +121,8 @@ def _sample(op: ops.Op, access: _Access) -> list[Value]:
     if op is ops.GATHER:
         if len(channels) != 1:
             raise CompileError("a gather takes one channel")
-        return access.emit(op, [access.texel_type] * _CHANNELS, component=channels[0])
+        corners = access.emit(op, [access.texel_type] * _CHANNELS, component=channels[0])
+        return access.results(corners, range(_CHANNELS))
     return access.results(access.emit(op, [access.texel_type] * (1 if "c" in modifiers else _CHANNELS)), channels)
 
 
@@ -135,7 +138,7 @@ def _store(access: _Access) -> list[Value]:
     channels = access.take_channels()
     if not channels or channels != list(range(len(channels))):
         raise unsupported("an image store that skips a channel")
-    access.roles["data"] = data[: len(channels)]
+    access.roles["data"] = [access.resized(value, 32) for value in data[: len(channels)]]
     access.take_position()
     access.take_descriptor("image")
     return access.emit(ops.IMAGE_STORE, [])
@@ -144,10 +147,10 @@ def _store(access: _Access) -> list[Value]:
 def _atomic(access: _Access) -> list[Value]:
     operation = _ATOMICS[access.modifiers[0]]
     for role in ("data", "expected") if operation == "compare_exchange" else ("data",):
-        access.roles[role] = [access.call.scalar(next(access.indices))]
+        access.take(role)
     access.take_position()
     access.take_descriptor("image")
-    return access.emit(ops.IMAGE_ATOMIC, [access.roles["data"][0].type], operation=operation)
+    return access.emit(ops.IMAGE_ATOMIC, [access.texel_type], operation=operation)
 
 
 def _size(access: _Access) -> list[Value]:

@@ -6,14 +6,15 @@ from .errors import at_line, unsupported
 from .syntax import Aggregate, GlobalVariable, Operand, Uniform
 
 _MAX_BYTES = 2**24
+"""In all of a program's variables together."""
 
 
-def initial_bytes(variable: GlobalVariable) -> bytes | None:
+def initial_bytes(variable: GlobalVariable, bytes_so_far: int) -> bytes | None:
     initializer = variable.initializer
     if initializer is None or (isinstance(initializer, Uniform) and initializer.bits is None):
         return None
     try:
-        limits.enforce(variable.type.size, _MAX_BYTES, "bytes in an initialised variable")
+        limits.enforce(bytes_so_far + variable.type.size, _MAX_BYTES, "bytes in initialised variables")
         data = bytearray(variable.type.size)
         _write(data, 0, initializer)
     except CompileError as error:

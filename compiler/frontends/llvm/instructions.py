@@ -23,7 +23,7 @@ _Args = list[list[Value]]
 _First = TypeVar("_First")
 _Second = TypeVar("_Second")
 
-_COPIES_AN_INSTRUCTION = 16
+_COPIES_AN_INSTRUCTION = 8
 """Moving a large aggregate about emits nothing, but counts towards the limit at this rate."""
 _PRIVATE_BYTES = 8 * limits.AGGREGATE_SCALARS
 
@@ -41,10 +41,12 @@ class Scope:
     def run(self, instruction: Instruction) -> None:
         try:
             self.values[instruction.name] = self._evaluate(instruction)
-        except CompileError as error:
+        except (CompileError, RecursionError) as error:
             raise at_line(instruction.line, error) from None
 
     def operand(self, operand: Operand) -> list[Value]:
+        if (scalars := len(operand.type.parts)) >= _COPIES_AN_INSTRUCTION:
+            self._b.charge(scalars // _COPIES_AN_INSTRUCTION)
         if isinstance(operand, Local):
             return _checked(self.local(operand.name), operand.type, f"%{operand.name}")
         match operand:
@@ -72,7 +74,7 @@ class Scope:
     def _evaluate(self, instruction: Instruction) -> list[Value]:
         args = [self.operand(operand) for operand in instruction.operands]
         results = _TRANSLATIONS[instruction.opcode](self, instruction, args)
-        self._b.charge(1 + len(results) // _COPIES_AN_INSTRUCTION)
+        self._b.charge(1)
         return _checked(results, instruction.type, "the result")
 
     def _lanewise(self, instruction: Instruction, args: _Args, function: Callable[..., Value]) -> list[Value]:
@@ -223,7 +225,8 @@ def _member(instruction: Instruction) -> slice:
     """Which scalars the indices of `extractvalue` or `insertvalue` pick."""
     type, start = instruction.operands[0].type, 0
     for index in instruction.indices:
-        start, type = start + type.position(index), type.member(index)[1]
+        _, member = type.member(index)
+        start, type = start + type.position(index), member
     return slice(start, start + type.scalar_count)
 
 

@@ -44,7 +44,7 @@ class InstructionParser(OperandParser):
         return self.listed(self._parameter, ")")
 
     def _parameter(self) -> Parameter:
-        if self.tokens.next == "...":
+        if self.tokens.accept("..."):
             self.tokens.refuse("a function with variable arguments")
         type = self.type()
         attributes = self.attributes_before(())
@@ -111,7 +111,7 @@ class InstructionParser(OperandParser):
         if tokens.next in _CALL_PREFIXES:
             tokens.take()
         if tokens.next in _REFUSED:
-            tokens.refuse(f"the instruction `{tokens.next}`")
+            tokens.refuse(f"the instruction `{tokens.take()}`")
         if tokens.next not in _FORMS:
             ends_block = tokens.next == "}" or tokens.next.endswith(":")
             tokens.expected("a terminator such as `br` or `ret`" if ends_block else "an instruction")

@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Container
 from typing import TypeVar
 
+from ... import limits
 from ...ir import const
 from ...ir.types import F16, F32
 from .layout import FLOATS, Layout
@@ -44,6 +45,7 @@ class OperandParser(ABC):
         self.tokens = tokens
         self.types = types
         self.layout = types.layout
+        self._depth = 0
 
     @abstractmethod
     def is_opcode(self, word: str) -> bool: ...
@@ -61,9 +63,9 @@ class OperandParser(ABC):
 
     def type(self) -> LlvmType:
         tokens = self.tokens
-        type = self._base_type()
+        type = self.types.words[tokens.take()] if tokens.next in self.types.words else self._nested(self._base_type)
         while True:
-            if tokens.next == "(":
+            if tokens.next == "(" and not isinstance(type, FunctionType):
                 tokens.bracketed()
                 type = FunctionType(type)
             elif tokens.next in ("*", "addrspace"):
@@ -71,6 +73,13 @@ class OperandParser(ABC):
                 tokens.expect("*")
             else:
                 return type
+
+    def _nested(self, parse: Callable[[], _Item]) -> _Item:
+        self._depth += 1
+        limits.enforce(self._depth, limits.NESTING, "levels of types and constants")
+        item = parse()
+        self._depth -= 1
+        return item
 
     def address_space(self) -> int:
         if not self.tokens.accept("addrspace"):
@@ -83,8 +92,6 @@ class OperandParser(ABC):
     def _base_type(self) -> LlvmType:
         tokens = self.tokens
         word = tokens.next
-        if word in self.types.words:
-            return self.types.words[tokens.take()]
         if tokens.accept("ptr"):
             return self.layout.pointer(self.address_space())
         if _INTEGER_TYPE.fullmatch(word):
@@ -188,9 +195,9 @@ class OperandParser(ABC):
                 tokens.expected(f"a value of type {type}")
             return Uniform(type, _NAMED_BITS[tokens.take()])
         if word in ("[", "{", "<") or word.startswith('c"'):
-            return self._aggregate(type)
+            return self._nested(lambda: self._aggregate(type))
         if self.is_opcode(word):
-            return Expression(type, self.constant_expression())
+            return Expression(type, self._nested(self.constant_expression))
         if word == "splat" and isinstance(type, Vector):
             tokens.take()
             tokens.expect("(")

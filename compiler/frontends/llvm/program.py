@@ -53,6 +53,7 @@ class Program:
         self._name_uses = Counter([definition.name])
         self._callers: dict[str, None] = {}
         self._locations = count()
+        self._initialized_bytes = 0
 
     def translate(self, is_kernel: bool) -> Module:
         b, module, definition = self.emitter, self._module, self._definition
@@ -76,7 +77,8 @@ class Program:
             if space in (GENERIC, GLOBAL):
                 space = CONSTANT if found.is_constant else GLOBAL
             # Shared memory starts undefined, whatever the text says.
-            initializer = None if space is SHARED else initial_bytes(found)
+            initializer = None if space is SHARED else initial_bytes(found, self._initialized_bytes)
+            self._initialized_bytes += len(initializer or b"")
             self._variables[name] = Variable(name, space, found.type.size, initializer=initializer)
         return self._variables[name]
 

@@ -6,10 +6,11 @@ from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
+from ... import limits
 from ...errors import CompileError
 from .errors import at_line, unsupported
 from .layout import Layout
-from .parse_instructions import CASTS, InstructionParser
+from .parse_instructions import InstructionParser
 from .parse_operands import TypeTable
 from .syntax import Definition, GlobalVariable
 from .tokens import CLOSERS, END, OPENERS, Span, Tokens, is_integer, name_of, tokenize
@@ -34,6 +35,7 @@ class Source:
     def __init__(self, text: str) -> None:
         self._functions: dict[str, _FunctionText] = {}
         self._declared: set[str] = set()
+        self._aliases: dict[str, list[str]] = {}
         self._symbols: dict[str, Span] = {}
         self._metadata: dict[str, list[str]] = {}
         self._named_types: dict[str, Span] = {}
@@ -81,12 +83,12 @@ class Source:
 
     def resolve(self, name: str) -> str:
         """The name that an alias stands for."""
-        for _ in range(len(self._symbols) + 1):
-            words = self._symbols[name].words if name in self._symbols else []
-            if "alias" not in words:
+        for _ in range(limits.NESTING):
+            if name not in self._aliases:
                 return name
+            words = self._aliases[name]
             targets = [word for word in words if word.startswith("@")]
-            if not targets or "getelementptr" in words or (words[-1] == ")" and set(words).isdisjoint(CASTS)):
+            if not targets or "getelementptr" in words:
                 raise unsupported(f"the alias @{name}, which is not just another name,")
             name = name_of(targets[0])
         raise CompileError(f"the alias @{name} leads back to itself")
@@ -136,6 +138,8 @@ class Source:
                 )
             elif first[0] == "%":
                 self._named_types[name_of(first)] = Span(words[3:], lines[3:])
+            elif first[0] == "@" and "alias" in words:
+                self._aliases[name_of(first)] = words[2:]
             elif first[0] == "@":
                 self._symbols[name_of(first)] = Span(words[2:], lines[2:])
             else:

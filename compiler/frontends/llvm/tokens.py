@@ -3,7 +3,8 @@
 import re
 from typing import NamedTuple, NoReturn
 
-from ...errors import CompileError, UnsupportedError
+from ...errors import CompileError
+from .errors import at_line, unsupported
 
 END = ""
 
@@ -115,10 +116,12 @@ class Tokens:
         return self._words[start + 1 : self._position - 1]
 
     def expected(self, what: str) -> NoReturn:
-        self.fail(f"expected {what}, found {f'`{self.next[:60]}`' if self.next else 'nothing more'}")
+        found = f"`{self.next[:60]}`" if self.next else "nothing more"
+        raise at_line(self.line, CompileError(f"expected {what}, found {found}"))
 
     def fail(self, problem: str) -> NoReturn:
-        raise CompileError(f"line {self.line}: {problem}")
+        """Like `refuse`, for a problem with what has been taken."""
+        raise at_line(self._lines[max(self._position - 1, 0)], CompileError(problem))
 
     def refuse(self, construct: str) -> NoReturn:
-        raise UnsupportedError(f"line {self.line}: {construct} is not supported")
+        raise at_line(self._lines[max(self._position - 1, 0)], unsupported(construct))
