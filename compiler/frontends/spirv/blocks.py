@@ -67,8 +67,9 @@ class Graph:
         hint, phi_types = None, []
         try:
             for instruction in block.phis:
-                phi_types += self._scope.type(instruction.operands[0]).scalars
-                self._scope.b.charge(len(instruction.operands) // 2 * self._scope.type(instruction.operands[0]).width)
+                type = self._scope.type(instruction.operands[0])
+                phi_types += type.scalars
+                self._scope.b.charge(len(instruction.operands) // 2 * type.width)
             if block.merge is not None:
                 instruction = block.merge
                 merge = self._node(instruction.operands[0])

@@ -13,7 +13,6 @@ from .decorations import DecorationTable
 from .scope import CheckingBuilder, Handlers, Scalars, Scope
 from .types import ImageShape, SpirvType
 
-_VECTOR_SIZES = (2, 3, 4, 8, 16)
 _DEBUG_SETS = ("NonSemantic.", "DebugInfo", "OpenCL.DebugInfo")
 _IGNORED = (
     "Capability",
@@ -170,8 +169,10 @@ class Declarations:
 
     def _short_sequence(self, kind: str, element_kinds: tuple[str, ...], operands: Words) -> SpirvType:
         element, count = self.scope.type(operands[0]), operands[1]
-        if element.kind not in element_kinds or count not in _VECTOR_SIZES:
+        if element.kind not in element_kinds or count < 2:
             raise CompileError(f"a {kind} cannot have {count} elements of the kind {element.kind}")
+        if count > 4:
+            raise UnsupportedError(f"a {kind} of {count} elements is not supported")
         return types.sequence_type(kind, element, count)
 
     def _array(self, id: int, operands: Words) -> SpirvType:

@@ -152,7 +152,7 @@ class _Translator:
         if id in scope.variables.tables:
             scope.define_pointer(id, type, scope.variables.table(id, pointee))
             return
-        variable = private_variable(self._declarations.names.get(id) or f"v{id}", pointee)
+        variable = private_variable(self._declarations.names.get(id, ""), pointee)
         self._function.variables.append(variable)
         scope.define_pointer(id, type, Pointer(variable, 0, pointee))
         if len(operands) > 1:

@@ -186,8 +186,8 @@ _Indices = tuple[int, ...]
 def _minors(scope: FunctionScope, id: int) -> tuple[Callable[[_Indices, _Indices], Value], _Indices]:
     """A function that gives the determinant of some columns and rows, sharing the smaller ones; and all indices."""
     b, matrix = scope.b, columns_of(scope, id)
-    if not len(matrix) == len(matrix[0]) <= 4:
-        raise CompileError("the matrix is not square, or has more than four columns")
+    if len(matrix) != len(matrix[0]):
+        raise CompileError("the matrix is not square")
 
     @cache
     def minor(columns: _Indices, rows: _Indices) -> Value:

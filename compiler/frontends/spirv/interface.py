@@ -58,14 +58,16 @@ def _find_slots(type: SpirvType, decorations: Decorations) -> dict[int, _Slot]:
     while pending:
         type, offset, inherited, own = pending.pop()
         location, decorations = own.get("Location", location), {**inherited, **own}
+        if not type.width:
+            continue
         if "BuiltIn" in decorations:
             for index, (scalar, start) in enumerate(type.leaves):
                 slots[offset + start] = _Slot(scalar, index, decorations)
         elif type.members:
             pending += [(part, offset + start, decorations, own) for part, start, own in reversed(type.members)]
-        elif type.kind in ("array", "matrix") and type.width:
+        elif type.kind in ("array", "matrix"):
             pending += [(part, offset + start, decorations, {}) for part, start in reversed(type.parts())]
-        elif type.width:
+        else:
             if location is None:
                 raise CompileError("an input or output has no Location")
             position = 4 * location + decorations.get("Component", 0)

@@ -14,6 +14,8 @@ from .types import SpirvType
 
 Scalars = list[Value]
 
+_SCALARS_IN_ALL_VALUES = 4 * limits.INSTRUCTIONS
+
 _result_types: dict[tuple[object, ...], tuple[Type]] = {}
 
 
@@ -22,12 +24,23 @@ class CheckingBuilder(Builder):
 
     def __init__(self, block: Block) -> None:
         super().__init__(block)
-        self.spent = 0
+        self._instructions = 0
+        self._scalars = 0
 
     def charge(self, scalars: int) -> None:
-        self.spent += scalars
-        if self.spent > limits.INSTRUCTIONS:
-            limits.enforce(self.spent, limits.INSTRUCTIONS, "scalar instructions")
+        """Copying a composite takes time and memory, but no instruction, so it has an allowance of its own."""
+        self._scalars += scalars
+        if self._instructions > limits.INSTRUCTIONS or self._scalars > _SCALARS_IN_ALL_VALUES:
+            limits.enforce(self._instructions, limits.INSTRUCTIONS, "scalar instructions")
+            limits.enforce(self._scalars, _SCALARS_IN_ALL_VALUES, "scalars in all values")
+
+    def add(self, op: ops.Op, args: Sequence[Value] = (), types: Sequence[Type] = (), /, **attrs: Any) -> Instr:
+        return self._insert(Instr(op, args, types, attrs))
+
+    def _insert(self, instr: Instr) -> Instr:
+        self._instructions += 1
+        self.block.insert(instr, self.before)
+        return instr
 
     def emit(self, op: ops.Op, /, *args: Value, type: Type | None = None, **attrs: Any) -> Value:
         key = (op, type, *[arg.type for arg in args])
@@ -38,8 +51,7 @@ class CheckingBuilder(Builder):
             instr = self.add_checked(op, args, (inferred,), attrs)
             _result_types[key] = (inferred,)
         else:
-            instr = Instr(op, args, types, attrs)
-            self.block.insert(instr, self.before)
+            instr = self._insert(Instr(op, args, types, attrs))
         return instr.results[0]
 
     def add_checked(self, op: ops.Op, args: Sequence[Value], types: Sequence[Type], attrs: Mapping[str, Any]) -> Instr:

@@ -108,7 +108,7 @@ class Variables:
 
     def _make(self, id: int, instruction: Instruction) -> Pointer:
         scope, decorations = self.declarations.scope, self.declarations.decorations.of(id)
-        pointer_type, name = scope.type_of(id), self.declarations.names.get(id) or f"v{id}"
+        pointer_type, name = scope.type_of(id), self.declarations.names.get(id, "")
         type, storage, space = pointee_of(pointer_type), pointer_type.storage, pointer_type.scalars[0]
         initial = scope.value(instruction.operands[3]) if len(instruction.operands) > 3 else None
         binding = decorations.get("DescriptorSet", 0), decorations.get("Binding", 0)

@@ -1,0 +1,133 @@
+"""Bad and unsupported binaries end in an error that gives the word and the cause."""
+
+import json
+import os
+import random
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from shaderdelta.compiler.errors import CompileError, UnsupportedError
+from shaderdelta.compiler.frontends.spirv import binary, function, memory, read_spirv
+from shaderdelta.compiler.frontends.spirv import glsl as extended
+from shaderdelta.compiler.ir import validate
+from tests.compiler.frontends.shaders import compute_assembly, glsl, translate
+from tests.programs import ROOT, lacking
+
+MUTATIONS = int(os.environ.get("SHADERDELTA_TESTS_MUTATIONS", "1500"))
+
+
+def sample():
+    return (ROOT / "corpus" / "shaders").rglob("*.spv")
+
+
+def failure(data):
+    with pytest.raises(CompileError) as caught:
+        translate(data)
+    return caught.value.status, re.sub(r"^word \d+, ", "", re.sub(r"%\d+", "%n", str(caught.value)), count=1)
+
+
+def test_damaged_headers():
+    good = min(sample()).read_bytes()
+    assert failure(b"") == ("failed", "word 0: not SPIR-V, since the file is empty")
+    assert failure(b"#version 450\n") == ("failed", "word 0: not SPIR-V, since the magic number is wrong")
+    assert failure(good[:12]) == ("failed", "word 3: the file is truncated in the middle of its header")
+    assert failure(good[:101]) == ("failed", "word 25: the file is truncated in the middle of a word")
+    assert failure(good[:4] + b"\0\7\1\0" + good[8:]) == ("unsupported", "word 1: SPIR-V version 1.7 is not supported")
+
+
+def test_every_truncation_is_noticed():
+    good = min((path.read_bytes() for path in sorted(sample())), key=len)
+    for end in range(20, len(good), 4):
+        status, message = failure(good[:end])
+        assert status == "failed"
+        assert re.search("truncated|the file ends", message), message
+
+
+BAD_BODIES = {
+    "%x = OpIAdd %int %i1 %nowhere": ("failed", "OpIAdd: %n is not a value that is defined before this use"),
+    "%x = OpFAdd %float %i1 %i1": ("failed", "OpFAdd: the types `i32 i32 -> i32` do not fit fadd: `F F -> F`"),
+    "%x = OpIAdd %float %i1 %i1": ("failed", "OpIAdd: the result does not have the declared type"),
+    "OpStore %index %i1": ("failed", "OpStore: the memory is read-only"),
+    "%x = OpAccessChain %to_word %buffer %i3": ("failed", "OpAccessChain: the index 3 is outside the struct"),
+    "OpBranch %int %next = OpLabel": ("failed", "OpBranch: %n is not a block of this function"),
+    """%c = OpIEqual %bool %lane %i1 OpSelectionMerge %end None OpBranchConditional %c %arm %end
+    %arm = OpLabel %x = OpIAdd %int %lane %i1 OpBranch %end %end = OpLabel OpStore %out %x""": (
+        "failed",
+        "OpStore: %n is not defined on every path to this use",
+    ),
+    "%x = OpFunctionCall %void %main": ("unsupported", "OpEntryPoint: recursion, through function.2"),
+    "%x = OpReadClockKHR %int %i3": ("unsupported", "OpReadClockKHR: this instruction is not supported"),
+    "%x = OpExtInst %int %glsl IMix %i1 %i1 %i1": ("unsupported", "OpExtInst: GLSL.std.450 IMix is not supported"),
+}
+
+
+@pytest.mark.parametrize("body", BAD_BODIES, ids=lambda body: BAD_BODIES[body][1])
+def test_bad_instructions_are_named(body):
+    assert failure(compute_assembly(body)) == BAD_BODIES[body]
+
+
+def test_other_stages_are_named():
+    (entry,) = read_spirv(glsl("tesc", "layout(vertices = 3) out; void main() {}"))
+    assert entry.stage == "tess_control"
+    with pytest.raises(UnsupportedError, match="the execution model TessellationControl"):
+        entry.translate()
+
+
+def test_limits():
+    huge = "%n = OpConstant %int 1000000 %array = OpTypeArray %int %n"
+    assert "scalars in one value: 1,000,000" in failure(compute_assembly("%x = OpUndef %array", huge))[1]
+    copies = "".join(f"%x{number} = OpUndef %array " for number in range(50))
+    assert "scalars in all values" in failure(compute_assembly(copies, huge.replace("1000000", "50000")))[1]
+    nested = "%t0 = OpTypeStruct %int " + "".join(f"%t{level + 1} = OpTypeStruct %t{level} " for level in range(600))
+    assert "levels of types" in failure(compute_assembly("%x = OpUndef %t600", nested))[1]
+
+
+def mutate(rng, data):
+    words = np.frombuffer(data, np.uint32).copy()
+    starts = [instruction.offset for instruction in binary.decode(data)]
+    for _ in range(rng.choice((1, 1, 2, 4))):
+        start, index = rng.choice(starts), rng.randrange(5, len(words))
+        match rng.randrange(5):
+            case 0:
+                words[index] = rng.choice((0, 1, 2, 3, 64, 0xFFFF, 0x7FFFFFFF, 0xFFFFFFFF))
+            case 1:
+                words[index] ^= 1 << rng.randrange(32)
+            case 2:
+                words[start] = words[start] & 0xFFFF0000 | rng.randrange(400)
+            case _:
+                words[index] = rng.randrange(words[3])
+    return words.tobytes()
+
+
+def test_mutated_binaries_give_valid_ir_or_a_located_error():
+    originals = [data for path in sorted(sample()) if len(data := path.read_bytes()) < 5000]
+    statuses = set()
+    for seed in range(MUTATIONS):
+        rng = random.Random(seed)
+        try:
+            modules = [entry.translate() for entry in read_spirv(mutate(rng, rng.choice(originals)))]
+        except CompileError as error:
+            assert re.match(r"word \d+", str(error)), f"seed {seed}"
+            statuses.add(error.status)
+            continue
+        for module in modules:
+            validate(module)
+            statuses.add("ok")
+    assert statuses == {"ok", "failed", "unsupported"}
+
+
+def test_the_names_agree_with_the_khronos_grammar():
+    path = Path("/usr/include/spirv/unified1/spirv.core.grammar.json")
+    if not path.exists():
+        lacking("the SPIR-V grammar", "spirv-headers")
+    known = {entry["opcode"]: entry["opname"] for entry in reversed(json.loads(path.read_text())["instructions"])}
+    core = {number: f"Op{name}" for number, name in binary.names("Op").items() if number < 4096}
+    assert core.items() <= known.items()
+
+
+def test_the_tables_hold_real_names_and_all_of_glsl_std_450():
+    assert {*function._HANDLERS, *function._EFFECTS, *memory.POINTERS} <= set(binary.names("Op").values())
+    assert set(binary.names("GLSL.std.450").values()) ^ set(extended.HANDLERS) == {"IMix"}  # which was withdrawn
