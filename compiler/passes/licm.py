@@ -1,6 +1,7 @@
 """Loop-invariant code motion."""
 
 from ..ir import Block, Function
+from ..ir.memory import is_invariant_load
 from ..ir.ops import Effect
 from ..runner import Context, function_pass
 from .speculation import why_not_speculate
@@ -16,7 +17,9 @@ def licm(function: Function, context: Context) -> None:
             for instr in block.instrs():
                 if any(arg.instr is not None and arg.instr.block in inside for arg in instr.args):
                     continue
-                if instr.op.effect is not Effect.DERIVATIVE and not why_not_speculate(instr):
+                # A derivative changes as neighbours leave, and any other load as the loop stores.
+                is_steady = instr.op.effect is Effect.NONE or is_invariant_load(instr)
+                if is_steady and not why_not_speculate(instr):
                     block.detach(instr)
                     loop.before.insert(instr)
                     context.fired()
