@@ -12,7 +12,7 @@ from .compare import difference, observations
 from .errors import InconclusiveError, MiscompileError
 from .execution import Execution
 from .interpreter import USUAL_SUBGROUP_SIZE, Interpretation
-from .survey import NOTHING_OBSERVED, reference_run, survey
+from .survey import NOTHING_OBSERVED, SEEDS, reference_run, survey
 from .world import World
 
 _SUBGROUP_VALUES = ("lane_id", "subgroup_size")
@@ -33,8 +33,8 @@ class Checker:
     With `careful` it compares after every change, and so can name the guilty pass.
     """
 
-    def __init__(self, module: Module, careful: bool = False) -> None:
-        """Takes the module as the front end left it."""
+    def __init__(self, module: Module, careful: bool = False, seeds: int = SEEDS) -> None:
+        """Takes the module as the front end left it, and the number of worlds to choose from."""
         self.verdict = Verdict("match")
         self._careful = careful
         self._unchecked: tuple[str, ...] = ()
@@ -42,7 +42,7 @@ class Checker:
         self._baseline: _Runs | None = {}
         """None after an inexact change, until it is needed."""
         try:
-            self._baseline = {run.world: run for run in survey(module)}
+            self._baseline = {run.world: run for run in survey(module, seeds)}
         except InconclusiveError as error:
             self._give_up(str(error))
         self._worlds = list(self._baseline or ())

@@ -12,7 +12,7 @@ from .world import STEP_LIMIT, World
 
 NOTHING_OBSERVED = "it has no defined output and makes no defined write"
 
-_SEEDS = 2 * CLIMATE_COUNT
+SEEDS = 2 * CLIMATE_COUNT
 _FEWEST_WORLDS, _MOST_WORLDS = 2, 4
 _STEPS_FOR_MORE_WORLDS = 30_000
 """Once one world will do, the search goes on only while it has cost less than this."""
@@ -21,7 +21,7 @@ _SLACK, _LEAST_LIMIT = 8, 50_000
 """Later forms of the program may run so many times longer, or else for so many steps."""
 
 
-def survey(module: Module) -> list[Interpretation]:
+def survey(module: Module, seeds: int = SEEDS) -> list[Interpretation]:
     """Returns the module's run in each chosen world. Raises InconclusiveError if no world will do."""
     block_count = sum(len(function.body.blocks()) for function in module.functions)
     chosen: list[Interpretation] = []
@@ -29,7 +29,7 @@ def survey(module: Module) -> list[Interpretation]:
     blocks_run: set[Hashable] = set()
     too_long: list[int] = []
     problem, spent = NOTHING_OBSERVED, 0
-    for seed in range(_SEEDS):
+    for seed in range(seeds):
         is_complete = len(chosen) >= _FEWEST_WORLDS and len(blocks_run) == block_count
         if is_complete or len(chosen) == _MOST_WORLDS or (chosen and spent > _STEPS_FOR_MORE_WORLDS):
             break

@@ -81,7 +81,7 @@ class World:
 
     def system(self, name: str, component: int, subgroup_size: int) -> Lanes:
         value = self._system_value(name, component, subgroup_size)
-        return np.broadcast_to(value, self.lane_count).astype(SYSTEM_VALUES[name].type.dtype)
+        return np.full(self.lane_count, value, SYSTEM_VALUES[name].type.dtype)
 
     def _system_value(self, name: str, component: int, subgroup_size: int) -> Lanes | int:
         hashes, lanes = self.hashes(name, component), self.lanes
@@ -99,7 +99,8 @@ class World:
             case "helper_invocation":
                 return 0
             case "frag_coord" if component < 2:
-                return np.asarray(hashes[lanes & ~3] % 32 * 2.0 + (lanes >> component & 1) + 0.5)
+                quads = hashes[lanes & ~3] % 32 if component else lanes // 4  # no two lanes share a pixel
+                return np.asarray(quads * 2.0 + (lanes >> component & 1) + 0.5)
         known = SYSTEM_VALUES[name]
         if known.type is F32:
             return np.asarray((hashes % 2**20 + 1) / 2**20)
@@ -185,7 +186,7 @@ def as_type(lanes: Lanes, type: Type) -> Lanes:
 
 def _draw(palette: Palette, hashes: Lanes, type: Type) -> Lanes:
     if type is SHARED:
-        return (LOOSE_SHARED_MEMORY + (hashes % 255 << 20)).astype(np.uint32)
+        return np.asarray(LOOSE_SHARED_MEMORY + (hashes % 255 << 20), np.uint32)
     if type.kind == "pointer" and type.bits == 64:
         return space.pointers_from(hashes)
     with np.errstate(over="ignore"):
