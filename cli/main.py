@@ -11,6 +11,7 @@ from ..support.errors import UserError
 from .compare import compare
 from .compile import compile_shaders
 from .demo import demo
+from .experiment import experiment
 from .import_log import import_log
 from .init import init
 from .knobs import knobs
@@ -33,6 +34,7 @@ app.command()(demo)
 app.command()(init)
 app.command()(run)
 app.command(cls=ReportCommand)(compare)
+app.command()(experiment)
 app.command()(serve)
 app.command()(worker)
 app.command()(status)

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from ..reports.experiments.design import PIPELINE
 from ..support.errors import UserError
 from ..support.text import decode
 from ..toolchains import Configuration, Description, Toolchain, ToolchainError
@@ -18,6 +19,7 @@ from .runs import short_sha
 class Request:
     revision: Revision
     knobs: Mapping[str, Any] = field(default_factory=dict)
+    pipeline: str | None = None  # The text of a file to use in place of the commit's. `knobs[PIPELINE]` is its name.
 
 
 @dataclass(frozen=True)
@@ -74,17 +76,22 @@ def _configure(
 ) -> Plan | Broken:
     description = toolchain.describe()
     file = (None if pipeline is None else decode(pipeline), tracker.settings.pipeline)
+    knobs = dict(request.knobs)
+    if request.pipeline is not None:
+        file = (request.pipeline, knobs.pop(PIPELINE))
     try:
         configuration = toolchain.configure({}, *file)
     except ToolchainError:
         raise
     except UserError as error:
+        if request.pipeline is not None:
+            raise
         return Broken(request, str(error), description)
-    if not request.knobs:
+    if not knobs:
         return Plan(request, compiler, description, configuration)
 
     try:
-        configuration = toolchain.configure(request.knobs, *file)
+        configuration = toolchain.configure(knobs, *file)
     except ToolchainError:
         raise
     except UserError as error:

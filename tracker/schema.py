@@ -229,3 +229,29 @@ class StoredSummary(Base):
     # Hashes the runs' layers and the metrics' directions. A summary that was made from others is made again.
     basis: Mapped[str]
     data: Mapped[dict[str, Any]]
+
+
+class ExperimentRun(Base):
+    __tablename__ = "experiment_runs"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    experiment_id: Mapped[int] = mapped_column(ForeignKey("experiments.id", ondelete="CASCADE"), index=True)
+    position: Mapped[int]  # 0 is the baseline, and the candidates follow in the design's order.
+    run_id: Mapped[int] = mapped_column(ForeignKey("runs.id"), index=True)
+
+    run: Mapped[Run] = relationship(lazy="joined", innerjoin=True)
+
+
+class Experiment(Base):
+    __tablename__ = "experiments"
+    __table_args__ = (UniqueConstraint("project_id", "name"), {"sqlite_autoincrement": True})
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"))
+    name: Mapped[str]
+    design: Mapped[dict[str, Any]]
+    created_at: Mapped[float]
+
+    members: Mapped[list[ExperimentRun]] = relationship(
+        lazy="selectin", order_by=ExperimentRun.id, cascade="all, delete-orphan"
+    )

@@ -2,8 +2,11 @@
 
 import re
 from collections.abc import Sequence
+from pathlib import Path
 
+from ..reports.experiments.design import PIPELINE
 from ..support.errors import UserError
+from ..support.text import read_text
 from .imports import imported_runs
 from .planning import Request
 from .project import Tracker
@@ -18,7 +21,7 @@ _RUN_ID = re.compile(r"(run:)?([0-9]{1,40})")
 
 
 def parse_side(tracker: Tracker, text: str) -> Side:
-    """Takes `REV`, `REV:knob=value,knob=value`, or a run's id as `12` or `run:12`."""
+    """Takes `REV`, `REV:knob=value,knob=value`, `REV:pipeline=FILE`, or a run's id as `12` or `run:12`."""
     if numbered := _RUN_ID.fullmatch(text):
         run = get_run(tracker, int(numbered[2]))
         is_revision = not numbered[1] and len(text) >= 4 and tracker.repository.find(text) is not None
@@ -36,7 +39,8 @@ def parse_side(tracker: Tracker, text: str) -> Side:
     if not all(knob.strip() and equals for knob, equals, _ in pairs):
         raise UserError(f"expected REV:KNOB=VALUE, such as HEAD:fold_phis.threshold=8, but got '{text}'")
     knobs = {knob.strip(): value.strip() for knob, _, value in pairs}
-    return Request(tracker.repository.resolve(revision), knobs)
+    pipeline = read_text(Path(knobs[PIPELINE])) if PIPELINE in knobs else None
+    return Request(tracker.repository.resolve(revision), knobs, pipeline)
 
 
 def request_sides(

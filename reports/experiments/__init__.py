@@ -1,0 +1,1 @@
+"""Experiments: their candidates, what the measurements say about each, and the report. No database."""

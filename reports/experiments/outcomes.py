@@ -1,0 +1,132 @@
+"""What each candidate did on one target."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from ..comparison import Comparison
+from ..measurements import KEY, Measurements, app_of
+from ..metrics import MetricTable
+from ..rules import Rule
+from ..statistics import MetricChange
+from .resampling import Estimate, Floats, Resampler, estimate, ratio
+
+HEADLINE_METRICS = ("instructions", "cycles", "registers", "code_size")
+
+
+@dataclass(frozen=True)
+class Effect:
+    """One metric of one candidate, against the baseline."""
+
+    change: MetricChange
+    total: Estimate | None
+    """The relative change of the total. None for a rise from zero."""
+    geometric_mean: Estimate | None
+    """Of after / before, less 1, over the programs where both are above zero. None where there is no such program."""
+    groups: int
+    """How many groups of look-alikes changed."""
+
+
+class Outcome:
+    """One candidate on one target."""
+
+    def __init__(self, comparison: Comparison, resampler: Resampler, groups: Mapping[str, str]) -> None:
+        self.comparison = comparison
+        self._resampler = resampler
+        self._groups = groups
+        self._shaders = comparison.shaders["shader"]
+        self._units = resampler.units(self._shaders)
+
+    @cached_property
+    def effects(self) -> dict[str, Effect]:
+        return {name: self._effect(change) for name, change in self.comparison.metrics.items()}
+
+    @cached_property
+    def code(self) -> int:
+        """Equal for two outcomes in which every program came out the same."""
+        after = self.comparison.after
+        programs = after.frame.select(*KEY, "status", "code_hash", *sorted(after.metrics))
+        return hash(programs.hash_rows().sort().to_numpy().tobytes())
+
+    @property
+    def has_new_failures(self) -> bool:
+        return bool(self.comparison.failures["new"].any())
+
+    def violations(self, rules: Sequence[Rule], without_app: str | None = None) -> list[str]:
+        comparison = self.comparison
+        if without_app is not None:
+            comparison = comparison.narrowed(app_of(pl.col("shader")) != without_app)
+        return [cause for rule in rules if (cause := rule.check(comparison))]
+
+    def worsening(self, metric: str, without_app: str | None = None) -> Floats:
+        """By how much the total got worse: first as it is, then in each resample. A LOST program counts as unchanged.
+        """
+        change = self.comparison.metrics.get(metric)
+        if change is None:
+            return self._resampler.sums(self._units[:0], np.zeros(0))
+        rows = change.rows.with_columns(shader=self._shaders.gather(change.rows["pair"]))
+        if without_app is not None:
+            rows = rows.filter(app_of(pl.col("shader")) != without_app)
+        sign = -1 if change.metric.higher_is_better else 1
+        return sign * self._resampler.sums(self._units[rows["pair"]], _floats(rows["after"] - rows["before"]))
+
+    def _effect(self, change: MetricChange) -> Effect:
+        values = self.comparison.values(change.metric.name).drop_nulls()
+        before, after, units = _floats(values["before"]), _floats(values["after"]), self._units[values["pair"]]
+        sums = self._resampler.sums
+        total = estimate(ratio(sums(units, after - before), sums(units, np.abs(before))))
+        positive = (before > 0) & (after > 0)
+        logs = np.log(after[positive] / before[positive])
+        mean_logs = ratio(sums(units[positive], logs), sums(units[positive], np.ones_like(logs)))
+        return Effect(
+            change,
+            total=None if change.relative is None else total,
+            geometric_mean=estimate(np.expm1(mean_logs)) if positive.any() else None,
+            groups=len({self._groups[shader] for shader in self._shaders.gather(change.rows["pair"])}),
+        )
+
+
+class TargetOutcomes:
+    """Every candidate on one target, in the design's order."""
+
+    def __init__(
+        self,
+        baseline: Measurements,
+        candidates: Sequence[Measurements],
+        table: MetricTable,
+        resampler: Resampler,
+        groups: Mapping[str, str],
+    ) -> None:
+        self.baseline = baseline
+        self.outcomes = [Outcome(Comparison(baseline, each, table), resampler, groups) for each in candidates]
+        self.headline_metrics = [name for name in HEADLINE_METRICS if name in baseline.metrics]
+        self._resampler = resampler
+
+    def baseline_total(self, metric: str, without_app: str | None = None) -> Floats:
+        """First as it is, then in each resample."""
+        programs = self.baseline.frame.filter(pl.col("status") == "ok", pl.col(metric).is_not_null())
+        if without_app is not None:
+            programs = programs.filter(app_of(pl.col("shader")) != without_app)
+        return self._resampler.sums(self._resampler.units(programs["shader"]), np.abs(_floats(programs[metric])))
+
+    @cached_property
+    def beaten_by(self) -> list[int | None]:
+        """For each candidate, the first that is no worse in any headline metric, better in one, and loses no more."""
+        scores = [
+            np.array([outcome.worsening(metric)[0] for metric in self.headline_metrics]) for outcome in self.outcomes
+        ]
+        lost = [outcome.comparison.lost.height for outcome in self.outcomes]
+
+        def beats(one: int, other: int) -> bool:
+            is_better = (scores[one] <= scores[other]).all() and (scores[one] < scores[other]).any()
+            return bool(is_better) and lost[one] <= lost[other] and not self.outcomes[one].has_new_failures
+
+        indices = range(len(self.outcomes))
+        return [next((one for one in indices if beats(one, other)), None) for other in indices]
+
+
+def _floats(values: pl.Series) -> Floats:
+    return values.cast(pl.Float64).to_numpy()

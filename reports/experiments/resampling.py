@@ -1,0 +1,53 @@
+"""Intervals that count a group of look-alike shaders as one piece of evidence.
+
+Each resample gives every group a random weight with mean 1 (a Poisson bootstrap), and computes the figure again. With
+fewer than four changed groups, more than 2.5% of resamples hold none of them, so the interval reaches zero.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from ..statistics import Interval
+
+Floats = NDArray[np.float64]
+
+_RESAMPLES = 4000
+_MOST_UNITS = 500  # Groups past this many share a weight, which is still a valid resample and bounds the work.
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A relative change, with its 95% interval."""
+
+    value: float
+    interval: Interval
+
+
+class Resampler:
+    def __init__(self, groups: Mapping[str, str]) -> None:
+        """`groups` gives every shader's group."""
+        units = {group: index % _MOST_UNITS for index, group in enumerate(sorted(set(groups.values())))}
+        self._unit_of = {shader: units[group] for shader, group in groups.items()}
+        weights = np.random.default_rng(0).poisson(1, (_RESAMPLES, min(len(units), _MOST_UNITS)))
+        # The first row is the corpus as it is.
+        self._weights = np.vstack([np.ones(weights.shape[1]), weights])
+
+    def units(self, shaders: pl.Series) -> NDArray[np.int64]:
+        return shaders.replace_strict(self._unit_of, return_dtype=pl.Int64).cast(pl.Int64).to_numpy()
+
+    def sums(self, units: NDArray[np.int64], values: Floats) -> Floats:
+        """The sum of the programs' values: first as it is, then in each resample."""
+        return np.asarray(self._weights @ np.bincount(units, values, self._weights.shape[1]))
+
+
+def ratio(numerators: Floats, denominators: Floats) -> Floats:
+    return np.asarray(np.divide(numerators, denominators, np.zeros_like(numerators), where=denominators != 0))
+
+
+def estimate(samples: Floats) -> Estimate:
+    low, high = np.quantile(samples[1:], [0.025, 0.975])
+    return Estimate(float(samples[0]), Interval(float(low), float(high)))

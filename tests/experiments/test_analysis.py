@@ -1,0 +1,186 @@
+"""Experiments whose right answers are known by construction."""
+
+import json
+
+import pytest
+
+from shaderdelta.reports.experiments.analysis import Analysis
+from shaderdelta.reports.experiments.design import Axis, Design
+from shaderdelta.reports.experiments.render import conclusions, remarks, render_lines
+from shaderdelta.reports.measurements import Measurements
+from shaderdelta.reports.metrics import builtin_metrics
+from shaderdelta.support.errors import UserError
+
+SHADERS = [f"{app}/{number}.frag" for app in ("sea", "sky", "ui") for number in range(10)]
+BASE = {"instructions": 100, "cycles": 1000, "registers": 10, "code_size": 400, "spills": 0}
+
+
+def side(target, change=lambda shader: {}, shaders=SHADERS):
+    rows = []
+    for shader in shaders:
+        changed = dict(change(shader))
+        status = changed.pop("status", "ok")
+        metrics = BASE | changed if status == "ok" else {}
+        program = {"shader": shader, "stage": "fragment", "target": target, "status": status}
+        rows.append(program | {"metrics": metrics, "code_hash": str(metrics)})
+    return Measurements.from_rows(rows)
+
+
+def everywhere(**metrics):
+    return lambda shader: metrics
+
+
+def only(prefix, **metrics):
+    return lambda shader: metrics if shader.startswith(prefix) else {}
+
+
+def analyse(*changes, vary=None, gen9=None, groups=None, shaders=SHADERS, **goal):
+    axes = tuple(map(Axis.parse, vary or [f"k=1..{len(changes)}"]))
+    by_target = {"vega": changes} | ({"gen9": gen9} if gen9 else {})
+    measured = {
+        target: [side(target, change, shaders) for change in (everywhere(), *each)]
+        for target, each in by_target.items()
+    }
+    return Analysis(Design(axes, **goal), measured, groups or {}, builtin_metrics())
+
+
+def test_totals_geometric_mean_and_counts():
+    analysis = analyse(lambda shader: {"cycles": {"sea": 500, "sky": 2000, "ui": 1000}[shader.split("/")[0]]})
+
+    effect = analysis.targets["vega"].outcomes[0].effects["cycles"]
+
+    assert (effect.change.helped.count, effect.change.hurt.count, effect.groups) == (10, 10, 20)
+    assert effect.total.value == pytest.approx(5000 / 30000)
+    assert effect.geometric_mean.value == pytest.approx(0)
+    assert effect.geometric_mean.interval.low < 0 < effect.geometric_mean.interval.high
+
+
+def test_the_best_candidate_that_breaks_no_constraint_is_recommended():
+    spilling = everywhere(cycles=700, spills=2)
+
+    analysis = analyse(everywhere(cycles=900), everywhere(cycles=800), spilling)
+
+    assert conclusions(analysis) == [
+        "Recommended: k=2, which is 20.00% better (95% interval 20.00% to 20.00%; objective: cycles on vega; "
+        "constraints: lost, spilling).",
+        "k=3 has the best total, but 30 programs started to spill.",
+        "That choice holds when each of the 3 apps is left out in turn.",
+    ]
+    assert analyse(everywhere(cycles=900), spilling, constraints=()).recommendations[0].candidate == 1
+
+
+def test_the_objective_knows_its_direction():
+    analysis = analyse(everywhere(registers=12), everywhere(registers=8), objective="registers")
+    assert analysis.recommendations[0].candidate == 1
+
+
+def test_a_miscompile_is_never_recommended():
+    def broken(shader):
+        return {"status": "miscompiled"} if shader == SHADERS[0] else {"cycles": 1}
+
+    analysis = analyse(broken, constraints=())
+
+    assert conclusions(analysis)[:2] == [
+        "The data supports no change (objective: cycles on vega; constraints: none).",
+        "k=1 has the best total, but 1 program miscompiled.",
+    ]
+
+
+def test_permutations_of_one_shader_are_one_piece_of_evidence():
+    permutations = [f"uber/{number}.frag" for number in range(200)]
+    arguments = {"shaders": SHADERS + permutations}
+
+    as_strangers = analyse(only("uber", cycles=900), **arguments)
+    as_one_group = analyse(only("uber", cycles=900), groups=dict.fromkeys(permutations, "uber"), **arguments)
+
+    assert as_strangers.recommendations[0].candidate == 0
+    assert as_one_group.recommendations[0].candidate is None
+    assert as_one_group.targets["vega"].outcomes[0].effects["cycles"].groups == 1
+    assert "k=1 has the best total, but its interval reaches zero." in conclusions(as_one_group)
+
+
+def test_a_choice_that_rests_on_one_app_says_so():
+    analysis = analyse(only("sky", cycles=500), everywhere(cycles=990))
+
+    assert analysis.recommendations[0].without_app == {"sea": 0, "sky": 1, "ui": 0}
+    assert "That choice depends on 1 of 3 apps: without sky it is k=2." in conclusions(analysis)
+
+
+def test_a_candidate_is_beaten_only_on_all_four_metrics():
+    analysis = analyse(
+        everywhere(cycles=900), everywhere(cycles=900, code_size=396), everywhere(cycles=800, registers=11)
+    )
+
+    assert analysis.targets["vega"].beaten_by == [1, None, None]
+    assert remarks(analysis, "vega", 0) == ["beaten by 2"]
+
+
+def test_targets_that_disagree():
+    vega, gen9 = [everywhere(cycles=900), everywhere(cycles=600)], [everywhere(cycles=900), everywhere(cycles=1300)]
+
+    analysis = analyse(*vega, gen9=gen9)
+
+    assert [each.candidate for each in analysis.recommendations] == [0, 1, 0]
+    assert "The targets disagree: vega alone gives k=2; gen9 alone gives k=1." in conclusions(analysis)
+
+
+@pytest.mark.parametrize(
+    ("cycles", "sentence"),
+    [
+        ([990, 950, 950, 900], "costs nothing: the best tied candidate, a=2 b=2 (-10.00%), is the grid's best."),
+        (
+            [990, 800, 950, 900],
+            "the best tied candidate is a=2 b=2 (-10.00%), and the grid's best is a=1 b=2 (-20.00%).",
+        ),
+    ],
+)
+def test_should_those_thresholds_be_tied_together(cycles, sentence):
+    analysis = analyse(*(everywhere(cycles=each) for each in cycles), vary=["a=1,2", "b=1,2"])
+
+    assert analysis.tied == [0, 3]
+    assert conclusions(analysis)[-1].endswith(sentence)
+    assert "vega: the tied sweep" in render_lines("grid", "HEAD", analysis, None)
+
+
+def test_identical_code_is_a_warning_and_so_is_no_code():
+    same, failed = everywhere(cycles=900), everywhere(status="failed")
+
+    assert analyse(same, same).warnings[0].startswith("Every value gave identical code.")
+    assert analyse(everywhere()).warnings[0].startswith("Every value gave identical code.")
+    assert analyse(same).warnings == analyse(same, everywhere()).warnings == []
+    assert analyse(failed).warnings == ["No program compiled on vega, so nothing was compared there."]
+
+
+def test_every_style_shows_the_same_figure_and_a_name_stays_text():
+    analysis = analyse(everywhere(cycles=875))
+
+    text, markdown, document, shader_db = (
+        "\n".join(render_lines("<b>|x", "HEAD", analysis, style)) for style in (None, "markdown", "json", "shader-db")
+    )
+
+    assert "-12.50%" in text
+    assert "-12.50%" in markdown
+    assert "<b>" not in markdown
+    assert json.loads(document)["candidates"][0]["targets"]["vega"]["metrics"]["cycles"]["total"]["value"] == -0.125
+    assert "total cycles in shared programs: 30000 -> 26250 (-12.50%)" in shader_db
+
+
+def test_axes_tie_knobs_and_expand_ranges():
+    design = Design((Axis.parse(" a, b = 1..3, 3, 8 "), Axis.parse("c=x")))
+    assert list(map(design.knobs_at, design.points)) == [{"a": v, "b": v, "c": "x"} for v in "1238"]
+
+
+@pytest.mark.parametrize(
+    ("vary", "message"),
+    [
+        (["a"], "expected KNOB=V1,V2"),
+        (["=1"], "expected KNOB=V1,V2"),
+        (["a=3..1"], "the range 3..1 is empty"),
+        (["a=1", "A=2"], "a is varied twice"),
+        (["a=0..999999999"], "at most 256 candidates, and this has 1,000,000,000"),
+        (["a=1..20", "b=1..20"], "at most 256 candidates, and this has 400"),
+    ],
+)
+def test_a_bad_design(vary, message):
+    with pytest.raises(UserError, match=message):
+        Design(tuple(map(Axis.parse, vary)))
