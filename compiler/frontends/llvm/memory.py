@@ -34,6 +34,8 @@ class Memory:
     def offset(self, pointer: Value, size: int) -> Value:
         if not size:
             return pointer
+        if (add := pointer.defined_by(ops.PTRADD)) and isinstance(step := add.args[1], Const):
+            pointer, size = add.args[0], size + step.number  # or a walk through an array would leave a long chain
         return self._b.emit(ops.PTRADD, pointer, const(int_type(_checked(pointer).type.bits), size))
 
     def load(self, type: LlvmType, pointer: Value, volatile: bool = False) -> list[Value]:

@@ -143,7 +143,7 @@ class InstructionParser(OperandParser):
         instruction = Instruction(tokens.take(), line)
         while tokens.next in _FLAGS:
             flag = tokens.take()
-            instruction.volatile |= flag == "volatile"
+            instruction.volatile |= flag in ("volatile", "atomic")
             if flag == "inrange" and tokens.next == "(":
                 tokens.bracketed()
         if instruction.opcode in ("icmp", "fcmp", "atomicrmw"):

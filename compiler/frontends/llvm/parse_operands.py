@@ -63,7 +63,12 @@ class OperandParser(ABC):
 
     def type(self) -> LlvmType:
         tokens = self.tokens
-        type = self.types.words[tokens.take()] if tokens.next in self.types.words else self._nested(self._base_type)
+        if tokens.next in self.types.words:
+            type = self.types.words[tokens.take()]
+        elif tokens.accept("ptr"):
+            type = self.layout.pointer(self.address_space())
+        else:
+            type = self._nested(self._base_type)
         while True:
             if tokens.next == "(" and not isinstance(type, FunctionType):
                 tokens.bracketed()
@@ -92,8 +97,6 @@ class OperandParser(ABC):
     def _base_type(self) -> LlvmType:
         tokens = self.tokens
         word = tokens.next
-        if tokens.accept("ptr"):
-            return self.layout.pointer(self.address_space())
         if _INTEGER_TYPE.fullmatch(word):
             return self.types.words.setdefault(tokens.take(), self.layout.integer(int(word[1:])))
         if word.startswith("%"):

@@ -1,5 +1,6 @@
 """A module's text, indexed by name. A function, variable or type is parsed only when a program needs it."""
 
+import math
 import re
 from collections.abc import Iterator
 from functools import cached_property
@@ -13,11 +14,12 @@ from .layout import Layout
 from .parse_instructions import InstructionParser
 from .parse_operands import TypeTable
 from .syntax import Definition, GlobalVariable
-from .tokens import CLOSERS, END, OPENERS, Span, Tokens, is_integer, name_of, tokenize
+from .tokens import CLOSERS, OPENERS, Span, Tokens, is_integer, is_word, name_of, tokenize
 
 _KERNEL_CONVENTIONS = frozenset(("amdgpu_kernel", "spir_kernel", "ptx_kernel"))
 _KEYWORDS = ("declare", "attributes", "target", "source_filename", "module", "deplibs", "uselistorder")
 _WITHOUT_INITIALIZER = frozenset(("external", "extern_weak"))
+_MAX_WORKGROUP = 1024
 
 # Each also matches comments and strings, so that nothing inside them counts.
 _DEFINE = re.compile(r';.*|"[^"\n]*"|define(?<![-\w.%@$!]define)(?=\s)')
@@ -156,8 +158,9 @@ class Source:
         parameters = parser.parameters()
         attached = dict(pairwise(text.header.words))
         sizes = [int(word) for word in self._node(attached.get("!reqd_work_group_size", "")) if is_integer(word)]
-        if sizes and (len(sizes) != 3 or not all(0 < size <= 1024 for size in sizes)):
-            raise CompileError("reqd_work_group_size needs three sizes from 1 to 1024")
+        if sizes and (len(sizes) != 3 or min(sizes) < 1):
+            raise CompileError("reqd_work_group_size needs three sizes above zero")
+        limits.enforce(math.prod(sizes), _MAX_WORKGROUP, "work-items in a workgroup")
         workgroup_size = (sizes[0], sizes[1], sizes[2]) if sizes else None
         return Definition(name, line, result, parameters, parser.body(text.body, text.body_line), workgroup_size)
 
@@ -184,25 +187,28 @@ def _find_body(text: str, start: int, line: int) -> tuple[int, int]:
 
 
 def _statements(span: Span) -> Iterator[Span]:
-    """Cuts at each keyword or `name =` that starts a line. A statement may go on over more lines, inside brackets."""
+    """Cuts before each line that starts with a keyword or with `name =`."""
     words, lines = span
+    line_starts = [index for index, line in enumerate(lines) if index == 0 or line != lines[index - 1]]
     starts = []
     depth = 0
-    for index, (word, following) in enumerate(pairwise([*words, END])):
-        if index == 0 or lines[index] != lines[index - 1]:
-            if word in _KEYWORDS or (word[0] in "%@!$^" and following == "="):
-                starts.append(index)
-                depth = 0
-            elif index == 0 or (depth <= 0 and not _continues(words[index - 1], word, words[starts[-1]])):
-                raise CompileError(f"line {lines[index]}: expected a definition or a declaration, found `{word[:60]}`")
-        depth += (word in OPENERS) - (word in CLOSERS)
+    for start, end in pairwise([*line_starts, len(words)]):
+        row = words[start:end]
+        if row[0] in _KEYWORDS or (row[0][0] in "%@!$^" and row[1:2] == ["="]):
+            starts.append(start)
+            depth = 0
+        elif not starts or (depth <= 0 and not _carries_on(words[starts[-1]], words[start - 1], row)):
+            raise CompileError(f"line {lines[start]}: expected a definition or a declaration, found `{row[0][:60]}`")
+        depth += sum((word in OPENERS) - (word in CLOSERS) for word in row)
     for start, end in pairwise([*starts, len(words)]):
         yield Span(words[start:end], lines[start:end])
 
 
-def _continues(previous: str, word: str, first: str) -> bool:
-    """Whether a line carries on a statement whose brackets are all closed."""
-    return first == "declare" or first[0] == "@" or previous in ("=", "type") or word in OPENERS
+def _carries_on(first: str, previous: str, row: list[str]) -> bool:
+    """Whether a line belongs to a statement whose brackets are all closed. A misspelt `define` must not."""
+    if previous in ("=", "type") or row[0] in OPENERS:
+        return True
+    return (first == "declare" or first[0] == "@") and not (is_word(row[0]) and "{" in row)
 
 
 def _parse_variable(parser: InstructionParser) -> GlobalVariable:

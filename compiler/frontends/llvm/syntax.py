@@ -63,6 +63,7 @@ class Instruction:
     inputs: Mapping[str, Operand] = field(default_factory=dict)
     """A phi's, by the block that each comes from."""
     volatile: bool = False
+    """Atomic loads and stores count too, as they must not be merged or moved either."""
     alignment: int = 1
     """The least that a call promises of its pointers."""
     loop: str = ""

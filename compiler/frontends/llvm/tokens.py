@@ -8,8 +8,9 @@ from .errors import at_line, unsupported
 
 END = ""
 
-# A token keeps its sigil, its quotes and a label's colon. A comment matches outside the group, and so comes out empty.
-_TOKEN = re.compile(r""";.*|([%@!$c]?"[^"]*":?|[%@!$#^]?[-+.$\\_0-9A-Za-z]+:?|\S)""")
+# A token keeps its sigil, its quotes and a label's colon. What matches outside the group comes out empty: comments, and
+# the Markdown fences and pass banners that get pasted along with the code.
+_TOKEN = re.compile(r""";.*|^```.*|^\*\*\* IR Dump.*|([%@!$c]?"[^"]*":?|[%@!$#^]?[-+.$\\_0-9A-Za-z]+:?|\S)""")
 _INTEGER = re.compile(r"[-+]?[0-9]{1,400}")
 _ESCAPE = re.compile(rb"\\([0-9A-Fa-f]{2}|\\)")
 _CLOSER_OF = {"(": ")", "[": "]", "{": "}"}

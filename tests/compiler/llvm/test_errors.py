@@ -118,6 +118,8 @@ def test_limits_refuse(before, body, cause, monkeypatch):
 def test_text_that_is_no_module():
     with pytest.raises(CompileError, match="line 2: expected a definition or a declaration, found `Dear`"):
         read_llvm("; a comment\nDear maintainers,\n")
+    with pytest.raises(CompileError, match="line 2: expected a definition or a declaration, found `defne`"):
+        read_llvm("declare void @g()\ndefne void @f() {\n  ret void\n}\n")
     with pytest.raises(UnsupportedError, match="defines no function"):
         read_llvm("declare void @f()\n")
 

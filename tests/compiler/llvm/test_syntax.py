@@ -64,6 +64,19 @@ def test_every_release_gives_the_same_function(name, paste):
     assert "loop 2 {" in format_module(module)
 
 
+def test_a_fence_and_a_banner_from_a_bug_report_are_skipped():
+    assert optimized_text(f"```llvm\n*** IR Dump After SROA ***{LOOP}```\n") == optimized_text(LOOP)
+
+
+def test_an_atomic_load_stays_in_its_loop():
+    text = optimized_text(
+        LOOP.replace("i32 %n", "ptr addrspace(4) %p").replace(
+            "%more =", "%n = load atomic i32, ptr addrspace(4) %p monotonic, align 4\n%more ="
+        )
+    )
+    assert text.index("loop {") < text.index("load %0 volatile=true")
+
+
 def test_kernels_are_the_programs_or_else_every_function():
     helper = "define void @helper() { ret void }\n"
     plain = "define void @plain() { ret void }\n"
