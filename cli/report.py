@@ -1,5 +1,7 @@
 """`shaderdelta report`: compares two log files, with no project."""
 
+import atexit
+import gc
 import os
 import sys
 from dataclasses import replace
@@ -21,8 +23,7 @@ def report(
     affected: Annotated[bool, typer.Option("--affected", help="report-fossil.py's --affected-shaders.")] = False,
 ) -> None:
     """Compare two logs of shader-db, Fossilize or `shaderdelta compile`."""
-    # Polars's allocator keeps freed memory for 1.5 s, which would add a third to the peak for large logs.
-    os.environ.setdefault("_RJEM_MALLOC_CONF", "dirty_decay_ms:200,muzzy_decay_ms:0")
+    _tune_process()
     from ..reports.comparison import compare_by_target
     from ..reports.readers import read_logs
     from ..reports.render import render_extremes, usual_style
@@ -49,3 +50,12 @@ def report(
     if not any(each.common_metrics for each in comparisons) and all(side.metrics for side in sides):
         raise UserError(f"{sides[0].name} and {sides[1].name} have no metric in common. Are they of the same driver?")
     request.deliver(comparisons, usual_style(sides[0]))
+
+
+def _tune_process() -> None:
+    """For one short job. This must come before Polars is imported."""
+    # Polars's allocator keeps freed memory for 1.5 s, which adds some 100 MB to the peak for large logs.
+    os.environ.setdefault("_RJEM_MALLOC_CONF", "dirty_decay_ms:200,muzzy_decay_ms:0")
+    # A small report would otherwise spend much of its time looking for garbage among the imports, and again at exit.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)

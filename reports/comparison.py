@@ -63,7 +63,7 @@ class Comparison:
             frame["entry"].drop_nulls().n_unique() <= 1 for frame in frames
         ):
             self._key = [column for column in self._key if column != "entry"]
-        # Joining on hashes takes a third of the time and memory. The keys themselves then confirm each pair.
+        # Joining on hashes saves time and memory. The keys themselves then confirm each pair.
         old, new = (
             frame[self._key].hash_rows().to_frame("hash").with_row_index(name).filter(frame["status"] == "ok")
             for name, frame in (("old", self._old), ("new", self._new))

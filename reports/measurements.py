@@ -111,7 +111,7 @@ def app_of(shader: pl.Expr) -> pl.Expr:
 
 
 def places_among_equals(keys: pl.DataFrame) -> pl.Series:
-    """For each row, 1 if it is the first with its values, 2 if the second, and so on. `over` takes 20 times as long."""
+    """For each row, 1 if it is the first with its values, 2 if the second, and so on. `over` is far slower."""
     rows = keys.with_row_index("row").with_columns(hash=keys.hash_rows()).sort("hash", maintain_order=True)
     index = pl.int_range(pl.len(), dtype=pl.UInt32)
     starts = pl.any_horizontal(pl.col(name).ne_missing(pl.col(name).shift()) for name in ("hash", *keys.columns))

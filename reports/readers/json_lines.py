@@ -28,7 +28,7 @@ class JsonLinesReader(Reader):
             self.add([self._read_one_by_one(lines, batch.unterminated) if frame is None else frame])
 
     def _read_at_once(self, lines: pl.DataFrame) -> pl.DataFrame | None:
-        """Ten times as fast, for lines with nothing wrong in them. Otherwise None."""
+        """The quick way, for lines with nothing wrong in them. Otherwise None."""
         if lines["text"].str.contains(r"\\u[dD]|:\s*(?:true|false)").any():
             return None
         try:

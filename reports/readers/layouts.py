@@ -1,7 +1,7 @@
 """Derives from one driver message a pattern that reads every message laid out like it.
 
 A log has half a million messages but only a few layouts, so Python looks at one of each and Polars reads the rest.
-The patterns mean the same to both, and never need to backtrack, which halves the time that Polars takes.
+The patterns mean the same to both, and never need to backtrack, which lets Polars use its fast engine.
 """
 
 import re

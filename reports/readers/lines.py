@@ -18,6 +18,7 @@ from ...support.text import decode_stream
 STANDARD_INPUT = Path("-")
 MAX_LINE_LENGTH = 1 << 22
 MAX_LOG_LENGTH = 1 << 32
+MAX_LINES = 100_000_000
 
 _BATCH_LENGTH = 1 << 22
 _TERMINAL_CODE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\([A-Z])|\ufeff")
@@ -66,8 +67,8 @@ def split_batches(stream: io.TextIOBase, name: str) -> Iterator[Batch]:
         if len(rest) == MAX_LINE_LENGTH:
             line = number + text.count("\n", 0, -1)
             raise UserError(f"{name}:{line}: the line is longer than {MAX_LINE_LENGTH:,} characters. Is this a log?")
-        if length > MAX_LOG_LENGTH:
-            raise UserError(f"{name}: the log is longer than {MAX_LOG_LENGTH:,} characters.")
+        if length > MAX_LOG_LENGTH or number > MAX_LINES:
+            raise UserError(f"{name}: the log is longer than {MAX_LOG_LENGTH:,} characters or {MAX_LINES:,} lines.")
         if "\x1b" in text or "\ufeff" in text:
             text = _TERMINAL_CODE.sub("", text)
         # Text that was pasted from a web page has no-break spaces.
