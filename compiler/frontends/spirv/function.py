@@ -178,12 +178,12 @@ class _Translator:
         instruction_set = self._declarations.instruction_sets.get(operands[0])
         if instruction_set is None:
             raise self._scope.missing(operands[0], "an instruction set")
-        if instruction_set != "GLSL.std.450":
+        if instruction_set not in glsl.INSTRUCTION_SETS:
             raise UnsupportedError(f"the instruction set {instruction_set} is not supported")
-        name = name_of(instruction_set, operands[1])
-        if name not in glsl.HANDLERS:
+        name, handlers = name_of(instruction_set, operands[1]), glsl.INSTRUCTION_SETS[instruction_set]
+        if name not in handlers:
             raise UnsupportedError(f"{instruction_set} {name} is not supported")
-        self._scope.define(id, type, glsl.HANDLERS[name](self._scope, type, operands[2:]))
+        self._scope.define(id, type, handlers[name](self._scope, type, operands[2:]))
 
 
 # The instructions that need more than a scope. Each takes the result's type and id, and the other operands.

@@ -1,4 +1,4 @@
-"""The extended instruction set GLSL.std.450."""
+"""The extended instruction set GLSL.std.450, and AMD's functions of three values."""
 
 import math
 from collections.abc import Callable
@@ -294,3 +294,21 @@ def _interpolate(place: str, scope: FunctionScope, type: SpirvType, operands: Wo
 HANDLERS.update(
     {f"InterpolateAt{place}": partial(_interpolate, place.lower()) for place in ("Centroid", "Sample", "Offset")}
 )
+
+
+def _of_three(op: ops.Op, b: Builder, x: Value, y: Value, z: Value) -> Value:
+    return b.emit(op, b.emit(op, x, y), z)
+
+
+def _median(smaller: ops.Op, larger: ops.Op, b: Builder, x: Value, y: Value, z: Value) -> Value:
+    return _clamp(larger, smaller, b, z, b.emit(smaller, x, y), b.emit(larger, x, y))
+
+
+_TRINARY = Handlers[FunctionScope]()
+for _kind in "FUS":
+    _min, _max = _OPCODES[f"{_kind}Min"], _OPCODES[f"{_kind}Max"]
+    _TRINARY[f"{_kind}Min3AMD"] = per_component(partial(_of_three, _min), 3)
+    _TRINARY[f"{_kind}Max3AMD"] = per_component(partial(_of_three, _max), 3)
+    _TRINARY[f"{_kind}Mid3AMD"] = per_component(partial(_median, _min, _max), 3)
+
+INSTRUCTION_SETS = {"GLSL.std.450": HANDLERS, "SPV_AMD_shader_trinary_minmax": _TRINARY}

@@ -120,6 +120,8 @@ def test_integer_functions(form):
         "sign(a) + abs(b)": np.sign(a) + abs(b),
         "clamp(a, -5, 1 << 30)": np.clip(a, -5, 1 << 30),
         "min(uint(a), uint(b))": np.minimum(ua, ub),
+        "mid3(a, b, 5)": np.median([a, b, a * 0 + 5], axis=0),
+        "max3(uint(a), uint(b), 1u << 31)": np.maximum(ua, ub).clip(1 << 31),
         "a / 7": np.trunc(a / 7),
         "a % 7": a % 7,
         "uint(a) % 7u": ua % 7,
@@ -146,7 +148,9 @@ def test_integer_functions(form):
         "unpackDouble2x32(double(a)).y": a.astype(np.float64).view(np.uint64) >> 32,
         "float16_t(lane) * 2.5hf": lane * 5 // 2,
     }
-    heading = "#extension GL_EXT_shader_explicit_arithmetic_types : require\nuint carry; int high, low;"
+    heading = """#extension GL_EXT_shader_explicit_arithmetic_types : require
+        #extension GL_AMD_shader_trinary_minmax : require
+        uint carry; int high, low;"""
     check_table(form(table_shader("int", "ab", table, heading)), operands, table)
 
 
@@ -318,3 +322,15 @@ ASSEMBLY = {
 def test_what_glslang_does_not_write(name):
     body, declarations, expected = ASSEMBLY[name]
     assert run(compute_assembly(body, declarations), np.zeros(4, np.int32)).tolist() == expected
+
+
+def test_a_switch_wide_enough_to_be_halved():
+    cases = "".join(f"case {value}: return {value * value};" for value in range(-150, 150, 3))
+    heading = f"int square(int x) {{ switch (x) {{ {cases} }} return -1; }}"
+    a = np.arange(-160, 160, 20, dtype=np.int32)
+    table = {
+        f"square(a + {step})": np.where((x % 3 == 0) & (abs(x + 0.5) < 150), x * x, -1)
+        for step in range(20)
+        for x in [a + step]
+    }
+    check_table(table_shader("int", "a", table, heading), a[None], table)

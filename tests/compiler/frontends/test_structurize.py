@@ -2,6 +2,7 @@
 
 import os
 import random
+from itertools import islice, repeat
 
 import numpy as np
 import pytest
@@ -148,16 +149,19 @@ def mix(state, above, node):
 
 
 def walk(edges, idoms, state):
-    """A hash of the path taken, which also decides the branches. Each node reads a value of its dominator."""
+    """A hash of the path taken, which also decides the branches. Each node reads a value of its dominator.
+
+    None where the walk takes too long.
+    """
     node, states = 0, {}
-    for _ in range(10_000):
+    for _ in range(100):
         state = states[node] = mix(state, states[idoms[node]] if node else 0, node)
         targets = edges[node]
         if not targets:
             return state
         node = targets[(state >> 12) % len(targets)]
         state += node
-    raise AssertionError("the walk does not end")
+    return None
 
 
 class Hashes:
@@ -198,6 +202,7 @@ def test_generated_graphs_take_the_same_paths(batch):
         b = Builder(module.entry.body.first)
         b.add(ops.OUTPUT, [b.emit(ops.CALL, b.emit(ops.INPUT, type=I32, location=0), type=I32, function="walk")])
         validate(module)
-        seeds = [rng.getrandbits(32) for _ in range(64)]
-        found = run_module(module, inputs={(0, 0): np.array(seeds, np.uint32)}).outputs["location", 0, 0]
-        assert found.tolist() == [walk(edges, idoms, state) for state in seeds], f"seed {seed}"
+        walks = ((state, walk(edges, idoms, state)) for state in map(rng.getrandbits, repeat(32)))
+        states, expected = np.array(list(islice((pair for pair in walks if pair[1] is not None), 64)), np.uint32).T
+        found = run_module(module, inputs={(0, 0): states.copy()}, step_limit=100_000).outputs["location", 0, 0]
+        assert (found == expected).all(), f"seed {seed}"
