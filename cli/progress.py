@@ -60,6 +60,8 @@ class ProgressDisplay:
 
     def _time_left(self, progress: Progress, moment: float) -> str:
         """The rate is taken from the first result on, which leaves out start-up and any wait for a worker."""
+        if progress.done == progress.total:
+            return "storing the results"
         if self._first_result is None or progress.done <= self._first_result[1]:
             return "time left not known yet"
         since, done_then = self._first_result

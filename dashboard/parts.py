@@ -29,6 +29,10 @@ def percentage(fraction: float | None) -> str:
     return f"{sign}{abs(fraction):.2%}" if abs(fraction) >= 0.00005 else f"{sign}<0.01%"
 
 
+def metric_label(metric: str) -> str:
+    return "cycles (estimated)" if metric == "cycles" else metric
+
+
 def tone(worsening: float) -> str:
     return "hurt" if worsening > 0 else "helped" if worsening < 0 else "quiet"
 

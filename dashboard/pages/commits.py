@@ -18,7 +18,21 @@ from ...tracker.project import Tracker
 from ...tracker.runs import short_sha
 from ...tracker.schema import Commit
 from .. import urls
-from ..parts import CHANGED, HELPED, HURT, badge, card, notice, number, percentage, progress_bar, table, tabs, tone
+from ..parts import (
+    CHANGED,
+    HELPED,
+    HURT,
+    badge,
+    card,
+    metric_label,
+    notice,
+    number,
+    percentage,
+    progress_bar,
+    table,
+    tabs,
+    tone,
+)
 from .trend import step_link, trend_figure
 
 _COMMITS_PER_PAGE = 50
@@ -123,7 +137,7 @@ def _tiles(
         tiles.append(dcc.Link(parts, href=_link(view, metric=metric), className=kind))
     direction = "Higher" if tracker.metric_table[chosen].higher_is_better else "Lower"
     caption = (
-        f"Total {chosen}{' (an estimate)' if chosen == 'cycles' else ''} since the first commit. "
+        f"Total {metric_label(chosen)} since the first commit. "
         f"{direction} is better. Shaders that were added, edited, removed or LOST do not move the line."
     )
     return [html.Nav(tiles, className="tiles"), html.P(caption, className="caption")]

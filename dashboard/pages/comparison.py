@@ -23,7 +23,20 @@ from ...tracker.runs import get_run, runs_on_each_target, side_name
 from ...tracker.schema import Run
 from ...tracker.status import BatchProgress, batch_progress
 from .. import urls
-from ..parts import CHANGED, HELPED, HURT, card, notice, number, percentage, progress_bar, table, tabs, tone
+from ..parts import (
+    CHANGED,
+    HELPED,
+    HURT,
+    card,
+    metric_label,
+    notice,
+    number,
+    percentage,
+    progress_bar,
+    table,
+    tabs,
+    tone,
+)
 from . import programs_grid
 from .programs_grid import GRID
 
@@ -214,7 +227,10 @@ def _reason(text: str) -> Component:
 def _totals(comparison: Comparison, view: dict[str, Any], alone: bool) -> Component:
     title = ["Totals", html.Small(f"over {count_of(comparison.shared_count, 'shared program')}")]
     if alone:
-        own = [html.Tr([html.Td(name), html.Td(number(change.after))]) for name, change in comparison.metrics.items()]
+        own = [
+            html.Tr([html.Td(metric_label(name)), html.Td(number(change.after))])
+            for name, change in comparison.metrics.items()
+        ]
         return card(title, table([html.Th("Metric"), html.Th("Total")], own, "totals narrow"))
     headings = ("Metric", "Before", "After", "Change", "helped", "HURT", "In affected programs", "On average")
     rows = [_total_row(name, change, view) for name, change in comparison.metrics.items()]
@@ -224,12 +240,14 @@ def _totals(comparison: Comparison, view: dict[str, Any], alone: bool) -> Compon
 def _total_row(name: str, change: MetricChange, view: dict[str, Any]) -> Component:
     totals = [html.Td(number(change.before)), html.Td(number(change.after))]
     if not change.affected:
-        return html.Tr([html.Td(name), *totals, *(html.Td("·") for _ in range(5))], className="quiet")
+        return html.Tr([html.Td(metric_label(name)), *totals, *(html.Td("·") for _ in range(5))], className="quiet")
     before, after = change.affected_before, change.affected_after
     among_affected = percentage((after - before) / abs(before) if before else (None if after else 0))
     words, kind = _AMONG_AFFECTED.get(change.verdict or "", ("inconclusive" if change.verdict else "too few", "quiet"))
     cells = [
-        html.Td(dcc.Link(name, href=_link(view, metric=name), title="List only the programs in which this changed")),
+        html.Td(
+            dcc.Link(metric_label(name), href=_link(view, metric=name), title="List the programs that it changed in")
+        ),
         *totals,
         html.Td(percentage(change.relative), className=tone(change.worsening)),
         *(

@@ -72,7 +72,7 @@ def columns(comparison: Comparison) -> list[dict[str, Any]]:
             "field": _METRIC_PREFIX + metric,
             "headerName": metric,
             "headerClass": "ag-right-aligned-header",
-            "minWidth": 205,
+            "minWidth": _width(comparison, metric),
             "flex": 1,
             "sortingOrder": ["desc", "asc", None],
             "valueFormatter": {"function": "params.value ? params.value.text : ''"},
@@ -112,6 +112,12 @@ def rows(comparison: Comparison, metric: str | None, request: dict[str, Any]) ->
 
 def _changed_metrics(comparison: Comparison) -> list[str]:
     return [name for name, change in comparison.metrics.items() if change.affected]
+
+
+def _width(comparison: Comparison, metric: str) -> int:
+    """The pixels that two of the metric's longest values need, with the arrow, percentage and mark around them."""
+    largest = comparison.metrics[metric].rows.select(pl.max_horizontal(pl.col("before", "after").abs()).max()).item()
+    return 150 + 16 * len(number(largest))
 
 
 def _relative(metric: str) -> pl.Expr:
