@@ -2,7 +2,8 @@
 
 from .gen9 import GEN9
 from .target import BlockCycles, Code, Target
+from .vega import VEGA
 
-TARGETS: dict[str, Target] = {target.name: target for target in (GEN9,)}
+TARGETS: dict[str, Target] = {target.name: target for target in (VEGA, GEN9)}
 
 __all__ = ["TARGETS", "BlockCycles", "Code", "Target"]

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from ..ir import Module
 from ..knobs import Knob, Knobs
 from ..runner import Steps
+from ..verify import Execution, World
 
 
 class BlockCycles(NamedTuple):
@@ -50,7 +51,7 @@ class Code:
     """Such as SIMD16. None on a target that has only one."""
     metrics: dict[str, int]
     blocks: Sequence[BlockListing]
-    simulate: Callable[[Any], Any]
+    simulate: Callable[[World], Execution]
     """Executes the code, with its physical registers, in one of the interpreter's worlds."""
 
     @cached_property

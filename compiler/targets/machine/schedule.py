@@ -83,7 +83,7 @@ def _order(
     instrs: Sequence[Instr[Any]], stretch: range, latencies: list[int], timing: Timing, budget: _Budget
 ) -> list[int]:
     """Schedules a stretch without barriers."""
-    followers = _dependences(instrs, stretch, latencies)
+    followers = dependences(instrs, stretch, latencies)
     blockers = dict.fromkeys(stretch, 0)
     heights: dict[int, int] = {}
     for index in reversed(stretch):
@@ -126,7 +126,7 @@ def _order(
     return list(done)
 
 
-def _dependences(
+def dependences(
     instrs: Sequence[Instr[Any]], stretch: range, latencies: list[int]
 ) -> dict[int, list[tuple[int, int]]]:
     """For each instruction, those that must follow it, and by how many cycles."""

@@ -1,0 +1,136 @@
+"""The contract with the driver: what a wave finds in its registers, and where descriptors lie. It follows RADV's."""
+
+from typing import Any, NamedTuple
+
+from ...ir import Instr, Module, Type, Variable, ops
+from ...ir.interface import SYSTEM_VALUES
+from ...ir.types import BUFFER, RESOURCE, UNIFORM
+from ..machine import Reg, RegisterClass
+from .operands import SGPRS, VGPRS, sgpr, vgpr, words_of
+
+BUFFER_DESCRIPTOR_WORDS = SAMPLER_WORDS = 4
+IMAGE_DESCRIPTOR_WORDS = 8
+SIZE_WORD = 2
+"""Where a buffer's descriptor holds its size."""
+SAMPLER_OFFSET = 4 * IMAGE_DESCRIPTOR_WORDS
+"""Within the descriptors of an image that has its own sampler."""
+_IMAGE_STRIDE = 64
+
+SCRATCH_RING = Reg(sgpr(2), 0)
+"""Every wave starts with the address of its scratch memory here."""
+
+_PARAMETER_VGPRS = 8
+"""A plain function with more parameters than this gets them from memory."""
+
+
+class Preload(NamedTuple):
+    """Something that a wave starts with."""
+
+    kind: str
+    detail: tuple[Any, ...] = ()
+
+    @property
+    def cls(self) -> RegisterClass:
+        if self.kind == "system":
+            return sgpr() if SYSTEM_VALUES[self.detail[0]].uniform else vgpr()
+        return _CLASSES[self.kind]
+
+
+# In the order of their registers.
+_CLASSES = {
+    "arguments": sgpr(2),
+    "set": sgpr(),  # its number
+    "push_constants": sgpr(),
+    "vertex_buffers": sgpr(),
+    "parameter": vgpr(),  # an InputWord
+    "barycentric": vgpr(),  # interpolation, sampling, 0 for i or 1 for j
+    "vertex_id": vgpr(),
+    "instance_id": vgpr(),
+    "system": vgpr(),  # name, component
+    "primitive_mask": sgpr(),
+}
+
+
+class InputWord(NamedTuple):
+    location: int
+    component: int
+    type: Type
+    word: int
+
+    @classmethod
+    def all_of(cls, instr: Instr) -> list["InputWord"]:
+        type = instr.result.type
+        return [cls(instr.attrs["location"], instr.attrs["component"], type, word) for word in range(words_of(type))]
+
+
+class OutputWord(NamedTuple):
+    name: str
+    number: int
+    component: int
+    type: Type
+    word: int
+
+
+class Descriptor(NamedTuple):
+    """What a scalar load of a descriptor fetches."""
+
+    variable: Variable | None
+    """None where the program was given the descriptor's address."""
+    offset: int = 0
+
+
+class Binding(NamedTuple):
+    """Where the descriptors of a variable lie, in bytes from the start of their set."""
+
+    set: int
+    offset: int
+    stride: int
+
+
+class Abi:
+    def __init__(self, module: Module, instrs: list[Instr]) -> None:
+        self.preloads: dict[Preload, Reg] = {}
+        """The fixed registers, once `assign_registers` has run."""
+        self.bindings = _lay_out_sets(module)
+        self.inputs: dict[int, list[InputWord]] = {}
+        """For each location, the words that the shader reads."""
+        inputs = [word for instr in instrs if instr.op in (ops.INPUT, ops.INPUT_AT) for word in InputWord.all_of(instr)]
+        for word in sorted(dict.fromkeys(inputs), key=lambda word: (word.location, word.component)):
+            self.inputs.setdefault(word.location, []).append(word)
+        self.passes_parameters = module.stage == "compute" and len(inputs) <= _PARAMETER_VGPRS
+        self.copies: dict[Preload, Reg] = {}
+        self._symbols: dict[Variable, str] = {}
+
+    def register(self, preload: Preload) -> Reg:
+        """An ordinary register, which the start of the program fills from the fixed one."""
+        if preload not in self.copies:
+            self.copies[preload] = Reg(preload.cls)
+        return self.copies[preload]
+
+    def symbol(self, variable: Variable) -> str:
+        return self._symbols.setdefault(variable, f"data{len(self._symbols)}")
+
+    def assign_registers(self) -> None:
+        """Only what the program asked for is loaded."""
+        following = {SGPRS: SCRATCH_RING.size, VGPRS: 0}
+        kinds = list(_CLASSES)
+        for preload in sorted(self.copies, key=lambda preload: (kinds.index(preload.kind), str(preload.detail))):
+            cls = preload.cls
+            self.preloads[preload] = Reg(cls, following[cls.file])
+            following[cls.file] += cls.size
+
+
+def is_push_constants(variable: Variable) -> bool:
+    return variable.type is UNIFORM and variable.binding is None
+
+
+def _lay_out_sets(module: Module) -> dict[Variable, Binding]:
+    bindings = {}
+    sizes: dict[int, int] = {}
+    bound = [v for v in module.variables if v.type in (UNIFORM, BUFFER, RESOURCE) and not is_push_constants(v)]
+    for variable in sorted(bound, key=lambda variable: variable.binding or (0, 0)):
+        number = variable.binding[0] if variable.binding else 0
+        stride = _IMAGE_STRIDE if variable.type is RESOURCE else 4 * BUFFER_DESCRIPTOR_WORDS
+        bindings[variable] = Binding(number, sizes.get(number, 0), stride)
+        sizes[number] = sizes.get(number, 0) + stride * max(variable.count, 1)
+    return bindings

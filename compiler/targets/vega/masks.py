@@ -1,0 +1,67 @@
+"""Decides, before any code is written, which parts of a program need masks."""
+
+from ...ir import Block, If, Instr, Loop, Module, Region, ops
+from ...ir.cfg import enclosing_loop
+from ...ir.types import PRIVATE, SHARED
+from ..uniformity import Uniformity
+
+_MEMORY_WRITES = (ops.STORE, ops.ATOMIC, ops.IMAGE_STORE, ops.IMAGE_ATOMIC)
+
+
+class MaskPlan:
+    def __init__(self, module: Module, instrs: list[Instr]) -> None:
+        self.uniformity = Uniformity(module.entry)
+        self._reachable = {module.entry.body.first}
+        for block in module.entry.body.blocks():
+            if block in self._reachable:
+                self._reachable.update(block.succs)
+
+        self.latched: set[Loop] = set()
+        """The loops in which some lanes can stop before the end of a trip without leaving the loop for the code after.
+        """
+        self.writing: set[Loop] = set()
+        """The loops that write buffers, images or global memory."""
+        discarding: set[Loop] = set()
+        writes = False
+        for instr in instrs:
+            if instr.op is ops.DISCARD:
+                _mark_loops_around(instr.block, discarding)
+            elif instr.op is ops.CONTINUE and self.uniformity.is_divergent_jump(instr.block):
+                self.latched.update(filter(None, [enclosing_loop(instr.block)]))
+            elif instr.op in _MEMORY_WRITES and instr.args[0].type is not PRIVATE:
+                writes = True
+                if instr.args[0].type is not SHARED:
+                    _mark_loops_around(instr.block, self.writing)
+        self.latched |= discarding
+
+        self.needs_helpers = module.stage == "fragment" and any(map(_needs_whole_quads, instrs))
+        self.needs_live_lanes = (self.needs_helpers and writes) or any(instr.op is ops.DEMOTE for instr in instrs)
+
+    def is_reachable(self, block: Block) -> bool:
+        return block in self._reachable
+
+    def falls_through(self, region: Region) -> bool:
+        return region.last in self._reachable and region.last.jump is None
+
+    def is_masked(self, loop: Loop) -> bool:
+        """Whether lanes can leave it at different times."""
+        return loop in self.latched or self.uniformity.is_divergent(loop)
+
+    def is_masked_join(self, block: Block) -> bool:
+        """Whether the lanes that arrive after an if or a loop can have come from different places."""
+        node = block.prev
+        if isinstance(node, If):
+            return self.uniformity.is_divergent(node) and all(map(self.falls_through, node.arms))
+        return node is not None and self.is_masked(node)
+
+
+def _mark_loops_around(block: Block, loops: set[Loop]) -> None:
+    while (loop := enclosing_loop(block)) and loop not in loops:
+        loops.add(loop)
+        block = loop.before
+
+
+def _needs_whole_quads(instr: Instr) -> bool:
+    if instr.op is ops.SAMPLE:
+        return "lod" not in instr.attrs["roles"] and "ddx" not in instr.attrs["roles"]
+    return instr.op is ops.QUERY_LOD or instr.op.effect is ops.Effect.DERIVATIVE

@@ -1,0 +1,150 @@
+"""What can be decided only once registers are known: short forms, and the branches and mask writes that are idle."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from ..machine import Reg
+from . import isa
+from .control_flow import link_waves
+from .isa import ISA, Block, Format, Instr, Program
+from .operands import EXEC, SGPRS, VCC, is_vector, sgpr
+
+_LONGEST_UNSKIPPED = 16
+"""Cycles that are better run with no active lane than jumped over."""
+
+_OPPOSITE_BRANCHES = {
+    branch: opposite
+    for pair in ((isa.S_CBRANCH_SCC0, isa.S_CBRANCH_SCC1), (isa.S_CBRANCH_VCCZ, isa.S_CBRANCH_VCCNZ))
+    for branch, opposite in (pair, pair[::-1])
+}
+_ON_VCC = {isa.S_CBRANCH_SCC0: isa.S_CBRANCH_VCCZ, isa.S_CBRANCH_SCC1: isa.S_CBRANCH_VCCNZ}
+_VECTOR_MEMORY = (Format.DS, Format.MUBUF, Format.MIMG, Format.FLAT)
+
+
+def finish_instructions(program: Program) -> None:
+    for block in program.blocks:
+        instrs: list[Instr] = []
+        for instr in block.instrs:
+            if instr.op is isa.V_MAD:
+                instrs.append(_accumulating(instr))
+            elif instr.op.format is Format.PSEUDO:
+                instrs += _expanded(instr)
+            else:
+                instrs.append(instr)
+        _branch_on_vcc(instrs)
+        block.instrs = instrs
+    _remove_idle_control_flow(program)
+    _shorten_jumps(program)
+    link_waves(program)
+
+
+def _accumulating(mad: Instr) -> Instr:
+    _, b, addend = mad.args
+    is_in_place = type(addend) is Reg and is_vector(addend) and addend.number == mad.defs[0].number
+    return Instr(isa.V_MAC, mad.defs, mad.args) if is_in_place and is_vector(b) and not mad.attrs else mad
+
+
+def _expanded(instr: Instr) -> list[Instr]:
+    if instr.op is isa.INTERPOLATE:
+        i, j, m0 = instr.args
+        first = Instr(isa.V_INTERP_P1, instr.defs, (i, m0), instr.attrs)
+        return [first, Instr(isa.V_INTERP_P2, instr.defs, (j, m0, *instr.defs), instr.attrs)]
+    if instr.op is isa.ADDRESS:
+        halves = [Reg(sgpr(), number) for number in instr.defs[0].units]
+        steps = zip(("s_add_u32", "s_addc_u32"), halves, instr.args, strict=True)
+        return [
+            Instr(isa.S_GETPC, instr.defs),
+            *(Instr(ISA[name], (half,), (half, part)) for name, half, part in steps),
+        ]
+    return [] if instr.op is isa.START else [instr]
+
+
+def _branch_on_vcc(instrs: list[Instr]) -> None:
+    """A vector comparison leaves the bits of inactive lanes clear, so they need not be masked off before a branch."""
+    if len(instrs) < 3 or instrs[-1].op not in _ON_VCC or instrs[-2].op is not isa.S_AND:
+        return
+    mask, active = instrs[-2].args
+    if active is not EXEC or not isinstance(mask, Reg) or mask.number != VCC:
+        return
+    for instr in reversed(instrs[:-2]):
+        if any(reg is EXEC or (reg.file is SGPRS and VCC in reg.units) for reg in instr.defs) or instr.is_barrier:
+            if instr.op.format is Format.VOPC:
+                instrs[-2:] = [Instr(_ON_VCC[instrs[-1].op], (), (mask,), instrs[-1].attrs)]
+            return
+
+
+def _remove_idle_control_flow(program: Program) -> None:
+    """Works backwards, so that an inner if has shrunk before the branch over it is judged."""
+    later: list[Block] = []
+    """The blocks that are kept, last first."""
+    stand_ins: dict[Block, Block] = {}
+    needs_exec = True
+    for block in reversed(program.blocks):
+        if block.instrs and (target := block.instrs[-1].attrs.get("target")):
+            target = stand_ins.get(target, target)
+            branch = block.instrs[-1]
+            if target is later[-1] or (branch.op is isa.S_CBRANCH_EXECZ and _may_run_idle(later, target, branch)):
+                block.instrs.pop()
+        block.instrs, needs_exec = _without_dead_mask_writes(block.instrs, needs_exec)
+        if block.instrs:
+            later.append(block)
+        else:
+            stand_ins[block] = later[-1]
+    program.blocks = later[::-1]
+    for block in later:
+        branch = block.instrs[-1]
+        if (target := branch.attrs.get("target")) in stand_ins:
+            branch.attrs = {**branch.attrs, "target": stand_ins[target]}
+
+
+def _may_run_idle(later: list[Block], end: Block, branch: Instr) -> bool:
+    """Whether the code up to `end` does no harm with no lane active, and costs less than the branch that skips it."""
+    is_asked_for = branch.attrs.get("flatten", False)
+    cycles = 0
+    for block in reversed(later):
+        if block is end:
+            break
+        for instr in block.instrs:
+            cycles += 4
+            if not _is_harmless(instr, is_asked_for) or (cycles > _LONGEST_UNSKIPPED and not is_asked_for):
+                return False
+    return True
+
+
+def _is_harmless(instr: Instr, allows_memory: bool) -> bool:
+    format = instr.op.format
+    if format is Format.BRANCH:
+        return bool(instr.attrs.get("is_idle_when_empty"))
+    if format in _VECTOR_MEMORY:
+        return allows_memory
+    # A scalar load does not look at the mask, and its address may mean nothing for want of an active lane.
+    return format not in (Format.SMEM, Format.EXP, Format.CONTROL) and instr.op is not isa.V_READFIRSTLANE
+
+
+def _without_dead_mask_writes(instrs: Iterable[Instr], needs_exec: bool) -> tuple[list[Instr], bool]:
+    """Also says whether anything reads the mask that the code starts with."""
+    kept = []
+    for instr in reversed(list(instrs)):
+        if instr.op.format is not Format.SALU:
+            needs_exec = True
+        elif instr.op in (isa.S_MOV_B64, isa.S_ANDN2) and instr.defs[0] is EXEC:
+            if not needs_exec:
+                continue
+            needs_exec = EXEC in instr.args
+        elif EXEC in instr.args or instr.op.is_barrier:
+            needs_exec = True
+        kept.append(instr)
+    return kept[::-1], needs_exec
+
+
+def _shorten_jumps(program: Program) -> None:
+    """A branch over nothing but a jump becomes the opposite branch."""
+    arrivals = Counter(block.instrs[-1].attrs.get("target") for block in program.blocks)
+    gone = set()
+    for block, middle, after in zip(program.blocks, program.blocks[1:], program.blocks[2:], strict=False):
+        branch, jump = block.instrs[-1], middle.instrs[0]
+        is_over_jump = jump.op is isa.S_BRANCH and branch.attrs.get("target") is after and not arrivals[middle]
+        if is_over_jump and branch.op in _OPPOSITE_BRANCHES:
+            block.instrs[-1] = Instr(_OPPOSITE_BRANCHES[branch.op], (), branch.args, jump.attrs)
+            gone.add(middle)
+    program.blocks = [block for block in program.blocks if block not in gone]

@@ -1,0 +1,156 @@
+"""Executes the final code, 64 lanes at a time, in one of the verifier's worlds.
+
+Registers start as garbage, and whatever the driver would pass is checked where it is used. So a value in the wrong
+register, a wrong mask or a missing wait shows as a difference from the interpreter, or at once as an error.
+"""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import numpy as np
+
+from ...ir import ops
+from ...ir.arithmetic import Lanes, count_bits
+from ...ir.types import BOOL, I32, I64
+from ...verify import Execution, World
+from . import isa
+from .abi import Abi
+from .isa import Format, Instr, Opcode, Program
+from .operands import EXEC, WAVE_SIZE
+from .surroundings import Surroundings
+from .wave import PROGRAM_COUNTER, Scoreboard, Wave
+
+_LANE_NUMBERS = np.arange(WAVE_SIZE)
+
+_IS_TAKEN: dict[Opcode, Callable[[Wave, Instr], object]] = {
+    isa.S_BRANCH: lambda wave, _: True,
+    isa.S_CBRANCH_SCC0: lambda wave, _: not wave.scc[0],
+    isa.S_CBRANCH_SCC1: lambda wave, _: wave.scc[0],
+    isa.S_CBRANCH_EXECZ: lambda wave, _: not wave.active.any(),
+    isa.S_CBRANCH_EXECNZ: lambda wave, _: wave.active.any(),
+    isa.S_CBRANCH_VCCZ: lambda wave, branch: not wave.words(branch.args[0]).any(),
+    isa.S_CBRANCH_VCCNZ: lambda wave, branch: wave.words(branch.args[0]).any(),
+}
+
+
+def simulate(program: Program, abi: Abi, world: World) -> Execution:
+    run = Execution(world, WAVE_SIZE)
+    run.run_subgroups(partial(_run_wave, program, abi, run))
+    return run
+
+
+def _run_wave(program: Program, abi: Abi, run: Execution, lanes: Lanes) -> Iterator[None]:
+    """Yields at each barrier."""
+    wave, scoreboard = Wave(run, lanes), Scoreboard()
+    surroundings = Surroundings(wave, abi)
+    positions = {block: position for position, block in enumerate(program.blocks)}
+    position = 0
+    while True:
+        instrs = program.blocks[position].instrs
+        position += 1
+        run.step(len(instrs))
+        for instr in instrs:
+            scoreboard.issue(instr)
+            op = instr.op
+            if op.function is not None:
+                (_scalar if op.format is Format.SALU else _vector)(wave, instr)
+            elif op in _SPECIAL:
+                _SPECIAL[op](wave, instr)
+            elif op.format is Format.BRANCH:
+                if _IS_TAKEN[op](wave, instr):
+                    position = positions[instr.attrs["target"]]
+            elif op is isa.S_ENDPGM:
+                return
+            elif op is isa.S_BARRIER:
+                yield
+            elif op.format is not Format.CONTROL:
+                surroundings.execute(instr)
+
+
+def _scalar(wave: Wave, instr: Instr) -> None:
+    op = instr.op
+    assert op.function is not None
+    args = [wave.read(arg, type) for arg, type in zip(instr.args, op.types, strict=False)]
+    if op.reads:
+        args.append(wave.scc)
+    result = op.function(*args)
+    if op.writes:
+        wave.scc = op.carry(*args) if op.carry else result != 0
+    if op.result is not BOOL:
+        wave.write(instr.defs[0], result)
+
+
+def _vector(wave: Wave, instr: Instr) -> None:
+    op, attrs = instr.op, instr.attrs
+    assert op.function is not None
+    args = [wave.read(arg, type) for arg, type in zip(instr.args, op.types, strict=True)]
+    if op is isa.V_MAC:
+        args[2] = wave.read(instr.defs[0], op.result)
+    if attrs:
+        for index in range(len(args)):
+            if attrs.get("abs", 0) >> index & 1:
+                args[index] = np.abs(args[index])
+            if attrs.get("neg", 0) >> index & 1:
+                args[index] = np.negative(args[index])
+        if "quad_perm" in attrs:
+            args[0] = _from_lanes(wave, args[0], _LANE_NUMBERS & ~3 | np.resize(attrs["quad_perm"], WAVE_SIZE))
+    result = op.function(*args)
+    if "omod" in attrs:
+        result = ops.evaluate(ops.FMUL, op.result, [result, np.array([attrs["omod"]], result.dtype)])
+    if "clamp" in attrs:
+        result = ops.evaluate(ops.FSAT, op.result, [result])
+    wave.write(instr.defs[0], result)
+    if op.carry:
+        wave.write(instr.defs[1], op.carry(*args))
+
+
+def _from_lanes(wave: Wave, values: Lanes, sources: Lanes) -> Lanes:
+    """An inactive lane gives zero."""
+    return np.where(wave.active[sources], values[sources], values.dtype.type(0))
+
+
+def _save_exec(wave: Wave, instr: Instr) -> None:
+    mask, active = wave.read(instr.args[0], I64), wave.read(EXEC, I64)
+    wave.write(instr.defs[0], active)
+    wave.write(EXEC, active & (mask if instr.op is isa.S_AND_SAVEEXEC else ~mask))
+    wave.scc = wave.read(EXEC, I64) != 0
+
+
+def _swap(wave: Wave, instr: Instr) -> None:
+    for reg, values in zip(instr.defs, [wave.read(arg, I32) for arg in instr.args], strict=True):
+        wave.write(reg, values)
+
+
+def _read_lane(wave: Wave, instr: Instr) -> None:
+    lane = wave.read(instr.args[1], I32)[0] % WAVE_SIZE if instr.op is isa.V_READLANE else wave.active.argmax()
+    wave.write(instr.defs[0], wave.read(instr.args[0], I32)[[lane]])
+
+
+def _write_lane(wave: Wave, instr: Instr) -> None:
+    value, lane = (wave.read(arg, I32)[0] for arg in instr.args)
+    wave.vgprs[instr.defs[0].number, lane] = value
+
+
+def _permute(wave: Wave, instr: Instr) -> None:
+    addresses, values = (wave.read(arg, I32) for arg in instr.args)
+    wave.write(instr.defs[0], _from_lanes(wave, values, addresses // 4 % WAVE_SIZE))
+
+
+def _count_lanes_below(wave: Wave, instr: Instr) -> None:
+    mask, base = (wave.read(arg, I32) for arg in instr.args)
+    below = np.clip(_LANE_NUMBERS - (32 if instr.op is isa.V_MBCNT_HI else 0), 0, 32)
+    wave.write(instr.defs[0], count_bits(mask & (2**below - 1).astype(np.uint32)) + base)
+
+
+_SPECIAL: dict[Opcode, Callable[[Wave, Instr], None]] = {
+    isa.S_AND_SAVEEXEC: _save_exec,
+    isa.S_ANDN1_SAVEEXEC: _save_exec,
+    isa.S_GETPC: lambda wave, instr: wave.write(instr.defs[0], np.array([PROGRAM_COUNTER], np.uint64)),
+    isa.V_SWAP: _swap,
+    isa.V_READFIRSTLANE: _read_lane,
+    isa.V_READLANE: _read_lane,
+    isa.V_WRITELANE: _write_lane,
+    isa.DS_BPERMUTE: _permute,
+    isa.V_MBCNT_LO: _count_lanes_below,
+    isa.V_MBCNT_HI: _count_lanes_below,
+}
