@@ -70,7 +70,7 @@ def test_a_fence_and_a_banner_from_a_bug_report_are_skipped():
 
 def test_an_atomic_load_stays_in_its_loop():
     text = optimized_text(
-        LOOP.replace("i32 %n", "ptr addrspace(4) %p").replace(
+        LOOP.replace("(i32 %n)", "(ptr addrspace(4) %p)").replace(
             "%more =", "%n = load atomic i32, ptr addrspace(4) %p monotonic, align 4\n%more ="
         )
     )
