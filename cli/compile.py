@@ -13,7 +13,7 @@ import typer
 
 from ..support.errors import UserError
 from ..support.text import read_text
-from .knobs import ToolchainOption, parse_assignments
+from .knobs import OptionsOption, ToolchainOption, parse_assignments, parse_options
 
 if TYPE_CHECKING:
     from ..toolchains import Measurement
@@ -32,9 +32,10 @@ class Emit(StrEnum):
 def compile_shaders(
     paths: Annotated[list[Path], typer.Argument(metavar="PATH", readable=False, help="Shaders, or folders of them.")],
     toolchain: ToolchainOption = "builtin",
+    options: OptionsOption = None,
     targets: Annotated[
         list[str] | None,
-        typer.Option("--target", metavar="NAME", help="A GPU to compile for; may repeat. The default is vega."),
+        typer.Option("--target", metavar="NAME", help="A GPU to compile for; may repeat. For builtin: vega."),
     ] = None,
     pipeline: Annotated[Path | None, typer.Option(metavar="FILE", help="A pipeline file to use.")] = None,
     assignments: Annotated[
@@ -59,13 +60,14 @@ def compile_shaders(
     Exits with status 1 if any shader did not compile.
     """
     from ..corpus import find_shaders
-    from ..toolchains import Settings, default_cache_dir, open_toolchain
+    from ..toolchains import Settings, check_options, default_cache_dir, open_toolchain
 
     defaults = Settings()
     settings = Settings(
         cache_dir=None if no_cache else default_cache_dir(),
         jobs=jobs or defaults.jobs,
         time_limit=timeout or defaults.time_limit,
+        options=check_options(toolchain, parse_options(options)),
     )
     knobs = parse_assignments(assignments)
     summary = _Summary()

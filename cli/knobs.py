@@ -12,27 +12,39 @@ if TYPE_CHECKING:
     from ..toolchains import Knob
 
 ToolchainOption = Annotated[str, typer.Option("--toolchain", metavar="NAME", help="The kind of compiler.")]
+OptionsOption = Annotated[
+    list[str] | None,
+    typer.Option("--option", metavar="NAME=VALUE", help="An option of the toolchain, such as opt=opt-19; may repeat."),
+]
 
 
-def parse_assignments(assignments: list[str] | None) -> dict[str, str]:
+def parse_assignments(
+    assignments: list[str] | None, form: str = "KNOB=VALUE, such as fold_phis.threshold=8"
+) -> dict[str, str]:
     """The values of `--set KNOB=VALUE` flags. Where a knob is set twice, the last value wins."""
     values = {}
     for assignment in assignments or []:
         name, equals, value = assignment.partition("=")
         if not equals or not name.strip():
-            raise UserError(f"expected KNOB=VALUE, such as fold_phis.threshold=8, but got '{assignment}'")
+            raise UserError(f"expected {form}, but got '{assignment}'")
         values[name.strip()] = value.strip()
     return values
 
 
+def parse_options(assignments: list[str] | None) -> dict[str, str]:
+    """The values of `--option NAME=VALUE` flags, for `check_options`."""
+    return parse_assignments(assignments, "NAME=VALUE, such as opt=opt-19")
+
+
 def knobs(
     toolchain: ToolchainOption = "builtin",
+    options: OptionsOption = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object for each knob and line.")] = False,
 ) -> None:
     """List the compiler's knobs, with their defaults and the values that they take."""
-    from ..toolchains import open_toolchain
+    from ..toolchains import Settings, check_options, open_toolchain
 
-    with open_toolchain(toolchain) as compiler:
+    with open_toolchain(toolchain, Settings(options=check_options(toolchain, parse_options(options)))) as compiler:
         listed = sorted(compiler.describe().knobs, key=lambda knob: knob.name)
     if as_json:
         for knob in listed:
@@ -45,7 +57,9 @@ def knobs(
         print("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
 
 
-def _as_typed(value: bool | int | str) -> str:
+def _as_typed(value: bool | int | str | None) -> str:
+    if value is None:
+        return ""
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 

@@ -8,7 +8,7 @@ with open_toolchain("builtin", Settings(cache_dir=default_cache_dir())) as toolc
 
 from .cache import default_cache_dir
 from .interface import Configuration, Description, Knob, Measurement, Settings, Toolchain, ToolchainError
-from .registry import open_toolchain, toolchain_names
+from .registry import check_options, open_toolchain, toolchain_class, toolchain_names
 
 __all__ = [
     "Configuration",
@@ -18,7 +18,9 @@ __all__ = [
     "Settings",
     "Toolchain",
     "ToolchainError",
+    "check_options",
     "default_cache_dir",
     "open_toolchain",
+    "toolchain_class",
     "toolchain_names",
 ]

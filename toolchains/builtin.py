@@ -36,6 +36,8 @@ class _Order:
 
 
 class BuiltinToolchain(Toolchain):
+    default_target = "vega"
+
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._cache = Cache(settings.cache_dir)
@@ -55,7 +57,9 @@ class BuiltinToolchain(Toolchain):
             )
         try:
             knobs = [Knob(**_known_fields(Knob, knob)) for knob in greeting["knobs"]]
-            return Description(greeting["fingerprint"], greeting["targets"], knobs, greeting.get("pipeline"))
+            fingerprint = greeting["fingerprint"]
+            version = f"builtin {fingerprint[:12]}"
+            return Description(fingerprint, greeting["targets"], knobs, greeting.get("pipeline"), version)
         except (KeyError, TypeError) as error:
             raise ToolchainError(f"the compiler's greeting is incomplete: {error}") from error
 

@@ -7,7 +7,7 @@ import subprocess
 import tempfile
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -22,11 +22,13 @@ _KEPT_ERROR_OUTPUT = 4000
 
 
 class _Child:
-    def __init__(self, program: str, command: Sequence[str], cwd: Path | None, memory_limit: int) -> None:
+    def __init__(
+        self, program: str, command: Sequence[str], cwd: Path | None, memory_limit: int, variables: Mapping[str, str]
+    ) -> None:
         self._program = program
         # A file, where a pipe would fill up and block a talkative child.
         self._errors = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115 (lives as long as the child)
-        self._guarded = GuardedProcess(command, cwd, memory_limit, stderr=self._errors)
+        self._guarded = GuardedProcess(command, cwd, memory_limit, self._errors, variables)
         self._process = self._guarded.process
         assert self._process.stdin and self._process.stdout
         self._input, self._output = self._process.stdin.fileno(), self._process.stdout.fileno()
@@ -96,7 +98,15 @@ class _Child:
 class ChildPool:
     """Starts up to `settings.jobs` children as threads need them, and replaces any that crashes or hangs."""
 
-    def __init__(self, program: str, command: Sequence[str], cwd: Path | None, settings: Settings) -> None:
+    def __init__(
+        self,
+        program: str,
+        command: Sequence[str],
+        cwd: Path | None,
+        settings: Settings,
+        variables: Mapping[str, str] | None = None,
+    ) -> None:
+        self._variables = variables or {}
         self._program = program
         self._command = command
         self._cwd = cwd
@@ -164,7 +174,7 @@ class ChildPool:
 
     def _start(self) -> _Child:
         try:
-            return _Child(self._program, self._command, self._cwd, self._settings.memory_limit)
+            return _Child(self._program, self._command, self._cwd, self._settings.memory_limit, self._variables)
         except OSError as error:
             raise ToolchainError(f"cannot start {self._program}: {error}") from error
 

@@ -5,12 +5,15 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Generator, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from ..corpus import Shader
 from ..support.errors import UserError, unknown_name
 
-# Plain JSON, with a value for every knob under "knobs". The rest is the toolchain's own business.
+if TYPE_CHECKING:
+    from .options import Options
+
+# Plain JSON, with knobs' values under "knobs". The rest is the toolchain's own business.
 Configuration = dict[str, Any]
 
 
@@ -32,13 +35,14 @@ class Settings:
     jobs: int = field(default_factory=usable_cores)
     time_limit: float = 120  # Seconds for one shader, configuration and target.
     memory_limit: int = 4 << 30  # Bytes of address space for each child.
+    options: Mapping[str, Any] = field(default_factory=dict)  # The toolchain's own, from `check_options`.
 
 
 @dataclass(frozen=True)
 class Knob:
     name: str
     type: str
-    default: bool | int | str
+    default: bool | int | str | None  # None where the compiler does not say.
     help: str = ""
     choices: Sequence[str] | None = None
     minimum: int | None = None
@@ -49,14 +53,19 @@ class Knob:
 class Description:
     fingerprint: str  # Changes whenever the compiler might give other results.
     targets: Sequence[str]  # The first is the default.
-    knobs: Sequence[Knob]
+    knobs: Sequence[Knob]  # For people to read. Only `configure` decides which names it takes.
     pipeline: str | None = None  # The default pipeline file, where the toolchain has such files.
+    version: str = ""  # The compiler's exact version, for people to read.
+    any_target: bool = False  # Whether other names than `targets` are left for the compiler to judge.
+
+    def offers(self, target: str) -> bool:
+        return self.any_target or target in self.targets
 
     def check_targets(self, targets: Sequence[str]) -> None:
         if not targets:
             raise UserError("there is no target to compile for")
         for target in targets:
-            if target not in self.targets:
+            if not self.offers(target):
                 raise unknown_name("target", target, self.targets)
 
 
@@ -85,6 +94,13 @@ class Measurement:
 class Toolchain(ABC):
     """A compiler. Any number of threads may use one at once, and together they run at most `Settings.jobs` compiles."""
 
+    options_model: ClassVar["type[Options] | None"] = None
+    default_target: ClassVar[str] = "default"  # For a project that names none.
+
+    @abstractmethod
+    def __init__(self, settings: Settings) -> None:
+        """Starts nothing yet."""
+
     @abstractmethod
     def describe(self) -> Description:
         """Raises ToolchainError, as the other methods do, where the compiler does not start."""
@@ -110,6 +126,10 @@ class Toolchain(ABC):
         A shader that is bad, or that crashes or hangs the compiler, gets a status and never raises. `emit` may hold
         `asm` and `ir`.
         """
+
+    def version(self, configuration: Configuration) -> str:
+        """The exact version of the compiler that this configuration runs. A knob may choose among several."""
+        return self.describe().version
 
     def front_ends(self, formats: Collection[str]) -> dict[str, str]:
         """For each of these shader formats that needs a system tool, which one is installed here, or `none`.

@@ -4,7 +4,7 @@ import os
 import signal
 import subprocess
 import threading
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import IO, Self
@@ -58,8 +58,16 @@ class GuardedProcess:
     and misses grandchildren. The group also keeps Ctrl-C from reaching the child, where it would look like a crash.
     """
 
-    def __init__(self, command: Sequence[str], cwd: Path | None, memory_limit: int, stderr: int | IO[bytes]) -> None:
+    def __init__(
+        self,
+        command: Sequence[str],
+        cwd: Path | None,
+        memory_limit: int,
+        stderr: int | IO[bytes],
+        variables: Mapping[str, str] | None = None,
+    ) -> None:
         environment = {name: os.environ[name] for name in _INHERITED if name in os.environ} | _FIXED
+        environment |= variables or {}
         self._guard = subprocess.Popen(
             ["/bin/sh", "-c", _KILL_GROUP_AT_END_OF_INPUT],
             stdin=subprocess.PIPE,

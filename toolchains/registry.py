@@ -1,26 +1,50 @@
 """Finds a toolchain by name, among ours and those that other packages register."""
 
-from collections.abc import Callable
-from importlib.metadata import entry_points
+from collections.abc import Mapping
+from importlib.metadata import EntryPoint, entry_points
+from pathlib import Path
+from typing import Any
 
 from ..support.errors import unknown_name
-from .builtin import BuiltinToolchain
-from .interface import Settings, Toolchain
+from .interface import Settings, Toolchain, ToolchainError
 
 _ENTRY_POINT_GROUP = "shaderdelta.toolchains"
-_TOOLCHAINS: dict[str, Callable[[Settings], Toolchain]] = {"builtin": BuiltinToolchain}
+# Each is imported only when it is used.
+_OWN = {
+    "builtin": "builtin:BuiltinToolchain",
+}
 
 
 def toolchain_names() -> list[str]:
-    return sorted({*_TOOLCHAINS, *entry_points(group=_ENTRY_POINT_GROUP).names})
+    return sorted({*_OWN, *entry_points(group=_ENTRY_POINT_GROUP).names})
+
+
+def toolchain_class(name: str) -> type[Toolchain]:
+    if name in _OWN:
+        entry_point = EntryPoint(name, f"{__package__}.{_OWN[name]}", _ENTRY_POINT_GROUP)
+    elif name in (registered := entry_points(group=_ENTRY_POINT_GROUP)).names:
+        entry_point = registered[name]
+    else:
+        raise unknown_name("toolchain", name, toolchain_names())
+    try:
+        loaded = entry_point.load()
+    except Exception as error:  # Another package's code may raise anything.
+        raise ToolchainError(f"the toolchain {name} cannot be loaded from {entry_point.value}: {error!r}") from error
+    if not (isinstance(loaded, type) and issubclass(loaded, Toolchain)):
+        raise ToolchainError(f"the toolchain {name} must be a subclass of Toolchain, and {entry_point.value} is not")
+    return loaded
+
+
+def check_options(name: str, table: Mapping[str, Any], folder: Path = Path()) -> dict[str, Any]:
+    """A toolchain's options as plain JSON for `Settings.options`, with paths that no longer depend on `folder`."""
+    model = toolchain_class(name).options_model
+    if model is not None:
+        return model.read(table, folder).model_dump(mode="json", exclude_unset=True)
+    if table:
+        raise ToolchainError(f"the toolchain {name} has no options")
+    return {}
 
 
 def open_toolchain(name: str, settings: Settings | None = None) -> Toolchain:
     """The toolchain starts its processes when first used. Close it, or use it in a `with`."""
-    if name in _TOOLCHAINS:
-        create = _TOOLCHAINS[name]
-    elif name in (registered := entry_points(group=_ENTRY_POINT_GROUP)).names:
-        create = registered[name].load()
-    else:
-        raise unknown_name("toolchain", name, toolchain_names())
-    return create(settings or Settings())
+    return toolchain_class(name)(settings or Settings())

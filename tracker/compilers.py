@@ -6,8 +6,9 @@ import re
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from .. import toolchains
 from ..toolchains import Toolchain, ToolchainError
@@ -27,6 +28,7 @@ class Compiler:
     toolchain: str
     time_limit: float
     source: str | None = None  # The blob that holds its source. None means the installed one.
+    options: dict[str, Any] = field(default_factory=dict)
 
 
 def store_source(database: Database, files: Mapping[str, bytes]) -> str:
@@ -51,6 +53,7 @@ def open_compiler(database: Database, compiler: Compiler) -> Iterator[Toolchain]
             cache_dir=toolchains.default_cache_dir(),
             jobs=1,
             time_limit=compiler.time_limit,
+            options=compiler.options,
         )
         yield stack.enter_context(toolchains.open_toolchain(compiler.toolchain, settings))
 

@@ -64,11 +64,11 @@ def plan(tracker: Tracker, requests: Sequence[Request]) -> list[Plan | Broken]:
 def _compiler(tracker: Tracker, revision: Revision, folder_id: str | None) -> Compiler:
     settings = tracker.settings
     if settings.compiler is None:
-        return Compiler(settings.toolchain, settings.time_limit)
+        return Compiler(settings.toolchain, settings.time_limit, options=settings.options)
     if folder_id is None:
         raise ToolchainError(f"there is no compiler: the folder {settings.compiler} is missing")
     source = store_source(tracker.database, tracker.repository.read_folder(revision, settings.compiler))
-    return Compiler(settings.toolchain, settings.time_limit, source)
+    return Compiler(settings.toolchain, settings.time_limit, source, settings.options)
 
 
 def _configure(

@@ -51,7 +51,7 @@ def _check_targets(plans: Sequence[Plan | Broken], targets: Sequence[str]) -> No
     descriptions = [each.description for each in plans if each.description]
     offered = {target for description in descriptions for target in description.targets}
     for target in targets:
-        if descriptions and target not in offered:
+        if descriptions and not any(description.offers(target) for description in descriptions):
             raise unknown_name("target", target, offered)
 
 
@@ -67,7 +67,7 @@ class _Scheduler:
         self._unmeasured: list[tuple[Plan, Run]] = []
 
     def run_for(self, planned: Plan | Broken, commit_id: int, target: str) -> Run:
-        if isinstance(planned, Plan) and target not in planned.description.targets:
+        if isinstance(planned, Plan) and not planned.description.offers(target):
             planned = Broken(planned.request, f"this commit's compiler has no target {target}", planned.description)
         run = self._find_or_add(planned, commit_id, target)
         if isinstance(planned, Plan) and self._needs_work(run) and not self._share_work(run):

@@ -9,10 +9,10 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from ..support.errors import UserError, unknown_name
 from ..support.text import read_text
+from ..toolchains import check_options, toolchain_class, toolchain_names
+from ..toolchains.options import Line, first_mistake
 
 FILE_NAME = "shaderdelta.toml"
-
-_PLAINER_CAUSES = {"string_pattern_mismatch": "must be one line of text", "too_short": "must not be empty"}
 
 
 def _as_list(value: Any) -> Any:
@@ -26,7 +26,6 @@ def _inside_repository(path: str) -> str:
     return path
 
 
-Line = Annotated[str, Field(pattern=r"^[^\x00\n]+$")]
 Lines = Annotated[list[Line], BeforeValidator(_as_list), Field(min_length=1)]
 RepositoryPath = Annotated[Line, AfterValidator(_inside_repository)]
 
@@ -34,7 +33,8 @@ RepositoryPath = Annotated[Line, AfterValidator(_inside_repository)]
 class Settings(BaseModel):
     """The keys of shaderdelta.toml. docs/projects.md describes each."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
+    # The extra keys are the toolchains' own tables.
+    model_config = ConfigDict(extra="allow", frozen=True, strict=True)
 
     name: Line
     repo: Line = "."
@@ -46,6 +46,11 @@ class Settings(BaseModel):
     verify: bool = False
     time_limit: Annotated[float, Field(gt=0, le=86_400)] = 120
     metrics: dict[str, Any] = {}
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """The table that is named after the toolchain, as `check_options` gave it."""
+        return dict((self.model_extra or {}).get(self.toolchain, {}))
 
     @property
     def tracked_paths(self) -> list[str]:
@@ -65,13 +70,34 @@ def read_settings(path: Path) -> Settings:
         raise UserError(f"{path}: {error}") from error
     except RecursionError as error:
         raise UserError(f"{path}: values are nested too deeply") from error
+    try:
+        return _checked(keys, path.parent)
+    except UserError as error:
+        raise UserError(f"{path}: {error}") from error
+
+
+def _checked(keys: dict[str, Any], folder: Path) -> Settings:
+    tables = {}
     for key in keys:
         if key not in Settings.model_fields:
-            raise UserError(f"{path}: {unknown_name('key', key, Settings.model_fields)}")
+            tables[key] = _toolchain_table(key, keys[key], folder)
     try:
-        return Settings.model_validate({"name": path.parent.name or "project", **keys})
+        settings = Settings.model_validate({"name": folder.name or "project", **keys, **tables})
     except ValidationError as error:
-        first = error.errors()[0]
-        wanted = first["msg"].removeprefix("Value error, ").replace("Input should", "must")
-        cause = _PLAINER_CAUSES.get(first["type"], f"{wanted}, not {first['input']!r}")
-        raise UserError(f"{path}: '{first['loc'][0]}' {cause}") from error
+        raise UserError(first_mistake(error)) from error
+    if settings.toolchain not in tables:
+        _toolchain_table(settings.toolchain, {}, folder)  # It may have options that it cannot do without.
+    if "targets" in keys:
+        return settings
+    return settings.model_copy(update={"targets": [toolchain_class(settings.toolchain).default_target]})
+
+
+def _toolchain_table(name: str, table: Any, folder: Path) -> dict[str, Any]:
+    if not isinstance(table, dict):
+        raise unknown_name("key", name, Settings.model_fields)
+    if name not in (names := toolchain_names()):
+        raise unknown_name("table" if table else "toolchain", name, [*names, "metrics"] if table else names)
+    try:
+        return check_options(name, table, folder)
+    except UserError as error:
+        raise UserError(f"in [{name}]: {error}") from error

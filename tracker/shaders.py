@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from ..corpus import Shader, bundled_corpus, find_shaders
 from ..support.errors import UserError, unknown_name
-from ..toolchains import open_toolchain
+from ..toolchains import Settings, open_toolchain
 from . import blobs
 from .database import Database
 from .project import Tracker
@@ -100,7 +100,7 @@ def store_corpus(tracker: Tracker, selection: Selection) -> CorpusVersion:
         # Last, so that a list in the database vouches for all of its shaders.
         with tracker.database.write() as session:
             blobs.put(session, Blob, {version: listing})
-    with open_toolchain(tracker.settings.toolchain) as toolchain:
+    with open_toolchain(tracker.settings.toolchain, Settings(options=tracker.settings.options)) as toolchain:
         front_ends = toolchain.front_ends({shader.format for shader in everything})
     return CorpusVersion(version, len(shaders), str(selection) if len(shaders) < len(everything) else None, front_ends)
 
