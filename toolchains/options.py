@@ -18,6 +18,8 @@ _PLAINER_CAUSES = {
 
 
 def _absolute(path: str, info: ValidationInfo) -> str:
+    if path.startswith("{"):  # It starts at a folder that is filled in later, such as {build}.
+        return path
     folder: Path = info.context or Path()
     return str((folder / os.path.expanduser(path)).absolute())  # noqa: PTH111  Path's raises for an unknown user.
 
