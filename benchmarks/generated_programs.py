@@ -8,6 +8,7 @@ It prints each failure with its seed, then the totals. The exit status is 1 if a
 """
 
 import argparse
+import sys
 import time
 from collections import Counter
 
@@ -55,6 +56,8 @@ def main():
     outcomes, fired = Counter(), Counter()
     for seed in range(options.first, options.first + options.count):
         try_seed(seed, options, outcomes, fired)
+        if outcomes.total() % 1000 == 0:
+            print(f"{outcomes.total():,} tried", file=sys.stderr)
     print("programs changed:", ", ".join(f"{name} {count:,}" for name, count in fired.most_common()))
     print(", ".join(f"{count:,} {name}" for name, count in outcomes.most_common()), f"in {time.process_time():.0f} s")
     return outcomes["match"] + outcomes["inconclusive"] != options.count

@@ -14,7 +14,7 @@ SHARED_APERTURE, PRIVATE_APERTURE = 1, 2
 
 REGION_SHIFT = 40
 SHARED_REGION, PRIVATE_REGION = 1, 2
-_FIRST_HASHED_REGION = 256
+_FIRST_HASHED_REGION, _HASHED_REGIONS = 256, 2**22
 
 # Just below a multiple of 2**32, so that code which forgets a carry goes astray.
 _GLOBAL_START = 2**39 - 256
@@ -25,12 +25,12 @@ _LOW_WORD = np.uint64(2**32 - 1)
 
 
 def global_address(*key: object) -> int:
-    return int(pointers_from(np.array([hash_key(*key)], np.uint64))[0])
+    return ((hash_key(*key) % _HASHED_REGIONS + _FIRST_HASHED_REGION) << REGION_SHIFT) + _GLOBAL_START
 
 
 def pointers_from(hashes: Lanes) -> Lanes:
     """Each points into a region of its own."""
-    regions = hashes % 2**22 + _FIRST_HASHED_REGION
+    regions = hashes % _HASHED_REGIONS + _FIRST_HASHED_REGION
     return np.asarray((regions << REGION_SHIFT) + _GLOBAL_START)
 
 

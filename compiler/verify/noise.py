@@ -3,6 +3,7 @@
 import hashlib
 import math
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -16,6 +17,7 @@ _FLOAT_COMPARISONS = (ops.FEQ, ops.FNE, ops.FLT, ops.FGE)
 _LARGEST_COUNT = 64
 
 
+@lru_cache(maxsize=1024, typed=True)
 def hash_key(*key: object) -> int:
     """64 bits from names and numbers, the same in every process."""
     return int.from_bytes(hashlib.blake2b(repr(key).encode(), digest_size=8).digest(), "little")
@@ -95,11 +97,12 @@ CLIMATE_COUNT = len(_CLIMATES)
 
 
 def climate_for(module: Module, seed: int) -> Climate:
+    """Each climate comes once as it is. Later seeds are for the branches that those missed."""
     climate = _CLIMATES[seed % CLIMATE_COUNT]
-    if not climate.aims_at_constants:
+    if not climate.aims_at_constants and seed < CLIMATE_COUNT:
         return climate
     ints = _compared_constants(module, _INT_COMPARISONS)
-    counts = [near for k in ints if 0 <= k <= _LARGEST_COUNT for near in (k, k + 1)]
+    counts = [near for k in ints if 0 <= k <= _LARGEST_COUNT for near in (k, k, k + 1)]
     floats = _compared_constants(module, _FLOAT_COMPARISONS)
     ranges = [near for k in floats if math.isfinite(k) for near in ((k, k), (k / 2, k * 1.5))]
     return replace(

@@ -98,7 +98,7 @@ class Shadow:
             hazards.spoiled_regions.add(region)
 
     def end_phase(self) -> None:
-        contended = np.flatnonzero(self._users == _SEVERAL)
+        contended = (self._users[: self._size] == _SEVERAL).nonzero()[0]
         events = self._events[contended]
         changes = events & ~np.uint16(_READ)
         self._states[contended[(np.bitwise_count(changes) > 1) | (changes == _ORDER_MATTERS)]] = UNDEFINED

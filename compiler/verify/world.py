@@ -54,6 +54,7 @@ class World:
         self.arguments = space.global_address("arguments")
         """Where a kernel's arguments lie."""
         self._names: dict[int, str] = {}
+        self._drawn: dict[tuple[object, ...], Lanes] = {}
         for variable in module.variables:
             if variable.type is BUFFER:
                 address = self.start_of(variable)
@@ -73,15 +74,22 @@ class World:
             start = self.draw_data(self.hashes("input", location, component)[:1], type)
             return np.asarray(start + self.lanes.astype(type.dtype) * _LANE_SPACING)
         place = "center" if interpolation in (None, "flat") else sampling
-        return self.draw_data(self.hashes("input", location, component, place), type)
+        if (key := (location, component, place, type)) not in self._drawn:
+            self._remember(key, self.draw_data(self.hashes("input", location, component, place), type))
+        return self._drawn[key]
 
     def input_at(self, instr: Instr, lanes: Lanes, args: Sequence[Lanes]) -> Lanes:
         key = ("input_at", instr.attrs["location"], instr.attrs["component"])
         return self.draw_data(mix(self.hashes(*key)[lanes], *argument_bits(instr, args)), instr.result.type)
 
     def system(self, name: str, component: int, subgroup_size: int) -> Lanes:
-        value = self._system_value(name, component, subgroup_size)
-        return np.full(self.lane_count, value, SYSTEM_VALUES[name].type.dtype)
+        if (key := (name, component, subgroup_size)) not in self._drawn:
+            self._remember(key, np.full(self.lane_count, self._system_value(*key), SYSTEM_VALUES[name].type.dtype))
+        return self._drawn[key]
+
+    def _remember(self, key: tuple[object, ...], lanes: Lanes) -> None:
+        lanes.flags.writeable = False  # every run is handed the same array
+        self._drawn[key] = lanes
 
     def _system_value(self, name: str, component: int, subgroup_size: int) -> Lanes | int:
         hashes, lanes = self.hashes(name, component), self.lanes
