@@ -4,12 +4,14 @@ import hashlib
 import math
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from typing import Any, TypeVar
 
 import numpy as np
 
 from ..ir import Const, Module, Type, ops
 from ..ir.arithmetic import Lanes, raw_bits
 
+T = TypeVar("T")
 _Range = tuple[float, float]
 
 _INT_COMPARISONS = (ops.IEQ, ops.INE, ops.SLT, ops.SGE, ops.ULT, ops.UGE)
@@ -55,11 +57,14 @@ class Palette:
         return raw_bits(np.array(self.ints, np.int64)[hashes % len(self.ints)]).astype(type.dtype)
 
     def with_more(self, ints: list[int], floats: list[_Range]) -> "Palette":
-        """About half of the draws come from the new entries."""
-        return Palette(
-            self.ints * max(1, len(ints) // len(self.ints)) + tuple(ints) * max(1, len(self.ints) // (len(ints) or 1)),
-            self.floats * max(1, len(floats) // len(self.floats)) + tuple(floats),
-        )
+        return Palette(_blend(self.ints, ints), _blend(self.floats, floats))
+
+
+def _blend(old: tuple[T, ...], new: list[T]) -> tuple[T, ...]:
+    """About half of the draws will come from each. Any bits at all stay any bits."""
+    if not old or not new:
+        return old
+    return old * max(1, len(new) // len(old)) + tuple(new) * max(1, len(old) // len(new))
 
 
 @dataclass(frozen=True)
@@ -110,7 +115,7 @@ def climate_for(module: Module, seed: int) -> Climate:
     )
 
 
-def _compared_constants(module: Module, comparisons: tuple[ops.Op, ...]) -> list[int]:
+def _compared_constants(module: Module, comparisons: tuple[ops.Op, ...]) -> list[Any]:
     instrs = [instr for function in module.functions for instr in function.body.instrs() if instr.op in comparisons]
     args = [arg for instr in instrs for arg in instr.args if isinstance(arg, Const) and arg.type.kind != "pointer"]
     return sorted({arg.number for arg in args if arg.number == arg.number})

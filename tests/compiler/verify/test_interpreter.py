@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
-from shaderdelta.compiler.ir.types import F32, I32, UNIFORM
+from shaderdelta.compiler.ir.types import F32, I32, TYPES, UNIFORM
 from shaderdelta.compiler.verify import Execution, InconclusiveError, World, run_module
 from shaderdelta.compiler.verify.interpreter import interpret
-from shaderdelta.compiler.verify.survey import survey
+from shaderdelta.compiler.verify.survey import SEEDS, survey
 
 from .modules import shader
 
@@ -213,3 +213,14 @@ def test_a_world_ignores_the_order_of_variables():
 def test_the_survey_finds_a_branch_that_needs_one_value():
     module = shader("%mode: i32 = load @u\n%rare = ieq %mode, 57\nstore %own, 1\nif %rare {\nstore %own, 2\n}")
     assert set().union(*(run.blocks_run for run in survey(module))) == set(module.entry.body.blocks())
+
+
+@pytest.mark.parametrize("seed", range(SEEDS))
+@pytest.mark.parametrize("limit", ["%x", "0.5", "0x7f800000:f32", "1e30"])
+def test_every_seed_gives_varied_values_of_every_type(seed, limit):
+    world = World(shader(f"%c = flt %x, {limit}"), seed)
+    for type in TYPES.values():
+        values = world.input(0, 0, type)
+        assert values.dtype == type.dtype
+        assert not np.isnan(values).any()
+        assert len(set(values.tolist())) > 1
