@@ -106,11 +106,11 @@ class Checker:
     def _compare(self, before: _Runs, after: Mapping[World, Execution], culprit: str) -> None:
         for world, expected in before.items():
             if world not in after:
-                self._give_up(f"it reaches the step limit after {culprit}, but did not before (seed {world.seed})")
+                self._give_up(f"it reaches a limit after {culprit}, but did not before (seed {world.seed})")
             elif found := difference(expected, after[world]):
                 raise MiscompileError(f"miscompiled by {culprit}: {found}")
         if not any(map(observations, before.values())):
-            self._give_up(f"before {culprit}, {NOTHING_OBSERVED if before else 'it reaches the step limit'}")
+            self._give_up(f"before {culprit}, {NOTHING_OBSERVED if before else 'it reaches a limit'}")
 
     def _give_up(self, reason: str) -> None:
         """The first reason is kept. Checking goes on, since a later difference would still be real."""

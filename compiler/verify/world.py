@@ -15,6 +15,7 @@ from ..ir.arithmetic import Lanes, raw_bits
 from ..ir.interface import SYSTEM_VALUES
 from ..ir.types import BUFFER, F32, I32, RESOURCE, SHARED, UNIFORM
 from . import addresses as space
+from .errors import InconclusiveError
 from .memory import Draw, InitialMemory
 from .noise import Palette, climate_for, hash_key, mix
 
@@ -26,7 +27,7 @@ LOOSE_SHARED_MEMORY = 0xF000_0000
 
 BOUND_SPACES = (UNIFORM, BUFFER, RESOURCE)
 
-_USUAL_LANES = 64
+_USUAL_LANES, _MOST_LANES = 64, 4096
 _RUNTIME_ARRAY_BYTES = 192
 _LANE_SPACING = 4096
 _SIZES = Palette(tuple(range(8, 41)), ())
@@ -42,6 +43,8 @@ class World:
         self.workgroup_id = climate.workgroup_id
         self.workgroup_count = tuple(number + 1 + (axis == 0) for axis, number in enumerate(self.workgroup_id))
         self.lane_count = math.prod(self.workgroup_size)
+        if not 0 < self.lane_count <= _MOST_LANES:
+            raise InconclusiveError(f"its workgroup has {self.lane_count:,} lanes, and the limit is {_MOST_LANES:,}")
         self.lanes = np.arange(self.lane_count)
         self.step_limit = STEP_LIMIT
         self.memory = InitialMemory(hash_key(seed), climate.settings)

@@ -27,6 +27,7 @@ def shader(body, outside="", stage="compute"):
         "var @u: uniform size=64 binding=(0 2)",
         "var @image: resource binding=(0 3)",
         "var @tile: shared size=256",
+        "var @table: constant size=4 initializer=x2a000000",
         outside,
         "entry main() {",
         *variables,

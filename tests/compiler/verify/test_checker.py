@@ -37,6 +37,20 @@ ALLOWED = {
         "%p = ptradd @v, %word\n%r: i32 = load %p\noutput %r",
         "output 1",
     ),
+    "a read past the end of a table": ("%r: i32 = load @table offset=4\noutput %r", "output 5"),
+    "a shared store out of bounds": (
+        SLOT + "store %slot, 1 offset=4\nbarrier\n%r: i32 = load @tile offset=8\noutput %r",
+        "output 5",
+    ),
+    "a private store out of bounds": (
+        "var @v: private size=4\n" + in_odd_lanes("store @v, 1 offset=4") + "output %bit",
+        "output 0",
+    ),
+    "the trips of a loop with an undefined exit": (
+        "loop {\n%n = phi [start: 0], [latch: %next]\n%next = iadd %n, 1\n%done = ult undef:i32, -1\n"
+        "if %done {\nbreak\n}\nlatch:\n}\noutput %next",
+        "output 7",
+    ),
     "a derivative beside an inactive lane": (
         in_odd_lanes("%r = ddx %x\nstore %own, %r"),
         in_odd_lanes("store %own, 1"),
@@ -84,6 +98,7 @@ ALLOWED = {
 }
 
 CAUGHT = {
+    "an entry of a table": ("%r: i32 = load @table\noutput %r", "output 5", "not 42"),
     "the last bit": (
         "output 1.0",
         "output 1.0000001",
@@ -159,7 +174,7 @@ def test_an_inexact_pass_is_not_compared():
         ("output undef:f32", "output 1.0", "no defined output"),
         (NAN + "output %nan", NAN + "output %nan", "no defined output"),
         (SEEN + "loop {\n}", SEEN, "did not end within 200,000 steps"),
-        (SEEN, SEEN + "loop {\n}", "reaches the step limit after rewrite"),
+        (SEEN, SEEN + "loop {\n}", "reaches a limit after rewrite"),
     ],
 )
 def test_inconclusive(before, after, reason):
@@ -167,6 +182,12 @@ def test_inconclusive(before, after, reason):
     verdict = check_rewrite(*(body.replace("loop {\n", "loop {\n" + padding) for body in (before, after)))
     assert verdict.name == "inconclusive"
     assert reason in verdict.reason
+
+
+def test_a_huge_workgroup_is_not_run():
+    module = shader(SEEN)
+    module.workgroup_size = (2**20, 2**20, 1)
+    assert "the limit is 4,096" in Checker(module).verdict.reason
 
 
 def test_machine_code_is_compared_at_its_own_subgroup_size():
