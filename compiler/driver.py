@@ -40,6 +40,8 @@ class Program:
     ir: str | None = None
     record: Record = field(default_factory=Record)
     code: Code | None = None
+    translate: Callable[[], Module] | None = field(default=None, compare=False)
+    """Gives its IR as the front end made it."""
 
 
 def compile_shader(
@@ -54,7 +56,7 @@ def compile_shader(
     for entry in entries:
         compiler = _EntryCompiler(entry, verify)
         for candidate in candidates:
-            named = replace(candidate, entry=entry.name, stage=entry.stage)
+            named = replace(candidate, entry=entry.name, stage=entry.stage, translate=entry.translate)
             programs += compiler.compile(named, configurations[candidate.configuration])
     return programs
 

@@ -15,6 +15,7 @@ import numpy as np
 
 from .driver import Program, compile_shader
 from .errors import ConfigurationError
+from .history import history_of
 from .pipeline import KNOBS, Configuration, configure, default_pipeline
 from .targets import TARGETS
 
@@ -42,6 +43,8 @@ def greeting() -> Message:
         "fingerprint": fingerprint(),
         "targets": list(TARGETS),
         "pipeline": default_pipeline(),
+        "verifies": True,
+        "emits": ["passes", "blocks", "trace"],
         "knobs": [knob.describe() for knob in KNOBS.values()],
     }
 
@@ -82,7 +85,23 @@ def _compile(request: Message) -> Message:
     configurations = [Configuration(each["passes"], defaults | each["knobs"]) for each in request["configurations"]]
     data = base64.b64decode(request["data"])
     programs = compile_shader(request["format"], data, configurations, request["targets"], bool(request.get("verify")))
-    return {"programs": [_describe(program, request.get("emit", ())) for program in programs]}
+    emit = request.get("emit", ())
+    messages = [_describe(program, emit) for program in programs]
+    if "passes" in emit or "trace" in emit:
+        histories = _histories(programs, configurations, "trace" in emit)
+        messages = [message | history for message, history in zip(messages, histories, strict=True)]
+    return {"programs": messages}
+
+
+def _histories(programs: list[Program], configurations: list[Configuration], trace: bool) -> Iterator[Message]:
+    """The variants of a program share one."""
+    known: dict[object, Message] = {}
+    for program in programs:
+        key = (program.translate, program.configuration, program.target)
+        if program.translate and key not in known:
+            configuration, target = configurations[program.configuration], TARGETS[program.target]
+            known[key] = vars(history_of(program.translate, configuration, target, trace))
+        yield known.get(key, {})
 
 
 _HANDLERS = {"configure": _configure, "compile": _compile}
@@ -108,4 +127,6 @@ def _describe(program: Program, emit: Collection[str]) -> Message:
         message["asm"] = code and code.assembly
     if "ir" in emit:
         message["ir"] = program.ir
+    if "blocks" in emit:
+        message["blocks"] = code and [block._asdict() for block in code.breakdown]
     return message

@@ -59,7 +59,8 @@ class BuiltinToolchain(Toolchain):
             knobs = [Knob(**_known_fields(Knob, knob)) for knob in greeting["knobs"]]
             fingerprint = greeting["fingerprint"]
             version = f"builtin {fingerprint[:12]}"
-            return Description(fingerprint, greeting["targets"], knobs, greeting.get("pipeline"), version)
+            abilities = {"verifies": greeting.get("verifies", False), "emits": greeting.get("emits", ())}
+            return Description(fingerprint, greeting["targets"], knobs, greeting.get("pipeline"), version, **abilities)
         except (KeyError, TypeError) as error:
             raise ToolchainError(f"the compiler's greeting is incomplete: {error}") from error
 

@@ -57,6 +57,8 @@ class Description:
     pipeline: str | None = None  # The default pipeline file, where the toolchain has such files.
     version: str = ""  # The compiler's exact version, for people to read.
     any_target: bool = False  # Whether other names than `targets` are left for the compiler to judge.
+    verifies: bool = False  # Whether `measure` does anything with `verify`.
+    emits: Sequence[str] = ()  # Which of `passes`, `blocks` and `trace` it can emit, to explain a change.
 
     def offers(self, target: str) -> bool:
         return self.any_target or target in self.targets
@@ -88,6 +90,10 @@ class Measurement:
     fired: Mapping[str, int] = field(default_factory=dict)
     asm: str | None = None
     ir: str | None = None
+    passes: Mapping[str, Mapping[str, Any]] | None = None
+    opcodes: Mapping[str, int] | None = None
+    blocks: Sequence[Mapping[str, Any]] | None = None
+    trace: Sequence[Mapping[str, Any]] | None = None
     cached: bool = field(default=False, compare=False)
 
 
@@ -124,7 +130,7 @@ class Toolchain(ABC):
         """Yields one list for each shader, in order, with at least one program for every configuration and target.
 
         A shader that is bad, or that crashes or hangs the compiler, gets a status and never raises. `emit` may hold
-        `asm` and `ir`.
+        `asm`, `ir`, and what `Description.emits` lists.
         """
 
     def version(self, configuration: Configuration) -> str:

@@ -1,5 +1,6 @@
 """A batch is the work that some runs share. It is split into jobs, and deleted with them once its runs are stored."""
 
+import json
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
@@ -8,11 +9,12 @@ from sqlalchemy.orm import Session
 
 from ..support.errors import UnreachableError
 from ..toolchains import Configuration
+from . import blobs
 from .blobs import value_hash
 from .compilers import Compiler
 from .database import Database, lock_project, now
 from .runs import arrived_measurements, store_measurements
-from .schema import Batch, Job, JobState, Run, RunState
+from .schema import Batch, Blob, Job, JobState, Run, RunState
 
 # A job should last seconds: long beside its transactions, and short enough to lose or to wait for at the end.
 _COMPILES_PER_JOB = 48
@@ -39,6 +41,20 @@ class WorkOrder:
         """The `Run.inputs` of the runs that this configuration and target serve."""
         what = (self.corpus, self.configurations[configuration], target)
         return value_hash(self.compiler.toolchain, self.fingerprint, self.front_ends, self.verify, *what)
+
+
+def keep_order(session: Session, order: WorkOrder) -> None:
+    """Stores an order of one configuration and target, so that a run's programs can be compiled again later."""
+    name = value_hash("order", order.inputs(0, order.targets[0]))
+    blobs.put(session, Blob, {name: blobs.canonical_json(asdict(order))})
+
+
+def kept_order(database: Database, run: Run) -> WorkOrder | None:
+    """None for an imported or a broken run."""
+    name = value_hash("order", run.inputs)
+    with database.read() as session:
+        stored = blobs.get(session, Blob, [name])
+    return WorkOrder.from_json(json.loads(stored[name])) if stored else None
 
 
 def create_batch(session: Session, project_id: int, order: WorkOrder, shaders: int) -> int:

@@ -19,10 +19,11 @@ _LOCATION_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON
 
 @dataclass(frozen=True)
 class Revision:
-    """A commit, or the uncommitted state on top of one."""
+    """A commit, or changes on top of one: the uncommitted state, or else the diff in the blob `patch`."""
 
     sha: str
     worktree: bool = False
+    patch: str | None = None
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,7 @@ class Repository:
 
     def __init__(self, path: Path) -> None:
         self.path = path
+        self._variables: dict[str, str] = {}
         found = self._try("rev-parse", "--show-prefix")
         if found.returncode:
             cause = "not a git repository" if b"not a git repository" in found.stderr else _complaint(found)
@@ -81,6 +83,16 @@ class Repository:
         base = lines[0][1:2] if lines else [end.sha]
         revisions = [Revision(sha) for sha in [*base, *(line[0] for line in lines)]]
         return [*revisions, end] if end.worktree else revisions
+
+    def line_of_commits(self, start: str, end: str) -> list[str]:
+        """The merge base of two commits, then the first parents of `end` that descend from it, oldest first."""
+        found = self._try("merge-base", start, end)
+        if found.returncode:
+            raise UserError("the two ends have no commit in common. In a shallow clone, run `git fetch --unshallow`.")
+        base = found.stdout.decode().strip()
+        descendants = set(self._run("rev-list", "--ancestry-path", f"{base}..{end}", "--").split())
+        line = self._run("rev-list", "--first-parent", "--reverse", f"{base}..{end}", "--").split()
+        return [base, *(sha.decode() for sha in line if sha in descendants)]
 
     def details(self, shas: Collection[str]) -> list[CommitDetails]:
         listing = self._run(
@@ -174,8 +186,9 @@ class Repository:
     def _try(self, *arguments: str, lines: Collection[str] = ()) -> subprocess.CompletedProcess[bytes]:
         command = ["git", "-C", str(self.path), *arguments]
         request = os.fsencode("".join(f"{line}\n" for line in lines))
+        environment = git_environment() | self._variables
         try:
-            return subprocess.run(command, input=request, capture_output=True, check=False, env=git_environment())
+            return subprocess.run(command, input=request, capture_output=True, check=False, env=environment)
         except FileNotFoundError as error:
             raise UserError("git is not installed") from error
 

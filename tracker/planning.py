@@ -10,7 +10,8 @@ from ..support.errors import UserError
 from ..support.text import decode
 from ..toolchains import Configuration, Description, Toolchain, ToolchainError
 from .compilers import Compiler, open_compiler, store_source, without_temporary_paths
-from .git import WORKTREE, Revision
+from .git import WORKTREE, Repository, Revision
+from .patched_trees import readable_revisions
 from .project import Tracker
 from .runs import short_sha
 
@@ -42,15 +43,16 @@ class Broken:
 def plan(tracker: Tracker, requests: Sequence[Request]) -> list[Plan | Broken]:
     """A mistake of the user's is raised. One in a commit is returned, so that the rest of a range goes on."""
     settings = tracker.settings
-    pipelines = tracker.repository.read_file([request.revision for request in requests], settings.pipeline)
+    repository, revisions = readable_revisions(tracker, [request.revision for request in requests])
+    pipelines = repository.read_file(revisions, settings.pipeline)
     by_compiler: dict[str | None, list[int]] = defaultdict(list)
-    for index, request in enumerate(requests):
-        by_compiler[settings.compiler and tracker.repository.folder_id(request.revision, settings.compiler)] += [index]
+    for index, revision in enumerate(revisions):
+        by_compiler[settings.compiler and repository.folder_id(revision, settings.compiler)] += [index]
 
     plans: dict[int, Plan | Broken] = {}
     for folder_id, indices in by_compiler.items():
         try:
-            compiler = _compiler(tracker, requests[indices[0]].revision, folder_id)
+            compiler = _compiler(tracker, repository, revisions[indices[0]], folder_id)
             with open_compiler(tracker.database, compiler) as toolchain:
                 for index in indices:
                     plans[index] = _configure(tracker, toolchain, compiler, requests[index], pipelines[index])
@@ -61,13 +63,13 @@ def plan(tracker: Tracker, requests: Sequence[Request]) -> list[Plan | Broken]:
     return [plans[index] for index in range(len(requests))]
 
 
-def _compiler(tracker: Tracker, revision: Revision, folder_id: str | None) -> Compiler:
+def _compiler(tracker: Tracker, repository: Repository, revision: Revision, folder_id: str | None) -> Compiler:
     settings = tracker.settings
     if settings.compiler is None:
         return Compiler(settings.toolchain, settings.time_limit, options=settings.options)
     if folder_id is None:
         raise ToolchainError(f"there is no compiler: the folder {settings.compiler} is missing")
-    source = store_source(tracker.database, tracker.repository.read_folder(revision, settings.compiler))
+    source = store_source(tracker.database, repository.read_folder(revision, settings.compiler))
     return Compiler(settings.toolchain, settings.time_limit, source, settings.options)
 
 

@@ -37,6 +37,7 @@ def runs_on_each_target(tracker: Tracker, run: Run) -> dict[str, Run]:
     alike = select(Run).where(
         Run.commit_id == run.commit_id,
         Run.worktree == run.worktree,
+        Run.patch == run.patch,
         Run.environment == run.environment,
         Run.corpus == run.corpus,
     )
@@ -54,6 +55,8 @@ def short_sha(sha: str) -> str:
 def side_name(run: Run) -> str:
     """The run as a SIDE that can be typed again, such as `1a2b3c4d5e:fold_phis.threshold=8`."""
     revision = WORKTREE if run.worktree else short_sha(run.commit.sha)
+    if run.patch:
+        revision = f"{short_sha(run.commit.sha)}+{short_sha(run.patch)}"
     knobs = (f"{name}={value if isinstance(value, str) else json.dumps(value)}" for name, value in run.knobs.items())
     return f"{revision}:{','.join(knobs)}" if run.knobs else revision
 

@@ -7,7 +7,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from ..support.errors import unknown_name
-from .batches import WorkOrder, create_batch
+from .batches import WorkOrder, create_batch, keep_order
 from .blobs import value_hash
 from .commits import record_commits
 from .database import lock_project, now
@@ -30,14 +30,26 @@ def request_runs(
     retry_timeouts: bool = False,
 ) -> list[dict[str, Run]]:
     """For each request, its run on each target. Asking twice gives the same runs, finished or not."""
-    plans = plan(tracker, requests)
+    return schedule(tracker, plan(tracker, requests), targets, selection, retry_timeouts=retry_timeouts)
+
+
+def schedule(
+    tracker: Tracker,
+    plans: Sequence[Plan | Broken],
+    targets: Sequence[str],
+    selection: Selection,
+    *,
+    retry_timeouts: bool = False,
+    verify: bool = False,
+) -> list[dict[str, Run]]:
+    """`request_runs` for what is planned already. With `verify`, the runs verify whatever the project's settings."""
     _check_targets(plans, targets)
     corpus = store_corpus(tracker, selection)
-    commit_ids = record_commits(tracker, [request.revision.sha for request in requests])
+    commit_ids = record_commits(tracker, [each.request.revision.sha for each in plans])
 
     with tracker.database.write() as session:
         lock_project(session, tracker.project_id)
-        scheduler = _Scheduler(tracker, session, corpus, retry_timeouts)
+        scheduler = _Scheduler(tracker, session, corpus, retry_timeouts, verify or tracker.settings.verify)
         runs = [
             {target: scheduler.run_for(each, commit_ids[each.request.revision.sha], target) for target in targets}
             for each in plans
@@ -58,12 +70,15 @@ def _check_targets(plans: Sequence[Plan | Broken], targets: Sequence[str]) -> No
 class _Scheduler:
     """Works inside one transaction, which holds the project's lock."""
 
-    def __init__(self, tracker: Tracker, session: Session, corpus: CorpusVersion, retry_timeouts: bool) -> None:
+    def __init__(
+        self, tracker: Tracker, session: Session, corpus: CorpusVersion, retry_timeouts: bool, verify: bool
+    ) -> None:
         self._tracker = tracker
         self._session = session
         self._now = now(session)
         self._corpus = corpus
         self._retry_timeouts = retry_timeouts
+        self._verify = verify
         self._unmeasured: list[tuple[Plan, Run]] = []
 
     def run_for(self, planned: Plan | Broken, commit_id: int, target: str) -> Run:
@@ -72,6 +87,7 @@ class _Scheduler:
         run = self._find_or_add(planned, commit_id, target)
         if isinstance(planned, Plan) and self._needs_work(run) and not self._share_work(run):
             self._unmeasured.append((planned, run))
+            keep_order(self._session, self._order([planned], [target]))
         return run
 
     def queue_work(self) -> None:
@@ -100,7 +116,7 @@ class _Scheduler:
             fingerprint=plans[0].description.fingerprint,
             front_ends=self._corpus.front_ends,
             corpus=self._corpus.hash,
-            verify=self._tracker.settings.verify,
+            verify=self._verify,
             configurations=[planned.configuration for planned in plans],
             targets=list(targets),
         )
@@ -109,10 +125,16 @@ class _Scheduler:
         settings, request = self._tracker.settings, planned.request
         installed = planned.description.fingerprint if planned.description and not settings.compiler else None
         tools = (settings.toolchain, installed, sorted(set(self._corpus.front_ends.values())))
-        environment = value_hash(*tools, settings.verify, settings.tracked_paths)
+        environment = value_hash(*tools, self._verify, settings.tracked_paths)
         inputs = self._order([planned], [target]).inputs(0, target) if isinstance(planned, Plan) else None
         error = planned.error if isinstance(planned, Broken) else None
-        what = (commit_id, request.revision.worktree, request.knobs, target, self._corpus.selection)
+        what = (
+            commit_id,
+            request.revision.patch or request.revision.worktree,
+            request.knobs,
+            target,
+            self._corpus.selection,
+        )
         key = value_hash(*what, environment, inputs, error)
 
         run = self._session.scalar(select(Run).where(Run.project_id == self._tracker.project_id, Run.key == key))
@@ -122,6 +144,7 @@ class _Scheduler:
                 key=key,
                 commit=self._session.get_one(Commit, commit_id),
                 worktree=request.revision.worktree,
+                patch=request.revision.patch,
                 knobs=dict(request.knobs),
                 target=target,
                 selection=self._corpus.selection,

@@ -158,7 +158,10 @@ class Run(Base):
     key: Mapped[str]
 
     commit_id: Mapped[int] = mapped_column(ForeignKey("commits.id"))
-    worktree: Mapped[bool] = mapped_column(default=False)
+    worktree: Mapped[bool] = mapped_column(
+        default=False
+    )  # It measures changes on top of the commit, and is no history.
+    patch: Mapped[str | None]  # The blob that holds those changes as a diff, where a review stored them.
     knobs: Mapped[dict[str, Any]] = mapped_column(default=dict)  # Those set on top of the commit's pipeline file.
     target: Mapped[str]
     selection: Mapped[str | None]  # How a partial run's shaders were chosen.
@@ -254,4 +257,32 @@ class Experiment(Base):
 
     members: Mapped[list[ExperimentRun]] = relationship(
         lazy="selectin", order_by=ExperimentRun.id, cascade="all, delete-orphan"
+    )
+
+
+class ReviewRun(Base):
+    __tablename__ = "review_runs"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    review_id: Mapped[int] = mapped_column(ForeignKey("reviews.id", ondelete="CASCADE"), index=True)
+    role: Mapped[str]  # What the review needs it for. tracker/reviews.py lists the roles.
+    run_id: Mapped[int] = mapped_column(ForeignKey("runs.id"), index=True)
+
+    run: Mapped[Run] = relationship(lazy="joined", innerjoin=True)
+
+
+class Review(Base):
+    __tablename__ = "reviews"
+    __table_args__ = (UniqueConstraint("project_id", "key"), {"sqlite_autoincrement": True})
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"))
+    key: Mapped[str]
+    title: Mapped[str]
+    outline: Mapped[dict[str, Any]]  # The patches, and what to measure them on.
+    created_at: Mapped[float]
+    finished_at: Mapped[float | None]
+
+    members: Mapped[list[ReviewRun]] = relationship(
+        lazy="selectin", order_by=ReviewRun.id, cascade="all, delete-orphan"
     )

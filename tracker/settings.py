@@ -19,6 +19,10 @@ def _as_list(value: Any) -> Any:
     return [value] if isinstance(value, str) else value
 
 
+def _as_globs(value: Any) -> Any:
+    return ["*"] * value if isinstance(value, bool) else _as_list(value)
+
+
 def _inside_repository(path: str) -> str:
     path = posixpath.normpath(path.replace("\\", "/"))
     if path.startswith(("/", "../")) or path == "..":
@@ -44,6 +48,7 @@ class Settings(BaseModel):
     pipeline: RepositoryPath = "pipeline.toml"
     compiler: RepositoryPath | None = None
     verify: bool = False
+    public: Annotated[list[Line], BeforeValidator(_as_globs)] = []
     time_limit: Annotated[float, Field(gt=0, le=86_400)] = 120
     metrics: dict[str, Any] = {}
 

@@ -34,7 +34,7 @@ class Selection:
     def choose(self, names: Collection[str]) -> set[str]:
         chosen = set() if self.globs else set(names)
         for glob in self.globs:
-            matched = {name for name in names if _matches(name, glob)}
+            matched = {name for name in names if matches(name, glob)}
             if not matched:
                 parts = {part for name in names for part in name.split("/")}
                 hint = str(unknown_name("shader", glob.strip("*/"), parts)).partition("'. ")[2]
@@ -47,7 +47,7 @@ class Selection:
         return chosen
 
 
-def _matches(name: str, glob: str) -> bool:
+def matches(name: str, glob: str) -> bool:
     """A glob names whole parts of a path, so `water`, `water/*` and `*.frag` all match `game/water/foam.frag`."""
     glob = glob.replace("\\", "/").removeprefix("./").strip("/")
     return f"/{glob}/" in f"/{name}/" or fnmatchcase(f"/{name}/", f"*/{glob}/*")

@@ -4,9 +4,12 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from sqlalchemy import select
+
 from ..reports.experiments.design import PIPELINE
 from ..support.errors import UserError
 from ..support.text import read_text
+from .git import Revision
 from .imports import imported_runs
 from .planning import Request
 from .project import Tracker
@@ -18,6 +21,7 @@ from .shaders import Selection
 Side = Request | Run
 
 _RUN_ID = re.compile(r"(run:)?([0-9]{1,40})")
+_PATCHED = re.compile(r"([0-9a-f]{7,})\+([0-9a-f]{7,})")
 
 
 def parse_side(tracker: Tracker, text: str) -> Side:
@@ -33,14 +37,28 @@ def parse_side(tracker: Tracker, text: str) -> Side:
             raise UserError(f"there is no run {numbered[2]}. `shaderdelta status` lists the latest ones.")
     # Git has colons of its own, in `:/text` and `main@{10:30}`.
     if ":" not in text or tracker.repository.find(text):
-        return Request(tracker.repository.resolve(text))
+        return Request(_resolve(tracker, text))
     revision, assignments = text.split(":", 1)
     pairs = [assignment.partition("=") for assignment in re.split("[,:]", assignments)]
     if not all(knob.strip() and equals for knob, equals, _ in pairs):
         raise UserError(f"expected REV:KNOB=VALUE, such as HEAD:fold_phis.threshold=8, but got '{text}'")
     knobs = {knob.strip(): value.strip() for knob, _, value in pairs}
     pipeline = read_text(Path(knobs[PIPELINE])) if PIPELINE in knobs else None
-    return Request(tracker.repository.resolve(revision), knobs, pipeline)
+    return Request(_resolve(tracker, revision), knobs, pipeline)
+
+
+def _resolve(tracker: Tracker, text: str) -> Revision:
+    """Also takes `COMMIT+DIFF`, which is how a review names a patched revision."""
+    if not (patched := _PATCHED.fullmatch(text)):
+        return tracker.repository.resolve(text)
+    stored = select(Run.patch).where(Run.project_id == tracker.project_id, Run.patch.startswith(patched[2]))
+    with tracker.database.read() as session:
+        patch = session.scalar(stored.limit(1))
+    if patch is None:
+        raise UserError(
+            f"no review in this project has measured {text}. Run `shaderdelta review` on the patches first."
+        )
+    return Revision(tracker.repository.resolve(patched[1]).sha, worktree=True, patch=patch)
 
 
 def request_sides(
@@ -78,4 +96,4 @@ def request_sides(
 def _imported(tracker: Tracker, side: Side) -> dict[str, Run]:
     if isinstance(side, Run):
         return {side.target: side} if side.imported else {}
-    return {} if side.knobs else imported_runs(tracker, side.revision)
+    return {} if side.knobs or side.revision.patch else imported_runs(tracker, side.revision)

@@ -1,0 +1,128 @@
+"""Applies patches without touching the user's checkout, index, refs or objects.
+
+Trees are built in an index of our own and kept in `.shaderdelta/patched/`, an object store that borrows from the
+repository's. It may be deleted at any time: a patched revision is a commit and one stored diff, which rebuild its tree.
+"""
+
+import os
+import subprocess
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from ..support.errors import UserError
+from ..support.text import decode
+from . import blobs
+from .git import Repository, Revision, git_environment
+from .project import Tracker, state_folder
+from .schema import Blob
+
+LARGEST_DIFF = 32 << 20
+
+# Settings of the user's that would make git write beside their index, or run their programs.
+_OVERRIDES = ("core.splitIndex=false", "core.fsmonitor=false", f"core.hooksPath={os.devnull}", "rerere.enabled=false")
+
+# A patch is tried each way in turn. Its line ends are LF by now, so files with CRLF need `--ignore-whitespace`.
+_WAYS_TO_APPLY = ((), ("--3way",), ("--ignore-whitespace",), ("-p0",))
+
+
+class PatchError(UserError):
+    """A patch does not apply."""
+
+
+class PatchedTrees(Repository):
+    """The project's repository, with the patched trees added. It reads a tree's id as it does a commit's."""
+
+    def __init__(self, tracker: Tracker) -> None:
+        super().__init__(tracker.repository.path)
+        self._tracker = tracker
+        self._top = self.path / os.fsdecode(self._run("rev-parse", "--show-cdup")).strip()
+        borrowed = self._run("rev-parse", "--path-format=absolute", "--git-path", "objects")
+        store = state_folder(tracker.folder).resolve() / "patched"
+        alternates = store / "info" / "alternates"
+        try:
+            alternates.parent.mkdir(parents=True, exist_ok=True)
+            if not alternates.exists() or alternates.read_bytes() != borrowed:
+                alternates.write_bytes(borrowed)
+        except OSError as error:
+            raise UserError(f"{store}: {error.strerror}") from error
+        self._variables = {"GIT_OBJECT_DIRECTORY": str(store)}
+
+    def apply(self, tree: str, diff: bytes) -> str:
+        """The tree that results, or PatchError with git's reason."""
+        ways = [*_WAYS_TO_APPLY, *([(f"--directory={self._prefix}",)] if self._prefix else [])]
+        complaints = []
+        for way in ways:
+            with self._index_of(tree) as index:
+                applied = self._git(index, "apply", "--cached", "--whitespace=nowarn", *way, data=diff)
+                if applied.returncode == 0:
+                    return self._write_tree(index)
+                complaints.append(decode(applied.stderr))
+        with self._index_of(tree) as index:
+            if self._git(index, "apply", "--cached", "--reverse", "--check", data=diff).returncode == 0:
+                raise PatchError("its changes are there already. Give the commit before them with --base.")
+        reasons = [line.removeprefix("error: ") for line in complaints[0].splitlines() if line.startswith("error: ")]
+        raise PatchError("; ".join(reasons[:2]) or complaints[0].strip())
+
+    def snapshot(self, head: str) -> str:
+        """The tree of `head`, with the uncommitted state of the paths that the project reads."""
+        paths = [self._from_top(path) or "." for path in self._tracker.settings.tracked_paths]
+        changed = self._output(None, "diff-index", "--name-only", "-z", head, "--", *paths)
+        new = self._output(None, "ls-files", "--others", "--exclude-standard", "-z", "--", *paths)
+        with self._index_of(head) as index:
+            self._output(index, "update-index", "--add", "--remove", "--replace", "-z", "--stdin", data=changed + new)
+            return self._write_tree(index)
+
+    def revision(self, base: str, tree: str) -> Revision:
+        """The tree as `base` and a stored diff. That covers only the paths that the project reads."""
+        paths = [self._from_top(path) or "." for path in self._tracker.settings.tracked_paths]
+        diff = self._output(None, "diff-tree", "-r", "--patch", "--binary", "--full-index", base, tree, "--", *paths)
+        if len(diff) > LARGEST_DIFF:
+            raise UserError(f"the changes are larger than {LARGEST_DIFF >> 20} MB, which is the limit for a review")
+        if not diff:
+            return Revision(base)
+        name = blobs.content_hash(diff)
+        with self._tracker.database.write() as session:
+            blobs.put(session, Blob, {name: diff})
+        return Revision(base, worktree=True, patch=name)
+
+    def readable(self, revision: Revision) -> Revision:
+        """What to give `read_file` and its like in place of a revision that may be patched."""
+        if revision.patch is None:
+            return revision
+        with self._tracker.database.read() as session:
+            diff = blobs.get(session, Blob, [revision.patch])[revision.patch]
+        return Revision(self.apply(revision.sha, diff))
+
+    @contextmanager
+    def _index_of(self, tree: str) -> Iterator[Path]:
+        with tempfile.TemporaryDirectory(prefix="shaderdelta-index-") as folder:
+            index = Path(folder) / "index"
+            self._output(index, "read-tree", tree)
+            yield index
+
+    def _write_tree(self, index: Path) -> str:
+        return self._output(index, "write-tree").decode().strip()
+
+    def _output(self, index: Path | None, *arguments: str, data: bytes = b"") -> bytes:
+        finished = self._git(index, *arguments, data=data)
+        if finished.returncode:
+            raise UserError(f"{self.path}: git {arguments[0]} failed: {decode(finished.stderr).strip()}")
+        return finished.stdout
+
+    def _git(self, index: Path | None, *arguments: str, data: bytes) -> subprocess.CompletedProcess[bytes]:
+        """Runs at the top of the checkout, since in a folder `git apply` skips the other files without a word."""
+        overrides = [word for setting in _OVERRIDES for word in ("-c", setting)]
+        command = ["git", "-C", str(self._top), "--literal-pathspecs", *overrides, *arguments]
+        environment = git_environment() | self._variables | ({"GIT_INDEX_FILE": str(index)} if index else {})
+        return subprocess.run(command, input=data, capture_output=True, check=False, env=environment)
+
+
+def readable_revisions(tracker: Tracker, revisions: Sequence[Revision]) -> tuple[Repository, list[Revision]]:
+    """Where to read these revisions' files, and what to call each there."""
+    if not any(revision.patch for revision in revisions):
+        return tracker.repository, list(revisions)
+    trees = PatchedTrees(tracker)
+    found = {revision: trees.readable(revision) for revision in dict.fromkeys(revisions)}
+    return trees, [found[revision] for revision in revisions]
