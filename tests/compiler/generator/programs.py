@@ -37,6 +37,7 @@ class Program:
         self.texture = Variable("texture", RESOURCE, binding=(1, 1))
         self.shared = Variable("shared", SHARED, 4 * self.lane_count)
         self.globals = [(Variable("global", PRIVATE, 4, initializer=bytes([3, 0, 0, 0])), I32)]
+        self.table = Variable("table", PRIVATE, 20, initializer=self.random.randbytes(20))
         self.entry = Function("main")
         self.callees = {}
 
@@ -45,7 +46,7 @@ class Program:
             self._callee(f"helper{number}")
         self._entry(pressure)
         is_compute = self.stage == "compute"
-        variables = [self.out, self.source, self.totals, self.uniforms, self.texture, self.globals[0][0]]
+        variables = [self.out, self.source, self.totals, self.uniforms, self.texture, self.table, self.globals[0][0]]
         variables += [self.shared] * is_compute
         return Module(self.stage, self.entry, self.callees, variables, (self.lane_count, 1, 1) if is_compute else None)
 

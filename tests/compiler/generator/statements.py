@@ -76,6 +76,9 @@ class Statements(Expressions):
             (self.load, 4, True),
             (self.store, 4, True),
             (self.index_array, 4, True),
+            (self.union, 1, True),
+            (self.look_up, 1, True),
+            (self.choose_pointer, 1, True),
             (self.branch, 8, can_nest),
             (self.jump_if, 10 if self.loops else 2, can_nest),
             (self.flagged_jump, 6, can_nest and bool(self.loops)),
@@ -161,6 +164,32 @@ class Statements(Expressions):
                 self.builder.store(pointer, self.value(type))
             else:
                 self.assign(self.keep(self.builder.load(type, pointer)))
+
+    def union(self):
+        """One variable, written and read in pieces of several sizes."""
+        variable = self._declare(I32, 2)
+        for is_store in (True, True, False):
+            type = self.random.choice([type for type in self.types if type is not BOOL])
+            offset = self.random.randrange(0, variable.size, type.size)
+            if is_store:
+                self.builder.store(variable, self.existing(type), offset)
+            else:
+                self.assign(self.keep(self.builder.load(type, variable, offset)))
+
+    def look_up(self):
+        table = self.program.table
+        offset = self.emit(ops.SHL, self.below(table.size // 4), const(I32, 2)) if self.chance(0.7) else const(I32, 4)
+        self.assign(self.keep(self.builder.load(I32, self.emit(ops.PTRADD, table, offset))))
+
+    def choose_pointer(self):
+        """A phi of pointers into two buffers, or into two private variables."""
+        is_private = self.chance(0.5)
+        pointers = [self._declare(I32, 1), self._declare(I32, 1)] if is_private else [self.own, self.program.source]
+        (pointer,) = self.if_else(self.condition(), lambda number: [pointers[number]], [pointers[0].type])
+        self.known.remove(pointer)
+        if is_private:
+            self.builder.store(pointer, self.existing(I32))
+        self.assign(self.keep(self.builder.load(I32, pointers[0] if is_private else pointer)))
 
     def atomic(self):
         data, operation = self.existing(I32), self.random.choice(ATOMICS)
