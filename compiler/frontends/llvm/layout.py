@@ -22,8 +22,7 @@ _ALIGNMENT = re.compile(r"([ifv])([0-9]{1,5}):([0-9]{1,5})")
 
 
 class Layout:
-    """Alignment is natural unless the data layout says otherwise. A pointer is always as wide as its space in the IR.
-    """
+    """Alignment is natural unless the data layout says otherwise. A pointer always has its width in the IR."""
 
     def __init__(self, triple: str = "", data_layout: str = "") -> None:
         items = data_layout.split("-")

@@ -126,9 +126,9 @@ class Program:
                 value = b.emit(ops.INPUT, type=held, location=next(self._locations))
             else:
                 value = b.emit(ops.ARGUMENT, type=held, offset=start + offset)
-            values.append(
-                narrow(b, value, scalar) if scalar.bits < held.bits else b.convert(ops.SPACECAST, value, scalar.type)
-            )
+            if scalar.bits < held.bits:
+                value = narrow(b, value, scalar)
+            values.append(b.convert(ops.SPACECAST, value, scalar.type))
         return values
 
     def _place_argument(self, type: LlvmType) -> int:
