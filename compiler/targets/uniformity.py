@@ -32,6 +32,9 @@ class Uniformity:
         while self._pending:
             for user in self._pending.pop().uses:
                 self._mark_user(user)
+        for loop, position in self._skipping.items():
+            # The lanes that continued take none of the jumps below.
+            self._jumps.update(later for later in _jumps_in(loop.body) if self._order[later] > position)
         self._partial: set[Region] = set()
         for block in blocks:
             owner = block.region.owner
@@ -78,14 +81,13 @@ class Uniformity:
         assert block.jump is not None
         self._jumps.add(block)
         self._mark_loop(loop)
-        position = self._order[block]
-        if block.jump.op is ops.CONTINUE and position < self._skipping.get(loop, len(self._order)):
-            self._skipping[loop] = position
-            # The lanes that continued take none of the jumps below.
-            self._jumps.update(later for later in _jumps_in(loop.body) if self._order[later] > position)
+        if block.jump.op is not ops.CONTINUE:
+            return
+        if loop not in self._skipping:
             for phi in loop.header.phis:
                 if len({value for source, value in phi.inputs() if source is not loop.before}) > 1:
                     self._mark_results(phi)
+        self._skipping[loop] = min(self._order[block], self._skipping.get(loop, len(self._order)))
 
     def _mark_loop(self, loop: Loop) -> None:
         if loop in self._divergent:
