@@ -418,7 +418,7 @@ class Statements(Expressions):
             return [bits]
 
         addend = self.read_input(F32)
-        seeds = (const(I32, 0x8000_0000), const(I32, 0x7FC0_1234), self.emit(ops.BITCAST, addend, type=I32))
+        seeds = (const(I32, 0x7FC0_1234 if self.chance(0.1) else 0x8000_0000), self.emit(ops.BITCAST, addend, type=I32))
         initial = self.builder.load(I32, self.own, self.slot()) if self.chance(0.3) else self.random.choice(seeds)
         (result,) = self.counted_loop([initial], trip)
         self.assign(self.keep(as_float(result)))
