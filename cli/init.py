@@ -62,7 +62,7 @@ def init(
     pipeline = repo_path / "pipeline.toml"
     if description.pipeline and repository.has_checkout() and not os.path.lexists(pipeline):
         _create(pipeline, description.pipeline)
-        print(f"Wrote {pipeline}: the default passes, and every knob with its meaning.")
+        print(f"Wrote {pipeline}: the default passes. `shaderdelta knobs` lists what it can set.")
     git = "git" if repo == Path() else f"git -C {shlex.quote(str(repo_path))}"
     print(_NEXT_STEPS.format(commit=f'{git} add pipeline.toml && {git} commit -m "Add the pipeline"'))
 

@@ -125,6 +125,8 @@ def _tiles(
     tiles = []
     for metric in metrics:
         totals = [total for total in trend(steps, metric) if total is not None]
+        if not any(totals) and metric != chosen:
+            continue
         first, change = totals[0], totals[-1] - totals[0]
         worsening = -change if tracker.metric_table[metric].higher_is_better else change
         relative = change / abs(first) if first else (None if change else 0)
@@ -147,7 +149,10 @@ def _commit_list(steps: Sequence[Step], metrics: Sequence[str], view: dict[str, 
     pages = -(-len(steps) // _COMMITS_PER_PAGE)
     page = min(page, pages)
     shown = steps[::-1][(page - 1) * _COMMITS_PER_PAGE : page * _COMMITS_PER_PAGE]
-    headings = [html.Th("Commit"), *(html.Th(metric.replace("_", " ")) for metric in metrics)]
+    changes = (item for step in steps if step.summary for item in step.summary.metrics.items())
+    changed = {metric for metric, change in changes if change.helped or change.hurt}
+    columns = [metric for metric in metrics if metric in changed]
+    headings = [html.Th(heading.replace("_", " ")) for heading in ("Commit", *(columns or [""]))]
     legend = [html.Span(f"{HELPED} helped", className="helped"), html.Span(f"{HURT} HURT", className="hurt")]
     title = [count_of(len(steps), "commit"), html.Small(["programs ", *legend, " against the commit before"])]
     pager = [
@@ -155,8 +160,10 @@ def _commit_list(steps: Sequence[Step], metrics: Sequence[str], view: dict[str, 
         for text, other in (("Newer", page - 1), ("Older", page + 1))
         if 1 <= other <= pages
     ]
-    rows = [_row(step, metrics) for step in shown]
-    return card(title, table(headings, rows, "commits"), html.Nav(pager, className="pager"))
+    rows = [_row(step, columns) for step in shown]
+    others = [metric for metric in metrics if metric not in changed]
+    footnote = html.P(f"No commit changed {', '.join(others)}.", className="footnote", hidden=not (columns and others))
+    return card(title, table(headings, rows, "commits"), footnote, html.Nav(pager, className="pager"))
 
 
 def _row(step: Step, metrics: Sequence[str]) -> Component:

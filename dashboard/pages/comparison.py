@@ -115,7 +115,7 @@ def register(app: Dash, tracker: Tracker) -> None:
         if sides is None or sides.version == version:
             raise PreventUpdate
         comparison = _compare(sides)
-        columns = programs_grid.columns(comparison)
+        columns = programs_grid.columns(comparison, view["metric"])
         same_columns = [column["field"] for column in columns] == [column["field"] for column in shown]
         return (
             _report(sides, view),
@@ -233,14 +233,14 @@ def _totals(comparison: Comparison, view: dict[str, Any], alone: bool) -> Compon
         ]
         return card(title, table([html.Th("Metric"), html.Th("Total")], own, "totals narrow"))
     headings = ("Metric", "Before", "After", "Change", "helped", "HURT", "In affected programs", "On average")
-    rows = [_total_row(name, change, view) for name, change in comparison.metrics.items()]
-    return card(title, table([html.Th(heading) for heading in headings], rows, "totals"))
+    rows = [_total_row(name, change, view) for name, change in comparison.metrics.items() if change.affected]
+    parts = [table([html.Th(heading) for heading in headings], rows, "totals")] if rows else []
+    if same := [f"{name} {number(change.after)}" for name, change in comparison.metrics.items() if not change.affected]:
+        parts.append(html.P(f"Unchanged in every program: {' · '.join(same)}", className="footnote"))
+    return card(title, *parts)
 
 
 def _total_row(name: str, change: MetricChange, view: dict[str, Any]) -> Component:
-    totals = [html.Td(number(change.before)), html.Td(number(change.after))]
-    if not change.affected:
-        return html.Tr([html.Td(metric_label(name)), *totals, *(html.Td("·") for _ in range(5))], className="quiet")
     before, after = change.affected_before, change.affected_after
     among_affected = percentage((after - before) / abs(before) if before else (None if after else 0))
     words, kind = _AMONG_AFFECTED.get(change.verdict or "", ("inconclusive" if change.verdict else "too few", "quiet"))
@@ -248,7 +248,8 @@ def _total_row(name: str, change: MetricChange, view: dict[str, Any]) -> Compone
         html.Td(
             dcc.Link(metric_label(name), href=_link(view, metric=name), title="List the programs that it changed in")
         ),
-        *totals,
+        html.Td(number(change.before)),
+        html.Td(number(change.after)),
         html.Td(percentage(change.relative), className=tone(change.worsening)),
         *(
             html.Td(f"{mark} {group.count:,}", className=kind) if group.count else html.Td("·", className="quiet")

@@ -46,19 +46,19 @@ def grid(comparison: Comparison, query: urls.Query) -> Component:
     component: Component = dag.AgGrid(
         id=GRID,
         rowModelType="infinite",
-        columnDefs=columns(comparison),
+        columnDefs=columns(comparison, query.get("metric")),
         dashGridOptions=options,
         style={"height": None},
     )
     return component
 
 
-def columns(comparison: Comparison) -> list[dict[str, Any]]:
+def columns(comparison: Comparison, first: str | None) -> list[dict[str, Any]]:
     program = {
         "field": _PROGRAM,
         "headerName": "Program",
         "pinned": "left",
-        "width": 380,
+        "width": 440,
         "tooltipField": _PROGRAM,
         "filter": "agTextColumnFilter",
         "floatingFilter": True,
@@ -79,7 +79,7 @@ def columns(comparison: Comparison) -> list[dict[str, Any]]:
             "cellClass": "change",
             "cellClassRules": {kind: f"params.value && params.value.tone === '{kind}'" for kind in ("helped", "hurt")},
         }
-        for metric in _changed_metrics(comparison)
+        for metric in sorted(_changed_metrics(comparison), key=lambda metric: metric != first)
     ]
     return [program, *metrics]
 

@@ -69,10 +69,11 @@ def test_from_the_commits_to_the_affected_programs(page):
     expect(rows.locator(".subject")).to_have_text(["Break jumps", "Mistype", HOSTILE, "Start"])
     expect(rows.nth(0).locator(".badge")).to_have_text("1 LOST")
     expect(rows.nth(1)).to_contain_text("pipeline.toml: Expected ']'")
-    expect(rows.nth(2).locator("td + td")).to_have_text(["✓ 33", "✕ 33", "·"])
+    expect(rows.nth(2).locator("td + td")).to_have_text(["✓ 33", "✕ 33"])
+    expect(page.locator(".footnote")).to_have_text("No commit changed spills.")
 
     page.get_by_role("link", name="gen9").click()
-    expect(rows.nth(2).locator("td + td")).to_have_text(["✓ 66", "✕ 66", "·"])
+    expect(rows.nth(2).locator("td + td")).to_have_text(["✓ 66", "✕ 66"])
     page.go_back()
     expect(rows.nth(2).locator("td + td").first).to_have_text("✓ 33")
     page.locator(".tiles a", has_text="registers").click()
@@ -90,6 +91,9 @@ def test_from_the_commits_to_the_affected_programs(page):
 
     page.get_by_role("link", name="gen9").click()
     expect(first_program(page)).to_have_text(f"many/{HOSTILE}.ir FS SIMD8")
+    page.get_by_role("link", name="registers").click()
+    expect(page.locator("#grid-title")).to_contain_text("the 66 in which registers changed")
+    expect(page.locator('.ag-header-cell[aria-colindex="2"] .ag-header-cell-text')).to_have_text("registers")
 
 
 def test_the_grid_is_sorted_filtered_and_paged_and_its_url_restores_it(page):
