@@ -2,7 +2,7 @@
 
 Of the instructions whose operands have arrived, the one at the head of the longest chain of latencies goes next. Going
 ahead of its turn lengthens its results' lives over everything that it passes. If that would take a file over its limit
-at any of those places, the oldest instruction goes instead. So a block never needs more than the limit, or than it did
+at any of those places, it waits until they are behind. So a block never needs more than the limit, or than it did
 before. On allocated code, with no limits, the same scheduler works on the physical registers.
 """
 
@@ -40,10 +40,9 @@ def schedule(
         budget = _Budget(instrs, room, liveness.live_out[block])
         order: list[int] = []
         for stop in [*(index for index, instr in enumerate(instrs) if instr.is_barrier), len(instrs)]:
-            stretch = range(len(order), stop)
-            order += _order(instrs, stretch, latencies, timing, budget)
+            order += _Stretch(instrs, range(len(order), stop), latencies, timing).order(budget)
             if stop < len(instrs):
-                budget.take(stop, stop)
+                budget.advance(stop, stop)
                 order.append(stop)
         block.instrs = [instrs[index] for index in order]
 
@@ -58,8 +57,8 @@ class _Budget:
         self._reads = [{arg for arg in instr.args if type(arg) is Reg and arg.file in room} for instr in instrs]
         self._readers = Counter(reg for regs in self._reads for reg in regs)
 
-    def take(self, index: int, oldest: int) -> bool:
-        """Accounts for an instruction going before the oldest one, unless there is no room for that."""
+    def advance(self, index: int, oldest: int, may_grow: bool = True) -> int | None:
+        """Accounts for an instruction going before the oldest one, or else gives the last place that it cannot pass."""
         if index > oldest and self._room:
             growth = dict.fromkeys(self._room, 0)
             for reg in self._instrs[index].defs:
@@ -69,66 +68,96 @@ class _Budget:
                 if self._readers[reg] == 1 and reg not in self._live_out:
                     growth[reg.file] -= reg.size
             passed = slice(oldest, index + 1)
-            if any(units > 0 and min(self._room[file][passed]) < units for file, units in growth.items()):
-                return False
+            for file, units in growth.items():
+                if units > 0 and not may_grow:
+                    return oldest
+                if units > 0 and min(room := self._room[file][passed]) < units:
+                    return index - next(back for back, free in enumerate(reversed(room)) if free < units)
             for file, units in growth.items():
                 if units:
                     self._room[file][passed] = [free - units for free in self._room[file][passed]]
         for reg in self._reads[index]:
             self._readers[reg] -= 1
-        return True
+        return None
 
 
-def _order(
-    instrs: Sequence[Instr[Any]], stretch: range, latencies: list[int], timing: Timing, budget: _Budget
-) -> list[int]:
-    """Schedules a stretch without barriers."""
-    followers = dependences(instrs, stretch, latencies)
-    blockers = dict.fromkeys(stretch, 0)
-    heights: dict[int, int] = {}
-    for index in reversed(stretch):
-        height = latencies[index]
-        for follower, delay in followers[index]:
-            blockers[follower] += 1
-            height = max(height, delay + heights[follower])
-        heights[index] = height
+class _Stretch:
+    """Schedules the instructions between two barriers. They are known by their first places in the block."""
 
-    earliest = dict.fromkeys(stretch, 0)
-    waiting: list[tuple[int, int]] = []  # by the time at which the operands arrive
-    ready: list[tuple[int, int]] = []  # by height
-    done: dict[int, None] = {}
-    clock = 0
-    oldest = horizon = stretch.start
-    while oldest < stretch.stop:
-        while horizon < stretch.stop and horizon <= oldest + timing.window:
-            if not blockers[horizon]:
-                heappush(waiting, (earliest[horizon], horizon))
-            horizon += 1
-        while waiting and (waiting[0][0] <= clock or waiting[0][1] in done):
-            index = heappop(waiting)[1]
-            heappush(ready, (-heights[index], index))
-        while ready and ready[0][1] in done:
-            heappop(ready)
+    def __init__(self, instrs: Sequence[Instr[Any]], places: range, latencies: list[int], timing: Timing) -> None:
+        self._instrs = instrs
+        self._places = places
+        self._timing = timing
+        self._followers = dependences(instrs, places, latencies)
+        self._blockers = dict.fromkeys(places, 0)
+        self._heights: dict[int, int] = {}
+        for index in reversed(places):
+            height = latencies[index]
+            for follower, delay in self._followers[index]:
+                self._blockers[follower] += 1
+                height = max(height, delay + self._heights[follower])
+            self._heights[index] = height
+        self._earliest = dict.fromkeys(places, 0)
+        self._done: dict[int, None] = {}
+        self._clock = 0
+        self._oldest = self._horizon = places.start
+        self._urgent = 0
+        """How many of the instructions before the horizon still have a latency to hide."""
+        # Heaps of the instructions whose dependences are met. Those that are done are dropped as they come up.
+        self._waiting: list[tuple[int, int]] = []  # by the time at which the operands arrive
+        self._ready: list[tuple[int, int]] = []  # by height
+        self._crowded: list[tuple[int, int]] = []  # by the place that they cannot pass
+        self._idle: list[tuple[int, int]] = []  # the same, for those that give way to the urgent ones
 
-        index = (ready or waiting)[0][1]
-        if not budget.take(index, oldest):
-            index = oldest
-            budget.take(index, oldest)
-        done[index] = None
-        clock = max(clock, earliest[index]) + timing.issue(instrs[index])
-        for follower, delay in followers[index]:
-            earliest[follower] = max(earliest[follower], clock + delay)
+    def order(self, budget: _Budget) -> list[int]:
+        while self._oldest < self._places.stop:
+            self._admit()
+            self._issue(self._choose(budget))
+        return list(self._done)
+
+    def _admit(self) -> None:
+        while self._horizon < self._places.stop and self._horizon <= self._oldest + self._timing.window:
+            self._urgent += self._heights[self._horizon] > 0
+            if not self._blockers[self._horizon]:
+                heappush(self._waiting, (self._earliest[self._horizon], self._horizon))
+            self._horizon += 1
+        for held_back, is_released in ((self._crowded, False), (self._idle, not self._urgent)):
+            while held_back and (is_released or held_back[0][0] < self._oldest):
+                index = heappop(held_back)[1]
+                heappush(self._waiting, (self._earliest[index], index))
+        while self._waiting and self._waiting[0][0] <= self._clock:
+            index = heappop(self._waiting)[1]
+            heappush(self._ready, (-self._heights[index], index))
+
+    def _choose(self, budget: _Budget) -> int:
+        while self._ready or self._waiting:
+            index = heappop(self._ready or self._waiting)[1]
+            if index in self._done:
+                continue
+            # What only fills time must not take the room of what would save some.
+            may_grow = self._heights[index] > 0 or not self._urgent
+            obstacle = budget.advance(index, self._oldest, may_grow)
+            if obstacle is None:
+                return index
+            heappush(self._crowded if may_grow else self._idle, (obstacle if may_grow else index - 1, index))
+        budget.advance(self._oldest, self._oldest)
+        return self._oldest
+
+    def _issue(self, index: int) -> None:
+        earliest, blockers = self._earliest, self._blockers
+        self._done[index] = None
+        self._urgent -= self._heights[index] > 0
+        self._clock = max(self._clock, earliest[index]) + self._timing.issue(self._instrs[index])
+        for follower, delay in self._followers[index]:
+            earliest[follower] = max(earliest[follower], self._clock + delay)
             blockers[follower] -= 1
-            if not blockers[follower] and follower < horizon:
-                heappush(waiting, (earliest[follower], follower))
-        while oldest in done:
-            oldest += 1
-    return list(done)
+            if not blockers[follower] and follower < self._horizon:
+                heappush(self._waiting, (earliest[follower], follower))
+        while self._oldest in self._done:
+            self._oldest += 1
 
 
-def dependences(
-    instrs: Sequence[Instr[Any]], stretch: range, latencies: list[int]
-) -> dict[int, list[tuple[int, int]]]:
+def dependences(instrs: Sequence[Instr[Any]], stretch: range, latencies: list[int]) -> dict[int, list[tuple[int, int]]]:
     """For each instruction, those that must follow it, and by how many cycles."""
     followers: dict[int, list[tuple[int, int]]] = {index: [] for index in stretch}
     writer: dict[Hashable, int] = {}

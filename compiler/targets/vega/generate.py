@@ -27,10 +27,13 @@ from .waits import insert_waits
 MAX_VGPRS = Knob("vega.max_vgprs", 256, "The VGPRs that a program may use before it spills.", minimum=16, maximum=256)
 MAX_SGPRS = Knob("vega.max_sgprs", 102, "The SGPRs that a program may use before it spills.", minimum=24, maximum=102)
 SCHEDULE = Knob("vega.schedule", True, "Move loads up, and other work into the time that they take.")
-TARGET_WAVES = Knob(
-    "vega.target_waves", 10, "The scheduler may give up occupancy down to this many waves.", minimum=1, maximum=10
+SPARE_WAVES = Knob(
+    "vega.spare_waves", 3, "Waves of occupancy that the scheduler may give up to hide latency.", maximum=9
 )
-KNOBS = (MAX_VGPRS, MAX_SGPRS, SCHEDULE, TARGET_WAVES)
+MIN_WAVES = Knob(
+    "vega.min_waves", 5, "The scheduler gives up no occupancy below this many waves.", minimum=1, maximum=10
+)
+KNOBS = (MAX_VGPRS, MAX_SGPRS, SCHEDULE, SPARE_WAVES, MIN_WAVES)
 
 # An export's latency holds up nothing but the end of the program.
 _TIMING = Timing(lambda instr: instr.op.cycles, lambda instr: latency_of(instr) if instr.op.access == "load" else 0)
@@ -58,7 +61,7 @@ def generate(module: Module, knobs: Knobs) -> list[Code]:
         fitting = occupancy.max_waves(
             allocated_vgprs(min(needed_vgprs, vgprs)), allocated_sgprs(min(needed_sgprs, sgprs)), workgroup
         )
-        waves = min(fitting, knobs[TARGET_WAVES])
+        waves = min(fitting, max(fitting - knobs[SPARE_WAVES], knobs[MIN_WAVES]))
         limits = {SGPRS: min(sgprs, occupancy.sgprs_for(waves)), VGPRS: min(vgprs, occupancy.vgprs_for(waves))}
         schedule(program, _TIMING, {file: limit - _PACKING_SLACK for file, limit in limits.items()}, liveness)
 

@@ -33,9 +33,14 @@ def finish_instructions(program: Program) -> None:
                 instrs.append(instr)
         _branch_on_vcc(instrs)
         block.instrs = instrs
-    _remove_idle_control_flow(program)
+    bypasses = _remove_idle_control_flow(program)
     _shorten_jumps(program)
     link_waves(program)
+    # As in ACO, the waits and the estimate still reckon with an arm being skipped after its branch has gone.
+    kept = set(program.blocks)
+    for fork, join in bypasses:
+        if fork in kept and fork not in join.wave_preds:
+            join.wave_preds.append(fork)
 
 
 def _accumulating(mad: Instr) -> Instr:
@@ -73,8 +78,9 @@ def _branch_on_vcc(instrs: list[Instr]) -> None:
             return
 
 
-def _remove_idle_control_flow(program: Program) -> None:
-    """Works backwards, so that an inner if has shrunk before the branch over it is judged."""
+def _remove_idle_control_flow(program: Program) -> list[tuple[Block, Block]]:
+    """Works backwards, so that an inner if has shrunk before the branch over it is judged. Gives the lost edges."""
+    bypasses = []
     later: list[Block] = []
     """The blocks that are kept, last first."""
     stand_ins: dict[Block, Block] = {}
@@ -85,6 +91,7 @@ def _remove_idle_control_flow(program: Program) -> None:
             branch = block.instrs[-1]
             if target is later[-1] or (branch.op is isa.S_CBRANCH_EXECZ and _may_run_idle(later, target, branch)):
                 block.instrs.pop()
+                bypasses.append((block, target))
         block.instrs, needs_exec = _without_dead_mask_writes(block.instrs, needs_exec)
         if block.instrs:
             later.append(block)
@@ -95,6 +102,7 @@ def _remove_idle_control_flow(program: Program) -> None:
         branch = block.instrs[-1]
         if (target := branch.attrs.get("target")) in stand_ins:
             branch.attrs = {**branch.attrs, "target": stand_ins[target]}
+    return bypasses
 
 
 def _may_run_idle(later: list[Block], end: Block, branch: Instr) -> bool:
