@@ -114,7 +114,9 @@ class Runner:
         self._running: set[GuardedProcess] = set()
         self._closed = False
 
-    def run(self, command: Sequence[str], cwd: Path | None = None) -> subprocess.CompletedProcess[bytes]:
+    def run(
+        self, command: Sequence[str], cwd: Path | None = None, *, input: bytes = b""
+    ) -> subprocess.CompletedProcess[bytes]:
         """Raises Stopped where the program hangs or crashes."""
         program, limit = Path(command[0]).name, self._settings.time_limit
         with self._lock:
@@ -122,7 +124,7 @@ class Runner:
             guarded = GuardedProcess(command, cwd, self._settings.memory_limit, stderr=subprocess.PIPE)
             self._running.add(guarded)
         try:
-            output, errors = guarded.process.communicate(timeout=limit)
+            output, errors = guarded.process.communicate(input, timeout=limit)
         except subprocess.TimeoutExpired:
             raise Stopped.timeout(program, limit) from None
         finally:

@@ -12,6 +12,8 @@ _ENTRY_POINT_GROUP = "shaderdelta.toolchains"
 # Each is imported only when it is used.
 _OWN = {
     "builtin": "builtin:BuiltinToolchain",
+    "llvm": "llvm.toolchain:LlvmToolchain",
+    "radv": "radv.toolchain:RadvToolchain",
 }
 
 

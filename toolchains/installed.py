@@ -1,0 +1,143 @@
+"""What adapters share whose compiler takes one module, configuration and target at a time."""
+
+import hashlib
+import threading
+import tomllib
+from abc import abstractmethod
+from collections.abc import Collection, Generator, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ..corpus import Shader
+from ..support.errors import UserError, unknown_name
+from .cache import Cache, cache_key
+from .children import Message
+from .convert import Module
+from .interface import Configuration, Measurement, Settings, Toolchain
+from .processes import Runner, Stopped
+from .threads import map_in_order
+
+_NOT_VERIFIED = "not verified: this toolchain cannot check its results"
+
+
+@dataclass(frozen=True)
+class Task:
+    module: Module
+    configuration: Configuration
+    target: str
+    emit: list[str]
+
+
+class InstalledToolchain(Toolchain):
+    """Caches what compiled. What did not is tried again each time, and says how to reproduce it."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._cache = Cache(settings.cache_dir)
+        self._runner = Runner(settings)
+        self._slots = threading.Semaphore(settings.jobs)
+
+    @abstractmethod
+    def _modules(self, shaders: Iterable[Shader]) -> Iterable[tuple[Shader, list[Module]]]:
+        """Each shader as the compiler reads it."""
+
+    @abstractmethod
+    def _compile(self, task: Task) -> list[Message]:
+        """The fields of each program's Measurement. Raises Stopped where the compiler gave none."""
+
+    @abstractmethod
+    def _explain(self, shader: Shader, task: Task, stopped: Stopped) -> tuple[str, str]:
+        """The error as the user should see it, and a shell command that reproduces it."""
+
+    def measure(
+        self,
+        shaders: Iterable[Shader],
+        configurations: Sequence[Configuration],
+        targets: Sequence[str],
+        *,
+        verify: bool = False,
+        emit: Collection[str] = (),
+    ) -> Generator[list[Measurement], None, None]:
+        description = self.describe()
+        description.check_targets(targets)
+
+        def measure_shader(converted: tuple[Shader, list[Module]]) -> list[Measurement]:
+            shader, modules = converted
+            measurements = []
+            for index, configuration in enumerate(configurations):
+                for target in targets:
+                    for module in modules:
+                        task = Task(module, configuration, target, sorted({"asm", "ir"}.intersection(emit)))
+                        for program in self._programs(description.fingerprint, shader, task):
+                            if verify and program["status"] == "ok":
+                                program["warnings"] = [*program.get("warnings", []), _NOT_VERIFIED]
+                            measurements.append(
+                                Measurement(**program, shader=shader.name, configuration=index, target=target)
+                            )
+            return measurements
+
+        return map_in_order(measure_shader, self._modules(shaders), self._settings.jobs, lookahead=128)
+
+    def close(self) -> None:
+        self._runner.close()
+        self._cache.prune()
+
+    def _programs(self, fingerprint: str, shader: Shader, task: Task) -> list[Message]:
+        module = task.module
+        if module.rejection:
+            return [{"stage": module.stage, "status": module.rejection.status, "error": module.rejection.reason}]
+        content = hashlib.sha256(module.data).hexdigest()
+        key = cache_key(fingerprint, content, task.configuration, task.target, task.emit)
+        if cached := self._cache.get(key):
+            return [program | {"cached": True} for program in cached]
+        try:
+            with self._slots:
+                programs = self._compile(task)
+        except Stopped as stopped:
+            error = str(stopped)
+            if stopped.status != "unsupported":
+                error = "{}\nTo reproduce: {}".format(*self._explain(shader, task, stopped))
+            return [{"stage": module.stage, "status": stopped.status, "error": error}]
+        if all(program["status"] == "ok" for program in programs):
+            self._cache.put(key, programs)
+        return programs
+
+
+def read_pipeline(text: str | None, name: str, keys: Collection[str] = ()) -> dict[str, Any]:
+    """The knobs that a pipeline file sets: those in its `[knobs]` table, and the top-level `keys`."""
+    try:
+        file = tomllib.loads(text or "")
+    except tomllib.TOMLDecodeError as error:
+        raise UserError(f"{name}: {error}") from error
+    except RecursionError as error:
+        raise UserError(f"{name}: values are nested too deeply") from error
+    for key in file:
+        if key != "knobs" and key not in keys:
+            raise UserError(f"{name}: {unknown_name('key', key, ['knobs', *keys])}")
+    table = file.pop("knobs", {})
+    if not isinstance(table, dict):
+        raise UserError(f"{name}: 'knobs' must be a table")
+    knobs = {}
+    for key, value in (table | file).items():
+        # TOML reads `opt.unroll-threshold = 8` as a table.
+        knobs |= {f"{key}.{inner}": each for inner, each in value.items()} if isinstance(value, dict) else {key: value}
+    for key, value in knobs.items():
+        if not isinstance(value, str | int | float):
+            raise UserError(f"{name}: '{key}' must be a string, a number or a boolean")
+    return knobs
+
+
+def as_text(name: str, value: object) -> str:
+    """A knob's value as a command line or the environment takes it."""
+    text = str(value).lower() if isinstance(value, bool) else str(value).strip()
+    if not text.isprintable():
+        raise UserError(f"the value of {name} must be one line of text")
+    return text
+
+
+def as_typed(text: str) -> bool | int | str:
+    """The inverse of `as_text`, so that `8` in a file and on a command line are one configuration."""
+    if text.lower() in ("true", "false"):
+        return text.lower() == "true"
+    is_number = text.isascii() and text.isdigit() and len(text) < 16 and text == str(int(text))
+    return int(text) if is_number else text

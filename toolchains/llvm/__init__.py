@@ -1,0 +1,1 @@
+"""LLVM IR to AMDGPU code, through LLVM's own `opt` and `llc`."""

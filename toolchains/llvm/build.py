@@ -1,0 +1,102 @@
+"""One build of LLVM: where its `opt` and `llc` are, their version, and the options and GPUs that they list."""
+
+import re
+import shutil
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+
+from ..binaries import Binaries
+from ..cache import Cache
+from ..interface import Knob, ToolchainError
+from ..processes import Runner, Stopped
+
+TOOLS = ("opt", "llc")
+
+_NUMBERED = [str(major) for major in range(40, 13, -1)]
+_HELP_LINE = re.compile(r" +(?:--?(?P<name>[\w.+-]+)(?:\[?[= ]<(?P<type>.*?)>\]?)?|=(?P<choice>\S+)) +- *(?P<help>.*)")
+_TYPES = {None: "bool", "uint": "int", "ulong": "int", "long": "int", "value": "choice"}
+
+
+def installed_versions() -> list[str]:
+    """The major versions that are on the PATH as `opt-19` and `llc-19`, the newest first."""
+    return [major for major in _NUMBERED if all(shutil.which(f"{tool}-{major}") for tool in TOOLS)]
+
+
+def numbered(major: str) -> dict[str, str]:
+    return {tool: f"{tool}-{major}" for tool in TOOLS}
+
+
+def in_folder(folder: str) -> dict[str, str]:
+    return {tool: str(Path(folder, tool)) for tool in TOOLS}
+
+
+def newest_installed(runner: Runner) -> dict[str, str]:
+    """A distribution's plain `opt` is often older than its numbered ones, and cannot read their IR."""
+    versions = installed_versions()
+    plain = {tool: tool for tool in TOOLS}
+    if not versions:
+        return plain
+    with suppress(ToolchainError):
+        if int(_version("opt", runner).partition(".")[0]) >= int(versions[0]):
+            return plain
+    return numbered(versions[0])
+
+
+class Build:
+    def __init__(self, programs: dict[str, str], runner: Runner, cache: Cache) -> None:
+        self.programs = programs
+        self._runner = runner
+        paths = [_locate(program) for program in programs.values()]
+        opt, llc = (_version(programs[tool], runner) for tool in TOOLS)
+        self.binaries = Binaries(paths, runner, cache)
+        number = opt if opt == llc else f"{opt} (opt) and {llc} (llc)"
+        self.version = f"LLVM {number}, build {self.binaries.digest[:12]}"
+        listing = _ask([programs["llc"], "-mtriple=amdgcn", "-mcpu=help"], runner)
+        self.targets = [name for name in re.findall(r"(\S+) +- Select the \1 processor", listing) if name != "generic"]
+        if not self.targets:
+            raise ToolchainError(f"{programs['llc']} was built without the AMDGPU back end")
+
+    @cached_property
+    def options(self) -> dict[str, dict[str, Knob]]:
+        """For each tool, its options by name."""
+        return {
+            tool: read_help(_ask([program, "--help-list-hidden"], self._runner))
+            for tool, program in self.programs.items()
+        }
+
+
+def read_help(text: str) -> dict[str, Knob]:
+    options: list[tuple[re.Match[str], list[str]]] = []
+    for line in filter(None, map(_HELP_LINE.fullmatch, text.splitlines())):
+        if line["name"]:
+            options.append((line, []))
+        elif options:
+            options[-1][1].append(line["choice"])
+    return {
+        line["name"]: Knob(line["name"], _TYPES.get(line["type"], line["type"]), None, line["help"], choices or None)
+        for line, choices in options
+    }
+
+
+def _locate(program: str) -> str:
+    if path := shutil.which(program):
+        return path
+    advice = "" if "/" in program else ": install the package llvm, or set the toolchain's option `bin`"
+    raise ToolchainError(f"there is no program {program}{advice}")
+
+
+def _version(program: str, runner: Runner) -> str:
+    text = _ask([program, "--version"], runner)
+    if found := re.search(r"LLVM version (\d+\.\S+)", text):
+        return found[1]
+    raise ToolchainError(f"{program} does not answer as LLVM's programs do: {text.strip()[:200]!r}")
+
+
+def _ask(command: Sequence[str], runner: Runner) -> str:
+    try:
+        result = runner.run(command)
+    except Stopped as stopped:
+        raise ToolchainError(f"while starting, {stopped}") from None
+    return (result.stdout + result.stderr).decode(errors="replace")

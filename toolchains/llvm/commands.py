@@ -1,0 +1,51 @@
+"""The commands that compile a module, each reading what the one before it printed."""
+
+import re
+from dataclasses import dataclass
+
+from ..interface import Configuration
+from ..processes import Stopped
+from .build import Build
+
+_TRIPLE = re.compile(r'^target triple = "([^"]*)"', re.M)
+_GRAPHICS = re.compile(r"^define [^@\n]*\bamdgpu_(?:[vlehgpc]s|gfx)\b", re.M)
+_PROCESSOR = re.compile(r'"target-cpu"="([^"]*)"')
+_WAVES_OF_32 = re.compile(r"gfx1\d(?:\d\w|-)")
+
+
+@dataclass(frozen=True)
+class Commands:
+    retarget: list[str] | None
+    opt: list[str]
+    llc: list[str]
+
+
+def commands_for(build: Build, configuration: Configuration, target: str, ir: str) -> Commands:
+    """Raises Stopped where the module is not for an AMD GPU."""
+    machine = [f"-mcpu={target}"]
+    triple = found[1] if (found := _TRIPLE.search(ir)) else ""
+    if not triple:
+        machine.insert(0, f"-mtriple=amdgcn-amd-{'amdpal' if _GRAPHICS.search(ir) else 'amdhsa'}")
+    elif not triple.startswith("amdgcn"):
+        raise Stopped("unsupported", f"the module is for {triple}, and this toolchain compiles for amdgcn")
+    return Commands(
+        _retarget(target) if made_for(ir) - {target} else None,
+        [build.programs["opt"], *machine, *configuration["opt"]],
+        [build.programs["llc"], *machine, *configuration["llc"]],
+    )
+
+
+def made_for(ir: str) -> set[str]:
+    return set(_PROCESSOR.findall(ir))
+
+
+def wave_size(target: str, ir: str, commands: Commands) -> int:
+    asks_for_64 = any("+wavefrontsize64" in text for text in (ir, *commands.llc))
+    return 32 if _WAVES_OF_32.match(target) and not asks_for_64 else 64
+
+
+def _retarget(target: str) -> list[str]:
+    """Clang writes its GPU into every function, where it overrides -mcpu. Only the wave size shaped the IR itself."""
+    processor = f's/"target-cpu"="[^"]*"/"target-cpu"="{target}"/'
+    features = r's/("target-features"=")([^"]*(\+wavefrontsize[0-9]+))?[^"]*"/\1\3"/'
+    return ["sed", "-E", "-e", processor, "-e", features]

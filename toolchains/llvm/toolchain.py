@@ -1,0 +1,209 @@
+"""The `llvm` toolchain."""
+
+import re
+import shlex
+import threading
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+
+from ...corpus import Rejection, Shader
+from ...support.errors import UserError, unknown_name
+from ..binaries import source_digest
+from ..cache import cache_key
+from ..children import Message
+from ..convert import Module
+from ..installed import InstalledToolchain, Task, as_text, as_typed, read_pipeline
+from ..interface import Configuration, Description, Settings, ToolchainError
+from ..options import FilePath, Line, Options, Program
+from ..processes import Stopped
+from .assembly import REMARKS, read_programs
+from .build import Build, in_folder, installed_versions, newest_installed, numbered
+from .commands import commands_for, made_for, wave_size
+from .knobs import BUILD, DEFAULTS, PIPELINE, arguments_for, list_knobs
+
+_KEPT_ERROR_LINES = 60
+_CAUSE = re.compile(r"(?:LLVM ERROR|\berror): (.*)|(Assertion .*|UNREACHABLE executed.*)")
+_PLACE = re.compile(r"<stdin>(?::\d+:\d+)?(?=: )")
+
+
+class LlvmOptions(Options):
+    bin: FilePath | None = None
+    opt: Program | None = None
+    llc: Program | None = None
+    builds: dict[Line, FilePath] = {}  # noqa: RUF012  Pydantic copies it.
+
+
+class LlvmToolchain(InstalledToolchain):
+    options_model = LlvmOptions
+    default_target = "gfx900"
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings)
+        self._options = LlvmOptions.read(settings.options)
+        self._lock = threading.Lock()
+        self._builds: dict[str | None, Build] = {}
+
+    def describe(self) -> Description:
+        return self._description
+
+    def configure(
+        self, knobs: Mapping[str, object], pipeline: str | None = None, pipeline_name: str = "pipeline.toml"
+    ) -> Configuration:
+        in_file = read_pipeline(pipeline, pipeline_name, ["passes"])
+        try:
+            return self._configuration(DEFAULTS | in_file | dict(knobs))
+        except ToolchainError:
+            raise
+        except UserError as error:
+            raise UserError(f"{pipeline_name}: {error}" if in_file and not knobs else str(error)) from error
+
+    def version(self, configuration: Configuration) -> str:
+        return self._build_for(configuration).version
+
+    @cached_property
+    def _description(self) -> Description:
+        build = self._build(None)
+        return Description(
+            fingerprint=cache_key(build.binaries.digest, source_digest(__package__)),
+            targets=sorted(build.targets, key=lambda target: target != self.default_target),
+            knobs=list_knobs(build, self._build_names()),
+            pipeline=PIPELINE,
+            version=build.version,
+        )
+
+    def _configuration(self, given: Mapping[str, object]) -> Configuration:
+        knobs = {name: as_typed(as_text(name, value)) for name, value in sorted(given.items())}
+        name = str(knobs[BUILD]) if BUILD in knobs else None
+        if name is not None and name not in self._build_names():
+            raise unknown_name("LLVM", name, self._build_names())
+        build = self._build(name)
+        configuration = {"knobs": knobs, "build": build.binaries.digest, **arguments_for(build, knobs)}
+        # Only LLVM knows which values and pipelines it takes, and an empty module is enough to ask it.
+        commands = commands_for(build, configuration, self.default_target, "")
+        for command in (commands.opt, commands.llc):
+            try:
+                self._run(command, b"")
+            except Stopped as stopped:
+                raise UserError(str(stopped).partition("\n")[0]) from None
+        return configuration
+
+    def _build_names(self) -> list[str]:
+        return [*self._options.builds, *installed_versions()]
+
+    def _build(self, name: str | None) -> Build:
+        with self._lock:
+            if name not in self._builds:
+                self._builds[name] = Build(self._programs_of(name), self._runner, self._cache)
+            return self._builds[name]
+
+    def _programs_of(self, name: str | None) -> dict[str, str]:
+        options = self._options
+        if name is not None:
+            return in_folder(options.builds[name]) if name in options.builds else numbered(name)
+        chosen = {tool: program for tool, program in (("opt", options.opt), ("llc", options.llc)) if program}
+        if options.bin:
+            return in_folder(options.bin) | chosen
+        if not chosen:
+            return newest_installed(self._runner)
+        # The one that was not named lies beside the other, under the same kind of name.
+        tool, program = next(iter(chosen.items()))
+        head, found, tail = program.rpartition(tool)
+        beside = found and "/" not in tail
+        return {each: f"{head}{each}{tail}" if beside else each for each in ("opt", "llc")} | chosen
+
+    def _build_for(self, configuration: Configuration) -> Build:
+        name = configuration["knobs"].get(BUILD)
+        build = self._build(None if name is None else str(name))
+        if build.binaries.digest != configuration["build"]:
+            planned = configuration["build"][:12]
+            raise ToolchainError(f"this machine has {build.version}, and the run was planned with build {planned}")
+        return build
+
+    def _modules(self, shaders: Iterable[Shader]) -> Iterator[tuple[Shader, list[Module]]]:
+        other_kind = Rejection("unsupported", "the llvm toolchain reads only LLVM IR (.ll and .bc)")
+        for shader in shaders:
+            rejection = None if shader.format in ("llvm", "bitcode") else shader.rejection or other_kind
+            yield shader, [Module(shader.format, shader.data, rejection=rejection)]
+
+    def _compile(self, task: Task) -> list[Message]:
+        build = self._build_for(task.configuration)
+        try:
+            return self._compile_with(build, task)
+        finally:
+            build.binaries.check_unchanged()
+
+    def _compile_with(self, build: Build, task: Task) -> list[Message]:
+        if task.target not in build.targets:
+            raise Stopped("unsupported", f"{build.version} has no target {task.target}")
+        data = task.module.data
+        text = self._as_text(build, task.module)
+        ir = text.decode(errors="replace")
+        commands = commands_for(build, task.configuration, task.target, ir)
+        warnings = []
+        if commands.retarget:
+            data, _ = self._run(commands.retarget, text)
+            warnings = [f"IR that was made for {', '.join(sorted(made_for(ir)))} is compiled for {task.target}"]
+        bitcode, _ = self._run(commands.opt, data)
+        assembly, remarks = self._run([*commands.llc, REMARKS], bitcode)
+        programs = read_programs(assembly.decode(errors="replace"), remarks, ir, wave_size(task.target, ir, commands))
+        if not programs:
+            raise Stopped("failed", "the module has no function, or none that is left after opt")
+        optimised = self._as_text(build, Module("bitcode", bitcode)) if "ir" in task.emit else None
+        for program in programs:
+            program["warnings"] += warnings
+            program["asm"] = program["asm"] if "asm" in task.emit else None
+            program["ir"] = optimised and optimised.decode(errors="replace")
+        return programs
+
+    def _explain(self, shader: Shader, task: Task, stopped: Stopped) -> tuple[str, str]:
+        build = self._build_for(task.configuration)
+        steps = [_disassembler(build)]
+        try:
+            ir = self._as_text(build, task.module).decode(errors="replace")
+        except Stopped:
+            pass
+        else:
+            commands = commands_for(build, task.configuration, task.target, ir)
+            if task.module.format == "llvm" or not commands.retarget:
+                steps = []
+            steps += filter(None, [commands.retarget, commands.opt, commands.llc])
+        first, *others = map(shlex.join, steps)
+        error = _PLACE.sub(lambda place: shader.name + place[0].removeprefix("<stdin>"), str(stopped))
+        return error, " | ".join([f"{first} < {shlex.quote(shader.name)}", *others])
+
+    def _as_text(self, build: Build, module: Module) -> bytes:
+        return module.data if module.format == "llvm" else self._run(_disassembler(build), module.data)[0]
+
+    def _run(self, command: Sequence[str], data: bytes) -> tuple[bytes, str]:
+        """Standard output and standard error. Raises Stopped unless the program succeeds."""
+        program = Path(command[0]).name
+        try:
+            result = self._runner.run(command, input=data)
+        except Stopped as stopped:
+            if stopped.status == "timeout":
+                raise
+            summary, *lines = str(stopped).splitlines()
+            raise Stopped("failed", _with_cause_first(summary.partition(": ")[0], lines or [summary])) from None
+        errors = result.stderr.decode(errors="replace")
+        if result.returncode:
+            raise Stopped("failed", _with_cause_first(program, errors.splitlines()))
+        return result.stdout, errors
+
+
+def _disassembler(build: Build) -> list[str]:
+    return [build.programs["opt"], "-S"]
+
+
+def _with_cause_first(what: str, output: Sequence[str]) -> str:
+    """LLVM's last words are a stack trace, or a caret under a line of IR."""
+    lines = [line for line in output if line.strip() and not line.startswith("remark: ")][:_KEPT_ERROR_LINES]
+    for line in lines:
+        if cause := _CAUSE.search(line):
+            place = _PLACE.search(line)
+            summary = f"{place[0] if place else what}: {cause[1] or cause[2]}"
+            break
+    else:
+        says_why = lines and not lines[0].startswith(("PLEASE submit", "Stack dump", what + ":"))
+        summary = f"{what}: {lines[0]}" if says_why else next((each for each in lines[:1] if what in each), what)
+    return "\n".join([summary, *lines]) if len(lines) > 1 else summary

@@ -1,0 +1,1 @@
+"""SPIR-V to AMDGPU code, through Mesa's Vulkan driver RADV, with no GPU."""

@@ -1,0 +1,73 @@
+"""One build of RADV: where its files are, and which families, variables and flags it knows."""
+
+import json
+import os
+import platform
+import re
+from functools import cached_property
+from pathlib import Path
+
+from ...support.errors import UserError
+from ...support.text import read_text
+from ..interface import ToolchainError
+
+_MANIFEST_FOLDERS = ["/etc/vulkan/icd.d", "/usr/local/share/vulkan/icd.d", "/usr/share/vulkan/icd.d"]
+_SHIM = "libamdgpu_noop_drm_shim.so"
+
+
+class Driver:
+    def __init__(self, manifest: str | None) -> None:
+        self.manifest = Path(manifest) if manifest else _system_manifest()
+        self.library = _library(self.manifest)
+
+    def shim(self) -> Path | None:
+        """The drm-shim that was installed with the driver, or built in the same tree."""
+        folder = self.library.parent
+        return next((path for path in (folder / _SHIM, folder.parent / "drm-shim" / _SHIM) if path.is_file()), None)
+
+    def knows(self, word: str) -> bool:
+        """Whether the library holds this string. The driver itself ignores a misspelt variable or flag.
+
+        The linker stores a string that ends another only once, so nothing need precede it.
+        """
+        return word.encode() + b"\0" in self._content
+
+    def strings(self, pattern: str) -> list[str]:
+        return sorted({word.decode() for word in re.findall(f"\0({pattern})(?=\0)".encode(), self._content)})
+
+    @cached_property
+    def _content(self) -> bytes:
+        try:
+            return self.library.read_bytes()
+        except OSError as error:
+            raise ToolchainError(f"{self.library}: {error.strerror}") from error
+
+
+def _system_manifest() -> Path:
+    names = (f"radeon_icd.{platform.machine()}.json", "radeon_icd.json")
+    for path in (Path(folder, name) for folder in _MANIFEST_FOLDERS for name in names):
+        if path.is_file():
+            return path
+    raise ToolchainError(
+        "RADV is not installed: install the package mesa-vulkan-drivers, or set the toolchain's option `driver`"
+    )
+
+
+def _library(manifest: Path) -> Path:
+    try:
+        named = json.loads(read_text(manifest))["ICD"]["library_path"]
+        # As for the loader, a bare name is left to the library path, and any other starts at the manifest.
+        folders = [manifest.parent] if "/" in named else _library_folders()
+    except UserError as error:
+        raise ToolchainError(str(error)) from error
+    except (ValueError, LookupError, TypeError) as error:
+        raise ToolchainError(f"{manifest} is not a driver's manifest, such as radeon_devenv_icd.x86_64.json") from error
+    for path in (folder / named for folder in folders):
+        if path.is_file():
+            return Path(path).resolve()
+    raise ToolchainError(f"{manifest} names the library {named}, which is missing")
+
+
+def _library_folders() -> list[Path]:
+    own = filter(None, os.environ.get("LD_LIBRARY_PATH", "").split(":"))
+    return list(map(Path, [*own, f"/usr/lib/{platform.machine()}-linux-gnu", "/usr/lib64", "/usr/lib"]))

@@ -1,0 +1,193 @@
+"""The `radv` toolchain."""
+
+import base64
+import shlex
+import shutil
+import sys
+import threading
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ...corpus import Rejection, Shader
+from ...support.errors import UserError
+from ..binaries import Binaries, source_digest
+from ..cache import cache_key
+from ..children import ChildPool, Message
+from ..convert import Converter, Module
+from ..installed import InstalledToolchain, Task, read_pipeline
+from ..interface import Configuration, Description, Settings, ToolchainError
+from ..options import FilePath, Options
+from ..processes import Stopped
+from .driver import Driver
+from .knobs import PIPELINE, list_knobs, variables_for
+
+_FAMILIES = (
+    r"TAHITI|PITCAIRN|VERDE|OLAND|HAINAN|BONAIRE|KAVERI|KABINI|HAWAII|TONGA|ICELAND|CARRIZO|FIJI|STONEY|POLARIS\d+"
+    r"|VEGA(?:\d+|M)|RAVEN2?|RENOIR|NAVI\d+|VANGOGH|REMBRANDT|RAPHAEL_MENDOCINO|PHOENIX2?|GFX\d{4}"
+)
+# The driver reads its variables once, so each family and configuration has children of its own.
+_KEPT_POOLS = 32
+_NOT_SPIRV = ("llvm", "bitcode", "ir")
+_FIXED = {"MESA_SHADER_CACHE_DISABLE": "true", "NODEVICE_SELECT": "1", "VK_LOADER_LAYERS_DISABLE": "~implicit~"}
+
+
+class RadvOptions(Options):
+    driver: FilePath | None = None
+    drm_shim: FilePath | None = None
+
+
+@dataclass(frozen=True)
+class _Installation:
+    driver: Driver
+    shim: Path | None  # None means the null device.
+    binaries: Binaries
+
+    def environment(self, family: str, variables: Mapping[str, str]) -> list[str]:
+        device = {"LD_PRELOAD": self.shim, "AMDGPU_GPU_ID": family} if self.shim else {"RADV_FORCE_FAMILY": family}
+        debug = ",".join(filter(None, ["nocache", variables.get("RADV_DEBUG")]))
+        chosen = {"VK_ICD_FILENAMES": self.driver.manifest, **device, **variables, "RADV_DEBUG": debug}
+        return ["env", *(f"{name}={value}" for name, value in chosen.items())]
+
+
+@dataclass(frozen=True)
+class _Description(Description):
+    driver: Driver = field(kw_only=True, compare=False)
+
+    def offers(self, target: str) -> bool:
+        """A newer driver has families that are not listed here. Names such as `gfx9` are generations."""
+        is_code_name = target.isascii() and target.replace("_", "").isalpha() and target.islower()
+        return target in self.targets or (is_code_name and bool(self.driver.strings(target.upper())))
+
+
+class RadvToolchain(InstalledToolchain):
+    options_model = RadvOptions
+    default_target = "vega10"
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings)
+        self._options = RadvOptions.read(settings.options)
+        self._converter = Converter(settings, self._cache)
+        self._start_lock = threading.Lock()
+        self._started: tuple[_Installation, Description] | None = None
+        self._pool_lock = threading.Lock()
+        self._pools: dict[tuple[str, ...], ChildPool] = {}
+        self._users: Counter[tuple[str, ...]] = Counter()
+        self._closed = False
+
+    def describe(self) -> Description:
+        return self._start()[1]
+
+    def configure(
+        self, knobs: Mapping[str, object], pipeline: str | None = None, pipeline_name: str = "pipeline.toml"
+    ) -> Configuration:
+        driver = self._start()[0].driver
+        in_file = read_pipeline(pipeline, pipeline_name)
+        try:
+            variables_for(driver, in_file)
+        except UserError as error:
+            raise UserError(f"{pipeline_name}: {error}") from error
+        return {"knobs": variables_for(driver, in_file | dict(knobs))}
+
+    def front_ends(self, formats: Collection[str]) -> dict[str, str]:
+        return self._converter.front_ends(set(formats) - {"bitcode"})
+
+    def close(self) -> None:
+        with self._pool_lock:
+            self._closed = True
+            for pool in self._pools.values():
+                pool.close()
+        self._converter.close()
+        super().close()
+
+    def _start(self) -> tuple[_Installation, Description]:
+        with self._start_lock:
+            self._started = self._started or self._find_device(Driver(self._options.driver))
+            return self._started
+
+    def _find_device(self, driver: Driver) -> tuple[_Installation, Description]:
+        """The null device comes first, since it has every family. Current Mesa has only the drm-shim."""
+        if self._options.drm_shim:
+            return self._describe(driver, Path(self._options.drm_shim))
+        cause = "it has no null device"
+        if driver.knows("RADV_FORCE_FAMILY"):
+            try:
+                return self._describe(driver, None)
+            except ToolchainError as error:
+                cause = str(error)
+        if shim := driver.shim():
+            return self._describe(driver, shim)
+        raise ToolchainError(
+            f"{driver.library} cannot compile without a GPU: {cause}\n"
+            "Current Mesa needs the drm-shim: build it with -Dtools=drm-shim, install the package mesa-drm-shim, "
+            "or set the toolchain's option `drm_shim`."
+        )
+
+    def _describe(self, driver: Driver, shim: Path | None) -> tuple[_Installation, Description]:
+        binaries = Binaries([str(path) for path in (driver.library, shim) if path], self._runner, self._cache)
+        installation = _Installation(driver, shim, binaries)
+        with self._pool(installation, self.default_target, {}) as pool:
+            version = pool.greeting()["version"]
+        families = [family.lower() for family in driver.strings(_FAMILIES)]
+        return installation, _Description(
+            fingerprint=cache_key(binaries.digest, source_digest(__package__)),
+            targets=list(dict.fromkeys([self.default_target, *families])),
+            knobs=list_knobs(driver),
+            pipeline=PIPELINE,
+            version=f"RADV, {version}, build {binaries.digest[:12]}, on the {'drm-shim' if shim else 'null device'}",
+            driver=driver,
+        )
+
+    @contextmanager
+    def _pool(self, installation: _Installation, family: str, variables: Mapping[str, str]) -> Iterator[ChildPool]:
+        command = (*installation.environment(family, variables), sys.executable, "-P", "-m", __package__, family)
+        with self._pool_lock:
+            if self._closed:
+                raise ToolchainError("the driver has been closed")
+            # The one used last stands last.
+            pool = self._pools.pop(command, None) or ChildPool("the driver", command, None, self._settings, _FIXED)
+            self._pools[command] = pool
+            self._users[command] += 1
+            for old in list(self._pools)[:-_KEPT_POOLS]:
+                if not self._users[old]:
+                    self._pools.pop(old).close()
+        try:
+            yield pool
+        finally:
+            with self._pool_lock:
+                self._users[command] -= 1
+
+    def _modules(self, shaders: Iterable[Shader]) -> Iterator[tuple[Shader, list[Module]]]:
+        other_kind = Rejection("unsupported", "the radv toolchain reads only SPIR-V and GLSL")
+        return self._converter.convert(
+            Shader.rejected(shader.name, shader.app, other_kind) if shader.format in _NOT_SPIRV else shader
+            for shader in shaders
+        )
+
+    def _compile(self, task: Task) -> list[Message]:
+        installation = self._start()[0]
+        request = {"data": base64.b64encode(task.module.data).decode(), "emit": task.emit}
+        try:
+            with self._pool(installation, task.target, task.configuration["knobs"]) as pool:
+                return list(pool.ask(request)["programs"])
+        finally:
+            installation.binaries.check_unchanged()
+
+    def _explain(self, shader: Shader, task: Task, stopped: Stopped) -> tuple[str, str]:
+        environment = self._start()[0].environment(task.target, task.configuration["knobs"])
+        command = shlex.join([*environment, "python", "-m", __package__, task.target, shader.name])
+        fault = self._fault(task.module.data) if stopped.status == "failed" else None
+        return f"the SPIR-V is invalid: {fault}\n{stopped}" if fault else str(stopped), command
+
+    def _fault(self, spirv: bytes) -> str | None:
+        """A driver trusts its input, so a crash may well be the shader's fault."""
+        if shutil.which("spirv-val"):
+            with suppress(Stopped):
+                options = ["--target-env", "vulkan1.3", "--scalar-block-layout"]
+                result = self._runner.run(["spirv-val", *options, "-"], input=spirv)
+                first = result.stderr.decode(errors="replace").partition("\n")[0]
+                if first.startswith("error: "):
+                    return first.split(": ", 2)[-1]
+        return None
