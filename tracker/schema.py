@@ -1,6 +1,6 @@
 """The tables. docs/storage.md explains how they fit together, and migrations/ creates them."""
 
-from enum import StrEnum
+from enum import IntEnum, StrEnum
 from typing import Any
 
 from sqlalchemy import JSON, BigInteger, Double, ForeignKey, Index, Integer, MetaData, Text, UniqueConstraint
@@ -15,12 +15,27 @@ class RunState(StrEnum):
     DONE = "done"
     BROKEN = "broken"  # The commit's pipeline file or compiler does not work. That is a result, and final.
     FAILED = "failed"  # A job used up its attempts. Asking for the run again queues it again.
+    CANCELLED = "cancelled"  # The same, but somebody stopped it, so the watcher leaves it alone.
 
 
 class JobState(StrEnum):
     QUEUED = "queued"
     RUNNING = "running"
     DONE = "done"
+
+
+class Priority(IntEnum):
+    """Workers take the lowest first."""
+
+    REQUESTED = 0  # Somebody waits for it: a review, a comparison, an experiment or a bisection.
+    TIP = 1
+    BACKFILL = 2
+
+
+class RegressionState(StrEnum):
+    OPEN = "open"
+    ACCEPTED = "accepted"
+    FIXED = "fixed"
 
 
 class Base(DeclarativeBase):
@@ -37,6 +52,7 @@ class Base(DeclarativeBase):
         float: Double,
         RunState: Text,
         JobState: Text,
+        RegressionState: Text,
         dict[str, Any]: JSON,
     }
 
@@ -60,6 +76,7 @@ class Commit(Base):
     committed_at: Mapped[float]
     # The nearest first-parent ancestor that is in this table.
     previous_id: Mapped[int | None] = mapped_column(ForeignKey("commits.id"))
+    distance: Mapped[int] = mapped_column(default=1, server_default="1")  # To that ancestor. 1 is the parent.
 
 
 class Blob(Base):
@@ -189,13 +206,18 @@ class Job(Base):
     """Compiles one shard of its batch's corpus. Ids are never reused, since messages outlive jobs."""
 
     __tablename__ = "jobs"
-    __table_args__ = (Index(None, "state", "id"), Index(None, "batch_id", "state"), {"sqlite_autoincrement": True})
+    __table_args__ = (
+        Index(None, "state", "priority", "id"),
+        Index(None, "batch_id", "state"),
+        {"sqlite_autoincrement": True},
+    )
 
     id: Mapped[int] = mapped_column(BigId, primary_key=True)
     batch_id: Mapped[int] = mapped_column(ForeignKey("batches.id", ondelete="CASCADE"))
     start: Mapped[int]  # The shard, as positions in the corpus version's list.
     stop: Mapped[int]
     state: Mapped[JobState]
+    priority: Mapped[int] = mapped_column(server_default="0")
     attempt: Mapped[int] = mapped_column(default=0)  # Rises with each claim, which shuts out the holder before.
     failures: Mapped[int] = mapped_column(default=0)
     worker: Mapped[str | None]
@@ -286,3 +308,55 @@ class Review(Base):
     members: Mapped[list[ReviewRun]] = relationship(
         lazy="selectin", order_by=ReviewRun.id, cascade="all, delete-orphan"
     )
+
+
+class Branch(Base):
+    """A branch as the watcher last saw it."""
+
+    __tablename__ = "branches"
+
+    project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"), primary_key=True)
+    name: Mapped[str] = mapped_column(primary_key=True)
+    tip_id: Mapped[int] = mapped_column(ForeignKey("commits.id"))
+    base: Mapped[str]  # The oldest commit that the watcher measures.
+    seen_at: Mapped[float]
+    error: Mapped[str | None]  # Why the tip may be out of date, such as a fetch that failed.
+
+    tip: Mapped[Commit] = relationship(lazy="joined", innerjoin=True)
+
+
+class Regression(Base):
+    """A commit that broke the project's rules on one target."""
+
+    __tablename__ = "regressions"
+    __table_args__ = (UniqueConstraint("commit_id", "target"), {"sqlite_autoincrement": True})
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"), index=True)
+    commit_id: Mapped[int] = mapped_column(ForeignKey("commits.id"))
+    target: Mapped[str]
+    before_id: Mapped[int] = mapped_column(ForeignKey("runs.id"))
+    after_id: Mapped[int] = mapped_column(ForeignKey("runs.id"))
+    suspects: Mapped[int]  # Above 1, the cause may be in the unmeasured or broken commits just before this one.
+    causes: Mapped[dict[str, Any]]  # Each rule that fired, and why.
+
+    state: Mapped[RegressionState]
+    note: Mapped[str | None]
+    accepted_by: Mapped[str | None]
+    fixed_by_id: Mapped[int | None] = mapped_column(ForeignKey("commits.id"))
+    # Its commit has left the branch, or no longer breaks a rule. The row stays for its note and for links to it.
+    withdrawn: Mapped[bool] = mapped_column(default=False)
+    opened_at: Mapped[float]
+
+    commit: Mapped[Commit] = relationship(foreign_keys=commit_id, lazy="joined", innerjoin=True)
+    fixed_by: Mapped[Commit | None] = relationship(foreign_keys=fixed_by_id, lazy="joined")
+
+
+class RuleCheck(Base):
+    """What the rules made of some runs' measurements, kept so that history is not compared again for each commit."""
+
+    __tablename__ = "rule_checks"
+
+    project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"), primary_key=True)
+    basis: Mapped[str] = mapped_column(primary_key=True)
+    causes: Mapped[dict[str, Any]]
