@@ -84,13 +84,18 @@ class Payload:
     def shared_grfs(self) -> int:
         return -(-self._words // GRF_WORDS)
 
-    def uniform(self, variable: ir.Variable | None, offset: int) -> Pushed | None:
-        """The word that holds a byte, if it is pushed. A kernel's arguments always are."""
+    def uniform(self, variable: ir.Variable, offset: int) -> Pushed | None:
+        """The word that holds a byte, if it is pushed."""
+        return self._word(variable, offset) if (variable, offset // _GRF_BYTES) in self._chunks else None
+
+    def argument(self, offset: int) -> Pushed:
+        """The word that holds a byte of a kernel's arguments, which are always pushed."""
+        if (None, offset // _GRF_BYTES) not in self._chunks:
+            self._chunks[None, offset // _GRF_BYTES] = self._reserve(GRF_WORDS)
+        return self._word(None, offset)
+
+    def _word(self, variable: ir.Variable | None, offset: int) -> Pushed:
         chunk, within = divmod(offset, _GRF_BYTES)
-        if (variable, chunk) not in self._chunks:
-            if variable is not None:
-                return None
-            self._chunks[variable, chunk] = self._reserve(GRF_WORDS)
         word = Pushed(self._chunks[variable, chunk] + within // 4)
         return self.shared.setdefault(UniformWord(variable, offset - offset % 4), word)
 

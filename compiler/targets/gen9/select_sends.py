@@ -5,12 +5,13 @@ from dataclasses import replace
 
 from ... import ir
 from ...ir import ops
-from ...ir.types import BOOL, BUFFER, PRIVATE, SHARED, UNIFORM
+from ...ir.memory import has_side_effect
+from ...ir.types import BOOL, BUFFER, I32, PRIVATE, SHARED, UNIFORM
 from ..lowering import address_of
 from ..machine import Constant, Operand, Reg, Undefined
 from . import isa
 from .emitter import Condition, Emitter, Read, immediate, plain
-from .isa import UD, Action, Argument, D, Instruction, Message, Port, Q, Source, lane_words, words_in
+from .isa import UD, Action, Argument, D, Instruction, Message, Port, Q, Source, lane_words
 from .payload import THREAD_HEADER, constant_place
 from .select_alu import joined
 
@@ -78,14 +79,12 @@ class Draft:
         args = [*([self.header] if self.header else []), *(self._run(parts) for parts in runs if parts)]
         classes = [e.class_of(result) for result in results]
         defs = [Reg(lane_words(sum(cls.size for cls in classes)))] if classes else []
-        has_effect = message.origin is None or message.origin.op.effect is ops.Effect.WRITE
-        op = (
-            isa.SEND_WITH_EFFECT
-            if has_effect or (message.origin and message.origin.attrs.get("volatile"))
-            else isa.SEND
-        )
-        instr = e.append(Instruction(op, defs, args, message=replace(message, has_header=self.header is not None)))
-        if has_effect and e.live_pixels:
+        has_effect = message.origin is None or has_side_effect(message.origin)
+        message = replace(message, has_header=self.header is not None)
+        instr = e.append(Instruction(isa.SEND_WITH_EFFECT if has_effect else isa.SEND, defs, args, message=message))
+        # A demoted lane may still read, and keeps its own memory.
+        is_seen_outside = message.origin is None or message.origin.op.effect is ops.Effect.WRITE
+        if e.live_pixels and is_seen_outside and message.port is not Port.SCRATCH:
             e.predicate(instr, Condition(isa.Predicate(), e.live_pixels))
         e.values.update(zip(results, e.split(defs[0], classes) if len(classes) > 1 else defs, strict=True))
         return instr
@@ -114,8 +113,21 @@ def _bits_at(e: Emitter, word: Operand, offset: int, type: ir.Type) -> Operand:
 
 def _argument(e: Emitter, instr: ir.Instr) -> None:
     offset, type = instr.attrs["offset"], instr.result.type
-    words = [word for index in range(words_in(type)) if (word := e.payload.uniform(None, offset + 4 * index))]
-    e.values[instr.result] = joined(e, *words) if len(words) > 1 else _bits_at(e, words[0], offset, type)
+    if type.bits == 64:
+        e.values[instr.result] = joined(e, _argument_word(e, offset), _argument_word(e, offset + 4))
+    elif offset % 4 + type.size > 4:
+        e.values[instr.result] = _argument_word(e, offset)
+    else:
+        e.values[instr.result] = _bits_at(e, e.payload.argument(offset), offset, type)
+
+
+def _argument_word(e: Emitter, offset: int) -> Operand:
+    """In a packed structure it may straddle two."""
+    low = _bits_at(e, e.payload.argument(offset), offset, I32)
+    if offset % 4 == 0:
+        return low
+    high = e.compute(isa.SHL, UD, plain(e.payload.argument(offset + 4)), immediate(32 - offset % 4 * 8))
+    return e.compute(isa.OR, UD, plain(low), high).operand
 
 
 def _pull(e: Emitter, variable: ir.Variable, offset: int) -> Reg:
@@ -174,7 +186,7 @@ def _access(e: Emitter, instr: ir.Instr) -> None:
     if space in (UNIFORM, BUFFER):
         surface, name = draft.surface(pointer)
         arguments.append(surface)
-    port = Port.ATOMIC if instr.op is ops.ATOMIC else Port.SCRATCH if space is PRIVATE else Port.DATA_CACHE
+    port = Port.SCRATCH if space is PRIVATE else Port.ATOMIC if instr.op is ops.ATOMIC else Port.DATA_CACHE
     text = f"{'untyped' if item.size >= 4 else f'{item.bits}-bit scattered'} {_ACCESS_VERBS[instr.op]}"
     if space is UNIFORM and item.size == 4:
         port, text = Port.SAMPLER, "ld"

@@ -61,16 +61,25 @@ FRAGMENT_BODIES = {
         output %x
         output %y name=depth
         """,
-    "a demoted lane serves derivatives but stores nothing": """
+    "a demoted lane serves derivatives and stores only to its own memory": """
         %lane: i32 = system name=vertex_index
         %byte: i32 = shl %lane, 2
         %mine: buffer = ptradd @data, %byte
         %gone: bool = flt %x, %y
         demote %gone
         store %mine, %i
-        %a: f32 = ddx %y
+        store @own, %y
+        %kept: f32 = load @own
+        %a: f32 = ddx %kept
         output %a
         """,
+    "a vote after a demote": """
+        %gone: bool = flt %x, 0.9
+        demote %gone
+        %votes: i64 = ballot true
+        %first: f32 = read_first %y
+        """
+    + outputs("x", "votes", "first"),
     "textures": """
         %third: resource = element @texture, 2
         %bits: i32 = and %i, 3
@@ -177,6 +186,8 @@ COMPUTE_BODIES = {
         %base: global = argument offset=24
         %flag: bool = argument offset=33
         %short: i16 = argument offset=34
+        %packed: i64 = argument offset=61
+        %straddling: i16 = argument offset=71
         %image: constant = argument offset=40
         %wide: i64 = zext %byte
         %step: i64 = shl %wide, 3
@@ -186,7 +197,7 @@ COMPUTE_BODIES = {
         store %mine, %short offset=16
         %c: f32 = sample %image, %x, 1.0 dim=1d roles=(image coord lod)
         """
-    + outputs("flag", *"abc"),
+    + outputs("flag", "packed", "straddling", *"abc"),
 }
 
 CASES = [

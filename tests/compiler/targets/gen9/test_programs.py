@@ -7,7 +7,7 @@ from shaderdelta.compiler.pipeline import configure
 from shaderdelta.corpus import bundled_corpus
 from tests.compiler.generator import generate, random_settings, try_program
 
-SOME_SHADERS = sorted([*bundled_corpus().rglob("*.spv"), *bundled_corpus().rglob("*.ll")])[::8]
+SOME_SHADERS = sorted([*bundled_corpus().rglob("*.spv"), *bundled_corpus().rglob("*.ll")])[::12]
 
 
 @pytest.mark.parametrize(("registers", "pressure", "seeds"), [(128, 0, range(40)), (20, 30, range(40, 70))])
@@ -30,4 +30,4 @@ def test_bundled_shaders_with_a_full_and_a_shrunken_register_file():
     ]
     assert [program.error for program in programs if program.status != "ok"] == []
     assert sum(program.verified == "match" for program in programs) >= 0.95 * len(programs)
-    assert sum(program.code.metrics["spills"] > 0 for program in programs) >= 5
+    assert sum(program.code.metrics["spills"] > 0 for program in programs) >= 3

@@ -1,0 +1,50 @@
+"""The calibration benchmark's arithmetic, and one run of it against made-up statistics."""
+
+import csv
+from xml.etree import ElementTree
+
+import pytest
+
+from benchmarks import calibration
+from benchmarks.calibration import Point
+from shaderdelta.compiler.driver import compile_shader
+from shaderdelta.compiler.frontends import read_shader
+from shaderdelta.compiler.pipeline import configure
+from shaderdelta.corpus import bundled_corpus
+
+
+def points(real, ours):
+    return [Point("shader", *pair) for pair in zip(real, ours, strict=True)]
+
+
+def test_rank_correlation_averages_ties():
+    assert calibration.rank_correlation(points([1, 2, 3], [10, 1000, 1001])) == pytest.approx(1)
+    assert calibration.rank_correlation(points([1, 2, 3, 4], [4, 2, 2, 1])) == pytest.approx(-(0.9**0.5))
+
+
+def test_standing_still_is_not_agreement():
+    assert calibration.agreement(points([0.1, -0.1, 0.1, -0.1], [0.5, -0.01, 0, 0.1])) == 0.5
+
+
+@pytest.mark.parametrize("hint", ["unroll", "rolled"])
+def test_a_hint_reaches_every_loop(hint):
+    spirv = (bundled_corpus() / "sorting/top_2.comp.spv").read_bytes()
+    (entry,) = read_shader("spirv", calibration.with_hint(spirv, hint))
+    assert {loop.hint for function in entry.translate().functions for loop in function.body.loops()} == {hint}
+
+
+def test_a_run_prints_the_figures_and_fails_on_a_missed_goal(tmp_path, capsys):
+    with (tmp_path / "anv_skl.csv").open("w", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(["shader", "status", "Instruction Count", "Cycle Count"])
+        for name in (f"sorting/top_{count}.comp.spv" for count in (2, 3, 4)):
+            narrowest, *_ = compile_shader("spirv", (bundled_corpus() / name).read_bytes(), [configure()], ["gen9"])
+            writer.writerow([name, "ok", narrowest.code.metrics["instructions"], 2 * narrowest.code.metrics["cycles"]])
+    plot = tmp_path / "plot.svg"
+
+    assert calibration.main([str(bundled_corpus()), str(tmp_path), "--target", "gen9", "--plot", str(plot)]) == 1
+
+    _, instructions, cycles = (" ".join(line.split()) for line in capsys.readouterr().out.splitlines())
+    assert instructions.endswith("3 1.000 (>= 0.97) 0.0% (<= 15%) +0.0%")
+    assert cycles.endswith("50.0% (<= 30%) MISS -50.0%")
+    assert len(ElementTree.parse(plot).findall("{*}g")) == 2
