@@ -12,7 +12,7 @@ from ... import ir
 from ...ir import ops
 from ...ir.types import UNIFORM
 from ..machine import Reg
-from .isa import GRF_WORDS, Pushed, lane_words
+from .isa import GRF_COUNT, GRF_WORDS, Pushed, lane_words
 
 THREAD_HEADER = Pushed(0, GRF_WORDS)
 URB_HANDLES = Pushed(GRF_WORDS, GRF_WORDS)
@@ -25,6 +25,8 @@ _PUSH_RANGES = 4
 _PUSH_GRFS = 64
 """The most that can be pushed, and also how far into a buffer a range may reach."""
 _PLANE_WORDS = 4
+_WORKING_GRFS = 32
+"""Pushed constants give way to inputs, so that this many remain."""
 
 
 class UniformWord(NamedTuple):
@@ -49,6 +51,10 @@ class Input(NamedTuple):
     def of(cls, instr: ir.Instr) -> "Input":
         attrs = instr.attrs
         return cls(attrs["location"], attrs["component"], instr.result.type, attrs["interpolation"], attrs["sampling"])
+
+    @property
+    def is_interpolated(self) -> bool:
+        return self.interpolation not in (None, "flat")
 
 
 class Barycentrics(NamedTuple):
@@ -76,7 +82,14 @@ class Payload:
         self._words = 2 * GRF_WORDS
         self._chunks: dict[tuple[ir.Variable | None, int], int] = {}
         """For each 32 bytes that are pushed, their first word."""
-        for variable, chunks in _push_ranges(function, min(push_limit, _PUSH_GRFS)):
+        instrs = function.body.instrs()
+        inputs = [Input.of(instr) for instr in instrs if instr.op is ops.INPUT]
+        spare = (
+            GRF_COUNT
+            - _WORKING_GRFS
+            - sum(_PLANE_WORDS if item.is_interpolated else GRF_WORDS for item in inputs) // GRF_WORDS
+        )
+        for variable, chunks in _push_ranges(instrs, min(push_limit, _PUSH_GRFS, max(0, spare))):
             for chunk in chunks:
                 self._chunks[variable, chunk] = self._reserve(GRF_WORDS)
 
@@ -128,10 +141,10 @@ def constant_place(instr: ir.Instr) -> ir.Variable | None:
     return variable if offset >= 0 and offset % instr.result.type.size == 0 else None
 
 
-def _push_ranges(function: ir.Function, limit: int) -> list[tuple[ir.Variable, list[int]]]:
+def _push_ranges(instrs: list[ir.Instr], limit: int) -> list[tuple[ir.Variable, list[int]]]:
     """Picks runs of 32-byte chunks: the push constants first, then by loads saved against registers spent."""
     loads: dict[ir.Variable, Counter[int]] = {}
-    for instr in function.body.instrs():
+    for instr in instrs:
         if variable := constant_place(instr):
             chunks = {(instr.attrs["offset"] + 4 * index) // _GRF_BYTES for index in range(len(instr.results))}
             loads.setdefault(variable, Counter()).update(chunk for chunk in chunks if chunk < _PUSH_GRFS)

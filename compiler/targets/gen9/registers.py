@@ -33,7 +33,8 @@ _MAX_SCALAR_WORDS = 16 * GRF_WORDS
 _SCALAR_WORDS_WHEN_SPILLING = 5 * GRF_WORDS
 _SHARES = (1.0, 0.75)
 """How much of the file each attempt lets the scheduler fill. Tuples may not fit into the gaps that it leaves."""
-_MOST_SAVED_BY_ORDER = 0.5
+_BEST_CASE_SHARE = 0.5
+"""A better order is not expected to bring the pressure below this share of what it was."""
 
 
 @dataclass(frozen=True)
@@ -84,7 +85,7 @@ class Allocator:
 
     def might_fit(self, width: int, grfs: int) -> bool:
         """Saves trying where even the best order is far from enough."""
-        return self._lane_peak * _MOST_SAVED_BY_ORDER <= self._units(width, grfs, 0)
+        return self._lane_peak * _BEST_CASE_SHARE <= self._units(width, grfs, 0)
 
     def fit(self, width: int, grfs: int, may_spill: bool) -> Usage | None:
         """None if the program would have to spill, and may not."""

@@ -24,7 +24,7 @@ _COLOURS = ("location", "second_source")
 
 def _input(e: Emitter, instr: ir.Instr) -> None:
     item = Input.of(instr)
-    if item.interpolation in (None, "flat"):
+    if not item.is_interpolated:
         e.values[instr.result] = e.delivered(item, words_in(item.type))
         return
     plane = e.payload.share(Plane(item.location, item.component))

@@ -19,6 +19,9 @@ _CACHE_LINE = 64
 _HEADER_FIELDS = 2
 """The word of a header that holds an offset."""
 _TEXEL_OFFSET_SHIFTS = (8, 4, 0)
+_GATHER_COMPONENT_SHIFT = 16
+_MAX_SIMD16_PARAMETERS = 5
+"""A sampler message holds 11 GRFs."""
 
 _SAMPLER_MESSAGES = {
     ops.SAMPLE: "sample",
@@ -203,44 +206,45 @@ def _buffer_size(e: Emitter, instr: ir.Instr) -> None:
     draft.send(Message(f"resinfo {name}", Port.SAMPLER, Action.ORIGIN, [surface], instr), instr.results)
 
 
-def _image(e: Emitter, instr: ir.Instr) -> None:
-    roles, op = instr.attrs["roles"], instr.op
-    draft = Draft(e)
-    arguments: dict[int, Argument] = {}
-    text = _SAMPLER_MESSAGES.get(op) or _TYPED_MESSAGES[op]
-    text += "".join(suffix for role, suffix in _SUFFIXES.items() if role in roles and op is not ops.IMAGE_SIZE)
-
-    offsets = {index: arg for index, arg in enumerate(instr.args) if roles[index] == "offset"}
+def _image_header(draft: Draft, instr: ir.Instr) -> dict[int, Argument]:
+    """Small constant texel offsets and a gather's component go in a header. Gives the arguments that it holds."""
+    offsets = {index: arg for index, arg in enumerate(instr.args) if instr.attrs["roles"][index] == "offset"}
     small = [arg.number & 15 for arg in offsets.values() if isinstance(arg, ir.Const) and -8 <= arg.number < 8]
-    field = instr.attrs.get("component", 0) << 16
+    held: dict[int, Argument] = {}
+    field = instr.attrs.get("component", 0) << _GATHER_COMPONENT_SHIFT
     if len(small) == len(offsets) <= len(_TEXEL_OFFSET_SHIFTS):
         for index, number, shift in zip(offsets, small, _TEXEL_OFFSET_SHIFTS, strict=False):
-            arguments[index] = isa.HeaderField(shift, 4)
+            held[index] = isa.HeaderField(shift, 4)
             field |= number << shift
-    if field:
-        draft.add_header(field)
-    else:
-        arguments = dict.fromkeys(arguments, 0)
+    if not field:
+        return dict.fromkeys(held, 0)
+    draft.add_header(field)
+    return held
 
+
+def _image(e: Emitter, instr: ir.Instr) -> None:
+    roles, op = instr.attrs["roles"], instr.op
+    verb = _SAMPLER_MESSAGES.get(op) or _TYPED_MESSAGES[op]
+    verb += "".join(suffix for role, suffix in _SUFFIXES.items() if role in roles and op is not ops.IMAGE_SIZE)
+    draft = Draft(e)
+    arguments = _image_header(draft, instr)
     for index, arg in enumerate(instr.args):
         if roles[index] == "lod" and op in (ops.SAMPLE, ops.FETCH) and isinstance(arg, ir.Const) and arg.number == 0:
-            arguments[index], text = arg.bits, text.replace("_l", "_lz")
+            arguments[index], verb = arg.bits, verb.replace("_l", "_lz")
         elif index not in arguments and roles[index] not in ("image", "sampler"):
             arguments[index] = draft.add_value(arg)
-    names = [text, instr.attrs.get("operation"), instr.attrs["dim"]]
+    parameters = sum(isinstance(argument, isa.Parameter) for argument in arguments.values())
+
+    words = [verb, instr.attrs.get("operation"), instr.attrs["dim"]]
     for index, arg in enumerate(instr.args):
         if index not in arguments:
             arguments[index], name = draft.surface(arg)
-            names.append(name)
+            words.append(name)
 
     port = Port.SAMPLER if op in _SAMPLER_MESSAGES else Port.ATOMIC if op is ops.IMAGE_ATOMIC else Port.DATA_CACHE
-    # A sampler message holds 11 GRFs, which at SIMD16 is five parameters.
-    is_narrow = port is not Port.SAMPLER or sum(isinstance(found, isa.Parameter) for found in arguments.values()) > 5
-    in_order = [arguments[index] for index in range(len(roles))]
-    message = Message(
-        " ".join(filter(None, names)), port, Action.ORIGIN, in_order, instr, max_lanes=8 if is_narrow else 16
-    )
-    draft.send(message, _wanted(instr))
+    lanes = 16 if port is Port.SAMPLER and parameters <= _MAX_SIMD16_PARAMETERS else 8
+    text, in_order = " ".join(filter(None, words)), [arguments[index] for index in range(len(roles))]
+    draft.send(Message(text, port, Action.ORIGIN, in_order, instr, max_lanes=lanes), _wanted(instr))
 
 
 def _input_at(e: Emitter, instr: ir.Instr) -> None:

@@ -65,6 +65,16 @@ def test_constants_beyond_the_scalar_registers_are_set_again():
     assert code.metrics["registers"] <= 24
 
 
+def test_pushed_constants_give_way_to_many_inputs():
+    lines = [
+        f"%a{k}: f32 = input location={k + 2}\n%u{k}: f32 = load @settings offset={32 * k}\n"
+        f"%r{k}: f32 = fadd %a{k}, %u{k}\noutput %r{k} index={k}"
+        for k in range(80)
+    ]
+    (code,) = verified(shader("\n".join(lines), "vertex shader"))
+    assert "block read" in code.assembly
+
+
 def test_too_many_inputs_are_refused():
     lines = [f"%a{k}: f32 = input location={k + 2}\noutput %a{k} index={k}" for k in range(130)]
     with pytest.raises(UnsupportedError, match="inputs do not fit"):
