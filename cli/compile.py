@@ -77,7 +77,7 @@ def compile_shaders(
         configuration = (
             compiler.configure(knobs, read_text(pipeline), str(pipeline)) if pipeline else compiler.configure(knobs)
         )
-        shaders = find_shaders(paths)
+        shaders = find_shaders(paths, own=compiler.own_formats())
         if not shaders:
             raise UserError(f"no shaders in {', '.join(map(str, paths))}: looked for GLSL, .spv, .ll and .ir files")
         texts = [] if emit is Emit.stats else [emit.value]

@@ -7,10 +7,10 @@ import typer
 
 from ..reports.experiments.design import DEFAULT_CONSTRAINTS, PIPELINE, Axis, Design
 from ..reports.options import STYLES
-from ..support.errors import UnreachableError, unknown_name
+from ..support.errors import unknown_name
 from ..support.text import read_text
 from .context import open_tracker
-from .options import Affected, Cores, Only, Targets
+from .options import Affected, BuildDir, Cores, Only, Targets
 from .report_options import print_lines
 
 if TYPE_CHECKING:
@@ -48,6 +48,7 @@ def experiment(
     only: Only = None,
     affected: Affected = False,
     cores: Cores = None,
+    build_dir: BuildDir = None,
 ) -> None:
     """Measure knob values or pipeline files against a baseline, and recommend one.
 
@@ -62,11 +63,11 @@ def experiment(
     from ..reports.experiments.render import render_lines
     from ..tracker.experiments import analyse, get_experiment, runs_of, start_experiment
     from ..tracker.runs import side_name
-    from ..tracker.schema import RunState
-    from .measuring import selection_of, wait
+    from .measuring import check_done, selection_of, use_build_dir, wait
 
     tracker = open_tracker()
     if axes:
+        use_build_dir(tracker, build_dir, [tracker.repository.resolve(rev)])
         stored = start_experiment(
             tracker,
             Design(tuple(axes), objective, DEFAULT_CONSTRAINTS if rules is None else rules),
@@ -84,8 +85,7 @@ def experiment(
         return
 
     runs = wait(tracker, runs_of(stored), cores)
-    if failed := next((run for run in runs if run.state != RunState.DONE), None):
-        raise UnreachableError(f"run {failed.id} could not be finished: {failed.error}")
+    check_done(runs)
     # A stored experiment can be asked another question without being measured again.
     design = Design.from_json(stored.design)
     design = Design(design.axes, objective or design.objective, design.constraints if rules is None else rules)

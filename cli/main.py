@@ -8,6 +8,7 @@ import sys
 import typer
 
 from ..support.errors import UserError
+from .build import build
 from .compare import compare
 from .compile import compile_shaders
 from .demo import demo
@@ -33,6 +34,7 @@ def shaderdelta() -> None:
 app.command()(demo)
 app.command()(init)
 app.command()(run)
+app.command()(build)
 app.command(cls=ReportCommand)(compare)
 app.command()(experiment)
 app.command()(serve)

@@ -1,13 +1,18 @@
 """What `run`, `compare` and `demo` share: choosing shaders, waiting for runs, and saying what came of them."""
 
 import sys
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from pathlib import Path
 
 import typer
 
 from ..reports.wording import count_of
+from ..support.errors import UnreachableError, UserError
+from ..toolchains import default_cache_dir
 from ..toolchains.interface import usable_cores
 from ..tracker.comparisons import last_affected
+from ..tracker.facts import compile_time
+from ..tracker.git import Revision
 from ..tracker.history import History, Step
 from ..tracker.project import Tracker
 from ..tracker.runs import side_name
@@ -24,8 +29,24 @@ def selection_of(tracker: Tracker, only: Sequence[str] | None, affected: bool) -
     return Selection(only or (), last_affected(tracker) if affected else None)
 
 
+def use_build_dir(tracker: Tracker, folder: Path | None, revisions: Iterable[Revision]) -> None:
+    """Nobody knows which commit such a build came from, so it must not enter the history as one."""
+    if folder is None:
+        return
+    if not tracker.settings.build:
+        raise UserError("--build-dir needs a project with a [build] table")
+    if not folder.is_dir():
+        raise UserError(f"--build-dir {folder}: there is no such folder")
+    if not any(revision.worktree and not revision.patch for revision in revisions):
+        raise UserError("--build-dir stands for WORKTREE, so name that as the revision")
+    tracker.build_dir = folder.resolve()
+
+
 def wait(tracker: Tracker, runs: Sequence[Run], cores: int | None) -> list[Run]:
     """The same runs, once none is pending."""
+    if tracker.settings.build and not tracker.build_dir and any(run.state == RunState.PENDING for run in runs):
+        builds = "each worker's cache folder" if configured_broker() else default_cache_dir() / "builds"
+        print(f"Each commit is built first. The builds and their logs are in {builds}.", file=sys.stderr)
     try:
         with sigterm_as_ctrl_c(), ProgressDisplay() as display:
             finished = wait_for_runs(tracker, runs, configured_broker(), cores or usable_cores(), display.show)
@@ -40,6 +61,21 @@ def wait(tracker: Tracker, runs: Sequence[Run], cores: int | None) -> list[Run]:
             file=sys.stderr,
         )
     return [finished[run.id] for run in runs]
+
+
+def check_done(runs: Iterable[Run]) -> None:
+    """For runs that have been waited for, all of which are needed."""
+    for run in runs:
+        if run.state == RunState.BROKEN:
+            raise UserError(f"{side_name(run)} cannot be measured: {run.error}")
+        if run.state != RunState.DONE:
+            raise UnreachableError(f"run {run.id} could not be finished: {run.error}")
+
+
+def print_compile_time(before: Run | None, after: Run) -> None:
+    """On standard error, since a result reads the same each time that it is measured, and a time does not."""
+    if line := compile_time(before, after):
+        print(f"run {after.id} on {after.target}: {line}", file=sys.stderr)
 
 
 def steps_of(tracker: Tracker, runs: Collection[Run]) -> list[Step]:
@@ -61,6 +97,10 @@ def print_steps(steps: Sequence[Step]) -> None:
             print(heading)
         partial = f" (partial: {run.selection})" if run.selection else ""
         print(f"    run {run.id} on {run.target}{partial}: {_outcome(step)}".replace("\n", "\n        "))
+        if run.state == RunState.DONE and run.repeats > 1:
+            steady = f"Deterministic: {run.repeats} compiles agreed."
+            lines = f"NOT DETERMINISTIC: {run.unsteady}" if run.unsteady else steady
+            print("\n".join(f"        {printable(line)}" for line in lines.splitlines()))
 
 
 def _outcome(step: Step) -> str:

@@ -1,5 +1,6 @@
 """The flags that every command which measures has in common."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -16,6 +17,10 @@ Affected = Annotated[bool, typer.Option("--affected", help="Only the shaders tha
 Cores = Annotated[
     int | None,
     typer.Option("--jobs", "-j", min=1, max=1024, metavar="N", help="Compile N at once. The default is all cores."),
+]
+BuildDir = Annotated[
+    Path | None,
+    typer.Option("--build-dir", metavar="DIR", help="A build of your own, to measure as it is in place of WORKTREE."),
 ]
 Port = Annotated[
     int | None,

@@ -4,9 +4,10 @@ from importlib import resources
 from pathlib import Path
 
 from .find import find_shaders
+from .opaque import OwnFormats
 from .shader import Rejection, Shader
 
-__all__ = ["Rejection", "Shader", "bundled_corpus", "find_shaders"]
+__all__ = ["OwnFormats", "Rejection", "Shader", "bundled_corpus", "find_shaders"]
 
 
 def bundled_corpus() -> Path:

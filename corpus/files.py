@@ -69,15 +69,15 @@ def printable(path: Path | str) -> str:
     return os.fsencode(path).decode(errors="backslashreplace")
 
 
-def read_bytes(path: Path) -> bytes:
+def read_bytes(path: Path, limit: int = MAX_FILE_SIZE) -> bytes:
     try:
         status = path.stat()
         if stat.S_ISDIR(status.st_mode):
             raise Rejection("failed", "cannot read the folder")
         if not stat.S_ISREG(status.st_mode):
             raise Rejection("failed", "not a regular file")
-        if status.st_size > MAX_FILE_SIZE:
-            raise Rejection("unsupported", f"the file is larger than the limit of {MAX_FILE_SIZE >> 20} MiB")
+        if status.st_size > limit:
+            raise Rejection("unsupported", f"the file is larger than the limit of {limit >> 20} MiB")
         return path.read_bytes()
     except OSError as error:
         raise Rejection("failed", f"cannot read the file: {error.strerror}") from error

@@ -12,6 +12,7 @@ from pathlib import Path
 from ..support.text import decode
 from .files import format_of, has_shader_extension, printable, read_bytes
 from .glsl import gather
+from .opaque import OwnFormats
 from .records import RECORDS_FILE, file_hash, read_records
 from .shader import Format, Rejection, Shader
 from .walk import Found, walk
@@ -20,18 +21,24 @@ _SPIRV_MAGIC = bytes.fromhex("03022307")
 _SPIRV_SOURCES = ("glsl", "spvasm")
 
 
-def find_shaders(paths: Iterable[Path | str], base: Path = Path()) -> list[Shader]:
+def find_shaders(paths: Iterable[Path | str], base: Path = Path(), own: OwnFormats | None = None) -> list[Shader]:
     """The shaders in these files and folders, sorted by name.
 
     A name is the path as reached from its argument, and relative arguments start at `base`. A path that does not exist
     is a UserError. Any other fault becomes that shader's `rejection`.
     """
-    files = [_read(found) for found in walk(map(Path, paths), base) if found.path.name != RECORDS_FILE]
+    own = own or OwnFormats()
+    reached = [found for found in walk(map(Path, paths), base, own.claims) if found.path.name != RECORDS_FILE]
+    unread = [
+        shader for found in reached if own.claims(found.path) for shader in own.shaders(found.path, *_names(found))
+    ]
+    files = [_read(found) for found in reached if not own.claims(found.path)]
     included = {path for file in files for path in file.includes}
     files = [file for file in files if _is_shader(file, file.found.real in included)]
     binaries = _Binaries()
     shaders = [(file.found.real, binaries.shader_for(file)) for file in files]
-    return sorted((shader for real, shader in shaders if real not in binaries.joined), key=lambda shader: shader.name)
+    read = [shader for real, shader in shaders if real not in binaries.joined]
+    return sorted([*read, *unread], key=lambda shader: shader.name)
 
 
 @dataclass
@@ -42,9 +49,14 @@ class _File:
     has_main: bool = False
 
 
+def _names(found: Found) -> tuple[str, str]:
+    """The shader's and its app's."""
+    app = Path(os.path.abspath(found.path)).parent.name  # noqa: PTH100 (keeps the names of links)
+    return printable(found.name), printable(app)
+
+
 def _read(found: Found) -> _File:
-    name = printable(found.name)
-    app = printable(Path(os.path.abspath(found.path)).parent.name)  # noqa: PTH100 (keeps the names of links)
+    name, app = _names(found)
     try:
         format, data = _content(found.path)
         if format != "glsl":

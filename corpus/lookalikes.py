@@ -63,7 +63,7 @@ def _tokens(shader: Shader) -> Iterator[int]:
     if shader.format == "glsl":
         text = "\n".join(map(without_comments, GlslSource.unpack(shader.data).texts))
     else:
-        text = shader.name if shader.format == "rejected" else shader.data.decode("latin-1")
+        text = shader.name if shader.format in ("rejected", "opaque") else shader.data.decode("latin-1")
     if shader.format == "llvm":
         # Headers, attributes and metadata are the same in every file from one compiler.
         text = "\n".join(line for line in text.split("\n") if line[:1].isspace())

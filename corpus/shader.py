@@ -1,11 +1,11 @@
 """A shader as a value: all that a worker needs to compile it, with no reference to any file."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, Self, cast
 
-Format = Literal["spirv", "llvm", "ir", "glsl", "shader_test", "spvasm", "bitcode", "rejected"]
+Format = Literal["spirv", "llvm", "ir", "glsl", "shader_test", "spvasm", "bitcode", "raw", "opaque", "rejected"]
 
 
 class Rejection(Exception):
@@ -39,6 +39,12 @@ class Shader:
     def content_hash(self) -> str:
         """The shader's version: 64 hex digits that cover its content and includes, but not its name."""
         return hashlib.sha256(self.to_bytes()).hexdigest()
+
+    def renamed(self, name: str, app: str) -> Self:
+        """Neither copies nor hashes the data again, since one large file may be thousands of shards."""
+        shader = replace(self, name=name, app=app)
+        vars(shader)["content_hash"] = self.content_hash
+        return shader
 
     def to_bytes(self) -> bytes:
         """The content, for storing once under `content_hash`."""

@@ -2,7 +2,7 @@
 
 import os
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,7 +20,7 @@ class Found:
     named_by_user: bool
 
 
-def walk(arguments: Iterable[Path], base: Path) -> list[Found]:
+def walk(arguments: Iterable[Path], base: Path, also_wanted: Callable[[Path], bool]) -> list[Found]:
     """Follows links last, so that a file that is also reached without one keeps its own name."""
     pending = deque(_argument(name, base) for name in arguments)
     links: deque[Found] = deque()
@@ -39,7 +39,7 @@ def walk(arguments: Iterable[Path], base: Path) -> list[Found]:
             files.append(found)
             continue
         inside = []
-        for entry in filter(_is_wanted, entries):
+        for entry in (entry for entry in entries if _is_wanted(entry, also_wanted)):
             real = Path(os.path.realpath(entry)) if entry.is_symlink() else found.real / entry.name
             child = Found(found.name / entry.name, Path(entry), real, real in named)
             if not entry.is_symlink():
@@ -50,10 +50,11 @@ def walk(arguments: Iterable[Path], base: Path) -> list[Found]:
     return files
 
 
-def _is_wanted(entry: os.DirEntry[str]) -> bool:
+def _is_wanted(entry: os.DirEntry[str], also_wanted: Callable[[Path], bool]) -> bool:
     if entry.name.startswith("."):
         return False
-    return format_of(Path(entry.name)) is not None or os.path.isdir(entry)  # noqa: PTH112 (never raises)
+    name = Path(entry.name)
+    return format_of(name) is not None or also_wanted(name) or os.path.isdir(entry)  # noqa: PTH112 (never raises)
 
 
 def _argument(name: Path, base: Path) -> Found:

@@ -7,14 +7,26 @@ with open_toolchain("builtin", Settings(cache_dir=default_cache_dir())) as toolc
 """
 
 from .cache import default_cache_dir
-from .interface import Configuration, Description, Knob, Measurement, Settings, Toolchain, ToolchainError
+from .interface import (
+    BuildError,
+    Configuration,
+    Description,
+    Knob,
+    Measurement,
+    MissingProgramError,
+    Settings,
+    Toolchain,
+    ToolchainError,
+)
 from .registry import check_options, open_toolchain, toolchain_class, toolchain_names
 
 __all__ = [
+    "BuildError",
     "Configuration",
     "Description",
     "Knob",
     "Measurement",
+    "MissingProgramError",
     "Settings",
     "Toolchain",
     "ToolchainError",

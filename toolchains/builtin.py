@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import sys
+import time
 from collections import defaultdict
 from collections.abc import Collection, Generator, Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
@@ -130,7 +131,7 @@ class BuiltinToolchain(Toolchain):
         missing = [candidate for candidate in keys if candidate not in programs]
         batches = [missing] if missing else []
         while batches:
-            batch = batches.pop()
+            batch, started = batches.pop(), time.monotonic()
             try:
                 compiled = self._compile(order, module, batch)
             except Stopped as stopped:
@@ -140,8 +141,10 @@ class BuiltinToolchain(Toolchain):
                 else:
                     programs[batch[0]] = _failure(module, stopped.status, str(stopped))
                 continue
+            # Candidates that are compiled together share work, so none of them has a time of its own.
+            share = (time.monotonic() - started) / len(compiled[batch[0]]) if len(batch) == 1 else None
             for candidate in batch:
-                programs[candidate] = compiled[candidate]
+                programs[candidate] = [program | {"seconds": share} for program in compiled[candidate]]
                 self._cache.put(keys[candidate], compiled[candidate])
         return programs
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
-from ..corpus import Shader
+from ..corpus import OwnFormats, Shader
 from ..support.errors import UserError, unknown_name
 
 if TYPE_CHECKING:
@@ -19,6 +19,18 @@ Configuration = dict[str, Any]
 
 class ToolchainError(UserError):
     """The compiler as a whole cannot be used: it is missing, or it does not start."""
+
+
+class BuildError(ToolchainError):
+    """A commit does not build, or gives no compiler that works. That is a result, and no fault of the worker's."""
+
+
+class MissingProgramError(ToolchainError):
+    """This host lacks something that the project's commands need. Another host may have it."""
+
+    def __init__(self, program: str, message: str) -> None:
+        super().__init__(message)
+        self.program = program
 
 
 def usable_cores() -> int:
@@ -36,6 +48,7 @@ class Settings:
     time_limit: float = 120  # Seconds for one shader, configuration and target.
     memory_limit: int = 4 << 30  # Bytes of address space for each child.
     options: Mapping[str, Any] = field(default_factory=dict)  # The toolchain's own, from `check_options`.
+    folders: Mapping[str, Path] = field(default_factory=dict)  # A build's `source` and `build`.
 
 
 @dataclass(frozen=True)
@@ -95,6 +108,7 @@ class Measurement:
     blocks: Sequence[Mapping[str, Any]] | None = None
     trace: Sequence[Mapping[str, Any]] | None = None
     cached: bool = field(default=False, compare=False)
+    seconds: float | None = field(default=None, compare=False)  # Its share of the time that compiling took.
 
 
 class Toolchain(ABC):
@@ -102,6 +116,7 @@ class Toolchain(ABC):
 
     options_model: ClassVar["type[Options] | None"] = None
     default_target: ClassVar[str] = "default"  # For a project that names none.
+    assembly_is_free = True  # Whether emitting `asm` costs so little that every run should keep it.
 
     @abstractmethod
     def __init__(self, settings: Settings) -> None:
@@ -136,6 +151,10 @@ class Toolchain(ABC):
     def version(self, configuration: Configuration) -> str:
         """The exact version of the compiler that this configuration runs. A knob may choose among several."""
         return self.describe().version
+
+    def own_formats(self) -> OwnFormats:
+        """The files that belong to a corpus for this toolchain alone."""
+        return OwnFormats()
 
     def front_ends(self, formats: Collection[str]) -> dict[str, str]:
         """For each of these shader formats that needs a system tool, which one is installed here, or `none`.

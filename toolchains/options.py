@@ -54,6 +54,8 @@ class Options(BaseModel):
 def first_mistake(error: ValidationError) -> str:
     first = error.errors()[0]
     wanted = first["msg"].removeprefix("Value error, ").replace("Input should", "must")
+    if first["type"] == "value_error" and not first["loc"]:  # A check of the whole table says it all.
+        return wanted
     cause = _PLAINER_CAUSES.get(first["type"], f"{wanted}, not {first['input']!r}")
     key = ".".join(part for part in first["loc"] if isinstance(part, str))
     return f"'{key}' {cause}" if key else wanted

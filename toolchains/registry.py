@@ -12,6 +12,7 @@ _ENTRY_POINT_GROUP = "shaderdelta.toolchains"
 # Each is imported only when it is used.
 _OWN = {
     "builtin": "builtin:BuiltinToolchain",
+    "command": "command.toolchain:CommandToolchain",
     "llvm": "llvm.toolchain:LlvmToolchain",
     "radv": "radv.toolchain:RadvToolchain",
 }

@@ -13,6 +13,7 @@ from . import blobs
 from .blobs import value_hash
 from .compilers import Compiler
 from .database import Database, lock_project, now
+from .facts import record_facts
 from .runs import arrived_measurements, store_measurements
 from .schema import Batch, Blob, Job, JobState, Run, RunState
 
@@ -32,6 +33,7 @@ class WorkOrder:
     verify: bool
     configurations: list[Configuration]
     targets: list[str]
+    repeats: int = 1
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> "WorkOrder":
@@ -95,15 +97,16 @@ def _finish_some_runs(database: Database, batch: Batch) -> bool:
             session.execute(delete(Batch).where(Batch.id == batch.id))
             return False
         alike = [run for run in pending if run.inputs == pending[0].inputs]
+        record_facts(session, alike, batch.work_order.get("repeats", 1))
         store_measurements(session, alike, arrived_measurements(session, alike[0]))
         return True
 
 
-def abandon_batch(database: Database, batch_id: int, error: str) -> None:
-    """Fails its runs. Recording the missing shaders as failed would blame the commit for a fault of the service."""
+def abandon_batch(database: Database, batch_id: int, error: str, state: RunState = RunState.FAILED) -> None:
+    """Ends its runs. Recording the missing shaders as failed would blame the commit for a fault of the service."""
     with database.write() as session:
         if batch := session.get(Batch, batch_id):
             lock_project(session, batch.project_id)
-            failed = {"state": RunState.FAILED, "error": error, "finished_at": now(session)}
+            failed = {"state": state, "error": error, "finished_at": now(session)}
             session.execute(update(Run).where(Run.batch_id == batch_id).values(failed))
             session.execute(delete(Batch).where(Batch.id == batch_id))

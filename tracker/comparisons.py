@@ -14,6 +14,7 @@ from ..reports.metrics import MetricTable
 from ..support.errors import UserError
 from .blobs import value_hash
 from .database import upsert
+from .facts import notes_on
 from .project import Tracker, state_folder
 from .runs import layers_of, load_measurements
 from .schema import Run, RunState, StoredSummary
@@ -90,6 +91,10 @@ def compare_runs(
     if before.environment != after.environment:
         note = "not measured with the same installed tools or project settings as before."
         new = replace(new, notes=(*new.notes, note))
+    old, new = (
+        replace(side, notes=(*side.notes, *notes))
+        for side, notes in zip((old, new), notes_on(before, after), strict=True)
+    )
     return Comparison(old, new, table or tracker.metric_table)
 
 

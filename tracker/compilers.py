@@ -1,4 +1,4 @@
-"""Opens a toolchain on the installed compiler, or on a compiler's source as it was at some commit."""
+"""Opens a toolchain on the installed compiler, or on the compiler's source or build of some commit."""
 
 import base64
 import json
@@ -12,6 +12,8 @@ from typing import Any
 
 from .. import toolchains
 from ..toolchains import Toolchain, ToolchainError
+from ..toolchains.builds.recipe import Build
+from ..toolchains.builds.toolchain import BuiltToolchain
 from . import blobs
 from .database import Database
 from .schema import Blob
@@ -29,6 +31,7 @@ class Compiler:
     time_limit: float
     source: str | None = None  # The blob that holds its source. None means the installed one.
     options: dict[str, Any] = field(default_factory=dict)
+    build: dict[str, Any] | None = None  # The fields of a `Build`, where the compiler is built from a commit.
 
 
 def store_source(database: Database, files: Mapping[str, bytes]) -> str:
@@ -40,7 +43,7 @@ def store_source(database: Database, files: Mapping[str, bytes]) -> str:
 
 
 @contextmanager
-def open_compiler(database: Database, compiler: Compiler) -> Iterator[Toolchain]:
+def open_compiler(database: Database, compiler: Compiler, *, cached: bool = True) -> Iterator[Toolchain]:
     """The toolchain runs one compile at a time."""
     with ExitStack() as stack:
         checkout = None
@@ -50,17 +53,26 @@ def open_compiler(database: Database, compiler: Compiler) -> Iterator[Toolchain]
         settings = toolchains.Settings(
             checkout=checkout,
             compiler_folder=_FOLDER,
-            cache_dir=toolchains.default_cache_dir(),
+            cache_dir=toolchains.default_cache_dir() if cached else None,
             jobs=1,
             time_limit=compiler.time_limit,
             options=compiler.options,
         )
-        yield stack.enter_context(toolchains.open_toolchain(compiler.toolchain, settings))
+        if compiler.build:
+            build = Build(**compiler.build)
+            yield stack.enter_context(BuiltToolchain(settings, compiler.toolchain, build, _diff(database, build.patch)))
+        else:
+            yield stack.enter_context(toolchains.open_toolchain(compiler.toolchain, settings))
 
 
 def without_temporary_paths(error: str) -> str:
     """A traceback names the folder that the source was unpacked in, which would make one fault differ each time."""
     return _TEMPORARY_PATH.sub("", error) if _TEMPORARY_PREFIX in error else error
+
+
+def _diff(database: Database, patch: str | None) -> bytes | None:
+    with database.read() as session:
+        return blobs.get(session, Blob, [patch])[patch] if patch else None
 
 
 def _unpack(database: Database, source: str, folder: Path) -> None:

@@ -46,6 +46,16 @@ class Repository:
             raise UserError(f"{path}: {cause}")
         self._prefix = os.fsdecode(found.stdout).removesuffix("\n")
 
+    @property
+    def prefix(self) -> str:
+        """The way from the top of the checkout to `path`."""
+        return self._prefix
+
+    def root(self) -> Path:
+        """What another repository fetches from: the top of the checkout, or the bare repository."""
+        question = "--show-toplevel" if self.has_checkout() else "--absolute-git-dir"
+        return Path(os.fsdecode(self._run("rev-parse", question)).removesuffix("\n"))
+
     def has_checkout(self) -> bool:
         return self._run("rev-parse", "--is-inside-work-tree").strip() == b"true"
 

@@ -6,7 +6,7 @@ its lease, or that got the same message twice, changes nothing.
 
 import json
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import zstandard
@@ -16,6 +16,7 @@ from sqlalchemy.orm import Session
 from . import blobs
 from .batches import WorkOrder, abandon_batch, finish_complete_batches
 from .database import Database, now, upsert
+from .facts import Facts
 from .schema import Assembly, Batch, Job, JobResult, JobState, Worker
 
 LEASE_SECONDS = 20.0
@@ -79,6 +80,7 @@ def complete(
     held: Claim,
     results: Mapping[str, Sequence[Mapping[str, Any]]],
     assemblies: Mapping[str, bytes],
+    facts: Mapping[str, Facts] | None = None,
 ) -> bool:
     """Stores rows as `Measurements.from_rows` takes them, by `Run.inputs`, unless the job has passed to another."""
     packed = {inputs: zstandard.compress(json.dumps(rows).encode()) for inputs, rows in results.items()}
@@ -86,7 +88,9 @@ def complete(
         done = _update_held(held).values(state=JobState.DONE, lease_until=None, error=None)
         if session.scalar(done.returning(Job.id)) is None:
             return False
-        session.add_all(JobResult(job_id=held.job_id, inputs=inputs, data=data) for inputs, data in packed.items())
+        for inputs, data in packed.items():
+            found = asdict(facts[inputs]) if facts else None
+            session.add(JobResult(job_id=held.job_id, inputs=inputs, data=data, facts=found))
         blobs.put(session, Assembly, assemblies)
         _record_worker(session, held.worker, jobs_done=1)
     finish_complete_batches(database)

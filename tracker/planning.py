@@ -2,13 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from ..reports.experiments.design import PIPELINE
 from ..support.errors import UserError
 from ..support.text import decode
 from ..toolchains import Configuration, Description, Toolchain, ToolchainError
+from .builds import BuildPlanner
 from .compilers import Compiler, open_compiler, store_source, without_temporary_paths
 from .git import WORKTREE, Repository, Revision
 from .patched_trees import readable_revisions
@@ -43,8 +44,13 @@ class Broken:
 def plan(tracker: Tracker, requests: Sequence[Request]) -> list[Plan | Broken]:
     """A mistake of the user's is raised. One in a commit is returned, so that the rest of a range goes on."""
     settings = tracker.settings
+    if settings.build:
+        builds = BuildPlanner(tracker)
+        return [_plan_build(tracker, builds, request) for request in requests]
     repository, revisions = readable_revisions(tracker, [request.revision for request in requests])
     pipelines = repository.read_file(revisions, settings.pipeline)
+    if settings.toolchain == "command":  # What the project's commands are given never comes from a commit.
+        pipelines = [None] * len(requests)
     by_compiler: dict[str | None, list[int]] = defaultdict(list)
     for index, revision in enumerate(revisions):
         by_compiler[settings.compiler and repository.folder_id(revision, settings.compiler)] += [index]
@@ -61,6 +67,13 @@ def plan(tracker: Tracker, requests: Sequence[Request]) -> list[Plan | Broken]:
                 raise
             plans |= {index: Broken(requests[index], without_temporary_paths(str(error))) for index in indices}
     return [plans[index] for index in range(len(requests))]
+
+
+def _plan_build(tracker: Tracker, builds: BuildPlanner, request: Request) -> Plan | Broken:
+    settings, build = tracker.settings, builds.build_for(request.revision, request.knobs)
+    compiler = Compiler(settings.toolchain, settings.time_limit, options=settings.options, build=asdict(build))
+    with open_compiler(tracker.database, compiler) as toolchain:
+        return _configure(tracker, toolchain, compiler, request, None)
 
 
 def _compiler(tracker: Tracker, repository: Repository, revision: Revision, folder_id: str | None) -> Compiler:

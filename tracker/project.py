@@ -27,6 +27,7 @@ class Tracker:
     metric_table: MetricTable
     database: Database
     project_id: int
+    build_dir: Path | None = None  # The user's own build, which then stands for WORKTREE.
 
     @classmethod
     def open(cls, settings_file: Path) -> "Tracker":

@@ -7,14 +7,16 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from ..support.errors import unknown_name
+from ..toolchains.builds.recipe import Recipe
 from .batches import WorkOrder, create_batch, keep_order
 from .blobs import value_hash
 from .commits import record_commits
 from .database import lock_project, now
+from .facts import share_facts
 from .planning import Broken, Plan, Request, plan
 from .project import Tracker
 from .runs import layers_of, mark_done
-from .schema import Commit, Run, RunState
+from .schema import Batch, Commit, Run, RunState
 from .shaders import CorpusVersion, Selection, store_corpus
 
 # More would share more of each shader's work, but the runs of a batch all finish together.
@@ -28,9 +30,12 @@ def request_runs(
     selection: Selection,
     *,
     retry_timeouts: bool = False,
+    repeats: int = 1,
 ) -> list[dict[str, Run]]:
     """For each request, its run on each target. Asking twice gives the same runs, finished or not."""
-    return schedule(tracker, plan(tracker, requests), targets, selection, retry_timeouts=retry_timeouts)
+    return schedule(
+        tracker, plan(tracker, requests), targets, selection, retry_timeouts=retry_timeouts, repeats=repeats
+    )
 
 
 def schedule(
@@ -41,6 +46,7 @@ def schedule(
     *,
     retry_timeouts: bool = False,
     verify: bool = False,
+    repeats: int = 1,
 ) -> list[dict[str, Run]]:
     """`request_runs` for what is planned already. With `verify`, the runs verify whatever the project's settings."""
     _check_targets(plans, targets)
@@ -49,7 +55,7 @@ def schedule(
 
     with tracker.database.write() as session:
         lock_project(session, tracker.project_id)
-        scheduler = _Scheduler(tracker, session, corpus, retry_timeouts, verify or tracker.settings.verify)
+        scheduler = _Scheduler(tracker, session, corpus, retry_timeouts, verify or tracker.settings.verify, repeats)
         runs = [
             {target: scheduler.run_for(each, commit_ids[each.request.revision.sha], target) for target in targets}
             for each in plans
@@ -71,7 +77,13 @@ class _Scheduler:
     """Works inside one transaction, which holds the project's lock."""
 
     def __init__(
-        self, tracker: Tracker, session: Session, corpus: CorpusVersion, retry_timeouts: bool, verify: bool
+        self,
+        tracker: Tracker,
+        session: Session,
+        corpus: CorpusVersion,
+        retry_timeouts: bool,
+        verify: bool,
+        repeats: int,
     ) -> None:
         self._tracker = tracker
         self._session = session
@@ -79,6 +91,7 @@ class _Scheduler:
         self._corpus = corpus
         self._retry_timeouts = retry_timeouts
         self._verify = verify
+        self._repeats = repeats
         self._unmeasured: list[tuple[Plan, Run]] = []
 
     def run_for(self, planned: Plan | Broken, commit_id: int, target: str) -> Run:
@@ -119,11 +132,14 @@ class _Scheduler:
             verify=self._verify,
             configurations=[planned.configuration for planned in plans],
             targets=list(targets),
+            repeats=self._repeats,
         )
 
     def _find_or_add(self, planned: Plan | Broken, commit_id: int, target: str) -> Run:
         settings, request = self._tracker.settings, planned.request
         installed = planned.description.fingerprint if planned.description and not settings.compiler else None
+        if settings.build:  # The compiler comes with the commit, and only the commands are installed.
+            installed = value_hash(Recipe.read(settings.build).identity(), settings.options)
         tools = (settings.toolchain, installed, sorted(set(self._corpus.front_ends.values())))
         environment = value_hash(*tools, self._verify, settings.tracked_paths)
         inputs = self._order([planned], [target]).inputs(0, target) if isinstance(planned, Plan) else None
@@ -160,16 +176,24 @@ class _Scheduler:
         return run
 
     def _needs_work(self, run: Run) -> bool:
+        if run.state == RunState.BROKEN:  # It did not build, and the cause may have been the worker's.
+            return self._retry_timeouts
         if run.state == RunState.DONE:
-            return self._retry_timeouts and run.timeouts > 0
-        return run.batch_id is None
+            return self._repeats > 1 or (self._retry_timeouts and run.timeouts > 0)
+        return (
+            run.batch_id is None
+            or self._session.get_one(Batch, run.batch_id).work_order.get("repeats", 1) < self._repeats
+        )
 
     def _share_work(self, run: Run) -> bool:
         """Takes the measurements of a run with the same inputs, or joins its batch. A timeout is never passed on."""
+        if self._repeats > 1:
+            return False
         same = select(Run).where(Run.project_id == run.project_id, Run.inputs == run.inputs).limit(1)
         done = self._session.scalar(same.where(Run.state == RunState.DONE, Run.timeouts == 0))
         if done and (stored := layers_of(done)):
             mark_done(self._session, run, stored, timeouts=0)
+            share_facts(run, done)
             return True
         pending = self._session.scalar(same.where(Run.batch_id.is_not(None)))
         if pending and pending.batch_id:

@@ -13,7 +13,7 @@ BigId = BigInteger().with_variant(Integer(), "sqlite")
 class RunState(StrEnum):
     PENDING = "pending"
     DONE = "done"
-    BROKEN = "broken"  # The commit's pipeline file or compiler does not work. That is a result, and final.
+    BROKEN = "broken"  # The commit does not build, or its pipeline file or compiler does not work. That is a result.
     FAILED = "failed"  # A job used up its attempts. Asking for the run again queues it again.
     CANCELLED = "cancelled"  # The same, but somebody stopped it, so the watcher leaves it alone.
 
@@ -193,6 +193,10 @@ class Run(Base):
     state: Mapped[RunState]
     error: Mapped[str | None]
     timeouts: Mapped[int] = mapped_column(default=0)
+    version: Mapped[str | None]  # The compiler's.
+    compile_seconds: Mapped[float | None]  # Null where any result came from a cache or from another run.
+    repeats: Mapped[int] = mapped_column(default=1, server_default="1")
+    unsteady: Mapped[str | None]  # A line that counts the programs which differed between repeats, then examples.
     batch_id: Mapped[int | None] = mapped_column(ForeignKey("batches.id", ondelete="SET NULL"), index=True)
     snapshot_id: Mapped[int | None] = mapped_column(ForeignKey("layers.id"))
     delta_id: Mapped[int | None] = mapped_column(ForeignKey("layers.id"))
@@ -234,6 +238,7 @@ class JobResult(Base):
     job_id: Mapped[int] = mapped_column(BigId, ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True)
     inputs: Mapped[str] = mapped_column(primary_key=True)
     data: Mapped[bytes]
+    facts: Mapped[dict[str, Any] | None]
 
 
 class Worker(Base):

@@ -10,6 +10,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from ..support.errors import UserError, unknown_name
 from ..support.text import read_text
 from ..toolchains import check_options, toolchain_class, toolchain_names
+from ..toolchains.builds.recipe import Recipe
 from ..toolchains.options import Line, first_mistake
 
 FILE_NAME = "shaderdelta.toml"
@@ -51,6 +52,7 @@ class Settings(BaseModel):
     public: Annotated[list[Line], BeforeValidator(_as_globs)] = []
     time_limit: Annotated[float, Field(gt=0, le=86_400)] = 120
     metrics: dict[str, Any] = {}
+    build: dict[str, Any] | None = None
 
     @property
     def options(self) -> dict[str, Any]:
@@ -60,6 +62,8 @@ class Settings(BaseModel):
     @property
     def tracked_paths(self) -> list[str]:
         """What is read from the repository at each commit."""
+        if self.build:
+            return Recipe.read(self.build).paths
         return [self.pipeline, self.compiler] if self.compiler else [self.pipeline]
 
 
@@ -82,7 +86,7 @@ def read_settings(path: Path) -> Settings:
 
 
 def _checked(keys: dict[str, Any], folder: Path) -> Settings:
-    tables = {}
+    tables = {"build": _build_table(keys, folder)} if "build" in keys else {}
     for key in keys:
         if key not in Settings.model_fields:
             tables[key] = _toolchain_table(key, keys[key], folder)
@@ -97,11 +101,27 @@ def _checked(keys: dict[str, Any], folder: Path) -> Settings:
     return settings.model_copy(update={"targets": [toolchain_class(settings.toolchain).default_target]})
 
 
+def _build_table(keys: dict[str, Any], folder: Path) -> dict[str, Any]:
+    if not isinstance(keys["build"], dict):
+        raise UserError("'build' must be a table: write [build], and under it command = \"...\"")
+    if keys.get("toolchain", "builtin") == "builtin":
+        raise UserError('[build] needs another toolchain, such as toolchain = "command"')
+    try:
+        recipe = Recipe.read(keys["build"], folder)
+    except UserError as error:
+        raise UserError(f"in [build]: {error}") from error
+    commands = keys.get("command")
+    others = commands.get("knobs") if isinstance(commands, dict) else None
+    if isinstance(others, dict) and (twice := recipe.knobs.keys() & others):
+        raise UserError(f"the knob {min(twice)} is declared in both [build] and [command]")
+    return recipe.model_dump(mode="json", exclude_unset=True)
+
+
 def _toolchain_table(name: str, table: Any, folder: Path) -> dict[str, Any]:
     if not isinstance(table, dict):
         raise unknown_name("key", name, Settings.model_fields)
     if name not in (names := toolchain_names()):
-        raise unknown_name("table" if table else "toolchain", name, [*names, "metrics"] if table else names)
+        raise unknown_name("table" if table else "toolchain", name, [*names, "metrics", "build"] if table else names)
     try:
         return check_options(name, table, folder)
     except UserError as error:

@@ -69,17 +69,27 @@ class CorpusVersion:
 
 def project_shaders(tracker: Tracker) -> list[Shader]:
     """Shaders are named from their corpus folder, or from the folder that holds them all where there are several."""
+    paths, base = _corpus_paths(tracker), corpus_folder(tracker)
+    with open_toolchain(tracker.settings.toolchain, Settings(options=tracker.settings.options)) as toolchain:
+        shaders = find_shaders([path.relative_to(base) for path in paths], base, toolchain.own_formats())
+    if not shaders:
+        raise UserError(f"there are no shaders in {', '.join(map(str, paths))}. Set `corpus` in {FILE_NAME}.")
+    return shaders
+
+
+def corpus_folder(tracker: Tracker) -> Path:
+    """Where shaders' names start."""
+    return Path(os.path.commonpath([path if path.is_dir() else path.parent for path in _corpus_paths(tracker)]))
+
+
+def _corpus_paths(tracker: Tracker) -> list[Path]:
     if tracker.settings.corpus is None:
-        return find_shaders(["."], bundled_corpus())
+        return [bundled_corpus()]
     paths = [Path(os.path.normpath(tracker.path(entry))) for entry in tracker.settings.corpus]
     for entry, path in zip(tracker.settings.corpus, paths, strict=True):
         if not os.path.exists(path):  # noqa: PTH110  Path.exists raises where a parent is closed to us.
             raise UserError(f"{tracker.folder / FILE_NAME}: the corpus '{entry}' does not exist")
-    base = Path(os.path.commonpath([path if path.is_dir() else path.parent for path in paths]))
-    shaders = find_shaders([path.relative_to(base) for path in paths], base)
-    if not shaders:
-        raise UserError(f"there are no shaders in {', '.join(map(str, paths))}. Set `corpus` in {FILE_NAME}.")
-    return shaders
+    return paths
 
 
 def store_corpus(tracker: Tracker, selection: Selection) -> CorpusVersion:
@@ -93,8 +103,9 @@ def store_corpus(tracker: Tracker, selection: Selection) -> CorpusVersion:
     with tracker.database.read() as session:
         is_new = bool(blobs.missing(session, Blob, [version]))
     if is_new:
-        for start in range(0, len(shaders), _SHADERS_PER_TRANSACTION):
-            some = shaders[start : start + _SHADERS_PER_TRANSACTION]
+        distinct = list({shader.content_hash: shader for shader in shaders}.values())
+        for start in range(0, len(distinct), _SHADERS_PER_TRANSACTION):
+            some = distinct[start : start + _SHADERS_PER_TRANSACTION]
             with tracker.database.write() as session:
                 blobs.put(session, Blob, {shader.content_hash: shader.to_bytes() for shader in some})
         # Last, so that a list in the database vouches for all of its shaders.
@@ -113,4 +124,5 @@ def load_listing(database: Database, corpus: str) -> list[ListedShader]:
 def load_shaders(database: Database, listed: Sequence[ListedShader]) -> list[Shader]:
     with database.read() as session:
         contents = blobs.get(session, Blob, {shader.content_hash for shader in listed})
-    return [Shader.from_bytes(name, app, contents[content_hash]) for name, app, content_hash in listed]
+    distinct = {content_hash: Shader.from_bytes("", "", content) for content_hash, content in contents.items()}
+    return [distinct[content_hash].renamed(name, app) for name, app, content_hash in listed]

@@ -10,9 +10,12 @@ from contextlib import suppress
 from typing import Self
 
 from ..support.errors import UnreachableError, UserError
+from ..toolchains import BuildError
 from ..tracker import jobs
+from ..tracker.batches import abandon_batch
 from ..tracker.database import Database
 from ..tracker.jobs import Claim
+from ..tracker.schema import RunState
 from .bench import Bench, UnsuitableError
 
 Announce = Callable[[Sequence[int]], None]
@@ -91,6 +94,9 @@ class Executor:
     def _hand_back(self, held: Claim, error: Exception) -> None:
         if self.stopping.is_set():
             jobs.release(self._database, held)
+        elif isinstance(error, BuildError):
+            _log.info("job %d: %s", held.job_id, error)
+            abandon_batch(self._database, held.batch_id, str(error), RunState.BROKEN)
         elif isinstance(error, UnsuitableError):
             _log.info("declined job %d: %s", held.job_id, error)
             with self._lock:

@@ -1,0 +1,64 @@
+"""The `[build]` table of shaderdelta.toml, and one build as any host can carry it out."""
+
+import hashlib
+import os
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field
+
+from ..cache import cache_key
+from ..options import Line
+from ..scripts.knobs import KnobValue, Script, Scripts
+
+_LIBRARIES = (".so", ".dylib")
+
+
+class Recipe(Scripts):
+    command: Script
+    remote: Line | None = None
+    paths: Annotated[list[Line], BeforeValidator(lambda paths: [paths] if isinstance(paths, str) else paths)] = Field(
+        default_factory=lambda: ["."], min_length=1
+    )
+    time_limit: Annotated[float, Field(gt=0, le=7 * 86_400)] = 6 * 3600
+    folders: Annotated[int, Field(ge=1, le=64)] = 1
+    follows_knobs: bool = False
+
+    def commands(self) -> dict[str, tuple[str, Collection[str]]]:
+        return {"command": (self.command, ())}
+
+
+@dataclass(frozen=True)
+class Build:
+    """Plain JSON, as part of a job. Nothing in it that runs comes from the commit or the patch."""
+
+    recipe: dict[str, Any]
+    remotes: list[str]  # Where to fetch the commit: from the first that has it.
+    prefix: str  # The folder of the repository that the project tracks.
+    commit: str
+    patch: str | None  # Names a diff to apply to the commit.
+    content: str  # Hashes the files under the recipe's `paths`. Commits that agree there share one build.
+    knobs: Mapping[str, KnobValue]
+    # A build that the user already has, with its checkout. Nothing is then fetched, built or written.
+    existing: Mapping[str, str] | None = None
+
+    def identity(self) -> str:
+        """Equal for builds that give the same compiler. It reads files of this host, which may differ from others'."""
+        existing = self.existing and folder_stamp(Path(self.existing["build"]))
+        return cache_key(Recipe.read(self.recipe).identity(), self.content, self.knobs, existing)
+
+
+def folder_stamp(folder: Path, *, programs_only: bool = False) -> str:
+    """Changes whenever a file in the folder does. It reads no file, since a build may have gigabytes."""
+    stamp = hashlib.sha256(os.fsencode(folder))
+    for parent, folders, files in os.walk(folder):
+        folders[:] = sorted(name for name in folders if not name.startswith(".") and name != "__pycache__")
+        for path in (Path(parent, name) for name in sorted(files) if not name.startswith(".")):
+            with suppress(OSError):
+                status = path.stat()
+                if not programs_only or status.st_mode & 0o100 or set(path.suffixes).intersection(_LIBRARIES):
+                    stamp.update(b"%s %d %d\0" % (os.fsencode(path), status.st_size, status.st_mtime_ns))
+    return stamp.hexdigest()

@@ -1,0 +1,159 @@
+"""Wraps any toolchain so that it runs the compiler of one build. Nothing is built until something is measured."""
+
+import re
+from collections.abc import Collection, Generator, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from ...corpus import Shader
+from ...support.errors import UserError, unknown_name
+from ..cache import cache_key, default_cache_dir
+from ..command.options import CommandOptions
+from ..interface import (
+    BuildError,
+    Configuration,
+    Description,
+    Measurement,
+    MissingProgramError,
+    Settings,
+    Toolchain,
+    ToolchainError,
+)
+from ..registry import open_toolchain, toolchain_class
+from ..scripts.shell import Shell
+from .folders import BuildFolders
+from .recipe import Build, Recipe, folder_stamp
+
+
+class BuiltToolchain(Toolchain):
+    """A configuration's `knobs` are as they were asked for. Most toolchains can only judge them once they are built."""
+
+    def __init__(self, settings: Settings, name: str, build: Build, diff: bytes | None = None) -> None:
+        # The wrapped toolchain's cache may not tell two builds in one folder apart.
+        self._settings = replace(settings, cache_dir=None)
+        self._name, self._build = name, build
+        self._recipe = Recipe.read(build.recipe)
+        self._commands = CommandOptions.read(settings.options) if name == "command" else None
+        self._shell = Shell()
+        self._folders = BuildFolders(default_cache_dir(), build, diff, self._shell)
+        self._stamp = self._existing_stamp()
+        self._open: set[Toolchain] = set()
+        self._versions: dict[str, str] = {}
+        self.assembly_is_free = toolchain_class(name).assembly_is_free
+
+    @property
+    def log(self) -> Path | None:
+        """This host's log of the build, if it has one."""
+        return self._folders.log if self._folders.log.exists() else None
+
+    def describe(self) -> Description:
+        options = self._commands.identity() if self._commands else self._settings.options
+        knobs = [*self._recipe.described_knobs(), *(self._commands.described_knobs() if self._commands else ())]
+        fingerprint = cache_key(self._build.identity(), options)
+        return Description(
+            fingerprint,
+            [toolchain_class(self._name).default_target],
+            knobs,
+            any_target=True,
+            emits=self._commands.dumps if self._commands else (),
+        )
+
+    def configure(
+        self, knobs: Mapping[str, object], pipeline: str | None = None, pipeline_name: str = "pipeline.toml"
+    ) -> Configuration:
+        """The build's own knobs are settled already, and are here only to be recorded."""
+        if pipeline is not None:
+            raise UserError(f"{pipeline_name}: a project with a [build] has no pipeline files. Use knobs instead.")
+        others = {name: value for name, value in knobs.items() if name not in self._build.knobs}
+        if self._commands:
+            for name in others.keys() - self._commands.knobs.keys():
+                raise unknown_name("knob", name, [*self._build.knobs, *self._commands.knobs])
+            others = dict(self._commands.knob_values(others))
+        return {"knobs": {**self._build.knobs, **others}}
+
+    def measure(
+        self,
+        shaders: Iterable[Shader],
+        configurations: Sequence[Configuration],
+        targets: Sequence[str],
+        *,
+        verify: bool = False,
+        emit: Collection[str] = (),
+    ) -> Generator[list[Measurement], None, None]:
+        with self._opened() as toolchain:
+            own = [self._configured(toolchain, configuration, targets) for configuration in configurations]
+            # All at once, or a caller that stops early would keep the folder locked.
+            measured = list(toolchain.measure(shaders, own, targets, verify=verify, emit=emit))
+        yield from measured
+
+    def version(self, configuration: Configuration) -> str:
+        if cache_key(configuration) not in self._versions:
+            with self._opened() as toolchain:
+                self._configured(toolchain, configuration, [])
+        return self._versions[cache_key(configuration)]
+
+    def front_ends(self, formats: Collection[str]) -> dict[str, str]:
+        with open_toolchain(self._name, self._settings) as toolchain:
+            return toolchain.front_ends(formats)
+
+    @contextmanager
+    def folders(self) -> Iterator[dict[str, Path]]:
+        """The `source` and `build` folders, once the build is in them."""
+        if self._build.existing is None:
+            with self._folders.built() as folders:
+                yield folders
+            return
+        yield {name: Path(path) for name, path in self._build.existing.items()}
+        if self._existing_stamp() != self._stamp:
+            raise ToolchainError(f"{self._build.existing['build']} was rebuilt while it was being measured")
+
+    def close(self) -> None:
+        self._shell.close()
+        for toolchain in list(self._open):
+            toolchain.close()
+
+    @contextmanager
+    def _opened(self) -> Iterator[Toolchain]:
+        """For one call only. A compiler left running would not notice that its folder holds another build by now."""
+        with self.folders() as folders:
+            options = self._settings.options
+            if not self._commands:
+                options = {key: _with_folders(value, folders) for key, value in options.items()}
+            with open_toolchain(self._name, replace(self._settings, options=options, folders=folders)) as toolchain:
+                self._open.add(toolchain)
+                try:
+                    self._shell.pause(0)
+                    yield toolchain
+                except MissingProgramError as error:
+                    if error.program.startswith(("$BUILD", "$SOURCE")):
+                        raise BuildError(f"it builds, but {error}") from error
+                    raise
+                finally:
+                    self._open.remove(toolchain)
+
+    def _configured(self, toolchain: Toolchain, configuration: Configuration, targets: Sequence[str]) -> Configuration:
+        knobs = {name: value for name, value in configuration["knobs"].items() if name not in self._build.knobs}
+        try:
+            own = toolchain.configure(knobs)
+            if targets:
+                toolchain.describe().check_targets(targets)
+            version = "" if self._commands and not self._commands.version else toolchain.version(own)
+        except MissingProgramError:
+            raise
+        except UserError as error:
+            self._shell.pause(0)  # Being closed is no fault of the commit's.
+            raise BuildError(f"it builds, but {error}") from error
+        by_hand = f" (built by hand in {self._build.existing['build']})" if self._build.existing else ""
+        self._versions[cache_key(configuration)] = (version or f"source {self._build.content[:12]}") + by_hand
+        return own
+
+    def _existing_stamp(self) -> str | None:
+        existing = self._build.existing
+        return folder_stamp(Path(existing["build"]), programs_only=True) if existing else None
+
+
+def _with_folders(option: object, folders: Mapping[str, Path]) -> object:
+    if not isinstance(option, str):
+        return option
+    return re.sub(r"^\{(build|source)\}", lambda placeholder: str(folders[placeholder[1]]), option)

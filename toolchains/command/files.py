@@ -1,0 +1,32 @@
+"""Turns shaders back into files, for a compiler that reads them from disk."""
+
+import re
+from pathlib import Path, PurePosixPath
+
+from ...corpus import Shader
+from ...corpus.glsl import GlslSource
+from ...corpus.opaque import split_shard_name
+
+
+def file_name(shader: Shader) -> str:
+    """Where the shader's file goes in a folder: under its own name, where that stays inside."""
+    name = split_shard_name(shader.name)[0] if shader.format == "opaque" else shader.name
+    if shader.format == "spirv" and not name.lower().endswith((".spv", ".spirv")):
+        name += ".spv"  # It is named after the source beside it.
+    return "/".join("__" if part == ".." else part for part in PurePosixPath(name).parts if part.strip("/"))
+
+
+def write_shader(shader: Shader, folder: Path) -> None:
+    path = folder / file_name(shader)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if shader.format != "glsl":
+        path.write_bytes(shader.data)
+        return
+    # A gathered source names its includes by number. Each becomes a file beside the shader.
+    for number, text in enumerate(GlslSource.unpack(shader.data).texts):
+        linked = re.sub(r'#include "(\d+)"', lambda include: f'#include "{_include(path, int(include[1]))}"', text)
+        path.with_name(_include(path, number)).write_bytes(linked.encode())
+
+
+def _include(shader: Path, number: int) -> str:
+    return f"{shader.name}.{number}.h" if number else shader.name

@@ -1,0 +1,153 @@
+"""The knobs that a project declares for its own commands, and what else those commands have in common."""
+
+import hashlib
+import re
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, Field, StrictBool, StrictInt, StrictStr, ValidationInfo, model_validator
+
+from ...support.errors import UserError, unknown_name
+from ..interface import Knob
+from ..options import FilePath, Options
+from .placeholders import InFolder, Value, check_placeholders, fill, placeholders
+
+KnobValue = bool | int | str
+
+FOLDERS = {"build": "BUILD", "source": "SOURCE", "project": "PROJECT"}
+"""The placeholder of each folder, and the shell variable that it becomes."""
+
+_RESERVED = (*FOLDERS, "target", "shader", "shaders", "output", "start", "stop", "entry", "pipeline")
+_BOOLEANS = {"true": True, "false": False, "1": True, "0": False}
+_PROJECT_FILE = re.compile(r"\{project\}[\"']?/([^\s\"';|&<>(){}]+)")
+
+
+def _variable_name(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII) or name in (*FOLDERS.values(), "CORPUS", "OUTPUT"):
+        raise ValueError("must be a name for an environment variable, other than those of the folders")
+    return name
+
+
+def _knob_name(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z_][\w.-]*", name, re.ASCII) or name in _RESERVED:
+        raise ValueError("must be a word that is not a placeholder already")
+    return name
+
+
+Text = Annotated[str, Field(pattern=r"^[^\x00]*$")]
+Script = Annotated[str, Field(pattern=r"^[^\x00]+$", max_length=32_000)]
+Variable = Annotated[str, AfterValidator(_variable_name)]
+
+
+class DeclaredKnob(Options):
+    """Its type is that of its default."""
+
+    default: StrictBool | StrictInt | StrictStr
+    help: str = ""
+    variable: Variable | None = None
+    choices: list[str] | None = None
+    minimum: int | None = None
+    maximum: int | None = None
+
+    def typed(self, name: str, given: object) -> KnobValue:
+        text = str(given)
+        if isinstance(self.default, bool):
+            if text.lower() not in _BOOLEANS:
+                raise UserError(f"the knob {name} must be true or false, not '{text}'")
+            return _BOOLEANS[text.lower()]
+        if isinstance(self.default, int):
+            return self._in_range(name, text)
+        if self.choices and text not in self.choices:
+            raise unknown_name(f"value of {name}", text, self.choices)
+        if not text.isprintable():
+            raise UserError(f"the knob {name} must be one line of text")
+        return text
+
+    def _in_range(self, name: str, text: str) -> int:
+        if not re.fullmatch(r"[+-]?[0-9]{1,30}", text):
+            raise UserError(f"the knob {name} must be a whole number, not '{text}'")
+        if self.minimum is not None and int(text) < self.minimum:
+            raise UserError(f"the knob {name} must be at least {self.minimum}, not {text}")
+        if self.maximum is not None and int(text) > self.maximum:
+            raise UserError(f"the knob {name} must be at most {self.maximum}, not {text}")
+        return int(text)
+
+
+class Scripts(Options):
+    """A table of shell commands, with their environment and knobs."""
+
+    project: FilePath = "."
+    environment: dict[Variable, Text] = Field(default_factory=dict)
+    knobs: dict[Annotated[str, AfterValidator(_knob_name)], DeclaredKnob] = Field(default_factory=dict)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_project(cls, table: Any, info: ValidationInfo) -> Any:
+        """Only what is set reaches a worker, and it has no other way to find the project's folder."""
+        return {"project": "."} | table if isinstance(table, dict) else table
+
+    @model_validator(mode="after")
+    def _check_commands(self) -> Self:
+        everywhere = [*FOLDERS, *self.knobs]
+        for key, (command, own) in self.commands().items():
+            check_placeholders(key, command, [*everywhere, *own])
+        for name, text in self.environment.items():
+            check_placeholders(f"environment.{name}", text, [*everywhere, *self.environment_placeholders()])
+        used = {name for text in self.texts() for name in placeholders(text)}
+        for name, knob in self.knobs.items():
+            if name not in used and not knob.variable:
+                raise ValueError(f"the knob {name} would do nothing. Give it a `variable`, or use {{{name}}}.")
+            try:
+                knob.typed(name, knob.default)
+            except UserError as error:
+                raise ValueError(f"a default is wrong: {error}") from error
+        return self
+
+    def commands(self) -> dict[str, tuple[str, Collection[str]]]:
+        """Each command that is set, by its key, with the placeholders that only it may use."""
+        raise NotImplementedError
+
+    def environment_placeholders(self) -> Collection[str]:
+        return ()
+
+    def texts(self) -> list[str]:
+        return [*(command for command, _ in self.commands().values()), *self.environment.values()]
+
+    def described_knobs(self) -> list[Knob]:
+        return [
+            Knob(name, type(knob.default).__name__, knob.default, knob.help, knob.choices, knob.minimum, knob.maximum)
+            for name, knob in self.knobs.items()
+        ]
+
+    def knob_values(self, given: Mapping[str, object]) -> dict[str, KnobValue]:
+        """Every knob's value. A mistake is a UserError."""
+        for name in given:
+            if name not in self.knobs:
+                raise unknown_name("knob", name, self.knobs)
+        return {name: knob.typed(name, given.get(name, knob.default)) for name, knob in self.knobs.items()}
+
+    def script(self, command: str, knobs: Mapping[str, KnobValue], **values: Value) -> str:
+        """The command as it is run, but for the variables of the folders. So it reads the same on every host."""
+        texts = {name: str(int(value) if isinstance(value, bool) else value) for name, value in knobs.items()}
+        variables = {knob.variable: f"{{{name}}}" for name, knob in self.knobs.items() if knob.variable}
+        folders = {name: InFolder(variable) for name, variable in FOLDERS.items()}
+        return fill(command, {**folders, **texts, **values}, self.environment | variables)
+
+    def identity(self) -> list[object]:
+        """What in this table decides results, the content of the project's own scripts included."""
+        knobs = {name: knob.variable for name, knob in self.knobs.items()}
+        files = (Path(self.project, name) for text in self.texts() for name in _PROJECT_FILE.findall(text))
+        return [self.texts(), list(self.environment), knobs, file_hashes(files)]
+
+
+def file_hashes(paths: Iterable[Path]) -> list[str]:
+    """Of those paths that are files."""
+    hashes = []
+    for path in paths:
+        with suppress(OSError):
+            if path.is_file():
+                with path.open("rb") as file:
+                    hashes.append(hashlib.file_digest(file, "sha256").hexdigest())
+    return hashes

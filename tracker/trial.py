@@ -1,0 +1,46 @@
+"""Builds a revision on this host and compiles one shader with it, to show that a project is set up. Stores no run."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..support.errors import UserError
+from ..toolchains import Measurement, Toolchain
+from ..toolchains.builds.toolchain import BuiltToolchain
+from .compilers import open_compiler
+from .planning import Broken, Plan, Request, plan
+from .project import Tracker
+from .shaders import project_shaders
+
+_MOST_TRIES = 5
+
+
+@dataclass(frozen=True)
+class Trial:
+    version: str
+    shader: str
+    measurements: list[Measurement]
+    log: Path | None  # The build's, where the project has one.
+
+
+def compile_one(tracker: Tracker, revision: str = "HEAD") -> Trial:
+    """A failed build or a missing program is a UserError. A shader that does not compile is in the measurements."""
+    shaders = sorted(project_shaders(tracker), key=lambda shader: (bool(shader.rejection), len(shader.data)))
+    with opened_at(tracker, revision, {}) as (planned, toolchain):
+        # The smallest shader may be of a kind that this compiler rightly leaves alone.
+        for shader in shaders[:_MOST_TRIES]:
+            (measured,) = toolchain.measure([shader], [planned.configuration], tracker.settings.targets[:1])
+            if any(program.status != "unsupported" for program in measured):
+                break
+        log = toolchain.log if isinstance(toolchain, BuiltToolchain) else None
+        return Trial(toolchain.version(planned.configuration), shader.name, measured, log)
+
+
+@contextmanager
+def opened_at(tracker: Tracker, revision: str, knobs: Mapping[str, str]) -> Iterator[tuple[Plan, Toolchain]]:
+    (planned,) = plan(tracker, [Request(tracker.repository.resolve(revision), knobs)])
+    if isinstance(planned, Broken):
+        raise UserError(f"{revision} cannot be measured: {planned.error}")
+    with open_compiler(tracker.database, planned.compiler, cached=False) as toolchain:
+        yield planned, toolchain
