@@ -12,7 +12,8 @@ from .compare import difference, observations
 from .errors import InconclusiveError, MiscompileError
 from .execution import Execution
 from .interpreter import USUAL_SUBGROUP_SIZE, Interpretation
-from .survey import NOTHING_OBSERVED, SEEDS, reference_run, survey
+from .noise import USUAL_SEEDS
+from .survey import NOTHING_OBSERVED, reference_run, survey
 from .world import World
 
 _SUBGROUP_VALUES = ("lane_id", "subgroup_size")
@@ -33,8 +34,8 @@ class Checker:
     With `careful` it compares after every change, and so can name the guilty pass.
     """
 
-    def __init__(self, module: Module, careful: bool = False, seeds: int = SEEDS) -> None:
-        """Takes the module as the front end left it, and the number of worlds to choose from."""
+    def __init__(self, module: Module, careful: bool = False, seeds: int = USUAL_SEEDS) -> None:
+        """Takes the module as the front end left it, and how many seeds to choose worlds from."""
         self.verdict = Verdict("match")
         self._careful = careful
         self._unchecked: tuple[str, ...] = ()

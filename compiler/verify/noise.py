@@ -98,13 +98,18 @@ _CLIMATES = (
     Climate(Palette(_between(300, 1100), _POSITIVE), Palette(_between(0, 255), _SPREAD), workgroup_id=(1, 2, 0)),
     Climate(Palette(_between(2, 20), ((0.01, 0.3), *_SIGNED)), Palette(_between(0, 1), _SIGNED + _ROUND)),
 )
-CLIMATE_COUNT = len(_CLIMATES)
+USUAL_SEEDS = 2 * len(_CLIMATES)
+
+# For kernels that do nothing unless, say, the width is large and the border small.
+_MIXED = Climate(Palette(_between(1, 4) * 6 + _between(33, 64), _POSITIVE), _CLIMATES[0].data, workgroup_id=(1, 1, 0))
 
 
 def climate_for(module: Module, seed: int) -> Climate:
-    """Each climate comes once as it is. Later seeds are for the branches that those missed."""
-    climate = _CLIMATES[seed % CLIMATE_COUNT]
-    if not climate.aims_at_constants and seed < CLIMATE_COUNT:
+    """Each climate comes once as it is, and once aimed at the branches that the first round missed."""
+    if seed >= USUAL_SEEDS:
+        return _MIXED if seed % 2 else replace(_MIXED, workgroup_id=(0, 0, 0))
+    climate = _CLIMATES[seed % len(_CLIMATES)]
+    if not climate.aims_at_constants and seed < len(_CLIMATES):
         return climate
     ints = _compared_constants(module, _INT_COMPARISONS)
     counts = [near for k in ints if 0 <= k <= _LARGEST_COUNT for near in (k, k, k + 1)]

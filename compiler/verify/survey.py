@@ -7,58 +7,54 @@ from ..ir.types import GENERIC, PRIVATE, SHARED
 from .compare import excuse_differences, observations
 from .errors import InconclusiveError
 from .interpreter import USUAL_SUBGROUP_SIZE, Interpretation, interpret
-from .noise import CLIMATE_COUNT
+from .noise import USUAL_SEEDS
 from .world import STEP_LIMIT, World
 
 NOTHING_OBSERVED = "it has no defined output and makes no defined write"
 
-SEEDS = 2 * CLIMATE_COUNT
-_FEWEST_WORLDS, _MOST_WORLDS = 2, 4
-_STEPS_FOR_MORE_WORLDS = 30_000
-"""Once one world will do, the search goes on only while it has cost less than this."""
-_STEPS_FOR_A_FIRST_TRY = 30_000
+_FEWEST_WORLDS, _MOST_WORLDS = 2, 6
+_FIRST_TRY, _SEARCH_BUDGET = 30_000, 120_000
+"""Steps for each seed, and for all of them while no world will do. After that, the budget is one try's worth."""
 _SLACK, _LEAST_LIMIT = 8, 50_000
 """Later forms of the program may run so many times longer, or else for so many steps."""
+_LAST_RESORT_SEEDS = 48
 
 
-def survey(module: Module, seeds: int = SEEDS) -> list[Interpretation]:
+def survey(module: Module, seeds: int = USUAL_SEEDS) -> list[Interpretation]:
     """Returns the module's run in each chosen world. Raises InconclusiveError if no world will do."""
-    block_count = sum(len(function.body.blocks()) for function in module.functions)
+    blocks = {block for function in module.functions for block in function.body.blocks()}
     chosen: list[Interpretation] = []
     covered: set[Hashable] = set()
-    blocks_run: set[Hashable] = set()
-    too_long: list[int] = []
-    problem, spent = NOTHING_OBSERVED, 0
-    for seed in range(seeds):
-        is_complete = len(chosen) >= _FEWEST_WORLDS and len(blocks_run) == block_count
-        if is_complete or len(chosen) == _MOST_WORLDS or (chosen and spent > _STEPS_FOR_MORE_WORLDS):
+    too_long, spent = [], 0
+    for seed in range(seeds + _LAST_RESORT_SEEDS):
+        has_enough = len(chosen) == _MOST_WORLDS or (len(chosen) >= _FEWEST_WORLDS and blocks <= covered)
+        if has_enough or (chosen and seed >= seeds) or spent >= (_FIRST_TRY if chosen else _SEARCH_BUDGET):
             break
         try:
-            run = _try_world(module, seed, _STEPS_FOR_A_FIRST_TRY)
-        except InconclusiveError as error:
-            problem, spent = str(error), spent + _STEPS_FOR_A_FIRST_TRY
+            run = _try_world(module, seed, _FIRST_TRY)
+        except InconclusiveError:
             too_long.append(seed)
-            if len(too_long) == _MOST_WORLDS:
-                break
+            spent += _FIRST_TRY
             continue
         spent += run.steps
         seen = observations(run)
         if seen and (len(chosen) < _FEWEST_WORLDS or not seen | run.blocks_run <= covered):
             chosen.append(run)
             covered |= seen | run.blocks_run
-            blocks_run |= run.blocks_run
-    for seed in too_long[:_FEWEST_WORLDS] if not chosen else ():
+    return chosen or [_long_run(module, too_long[:_FEWEST_WORLDS])]
+
+
+def _long_run(module: Module, seeds: list[int]) -> Interpretation:
+    problem = NOTHING_OBSERVED
+    for seed in seeds:
         try:
             run = _try_world(module, seed, STEP_LIMIT)
         except InconclusiveError as error:
             problem = str(error)
             continue
         if observations(run):
-            return [run]
-        problem = NOTHING_OBSERVED
-    if not chosen:
-        raise InconclusiveError(problem)
-    return chosen
+            return run
+    raise InconclusiveError(problem)
 
 
 def reference_run(module: Module, world: World, subgroup_size: int = USUAL_SUBGROUP_SIZE) -> Interpretation:

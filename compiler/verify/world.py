@@ -17,7 +17,7 @@ from ..ir.types import BUFFER, F32, I32, RESOURCE, SHARED, UNIFORM
 from . import addresses as space
 from .errors import InconclusiveError
 from .memory import Draw, InitialMemory
-from .noise import Palette, climate_for, hash_key, mix
+from .noise import USUAL_SEEDS, Palette, climate_for, hash_key, mix
 
 STEP_LIMIT = 200_000
 """Instructions that one run may execute, each for all its lanes at once."""
@@ -39,7 +39,7 @@ class World:
     def __init__(self, module: Module, seed: int = 0) -> None:
         climate = climate_for(module, seed)
         self.seed = seed
-        self.workgroup_size = module.workgroup_size or _launch_size(module)
+        self.workgroup_size = module.workgroup_size or _launch_size(module, seed)
         self.workgroup_id = climate.workgroup_id
         self.workgroup_count = tuple(number + 1 + (axis == 0) for axis, number in enumerate(self.workgroup_id))
         self.lane_count = math.prod(self.workgroup_size)
@@ -204,10 +204,11 @@ def _draw(palette: Palette, hashes: Lanes, type: Type) -> Lanes:
         return palette.draw(hashes, type)
 
 
-def _launch_size(module: Module) -> tuple[int, int, int]:
-    """A kernel that looks at a second axis gets a square."""
+def _launch_size(module: Module, seed: int) -> tuple[int, int, int]:
+    """A kernel that looks at a second axis gets a square. If no usual seed will do, it may want a row or a column."""
     for function in module.functions:
         for instr in function.body.instrs():
             if instr.op is ops.SYSTEM and instr.attrs["name"] == "local_id" and instr.attrs["component"] == 1:
-                return 8, _USUAL_LANES // 8, 1
+                width = 8 if seed < USUAL_SEEDS else (8, _USUAL_LANES, 1)[seed % 3]
+                return width, _USUAL_LANES // width, 1
     return _USUAL_LANES, 1, 1

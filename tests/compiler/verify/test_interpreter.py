@@ -6,7 +6,8 @@ import pytest
 from shaderdelta.compiler.ir.types import F32, I32, TYPES, UNIFORM
 from shaderdelta.compiler.verify import Execution, InconclusiveError, World, run_module
 from shaderdelta.compiler.verify.interpreter import interpret
-from shaderdelta.compiler.verify.survey import SEEDS, survey
+from shaderdelta.compiler.verify.noise import USUAL_SEEDS
+from shaderdelta.compiler.verify.survey import survey
 
 from .modules import shader
 
@@ -210,12 +211,24 @@ def test_a_world_ignores_the_order_of_variables():
     assert first.tolist() == second.tolist()
 
 
+def test_the_survey_finds_a_launch_that_has_no_race():
+    body = """
+    %column: i32 = system name=local_id
+    %row: i32 = system name=local_id component=1
+    %at = shl %column, 2
+    %p = ptradd @out, %at
+    %value = iadd %row, %column
+    store %p, %value
+    """
+    assert [run.world.workgroup_size for run in survey(shader(body))] == [(64, 1, 1)]
+
+
 def test_the_survey_finds_a_branch_that_needs_one_value():
     module = shader("%mode: i32 = load @u\n%rare = ieq %mode, 57\nstore %own, 1\nif %rare {\nstore %own, 2\n}")
     assert set().union(*(run.blocks_run for run in survey(module))) == set(module.entry.body.blocks())
 
 
-@pytest.mark.parametrize("seed", range(SEEDS))
+@pytest.mark.parametrize("seed", range(USUAL_SEEDS + 2))
 @pytest.mark.parametrize("limit", ["%x", "0.5", "0x7f800000:f32", "1e30"])
 def test_every_seed_gives_varied_values_of_every_type(seed, limit):
     world = World(shader(f"%c = flt %x, {limit}"), seed)
