@@ -217,7 +217,7 @@ def test_the_survey_finds_a_launch_that_has_no_race():
     %row: i32 = system name=local_id component=1
     %at = shl %column, 2
     %p = ptradd @out, %at
-    %value = iadd %row, %column
+    %value = imul %row, 0x01010101
     store %p, %value
     """
     assert [run.world.workgroup_size for run in survey(shader(body))] == [(64, 1, 1)]
