@@ -13,11 +13,13 @@ from .compare import compare
 from .compile import compile_shaders
 from .demo import demo
 from .experiment import experiment
+from .explain import explain
 from .import_log import import_log
 from .init import init
 from .knobs import knobs
 from .report import report
 from .report_options import ReportCommand
+from .review import review
 from .run import run
 from .serve import serve
 from .status import status
@@ -37,6 +39,8 @@ app.command()(run)
 app.command()(build)
 app.command(cls=ReportCommand)(compare)
 app.command()(experiment)
+app.command()(review)
+app.command()(explain)
 app.command()(serve)
 app.command()(worker)
 app.command()(status)

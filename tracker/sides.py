@@ -13,10 +13,10 @@ from .git import Revision
 from .imports import imported_runs
 from .planning import Request
 from .project import Tracker
-from .runs import get_run, side_name
+from .runs import get_run, load_measurements, side_name
 from .scheduling import request_runs
 from .schema import Run
-from .shaders import Selection
+from .shaders import Selection, project_shaders
 
 Side = Request | Run
 
@@ -91,6 +91,15 @@ def request_sides(
         for side, own in zip(sides, imported, strict=True)
     )
     return [(old[target], new[target]) for target in targets]
+
+
+def shader_names(tracker: Tracker, sides: Sequence[Side]) -> set[str]:
+    """Those of the sides that are stored runs, and the corpus as it is now if the others need measuring."""
+    stored = [run for side in sides for run in ([side] if isinstance(side, Run) else _imported(tracker, side).values())]
+    names = {name for run in stored for name in load_measurements(tracker, run).frame["shader"]}
+    if any(isinstance(side, Request) and not _imported(tracker, side) for side in sides):
+        names.update(shader.name for shader in project_shaders(tracker))
+    return names
 
 
 def _imported(tracker: Tracker, side: Side) -> dict[str, Run]:

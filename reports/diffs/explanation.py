@@ -1,0 +1,118 @@
+"""All that is known about why one program differs between two sides."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from ..stages import format_label
+from .cycles import Block, Stretch, stretches_of
+from .diff import Diff
+from .passes import BACK_END, FRONT_END, PassChange, PassRecord, PassRow, Step, pass_changes, pass_rows
+
+
+class ProgramKey(NamedTuple):
+    shader: str
+    entry: str | None
+    stage: str | None
+    variant: str | None
+
+    @property
+    def name(self) -> str:
+        """As `measurements.describe` gives it."""
+        entry = f"({self.entry})" if self.entry not in (None, "main") else ""
+        return " ".join(filter(None, (self.shader, format_label(self.stage, self.variant), entry)))
+
+
+@dataclass(frozen=True)
+class Details:
+    """What a compiler tells on request. Each part is empty where it cannot, or was not asked."""
+
+    passes: Mapping[str, PassRecord] = field(default_factory=dict)
+    opcodes: Mapping[str, int] = field(default_factory=dict)
+    blocks: Sequence[Block] = ()
+    trace: Sequence[Step] = ()
+
+
+@dataclass(frozen=True)
+class Side:
+    status: str | None = None
+    """None where this side has no such program."""
+    error: str | None = None
+    metrics: Mapping[str, float] = field(default_factory=dict)
+    code_hash: str | None = None
+    assembly: str | None = None
+    details: Details = Details()
+
+
+@dataclass(frozen=True)
+class Explanation:
+    program: ProgramKey
+    target: str
+    before: Side
+    after: Side
+    notes: Sequence[str] = ()
+    """What is missing, and why."""
+
+    @property
+    def changes(self) -> dict[str, tuple[float, float]]:
+        """The metrics that changed, before and after."""
+        old, new = self.before.metrics, self.after.metrics
+        return {name: (old[name], new[name]) for name in old if name in new and old[name] != new[name]}
+
+    @cached_property
+    def assembly(self) -> Diff | None:
+        old, new = self.before.assembly, self.after.assembly
+        return None if old is None or new is None else Diff(old, new)
+
+    @cached_property
+    def stretches(self) -> list[Stretch]:
+        blocks = self.before.details.blocks, self.after.details.blocks
+        return stretches_of(self.assembly, *blocks) if all(blocks) and self.assembly else []
+
+    @property
+    def pass_changes(self) -> list[PassChange]:
+        old, new = self.before.details, self.after.details
+        return pass_changes(old.passes, new.passes) if old.opcodes and new.opcodes else []
+
+    @cached_property
+    def passes(self) -> list[PassRow]:
+        return list(pass_rows(self.before.details.trace, self.after.details.trace))
+
+    @property
+    def is_same(self) -> bool:
+        old, new = self.before, self.after
+        return (old.status, old.code_hash) == (new.status, new.code_hash) and not self.changes
+
+    @property
+    def first_difference(self) -> int | None:
+        """An index into `passes`. It is the back end's where the IR is the same throughout and the result is not."""
+        differing = (
+            index
+            for index, row in enumerate(self.passes)
+            if row.differs or (row.name == BACK_END and row.changed_before and row.changed_after and not self.is_same)
+        )
+        first = next(differing, None)
+        # Once one side has failed, the other's passes differ from it without being the cause.
+        later = self.passes[first:]
+        both_go_on = any(row.changed_before for row in later) and any(row.changed_after for row in later)
+        return first if both_go_on else None
+
+    @property
+    def cause(self) -> str:
+        """Where the sides part, in a sentence."""
+        if self.first_difference is None:
+            if self.is_same:
+                return "The two sides are the same."
+            if self.passes:
+                return "The IR is the same on both sides until one of them fails."
+            return "The first pass to differ is not known."
+        row = self.passes[self.first_difference]
+        if row.name == BACK_END:
+            return "The IR is the same throughout. The sides first differ in the back end."
+        if row.name == FRONT_END:
+            return "The sides first differ in the front end, before any pass."
+        which = {(True, True): "differently on each side", (True, False): "only before", (False, True): "only after"}
+        how = which[row.changed_before, row.changed_after]
+        undone = " The result is the same in the end." if self.is_same else ""
+        return f"The sides first differ at {row.name}, which changes the IR there {how}.{undone}"

@@ -1,0 +1,93 @@
+"""Reads assembly or IR as lines that can be compared whichever registers and labels they were given."""
+
+import re
+from typing import NamedTuple
+
+_REGISTER = re.compile(
+    r"""(?P<value>%[\w.]+|\bssa_\d+)
+    | \b(?P<file>[vsa])\[(?P<first>\d+):(?P<last>\d+)\]
+    | \b(?P<single>[vsagr])(?P<number>\d+)(?P<part>\.\d+)?\b(?:\[(?P<length>\d+)\])?
+    | \bvcc\b""",
+    re.VERBOSE,
+)
+_LABEL = re.compile(r"\.LBB\d+_\d+|\bBB\d+(?:_\d+)?\b|\b[Bb]\d+\b")
+_COMMENT = re.compile(r"(?:^|\s)(?:;|//).*")
+_ENCODING = re.compile(r"_e(?:32|64)\b")  # Which of the two is possible depends on the registers.
+_OPCODE = re.compile(r"(?:\([^)]*\) )?(?:\} )?(?P<name>math \w+|[A-Za-z][\w.]*)(?:\((?P<lanes>\d+)\))?")
+_UNIT = re.compile(r" (\w+): ")
+_DECLARATION = re.compile(r"(?:var|entry|func|define|declare|\w+ shader)\b")
+_WRITES_NO_REGISTER = re.compile(r"exp|.*store.*|ds_write.*|s_cmp.*|s_bitcmp.*|s_cbranch.*|s_setpc.*|s_setreg.*")
+_LANES_PER_GRF = 8
+_WIDEST_REGISTER = 128
+
+
+class Line(NamedTuple):
+    text: str
+    shape: str
+    """The text without its comment and the numbers of its registers and labels."""
+    opcode: str | None = None
+    """None for a label, a comment or a declaration."""
+    label: str | None = None
+    sources: tuple[int | str, ...] = ()
+    """For each register that it reads, the line above that last wrote it, or else the register's name."""
+
+
+def read_listing(text: str) -> list[Line]:
+    lines = []
+    writers: dict[str, int] = {}
+    for number, whole in enumerate(text.splitlines()):
+        code = _ENCODING.sub("", " ".join(_COMMENT.sub("", whole).split()))
+        shape = _LABEL.sub("label", _REGISTER.sub(_without_number, code))
+        results, equals, operation = code.rpartition(" = ")
+        found = _OPCODE.match(operation)
+        if code.endswith(":") and " " not in code:
+            lines.append(Line(whole, shape, label=code[:-1]))
+        elif not found or _DECLARATION.match(operation):
+            lines.append(Line(whole, shape))
+        else:
+            operands = operation[found.end() :].lstrip()
+            read = list(_REGISTER.finditer(operands))
+            written = list(_REGISTER.finditer(results))
+            if not equals and read and _is_result(read[0], found["name"]):
+                written = [read.pop(0)]
+            sources = tuple(_source(register, writers) for register in read)
+            lines.append(Line(whole, shape, _opcode(found["name"], operands), sources=sources))
+            width = max(1, int(found["lanes"] or 0) // _LANES_PER_GRF)
+            writers.update((unit, number) for register in written for unit in _units(register, width))
+    return lines
+
+
+def _is_result(register: re.Match[str], opcode: str) -> bool:
+    """Assembly puts the result first. An IR puts it before an equals sign."""
+    return register.start() == 0 and not register["value"] and not _WRITES_NO_REGISTER.fullmatch(opcode)
+
+
+def _source(register: re.Match[str], writers: dict[str, int]) -> int | str:
+    """A value that is defined further down, as a loop's phi has, gets no name, since that is only a number."""
+    name = _units(register, 1)[0]
+    return writers.get(name, writers.get(name.partition(".")[0], "" if register["value"] else name))
+
+
+def _opcode(name: str, operands: str) -> str:
+    if name.startswith("send") and (unit := _UNIT.search(operands)):
+        return f"send {unit[1]}"
+    return f"{name} exec" if operands.startswith("exec") else name
+
+
+def _units(register: re.Match[str], width: int) -> list[str]:
+    if register["file"]:
+        file, first = register["file"], int(register["first"])
+        count = int(register["last"]) - first + 1
+    elif register["single"] and not register["part"]:
+        file, first, count = register["single"], int(register["number"]), int(register["length"] or 1) * width
+    else:
+        return [register[0]]
+    return [f"{file}{first + offset}" for offset in range(max(1, min(count, _WIDEST_REGISTER)))]
+
+
+def _without_number(register: re.Match[str]) -> str:
+    if register["file"]:
+        return f"{register['file']}#[{int(register['last']) - int(register['first']) + 1}]"
+    if register["single"]:
+        return f"{register['single']}#[{register['length'] or 1}]"
+    return "%#" if register["value"] else "s#[2]"

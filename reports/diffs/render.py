@@ -1,0 +1,69 @@
+"""Writes explanations for the terminal, and as JSON."""
+
+from collections.abc import Iterator
+from dataclasses import asdict
+from typing import Any
+
+from ..styles.common import paint
+from ..wording import number, signed_percent
+from .cycles import largest_first, signed
+from .diff import Diff
+from .explanation import Explanation
+
+_COLOURS = {"+": "green", "-": "red", "<": "yellow", ">": "yellow"}
+_STRETCHES = 10
+
+
+def explanation_lines(explanation: Explanation, context: int = 3, colour: bool = False) -> Iterator[str]:
+    yield f"{explanation.program.name} on {explanation.target}"
+    if not explanation.before.status == explanation.after.status == "ok":
+        for name, side in (("before", explanation.before), ("after", explanation.after)):
+            yield f"  {name}: {side.status or 'no such program'}{f': {side.error}' if side.error else ''}"
+    for name, (old, new) in explanation.changes.items():
+        yield f"  {name}: {number(old)} -> {number(new)} ({signed_percent(old, new)})"
+    yield from ("", explanation.cause)
+    yield from (f"  {change.name}: {change.before} -> {change.after}" for change in explanation.pass_changes)
+
+    if explanation.first_difference is not None:
+        row = explanation.passes[explanation.first_difference]
+        if row.differs:
+            yield from _diff_lines(f"IR after {row.name}", row.diff(), context, colour)
+    if explanation.assembly and not explanation.is_same:
+        yield from _diff_lines("Assembly", explanation.assembly, context, colour)
+    if stretches := largest_first(explanation.stretches):
+        yield from ("", "Estimated cycles by block:")
+        yield from (f"  {each.name}: {signed(each.change)} ({each.why})" for each in stretches[:_STRETCHES])
+        if rest := stretches[_STRETCHES:]:
+            yield f"  {len(rest)} more: {signed(sum(each.change for each in rest))}"
+    if explanation.notes:
+        yield from ("", *(f"note: {note}" for note in explanation.notes))
+
+
+def _diff_lines(title: str, diff: Diff | None, context: int, colour: bool) -> Iterator[str]:
+    yield from ("", f"{title}: {diff.summary if diff else 'too large to keep'}")
+    for line in diff.unified(context) if diff else ():
+        yield paint(line, _COLOURS.get(line[0]), colour)
+
+
+def explanation_document(explanation: Explanation, context: int = 3) -> dict[str, Any]:
+    first = None if explanation.first_difference is None else explanation.passes[explanation.first_difference]
+    sides = {"before": explanation.before, "after": explanation.after}
+    return {
+        **explanation.program._asdict(),
+        "target": explanation.target,
+        **{name: {"status": side.status, "error": side.error, "metrics": side.metrics} for name, side in sides.items()},
+        "cause": explanation.cause,
+        "first_difference": first and first.name,
+        "ir": _diff_document(first.diff() if first else None, context),
+        "assembly": _diff_document(explanation.assembly, context),
+        "passes": {each.name: {name: vars(getattr(each, name)) for name in sides} for each in explanation.pass_changes},
+        "cycles": [asdict(stretch) for stretch in explanation.stretches],
+        "notes": explanation.notes,
+    }
+
+
+def _diff_document(diff: Diff | None, context: int) -> dict[str, Any] | None:
+    if diff is None:
+        return None
+    counts = {"added": diff.added, "removed": diff.removed, "altered": diff.altered, "moved": diff.moved}
+    return {**counts, "diff": list(diff.unified(context))}

@@ -1,0 +1,39 @@
+"""Which one gives the gain? Splits a change in the totals among the knobs, the rest, and their interaction."""
+
+from collections.abc import Mapping
+
+import polars as pl
+
+from ..comparison import Comparison
+from ..diffs.explanation import ProgramKey
+from ..measurements import Measurements
+from .answers import Ablation
+
+EVERYTHING_ELSE = "all but the knobs"
+
+_KEY = [*ProgramKey._fields, "shader_hash"]
+
+
+def ablate(comparison: Comparison, reverted: Measurements | None, alone: Mapping[str, Measurements]) -> Ablation:
+    """`reverted` is the after side with all of its changed knobs put back, or None where that is the before side.
+
+    Each of `alone` differs from that in one knob. The totals cover the programs that all of them compiled.
+    """
+    reference = reverted or comparison.before
+    sides = [comparison.before, comparison.after, reference, *alone.values()]
+    compiled = [side.frame.filter(pl.col("status") == "ok") for side in sides]
+    shared = compiled[0].select(_KEY)
+    for frame in compiled[1:]:
+        shared = shared.join(frame, on=_KEY, how="semi", nulls_equal=True)
+    metrics = [name for name in comparison.common_metrics if all(name in side.metrics for side in sides)]
+    totals = [frame.join(shared, on=_KEY, how="semi", nulls_equal=True).select(metrics).sum() for frame in compiled]
+
+    def change(start: int, end: int) -> dict[str, float]:
+        return {name: totals[end][name].item() - totals[start][name].item() for name in metrics}
+
+    parts = {knob: change(2, index) for index, knob in enumerate(alone, 3)}
+    if reverted:
+        parts[EVERYTHING_ELSE] = change(0, 2)
+    whole = change(0, 1)
+    interaction = {name: whole[name] - sum(part[name] for part in parts.values()) for name in metrics}
+    return Ablation(shared.height, parts, interaction, whole)

@@ -1,0 +1,201 @@
+"""What a review found, as plain data that is stored, served and written as Markdown. It holds no private code."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from ..diffs.cycles import Stretch
+from ..diffs.explanation import ProgramKey
+from ..diffs.passes import PassChange
+
+Direction = Literal["helped", "HURT", "unchanged"]
+Changes = dict[str, tuple[float, float]]
+"""Counts by name, before and after."""
+
+
+@dataclass(frozen=True)
+class Total:
+    before: float
+    after: float
+    helped: int
+    hurt: int
+    direction: Direction
+
+
+@dataclass(frozen=True)
+class Remark:
+    program: ProgramKey
+    text: str
+
+
+@dataclass(frozen=True)
+class Verification:
+    """Of the programs whose code changed, or that are GAINED."""
+
+    changed: int = 0
+    matched: int = 0
+    inconclusive: int = 0
+    miscompiled: int = 0
+    miscompiled_before: int = 0
+    """Wrong with and without the change, which is therefore not blamed. They are not among `miscompiled`."""
+
+    @property
+    def unchecked(self) -> int:
+        return self.changed - self.matched - self.inconclusive - self.miscompiled - self.miscompiled_before
+
+
+@dataclass(frozen=True)
+class Pressure:
+    setbacks: list[Remark]
+    """The programs that start to spill, lose a SIMD width or lose a wave, in that order."""
+    metric: str | None
+    """What counts registers on this target."""
+
+
+@dataclass(frozen=True)
+class Group:
+    """Programs with the same change."""
+
+    summary: str
+    programs: list[ProgramKey]
+    shaders: int
+    families: int
+    """How many are left when near-identical shaders count as one."""
+
+
+@dataclass(frozen=True)
+class Grouping:
+    sentence: str
+    groups: list[Group]
+
+
+@dataclass(frozen=True)
+class ProgramChange:
+    program: ProgramKey
+    direction: Direction
+    metrics: Changes
+    summary: str
+    added: dict[str, int]
+    removed: dict[str, int]
+    moved: int
+    stretches: list[Stretch] | None
+    """The blocks whose cycles changed most. None where the compiler was not asked, or cannot tell."""
+
+
+@dataclass(frozen=True)
+class Ablation:
+    """Changes in totals. The parts and the interaction add up to the whole."""
+
+    programs: int
+    parts: dict[str, dict[str, float]]
+    interaction: dict[str, float]
+    whole: dict[str, float]
+
+
+@dataclass(frozen=True)
+class TargetAnswers:
+    target: str
+    before: str
+    after: str
+    """Both are SIDEs."""
+    runs: tuple[int, int]
+    verdict: str
+    notes: list[str]
+    totals: dict[str, Total]
+    failures: list[Remark]
+    verification: Verification
+    pressure: Pressure
+    changed: int
+    grouping: Grouping
+    programs: list[ProgramChange]
+    """The changed programs that have assembly, or a sample of them."""
+    classes: Changes
+    """The instructions of `programs`, by class."""
+    ablation: Ablation | None
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What happened to one shader on one target."""
+
+    target: str
+    direction: Direction
+    metrics: Changes
+    summary: str | None
+    passes: list[PassChange]
+
+
+@dataclass(frozen=True)
+class Disagreement:
+    program: ProgramKey
+    outcomes: list[Outcome]
+
+
+@dataclass(frozen=True)
+class Disagreements:
+    metrics: list[str]
+    """Those whose total is better on one target and worse on another."""
+    opposed: int
+    """Entry points that are helped on one target and HURT on another."""
+    one_sided: int
+    """Those that change on one target and not on another."""
+    examples: list[Disagreement]
+
+
+@dataclass(frozen=True)
+class Mix:
+    """What the passes did to the `examined` of the `changed` shaders."""
+
+    examined: int
+    changed: int
+    opcodes: Changes
+    passes: list[PassChange]
+
+
+@dataclass(frozen=True)
+class Example:
+    target: str
+    change: ProgramChange
+    diff: list[str] | None
+    """None where the shader is not public."""
+
+
+@dataclass(frozen=True)
+class Answers:
+    """For one patch, or a whole series."""
+
+    targets: list[TargetAnswers]
+    disagreements: Disagreements
+    mix: Mix
+    examples: list[Example]
+    knobs: dict[str, tuple[str, str]]
+    """The knobs that it changes, with their values as they would be typed."""
+    notes: list[str]
+    commit_message: str
+
+
+@dataclass(frozen=True)
+class PatchReport:
+    subject: str
+    commit: str | None
+    problem: str | None
+    """Why it was not measured."""
+    answers: Answers | None
+
+
+@dataclass(frozen=True)
+class ReviewReport:
+    id: int
+    title: str
+    base: str
+    command: str
+    series: Answers | None
+    """Up to the first patch with a problem. None where that is the first of all."""
+    patches: list[PatchReport]
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def problem(self) -> str | None:
+        for number, patch in enumerate(self.patches, 1):
+            if patch.problem:
+                return f"Patch {number} of {len(self.patches)} ({patch.subject}) {patch.problem}"
+        return None

@@ -1,0 +1,185 @@
+"""A review as one merge-request comment: the verdict and the failures, then the answers, folded."""
+
+import re
+import shlex
+from collections.abc import Iterable, Iterator, Sequence
+
+from ..styles.markdown import code, escape, folded, table
+from ..wording import count_of, number, signed_percent
+from .answers import Answers, Example, ReviewReport, TargetAnswers, Total, Verification
+from .questions import QUESTIONS, leading_changes, name_of, remarks_table
+
+LONGEST_SUMMARY = 60_000  # GitHub takes 65,536 characters.
+
+_LISTED_PATCHES = 40
+_LONGEST_LINE = 200
+_LONGEST_PROBLEM = 2000
+
+
+def summary(report: ReviewReport) -> str:
+    """Parts that would not fit are left out, the last first, and the summary says so."""
+    parts = [_heading(report)]
+    if series := report.series:
+        parts += [_verdicts(series), _totals(series), _patches(report)]
+        parts += [folded(question, [answer]) for question, answer in sections(series)]
+        parts.append(folded("For the commit message", _fenced(series.commit_message.splitlines(), "text")))
+    if len(report.patches) > 1:
+        for index, patch in enumerate(report.patches, 1):
+            if patch.answers and patch.answers != series and _has_news(patch.answers):
+                parts.append(folded(f"Patch {index} alone: {_cut(patch.subject)}", _patch(patch.answers)))
+    ending = "\n".join(_reproduction(report))
+
+    kept, room, left_out = [], LONGEST_SUMMARY - len(ending) - _LONGEST_LINE, 0
+    for text in filter(None, map("\n".join, parts)):
+        if len(text) < room:
+            kept.append(text)
+            room -= len(text) + 1
+        else:
+            left_out += 1
+    if left_out:
+        kept.append(f"To fit a comment, this leaves out {count_of(left_out, 'section')}. `--style json` has all.\n")
+    return "\n".join([*kept, ending])
+
+
+def sections(answers: Answers) -> list[tuple[str, str]]:
+    """Each question that arises with its answer in Markdown, and then the examples."""
+    found = [(question, "\n".join(answer(answers))) for question, answer in QUESTIONS.items()]
+    for direction in ("HURT", "helped"):
+        examples = (each for each in answers.examples if each.change.direction == direction)
+        found.append((f"Examples: {direction}", "\n".join(line for each in examples for line in _example(each))))
+    return [(title, text) for title, text in found if text]
+
+
+def _heading(report: ReviewReport) -> Iterator[str]:
+    yield from (f"## {escape(_cut(report.title))}", "")
+    if report.problem:
+        first, _, rest = report.problem.partition("\n")
+        yield from (f"**{escape(first[:_LONGEST_PROBLEM])}**", "")
+        if rest:
+            yield from _fenced(rest[-_LONGEST_PROBLEM:].splitlines(), "text")
+        yield from ("What follows covers the patches before it." if report.series else "Nothing was measured.", "")
+    yield from _notes(report.notes)
+
+
+def _verdicts(answers: Answers) -> Iterator[str]:
+    for each in answers.targets:
+        yield f"- **{escape(each.target)}: {escape(each.verdict)}** {verification_sentence(each.verification)}".rstrip()
+    yield ""
+    yield from remarks_table("Failure", {each.target: each.failures for each in answers.targets})
+    yield from remarks_table("Register pressure", {each.target: each.pressure.setbacks for each in answers.targets})
+    yield from _notes([*(note for each in answers.targets for note in each.notes), *answers.notes])
+
+
+def verification_sentence(verification: Verification) -> str:
+    if not verification.changed:
+        return ""
+    changed = count_of(verification.changed, "changed program")
+    if verification.unchecked == verification.changed:
+        return f"The {changed} {'was' if verification.changed == 1 else 'were'} not verified."
+    others = {
+        "MISCOMPILED": verification.miscompiled,
+        "miscompiled without this change too": verification.miscompiled_before,
+        "inconclusive": verification.inconclusive,
+        "not verified": verification.unchecked,
+    }
+    rest = "".join(f"; {count} {what}" for what, count in others.items() if count)
+    return f"Verified {verification.matched} of {changed}{rest}."
+
+
+def _totals(answers: Answers) -> Iterator[str]:
+    targets = answers.targets
+    changed = (name for each in targets for name, total in each.totals.items() if total.helped or total.hurt)
+    rows = [
+        (
+            escape(name) + (" (**targets disagree**)" if name in answers.disagreements.metrics else ""),
+            *(cell for each in targets for cell in _total_cells(each.totals.get(name))),
+        )
+        for name in dict.fromkeys(changed)
+    ]
+    if rows:
+        headings = (cell for each in targets for cell in (escape(each.target), "Change", "Helped / HURT"))
+        yield from table(("Metric", *headings), rows)
+
+
+def _total_cells(total: Total | None) -> tuple[str, str, str]:
+    if total is None:
+        return "", "", ""
+    change = escape(signed_percent(total.before, total.after))
+    totals = escape(f"{number(total.before)} -> {number(total.after)}")
+    return totals, f"**{change}**" if total.direction == "HURT" else change, f"{total.helped} / {total.hurt}"
+
+
+def _patches(report: ReviewReport) -> Iterator[str]:
+    if len(report.patches) < 2 or not report.series:
+        return
+    targets = [each.target for each in report.series.targets]
+    rows = [
+        (
+            escape(f"{index}: {_cut(patch.subject)}"),
+            *(map(_brief, patch.answers.targets) if patch.answers else ["not measured"] * len(targets)),
+        )
+        for index, patch in enumerate(report.patches, 1)
+        if len(report.patches) <= _LISTED_PATCHES or patch.problem or (patch.answers and _has_news(patch.answers))
+    ]
+    yield from table(("Patch", *map(escape, targets)), rows, numeric=False)
+    if unlisted := len(report.patches) - len(rows):
+        yield from (f"The other {unlisted} change nothing, or were not measured.", "")
+
+
+def _brief(target: TargetAnswers) -> str:
+    changes = [
+        f"{name} {signed_percent(total.before, total.after)}"
+        for name in ("instructions", "cycles")
+        if (total := target.totals.get(name)) and total.before != total.after
+    ]
+    verdict = f"**{escape(target.verdict)}**" if target.failures else escape(target.verdict)
+    return f"{verdict} ({escape(', '.join(changes))})" if changes else verdict
+
+
+def _has_news(answers: Answers) -> bool:
+    return any(each.verification.changed or each.failures or each.pressure.setbacks for each in answers.targets)
+
+
+def _patch(answers: Answers) -> Iterator[str]:
+    yield from _verdicts(answers)
+    yield from _totals(answers)
+    for question, answer in sections(answers):
+        if question in QUESTIONS:
+            yield from folded(question, [answer])
+    yield from folded("For the commit message", _fenced(answers.commit_message.splitlines(), "text"))
+
+
+def _example(example: Example) -> Iterator[str]:
+    change = example.change
+    what = escape(f"on {example.target}: {leading_changes(change.metrics)}. {change.summary}.")
+    yield from (f"{name_of(change.program)} {what}", "")
+    if example.diff is None:
+        yield from ("Its code is not shown, since the shader is not marked `public`.", "")
+    else:
+        yield from _fenced(example.diff, "diff")
+
+
+def _reproduction(report: ReviewReport) -> Iterator[str]:
+    commands = [report.command]
+    if report.series:
+        culprits = [(each, remark.program) for each in report.series.targets for remark in each.failures[:1]]
+        culprits += [(each, program.program) for each in report.series.targets for program in each.programs[:1]]
+        for target, program in culprits[:1]:
+            words = ["shaderdelta", "explain", target.before, target.after, program.shader, "--target", target.target]
+            commands.append(shlex.join(words))
+    yield from (f"Review {report.id}, on top of {code(report.base)}. To reproduce it, and to look at one shader:", "")
+    yield from _fenced([command[:_LONGEST_PROBLEM] for command in commands], "sh")
+
+
+def _notes(notes: Iterable[str]) -> list[str]:
+    return [line for note in dict.fromkeys(notes) for line in (f"Note: {escape(note)}", "")]
+
+
+def _fenced(lines: Sequence[str], language: str) -> list[str]:
+    """The fence is longer than any in the text, which therefore cannot end it."""
+    fence = "`" * max([3, *(len(run) + 1 for line in lines for run in re.findall("`+", line))])
+    return [f"{fence}{language}", *lines, fence, ""]
+
+
+def _cut(text: str) -> str:
+    return text if len(text) <= _LONGEST_LINE else f"{text[:_LONGEST_LINE]}..."
