@@ -120,6 +120,7 @@ class _Summary:
     def __init__(self) -> None:
         self.causes: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
         self._warnings: dict[str, dict[str, None]] = defaultdict(dict)
+        self._reproducers: dict[tuple[str, str], str] = {}
         self._verified: Counter[str] = Counter()
         self._shaders = self._compiled = self._programs = 0
 
@@ -135,7 +136,10 @@ class _Summary:
                 self._programs += 1
             else:
                 error = (measurement.error or "no reason given").partition("\n")[0]
-                self.causes[measurement.status, _cause(error)].setdefault(measurement.shader, error)
+                group = (measurement.status, _cause(error))
+                self.causes[group].setdefault(measurement.shader, error)
+                if reproducer := re.search(r"^To reproduce: .*", measurement.error or "", re.M):
+                    self._reproducers.setdefault(group, reproducer[0])
 
     def lines(self) -> Iterator[str]:
         for warning, shaders in self._warnings.items():
@@ -148,6 +152,8 @@ class _Summary:
                 yield f"    {_example(shader, error, cause)}"
             if len(errors) > _SHADERS_SHOWN:
                 yield f"    and {len(errors) - _SHADERS_SHOWN} more"
+            if (status, cause) in self._reproducers:
+                yield f"    {self._reproducers[status, cause]}"
         if len(commonest) > _CAUSES_SHOWN:
             yield f"and {_count(len(commonest) - _CAUSES_SHOWN, 'other cause')}"
         verified = "".join(f", {count} {result}" for result, count in sorted(self._verified.items(), reverse=True))

@@ -2,6 +2,7 @@
 
 import hashlib
 import threading
+import time
 import tomllib
 from abc import abstractmethod
 from collections.abc import Collection, Generator, Iterable, Sequence
@@ -92,15 +93,17 @@ class InstalledToolchain(Toolchain):
             return [program | {"cached": True} for program in cached]
         try:
             with self._slots:
+                start = time.monotonic()
                 programs = self._compile(task)
+                share = (time.monotonic() - start) / len(programs)
         except Stopped as stopped:
             error = str(stopped)
             if stopped.status != "unsupported":
                 error = "{}\nTo reproduce: {}".format(*self._explain(shader, task, stopped))
             return [{"stage": module.stage, "status": stopped.status, "error": error}]
         if all(program["status"] == "ok" for program in programs):
-            self._cache.put(key, programs)
-        return programs
+            self._cache.put(key, [program | {"seconds": None} for program in programs])
+        return [{"seconds": share} | program for program in programs]
 
 
 def read_pipeline(text: str | None, name: str, keys: Collection[str] = ()) -> dict[str, Any]:
@@ -117,7 +120,7 @@ def read_pipeline(text: str | None, name: str, keys: Collection[str] = ()) -> di
     table = file.pop("knobs", {})
     if not isinstance(table, dict):
         raise UserError(f"{name}: 'knobs' must be a table")
-    knobs = {}
+    knobs: dict[str, Any] = {}
     for key, value in (table | file).items():
         # TOML reads `opt.unroll-threshold = 8` as a table.
         knobs |= {f"{key}.{inner}": each for inner, each in value.items()} if isinstance(value, dict) else {key: value}

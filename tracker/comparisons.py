@@ -95,6 +95,9 @@ def compare_runs(
         replace(side, notes=(*side.notes, *notes))
         for side, notes in zip((old, new), notes_on(before, after), strict=True)
     )
+    toolchain = tracker.settings.toolchain
+    if toolchain != "builtin" and not after.imported and new.frame["verified"].is_null().all():
+        new = replace(new, notes=(*new.notes, f"not verified, since the {toolchain} toolchain does not run its code."))
     return Comparison(old, new, table or tracker.metric_table)
 
 

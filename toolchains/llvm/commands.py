@@ -1,16 +1,21 @@
 """The commands that compile a module, each reading what the one before it printed."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import takewhile
+from pathlib import Path
 
 from ..interface import Configuration
-from ..processes import Stopped
+from ..processes import Runner, Stopped
 from .build import Build
 
 _TRIPLE = re.compile(r'^target triple = "([^"]*)"', re.M)
 _GRAPHICS = re.compile(r"^define [^@\n]*\bamdgpu_(?:[vlehgpc]s|gfx)\b", re.M)
 _PROCESSOR = re.compile(r'"target-cpu"="([^"]*)"')
 _WAVES_OF_32 = re.compile(r"gfx1\d(?:\d\w|-)")
+_KEPT_ERROR_LINES = 60
+_MESSAGE = re.compile(r"(?:\S*(?:opt|llc)\S*: )*(?:error: )*(?:(<stdin>:\d+:\d+): )?(?:error: |LLVM ERROR: )?(.*)")
 
 
 @dataclass(frozen=True)
@@ -42,6 +47,32 @@ def made_for(ir: str) -> set[str]:
 def wave_size(target: str, ir: str, commands: Commands) -> int:
     asks_for_64 = any("+wavefrontsize64" in text for text in (ir, *commands.llc))
     return 32 if _WAVES_OF_32.match(target) and not asks_for_64 else 64
+
+
+def run(runner: Runner, command: Sequence[str], data: bytes) -> tuple[bytes, str]:
+    """Standard output and standard error. Raises Stopped unless the program succeeds."""
+    try:
+        result = runner.run(command, input=data)
+    except Stopped as stopped:
+        if stopped.status == "timeout":
+            raise
+        summary, *output = str(stopped).splitlines()
+        what, _, last_words = summary.partition(": ")
+        raise _failure(what, output or [last_words]) from None
+    errors = result.stderr.decode(errors="replace")
+    if result.returncode:
+        raise _failure(f"{Path(command[0]).name} failed", errors.splitlines())
+    return result.stdout, errors
+
+
+def _failure(what: str, output: Sequence[str]) -> Stopped:
+    """LLVM gives the cause first. Its last words are a stack trace, or a caret under a line of IR."""
+    lines = [line for line in output if line.strip() and not line.startswith("remark: ")]
+    before_trace = takewhile(lambda line: not line.startswith(("PLEASE submit", "Stack dump")), lines)
+    cause = next((line for line in before_trace if "warning: " not in line), "")
+    place, message = found.groups() if (found := _MESSAGE.match(cause)) else (None, cause)
+    summary = f"{place or what}: {message}" if message else what
+    return Stopped("failed", summary if lines == [cause] else "\n".join([summary, *lines[:_KEPT_ERROR_LINES]]))
 
 
 def _retarget(target: str) -> list[str]:

@@ -1,11 +1,9 @@
 """The `llvm` toolchain."""
 
-import re
 import shlex
 import threading
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
-from pathlib import Path
 
 from ...corpus import Rejection, Shader
 from ...support.errors import UserError, unknown_name
@@ -19,12 +17,8 @@ from ..options import FilePath, Line, Options, Program
 from ..processes import Stopped
 from .assembly import REMARKS, read_programs
 from .build import Build, in_folder, installed_versions, newest_installed, numbered
-from .commands import commands_for, made_for, wave_size
+from .commands import commands_for, made_for, run, wave_size
 from .knobs import BUILD, DEFAULTS, PIPELINE, arguments_for, list_knobs
-
-_KEPT_ERROR_LINES = 60
-_CAUSE = re.compile(r"(?:LLVM ERROR|\berror): (.*)|(Assertion .*|UNREACHABLE executed.*)")
-_PLACE = re.compile(r"<stdin>(?::\d+:\d+)?(?=: )")
 
 
 class LlvmOptions(Options):
@@ -83,7 +77,7 @@ class LlvmToolchain(InstalledToolchain):
         commands = commands_for(build, configuration, self.default_target, "")
         for command in (commands.opt, commands.llc):
             try:
-                self._run(command, b"")
+                run(self._runner, command, b"")
             except Stopped as stopped:
                 raise UserError(str(stopped).partition("\n")[0]) from None
         return configuration
@@ -142,10 +136,10 @@ class LlvmToolchain(InstalledToolchain):
         commands = commands_for(build, task.configuration, task.target, ir)
         warnings = []
         if commands.retarget:
-            data, _ = self._run(commands.retarget, text)
+            data, _ = run(self._runner, commands.retarget, text)
             warnings = [f"IR that was made for {', '.join(sorted(made_for(ir)))} is compiled for {task.target}"]
-        bitcode, _ = self._run(commands.opt, data)
-        assembly, remarks = self._run([*commands.llc, REMARKS], bitcode)
+        bitcode, _ = run(self._runner, commands.opt, data)
+        assembly, remarks = run(self._runner, [*commands.llc, REMARKS], bitcode)
         programs = read_programs(assembly.decode(errors="replace"), remarks, ir, wave_size(task.target, ir, commands))
         if not programs:
             raise Stopped("failed", "the module has no function, or none that is left after opt")
@@ -169,41 +163,12 @@ class LlvmToolchain(InstalledToolchain):
                 steps = []
             steps += filter(None, [commands.retarget, commands.opt, commands.llc])
         first, *others = map(shlex.join, steps)
-        error = _PLACE.sub(lambda place: shader.name + place[0].removeprefix("<stdin>"), str(stopped))
+        error = str(stopped).replace("<stdin>:", f"{shader.name}:")
         return error, " | ".join([f"{first} < {shlex.quote(shader.name)}", *others])
 
     def _as_text(self, build: Build, module: Module) -> bytes:
-        return module.data if module.format == "llvm" else self._run(_disassembler(build), module.data)[0]
-
-    def _run(self, command: Sequence[str], data: bytes) -> tuple[bytes, str]:
-        """Standard output and standard error. Raises Stopped unless the program succeeds."""
-        program = Path(command[0]).name
-        try:
-            result = self._runner.run(command, input=data)
-        except Stopped as stopped:
-            if stopped.status == "timeout":
-                raise
-            summary, *lines = str(stopped).splitlines()
-            raise Stopped("failed", _with_cause_first(summary.partition(": ")[0], lines or [summary])) from None
-        errors = result.stderr.decode(errors="replace")
-        if result.returncode:
-            raise Stopped("failed", _with_cause_first(program, errors.splitlines()))
-        return result.stdout, errors
+        return module.data if module.format == "llvm" else run(self._runner, _disassembler(build), module.data)[0]
 
 
 def _disassembler(build: Build) -> list[str]:
     return [build.programs["opt"], "-S"]
-
-
-def _with_cause_first(what: str, output: Sequence[str]) -> str:
-    """LLVM's last words are a stack trace, or a caret under a line of IR."""
-    lines = [line for line in output if line.strip() and not line.startswith("remark: ")][:_KEPT_ERROR_LINES]
-    for line in lines:
-        if cause := _CAUSE.search(line):
-            place = _PLACE.search(line)
-            summary = f"{place[0] if place else what}: {cause[1] or cause[2]}"
-            break
-    else:
-        says_why = lines and not lines[0].startswith(("PLEASE submit", "Stack dump", what + ":"))
-        summary = f"{what}: {lines[0]}" if says_why else next((each for each in lines[:1] if what in each), what)
-    return "\n".join([summary, *lines]) if len(lines) > 1 else summary

@@ -5,6 +5,7 @@ python -m shaderdelta.toolchains.radv FAMILY SHADER     compiles one shader in t
 """
 
 import base64
+import gc
 import json
 import os
 import sys
@@ -25,6 +26,7 @@ def serve(family: str) -> None:
     answers = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
     device = Device(family)
+    gc.freeze()  # The binding's thousands of objects need not be traced again and again.
     print(json.dumps({"version": device.version}), file=answers, flush=True)
     for line in sys.stdin:
         request = json.loads(line)

@@ -3,6 +3,8 @@
 It loads the driver into this process, which a bad shader can then crash. Only the child imports it.
 """
 
+import re
+import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from typing import Any, NamedTuple
@@ -34,6 +36,7 @@ class NoDeviceError(Exception):
 class Executable(NamedTuple):
     statistics: dict[str, float]
     texts: dict[str, str]
+    seconds: float
 
 
 class Device:
@@ -45,7 +48,7 @@ class Device:
         except vk.VkError as error:
             raise NoDeviceError(f"the driver offers no device ({type(error).__name__})") from None
         # A driver that ignores the request would otherwise compile for this machine's own GPU.
-        physical = next((each for name, each in found.items() if f"RADV {family.upper()}" in name), None)
+        physical = next((each for name, each in found.items() if re.search(rf"RADV {family.upper()}\b", name)), None)
         if physical is None:
             raise NoDeviceError(f"the driver offers {', '.join(found) or 'no device'}, and not {family}")
 
@@ -74,16 +77,20 @@ class Device:
                 stages = [self._stage(objects, interface.stage, spirv, entry)]
                 if interface.stage == "compute":
                     creation = vk.VkComputePipelineCreateInfo(flags=flags, layout=layout, stage=stages[0])
-                    pipeline = vk.vkCreateComputePipelines(self._device, None, 1, [creation], None)[0]
+                    create = vk.vkCreateComputePipelines
                 else:
                     partner = partners.partner_for(interface)
                     stages.append(self._stage(objects, partner.stage, partner.spirv, partners.ENTRY))
                     creation = _graphics(partner, flags=flags, layout=layout, pStages=stages)
-                    pipeline = vk.vkCreateGraphicsPipelines(self._device, None, 1, [creation], None)[0]
+                    create = vk.vkCreateGraphicsPipelines
+                start = time.process_time()
+                pipeline = create(self._device, None, 1, [creation], None)[0]
+                seconds = time.process_time() - start
             except vk.VkError as error:
                 raise CompileError(f"the driver refused the pipeline ({type(error).__name__})") from None
             objects.callback(vk.vkDestroyPipeline, self._device, pipeline, None)
-            return self._executable(pipeline, interface.stage, with_texts)
+            which = self._executable(pipeline, interface.stage)
+            return Executable(self._statistics(which), self._texts(which) if with_texts else {}, seconds)
 
     def _create(self, objects: ExitStack, kind: str, **fields: Any) -> Any:
         handle = getattr(vk, f"vkCreate{kind}")(self._device, getattr(vk, f"Vk{kind}CreateInfo")(**fields), None)
@@ -102,15 +109,16 @@ class Device:
         module = self._create(objects, "ShaderModule", codeSize=len(spirv), pCode=spirv)
         return vk.VkPipelineShaderStageCreateInfo(stage=_STAGE_BITS[stage], module=module, pName=entry)
 
-    def _executable(self, pipeline: Any, stage: str, with_texts: bool) -> Executable:
+    def _executable(self, pipeline: Any, stage: str) -> Any:
         executables, _ = self._list("Properties", vk.VkPipelineInfoKHR(pipeline=pipeline))
         index = next((index for index, each in enumerate(executables) if each.stages & _STAGE_BITS[stage]), None)
         if index is None:
             raise CompileError(f"the driver made no code for the {stage} stage")
-        which = vk.VkPipelineExecutableInfoKHR(pipeline=pipeline, executableIndex=index)
+        return vk.VkPipelineExecutableInfoKHR(pipeline=pipeline, executableIndex=index)
+
+    def _statistics(self, which: Any) -> dict[str, float]:
         statistics, _ = self._list("Statistics", which)
-        values = {_text(each.name): getattr(each.value, _STATISTIC_FIELDS[each.format]) for each in statistics}
-        return Executable(values, self._texts(which) if with_texts else {})
+        return {_text(each.name): getattr(each.value, _STATISTIC_FIELDS[each.format]) for each in statistics}
 
     def _texts(self, which: Any) -> dict[str, str]:
         representations, fill_again = self._list("InternalRepresentations", which)

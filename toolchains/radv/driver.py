@@ -12,6 +12,7 @@ from ...support.text import read_text
 from ..interface import ToolchainError
 
 _MANIFEST_FOLDERS = ["/etc/vulkan/icd.d", "/usr/local/share/vulkan/icd.d", "/usr/share/vulkan/icd.d"]
+_WORD = re.compile(rb"\0([\w-]{3,40})(?=\0)")
 _SHIM = "libamdgpu_noop_drm_shim.so"
 
 
@@ -33,7 +34,11 @@ class Driver:
         return word.encode() + b"\0" in self._content
 
     def strings(self, pattern: str) -> list[str]:
-        return sorted({word.decode() for word in re.findall(f"\0({pattern})(?=\0)".encode(), self._content)})
+        return list(filter(re.compile(pattern).fullmatch, self._words))
+
+    @cached_property
+    def _words(self) -> list[str]:
+        return sorted({word.decode() for word in _WORD.findall(self._content)})
 
     @cached_property
     def _content(self) -> bytes:

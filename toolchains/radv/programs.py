@@ -35,17 +35,18 @@ def compile_module(device: Device, family: str, spirv: bytes, emit: Collection[s
 
 
 def _results(executable: Executable, family: str, emit: Collection[str]) -> dict[str, Any]:
-    statistics, texts = executable
+    statistics, texts, seconds = executable
     table = builtin_metrics()
     metrics = {table[name].name: value for name, value in statistics.items() if name not in _NOT_METRICS}
     # Where LLVM cannot disassemble a family, ACO's final IR is the nearest text.
     assembly = texts.get("Assembly") or texts.get("ACO IR")
-    # Disassembling costs more than compiling. ACO's checksum has only 32 bits, so the metrics widen it.
+    # The hash must not depend on whether text was asked for. ACO's checksum has only 32 bits, so the metrics widen it.
     code = statistics.get(_CODE_CHECKSUM, assembly)
     return {
         "status": "ok",
         "metrics": dict(sorted(metrics.items(), key=lambda metric: metric[0] != "instructions")),
         "code_hash": hashlib.sha256(json.dumps([family, code, metrics]).encode()).hexdigest()[:16],
+        "seconds": seconds,
         "asm": assembly if "asm" in emit else None,
         "ir": next((text for name, text in texts.items() if name.startswith("NIR")), None) if "ir" in emit else None,
     }

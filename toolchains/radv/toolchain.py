@@ -83,13 +83,22 @@ class RadvToolchain(InstalledToolchain):
     def configure(
         self, knobs: Mapping[str, object], pipeline: str | None = None, pipeline_name: str = "pipeline.toml"
     ) -> Configuration:
-        driver = self._start()[0].driver
+        installation = self._start()[0]
+        driver = installation.driver
         in_file = read_pipeline(pipeline, pipeline_name)
         try:
             variables_for(driver, in_file)
         except UserError as error:
             raise UserError(f"{pipeline_name}: {error}") from error
-        return {"knobs": variables_for(driver, in_file | dict(knobs))}
+        variables = variables_for(driver, in_file | dict(knobs))
+        with self._pool(installation, self.default_target, variables) as pool:
+            try:
+                pool.greeting()
+            except ToolchainError as error:
+                if self._closed:
+                    raise
+                raise UserError(f"with {', '.join(variables)} set, {error}") from error
+        return {"knobs": variables}
 
     def front_ends(self, formats: Collection[str]) -> dict[str, str]:
         return self._converter.front_ends(set(formats) - {"bitcode"})

@@ -1,0 +1,258 @@
+"""The `radv` toolchain, on the system's driver."""
+
+import json
+import os
+import re
+import struct
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from shaderdelta.corpus import Shader, bundled_corpus, find_shaders
+from shaderdelta.support.errors import UserError
+from shaderdelta.toolchains import Settings, ToolchainError, open_toolchain
+from shaderdelta.toolchains.radv.driver import Driver
+from shaderdelta.toolchains.radv.partners import partner_for
+from shaderdelta.toolchains.radv.reflection import DescriptorType, Reflection
+from tests.programs import lacking, require_program
+
+SOURCES = {
+    "resources.frag": """
+        layout(set = 0, binding = 0) uniform Block { vec4 tint; };
+        layout(set = 0, binding = 0) uniform sampler2D unused;
+        layout(set = 0, binding = 3) buffer Storage { vec4 values[]; };
+        layout(set = 2, binding = 0) uniform sampler2D layers[3];
+        layout(set = 2, binding = 1) uniform texture2D plain;
+        layout(set = 2, binding = 2) uniform sampler filtering;
+        layout(set = 2, binding = 3, rgba8) uniform image2D picture;
+        layout(set = 2, binding = 4) uniform samplerBuffer texels;
+        layout(set = 2, binding = 5, r32ui) uniform uimageBuffer counts;
+        layout(push_constant) uniform Constants { vec2 where; };
+        layout(location = 1) out vec4 colour;
+        vec4 fetch(sampler2D from) { return texture(from, where); }
+        void main() {
+            colour = tint + values[imageAtomicAdd(counts, 0, 1)] + fetch(layers[2]) + texelFetch(texels, 1)
+                + texture(sampler2D(plain, filtering), where) + imageLoad(picture, ivec2(0));
+        }""",
+    "varyings.vert": """
+        layout(location = 0) in mat2 matrix;
+        layout(location = 2) in ivec3 whole;
+        layout(location = 3) in dvec3 wide;
+        layout(location = 0) out Block { mat2 matrix; layout(location = 5) flat ivec3 whole; } block;
+        layout(location = 2) out vec2 low;
+        layout(location = 2, component = 2) out float high;
+        layout(location = 6) out dvec3 wide_out[2];
+        void main() {
+            block.matrix = matrix;
+            block.whole = whole;
+            low = cos(matrix[0]);
+            high = sin(matrix[1].x);
+            wide_out = dvec3[](wide, wide * wide);
+            gl_Position = vec4(matrix);
+        }""",
+    "varyings.frag": """
+        #extension GL_EXT_shader_explicit_arithmetic_types : require
+        layout(location = 0) in float first;
+        layout(location = 0, component = 1) in float second;
+        layout(location = 1) flat in uvec2 whole;
+        layout(location = 2) flat in double wide;
+        layout(location = 3) centroid in f16vec2 narrow;
+        layout(location = 0) out uvec4 colour;
+        void main() { colour = uvec4(sin(first - second) * 9, whole.y, wide, narrow.y); }""",
+    "clash.frag": """
+        layout(binding = 1) uniform Block { vec2 where; };
+        layout(binding = 1) uniform sampler2D image;
+        layout(location = 0) out vec4 colour;
+        void main() { colour = texture(image, where); }""",
+}
+
+
+def bundled(name):
+    return find_shaders([name], base=bundled_corpus())[0]
+
+
+@pytest.fixture(scope="module")
+def spirv(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("glsl")
+    for name, text in SOURCES.items():
+        (folder / name).write_text(f"#version 450\n{text}")
+    subprocess.run([require_program("glslc", package="glslc"), "-c", *SOURCES], cwd=folder, check=True)
+    return {name: Shader(name, "app", "spirv", (folder / f"{name}.spv").read_bytes()) for name in SOURCES}
+
+
+@pytest.fixture(scope="module")
+def driver():
+    try:
+        return Driver(None)
+    except ToolchainError:
+        lacking("RADV", "mesa-vulkan-drivers")
+
+
+@pytest.fixture(scope="module")
+def radv(driver):
+    with open_toolchain("radv", Settings(jobs=1)) as toolchain:
+        yield toolchain
+
+
+def measure(toolchain, *shaders, knobs=None, target="vega10", **options):
+    measured = toolchain.measure(shaders, [toolchain.configure(knobs or {})], [target], **options)
+    return [each for own in measured for each in own]
+
+
+def interface_of(shader):
+    reflection = Reflection(shader.data)
+    return reflection.interface(reflection.entry_points[0])
+
+
+def test_the_layout_has_each_resource_in_use(spirv, radv):
+    assert interface_of(spirv["resources.frag"]).descriptors == {
+        (0, 0): (DescriptorType.UNIFORM_BUFFER, 1),
+        (0, 3): (DescriptorType.STORAGE_BUFFER, 1),
+        (2, 0): (DescriptorType.COMBINED_IMAGE_SAMPLER, 3),
+        (2, 1): (DescriptorType.SAMPLED_IMAGE, 1),
+        (2, 2): (DescriptorType.SAMPLER, 1),
+        (2, 3): (DescriptorType.STORAGE_IMAGE, 1),
+        (2, 4): (DescriptorType.UNIFORM_TEXEL_BUFFER, 1),
+        (2, 5): (DescriptorType.STORAGE_TEXEL_BUFFER, 1),
+    }
+    program, clash = measure(radv, spirv["resources.frag"], spirv["clash.frag"], emit=["asm"])
+    assert program.asm.count("image_sample") == 2
+    assert (clash.status, clash.stage) == ("unsupported", "fragment")
+    assert clash.error.startswith("set 0, binding 1 is used as ")
+
+
+def test_blocks_arrays_and_matrices_take_their_locations(spirv):
+    outputs = interface_of(spirv["varyings.vert"]).outputs
+    assert [(slot.location, slot.component, *slot.scalar, slot.length) for slot in outputs] == [
+        (0, 0, "float", 32, 2),
+        (1, 0, "float", 32, 2),
+        (2, 0, "float", 32, 2),
+        (2, 2, "float", 32, 1),
+        (5, 0, "int", 32, 3),
+        (6, 0, "float", 64, 3),
+        (8, 0, "float", 64, 3),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "kept"),
+    [("varyings.vert", ["v_cos_f32", "v_sin_f32", "v_mul_f64"]), ("varyings.frag", ["v_sin_f32", "v_cvt_u32_f64"])],
+)
+def test_a_partner_is_valid_and_keeps_every_varying_alive(spirv, radv, name, kept):
+    validator = [require_program("spirv-val", package="spirv-tools"), "--target-env", "vulkan1.3", "-"]
+    subprocess.run(validator, input=partner_for(interface_of(spirv[name])).spirv, check=True)
+    (program,) = measure(radv, spirv[name], emit=["asm"])
+    assert [opcode for opcode in kept if opcode not in program.asm] == []
+
+
+def test_statistics_have_our_names_and_agree_with_the_assembly(radv):
+    shader = bundled("linear_algebra/huber.comp.spv")
+    (program,) = measure(radv, shader, emit=["asm", "ir"], verify=True)
+    encodings = re.findall(r"^\t\w.* ; ([0-9a-f ]+)$", program.asm, re.M)
+    assert program.metrics["instructions"] == len(encodings)
+    assert program.metrics["code_size"] == 4 * len(" ".join(encodings).split())
+    assert {"cycles", "sgprs", "vgprs", "max_waves", "spilled_vgprs", "scratch", "lds"} <= program.metrics.keys()
+    assert "MESA_SHADER_COMPUTE" in program.ir
+    assert program.verified is None
+    assert program.seconds > 0
+    assert program.warnings[0].startswith("not verified")
+    assert re.match(r"RADV, Mesa \d+\.\d+", radv.describe().version)
+
+    (plain,) = measure(radv, shader)
+    assert (plain.metrics, plain.code_hash, plain.asm) == (program.metrics, program.code_hash, None)
+
+
+def test_the_family_and_the_debug_variables_reach_the_driver(radv):
+    shader = bundled("linear_algebra/huber.comp.spv")
+    (vega,) = measure(radv, shader)
+    (navi,) = measure(radv, shader, target="navi21", emit=["asm"])
+    (unoptimised,) = measure(radv, shader, knobs={"ACO_DEBUG": "noopt"})
+    (through_llvm,) = measure(radv, shader, knobs={"RADV_DEBUG": "llvm"})
+    assert navi.metrics["max_waves"] > vega.metrics["max_waves"]
+    assert unoptimised.metrics["instructions"] > vega.metrics["instructions"]
+    assert "instructions" not in through_llvm.metrics
+    assert len({program.code_hash for program in (vega, navi, unoptimised, through_llvm)}) == 4
+    assert radv.configure({"ACO_DEBUG": "none"}, '[knobs]\nACO_DEBUG = "noopt"') == radv.configure({})
+    assert radv.configure({}, radv.describe().pipeline) == radv.configure({})
+    assert radv.configure({"ACO_DEBUG": "noopt+novn"}) == radv.configure({"ACO_DEBUG": "novn, noopt"})
+
+
+@pytest.mark.parametrize(
+    ("knobs", "target", "message"),
+    [
+        ({"ACO_DEBGU": "noopt"}, "vega10", "Did you mean 'ACO_DEBUG'?"),
+        ({"ACO_DEBUG": "noopt,nosheed"}, "vega10", "unknown ACO_DEBUG flag 'nosheed'. Did you mean 'nosched'?"),
+        ({"LD_LIBRARY_PATH": "."}, "vega10", "unknown knob"),
+        ({"RADV_FORCE_FAMILY": "navi21"}, "vega10", "cannot be a knob"),
+        ({}, "gfx900", "unknown target 'gfx900'"),
+        ({}, "nav21", "Did you mean 'navi21'?"),
+    ],
+)
+def test_what_the_driver_would_ignore_is_an_error(radv, knobs, target, message):
+    with pytest.raises(UserError, match=re.escape(message)):
+        measure(radv, knobs=knobs, target=target)
+
+
+def with_an_undefined_operand(spirv):
+    words = list(struct.unpack(f"<{len(spirv) // 4}I", spirv))
+    place = 5
+    while words[place] & 0xFFFF != 62:  # OpStore
+        place += words[place] >> 16
+    words[place + 2] = words[3]
+    words[3] += 1
+    return struct.pack(f"<{len(words)}I", *words)
+
+
+def test_bad_shaders_cost_only_themselves_and_can_be_reproduced(radv, tmp_path):
+    good = bundled("linear_algebra/huber.comp.spv")
+    broken = Shader("it's bad.spv", "app", "spirv", with_an_undefined_operand(good.data))
+    truncated = Shader("short.spv", "app", "spirv", good.data[:30])
+    programs = measure(radv, good, broken, truncated, bundled("numerics/axpy.ll"), good)
+    assert [program.status for program in programs] == ["ok", "failed", "failed", "unsupported", "ok"]
+    assert programs[0] == programs[-1]
+    assert re.match(r"the SPIR-V is invalid: .*not been defined.*\nthe driver crashed", programs[1].error)
+
+    (tmp_path / broken.name).write_bytes(broken.data)
+    command = "ulimit -c 0; exec " + programs[1].error.rpartition("\nTo reproduce: ")[2]
+    environment = {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+    assert subprocess.run(command, shell=True, cwd=tmp_path, env=environment, check=False).returncode < 0
+
+
+def test_a_driver_is_found_through_its_manifest_and_slowness_is_a_timeout(driver, radv, tmp_path):
+    (tmp_path / "libown.so").symlink_to(driver.library)
+    icd = {"library_path": "./libown.so", "api_version": "1.3.0"}
+    (tmp_path / "own.json").write_text(json.dumps({"file_format_version": "1.0.0", "ICD": icd}))
+    settings = Settings(jobs=1, options={"driver": str(tmp_path / "own.json")})
+    with open_toolchain("radv", settings) as own:
+        assert own.describe().fingerprint == radv.describe().fingerprint
+        object.__setattr__(settings, "time_limit", 0.001)  # Only now, or it would stop the start-up too.
+        (program,) = measure(own, bundled("linear_algebra/gemm_16x16.comp.spv"))
+    assert program.status == "timeout"
+    assert f"VK_ICD_FILENAMES={tmp_path}/own.json" in program.error
+
+
+def test_a_driver_without_a_null_device_needs_the_shim_of_its_tree(tmp_path):
+    library = tmp_path / "src/amd/vulkan/libvulkan_radeon.so"
+    library.parent.mkdir(parents=True)
+    library.write_bytes(b"\0RADV_DEBUG\0")
+    manifest = tmp_path / "icd.json"
+    manifest.write_text(json.dumps({"ICD": {"library_path": str(library)}}))
+    with (
+        open_toolchain("radv", Settings(options={"driver": str(manifest)})) as toolchain,
+        pytest.raises(ToolchainError, match=r"no null device\n.*-Dtools=drm-shim"),
+    ):
+        toolchain.describe()
+
+    shim = tmp_path / "src/amd/drm-shim/libamdgpu_noop_drm_shim.so"
+    shim.parent.mkdir()
+    shim.touch()
+    assert Driver(str(manifest)).shim() == shim
+
+
+def test_a_shim_that_offers_no_such_gpu_gives_no_figures(driver):
+    # Any library can be preloaded, and this one makes up no device.
+    settings = Settings(options={"drm_shim": str(driver.library)})
+    with open_toolchain("radv", settings) as toolchain, pytest.raises(ToolchainError, match="the driver offers"):
+        toolchain.describe()
