@@ -8,21 +8,38 @@ from typing import Annotated
 import typer
 
 from ..support.errors import UserError
-from .knobs import ToolchainOption
+from .knobs import OptionsOption, parse_options
 
 _USUAL_CORPUS = Path("shaders")
 
-_NEXT_STEPS = """
+_STEPS_WITH_A_PIPELINE = """
 Next:
   {commit}
   shaderdelta run                       measure that commit
   shaderdelta compare HEAD WORKTREE     after editing pipeline.toml, see what the edit does
   shaderdelta serve                     open the history in a browser"""
 
+_STEPS_WITH_COMMANDS = """
+Next, read the commands in shaderdelta.toml, and then:
+  shaderdelta doctor                    try them on one shader
+  shaderdelta compare HEAD WORKTREE     after editing the compiler, see what the edit does
+  shaderdelta run HEAD~10..HEAD         measure some history
+  shaderdelta serve                     open it in a browser"""
+
 
 def init(
     repo: Annotated[Path, typer.Option(metavar="PATH", help="The git repository to track.")] = Path(),
-    toolchain: ToolchainOption = "builtin",
+    template: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Build and measure each commit of a known compiler: mesa, radv or llvm."),
+    ] = None,
+    toolchain: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The kind of compiler. The default is builtin.")
+    ] = None,
+    options: OptionsOption = None,
+    build: Annotated[
+        str | None, typer.Option(metavar="COMMAND", help="A shell command that builds the repository's compiler.")
+    ] = None,
     corpus: Annotated[
         list[Path] | None,
         typer.Option(metavar="PATH", help="A folder of shaders; may repeat. Default: ./shaders, or the bundled ones."),
@@ -31,40 +48,70 @@ def init(
         list[str] | None, typer.Option("--target", metavar="NAME", help="A GPU to measure for; may repeat.")
     ] = None,
 ) -> None:
-    """Start a project here. This writes shaderdelta.toml, and a pipeline.toml if the repository has none."""
+    """Start a project here. This writes shaderdelta.toml, and a pipeline.toml if the toolchain has such files."""
     from ..corpus import bundled_corpus, find_shaders
     from ..reports.wording import count_of
-    from ..toolchains import open_toolchain
+    from ..toolchains import Settings, open_toolchain
     from ..tracker.git import Repository
-    from ..tracker.settings import FILE_NAME
-    from ..tracker.templates import settings_text
+    from ..tracker.settings import FILE_NAME, parse_settings
+    from ..tracker.templates import head_text, template_text
 
     if os.path.lexists(FILE_NAME):
         raise UserError(f"there is a {FILE_NAME} here already. Edit it, or delete it to start again.")
+    if template and (options or build):
+        raise UserError(f"a template brings its own commands and options. Change them in {FILE_NAME} afterwards.")
     repo_path = Path(os.path.expanduser(repo))  # noqa: PTH111  Path.expanduser raises for an unknown user.
     try:
         repository = Repository(repo_path.resolve())
     except UserError as error:
         raise UserError(f"{error}. Run `git init` first, or name a repository with --repo.") from error
-    with open_toolchain(toolchain) as compiler:
-        description = compiler.describe()
-    chosen = list(dict.fromkeys(targets or description.targets[:1]))
-    description.check_targets(chosen)
 
     folders = corpus or ([_USUAL_CORPUS] if _USUAL_CORPUS.is_dir() else [])
-    shaders = count_of(len(find_shaders(folders or [bundled_corpus()])), "shader")
-    name = repository.path.name or "project"
-    text = settings_text(name, str(repo), toolchain, chosen, description.targets, [str(path) for path in folders])
+    chosen = list(dict.fromkeys(targets or ()))
+    if toolchain == "command" and not (options or build):
+        template = template or "command"
+    if template:
+        body, default_pipeline = template_text(template, chosen, folders), None
+    else:
+        body, default_pipeline = _toolchain_text(toolchain or "builtin", parse_options(options), build, chosen)
+    text = head_text(repository.path.name or "project", str(repo), [str(path) for path in folders]) + body
+    settings = parse_settings(text, Path(FILE_NAME).absolute())
+    if toolchain not in (None, settings.toolchain):
+        raise UserError(f"the template {template} uses the toolchain {settings.toolchain}, not {toolchain}")
+
+    with open_toolchain(settings.toolchain, Settings(options=settings.options)) as compiler:
+        shaders = count_of(len(find_shaders(folders or [bundled_corpus()], own=compiler.own_formats())), "shader")
     _create(Path(FILE_NAME), text)
     where = f"in {', '.join(map(str, folders))}" if folders else "bundled with shaderdelta; set `corpus` for your own"
-    print(f"Wrote {FILE_NAME}: {toolchain} for {', '.join(chosen)}, on the {shaders} {where}.")
+    print(f"Wrote {FILE_NAME}: {settings.toolchain} for {', '.join(settings.targets)}, on the {shaders} {where}.")
+    if default_pipeline is None:
+        print(_STEPS_WITH_COMMANDS)
+        return
 
     pipeline = repo_path / "pipeline.toml"
-    if description.pipeline and repository.has_checkout() and not os.path.lexists(pipeline):
-        _create(pipeline, description.pipeline)
+    if repository.has_checkout() and not os.path.lexists(pipeline):
+        _create(pipeline, default_pipeline)
         print(f"Wrote {pipeline}: the default passes. `shaderdelta knobs` lists what it can set.")
     git = "git" if repo == Path() else f"git -C {shlex.quote(str(repo_path))}"
-    print(_NEXT_STEPS.format(commit=f'{git} add pipeline.toml && {git} commit -m "Add the pipeline"'))
+    print(_STEPS_WITH_A_PIPELINE.format(commit=f'{git} add pipeline.toml && {git} commit -m "Add the pipeline"'))
+
+
+def _toolchain_text(
+    name: str, options: dict[str, str], build: str | None, targets: list[str]
+) -> tuple[str, str | None]:
+    """The rest of the project's file, and the default pipeline where the toolchain has one."""
+    from ..toolchains import Settings, check_options, open_toolchain, toolchain_class
+    from ..tracker.templates import toolchain_text
+
+    if build:  # There is no compiler to ask yet.
+        tables = {"build": {"command": build}, name: options}
+        return toolchain_text(name, targets or [toolchain_class(name).default_target], [], False, tables), None
+    with open_toolchain(name, Settings(options=check_options(name, options))) as compiler:
+        description = compiler.describe()
+    targets = targets or list(description.targets[:1])
+    description.check_targets(targets)
+    text = toolchain_text(name, targets, description.targets, bool(description.pipeline), {name: options})
+    return text, description.pipeline
 
 
 def _create(path: Path, text: str) -> None:

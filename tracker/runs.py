@@ -1,6 +1,7 @@
 """Finds runs, names them, and writes and reads their measurements."""
 
 import json
+import shlex
 from collections.abc import Collection
 
 import polars as pl
@@ -9,6 +10,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from ..reports.measurements import Measurements
+from ..toolchains.scripts.knobs import FOLDERS_FOR_REPRODUCING
 from . import layers
 from .database import in_groups, now
 from .git import WORKTREE
@@ -97,6 +99,9 @@ def load_measurements(tracker: Tracker, run: Run) -> Measurements:
         else:
             frame = arrived_measurements(session, run).frame
             partial = "still being measured" if run.state == RunState.PENDING else "it could not be measured"
+    if tracker.settings.toolchain == "command":  # Not stored so, or each commit would store each failure again.
+        folders = f'eval "$(shaderdelta build {shlex.quote(side_name(run))})"'
+        frame = frame.with_columns(frame["error"].str.replace(FOLDERS_FOR_REPRODUCING, folders, literal=True))
     variant = pl.col("variant")
     frame = frame.sort("shader", "entry", "stage", variant.str.len_bytes(), variant)  # SIMD8 before SIMD16.
     return Measurements.from_frame(frame.with_columns(target=pl.lit(run.target)), side_name(run), partial)

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
+from ..reports.rules import parse_rule
 from ..support.errors import UserError, unknown_name
 from ..support.text import read_text
 from ..toolchains import check_options, toolchain_class, toolchain_names
@@ -14,6 +15,7 @@ from ..toolchains.builds.recipe import Recipe
 from ..toolchains.options import Line, first_mistake
 
 FILE_NAME = "shaderdelta.toml"
+DEFAULT_RULES = ["lost", "miscompiled", "spilling", "instructions>0.5%", "cycles>0.5%"]
 
 
 def _as_list(value: Any) -> Any:
@@ -51,6 +53,8 @@ class Settings(BaseModel):
     verify: bool = False
     public: Annotated[list[Line], BeforeValidator(_as_globs)] = []
     time_limit: Annotated[float, Field(gt=0, le=86_400)] = 120
+    branches: Lines | None = None
+    rules: Annotated[list[Line], BeforeValidator(_as_list)] = DEFAULT_RULES
     metrics: dict[str, Any] = {}
     build: dict[str, Any] | None = None
 
@@ -73,8 +77,12 @@ def find_settings(start: Path) -> Path | None:
 
 
 def read_settings(path: Path) -> Settings:
+    return parse_settings(read_text(path), path)
+
+
+def parse_settings(text: str, path: Path) -> Settings:
     try:
-        keys = tomllib.loads(read_text(path))
+        keys = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         raise UserError(f"{path}: {error}") from error
     except RecursionError as error:
@@ -94,6 +102,11 @@ def _checked(keys: dict[str, Any], folder: Path) -> Settings:
         settings = Settings.model_validate({"name": folder.name or "project", **keys, **tables})
     except ValidationError as error:
         raise UserError(first_mistake(error)) from error
+    for rule in settings.rules:
+        try:
+            parse_rule(rule)
+        except UserError as error:
+            raise UserError(f"in rules: {error}") from error
     if settings.toolchain not in tables:
         _toolchain_table(settings.toolchain, {}, folder)  # It may have options that it cannot do without.
     if "targets" in keys:

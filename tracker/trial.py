@@ -1,6 +1,6 @@
 """Builds a revision on this host and compiles one shader with it, to show that a project is set up. Stores no run."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +11,7 @@ from ..toolchains.builds.toolchain import BuiltToolchain
 from .compilers import open_compiler
 from .planning import Broken, Plan, Request, plan
 from .project import Tracker
+from .runs import short_sha
 from .shaders import project_shaders
 
 _MOST_TRIES = 5
@@ -27,7 +28,7 @@ class Trial:
 def compile_one(tracker: Tracker, revision: str = "HEAD") -> Trial:
     """A failed build or a missing program is a UserError. A shader that does not compile is in the measurements."""
     shaders = sorted(project_shaders(tracker), key=lambda shader: (bool(shader.rejection), len(shader.data)))
-    with opened_at(tracker, revision, {}) as (planned, toolchain):
+    with opened_for(tracker, Request(tracker.repository.resolve(revision))) as (planned, toolchain):
         # The smallest shader may be of a kind that this compiler rightly leaves alone.
         for shader in shaders[:_MOST_TRIES]:
             (measured,) = toolchain.measure([shader], [planned.configuration], tracker.settings.targets[:1])
@@ -38,9 +39,9 @@ def compile_one(tracker: Tracker, revision: str = "HEAD") -> Trial:
 
 
 @contextmanager
-def opened_at(tracker: Tracker, revision: str, knobs: Mapping[str, str]) -> Iterator[tuple[Plan, Toolchain]]:
-    (planned,) = plan(tracker, [Request(tracker.repository.resolve(revision), knobs)])
+def opened_for(tracker: Tracker, request: Request) -> Iterator[tuple[Plan, Toolchain]]:
+    (planned,) = plan(tracker, [request])
     if isinstance(planned, Broken):
-        raise UserError(f"{revision} cannot be measured: {planned.error}")
+        raise UserError(f"{short_sha(request.revision.sha)} cannot be measured: {planned.error}")
     with open_compiler(tracker.database, planned.compiler, cached=False) as toolchain:
         yield planned, toolchain

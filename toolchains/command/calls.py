@@ -8,17 +8,16 @@ from ...corpus import Shader
 from ...corpus.opaque import split_shard_name
 from ...support.errors import UserError
 from ..interface import MissingProgramError, Settings
-from ..scripts.knobs import FOLDERS, KnobValue
+from ..scripts.knobs import FOLDERS, FOLDERS_FOR_REPRODUCING, KnobValue
 from ..scripts.placeholders import InFolder, Value, placeholders
 from ..scripts.shell import Ending, Shell, missing_program, tail
-from .files import file_name
+from .files import file_name, original_path
 from .options import CommandOptions
 from .outputs import Program, by_file, read_programs, reason_for_skipping
 
 _LARGEST_DUMP = 16 << 20
 # A compiler that crashes on everything would otherwise be started twice for each program of an archive.
 _MOST_FAILURES_IN_A_SHARD = 8
-_TO_REPRODUCE = 'To reproduce it, set the folders with `eval "$(shaderdelta build REV)"`, and run:'
 
 
 @dataclass(frozen=True)
@@ -26,7 +25,7 @@ class Call:
     """A command that has ended."""
 
     key: str
-    script: str
+    reproduction: str
     ending: Ending
     output: Path
     errors: str
@@ -53,8 +52,7 @@ class Caller:
     def compile(self, shaders: Sequence[Shader]) -> list[list[Program]]:
         """The programs of each shader. Whatever a batch leaves in doubt is compiled again alone."""
         files = [file_name(shader) for shader in shaders]
-        paths = [InFolder("CORPUS", file) for file in files]
-        call = self.call("compile", shader=paths[0], shaders=paths)
+        call = self.call("compile", shaders)
         found, complaint = self._programs(call, files)
         if len(shaders) == 1:
             return [found.get(files[0]) or [self._failure(call, complaint)]]
@@ -68,7 +66,7 @@ class Caller:
         failures = 0
         while ranges:
             indices = ranges.pop()
-            call = self.call("replay", **self._inputs(shard, indices))
+            call = self.call("replay", [shard], **_bounds(indices))
             found, complaint = self._programs(call, [file])
             can_halve = len(indices) > 1 and self._options.takes_ranges and failures < _MOST_FAILURES_IN_A_SHARD
             if file in found:
@@ -84,21 +82,26 @@ class Caller:
     def dump(self, key: str, shader: Shader) -> str:
         """What the `asm` or `ir` command prints. If it fails, that is the text, since the measurement still holds."""
         indices = split_shard_name(shader.name)[1] if shader.format == "opaque" else range(1)
-        call = self.call(key, **self._inputs(shader, indices))
+        call = self.call(key, [shader], **_bounds(indices))
         if call.ending.code:
             return str(self._failure(call, None)["error"])
         return self._portable(tail(call.output, _LARGEST_DUMP)) + "\n"
 
     def answer(self, key: str, **inputs: Value) -> str:
         """What the `version` or `count` command prints."""
-        call = self.call(key, **inputs)
+        call = self.call(key, [], **inputs)
         if call.ending.code:
             raise UserError(self._failure(call, None)["error"])
         return self._portable(tail(call.output)).strip() or call.errors.strip()
 
-    def call(self, key: str, **inputs: Value) -> Call:
+    def call(self, key: str, shaders: Sequence[Shader], **inputs: Value) -> Call:
         command = self._options.commands()[key][0]
-        script = self._options.script(command, self._knobs, target=self._target, output=InFolder("OUTPUT"), **inputs)
+
+        def script_for(paths: Sequence[str | InFolder]) -> str:
+            values = {"target": self._target, "output": InFolder("OUTPUT"), "shader": paths, "shaders": paths, **inputs}
+            return self._options.script(command, self._knobs, **values)
+
+        script = script_for([InFolder("CORPUS", file_name(shader)) for shader in shaders])
         output, errors = self._folders["OUTPUT"], self._scratch / "errors"
         output.unlink(missing_ok=True)
         errors.unlink(missing_ok=True)
@@ -115,10 +118,8 @@ class Caller:
         said = self._portable(tail(errors))
         if program := missing_program(ending, said):
             raise MissingProgramError(program, f"the {key} command needs {program}, which is missing")
-        return Call(key, script, ending, output, said)
-
-    def _inputs(self, shader: Shader, indices: range) -> dict[str, Value]:
-        return {"shader": InFolder("CORPUS", file_name(shader)), "start": str(indices.start), "stop": str(indices.stop)}
+        originals = [path if path.startswith("/") else InFolder("CORPUS", path) for path in map(original_path, shaders)]
+        return Call(key, f"{FOLDERS_FOR_REPRODUCING}; {script_for(originals)}", ending, output, said)
 
     def _programs(self, call: Call, files: list[str]) -> tuple[dict[str, list[Program]], str | None]:
         """The programs of each file, or why the output is of no use."""
@@ -146,7 +147,7 @@ class Caller:
         last_words = [line.strip() for line in lines if line.strip() and line.strip() not in call.ending.describe(0)]
         summary = f"the {call.key} command {complaint or call.ending.describe(self._settings.time_limit)}"
         summary += f": {last_words[-1]}" if last_words else ""
-        error = "\n".join([summary, *(lines if len(last_words) > 1 else ()), _TO_REPRODUCE, call.script])
+        error = "\n".join([summary, *(lines if len(last_words) > 1 else ()), f"To reproduce: {call.reproduction}"])
         return {"status": "timeout" if call.ending.limit == "time" else "failed", "error": error}
 
     def _portable(self, text: str) -> str:
@@ -156,3 +157,7 @@ class Caller:
             if variable in self._folders:
                 text = text.replace(str(self._folders[variable]), f"${variable}")
         return text
+
+
+def _bounds(indices: range) -> dict[str, Value]:
+    return {"start": str(indices.start), "stop": str(indices.stop)}

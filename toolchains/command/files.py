@@ -8,12 +8,18 @@ from ...corpus.glsl import GlslSource
 from ...corpus.opaque import split_shard_name
 
 
-def file_name(shader: Shader) -> str:
-    """Where the shader's file goes in a folder: under its own name, where that stays inside."""
+def original_path(shader: Shader) -> str:
+    """Where the user has the file, as reached from the corpus folder."""
     name = split_shard_name(shader.name)[0] if shader.format == "opaque" else shader.name
     if shader.format == "spirv" and not name.lower().endswith((".spv", ".spirv")):
         name += ".spv"  # It is named after the source beside it.
-    return "/".join("__" if part == ".." else part for part in PurePosixPath(name).parts if part.strip("/"))
+    return name
+
+
+def file_name(shader: Shader) -> str:
+    """Where the shader's file goes in a folder of ours, which it must not leave."""
+    parts = PurePosixPath(original_path(shader)).parts
+    return "/".join("__" if part == ".." else part for part in parts if part.strip("/"))
 
 
 def write_shader(shader: Shader, folder: Path) -> None:

@@ -42,7 +42,7 @@ def by_file(printed: Mapping[str, list[Program]], files: list[str], folder: Path
             spellings.setdefault(last, file)
         elif file == last:
             del spellings[file]
-    found = defaultdict(list)
+    found: dict[str, list[Program]] = defaultdict(list)
     for name, programs in printed.items():
         holder, _, part = name.rpartition("/")
         if name in spellings:

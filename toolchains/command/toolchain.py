@@ -112,7 +112,7 @@ class CommandToolchain(Toolchain):
                     caller = Caller(self._options, self._settings, self._shell, scratch, configuration["knobs"], target)
                     for shader, programs, own in zip(shaders, self._programs(caller, shaders), measured, strict=True):
                         texts = {} if shader.rejection else {key: caller.dump(key, shader) for key in dumps}
-                        common = {"shader": shader.name, "configuration": index, "target": target, **texts}
+                        common: Program = {"shader": shader.name, "configuration": index, "target": target, **texts}
                         own += [Measurement(**program | common) for program in programs]
         return measured
 

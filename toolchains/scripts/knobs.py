@@ -19,6 +19,9 @@ KnobValue = bool | int | str
 FOLDERS = {"build": "BUILD", "source": "SOURCE", "project": "PROJECT"}
 """The placeholder of each folder, and the shell variable that it becomes."""
 
+FOLDERS_FOR_REPRODUCING = "CORPUS=$PWD PROJECT=$PWD OUTPUT=/dev/stdout"
+"""How a failed command is shown to start. A project knows better, and puts its own folders in place of these."""
+
 _RESERVED = (*FOLDERS, "target", "shader", "shaders", "output", "start", "stop", "entry", "pipeline")
 _BOOLEANS = {"true": True, "false": False, "1": True, "0": False}
 _PROJECT_FILE = re.compile(r"\{project\}[\"']?/([^\s\"';|&<>(){}]+)")

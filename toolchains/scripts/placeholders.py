@@ -2,8 +2,7 @@
 
     cc -DLIMIT={limit} "-DNAME={name}" {source}/a.c
 
-    value_1='$(not run)'
-    cc -DLIMIT=4 "-DNAME=${value_1}" "${SOURCE}"/a.c
+    value_1='$(not run)'; cc -DLIMIT=4 "-DNAME=${value_1}" "${SOURCE}"/a.c
 
 A value that means anything to the shell is never written into the command. It goes into a variable, whose content the
 shell does not read as code.
@@ -34,7 +33,7 @@ class InFolder:
     path: str = ""
 
 
-Value = str | InFolder | Sequence[InFolder]
+Value = str | InFolder | Sequence[str | InFolder]
 
 
 def placeholders(command: str) -> set[str]:
@@ -53,7 +52,7 @@ def fill(command: str, values: Mapping[str, Value], environment: Mapping[str, st
     script = _Script(values)
     exports = [f'export {name}="{script.text(value)}"' for name, value in (environment or {}).items()]
     body = script.command(command.strip())
-    return "\n".join([*assignments(script.variables), *exports, body])
+    return "; ".join([*assignments(script.variables), *exports, body])
 
 
 def assignments(variables: Mapping[str, object]) -> list[str]:
