@@ -8,6 +8,7 @@ import typer
 
 from ..support.errors import unknown_name
 from .context import open_tracker
+from .regressions import note_regressions
 from .report_options import MetricsFile
 
 
@@ -36,3 +37,4 @@ def import_log(
     compiled = int((measurements.frame["status"] == "ok").sum())
     failures = f" and {count_of(count, 'failure')}" if (count := measurements.frame.height - compiled) else ""
     print(f"Imported {count_of(compiled, 'program')}{failures} as run {run.id}: {run.commit.sha[:10]} on {target}.")
+    note_regressions(tracker)

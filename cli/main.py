@@ -8,21 +8,26 @@ import sys
 import typer
 
 from ..support.errors import UserError
+from .bisect import bisect
 from .build import build
+from .cancel import cancel, retry
 from .compare import compare
 from .compile import compile_shaders
 from .demo import demo
 from .experiment import experiment
 from .explain import explain
+from .history import history
 from .import_log import import_log
 from .init import init
 from .knobs import knobs
+from .regressions import regressions
 from .report import report
 from .report_options import ReportCommand
 from .review import review
 from .run import run
 from .serve import serve
 from .status import status
+from .watch import watch
 from .worker import worker
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -41,9 +46,15 @@ app.command(cls=ReportCommand)(compare)
 app.command()(experiment)
 app.command()(review)
 app.command()(explain)
+app.command()(watch)
+app.command()(bisect)
+app.command()(history)
+app.add_typer(regressions, name="regressions")
 app.command()(serve)
 app.command()(worker)
 app.command()(status)
+app.command()(cancel)
+app.command()(retry)
 app.command("compile")(compile_shaders)
 app.command(cls=ReportCommand)(report)
 app.command("import")(import_log)

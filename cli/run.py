@@ -9,6 +9,7 @@ from ..support.errors import UnreachableError, UserError
 from .context import open_tracker
 from .knobs import parse_assignments
 from .options import Affected, BuildDir, Cores, Only, Targets
+from .regressions import note_regressions
 
 
 def run(
@@ -40,7 +41,7 @@ def run(
     from ..tracker.comparisons import compare_runs, remember_affected
     from ..tracker.planning import Request
     from ..tracker.scheduling import request_runs
-    from ..tracker.schema import RunState
+    from ..tracker.schema import Priority, RunState
     from ..worker.dispatch import configured_broker, wake_workers
     from .measuring import print_compile_time, print_steps, selection_of, steps_of, use_build_dir, wait
 
@@ -53,8 +54,10 @@ def run(
     if revisions == "HEAD" and tracker.repository.has_uncommitted_changes(*tracker.settings.tracked_paths):
         print("note: this measures HEAD. `shaderdelta run WORKTREE` includes uncommitted changes.", file=sys.stderr)
     chosen = list(dict.fromkeys(targets or tracker.settings.targets))
+    selection = selection_of(tracker, only, affected)
+    priority = Priority.BACKFILL if len(requests) > 2 else Priority.REQUESTED
     requested = request_runs(
-        tracker, requests, chosen, selection_of(tracker, only, affected), retry_timeouts=retry, repeats=repeat
+        tracker, requests, chosen, selection, retry_timeouts=retry, repeats=repeat, priority=priority
     )
     runs = [run for by_target in requested for run in by_target.values()]
 
@@ -71,8 +74,9 @@ def run(
         print_compile_time(step.before, step.run)
     last = [step for step in steps[-len(chosen) :] if step.summary and not step.progress]
     remember_affected(tracker, (compare_runs(tracker, step.before, step.run) for step in last if step.before))
+    note_regressions(tracker)
 
-    if failed := [run for run in runs if run.state == RunState.FAILED]:
+    if failed := [run for run in runs if run.state in (RunState.FAILED, RunState.CANCELLED)]:
         raise UnreachableError(f"run {failed[0].id} could not be finished: {failed[0].error}")
     if all(run.state == RunState.BROKEN for run in runs):
         raise UserError(str(runs[-1].error))

@@ -40,9 +40,13 @@ class Rule:
     percent: bool = False
     inclusive: bool = False
 
+    @property
+    def is_event(self) -> bool:
+        return self.name in _EVENTS
+
     def check(self, comparison: "Comparison") -> str | None:
         """Why the rule fires, or None. A metric that this comparison lacks does not fire it."""
-        if self.name in _EVENTS:
+        if self.is_event:
             count_programs, event = _EVENTS[self.name]
             count = count_programs(comparison)
             whole = comparison.shared_count + comparison.lost.height
@@ -94,7 +98,7 @@ def check_rules(rules: Sequence[Rule], comparisons: Sequence["Comparison"]) -> l
     messages = []
     for rule in rules:
         watches_something = any(rule.metrics(each) or not each.shared_count for each in comparisons)
-        if rule.name not in _EVENTS and comparisons and not watches_something:
+        if not rule.is_event and comparisons and not watches_something:
             names = {name for comparison in comparisons for name in comparison.common_metrics}
             raise UserError(f"--fail-on '{rule.text}': {unknown_name('metric', rule.name, names)}")
         for comparison in comparisons:

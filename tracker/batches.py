@@ -1,6 +1,7 @@
 """A batch is the work that some runs share. It is split into jobs, and deleted with them once its runs are stored."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
@@ -12,10 +13,10 @@ from ..toolchains import Configuration
 from . import blobs
 from .blobs import value_hash
 from .compilers import Compiler
-from .database import Database, lock_project, now
+from .database import Database, in_groups, lock_project, now
 from .facts import record_facts
 from .runs import arrived_measurements, store_measurements
-from .schema import Batch, Blob, Job, JobState, Run, RunState
+from .schema import Batch, Blob, Job, JobState, Priority, Run, RunState
 
 # A job should last seconds: long beside its transactions, and short enough to lose or to wait for at the end.
 _COMPILES_PER_JOB = 48
@@ -59,7 +60,7 @@ def kept_order(database: Database, run: Run) -> WorkOrder | None:
     return WorkOrder.from_json(json.loads(stored[name])) if stored else None
 
 
-def create_batch(session: Session, project_id: int, order: WorkOrder, shaders: int) -> int:
+def create_batch(session: Session, project_id: int, order: WorkOrder, shaders: int, priority: Priority) -> int:
     created_at = now(session)
     batch = Batch(project_id=project_id, work_order=asdict(order), created_at=created_at)
     session.add(batch)
@@ -67,10 +68,17 @@ def create_batch(session: Session, project_id: int, order: WorkOrder, shaders: i
     compiles_per_shader = len(order.configurations) * len(order.targets)
     shard = max(1, min(_COMPILES_PER_JOB // compiles_per_shader, shaders // _FEWEST_JOBS))
     session.execute(
-        insert(Job).values(batch_id=batch.id, state=JobState.QUEUED, announced_at=created_at),
+        insert(Job).values(batch_id=batch.id, state=JobState.QUEUED, priority=int(priority), announced_at=created_at),
         [{"start": start, "stop": min(start + shard, shaders)} for start in range(0, shaders, shard)],
     )
     return batch.id
+
+
+def hasten(session: Session, runs: Iterable[Run], priority: Priority) -> None:
+    """Work that was queued as backfill moves up when somebody starts to wait for it."""
+    for batch_ids in in_groups({run.batch_id for run in runs if run.batch_id}):
+        later = update(Job).where(Job.batch_id.in_(batch_ids), Job.priority > int(priority))
+        session.execute(later.values(priority=int(priority)))
 
 
 def finish_complete_batches(database: Database) -> None:

@@ -30,14 +30,31 @@ def record_commits(tracker: Tracker, shas: Collection[str]) -> dict[str, int]:
                     recorded[commit.sha] = Commit(project_id=tracker.project_id, **vars(commit))
                     session.add(recorded[commit.sha])
             session.flush()
-            for sha, ancestor in _nearest_ancestors(recorded.keys(), parents).items():
-                recorded[sha].previous_id = recorded[ancestor].id
+            for sha, (ancestor, distance) in _nearest_ancestors(recorded.keys(), parents).items():
+                recorded[sha].previous_id, recorded[sha].distance = recorded[ancestor].id, distance
     return {sha: recorded[sha].id for sha in shas}
 
 
-def _nearest_ancestors(recorded: Collection[str], parents: Mapping[str, str | None]) -> dict[str, str]:
-    """Omits commits with no recorded ancestor, so one that git has pruned keeps the link that it had."""
-    leads_to: dict[str | None, str | None] = {None: None} | {sha: sha for sha in recorded}
+def nearest_recorded(tracker: Tracker, shas: Collection[str]) -> list[Commit]:
+    """Each commit if it is recorded, or else its nearest recorded first-parent ancestor, if it has one."""
+    with tracker.database.read() as session:
+        commits = session.scalars(select(Commit).where(Commit.project_id == tracker.project_id))
+        recorded = {commit.sha: commit for commit in commits}
+    unrecorded = set(shas) - recorded.keys()
+    parents = tracker.repository.first_parents(unrecorded) if unrecorded and recorded else {}
+    found = []
+    for sha in shas:
+        ancestor: str | None = sha
+        while ancestor is not None and ancestor not in recorded:
+            ancestor = parents.get(ancestor)
+        if ancestor is not None:
+            found.append(recorded[ancestor])
+    return list(dict.fromkeys(found))
+
+
+def _nearest_ancestors(recorded: Collection[str], parents: Mapping[str, str | None]) -> dict[str, tuple[str, int]]:
+    """With the distance to each. Commits that have none are omitted, so one that git has pruned keeps its link."""
+    leads_to: dict[str | None, tuple[str | None, int]] = {None: (None, 0)} | {sha: (sha, 0) for sha in recorded}
     nearest = {}
     for sha in recorded:
         passed = []
@@ -45,8 +62,8 @@ def _nearest_ancestors(recorded: Collection[str], parents: Mapping[str, str | No
         while ancestor is not None and ancestor not in leads_to:
             passed.append(ancestor)
             ancestor = parents.get(ancestor)
-        found = leads_to[ancestor]
-        leads_to.update(dict.fromkeys(passed, found))
+        found, distance = leads_to[ancestor]
+        leads_to.update((each, (found, distance + len(passed) - index)) for index, each in enumerate(passed))
         if found is not None:
-            nearest[sha] = found
+            nearest[sha] = (found, distance + len(passed) + 1)
     return nearest

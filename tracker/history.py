@@ -1,15 +1,15 @@
 """A project's history on one target: each commit against the one before, and the trend of each metric."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import accumulate
+from itertools import accumulate, islice, takewhile
 
 from sqlalchemy import select
 
 from .comparisons import Summary, summaries
 from .project import Tracker
-from .schema import Commit, Run, RunState
+from .schema import Branch, Commit, Run, RunState
 from .status import BatchProgress, batch_progress
 
 # While a run is pending, its comparison is made anew at each look. Past this size, only its progress is shown.
@@ -29,19 +29,23 @@ class Step:
 class History:
     """The commits and runs of one target, as they were when this was made."""
 
-    def __init__(self, tracker: Tracker, target: str) -> None:
+    def __init__(self, tracker: Tracker, target: str, finished_only: bool = False) -> None:
         self._tracker = tracker
         self._runs: dict[int, list[Run]] = defaultdict(list)
         with tracker.database.read() as session:
             commits = session.scalars(select(Commit).where(Commit.project_id == tracker.project_id))
             self._commits = {commit.id: commit for commit in commits}
             runs = select(Run).where(Run.project_id == tracker.project_id, Run.target == target, ~Run.worktree)
+            if finished_only:
+                runs = runs.where(Run.state.in_([RunState.DONE, RunState.BROKEN]))
             for run in session.scalars(runs):
                 self._runs[run.commit_id].append(run)
+            watched = select(Branch.tip_id).where(Branch.project_id == tracker.project_id).order_by(Branch.name)
+            self._watched = session.scalars(watched).all()
         self._progress = batch_progress(tracker)
 
     def tips(self) -> list[Commit]:
-        """The measured commits that no other builds on, newest first. Each ends one line of history."""
+        """The ends of the lines of history: those of watched branches, then the commits that no other builds on."""
         measured = [commit for commit in self._commits.values() if self._plain_runs(commit.id)]
         ancestors: set[int] = set()
         for commit in measured:
@@ -50,17 +54,22 @@ class History:
                 ancestors.add(previous)
                 previous = self._commits[previous].previous_id
         tips = (commit for commit in measured if commit.id not in ancestors)
-        return sorted(tips, key=lambda commit: (commit.committed_at, commit.id), reverse=True)
+        newest_first = sorted(tips, key=lambda commit: (commit.committed_at, commit.id), reverse=True)
+        lines = ((each for each in self._ancestry(tip_id) if self._plain_runs(each.id)) for tip_id in self._watched)
+        return list(dict.fromkeys([*(tip for line in lines for tip in islice(line, 1)), *newest_first]))
 
     def line(self, tip: Commit) -> list[Step]:
         """The measured first-parent ancestors of `tip`, and itself, oldest first."""
-        runs = []
-        commit_id: int | None = tip.id
-        while commit_id is not None:
-            if candidates := self._plain_runs(commit_id):
-                runs.append(max(candidates, key=self._merit))
-            commit_id = self._commits[commit_id].previous_id
-        return self.steps(runs[::-1])
+        return self.steps(self.runs(tip))
+
+    def runs(self, tip: Commit) -> list[Run]:
+        """The runs of `line`, without the cost of comparing them."""
+        candidates = (self._plain_runs(commit.id) for commit in self._ancestry(tip.id))
+        return [max(runs, key=self._merit) for runs in candidates if runs][::-1]
+
+    def commits_between(self, before: Run, after: Run) -> list[Commit]:
+        """The recorded commits that `after` has and `before` lacks, newest first."""
+        return list(takewhile(lambda commit: commit.id != before.commit_id, self._ancestry(after.commit_id)))
 
     def steps(self, runs: Sequence[Run]) -> list[Step]:
         pairs = [(self.baseline(run), run) for run in runs]
@@ -95,6 +104,11 @@ class History:
                 )
             commit_id = self._commits[commit_id].previous_id
         return None
+
+    def _ancestry(self, commit_id: int | None) -> Iterator[Commit]:
+        while commit_id is not None:
+            yield self._commits[commit_id]
+            commit_id = self._commits[commit_id].previous_id
 
     def _plain_runs(self, commit_id: int) -> list[Run]:
         return [run for run in self._runs.get(commit_id, ()) if not run.knobs and run.selection is None]

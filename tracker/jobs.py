@@ -45,14 +45,14 @@ def claim(
     batch_ids: Collection[int] | None = None,
     declined: Collection[int] = (),
 ) -> Claim | None:
-    """Takes the oldest queued job: any, that one, or one of those batches, and never one of a declined batch."""
-    oldest = _queued(Job).where(Job.batch_id.not_in(declined)).limit(1)
+    """Takes the first queued job: any, that one, or one of those batches, and never one of a declined batch."""
+    first = _queued(Job).where(Job.batch_id.not_in(declined)).limit(1)
     if job_id is not None:
-        oldest = oldest.where(Job.id == job_id)
+        first = first.where(Job.id == job_id)
     if batch_ids is not None:
-        oldest = oldest.where(Job.batch_id.in_(batch_ids))
+        first = first.where(Job.batch_id.in_(batch_ids))
     with database.write() as session:
-        job = session.scalar(oldest.with_for_update(skip_locked=True))
+        job = session.scalar(first.with_for_update(skip_locked=True))
         if job is None:
             return None
         job.state, job.worker, job.lease_until = JobState.RUNNING, worker, now(session) + LEASE_SECONDS
@@ -68,6 +68,13 @@ def heartbeat(database: Database, worker: str, claims: Collection[Claim]) -> Non
             session.execute(_update_held(held).values(lease_until=now(session) + LEASE_SECONDS))
     with database.write() as session:
         _record_worker(session, worker, jobs_done=0)
+
+
+def unwanted(database: Database, claims: Collection[Claim]) -> set[int]:
+    """The ids of those jobs that are gone, because their runs were cancelled or have ended some other way."""
+    job_ids = {held.job_id for held in claims}
+    with database.read() as session:
+        return job_ids - set(session.scalars(select(Job.id).where(Job.id.in_(job_ids))))
 
 
 def sign_off(database: Database, worker: str) -> None:
@@ -134,7 +141,7 @@ def queued_jobs(database: Database, batch_ids: Collection[int], limit: int) -> l
 
 
 def _queued(*columns: Any) -> Select[*tuple[Any, ...]]:
-    return select(*columns).where(Job.state == JobState.QUEUED).order_by(Job.id)
+    return select(*columns).where(Job.state == JobState.QUEUED).order_by(Job.priority, Job.id)
 
 
 def _update_held(held: Claim) -> Update:

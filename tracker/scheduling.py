@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 
 from ..support.errors import unknown_name
 from ..toolchains.builds.recipe import Recipe
-from .batches import WorkOrder, create_batch, keep_order
+from .batches import WorkOrder, create_batch, hasten, keep_order
 from .blobs import value_hash
 from .commits import record_commits
 from .database import lock_project, now
@@ -16,7 +16,7 @@ from .facts import share_facts
 from .planning import Broken, Plan, Request, plan
 from .project import Tracker
 from .runs import layers_of, mark_done
-from .schema import Batch, Commit, Run, RunState
+from .schema import Batch, Commit, Priority, Run, RunState
 from .shaders import CorpusVersion, Selection, store_corpus
 
 # More would share more of each shader's work, but the runs of a batch all finish together.
@@ -31,10 +31,12 @@ def request_runs(
     *,
     retry_timeouts: bool = False,
     repeats: int = 1,
+    priority: Priority = Priority.REQUESTED,
 ) -> list[dict[str, Run]]:
     """For each request, its run on each target. Asking twice gives the same runs, finished or not."""
+    plans = plan(tracker, requests)
     return schedule(
-        tracker, plan(tracker, requests), targets, selection, retry_timeouts=retry_timeouts, repeats=repeats
+        tracker, plans, targets, selection, retry_timeouts=retry_timeouts, repeats=repeats, priority=priority
     )
 
 
@@ -47,6 +49,7 @@ def schedule(
     retry_timeouts: bool = False,
     verify: bool = False,
     repeats: int = 1,
+    priority: Priority = Priority.REQUESTED,
 ) -> list[dict[str, Run]]:
     """`request_runs` for what is planned already. With `verify`, the runs verify whatever the project's settings."""
     _check_targets(plans, targets)
@@ -60,7 +63,8 @@ def schedule(
             {target: scheduler.run_for(each, commit_ids[each.request.revision.sha], target) for target in targets}
             for each in plans
         ]
-        scheduler.queue_work()
+        scheduler.queue_work(priority)
+        hasten(session, [run for by_target in runs for run in by_target.values()], priority)
     return runs
 
 
@@ -98,12 +102,16 @@ class _Scheduler:
         if isinstance(planned, Plan) and not planned.description.offers(target):
             planned = Broken(planned.request, f"this commit's compiler has no target {target}", planned.description)
         run = self._find_or_add(planned, commit_id, target)
-        if isinstance(planned, Plan) and self._needs_work(run) and not self._share_work(run):
+        if (
+            isinstance(planned, Plan)
+            and self._needs_work(run)
+            and (self._repeats > 1 or not share_work(self._session, run))
+        ):
             self._unmeasured.append((planned, run))
             keep_order(self._session, self._order([planned], [target]))
         return run
 
-    def queue_work(self) -> None:
+    def queue_work(self, priority: Priority) -> None:
         """Puts configurations in one batch if they have the same compiler and lack the same targets."""
         by_configuration: dict[str, list[tuple[Plan, Run]]] = defaultdict(list)
         for planned, run in self._unmeasured:
@@ -118,10 +126,10 @@ class _Scheduler:
             for start in range(0, len(group), _CONFIGURATIONS_PER_BATCH):
                 members = group[start : start + _CONFIGURATIONS_PER_BATCH]
                 order = self._order([alike[0][0] for alike in members], targets)
-                batch_id = create_batch(self._session, self._tracker.project_id, order, self._corpus.size)
+                batch_id = create_batch(self._session, self._tracker.project_id, order, self._corpus.size, priority)
                 for alike in members:
                     for _, run in alike:
-                        _mark_pending(run, batch_id)
+                        mark_pending(run, batch_id)
 
     def _order(self, plans: Sequence[Plan], targets: Sequence[str]) -> WorkOrder:
         return WorkOrder(
@@ -185,22 +193,21 @@ class _Scheduler:
             or self._session.get_one(Batch, run.batch_id).work_order.get("repeats", 1) < self._repeats
         )
 
-    def _share_work(self, run: Run) -> bool:
-        """Takes the measurements of a run with the same inputs, or joins its batch. A timeout is never passed on."""
-        if self._repeats > 1:
-            return False
-        same = select(Run).where(Run.project_id == run.project_id, Run.inputs == run.inputs).limit(1)
-        done = self._session.scalar(same.where(Run.state == RunState.DONE, Run.timeouts == 0))
-        if done and (stored := layers_of(done)):
-            mark_done(self._session, run, stored, timeouts=0)
-            share_facts(run, done)
-            return True
-        pending = self._session.scalar(same.where(Run.batch_id.is_not(None)))
-        if pending and pending.batch_id:
-            _mark_pending(run, pending.batch_id)
-            return True
-        return False
+
+def share_work(session: Session, run: Run) -> bool:
+    """Takes the measurements of a run with the same inputs, or joins its batch. A timeout is never passed on."""
+    same = select(Run).where(Run.project_id == run.project_id, Run.inputs == run.inputs).limit(1)
+    done = session.scalar(same.where(Run.state == RunState.DONE, Run.timeouts == 0))
+    if done and (stored := layers_of(done)):
+        mark_done(session, run, stored, timeouts=0)
+        share_facts(run, done)
+        return True
+    pending = session.scalar(same.where(Run.batch_id.is_not(None)))
+    if pending and pending.batch_id:
+        mark_pending(run, pending.batch_id)
+        return True
+    return False
 
 
-def _mark_pending(run: Run, batch_id: int) -> None:
+def mark_pending(run: Run, batch_id: int) -> None:
     run.state, run.batch_id, run.error, run.finished_at = RunState.PENDING, batch_id, None, None

@@ -60,9 +60,13 @@ def latest_runs(tracker: Tracker, limit: int) -> list[Run]:
         return list(session.scalars(newest_first.limit(limit)))
 
 
-def change_marker(tracker: Tracker) -> str:
-    """Cheap to read, and different whenever a result has arrived or a run was added."""
+def runs_marker(tracker: Tracker) -> str:
+    """Cheap to read, and different whenever a run was added, queued again or ended."""
     runs = select(func.count(), func.count(Run.batch_id), func.max(Run.finished_at))
     with tracker.database.read() as session:
-        totals = tuple(session.execute(runs.where(Run.project_id == tracker.project_id)).one())
-    return f"{totals} {sum(batch.shaders_done for batch in batch_progress(tracker).values())}"
+        return str(tuple(session.execute(runs.where(Run.project_id == tracker.project_id)).one()))
+
+
+def change_marker(tracker: Tracker) -> str:
+    """The same, and also different whenever a job's results have arrived."""
+    return f"{runs_marker(tracker)} {sum(batch.shaders_done for batch in batch_progress(tracker).values())}"

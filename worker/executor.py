@@ -90,6 +90,9 @@ class Executor:
         finally:
             with self._lock:
                 del self._held[threading.get_ident()]
+                was_dropped = self._benches.get(threading.get_ident()) is not bench
+            if was_dropped:
+                bench.clear()
 
     def _hand_back(self, held: Claim, error: Exception) -> None:
         if self.stopping.is_set():
@@ -107,6 +110,13 @@ class Executor:
             _log.info("job %d failed: %s", held.job_id, error, exc_info=not expected)
             jobs.fail(self._database, held, str(error) if expected else repr(error))
 
+    def _drop(self, job_ids: Collection[int]) -> None:
+        """Stops the compilers of these jobs. An interrupted bench is of no more use, so its thread gets a new one."""
+        with self._lock:
+            for thread, held in self._held.items():
+                if held.job_id in job_ids and (bench := self._benches.pop(thread, None)):
+                    bench.interrupt()
+
     def _keep_house(self) -> None:
         for beat in itertools.count(1):
             if self.stopping.wait(_HEARTBEAT_SECONDS):
@@ -117,6 +127,7 @@ class Executor:
                     self.declined.clear()
             try:
                 jobs.heartbeat(self._database, self.name, held)
+                self._drop(jobs.unwanted(self._database, held))
                 overdue = jobs.reconcile(self._database)
                 if self._announce:
                     self._announce(overdue)

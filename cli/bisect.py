@@ -1,0 +1,86 @@
+"""`shaderdelta bisect`: finds the commit that changed a total or one shader, or that LOST a program."""
+
+import sys
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ..support.errors import UserError
+from .context import open_tracker
+from .options import Cores
+
+if TYPE_CHECKING:
+    from ..tracker.bisection import Culprit
+    from ..tracker.schema import Run
+
+_MOST_NAMES = 10
+
+
+def bisect(
+    good: Annotated[str, typer.Argument(metavar="GOOD", help="A commit from before the change.")],
+    bad: Annotated[str, typer.Argument(metavar="BAD", help="A commit that has it.")],
+    metric: Annotated[str | None, typer.Option(metavar="NAME", help="Find where this metric changed.")] = None,
+    lost: Annotated[bool, typer.Option("--lost", help="Find where programs were LOST.")] = False,
+    shader: Annotated[str | None, typer.Option(metavar="NAME", help="Measure and judge only this shader.")] = None,
+    target: Annotated[str | None, typer.Option(metavar="NAME", help="The default is the project's first.")] = None,
+    cores: Cores = None,
+) -> None:
+    """Find the commit that changed a metric or LOST a program, stepping round commits that are broken."""
+    from ..reports.wording import count_of
+    from ..tracker.bisection import Bisection, Question
+    from ..tracker.explanations import find_shader
+    from ..tracker.shaders import project_shaders
+    from .measuring import printable, wait
+    from .regressions import note_regressions
+
+    if lost == (metric is not None):
+        raise UserError("give either --metric NAME or --lost")
+    tracker = open_tracker()
+    ends = [tracker.repository.resolve(name) for name in (good, bad)]
+    if any(end.worktree for end in ends):
+        raise UserError("both ends must be commits. To judge uncommitted changes, use `shaderdelta review`.")
+    if shader is not None:
+        shader = find_shader(shader, [each.name for each in project_shaders(tracker)])
+
+    def tell(run: "Run", verdict: str) -> None:
+        print(printable(f"{_title(run)}: {verdict}"), file=sys.stderr)
+
+    question = Question(target or tracker.settings.targets[0], metric, shader)
+    bisection = Bisection(tracker, question, lambda runs: wait(tracker, runs, cores), tell)
+    culprit = bisection.search(ends[0].sha, ends[1].sha)
+    note_regressions(tracker)
+    for line in _describe(culprit, metric):
+        print(printable(line))
+    print(f"Found in {count_of(bisection.requested, 'run')}.")
+
+
+def _describe(culprit: "Culprit", metric: str | None) -> Iterator[str]:
+    from ..reports.measurements import describe
+    from ..reports.wording import count_of, number, signed_percent, some_of
+    from ..tracker.runs import short_sha
+
+    comparison, run = culprit.comparison, culprit.after
+    yield f"The cause is {_title(run)}"
+    if culprit.skipped:
+        others = some_of([short_sha(sha) for sha in culprit.skipped], shown=_MOST_NAMES)
+        yield f"    or one of the commits just before it, which could not be judged: {others}"
+    for merge in reversed(culprit.merges):
+        yield f"    merged by {_title(merge)}"
+    if metric is None:
+        names = some_of(describe(comparison.lost.head(_MOST_NAMES)).to_list(), comparison.lost.height, _MOST_NAMES)
+        yield f"    {count_of(comparison.lost.height, 'program')} LOST on {run.target}: {names}"
+    else:
+        change = comparison.summarise(comparison.choose_metric(metric))
+        totals = f"{number(change.before)} -> {number(change.after)} ({signed_percent(change.before, change.after)})"
+        counts = f"helped: {change.helped.count}, HURT: {change.hurt.count}"
+        yield f"    {change.metric.name} on {run.target}: {totals}, {counts}"
+    if (percent := round(100 * culprit.share)) != 100:
+        yield f"    That is {percent}% of the change between the two ends. Other commits made the difference."
+    yield f"    See `shaderdelta compare run:{culprit.before.id} run:{run.id}`."
+
+
+def _title(run: "Run") -> str:
+    from ..tracker.runs import short_sha
+
+    return f"{short_sha(run.commit.sha)} {run.commit.subject}"

@@ -1,0 +1,87 @@
+"""`shaderdelta history`: the commits at which one shader changed."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ..support.errors import UserError, unknown_name
+from .context import open_tracker
+from .options import Targets
+
+if TYPE_CHECKING:
+    from ..reports.metrics import MetricTable
+    from ..tracker.shader_history import ProgramChange, ShaderStep
+
+_EVENTS = {
+    "first": "First measured here, with these tools and settings.",
+    "added": "The shader was added.",
+    "edited": "The shader was edited, so it is not compared with before.",
+    "removed": "The shader was removed.",
+}
+
+
+def history(
+    shader: Annotated[str, typer.Argument(metavar="SHADER", help="Its name, its path, or enough of either.")],
+    revision: Annotated[
+        str | None, typer.Option("--rev", metavar="REV", help="End here. The default is the latest on this branch.")
+    ] = None,
+    targets: Targets = None,
+) -> None:
+    """Print the measured commits at which one shader changed, oldest first. Nothing is measured."""
+    from ..tracker.branches import latest_commit
+    from ..tracker.commits import nearest_recorded
+    from ..tracker.explanations import find_shader
+    from ..tracker.history import measured_targets
+    from ..tracker.shader_history import shader_history, shader_names
+    from .measuring import printable
+
+    tracker = open_tracker()
+    tips = nearest_recorded(tracker, [tracker.repository.resolve(revision).sha if revision else latest_commit(tracker)])
+    if not tips or not (names := shader_names(tracker)):
+        raise UserError(
+            "no commit of this branch has been measured. Start with `shaderdelta run` or `shaderdelta watch`."
+        )
+    shader, measured = find_shader(shader, names), measured_targets(tracker)
+    if unknown := [target for target in targets or () if target not in measured]:
+        raise unknown_name("measured target", unknown[0], measured)
+
+    for index, target in enumerate(dict.fromkeys(targets or measured)):
+        steps = shader_history(tracker, shader, target, tips[0])
+        lines = [f"{shader} on {target}", *(line for step in steps for line in _describe(step, tracker.metric_table))]
+        if not any(step.event == "changed" for step in steps):
+            lines.append(
+                "No measured commit changed it." if steps else "No run of the whole corpus on this branch has it."
+            )
+        print("\n" * bool(index) + "\n".join(map(printable, lines)))
+
+
+def _describe(step: "ShaderStep", table: "MetricTable") -> Iterator[str]:
+    from ..tracker.runs import short_sha
+
+    yield f"{short_sha(step.run.commit.sha)} {step.run.commit.subject}"
+    if step.event in _EVENTS:
+        yield f"    {_EVENTS[step.event]}"
+    elif step.suspects > 1:
+        yield f"    Somewhere in the {step.suspects} commits that end here:"
+    for program in step.programs:
+        yield f"    {program.name}: {_outcome(program, table, is_compared=step.event == 'changed')}"
+
+
+def _outcome(program: "ProgramChange", table: "MetricTable", is_compared: bool) -> str:
+    from ..reports.wording import number, signed_percent
+
+    old, new = program.before, program.after
+    if new is None:
+        problem = program.problem and program.problem.partition("\n")[0]
+        return ", ".join(filter(None, (old is not None and "LOST", problem)))
+    if old is None:
+        values = ", ".join(f"{name} {number(value)}" for name, value in new.items())
+        return f"GAINED, with {values}" if is_compared else values
+    changes = [
+        f"{name} {number(old[name])} -> {number(new[name])} ({signed_percent(old[name], new[name])}, "
+        f"{'helped' if (new[name] > old[name]) == table[name].higher_is_better else 'HURT'})"
+        for name in new
+        if name in old and old[name] != new[name]
+    ]
+    return ", ".join(changes) or "the code changed, but no metric did"

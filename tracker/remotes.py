@@ -1,0 +1,115 @@
+"""Works out which git reference stands for a branch, and fetches it. A fetch moves only remote-tracking references."""
+
+import subprocess
+from dataclasses import dataclass
+
+from ..support.errors import UnreachableError, UserError, unknown_name
+from ..support.text import decode
+from .git import Repository, git_environment
+
+_FETCH_SECONDS = 600
+
+
+@dataclass(frozen=True)
+class Source:
+    """Where a branch's commits come from."""
+
+    local: str | None
+    remote: str | None = None
+    remote_branch: str | None = None
+
+    @property
+    def tracking(self) -> str | None:
+        return self.remote and f"refs/remotes/{self.remote}/{self.remote_branch}"
+
+
+class BranchReader(Repository):
+    def main_branch(self) -> str:
+        """The remote's default branch, or else `main` or `master`, or else whatever is checked out."""
+        remote = self._usual_remote()
+        if remote and (head := self._ask("symbolic-ref", "--quiet", f"refs/remotes/{remote}/HEAD")):
+            return head.removeprefix(f"refs/remotes/{remote}/")
+        for name in ("main", "master"):
+            if self.find(f"refs/heads/{name}") or (remote and self.find(f"refs/remotes/{remote}/{name}")):
+                return name
+        return self._ask("symbolic-ref", "--quiet", "--short", "HEAD") or "HEAD"
+
+    def source(self, name: str) -> Source:
+        """Takes `main`, `upstream/main`, or `refs/heads/main` for the local branch whatever remotes there are."""
+        if name == "HEAD" or name.startswith("refs/"):
+            return Source(name)
+        if self._try("check-ref-format", f"refs/heads/{name}").returncode:
+            raise UserError(f"{name!r} cannot be the name of a branch")
+        remotes = self._remotes()
+        for remote in remotes:
+            if name.startswith(f"{remote}/"):
+                return Source(None, remote, name.removeprefix(f"{remote}/"))
+        local = f"refs/heads/{name}"
+        upstream = self._ask("config", f"branch.{name}.remote")
+        if upstream in remotes and (merged := self._ask("config", f"branch.{name}.merge")):
+            return Source(local, upstream, merged.removeprefix("refs/heads/"))
+        return Source(local, self._usual_remote(), name)
+
+    def fetch(self, source: Source) -> None:
+        """A branch that the remote has never had is no error, since it may be a local one."""
+        if source.remote is None:
+            return
+        refspec = f"+refs/heads/{source.remote_branch}:{source.tracking}"
+        options = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--refmap=")
+        try:
+            fetched = subprocess.run(
+                ["git", "-C", str(self.path), "fetch", *options, "--", source.remote, refspec],
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                check=False,
+                env=git_environment() | {"GIT_TERMINAL_PROMPT": "0"},
+                timeout=_FETCH_SECONDS,
+            )
+        except subprocess.TimeoutExpired:
+            raise UnreachableError(f"fetching from {source.remote} took over {_FETCH_SECONDS} seconds") from None
+        cause = decode(fetched.stderr).strip().partition("\n")[0].removeprefix("fatal: ")
+        if fetched.returncode and ("couldn't find remote ref" not in cause or self.find(str(source.tracking))):
+            raise UnreachableError(f"cannot fetch from {source.remote}: {cause}")
+
+    def shared_tip(self, source: Source) -> str | None:
+        """The remote's tip where there is one, since that is what the team sees."""
+        return next((sha for name in (source.tracking, source.local) if name and (sha := self.find(name))), None)
+
+    def own_tip(self, source: Source) -> str | None:
+        """The same, or the local branch where that only adds commits to it."""
+        shared, local = self.shared_tip(source), source.local and self.find(source.local)
+        return local if shared and local and self.is_ancestor(shared, local) else shared
+
+    def is_ancestor(self, older: str, newer: str) -> bool:
+        return self._try("merge-base", "--is-ancestor", older, newer).returncode == 0
+
+    def are_related(self, one: str, other: str) -> bool:
+        return self._try("merge-base", one, other).returncode == 0
+
+    def parents(self, sha: str) -> list[str]:
+        return self._ask("rev-parse", f"{sha}^@").split()
+
+    def latest_commits(self, tip: str, count: int) -> list[str]:
+        """First parents, oldest first."""
+        return self._first_parents(f"--max-count={count}", tip)
+
+    def commits_since(self, base: str, tip: str) -> list[str]:
+        """The first parents of `tip` that `base` lacks, oldest first, after the commit that they build on."""
+        return self.latest_commits(tip, len(self._first_parents(tip, f"^{base}")) + 1)
+
+    def unknown_branch(self, name: str) -> UserError:
+        return unknown_name("branch", name, self._ask("branch", "--all", "--format=%(refname:short)").split("\n"))
+
+    def _first_parents(self, *arguments: str) -> list[str]:
+        return self._run("rev-list", "--first-parent", *arguments, "--").decode().split()[::-1]
+
+    def _remotes(self) -> list[str]:
+        return self._ask("remote").split()
+
+    def _usual_remote(self) -> str | None:
+        remotes = self._remotes()
+        return "origin" if "origin" in remotes else remotes[0] if len(remotes) == 1 else None
+
+    def _ask(self, *arguments: str) -> str:
+        """Git's answer, which is empty where it has none."""
+        return decode(self._try(*arguments).stdout).strip()

@@ -1,0 +1,147 @@
+"""The watcher's loop: follows branches, queues their backlog, reconciles jobs and keeps regressions up to date."""
+
+import logging
+import time
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from ..support.errors import UnreachableError, UserError
+from ..tracker import jobs
+from ..tracker.backlog import Backlog
+from ..tracker.batches import abandon_batch
+from ..tracker.branches import Line, follow_branch
+from ..tracker.project import Tracker
+from ..tracker.regression_search import update_regressions
+from ..tracker.runs import short_sha
+from ..tracker.schema import Regression, Run, RunState
+from ..tracker.status import live_workers, runs_marker
+from .dispatch import wake_workers
+from .executor import Executor
+from .pool import local_pool
+
+if TYPE_CHECKING:
+    from .broker import Broker
+
+_BUSY_SECONDS, _IDLE_SECONDS = 0.2, 2.0
+_SECONDS_BEFORE_NO_WORKER_IS_NEWS = 5
+_SECONDS_BETWEEN_REPEATS = 600
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Watch:
+    branches: Sequence[str]
+    targets: Sequence[str]
+    interval: float  # Between fetches, in seconds.
+    backlog: int
+    since: str | None = None
+    every_commit: bool = False
+    once: bool = False
+
+
+class Watcher:
+    """`report` gets the runs that have just finished, oldest commit first, and the regressions that changed."""
+
+    def __init__(
+        self,
+        tracker: Tracker,
+        watch: Watch,
+        broker: "Broker | None",
+        report: Callable[[Sequence[Run], Sequence[Regression]], None],
+    ) -> None:
+        self._tracker, self._watch, self._broker, self._report = tracker, watch, broker, report
+        self._pool: Executor | None = None
+        self._lines: dict[str, Line] = {}
+        self._awaited: dict[int, Run] = {}
+        self._failed: list[Run] = []
+        self._marker: str | None = None  # How the runs stood when the backlog was last looked at.
+        self._warnings: dict[str, float] = {}  # When each was last logged.
+        self._fetched_at = 0.0
+
+    def run(self, cores: int) -> None:
+        """A mistake that is there from the start is raised. Later ones are logged, since they may pass."""
+        self._follow(strict=True)
+        self._advance()
+        with ExitStack() as stack:
+            if self._broker is None:
+                self._pool = stack.enter_context(local_pool(self._tracker.database, cores))
+            while not self._watch.once or self._awaited or self._marker is None:
+                try:
+                    self._tick()
+                except UserError as error:
+                    if self._watch.once:
+                        raise
+                    self._warn(str(error))
+                    time.sleep(_IDLE_SECONDS)
+        if self._failed:
+            raise UnreachableError(f"run {self._failed[0].id} could not be finished: {self._failed[0].error}")
+        if stale := next((line for line in self._lines.values() if line.error), None):
+            raise UnreachableError(f"{stale.branch} may be out of date: {stale.error}")
+
+    def _tick(self) -> None:
+        self._reconcile()
+        if not self._watch.once and time.monotonic() - self._fetched_at > self._watch.interval:
+            self._follow(strict=False)
+        if self._marker != runs_marker(self._tracker):
+            self._advance()
+        else:
+            time.sleep(_BUSY_SECONDS if self._awaited else min(_IDLE_SECONDS, self._watch.interval))
+
+    def _follow(self, strict: bool) -> None:
+        self._fetched_at, self._marker = time.monotonic(), None
+        for name in self._watch.branches:
+            try:
+                line = follow_branch(self._tracker, name, self._watch.backlog, self._watch.since if strict else None)
+            except UserError as error:
+                if strict:
+                    raise
+                self._warn(str(error))
+                continue
+            if line.error:
+                self._warn(line.error)
+            if name not in self._lines or self._lines[name].shas[-1] != line.shas[-1]:
+                _log.info("%s %s %s", name, "was rewritten to" if line.rewritten else "is at", short_sha(line.shas[-1]))
+            self._lines[name] = line
+
+    def _advance(self) -> None:
+        """Reports what has finished, and queues what should follow it."""
+        marker = runs_marker(self._tracker)
+        backlogs = [Backlog(self._tracker, line.shas, self._watch.targets) for line in self._lines.values()]
+        runs = {run.id: run for backlog in backlogs for run in backlog.runs}
+        finished = [run for run in runs.values() if run.id in self._awaited and run.state != RunState.PENDING]
+        tips = {name: line.shas[-1] for name, line in self._lines.items()}
+        self._report(finished, update_regressions(self._tracker, tips))
+        if self._watch.once:
+            self._failed += [run for run in finished if run.state == RunState.FAILED]
+        self._awaited = {run.id: run for run in runs.values() if run.state == RunState.PENDING}
+
+        requested = [run for backlog in backlogs for run in backlog.queue_next(self._watch.every_commit)]
+        self._awaited |= {run.id: run for run in requested if run.id not in runs or run.state == RunState.PENDING}
+        # A run that shares finished work is done at once, and the next one can be chosen without waiting.
+        self._marker = None if requested else marker
+        if requested and self._broker:
+            with suppress(UnreachableError):  # Reconciling announces them again.
+                wake_workers(self._tracker, requested, self._broker)
+
+    def _reconcile(self) -> None:
+        if self._pool:  # It reconciles by itself, but nobody else is coming to execute what it declined.
+            awaited = {run.batch_id for run in self._awaited.values()}
+            for batch_id, reason in self._pool.declined.copy().items():
+                if batch_id in awaited:
+                    abandon_batch(self._tracker.database, batch_id, f"this machine declined it: {reason}")
+        elif self._broker:
+            try:
+                self._broker.announce(jobs.reconcile(self._tracker.database))
+            except UnreachableError as error:
+                self._warn(str(error))
+            has_waited = time.monotonic() - self._fetched_at > _SECONDS_BEFORE_NO_WORKER_IS_NEWS
+            if self._awaited and has_waited and not live_workers(self._tracker):
+                self._warn("no worker is running. Start one with `shaderdelta worker`.")
+
+    def _warn(self, message: str) -> None:
+        """Repeats a message only now and then, so that an outage does not fill the log."""
+        if time.monotonic() - self._warnings.get(message, -_SECONDS_BETWEEN_REPEATS) >= _SECONDS_BETWEEN_REPEATS:
+            self._warnings[message] = time.monotonic()
+            _log.warning("warning: %s", message)
