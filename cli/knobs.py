@@ -11,6 +11,8 @@ from ..support.errors import UserError
 if TYPE_CHECKING:
     from ..toolchains import Knob
 
+_WIDEST_COLUMN = 40
+
 ToolchainOption = Annotated[str, typer.Option("--toolchain", metavar="NAME", help="The kind of compiler.")]
 OptionsOption = Annotated[
     list[str] | None,
@@ -52,7 +54,7 @@ def knobs(
         return
     rows = [("KNOB", "DEFAULT", "VALUES", "MEANING")]
     rows += [(knob.name, _as_typed(knob.default), _values(knob), knob.help) for knob in listed]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    widths = [min(max(map(len, column)), _WIDEST_COLUMN) for column in zip(*rows, strict=True)]
     for row in rows:
         print("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
 

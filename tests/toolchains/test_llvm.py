@@ -156,6 +156,7 @@ def test_a_pipeline_file_and_typed_knobs_give_the_same_configuration(llvm):
         ({"llc.enable-mischd": True}, None, "Did you mean 'llc.enable-misched'?"),
         ({THRESHOLD: "many"}, None, "'many' value invalid"),
         ({"passes": "instcombin"}, None, "unknown pass name 'instcombin'"),
+        ({"instcombine": True}, None, "unknown knob 'instcombine'"),
         ({"O": 7}, None, "O must be 0, 1, 2 or 3"),
         ({"llvm": 3}, None, "unknown LLVM '3'"),
         ({"mcpu": "gfx1030"}, None, "cannot be a knob"),
@@ -180,15 +181,17 @@ def test_the_target_wins_over_the_one_that_clang_wrote_into_the_ir(measure):
 
 def test_a_change_in_a_callee_shows_and_one_in_a_neighbour_does_not(measure):
     squares, doubles = (CALLS.replace("OPERATION", opcode) for opcode in ("fmul", "fadd"))
-    first, second = measure(module(squares), module(doubles), emit=["asm"])
+    first, second = measure(module(squares), module(doubles), emit=["asm", "ir"])
     assert (first.entry, first.metrics["called_instructions"]) == ("two words", 3)
     assert first.code_hash != second.code_hash
     assert "square:" in first.asm
+    assert re.findall(r"^define .*@(.*?)\(", first.ir, re.M) == ['"two words"', "square"]
 
     shader = bundled("numerics/axpy.ll")
     neighbour = "define amdgpu_kernel void @first() { ret void }\ndefine "
-    alone, *together = measure(shader, module(shader.data.decode().replace("define ", neighbour, 1)))
+    alone, *together = measure(shader, module(shader.data.decode().replace("define ", neighbour, 1)), emit=["ir"])
     assert [program.entry for program in together] == ["first", "axpy"]
+    assert "@first" not in together[1].ir
     assert together[1].code_hash == alone.code_hash
 
 

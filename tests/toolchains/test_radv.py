@@ -170,6 +170,9 @@ def test_the_family_and_the_debug_variables_reach_the_driver(radv):
     (navi,) = measure(radv, shader, target="navi21", emit=["asm"])
     (unoptimised,) = measure(radv, shader, knobs={"ACO_DEBUG": "noopt"})
     (through_llvm,) = measure(radv, shader, knobs={"RADV_DEBUG": "llvm"})
+    (tahiti,) = measure(radv, shader, target="tahiti", emit=["asm"])
+    assert "s_endpgm" in navi.asm
+    assert "s_endpgm" in tahiti.asm  # LLVM cannot disassemble this family.
     assert navi.metrics["max_waves"] > vega.metrics["max_waves"]
     assert unoptimised.metrics["instructions"] > vega.metrics["instructions"]
     assert "instructions" not in through_llvm.metrics

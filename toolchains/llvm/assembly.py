@@ -32,7 +32,9 @@ _STAGES = {
 _BEGIN = re.compile(r"^.*; -- Begin function (.*)$", re.M)
 _FIGURE = re.compile(r"^; (\w+)(?::| =) (.*?)(?: bytes/workgroup.*)?$", re.M)
 _REMARK = re.compile(r"^remark: .*?:\d+:\d+: +(Function Name|[SV]GPRs Spill): (.*?)(?: \[-Rpass.*)?$", re.M)
-_DEFINITION = re.compile(r'^define [^@\n]*\bamdgpu_(\w\w) [^@\n]*@(?:"([^"\n]*)"|([\w.$-]+))', re.M)
+_NAME_IN_IR = r'[^@\n]*@(?:"([^"\n]*)"|([\w.$-]+))'
+_SHADER = re.compile(rf"^define [^@\n]*\bamdgpu_(\w\w) {_NAME_IN_IR}", re.M)
+_DEFINITION = re.compile(rf"^define {_NAME_IN_IR}.*\n(?:[^}}\n].*\n|\n)*}}\n", re.M)
 _INSTRUCTION = re.compile(r"^\s+([a-z]\w*)(?:\s|$)")
 _KEPT_LINE = re.compile(r"\s+[a-z]|\.LBB|\.Lpost_getpc|; %bb|\s+;.*Loop Header")
 _CALLED = re.compile(r'(?:"([^"\n]*)"|([\w.$]+))@(?:gotpcrel|rel|abs)(?:32|64)')
@@ -54,7 +56,7 @@ class _Function:
         self.opcodes = [found[1] for line in self.lines if (found := _INSTRUCTION.match(line))]
 
 
-def read_programs(assembly: str, remarks: str, ir: str, wave_size: int) -> list[Message]:
+def read_programs(assembly: str, remarks: str, ir: str, optimised_ir: str, wave_size: int) -> list[Message]:
     """One program for each kernel or shader. In a module that has none, one for each function."""
     _, *parts = _BEGIN.split(assembly)
     functions = {name: _function(name, text) for name, text in zip(parts[::2], parts[1::2], strict=True)}
@@ -64,13 +66,16 @@ def read_programs(assembly: str, remarks: str, ir: str, wave_size: int) -> list[
             described = functions.get(value)
         elif described:
             described.figures[_FIGURES[label]] = value
-    stages = {quoted or bare: _STAGES.get(kind, "compute") for kind, quoted, bare in _DEFINITION.findall(ir)}
+    stages = {quoted or bare: _STAGES.get(kind, "compute") for kind, quoted, bare in _SHADER.findall(ir)}
+    definitions = {found[1] or found[2]: found[0] for found in _DEFINITION.finditer(optimised_ir)}
     kernels = [function for function in functions.values() if function.is_kernel]
-    return [
-        _program(function, _all_callees(function, functions), wave_size)
-        | {"stage": stages.get(function.name, "compute") if kernels else "function"}
-        for function in kernels or functions.values()
-    ]
+    programs = []
+    for function in kernels or functions.values():
+        callees = _all_callees(function, functions)
+        stage = stages.get(function.name, "compute") if kernels else "function"
+        own_ir = "\n".join(definitions[each.name] for each in (function, *callees) if each.name in definitions)
+        programs.append(_program(function, callees, wave_size) | {"stage": stage, "ir": own_ir or None})
+    return programs
 
 
 def _function(name: str, text: str) -> _Function:

@@ -16,6 +16,8 @@ TOOLS = ("opt", "llc")
 
 _NUMBERED = [str(major) for major in range(40, 13, -1)]
 _HELP_LINE = re.compile(r" +(?:--?(?P<name>[\w.+-]+)(?:\[?[= ]<(?P<type>.*?)>\]?)?|=(?P<choice>\S+)) +- *(?P<help>.*)")
+# The passes of the old pass manager, which opt still lists as options, and then refuses.
+_LEGACY_PASSES = re.compile(r"^  Optimizations available.*\n(?: {4,}-.*\n)*", re.M)
 _TYPES = {None: "bool", "uint": "int", "ulong": "int", "long": "int", "value": "choice"}
 
 
@@ -62,14 +64,14 @@ class Build:
     def options(self) -> dict[str, dict[str, Knob]]:
         """For each tool, its options by name."""
         return {
-            tool: read_help(_ask([program, "--help-list-hidden"], self._runner))
+            tool: _read_help(_ask([program, "--help-list-hidden"], self._runner))
             for tool, program in self.programs.items()
         }
 
 
-def read_help(text: str) -> dict[str, Knob]:
+def _read_help(text: str) -> dict[str, Knob]:
     options: list[tuple[re.Match[str], list[str]]] = []
-    for line in filter(None, map(_HELP_LINE.fullmatch, text.splitlines())):
+    for line in filter(None, map(_HELP_LINE.fullmatch, _LEGACY_PASSES.sub("", text).splitlines())):
         if line["name"]:
             options.append((line, []))
         elif options:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import takewhile
 from pathlib import Path
 
 from ..interface import Configuration
@@ -68,8 +67,9 @@ def run(runner: Runner, command: Sequence[str], data: bytes) -> tuple[bytes, str
 def _failure(what: str, output: Sequence[str]) -> Stopped:
     """LLVM gives the cause first. Its last words are a stack trace, or a caret under a line of IR."""
     lines = [line for line in output if line.strip() and not line.startswith("remark: ")]
-    before_trace = takewhile(lambda line: not line.startswith(("PLEASE submit", "Stack dump")), lines)
-    cause = next((line for line in before_trace if "warning: " not in line), "")
+    cause = "" if not lines or lines[0].startswith(("PLEASE submit", "Stack dump")) else lines[0]
+    if "warning: " in cause:
+        cause = next((line for line in lines if re.search(r"error: |LLVM ERROR: |Assertion ", line)), "")
     place, message = found.groups() if (found := _MESSAGE.match(cause)) else (None, cause)
     summary = f"{place or what}: {message}" if message else what
     return Stopped("failed", summary if lines == [cause] else "\n".join([summary, *lines[:_KEPT_ERROR_LINES]]))

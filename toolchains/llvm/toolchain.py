@@ -64,6 +64,7 @@ class LlvmToolchain(InstalledToolchain):
             knobs=list_knobs(build, self._build_names()),
             pipeline=PIPELINE,
             version=build.version,
+            emits=["ir"],
         )
 
     def _configuration(self, given: Mapping[str, object]) -> Configuration:
@@ -140,14 +141,16 @@ class LlvmToolchain(InstalledToolchain):
             warnings = [f"IR that was made for {', '.join(sorted(made_for(ir)))} is compiled for {task.target}"]
         bitcode, _ = run(self._runner, commands.opt, data)
         assembly, remarks = run(self._runner, [*commands.llc, REMARKS], bitcode)
-        programs = read_programs(assembly.decode(errors="replace"), remarks, ir, wave_size(task.target, ir, commands))
+        optimised = self._as_text(build, Module("bitcode", bitcode)) if "ir" in task.emit else b""
+        lanes = wave_size(task.target, ir, commands)
+        programs = read_programs(
+            assembly.decode(errors="replace"), remarks, ir, optimised.decode(errors="replace"), lanes
+        )
         if not programs:
             raise Stopped("failed", "the module has no function, or none that is left after opt")
-        optimised = self._as_text(build, Module("bitcode", bitcode)) if "ir" in task.emit else None
         for program in programs:
             program["warnings"] += warnings
             program["asm"] = program["asm"] if "asm" in task.emit else None
-            program["ir"] = optimised and optimised.decode(errors="replace")
         return programs
 
     def _explain(self, shader: Shader, task: Task, stopped: Stopped) -> tuple[str, str]:

@@ -11,6 +11,7 @@ from .device import Device, Executable
 from .reflection import Reflection
 
 _CODE_CHECKSUM = "Hash"
+_NO_DISASSEMBLY = "Shader disassembly is not supported"
 _NOT_METRICS = (_CODE_CHECKSUM, "Driver pipeline hash")
 
 
@@ -39,7 +40,9 @@ def _results(executable: Executable, family: str, emit: Collection[str]) -> dict
     table = builtin_metrics()
     metrics = {table[name].name: value for name, value in statistics.items() if name not in _NOT_METRICS}
     # Where LLVM cannot disassemble a family, ACO's final IR is the nearest text.
-    assembly = texts.get("Assembly") or texts.get("ACO IR")
+    assembly = texts.get("Assembly")
+    if not assembly or assembly.startswith(_NO_DISASSEMBLY):
+        assembly = texts.get("ACO IR")
     # The hash must not depend on whether text was asked for. ACO's checksum has only 32 bits, so the metrics widen it.
     code = statistics.get(_CODE_CHECKSUM, assembly)
     return {

@@ -144,7 +144,8 @@ class Reflection:
 
     def _used_variables(self, entry: EntryPoint) -> list[int]:
         """Unused resources are left out, because glslang's automatic bindings put them all on binding 0."""
-        reached, pending = set(), [entry.function]
+        reached: set[int] = set()
+        pending = [entry.function]
         while pending:
             found = self._references.get(pending.pop(), set()) - reached
             reached |= found

@@ -146,6 +146,7 @@ class RadvToolchain(InstalledToolchain):
             knobs=list_knobs(driver),
             pipeline=PIPELINE,
             version=f"RADV, {version}, build {binaries.digest[:12]}, on the {'drm-shim' if shim else 'null device'}",
+            emits=["ir"],
             driver=driver,
         )
 
