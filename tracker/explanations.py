@@ -16,7 +16,7 @@ from .runs import load_measurements, side_name
 from .schema import Run
 from .shaders import matches
 
-_EVERYTHING = ("passes", "blocks", "trace")
+_EVERYTHING = ("passes", "blocks", "trace", "asm", "ir")
 
 
 def explain_programs(tracker: Tracker, before: Run, after: Run, shader: str, deep: bool = True) -> list[Explanation]:

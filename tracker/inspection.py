@@ -62,7 +62,7 @@ class Inspector:
     def with_details(
         self, run: Run, sides: Mapping[ProgramKey, Side], shaders: Collection[str], emit: Collection[str]
     ) -> dict[ProgramKey, Side]:
-        """`sides`, with details for the programs of these shaders. Raises UnavailableError."""
+        """`sides`, with what the compiler offers of `emit` for these shaders. Raises UnavailableError."""
         detailed = dict(sides)
         try:
             for program in self._compile(run, shaders, emit):
@@ -71,7 +71,9 @@ class Inspector:
                     continue
                 if program.code_hash and sides[key].code_hash not in (None, program.code_hash):
                     raise UnavailableError(f"the compiler no longer gives the code that was measured for {key.name}")
-                detailed[key] = replace(sides[key], details=_details(program))
+                detailed[key] = replace(
+                    sides[key], assembly=sides[key].assembly or program.asm, details=_details(program)
+                )
         except UnreachableError:
             raise
         except UserError as error:
@@ -112,4 +114,5 @@ def _details(program: Measurement) -> Details:
         program.opcodes or {},
         [Block(*(block[field] for field in Block._fields)) for block in program.blocks or ()],
         [Step(*(step[field] for field in Step._fields)) for step in program.trace or ()],
+        program.ir,
     )

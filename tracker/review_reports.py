@@ -11,7 +11,7 @@ from ..corpus import bundled_corpus, find_shaders
 from ..reports.comparison import Comparison
 from ..reports.diffs.explanation import Explanation
 from ..reports.measurements import Measurements
-from ..reports.reviews.ablation import ablate
+from ..reports.reviews.ablation import MOST_KNOBS, ablate
 from ..reports.reviews.answers import Ablation, Answers, PatchReport, ReviewReport, Verification
 from ..reports.reviews.code import choose_examples, mix_of
 from ..reports.reviews.commit_message import commit_message
@@ -26,7 +26,7 @@ from .explanations import explain_from_storage
 from .inspection import Inspector, UnavailableError, stored_sides
 from .lookalikes import lookalike_groups
 from .project import Tracker
-from .reviews import MOST_ABLATED_KNOBS, ReviewRuns, Step, get_review, knob_changes
+from .reviews import ReviewRuns, Step, get_review
 from .runs import load_measurements, short_sha
 from .schema import Blob, Review, Run, RunState
 from .shaders import load_listing, matches
@@ -140,11 +140,11 @@ class _Reporter:
         if changed and not any(each.assembly for own in diffed for each in own):
             notes.append("there is no assembly, so there are no diffs.")
 
-        knobs = knob_changes(tracker, known, step)
+        knobs = known.knob_changes(tracker, step)
         ablations = [self._ablation(step, comparison, list(knobs.knobs)) for comparison in comparisons]
         if knobs.parts > 1 and not all(ablations):
-            many = len(knobs.knobs) > MOST_ABLATED_KNOBS
-            why = f"more than {MOST_ABLATED_KNOBS} changed" if many else "the new compiler refuses an old value"
+            many = len(knobs.knobs) > MOST_KNOBS
+            why = f"more than {MOST_KNOBS} changed" if many else "the new compiler refuses an old value"
             notes.append(f"the knobs were not measured one by one, since {why}.")
         if known.revisions[step.before] == known.revisions[step.after]:
             paths = " or ".join(tracker.settings.tracked_paths)

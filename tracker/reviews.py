@@ -9,15 +9,15 @@ Each run has a role. A step, such as `1-2`, is the pair of revisions around one 
     alone 1-2 KNOB      the same, but for this knob
 """
 
-import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from pydantic import TypeAdapter
 from sqlalchemy import select
 
 from ..reports.comparison import Comparison
+from ..reports.reviews.ablation import MOST_KNOBS, KnobChanges
 from ..reports.reviews.verification import miscompiled_shaders, programs_to_verify
 from ..support.errors import UnreachableError, UserError
 from .batches import kept_order
@@ -26,15 +26,13 @@ from .comparisons import compare_runs
 from .database import lock_project, now
 from .git import Revision
 from .imports import imported_runs
-from .planning import Broken, Plan, Request, plan
+from .planning import Plan, Request, plan
 from .project import Tracker
 from .runs import load_measurements, short_sha
 from .scheduling import schedule
 from .schema import Review, ReviewRun, Run, RunState
 from .series import Patch, Series
 from .shaders import Selection
-
-MOST_ABLATED_KNOBS = 8
 
 _LARGEST_ID = 2**31 - 1
 _UNFINISHED = (RunState.FAILED, RunState.CANCELLED)
@@ -49,6 +47,16 @@ class Step(NamedTuple):
 
     def role(self, kind: str, *words: str) -> str:
         return " ".join([kind, f"{self.before}-{self.after}", *words])
+
+
+def _steps(patches: int) -> list[Step]:
+    """The whole series, then each patch."""
+    singles = [Step(index, index + 1) for index in range(patches)]
+    return [Step(0, patches), *singles] if patches > 1 else singles
+
+
+def _revision_role(index: int) -> str:
+    return f"revision {index}"
 
 
 @dataclass(frozen=True)
@@ -84,16 +92,20 @@ class ReviewRuns:
         """How many patches have results."""
 
     def of_revision(self, index: int) -> dict[str, Run]:
-        return self.roles.get(f"revision {index}", {})
+        return self.roles.get(_revision_role(index), {})
 
     def error_of(self, index: int) -> str | None:
         return next((run.error for run in self.of_revision(index).values() if run.state == RunState.BROKEN), None)
 
     @property
     def steps(self) -> list[Step]:
-        """The whole series, then each patch."""
-        patches = [Step(index, index + 1) for index in range(self.measured)]
-        return list(dict.fromkeys([Step(0, self.measured), *patches])) if patches else []
+        return _steps(self.measured)
+
+    def knob_changes(self, tracker: Tracker, step: Step) -> KnobChanges:
+        old, new = (kept_order(tracker.database, next(iter(self.of_revision(index).values()))) for index in step)
+        if old is None or new is None:
+            return KnobChanges({}, False)
+        return KnobChanges.between(old.configurations[0], new.configurations[0], old.fingerprint == new.fingerprint)
 
     def compare(self, tracker: Tracker, step: Step) -> list[Comparison]:
         """For each target, without the checks."""
@@ -108,14 +120,15 @@ def start_review(
     selection = selection or Selection()
     if imported := _from_imported_runs(tracker, series, targets):
         series, runs = imported
+        roles = {_revision_role(index): by_target for index, by_target in enumerate(runs)}
         verifies = [False] * len(runs)
     else:
         series, plans = _plan(tracker, series)
-        runs = schedule(tracker, plans, targets or tracker.settings.targets, selection) if len(plans) > 1 else [{}]
+        roles = _queue_patches(tracker, plans, targets or tracker.settings.targets, selection)
         verifies = [each.description.verifies and not tracker.settings.verify for each in plans]
     affected = None if selection.affected is None else sorted(selection.affected)
-    outline = asdict(Outline(series, list(runs[0]), list(selection.globs), affected, verifies))
-    members = [(f"revision {index}", run.id) for index, by_target in enumerate(runs) for run in by_target.values()]
+    outline = asdict(Outline(series, list(roles.get(_revision_role(0), ())), list(selection.globs), affected, verifies))
+    members = [(role, run.id) for role, by_target in roles.items() for run in by_target.values()]
     key = value_hash(outline, members)
 
     with tracker.database.write() as session:
@@ -146,6 +159,19 @@ def _plan(tracker: Tracker, series: Series) -> tuple[Series, list[Plan]]:
         broken = replace(broken, problem=f"does not build: {planned.error}")
         return replace(series, patches=[*series.patches[: index - 1], broken, *later]), plans
     return series, plans
+
+
+def _queue_patches(tracker: Tracker, plans: Sequence[Plan], targets: Sequence[str], selection: Selection) -> Roles:
+    """With their ablations, which cost little in the same batch."""
+    wanted = {_revision_role(index): planned for index, planned in enumerate(plans)}
+    for step in _steps(len(plans) - 1):
+        old, new = (plans[index] for index in step)
+        same_compiler = old.description.fingerprint == new.description.fingerprint
+        changes = KnobChanges.between(old.configuration, new.configuration, same_compiler)
+        wanted |= _plan_ablation(tracker, step, new.request.revision, changes)
+    if len(plans) < 2:
+        return {}
+    return dict(zip(wanted, schedule(tracker, list(wanted.values()), targets, selection), strict=True))
 
 
 def _from_imported_runs(
@@ -222,56 +248,32 @@ def _verify(tracker: Tracker, known: ReviewRuns, index: int, shaders: set[str]) 
     return schedule(tracker, plans, known.outline.targets, Selection(affected=shaders), verify=True)[0]
 
 
-class KnobChanges(NamedTuple):
-    knobs: dict[str, tuple[str, str]]
-    """Each knob that both sides have with different values, and those as they would be typed."""
-    is_all: bool
-    """Whether nothing else differs: not the compiler, and not the list of passes."""
-
-    @property
-    def parts(self) -> int:
-        return len(self.knobs) + (not self.is_all)
-
-
-def knob_changes(tracker: Tracker, known: ReviewRuns, step: Step) -> KnobChanges:
-    old, new = (kept_order(tracker.database, next(iter(known.of_revision(index).values()))) for index in step)
-    if old is None or new is None:
-        return KnobChanges({}, False)
-    before, after = old.configurations[0], new.configurations[0]
-    knobs = {
-        name: (_typed(value), _typed(after["knobs"][name]))
-        for name, value in before["knobs"].items()
-        if value is not None and after["knobs"].get(name) not in (None, value)
-    }
-    reverted = after | {"knobs": after["knobs"] | {name: before["knobs"][name] for name in knobs}}
-    return KnobChanges(knobs, old.fingerprint == new.fingerprint and reverted == before)
-
-
-def _typed(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value)
-
-
 def _queue_ablations(tracker: Tracker, known: ReviewRuns, step: Step) -> Iterator[tuple[str, dict[str, Run]]]:
-    """All use the after side's compiler, which knows the new values, and so they share each shader's work."""
-    changes = knob_changes(tracker, known, step)
-    if changes.parts < 2 or len(changes.knobs) > MOST_ABLATED_KNOBS:
-        return
+    """Only for a series that a failed build has cut short. The others' were queued with the patches."""
+    if not any(role.startswith(step.role("alone", "")) for role in known.roles):
+        plans = _plan_ablation(tracker, step, known.revisions[step.after], known.knob_changes(tracker, step))
+        if plans:
+            runs = schedule(tracker, list(plans.values()), known.outline.targets, known.outline.selection)
+            yield from zip(plans, runs, strict=True)
+
+
+def _plan_ablation(tracker: Tracker, step: Step, after: Revision, changes: KnobChanges) -> dict[str, Plan]:
+    """By role. All use the after side's compiler, which knows the new values, and so they share each shader's work."""
+    if changes.parts < 2 or len(changes.knobs) > MOST_KNOBS:
+        return {}
     reverted = {name: values[0] for name, values in changes.knobs.items()}
-    wanted: dict[str, Mapping[str, str]] = {
+    wanted = {
         step.role("alone", knob): {name: value for name, value in reverted.items() if name != knob} for knob in reverted
     }
     if not changes.is_all:
         wanted[step.role("reverted")] = reverted
-    if wanted.keys() <= known.roles.keys():
-        return
     try:
-        plans = plan(tracker, [Request(known.revisions[step.after], knobs) for knobs in wanted.values()])
+        plans = plan(tracker, [Request(after, knobs) for knobs in wanted.values()])
     except UnreachableError:
         raise
     except UserError:
-        return  # The patch has done away with an old value. The report says that there is no ablation.
-    if not any(isinstance(each, Broken) for each in plans):
-        yield from zip(wanted, schedule(tracker, plans, known.outline.targets, known.outline.selection), strict=True)
+        return {}  # The patch has done away with an old value. The report says that there is no ablation.
+    return {role: planned for role, planned in zip(wanted, plans, strict=True) if isinstance(planned, Plan)}
 
 
 def list_reviews(tracker: Tracker, limit: int | None = None, offset: int = 0) -> list[Review]:

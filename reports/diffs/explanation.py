@@ -32,6 +32,8 @@ class Details:
     opcodes: Mapping[str, int] = field(default_factory=dict)
     blocks: Sequence[Block] = ()
     trace: Sequence[Step] = ()
+    ir: str | None = None
+    """As optimised, from a compiler that gives no trace."""
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,14 @@ class Explanation:
     @cached_property
     def assembly(self) -> Diff | None:
         old, new = self.before.assembly, self.after.assembly
+        return None if old is None or new is None else Diff(old, new)
+
+    @cached_property
+    def ir(self) -> Diff | None:
+        """At the first difference, or else after all passes."""
+        if self.first_difference is not None:
+            return self.passes[self.first_difference].diff()
+        old, new = self.before.details.ir, self.after.details.ir
         return None if old is None or new is None else Diff(old, new)
 
     @cached_property

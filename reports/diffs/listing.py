@@ -13,12 +13,13 @@ _REGISTER = re.compile(
 _LABEL = re.compile(r"\.LBB\d+_\d+|\bBB\d+(?:_\d+)?\b|\b[Bb]\d+\b")
 _COMMENT = re.compile(r"(?:^|\s)(?:;|//).*")
 _ENCODING = re.compile(r"_e(?:32|64)\b")  # Which of the two is possible depends on the registers.
-_OPCODE = re.compile(r"(?:\([^)]*\) )?(?:\} )?(?P<name>math \w+|[A-Za-z][\w.]*)(?:\((?P<lanes>\d+)\))?")
+_OPCODE = re.compile(r"(?:\([^)]*\) )?(?P<name>math \w+|[A-Za-z][\w.]*)(?:\((?P<lanes>\d+)\))?")
 _UNIT = re.compile(r" (\w+): ")
 _DECLARATION = re.compile(r"(?:var|entry|func|define|declare|\w+ shader)\b")
 _WRITES_NO_REGISTER = re.compile(r"exp|.*store.*|ds_write.*|s_cmp.*|s_bitcmp.*|s_cbranch.*|s_setpc.*|s_setreg.*")
 _LANES_PER_GRF = 8
 _WIDEST_REGISTER = 128
+_MOST_RIVALS = 4
 
 
 class Line(NamedTuple):
@@ -30,11 +31,13 @@ class Line(NamedTuple):
     label: str | None = None
     sources: tuple[int | str, ...] = ()
     """For each register that it reads, the line above that last wrote it, or else the register's name."""
+    rivals: tuple[tuple[int | str, ...], ...] = ()
+    """For each of `sources`, all that it may be: a write in another block may lie on another path."""
 
 
 def read_listing(text: str) -> list[Line]:
     lines = []
-    writers: dict[str, int] = {}
+    writers = _Writers()
     for number, whole in enumerate(text.splitlines()):
         code = _ENCODING.sub("", " ".join(_COMMENT.sub("", whole).split()))
         shape = _LABEL.sub("label", _REGISTER.sub(_without_number, code))
@@ -42,6 +45,7 @@ def read_listing(text: str) -> list[Line]:
         found = _OPCODE.match(operation)
         if code.endswith(":") and " " not in code:
             lines.append(Line(whole, shape, label=code[:-1]))
+            writers.block_start = number
         elif not found or _DECLARATION.match(operation):
             lines.append(Line(whole, shape))
         else:
@@ -50,10 +54,11 @@ def read_listing(text: str) -> list[Line]:
             written = list(_REGISTER.finditer(results))
             if not equals and read and _is_result(read[0], found["name"]):
                 written = [read.pop(0)]
-            sources = tuple(_source(register, writers) for register in read)
-            lines.append(Line(whole, shape, _opcode(found["name"], operands), sources=sources))
+            rivals = tuple(map(writers.of, read))
+            sources = tuple(each[-1] for each in rivals)
+            lines.append(Line(whole, shape, _opcode(found["name"], operands), sources=sources, rivals=rivals))
             width = max(1, int(found["lanes"] or 0) // _LANES_PER_GRF)
-            writers.update((unit, number) for register in written for unit in _units(register, width))
+            writers.add([unit for register in written for unit in _units(register, width)], number)
     return lines
 
 
@@ -62,10 +67,25 @@ def _is_result(register: re.Match[str], opcode: str) -> bool:
     return register.start() == 0 and not register["value"] and not _WRITES_NO_REGISTER.fullmatch(opcode)
 
 
-def _source(register: re.Match[str], writers: dict[str, int]) -> int | str:
-    """A value that is defined further down, as a loop's phi has, gets no name, since that is only a number."""
-    name = _units(register, 1)[0]
-    return writers.get(name, writers.get(name.partition(".")[0], "" if register["value"] else name))
+class _Writers:
+    """For each register, the last line to write it in each of the latest few blocks."""
+
+    def __init__(self) -> None:
+        self.block_start = 0
+        self._lines: dict[str, list[int]] = {}
+
+    def add(self, units: list[str], line: int) -> None:
+        for unit in units:
+            earlier = [other for other in self._lines.get(unit, []) if other < self.block_start]
+            self._lines[unit] = [*earlier[-_MOST_RIVALS:], line]
+
+    def of(self, register: re.Match[str]) -> tuple[int | str, ...]:
+        """The likeliest comes last. A value that is defined further down gets no name, since that is only a number."""
+        name = _units(register, 1)[0]
+        lines = self._lines.get(name) or self._lines.get(name.partition(".")[0], [])
+        if register["value"]:
+            return (lines[-1] if lines else "",)
+        return (lines[-1],) if lines and lines[-1] >= self.block_start else (name, *lines)
 
 
 def _opcode(name: str, operands: str) -> str:

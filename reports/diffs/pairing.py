@@ -115,9 +115,10 @@ def _in_sequence(
 
 def _is_rewired(old: Line, new: Line, certain: Pairs, sure: set[int]) -> bool:
     """Whether it now reads another of the values that both sides have, as a select with swapped arms does."""
-    return any(
-        (before in certain or isinstance(before, str))
-        and (after in sure or isinstance(after, str))
-        and (certain[before] if isinstance(before, int) else before) != after
-        for before, after in zip(old.sources, new.sources, strict=False)
-    )
+    for before, after in zip(old.rivals, new.rivals, strict=False):
+        is_known = all(isinstance(each, str) or each in certain for each in before[-2:]) and all(
+            isinstance(each, str) or each in sure for each in after[-2:]
+        )
+        if is_known and {certain.get(each) if isinstance(each, int) else each for each in before}.isdisjoint(after):
+            return True
+    return False

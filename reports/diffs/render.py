@@ -27,7 +27,9 @@ def explanation_lines(explanation: Explanation, context: int = 3, colour: bool =
     if explanation.first_difference is not None:
         row = explanation.passes[explanation.first_difference]
         if row.differs:
-            yield from _diff_lines(f"IR after {row.name}", row.diff(), context, colour)
+            yield from _diff_lines(f"IR after {row.name}", explanation.ir, context, colour)
+    elif explanation.ir and explanation.ir.size:
+        yield from _diff_lines("IR after all passes", explanation.ir, context, colour)
     if explanation.assembly and not explanation.is_same:
         yield from _diff_lines("Assembly", explanation.assembly, context, colour)
     if stretches := largest_first(explanation.stretches):
@@ -54,7 +56,7 @@ def explanation_document(explanation: Explanation, context: int = 3) -> dict[str
         **{name: {"status": side.status, "error": side.error, "metrics": side.metrics} for name, side in sides.items()},
         "cause": explanation.cause,
         "first_difference": first and first.name,
-        "ir": _diff_document(first.diff() if first else None, context),
+        "ir": _diff_document(explanation.ir, context),
         "assembly": _diff_document(explanation.assembly, context),
         "passes": {each.name: {name: vars(getattr(each, name)) for name in sides} for each in explanation.pass_changes},
         "cycles": [asdict(stretch) for stretch in explanation.stretches],

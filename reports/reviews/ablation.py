@@ -1,6 +1,8 @@
 """Which one gives the gain? Splits a change in the totals among the knobs, the rest, and their interaction."""
 
+import json
 from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import polars as pl
 
@@ -9,9 +11,35 @@ from ..diffs.explanation import ProgramKey
 from ..measurements import Measurements
 from .answers import Ablation
 
+MOST_KNOBS = 8
 EVERYTHING_ELSE = "all but the knobs"
 
 _KEY = [*ProgramKey._fields, "shader_hash"]
+
+
+class KnobChanges(NamedTuple):
+    knobs: dict[str, tuple[str, str]]
+    """Each knob that both sides have with different values, and those as they would be typed."""
+    is_all: bool
+    """Whether nothing else differs: not the compiler, and not the list of passes."""
+
+    @classmethod
+    def between(cls, before: Mapping[str, Any], after: Mapping[str, Any], same_compiler: bool) -> "KnobChanges":
+        """Takes two configurations."""
+        old, new = before["knobs"], after["knobs"]
+        names = [name for name in sorted(old) if old[name] is not None and new.get(name) not in (None, old[name])]
+        reverted = {**after, "knobs": new | {name: old[name] for name in names}}
+        return cls(
+            {name: (_typed(old[name]), _typed(new[name])) for name in names}, same_compiler and reverted == before
+        )
+
+    @property
+    def parts(self) -> int:
+        return len(self.knobs) + (not self.is_all)
+
+
+def _typed(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value)
 
 
 def ablate(comparison: Comparison, reverted: Measurements | None, alone: Mapping[str, Measurements]) -> Ablation:

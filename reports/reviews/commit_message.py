@@ -1,10 +1,13 @@
 """The block that goes in a commit message: each target's report, as that target's developers write it."""
 
+import re
 from collections.abc import Sequence
 
 from ..comparison import Comparison
 from ..options import Options
 from ..render import render_lines
+from ..styles.common import findings
+from .findings import notes_of
 
 _STYLE_OF_TOOLCHAIN = {"radv": "fossil"}
 _BRIEF = Options(summary_only=True, changes_only=True, hide_table=True)
@@ -16,14 +19,23 @@ def usual_style(comparison: Comparison, toolchain: str) -> str:
 
 
 def commit_message(comparisons: Sequence[Comparison], toolchain: str) -> str:
-    blocks = []
-    for comparison in comparisons:
-        lines = list(render_lines(comparison, usual_style(comparison, toolchain), _BRIEF))
-        if comparison.shared_count and not (
-            comparison.is_affected.any() or comparison.lost.height or comparison.gained.height
-        ):
-            lines = [comparison.verdict, *(f"note: {note}" for note in comparison.notes)]
-        # Git drops a line that starts with `#`, and `git am` ends the message at one that starts with `---`.
-        body = "\n".join(f" {line}" if line.startswith(("#", "---")) else line.rstrip() for line in lines)
-        blocks.append(f"Results on {comparison.target}:\n\n{body.strip(chr(10))}\n")
-    return "\n".join(blocks)
+    return "\n".join(
+        f"Results on {each.target}:\n\n{_block(each, usual_style(each, toolchain))}\n" for each in comparisons
+    )
+
+
+def _block(comparison: Comparison, style: str) -> str:
+    if comparison.is_affected.any() or comparison.lost.height or comparison.gained.height:
+        lines = [line for line in render_lines(comparison, style, _BRIEF) if not line.startswith("note: ")]
+        paragraphs = "\n".join(lines).strip().split("\n\n")
+    else:
+        paragraphs = [comparison.verdict]
+    if style == "radeonsi":
+        # Its tables of extremes run to pages, and commit messages quote only the totals.
+        paragraphs = paragraphs[:2]
+        if comparison.lost.height or comparison.gained.height:
+            paragraphs.append(f"LOST:   {comparison.lost.height}\nGAINED: {comparison.gained.height}")
+    notes = [*(note for note in findings(comparison) if note not in comparison.notes), *notes_of(comparison)]
+    text = "\n\n".join(filter(None, [*paragraphs, "\n".join(f"note: {note}" for note in notes)]))
+    # Git drops a line that starts with `#`, and `git am` ends the message at one that starts with `---`.
+    return re.sub(r"^(?=#|---)", " ", text, flags=re.MULTILINE)

@@ -1,5 +1,6 @@
 """The answers for one target."""
 
+import re
 from collections.abc import Mapping, Sequence
 
 from ..comparison import Comparison
@@ -10,6 +11,8 @@ from .code import count_classes, program_changes
 from .grouping import group_programs
 from .pressure import lost_widths, pressure_of
 from .sampling import changed_programs, direction_of, keys_of
+
+_EXPECTED = re.compile(r"(before|after) is partial |after: the compiler is .*, and before it was ")
 
 
 def target_answers(
@@ -38,7 +41,7 @@ def target_answers(
         after=comparison.after.name,
         runs=runs,
         verdict=comparison.verdict,
-        notes=comparison.notes,
+        notes=notes_of(comparison),
         totals=totals,
         failures=_failures(comparison),
         verification=verification,
@@ -49,6 +52,13 @@ def target_answers(
         classes=count_classes(explanations),
         ablation=ablation,
     )
+
+
+def notes_of(comparison: Comparison) -> list[str]:
+    """In a review both sides cover the same shaders, and it is no news that a patch changes the compiler."""
+    notes = [note for note in comparison.notes if not _EXPECTED.match(note)]
+    partial = comparison.after.partial or comparison.before.partial
+    return [f"only some shaders were measured ({partial}).", *notes] if partial else notes
 
 
 def _failures(comparison: Comparison) -> list[Remark]:

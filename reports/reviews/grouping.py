@@ -3,8 +3,9 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
+from ..diffs.cycles import signed
 from ..diffs.explanation import Explanation, ProgramKey
-from ..wording import count_of, number
+from ..wording import count_of
 from .answers import Group, Grouping
 
 
@@ -15,16 +16,15 @@ def group_programs(
     if not changed:
         return Grouping("No program changed.", [])
     alike: dict[object, list[Explanation]] = defaultdict(list)
-    for explanation in explanations:
-        alike[explanation.assembly.pattern if explanation.assembly else _metric_changes(explanation)].append(
-            explanation
-        )
-    groups = [_group(members, lookalikes) for members in alike.values()]
+    has_code = all(explanation.assembly for explanation in explanations)
+    for each in explanations:
+        alike[each.assembly.pattern if has_code and each.assembly else _metric_changes(each)].append(each)
+    groups = [_group(members, lookalikes, has_code) for members in alike.values()]
 
     sentence = f"{count_of(len(changed), 'program')}, {count_of(len(groups), 'distinct change')}"
     if len(explanations) < len(changed):
         sentence += f" in a sample of {len(explanations)}"
-    if not all(explanation.assembly for explanation in explanations):
+    if not has_code:
         sentence += ", going by the metrics alone"
     shaders = {program.shader for program in changed}
     sentence += f". They come from {count_of(len(shaders), 'shader')}"
@@ -39,9 +39,9 @@ def group_programs(
     return Grouping(f"{sentence}.", sorted(groups, key=lambda group: -len(group.programs)))
 
 
-def _group(members: Sequence[Explanation], lookalikes: Mapping[str, str]) -> Group:
+def _group(members: Sequence[Explanation], lookalikes: Mapping[str, str], has_code: bool) -> Group:
     first, shaders = members[0], {member.program.shader for member in members}
-    summary = first.assembly.summary if first.assembly else _metric_changes(first) or "other code at equal counts"
+    summary = first.assembly.summary if has_code and first.assembly else _metric_changes(first)
     return Group(summary, [member.program for member in members], len(shaders), _families(shaders, lookalikes))
 
 
@@ -51,4 +51,4 @@ def _families(shaders: set[str], lookalikes: Mapping[str, str]) -> int:
 
 def _metric_changes(explanation: Explanation) -> str:
     changes = explanation.changes.items()
-    return ", ".join(f"{'+' if new > old else ''}{number(new - old)} {name}" for name, (old, new) in changes)
+    return ", ".join(f"{signed(new - old)} {name}" for name, (old, new) in changes) or "other code at equal counts"

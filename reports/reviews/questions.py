@@ -86,8 +86,7 @@ def _schedule(answers: Answers) -> Iterator[str]:
             continue
         among = count_of(len(programs), "changed program" if len(programs) == each.changed else "sampled program")
         sentence = f"Instructions were reordered in {sum(bool(program.moved) for program in programs)} of {among}."
-        if "cycles" in each.totals:
-            surprises = sum(is_surprising(program.metrics) for program in programs)
+        if surprises := sum(is_surprising(program.metrics) for program in programs):
             sentence += f" In {surprises}, cycles moved against the count of instructions, or without it."
         yield from _on(each, sentence)
         rows = (
@@ -188,6 +187,7 @@ def _mix(answers: Answers) -> Iterator[str]:
         if any(name in counts for counts in columns.values())
     )
     yield from table(("In changed code", *map(escape, columns)), rows)
+    yield from ("These count opcodes, so `branch` and `copy` take in more than the metrics of those names.", "")
     if mix.passes:
         passes = ((code(each.name), escape(str(each.before)), escape(str(each.after))) for each in mix.passes[:_PASSES])
         yield from table(("Pass", "Before", "After"), passes, numeric=False)
