@@ -16,7 +16,8 @@ from .types import Type
 from .values import Instr, Phi, Value, Variable
 
 IfHint = Literal["flatten", "branch"]
-LoopHint = Literal["unroll", "rolled"]
+LoopHint = Literal["unroll", "rolled", "overlap"]
+"""`overlap` leaves it to the target: unrolled, the loop's loads could be in flight together."""
 
 
 class Block:

@@ -49,7 +49,7 @@ def unroll(function: Function, context: Context) -> None:
             context.refused("the program would be too large")
         else:
             room -= copies * len(instrs)
-            _repeat_body(loop, copies, fully, exit)
+            repeat_body(loop, copies, fully, exit)
             context.fired()
 
 
@@ -59,7 +59,7 @@ def _is_worth_it(instrs: list[Instr], trips: int, context: Context) -> bool:
     return indexes_array or context.knobs.allows(MAX_COST, trips * cost_of(instrs))
 
 
-def _repeat_body(loop: Loop, copies: int, fully: bool, exit: CountedExit | None) -> None:
+def repeat_body(loop: Loop, copies: int, fully: bool, exit: CountedExit | None) -> None:
     ssa.close_loop(loop)
     phis = list(loop.header.phis)
     updates = {phi.result: phi.input_from(loop.body.last) for phi in phis}
