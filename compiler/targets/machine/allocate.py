@@ -7,6 +7,8 @@ the costliest to spill first, and those that are then left over go to memory.
 import math
 from collections import Counter
 from dataclasses import dataclass
+from functools import partial
+from heapq import heappop, heappush
 from itertools import chain, groupby
 from typing import Any
 
@@ -30,7 +32,7 @@ class Allocation(SpillCounts):
 def allocate(program: Program[Any], file: RegisterFile, size: int | None, spiller: Spiller | None = None) -> Allocation:
     """Numbers a file's registers. Its spill slots belong to another file, to be allocated later.
 
-    A file of slots has no `size`.
+    A file of slots has no `size`. Any other grows, if need be, to hold the registers that the hardware has fixed.
     """
     result = Allocation()
     headroom = 0
@@ -38,35 +40,58 @@ def allocate(program: Program[Any], file: RegisterFile, size: int | None, spille
         liveness = Liveness(program, (file,))
         _protect_waiting_lanes(program, liveness)
         coalescing = Coalescing(program, file, liveness.ranges)
-        groups = coalescing.groups
-        units = sum(len(group.units) + group.align for group in groups) if size is None else size
+        groups = sorted(coalescing.groups, key=lambda group: (not _is_fixed(group), group.start))
+        if size is None:
+            result.used = _number(_place_slots(groups))
+            return result
+        size = max([size, *(reg.units.stop for reg in liveness.ranges if reg.number is not None)])
+        attempt = partial(_Placement, coalescing, liveness.points)
 
-        groups.sort(key=lambda group: (not _is_fixed(group), group.start))
         for rotates in (True, False) if file.round_robin else (False,):
-            placement = _Placement(coalescing, liveness.points, units, rotates)
+            placement = attempt(size, rotates)
             if all(map(placement.place, groups)):
-                break
-        else:
-            groups = _by_spill_cost(program, groups)
-            placement = _Placement(coalescing, liveness.points, units)
-            left_over = [group for group in groups if not placement.place(group)]
-            if left_over:
-                # Spill code needs registers too. Leaving it more room each time keeps the rounds few.
-                headroom = min(max(1, 2 * headroom), units // 4)
-                placement = _Placement(coalescing, liveness.points, units - headroom)
-                left_over += [group for group in groups if not placement.place(group)]
-                webs = [web for group in dict.fromkeys(left_over) for web in _spillable_webs(group)]
-                if spiller is None or not webs:
-                    raise OutOfRegistersError(f"the program does not fit in {size} {file.name}")
-                spill(program, webs, spiller, result)
-                continue
+                result.used = _number(placement.bases, size)
+                return result
+        groups = _by_spill_cost(program, groups)
+        placement = attempt(size)
+        left_over = [group for group in groups if not placement.place(group)]
+        if not left_over:
+            result.used = _number(placement.bases, size)
+            return result
 
-        for group, base in placement.bases.items():
-            for reg, offset in group.members.items():
-                reg.number = base + offset
-            if base < units:
-                result.used = max(result.used, base + len(group.units))
-        return result
+        if spiller is not None:
+            # Spill code needs registers too. Leaving it more room each time keeps the rounds few.
+            headroom = min(max(1, 2 * headroom), size // 4)
+            placement = attempt(size - headroom)
+            left_over += [group for group in groups if not placement.place(group)]
+        webs = [web for group in dict.fromkeys(left_over) for web in _spillable_webs(group)]
+        if spiller is None or not webs:
+            raise OutOfRegistersError(f"the program does not fit in {size} {file.name}")
+        spill(program, webs, spiller, result)
+
+
+def _number(bases: dict[Group, int], size: float = math.inf) -> int:
+    """Gives every register its place, and says how much of the file is used."""
+    for group, base in bases.items():
+        for reg, offset in group.members.items():
+            reg.number = base + offset
+    return max((base + len(group.units) for group, base in bases.items() if base < size), default=0)
+
+
+def _place_slots(groups: list[Group]) -> dict[Group, int]:
+    """A plain linear scan, since there can be thousands. A group takes the place of one as wide that has ended."""
+    bases = {}
+    ends: dict[tuple[int, int], list[tuple[int, int]]] = {}
+    top = 0
+    for group in groups:
+        alike = ends.setdefault((len(group.units), group.align), [])
+        if alike and alike[0][0] <= group.start:
+            bases[group] = heappop(alike)[1]
+        else:
+            bases[group] = top + -top % group.align
+            top = bases[group] + len(group.units)
+        heappush(alike, (max(tenancies[-1][1] for tenancies in group.units), bases[group]))
+    return bases
 
 
 class _Placement:

@@ -36,7 +36,10 @@ def schedule(
         if not any(latencies):
             continue
         start, end = liveness.spans[block]
-        room = {file: [limit - live for live in pressures[file][start + 2 : end : 2]] for file, limit in limits.items()}
+        room = {}
+        for file, limit in limits.items():
+            reading, writing = (pressures[file][point:end:2] for point in (start + 2, start + 3))
+            room[file] = [limit - live for live in map(max, reading, writing)]
         budget = _Budget(instrs, room, liveness.live_out[block])
         order: list[int] = []
         for stop in [*(index for index, instr in enumerate(instrs) if instr.is_barrier), len(instrs)]:
@@ -48,7 +51,7 @@ def schedule(
 
 
 class _Budget:
-    """The units that are still free as each instruction, in its first place, reads its arguments."""
+    """The units that are still free at each instruction, in its first place."""
 
     def __init__(self, instrs: Sequence[Instr[Any]], room: dict[RegisterFile, list[int]], live_out: set[Reg]) -> None:
         self._instrs = instrs
@@ -67,12 +70,12 @@ class _Budget:
             for reg in self._reads[index]:
                 if self._readers[reg] == 1 and reg not in self._live_out:
                     growth[reg.file] -= reg.size
-            passed = slice(oldest, index + 1)
+            passed = slice(oldest, index)
             for file, units in growth.items():
                 if units > 0 and not may_grow:
                     return oldest
                 if units > 0 and min(room := self._room[file][passed]) < units:
-                    return index - next(back for back, free in enumerate(reversed(room)) if free < units)
+                    return index - 1 - next(back for back, free in enumerate(reversed(room)) if free < units)
             for file, units in growth.items():
                 if units:
                     self._room[file][passed] = [free - units for free in self._room[file][passed]]

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 from ...ir import Instr, Module, Type, Variable, ops
 from ...ir.interface import SYSTEM_VALUES
 from ...ir.types import BUFFER, RESOURCE, UNIFORM
+from ...limits import enforce
 from ..machine import Reg, RegisterClass
 from .operands import SGPRS, VGPRS, sgpr, vgpr, words_of
 
@@ -19,6 +20,7 @@ _IMAGE_STRIDE = 64
 SCRATCH_RING = Reg(sgpr(2), 0)
 """Every wave starts with the address of its scratch memory here."""
 
+_PRELOADED_SGPRS = 48
 _PARAMETER_VGPRS = 8
 """A plain function with more parameters than this gets them from memory."""
 
@@ -118,6 +120,7 @@ class Abi:
             cls = preload.cls
             self.preloads[preload] = Reg(cls, following[cls.file])
             following[cls.file] += cls.size
+        enforce(following[SGPRS], _PRELOADED_SGPRS, "SGPRs for descriptor sets and system values")
 
 
 def is_push_constants(variable: Variable) -> bool:

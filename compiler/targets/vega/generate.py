@@ -3,12 +3,11 @@
 import math
 from functools import partial
 
-from ...errors import UnsupportedError
 from ...ir import Module
 from ...ir.types import PRIVATE, SHARED
 from ...knobs import Knob, Knobs
 from ...limits import enforce
-from ..machine import Liveness, Timing, remove_dead_code, schedule
+from ..machine import Liveness, RegisterFile, Timing, remove_dead_code, schedule
 from ..target import BlockCycles, BlockListing, Code, Line
 from . import isa, occupancy
 from .control_flow import select
@@ -20,7 +19,7 @@ from .isa import Format, Program
 from .occupancy import Workgroup, allocated_sgprs, allocated_vgprs, round_up
 from .operands import SGPRS, VGPRS, WAVE_SIZE
 from .peephole import finish_instructions
-from .registers import allocate_registers
+from .registers import Registers, allocate_registers
 from .simulator import simulate
 from .waits import insert_waits
 
@@ -40,68 +39,80 @@ _TIMING = Timing(lambda instr: instr.op.cycles, lambda instr: latency_of(instr) 
 _PACKING_SLACK = 2
 """Registers that the scheduler leaves to the allocator, since tuples never pack perfectly."""
 
+_ByFile = dict[RegisterFile, int]
+
 
 def generate(module: Module, knobs: Knobs) -> list[Code]:
     emitter = Emitter(module)
     program = select(emitter)
     remove_dead_code(program)
 
-    private_bytes, lds = emitter.layout.sizes[PRIVATE], emitter.layout.sizes[SHARED]
-    enforce(lds, occupancy.LDS_PER_UNIT, "bytes of shared memory")
-    input_lds = occupancy.LDS_PER_FRAGMENT_INPUT * len(emitter.abi.inputs) if module.stage == "fragment" else 0
-    workgroup = Workgroup(math.prod(module.workgroup_size or (WAVE_SIZE,)), lds + input_lds)
-    enforce(workgroup.lanes, occupancy.MAX_WORKGROUP_LANES, "lanes in a workgroup")
-    sgprs, vgprs = knobs[MAX_SGPRS], min(knobs[MAX_VGPRS], occupancy.vgprs_for(workgroup.least_waves))
-    if any(reg.units.stop > (vgprs if reg.file is VGPRS else sgprs - 1) for reg in emitter.abi.preloads.values()):
-        raise UnsupportedError("the program's inputs alone need more registers than it may use")
-
-    liveness = Liveness(program, (SGPRS, VGPRS))
-    needed_sgprs, needed_vgprs = (max(liveness.pressure(file)) for file in (SGPRS, VGPRS))
+    workgroup = _workgroup(emitter)
+    limits = {SGPRS: knobs[MAX_SGPRS], VGPRS: min(knobs[MAX_VGPRS], occupancy.vgprs_for(workgroup.least_waves))}
+    liveness = Liveness(program, limits)
+    demand = {file: max(liveness.pressure(file)) for file in limits}
     if knobs[SCHEDULE]:
-        fitting = occupancy.max_waves(
-            allocated_vgprs(min(needed_vgprs, vgprs)), allocated_sgprs(min(needed_sgprs, sgprs)), workgroup
-        )
-        waves = min(fitting, max(fitting - knobs[SPARE_WAVES], knobs[MIN_WAVES]))
-        limits = {SGPRS: min(sgprs, occupancy.sgprs_for(waves)), VGPRS: min(vgprs, occupancy.vgprs_for(waves))}
-        schedule(program, _TIMING, {file: limit - _PACKING_SLACK for file, limit in limits.items()}, liveness)
+        schedule(program, _TIMING, _scheduling_limits(limits, demand, workgroup, knobs), liveness)
 
-    registers = allocate_registers(program, sgprs, vgprs, private_bytes)
+    private_bytes = emitter.layout.sizes[PRIVATE]
+    registers = allocate_registers(program, limits[SGPRS], limits[VGPRS], private_bytes)
     finish_instructions(program)
     insert_waits(program)
     insert_nops(program)
 
-    instrs = list(program.instrs())
     timing = estimate(program)
-    sgprs, vgprs = (
-        allocated_sgprs(registers.scalar.used, bool(registers.scratch)),
-        allocated_vgprs(registers.vector.used),
-    )
+    metrics = _metrics(program, registers, timing, workgroup) | {
+        "private_memory_vgprs": private_bytes // 4,
+        "lds": round_up(emitter.layout.sizes[SHARED], occupancy.LDS_GRANULE),
+        "pre_sched_sgprs": demand[SGPRS],
+        "pre_sched_vgprs": demand[VGPRS],
+    }
+    return [Code(None, metrics, _listing(program, timing), partial(simulate, program, emitter.abi))]
+
+
+def _workgroup(emitter: Emitter) -> Workgroup:
+    """Outside compute shaders, each wave is on its own. A fragment shader's inputs wait in the LDS."""
+    module, lds = emitter.module, emitter.layout.sizes[SHARED]
+    lanes = math.prod(module.workgroup_size or (WAVE_SIZE,))
+    enforce(lds, occupancy.LDS_PER_UNIT, "bytes of shared memory")
+    enforce(lanes, occupancy.MAX_WORKGROUP_LANES, "lanes in a workgroup")
+    inputs = len(emitter.abi.inputs) if module.stage == "fragment" else 0
+    return Workgroup(lanes, lds + occupancy.LDS_PER_FRAGMENT_INPUT * inputs)
+
+
+def _scheduling_limits(limits: _ByFile, demand: _ByFile, workgroup: Workgroup, knobs: Knobs) -> _ByFile:
+    sgprs, vgprs = (min(demand[file], limits[file]) for file in (SGPRS, VGPRS))
+    fitting = occupancy.max_waves(allocated_vgprs(vgprs), allocated_sgprs(sgprs), workgroup)
+    waves = max(1, min(fitting, max(fitting - knobs[SPARE_WAVES], knobs[MIN_WAVES])))
+    affordable = {SGPRS: occupancy.sgprs_for(waves), VGPRS: occupancy.vgprs_for(waves)}
+    return {file: min(limit, affordable[file]) - _PACKING_SLACK for file, limit in limits.items()}
+
+
+def _metrics(program: Program, registers: Registers, timing: Estimate, workgroup: Workgroup) -> dict[str, int]:
+    instrs = list(program.instrs())
+    scalar, vector = registers.scalar, registers.vector
+    sgprs, vgprs = allocated_sgprs(scalar.used, bool(registers.scratch)), allocated_vgprs(vector.used)
     waves = occupancy.max_waves(vgprs, sgprs, workgroup)
     filled = workgroup.lanes / (workgroup.waves * WAVE_SIZE)
-    metrics = {
+    return {
         "instructions": len(instrs),
         "cycles": round(timing.latency),
-        "registers": registers.vector.used,
+        "registers": vector.used,
         "code_size": sum(map(size_of, instrs)),
-        "spills": registers.scalar.spills + registers.vector.spills,
-        "fills": registers.scalar.fills + registers.vector.fills,
+        "spills": scalar.spills + vector.spills,
+        "fills": scalar.fills + vector.fills,
         "loops": _count_loops(program),
         "branches": sum(instr.op.format is Format.BRANCH for instr in instrs),
         "copies": registers.copies,
         "sgprs": sgprs,
         "vgprs": vgprs,
-        "spilled_sgprs": registers.scalar.spilled,
-        "spilled_vgprs": registers.vector.spilled,
-        "private_memory_vgprs": private_bytes // 4,
+        "spilled_sgprs": scalar.spilled,
+        "spilled_vgprs": vector.spilled,
         "scratch": round_up(registers.scratch * WAVE_SIZE, occupancy.SCRATCH_GRANULE),
-        "lds": round_up(lds, occupancy.LDS_GRANULE),
         "max_waves": waves,
         "wait_states": sum(wait_states_of(instr) for instr in instrs if instr.op is isa.S_NOP),
-        "inverse_throughput": round(max(timing.latency / waves, timing.busiest) / filled),
-        "pre_sched_sgprs": needed_sgprs,
-        "pre_sched_vgprs": needed_vgprs,
+        "inverse_throughput": round(max(timing.latency / max(waves, 1), timing.busiest) / filled),
     }
-    return [Code(None, metrics, _listing(program, timing), partial(simulate, program, emitter.abi))]
 
 
 def _count_loops(program: Program) -> int:

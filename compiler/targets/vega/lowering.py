@@ -20,6 +20,7 @@ from ...ir.types import (
     UNIFORM,
     int_type,
 )
+from ...passes.overlap_loads import unroll_marked_loops
 from ...runner import Context, Pass, Steps, function_pass
 from ..lowering import Features, address_of, lowering_steps
 from ..lowering.code import Code, expand
@@ -32,6 +33,7 @@ from . import isa
 OFFSET_BITS = 6
 """Of each texel offset."""
 
+_SLICES_PER_CUBE = 8
 _MISSING_FLOATS = (ops.FPOW, ops.FLERP, ops.FSIGN)
 _VECTOR_WORDS = (2, 3, 4)
 _FLOAT_TESTS = (ops.FEQ, ops.FNE, ops.FLT, ops.FGE)
@@ -89,10 +91,12 @@ def prepare_image_addresses(function: Function, context: Context) -> None:
                 coords[axis] = code(ops.IADD, coords[axis], code.resize(offset, coords[axis].type, ops.SEXT))
         else:
             offsets[:] = [code(ops.SBFE, code.resize(offset, I32, ops.SEXT), 0, OFFSET_BITS) for offset in offsets]
-            if instr.attrs["dim"] == "cube" and [coord.type for coord in coords] == [F32] * 3:
-                coords[:] = _on_cube_face(code, coords)
             if "layer" in parts and parts["layer"][0].type.kind == "float":
                 parts["layer"][0] = code(ops.FROUND, parts["layer"][0])
+            if instr.attrs["dim"] == "cube" and [coord.type for coord in coords] == [F32] * 3:
+                coords[:] = _on_cube_face(code, coords)
+                if "layer" in parts and parts["layer"][0].type is F32:
+                    coords[2] = code(ops.FADD, code(ops.FMUL, parts.pop("layer")[0], _SLICES_PER_CUBE), coords[2])
         args = [arg for values in parts.values() for arg in values]
         if args != instr.args:
             instr.set_args(args)
@@ -145,12 +149,12 @@ def _retry_until_unchanged(code: Code, atomic: Instr, combine: ops.Op) -> Value:
     if "roles" in attrs:
         attrs["roles"] += ("expected",)
     loop = code.begin_loop()
-    guess = loop.header.add_phi(Phi(bits))
+    guess = Phi(bits)
     new = code.cast(code(combine, code.cast(guess.result, data.type), data), bits)
     old = code.add(atomic.op, [*place, new, guess.result], [bits], **attrs).result
     success = code.begin_if(code(ops.IEQ, old, guess.result))
     code.jump(ops.BREAK)
-    guess.add_input(loop.before, const(bits, 0))
+    loop.header.add_phi(guess).add_input(loop.before, const(bits, 0))
     guess.add_input(success.after, old)
     code.end(loop)
     return code.cast(old, data.type)
@@ -223,7 +227,7 @@ def _steps() -> Steps:
         lower_variables: [expand_atomics],
         close_loops: [make_descriptors_uniform],
     }
-    steps: list[Pass | Steps] = []
+    steps: list[Pass | Steps] = [unroll_marked_loops]
     for step in lowering_steps(FEATURES):
         steps += [*own.get(step, ()), step] if isinstance(step, Pass) else [step]
     return steps

@@ -102,19 +102,22 @@ def _system(e: Emitter, instr: Instr) -> Operand:
 
 
 def _argument(e: Emitter, instr: Instr) -> Operand:
-    """Arguments are loaded four words at a time."""
     type, offset = instr.result.type, instr.attrs["offset"]
-
-    def word_at(offset: int) -> Operand:
-        start = offset - offset % (4 * _CHANNELS)
-        table = e.abi.register(Preload("arguments"))
-        group = e.remember(("arguments", start), lambda: table_load(e, table, start, _CHANNELS, space=CONSTANT))
-        return e.words(group)[(offset - start) // 4]
-
-    value = e.joined([word_at(offset + 4 * index) for index in range(words_of(type))])
-    if offset % 4:
-        value = compute(e, ops.LSHR, value, Constant(8 * (offset % 4)))
+    value = e.joined([_argument_bytes(e, offset + 4 * index, min(type.size, 4)) for index in range(words_of(type))])
     return nonzero(e, compute(e, ops.AND, value, Constant(0xFF))) if type is BOOL else value
+
+
+def _argument_bytes(e: Emitter, offset: int, size: int) -> Operand:
+    """In the low bits of a word. Arguments are loaded four words at a time."""
+    start, table = offset - offset % (4 * _CHANNELS), e.abi.register(Preload("arguments"))
+    group = e.remember(("arguments", start), lambda: table_load(e, table, start, _CHANNELS, space=CONSTANT))
+    value, skipped = e.words(group)[(offset - start) // 4], offset % 4
+    if skipped:
+        value = compute(e, ops.LSHR, value, Constant(8 * skipped))
+    if skipped + size > 4:  # a member of a packed structure
+        rest = _argument_bytes(e, offset - skipped + 4, 4)
+        value = compute(e, ops.OR, value, compute(e, ops.SHL, rest, Constant(32 - 8 * skipped)))
+    return value
 
 
 def _output(e: Emitter, instr: Instr) -> None:
