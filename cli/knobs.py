@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import asdict
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -39,15 +40,14 @@ def parse_options(assignments: list[str] | None) -> dict[str, str]:
 
 
 def knobs(
-    toolchain: ToolchainOption = "builtin",
+    toolchain: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The kind of compiler. The default is the project's, or builtin.")
+    ] = None,
     options: OptionsOption = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object for each knob and line.")] = False,
 ) -> None:
     """List the compiler's knobs, with their defaults and the values that they take."""
-    from ..toolchains import Settings, check_options, open_toolchain
-
-    with open_toolchain(toolchain, Settings(options=check_options(toolchain, parse_options(options)))) as compiler:
-        listed = sorted(compiler.describe().knobs, key=lambda knob: knob.name)
+    listed = sorted(_find_knobs(toolchain, parse_options(options)), key=lambda knob: knob.name)
     if as_json:
         for knob in listed:
             print(json.dumps(asdict(knob)))
@@ -57,6 +57,22 @@ def knobs(
     widths = [min(max(map(len, column)), _WIDEST_COLUMN) for column in zip(*rows, strict=True)]
     for row in rows:
         print("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
+
+
+def _find_knobs(toolchain: str | None, options: dict[str, str]) -> list["Knob"]:
+    from ..toolchains import Settings, check_options, open_toolchain
+    from ..toolchains.builds.toolchain import declared_knobs
+    from ..tracker.settings import find_settings, read_settings
+
+    name, table = toolchain or "builtin", None
+    if not options and (file := find_settings(Path.cwd())):
+        project = read_settings(file)
+        if toolchain in (None, project.toolchain):
+            name, table = project.toolchain, project.options
+            if project.build:
+                return declared_knobs(project.build, name, table)
+    with open_toolchain(name, Settings(options=table or check_options(name, options))) as compiler:
+        return list(compiler.describe().knobs)
 
 
 def _as_typed(value: bool | int | str | None) -> str:

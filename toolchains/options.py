@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, ValidationInfo
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, ValidationInfo
 
 from ..support.errors import UserError, unknown_name
 
@@ -28,7 +28,12 @@ def _absolute_unless_bare(program: str, info: ValidationInfo) -> str:
     return _absolute(program, info) if "/" in program else program
 
 
+def as_list(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
 Line = Annotated[str, Field(pattern=r"^[^\x00\n]+$")]
+Lines = Annotated[list[Line], BeforeValidator(as_list), Field(min_length=1)]
 # These two are made absolute, since a worker stands in another folder.
 FilePath = Annotated[Line, AfterValidator(_absolute)]
 Program = Annotated[Line, AfterValidator(_absolute_unless_bare)]

@@ -10,15 +10,27 @@ from pathlib import Path
 from typing import Any
 
 from ..corpus import bundled_corpus
+from ..reports.experiments.design import Axis, Design
 from ..support.errors import UserError
 from ..support.text import decode
 from ..toolchains import open_toolchain
+from .experiments import start_experiment
 from .git import Repository, Revision, git_environment
+from .planning import Request
+from .project import Tracker
+from .reviews import start_review
+from .scheduling import request_runs
+from .schema import Experiment, Review, Run
+from .series import series_of_commits
 from .settings import FILE_NAME
-from .templates import settings_text, toml_value
+from .shaders import Selection
+from .templates import head_text, toml_value, toolchain_text
 
 # These files say that a folder is ours: the first while it is being built, and the second afterwards.
 _BUILDING, _BUILT = ".demo-unfinished", ".git/shaderdelta-demo"
+
+_THRESHOLDS = ("fold_phis.threshold", "speculate.threshold", "merge_stores.threshold")
+_RAISES_THRESHOLDS = 2  # That commit's place in demo.toml.
 
 # The user's own configuration could ask to sign commits, run hooks or convert line ends.
 _GIT_VARIABLES = {
@@ -49,6 +61,24 @@ def demo_revisions(repository: Repository) -> list[Revision]:
     return [Revision(sha) for sha in reversed(repository.first_parents([repository.resolve("HEAD").sha]))]
 
 
+def start_demo(tracker: Tracker) -> tuple[list[Run], Experiment, Review]:
+    """Queues the history, an experiment that ties the three thresholds, and a review of the commit that raises them."""
+    revisions = demo_revisions(tracker.repository)
+    if len(revisions) <= _RAISES_THRESHOLDS:
+        raise UserError(f"{tracker.folder}: the demo's first commits are gone. Give another folder.")
+    before, raised = revisions[_RAISES_THRESHOLDS - 1 : _RAISES_THRESHOLDS + 1]
+    design = Design((Axis(_THRESHOLDS, ("1", "2", "3", "4")),))
+    # Asked for with the history, these are in its batch, and so recompile only where a decision flips.
+    candidates = [*map(design.knobs_at, design.points), *({knob: "3"} for knob in _THRESHOLDS)]
+    requests = [*map(Request, revisions), *(Request(before, knobs) for knobs in candidates)]
+    requested = request_runs(tracker, requests, tracker.settings.targets, Selection())
+    return (
+        [run for by_target in requested[: len(revisions)] for run in by_target.values()],
+        start_experiment(tracker, design, before, name="thresholds", replace=True),
+        start_review(tracker, series_of_commits(tracker, raised.sha)),
+    )
+
+
 def _build(folder: Path) -> None:
     with open_toolchain("builtin") as compiler:
         targets = compiler.describe().targets
@@ -56,7 +86,7 @@ def _build(folder: Path) -> None:
     (folder / _BUILDING).touch()
     shutil.rmtree(folder / ".git", ignore_errors=True)
     shutil.copytree(bundled_corpus(), folder / "shaders", dirs_exist_ok=True)
-    settings = settings_text(folder.name, ".", "builtin", targets, targets, ["shaders"])
+    settings = head_text(folder.name, ".", ["shaders"]) + toolchain_text("builtin", targets, targets)
     (folder / FILE_NAME).write_text(settings, encoding="utf-8")
 
     _git(folder, "init", "--initial-branch=main")

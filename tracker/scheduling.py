@@ -113,9 +113,14 @@ class _Scheduler:
 
     def queue_work(self, priority: Priority) -> None:
         """Puts configurations in one batch if they have the same compiler and lack the same targets."""
+        settings = self._tracker.settings
+        # Such a compiler judges knobs and targets only once it is built, and one mistake would break a whole batch.
+        apart = bool(settings.build) and settings.toolchain != "command"
+        batch_size = 1 if apart else _CONFIGURATIONS_PER_BATCH
         by_configuration: dict[str, list[tuple[Plan, Run]]] = defaultdict(list)
         for planned, run in self._unmeasured:
-            by_configuration[value_hash(planned.description.fingerprint, planned.configuration)].append((planned, run))
+            key = value_hash(planned.description.fingerprint, planned.configuration, apart and run.target)
+            by_configuration[key].append((planned, run))
 
         groups: dict[tuple[str, tuple[str, ...]], list[list[tuple[Plan, Run]]]] = defaultdict(list)
         for alike in by_configuration.values():
@@ -123,8 +128,8 @@ class _Scheduler:
             groups[alike[0][0].description.fingerprint, targets].append(alike)
 
         for (_, targets), group in groups.items():
-            for start in range(0, len(group), _CONFIGURATIONS_PER_BATCH):
-                members = group[start : start + _CONFIGURATIONS_PER_BATCH]
+            for start in range(0, len(group), batch_size):
+                members = group[start : start + batch_size]
                 order = self._order([alike[0][0] for alike in members], targets)
                 batch_id = create_batch(self._session, self._tracker.project_id, order, self._corpus.size, priority)
                 for alike in members:

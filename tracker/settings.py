@@ -12,18 +12,14 @@ from ..support.errors import UserError, unknown_name
 from ..support.text import read_text
 from ..toolchains import check_options, toolchain_class, toolchain_names
 from ..toolchains.builds.recipe import Recipe
-from ..toolchains.options import Line, first_mistake
+from ..toolchains.options import Line, Lines, as_list, first_mistake
 
 FILE_NAME = "shaderdelta.toml"
 DEFAULT_RULES = ["lost", "miscompiled", "spilling", "instructions>0.5%", "cycles>0.5%"]
 
 
-def _as_list(value: Any) -> Any:
-    return [value] if isinstance(value, str) else value
-
-
 def _as_globs(value: Any) -> Any:
-    return ["*"] * value if isinstance(value, bool) else _as_list(value)
+    return ["*"] * value if isinstance(value, bool) else as_list(value)
 
 
 def _inside_repository(path: str) -> str:
@@ -33,7 +29,6 @@ def _inside_repository(path: str) -> str:
     return path
 
 
-Lines = Annotated[list[Line], BeforeValidator(_as_list), Field(min_length=1)]
 RepositoryPath = Annotated[Line, AfterValidator(_inside_repository)]
 
 
@@ -54,7 +49,7 @@ class Settings(BaseModel):
     public: Annotated[list[Line], BeforeValidator(_as_globs)] = []
     time_limit: Annotated[float, Field(gt=0, le=86_400)] = 120
     branches: Lines | None = None
-    rules: Annotated[list[Line], BeforeValidator(_as_list)] = DEFAULT_RULES
+    rules: Annotated[list[Line], BeforeValidator(as_list)] = DEFAULT_RULES
     metrics: dict[str, Any] = {}
     build: dict[str, Any] | None = None
 

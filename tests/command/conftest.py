@@ -24,12 +24,11 @@ corpus = ["shaders"]
 
 [build]
 command = '''
-echo started >> {project}/"$TALLY"
+echo started >> {project}/builds
 ln -sfn {build} out
 make OUT=out TALLY=out/tally FLAGS=-DTHRESHOLD={threshold}
 '''
 paths = ["src", "Makefile"]
-environment = { TALLY = "builds" }
 knobs.threshold = { default = 2, minimum = 0 }
 
 [command]

@@ -68,6 +68,7 @@ def test_threads_share_one_build_and_the_next_commit_builds_on_it(built, tmp_pat
     report = json.loads(command("compare", "HEAD", "HEAD:padding=5", "--style", "json").stdout)
     assert built.instructions(3) == [count + 5 for count in FOLDED_UP_TO_2], report
     assert built.builds_started() == 2
+    assert [line.split()[0] for line in command("knobs").stdout.splitlines()] == ["KNOB", "padding", "threshold"]
     assert "Did you mean 'threshold'?" in command("run", "--set", "treshold=1", expect=2).stderr
     assert "must be at least 0" in command("run", "--set", "threshold=-1", expect=2).stderr
 
@@ -101,6 +102,22 @@ def test_uncommitted_changes_are_built_elsewhere_and_then_undone(built, tmp_path
     assert repository.git("status", "--short", "--ignored") == before
 
 
+def test_a_series_of_patches_is_built_reviewed_and_explained(built, tmp_path):
+    repository = built.repository
+    repository.commit("Fold more", source_with("<= THRESHOLD", "<= THRESHOLD + 1"))
+    repository.git("format-patch", "--quiet", "-1", "--output", tmp_path / "good.patch")
+    explained = command("explain", "HEAD~", "HEAD", "foam.toy").stdout
+    assert "-branch" in explained.replace(" ", "")
+    assert "+select" in explained.replace(" ", "")
+    repository.git("reset", "--quiet", "--hard", "HEAD~")
+    repository.commit("Break", source_with("return 0;", "return 0"))
+    repository.git("format-patch", "--quiet", "-1", "--output", tmp_path / "bad.patch")
+    repository.git("reset", "--quiet", "--hard", "HEAD~")
+
+    assert "990 -> 980" in command("review", tmp_path / "good.patch").stdout
+    assert "does not build" in command("review", tmp_path / "bad.patch", expect=2).stderr
+
+
 def test_a_build_of_the_users_own_is_measured_as_it_is(built, tmp_path):
     own = tmp_path / "own"
     own.mkdir()
@@ -117,8 +134,8 @@ def test_a_build_of_the_users_own_is_measured_as_it_is(built, tmp_path):
 
 
 def test_a_failed_build_is_final_until_it_is_retried(built):
-    built.edit_settings("ln -sfn", 'test -e {project}/"mended"\nln -sfn')
-    assert "HEAD" not in command("compare", "HEAD", "HEAD:padding=1", expect=2).stderr
+    built.edit_settings("ln -sfn", "test -e {project}/mended\nln -sfn")
+    assert "cannot be measured: it does not build" in command("compare", "HEAD", "HEAD:padding=1", expect=2).stderr
     (built.folder / "mended").mkdir()
     assert "it does not build" in command("run", expect=2).stderr
     assert built.builds_started() == 1
@@ -177,6 +194,7 @@ def test_a_build_sees_no_secrets_and_a_commit_cannot_change_its_commands(built, 
         ("toy {shaders}", "toy", "'compile' must have either {shaders}"),
         ("knobs.padding", "knobs.threshold", "declared in both"),
         ('toolchain = "command"', "", "[build] needs another toolchain"),
+        ("[build]", '[build]\nremote = "https://me:hunter2@localhost/x.git"', "must not hold a password"),
         ("paths =", "path =", "in [build]: unknown option 'path'. Did you mean 'paths'?"),
     ],
 )

@@ -4,7 +4,7 @@ import pytest
 
 from shaderdelta.support.errors import UserError
 from shaderdelta.tracker.settings import Settings, read_settings
-from shaderdelta.tracker.templates import settings_text
+from shaderdelta.tracker.templates import head_text, toolchain_text
 from tests.programs import ROOT
 
 
@@ -48,7 +48,7 @@ def test_a_mistake_names_the_file_and_the_cause(tmp_path, text, message):
 
 def test_the_template_spells_out_the_defaults_and_quotes_any_path(tmp_path):
     odd = 'a "b" \\ {c} 🙂'
-    text = settings_text(odd, ".", "builtin", ["vega"], ["vega", "gen9"], [odd])
+    text = head_text(odd, ".", [odd]) + toolchain_text("builtin", ["vega"], ["vega", "gen9"])
     assert read(tmp_path, text) == Settings(name=odd, corpus=[odd])
 
 

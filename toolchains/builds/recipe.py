@@ -2,16 +2,17 @@
 
 import hashlib
 import os
+import re
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, Field
+from pydantic import Field, model_validator
 
 from ..cache import cache_key
-from ..options import Line
+from ..options import Line, Lines
 from ..scripts.knobs import KnobValue, Script, Scripts
 
 _LIBRARIES = (".so", ".dylib")
@@ -20,12 +21,18 @@ _LIBRARIES = (".so", ".dylib")
 class Recipe(Scripts):
     command: Script
     remote: Line | None = None
-    paths: Annotated[list[Line], BeforeValidator(lambda paths: [paths] if isinstance(paths, str) else paths)] = Field(
-        default_factory=lambda: ["."], min_length=1
-    )
+    paths: Lines = Field(default_factory=lambda: ["."])
     time_limit: Annotated[float, Field(gt=0, le=7 * 86_400)] = 6 * 3600
     folders: Annotated[int, Field(ge=1, le=64)] = 1
     follows_knobs: bool = False
+
+    @model_validator(mode="after")
+    def _check_remote(self) -> Self:
+        if re.match(r"\w+://[^/@]*:[^/@]*@", self.remote or ""):
+            raise ValueError(
+                "'remote' must not hold a password, since jobs store it. Use a credential helper of git's."
+            )
+        return self
 
     def commands(self) -> dict[str, tuple[str, Collection[str]]]:
         return {"command": (self.command, ())}

@@ -5,6 +5,7 @@ from collections.abc import Collection, Generator, Iterable, Iterator, Mapping, 
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from ...corpus import Shader
 from ...support.errors import UserError, unknown_name
@@ -14,6 +15,7 @@ from ..interface import (
     BuildError,
     Configuration,
     Description,
+    Knob,
     Measurement,
     MissingProgramError,
     Settings,
@@ -30,10 +32,8 @@ class BuiltToolchain(Toolchain):
     """A configuration's `knobs` are as they were asked for. Most toolchains can only judge them once they are built."""
 
     def __init__(self, settings: Settings, name: str, build: Build, diff: bytes | None = None) -> None:
-        # The wrapped toolchain's cache may not tell two builds in one folder apart.
-        self._settings = replace(settings, cache_dir=None)
+        self._settings = settings
         self._name, self._build = name, build
-        self._recipe = Recipe.read(build.recipe)
         self._commands = CommandOptions.read(settings.options) if name == "command" else None
         self._shell = Shell()
         self._folders = BuildFolders(default_cache_dir(), build, diff, self._shell)
@@ -49,7 +49,7 @@ class BuiltToolchain(Toolchain):
 
     def describe(self) -> Description:
         options = self._commands.identity() if self._commands else self._settings.options
-        knobs = [*self._recipe.described_knobs(), *(self._commands.described_knobs() if self._commands else ())]
+        knobs = declared_knobs(self._build.recipe, self._name, self._settings.options)
         fingerprint = cache_key(self._build.identity(), options)
         return Description(
             fingerprint,
@@ -151,6 +151,12 @@ class BuiltToolchain(Toolchain):
     def _existing_stamp(self) -> str | None:
         existing = self._build.existing
         return folder_stamp(Path(existing["build"]), programs_only=True) if existing else None
+
+
+def declared_knobs(recipe: Mapping[str, Any], toolchain: str, options: Mapping[str, Any]) -> list[Knob]:
+    """Those that are known with nothing built."""
+    commands = CommandOptions.read(options).described_knobs() if toolchain == "command" else []
+    return [*Recipe.read(recipe).described_knobs(), *commands]
 
 
 def _with_folders(option: object, folders: Mapping[str, Path]) -> object:

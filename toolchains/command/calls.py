@@ -117,7 +117,9 @@ class Caller:
         )
         said = self._portable(tail(errors))
         if program := missing_program(ending, said):
-            raise MissingProgramError(program, f"the {key} command needs {program}, which is missing")
+            is_relative = "/" in program and not program.startswith(("/", "$"))
+            hint = ". It runs in a scratch folder: start the path with {build}, {source} or {project}" * is_relative
+            raise MissingProgramError(program, f"the {key} command needs {program}, which is missing{hint}")
         originals = [path if path.startswith("/") else InFolder("CORPUS", path) for path in map(original_path, shaders)]
         return Call(key, f"{FOLDERS_FOR_REPRODUCING}; {script_for(originals)}", ending, output, said)
 

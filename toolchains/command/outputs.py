@@ -1,5 +1,6 @@
 """Reads what a compile command printed, and gives each program to the shader that it came from."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from pathlib import Path, PurePosixPath
@@ -13,6 +14,8 @@ Program = dict[str, Any]
 """Fields of a Measurement."""
 
 _KEPT_FIELDS = ("entry", "stage", "variant", "status", "error", "code_hash", "verified")
+# As a metric, its noise would make every program helped or HURT.
+_COMPILE_TIME = re.compile(r"(compile|compilation|cpu|wall)_(time|seconds|ms|us|ns)(_\w+)?")
 
 
 def read_programs(output: Path, target: str) -> dict[str, list[Program]]:
@@ -22,7 +25,7 @@ def read_programs(output: Path, target: str) -> dict[str, list[Program]]:
         raise UserError(f"{output}: {doubts[0]}")
     if len(measurements.targets) > 1:
         measurements = measurements.on_target(target)
-    names = measurements.metrics
+    names = [name for name in measurements.metrics if not _COMPILE_TIME.fullmatch(name)]
     programs = defaultdict(list)
     for row in measurements.frame.iter_rows(named=True):
         metrics = {name: row[name] for name in names if row[name] is not None}

@@ -1,5 +1,6 @@
 """Measures shaders with the project's commands. Nothing is cached, since we cannot know all that they read."""
 
+import os
 import re
 import shlex
 import shutil
@@ -159,7 +160,9 @@ def _named_programs(command: str) -> list[Path]:
     words: list[str] = []
     with suppress(ValueError):
         words = shlex.split(command, comments=True)
-    first = next((word for word in words if "=" not in word and word not in ("exec", "env")), "")
-    found = [shutil.which(first)] if first and "/" not in first else []
-    paths = [*filter(None, found), *(word for word in words if word.startswith(("/", "~/")))]
-    return [Path(path).expanduser() for path in paths]
+    words = [word for word in words if "=" not in word and word not in ("exec", "env")]
+    absolute = {word: Path(word).expanduser() for word in words if word.startswith(("/", "~/"))}
+    # The second word may be an interpreter's script. Any other plain file may be a log that the command writes.
+    paths = [path for word, path in absolute.items() if word in words[:2] or os.access(path, os.X_OK)]
+    on_path = shutil.which(words[0]) if words and "/" not in words[0] else None
+    return [Path(on_path), *paths] if on_path else paths

@@ -24,7 +24,7 @@ FOLDERS_FOR_REPRODUCING = "CORPUS=$PWD PROJECT=$PWD OUTPUT=/dev/stdout"
 
 _RESERVED = (*FOLDERS, "target", "shader", "shaders", "output", "start", "stop", "entry", "pipeline")
 _BOOLEANS = {"true": True, "false": False, "1": True, "0": False}
-_PROJECT_FILE = re.compile(r"\{project\}[\"']?/([^\s\"';|&<>(){}]+)")
+_PROJECT_FILE = re.compile(r"(>\s*)?[\"']?\{project\}[\"']?/([^\s\"';|&<>(){}]+)")
 
 
 def _variable_name(name: str) -> str:
@@ -141,7 +141,9 @@ class Scripts(Options):
     def identity(self) -> list[object]:
         """What in this table decides results, the content of the project's own scripts included."""
         knobs = {name: knob.variable for name, knob in self.knobs.items()}
-        files = (Path(self.project, name) for text in self.texts() for name in _PROJECT_FILE.findall(text))
+        named = [match for text in self.texts() for match in _PROJECT_FILE.findall(text)]
+        written = {name for redirection, name in named if redirection}
+        files = (Path(self.project, name) for _, name in named if name not in written)
         return [self.texts(), list(self.environment), knobs, file_hashes(files)]
 
 

@@ -58,13 +58,13 @@ def toolchain_text(
     toolchain: str,
     targets: Sequence[str],
     offered: Sequence[str],
-    has_pipeline: bool,
-    tables: Mapping[str, Mapping[str, str]],
+    has_pipeline: bool = True,
+    tables: Mapping[str, Mapping[str, str]] | None = None,
 ) -> str:
     listed = f"  # It offers: {', '.join(offered)}." if 1 < len(offered) <= _MOST_TARGETS_LISTED else ""
     text = _TOOLCHAIN.format(toolchain=toml_value(toolchain), targets=toml_value(targets), offered=listed)
     text += (_PIPELINE if has_pipeline else "") + (_BUILTIN if toolchain == "builtin" else "")
-    for name, table in tables.items():
+    for name, table in (tables or {}).items():
         if table:
             keys = "".join(f"{_toml_key(key)} = {toml_value(value)}\n" for key, value in table.items())
             text += f"\n[{_toml_key(name)}]\n{keys}"
