@@ -74,7 +74,7 @@ def _outcome(program: "ProgramChange", table: "MetricTable", is_compared: bool) 
     old, new = program.before, program.after
     if new is None:
         problem = program.problem and program.problem.partition("\n")[0]
-        return ", ".join(filter(None, (old is not None and "LOST", problem)))
+        return ", ".join(filter(None, (None if old is None else "LOST", problem)))
     if old is None:
         values = ", ".join(f"{name} {number(value)}" for name, value in new.items())
         return f"GAINED, with {values}" if is_compared else values

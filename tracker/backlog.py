@@ -28,6 +28,7 @@ from .shaders import Selection
 _MOST_PENDING_COMMITS = 4
 _SECONDS_BEFORE_RETRY = 900
 _INCOMPARABLE = 1.0  # As weighty as a total that doubled.
+_SLIGHT = 1e-9
 
 
 @dataclass(frozen=True)
@@ -111,14 +112,17 @@ class Backlog:
                 return 0
             if summary.lost or summary.gained:
                 return _INCOMPARABLE
-            changed = [metric for metric in summary.metrics.values() if metric.helped or metric.hurt]
+            shares = [metric.relative for metric in summary.metrics.values() if metric.helped or metric.hurt]
             # Gains and losses that cancel are a change too.
-            return max((_INCOMPARABLE if m.relative is None else abs(m.relative) + 1e-9 for m in changed), default=0)
+            return max((_INCOMPARABLE if share is None else abs(share) + _SLIGHT for share in shares), default=0)
 
         def weight(gap: _Gap) -> float:
             if self._works(gap.left) != self._works(gap.right):
                 return _INCOMPARABLE
-            return max(map(change, pairs[around[gap.left]]), default=0) if gap.left in around else 0
+            if gap.left in around:
+                return max(map(change, pairs[around[gap.left]]), default=0)
+            # Under a broken tip, the latest commit that works has yet to be found.
+            return _SLIGHT if gap.left >= max(working, default=0) else 0
 
         return [(weight(gap), gap) for gap in gaps]
 

@@ -118,8 +118,8 @@ def _read_results(tracker: Tracker, shader: str, runs: Sequence[Run]) -> dict[in
         entries = select(LayerEntry.layer_id, LayerEntry.program_id, Measurement).outerjoin(Measurement)
         entries = entries.where(LayerEntry.program_id.in_([program.id for program in programs]))
         for some in in_groups({layer for run in runs for layer in (run.snapshot_id, run.delta_id) if layer}):
-            for layer_id, program_id, measurement in session.execute(entries.where(LayerEntry.layer_id.in_(some))):
-                layers[layer_id][program_id] = measurement
+            for layer_id, program_id, entry in session.execute(entries.where(LayerEntry.layer_id.in_(some))):
+                layers[layer_id][program_id] = entry
 
     columns = ("shader", "entry", "stage", "variant", "label")
     rows = [[getattr(program, column) for column in columns] for program in programs]
