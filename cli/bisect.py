@@ -28,10 +28,11 @@ def bisect(
 ) -> None:
     """Find the commit that changed a metric or LOST a program, stepping round commits that are broken."""
     from ..reports.wording import count_of
+    from ..support.text import printable
     from ..tracker.bisection import Bisection, Question
     from ..tracker.explanations import find_shader
     from ..tracker.shaders import project_shaders
-    from .measuring import printable, wait
+    from .measuring import wait
     from .regressions import note_regressions
 
     if lost == (metric is not None):

@@ -29,12 +29,12 @@ def history(
     targets: Targets = None,
 ) -> None:
     """Print the measured commits at which one shader changed, oldest first. Nothing is measured."""
+    from ..support.text import printable
     from ..tracker.branches import latest_commit
     from ..tracker.commits import nearest_recorded
     from ..tracker.explanations import find_shader
     from ..tracker.history import measured_targets
     from ..tracker.shader_history import shader_history, shader_names
-    from .measuring import printable
 
     tracker = open_tracker()
     tips = nearest_recorded(tracker, [tracker.repository.resolve(revision).sha if revision else latest_commit(tracker)])

@@ -8,6 +8,7 @@ import typer
 
 from ..reports.wording import count_of
 from ..support.errors import UnreachableError, UserError
+from ..support.text import printable
 from ..toolchains import default_cache_dir
 from ..toolchains.interface import usable_cores
 from ..tracker.comparisons import last_affected
@@ -115,8 +116,3 @@ def _outcome(step: Step) -> str:
         return summary.verdict
     not_compiled = f", and {summary.not_compiled} did not" if summary.not_compiled else ""
     return f"{count_of(summary.compiled, 'program')} compiled{not_compiled}."
-
-
-def printable(text: str) -> str:
-    """A commit's subject must not send escape sequences to the terminal."""
-    return "".join(character if character.isprintable() else "\ufffd" for character in text)

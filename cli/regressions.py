@@ -93,9 +93,9 @@ def _update(tracker: "Tracker") -> list["Regression"]:
 
 
 def _describe(regression: "Regression") -> str:
+    from ..support.text import printable
     from ..tracker.regression_search import BROKEN
     from ..tracker.runs import short_sha
-    from .measuring import printable
 
     commit = f"{short_sha(regression.commit.sha)} {regression.commit.subject}"
     heading = f"Regression {regression.id} on {regression.target} is {regression.state}: {commit}"

@@ -12,10 +12,10 @@ def status(
 ) -> None:
     """Show the queue, the workers and the latest runs."""
     from ..reports.wording import count_of
+    from ..support.text import printable
     from ..tracker.runs import side_name
     from ..tracker.status import batch_progress, count_runs, latest_runs, live_workers
     from ..worker.dispatch import configured_broker
-    from .measuring import printable
 
     tracker = open_tracker()
     broker = configured_broker()

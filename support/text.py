@@ -26,3 +26,8 @@ def read_text(path: Path) -> str:
         return decode(path.read_bytes())
     except OSError as error:
         raise UserError(f"{path}: {error.strerror}") from error
+
+
+def printable(text: str) -> str:
+    """A commit's subject must not send escape sequences to the terminal."""
+    return "".join(character if character.isprintable() else "\ufffd" for character in text)
