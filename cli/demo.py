@@ -9,13 +9,16 @@ import typer
 
 from ..support.errors import UnreachableError
 from .options import Cores, Port
+from .regressions import note_regressions
 from .signals import sigterm_as_ctrl_c
 
 _THINGS_TO_TRY = """
 {folder} is an ordinary project. Try:
   cd {folder}
   shaderdelta compare HEAD~5 HEAD~4
-  shaderdelta compare HEAD HEAD:fold_phis.threshold=16"""
+  shaderdelta compare HEAD HEAD:fold_phis.threshold=16
+  shaderdelta experiment --name {name}
+  shaderdelta review --id {review}"""
 
 
 def demo(
@@ -26,19 +29,19 @@ def demo(
 ) -> None:
     """Make an example project, measure it and serve the dashboard.
 
-    Its commits change the pipeline. Running it again on the same folder carries on from where it stopped.
+    Its commits change the pipeline, and it has an experiment and a review. Running it again on the same folder carries
+    on from where it stopped.
     """
-    from ..tracker.demo import demo_revisions, prepare_demo
-    from ..tracker.planning import Request
+    from ..tracker.demo import prepare_demo, start_demo
+    from ..tracker.experiments import runs_of
     from ..tracker.project import Tracker
-    from ..tracker.scheduling import request_runs
+    from ..tracker.review_reports import report_of
     from ..tracker.schema import RunState
-    from ..tracker.shaders import Selection
     from .measuring import print_steps, steps_of, wait
+    from .review import finish_review
 
     tracker = Tracker.open(prepare_demo(folder))
-    requests = [Request(revision) for revision in demo_revisions(tracker.repository)]
-    requested = request_runs(tracker, requests, tracker.settings.targets, Selection())
+    history, experiment, review = start_demo(tracker)
     with sigterm_as_ctrl_c(), ExitStack() as stack:
         server = None
         if not no_serve:
@@ -47,11 +50,17 @@ def demo(
             server = stack.enter_context(DashboardServer(tracker, "127.0.0.1", port))
             print(f"The dashboard is at {server.url} and fills in as results arrive.", flush=True)
 
-        runs = wait(tracker, [run for by_target in requested for run in by_target.values()], cores)
+        runs = wait(tracker, history, cores)
         print_steps(steps_of(tracker, runs))
-        if unfinished := next((run for run in runs if run.state == RunState.FAILED), None):
+        note_regressions(tracker)
+        if unfinished := next((run for run in runs if run.state in (RunState.FAILED, RunState.CANCELLED)), None):
             raise UnreachableError(f"run {unfinished.id} could not be finished: {unfinished.error}")
-        print(_THINGS_TO_TRY.format(folder=shlex.quote(str(folder))), flush=True)
+        wait(tracker, runs_of(experiment), cores)
+        finish_review(tracker, review, cores)
+        report_of(tracker, review)  # Stored now, it opens at once in the dashboard.
+        print(
+            _THINGS_TO_TRY.format(folder=shlex.quote(str(folder)), name=experiment.name, review=review.id), flush=True
+        )
         if server:
             print(f"\nThe dashboard is at {server.url} until you press Ctrl-C.", flush=True)
             server.wait_for_interrupt()

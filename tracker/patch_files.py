@@ -34,6 +34,7 @@ _TAGS = re.compile(r"(?:(?:fwd?: *)?\[[^]]*\] *)*", re.IGNORECASE)
 _NUMBER = re.compile(r"\b(\d{1,4}) */ *(\d{1,4})\b")
 _VERSION = re.compile(r"(?:\b|PATCH)v(\d{1,4})\b", re.IGNORECASE)
 _LONGEST_SUBJECT = 1000
+_LONGEST_HEADERS = 100_000
 
 
 @dataclass(frozen=True)
@@ -125,6 +126,8 @@ def _patches_in(name: str, text: str) -> Iterator[PatchFile]:
         part = part.lstrip("\n")
         headers = _HEADERS.match(part)
         if headers and _SUBJECT.search(headers[0]):
+            if headers.end() > _LONGEST_HEADERS:
+                raise UserError(f"{name}: a message has more than {_LONGEST_HEADERS:,} characters of headers")
             yield from _patches_in_mail(name, part)
         elif diff := _diff_in(part):
             if len(_LOGGED_COMMIT.findall(part)) > 1:

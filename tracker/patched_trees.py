@@ -52,18 +52,20 @@ class PatchedTrees(Repository):
     def apply(self, tree: str, diff: bytes) -> str:
         """The tree that results, or PatchError with git's reason."""
         ways = [*_WAYS_TO_APPLY, *([(f"--directory={self._prefix}",)] if self._prefix else [])]
+        unpatched = self._run("rev-parse", f"{tree}^{{tree}}").decode().strip()
         complaints = []
         for way in ways:
             with self._index_of(tree) as index:
                 applied = self._git(index, "apply", "--cached", "--whitespace=nowarn", *way, data=diff)
-                if applied.returncode == 0:
-                    return self._write_tree(index)
+                # A three-way merge succeeds, and changes nothing, where the patch has been applied before.
+                if applied.returncode == 0 and (patched := self._write_tree(index)) != unpatched:
+                    return patched
                 complaints.append(decode(applied.stderr))
         with self._index_of(tree) as index:
             if self._git(index, "apply", "--cached", "--reverse", "--check", data=diff).returncode == 0:
                 raise PatchError("its changes are there already. Give the commit before them with --base.")
         reasons = [line.removeprefix("error: ") for line in complaints[0].splitlines() if line.startswith("error: ")]
-        raise PatchError("; ".join(reasons[:2]) or complaints[0].strip())
+        raise PatchError("; ".join(reasons[:2]) or complaints[0].strip() or "it changes nothing")
 
     def snapshot(self, head: str) -> str:
         """The tree of `head`, with the uncommitted state of the paths that the project reads."""

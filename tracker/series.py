@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..support.errors import UserError
+from ..support.text import printable
 from .git import WORKTREE, Revision
 from .patch_files import MOST_PATCHES, PatchSet, parse_patches, read_patch_files
 from .patched_trees import PatchedTrees, PatchError
@@ -45,7 +46,7 @@ def read_series(tracker: Tracker, sources: Sequence[str], base: str | None = Non
     if len(sources) > 1 or is_path or re.search(r"\.(patch|diff|mbox|mbx|eml|gz)$", text, re.IGNORECASE):
         series = series_of_patches(tracker, parse_patches(read_patch_files(sources)), base)
         # The summary is posted, so it does not say where the files are kept.
-        series.arguments.extend(Path(source).name or source for source in sources)
+        series.arguments.extend(printable(Path(source).name or source) for source in sources)
         return series
     if base is not None:
         raise UserError(
@@ -70,7 +71,7 @@ def series_of_commits(tracker: Tracker, text: str) -> Series:
 
     trees = PatchedTrees(tracker)
     commits = repository.details(shas) if shas else []
-    patches = [Patch(commit.subject, trees.revision(base, commit.sha), commit.sha) for commit in commits]
+    patches = [Patch(printable(commit.subject), trees.revision(base, commit.sha), commit.sha) for commit in commits]
     if end.worktree:
         revision = trees.revision(base, trees.snapshot(end.sha))
         if revision != (patches[-1].revision if patches else Revision(base)):
@@ -100,11 +101,13 @@ def series_of_patches(tracker: Tracker, given: PatchSet, base: str | None = None
         try:
             tree = trees.apply(tree, (patch.diff or "").encode())
         except PatchError as error:
-            patches.append(Patch(patch.subject, None, problem=f"does not apply: {error}"))
+            patches.append(Patch(printable(patch.subject), None, problem=f"does not apply: {error}"))
             break
-        patches.append(Patch(patch.subject, trees.revision(start.sha, tree)))
-    patches += [Patch(patch.subject, None) for patch in given.patches[len(patches) :]]
-    return Series(given.title or _title(patches), start.sha, patches, ["--base", short_sha(start.sha)], notes)
+        patches.append(Patch(printable(patch.subject), trees.revision(start.sha, tree)))
+    patches += [Patch(printable(patch.subject), None) for patch in given.patches[len(patches) :]]
+    return Series(
+        printable(given.title or _title(patches)), start.sha, patches, ["--base", short_sha(start.sha)], notes
+    )
 
 
 def _title(patches: Sequence[Patch]) -> str:

@@ -26,7 +26,7 @@ def summary(report: ReviewReport) -> str:
     if len(report.patches) > 1:
         for index, patch in enumerate(report.patches, 1):
             if patch.answers and patch.answers != series and _has_news(patch.answers):
-                parts.append(folded(f"Patch {index} alone: {_cut(patch.subject)}", _patch(patch.answers)))
+                parts.append(folded(f"Patch {index} alone", _patch(patch.subject, patch.answers)))
     ending = "\n".join(_reproduction(report))
 
     kept, room, left_out = [], LONGEST_SUMMARY - len(ending) - _LONGEST_LINE, 0
@@ -140,7 +140,8 @@ def _has_news(answers: Answers) -> bool:
     return any(each.verification.changed or each.failures or each.pressure.setbacks for each in answers.targets)
 
 
-def _patch(answers: Answers) -> Iterator[str]:
+def _patch(subject: str, answers: Answers) -> Iterator[str]:
+    yield from (f"### {escape(_cut(subject))}", "")
     yield from _verdicts(answers)
     yield from _totals(answers)
     for question, answer in sections(answers):

@@ -26,10 +26,18 @@ def changed_programs(comparison: Comparison) -> list[ProgramKey]:
 
 
 def programs_to_diff(comparison: Comparison) -> list[ProgramKey]:
-    """All that changed, or a sample that is spread evenly over them, and so over the apps."""
+    """All that changed. Or else those that are HURT most, and a sample that is spread evenly, and so over the apps."""
     changed = changed_programs(comparison)
-    count = min(len(changed), MOST_DIFFS)
-    return [changed[index * len(changed) // count] for index in range(count)]
+    if len(changed) <= MOST_DIFFS:
+        return changed
+    worst = []
+    if metric := next((name for name in LEADING_METRICS if name in comparison.metrics), None):
+        hurt = comparison.changes(metric).filter(~pl.col("helped"))
+        worst = keys_of(hurt.sort(pl.col("before") / pl.col("after"), maintain_order=True).head(MOST_DIFFS // 10))
+    taken = set(worst)
+    rest = [program for program in changed if program not in taken]
+    count = MOST_DIFFS - len(worst)
+    return [*worst, *(rest[index * len(rest) // count] for index in range(count))]
 
 
 def direction_of(changes: Mapping[str, tuple[float, float]], table: MetricTable) -> Direction:
