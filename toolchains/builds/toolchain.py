@@ -56,7 +56,7 @@ class BuiltToolchain(Toolchain):
             [toolchain_class(self._name).default_target],
             knobs,
             any_target=True,
-            emits=self._commands.dumps if self._commands else (),
+            emits=self._commands.dumps if self._commands else ("ir",),
         )
 
     def configure(
