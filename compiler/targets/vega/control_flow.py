@@ -107,7 +107,7 @@ class _Walker:
         fixed = dict(e.abi.preloads)
         e.emit(isa.START, list(fixed.values()))
         if e.module.stage == "vertex":
-            e.emit(isa.S_SETPRIO, priority=3)  # until its loads are under way, others can do little
+            e.emit(isa.S_SETPRIO, priority=3)  # as ACO does, to get the vertex fetches under way
         if e.live_lanes is not None:
             e.salu(isa.S_MOV_B64, EXEC, into=e.live_lanes)
         if self._plan.needs_helpers:

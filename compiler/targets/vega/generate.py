@@ -36,6 +36,8 @@ KNOBS = (MAX_VGPRS, MAX_SGPRS, SCHEDULE, SPARE_WAVES, MIN_WAVES)
 
 # An export's latency holds up nothing but the end of the program.
 _TIMING = Timing(lambda instr: instr.op.cycles, lambda instr: latency_of(instr) if instr.op.access == "load" else 0)
+_KERNEL_LANES = 256
+"""For a kernel that takes its size from the launch: the most that OpenCL allows by default on this GPU."""
 _PACKING_SLACK = 2
 """Registers that the scheduler leaves to the allocator, since tuples never pack perfectly."""
 
@@ -73,7 +75,8 @@ def generate(module: Module, knobs: Knobs) -> list[Code]:
 def _workgroup(emitter: Emitter) -> Workgroup:
     """Outside compute shaders, each wave is on its own. A fragment shader's inputs wait in the LDS."""
     module, lds = emitter.module, emitter.layout.sizes[SHARED]
-    lanes = math.prod(module.workgroup_size or (WAVE_SIZE,))
+    usual_lanes = _KERNEL_LANES if module.stage == "compute" else WAVE_SIZE
+    lanes = math.prod(module.workgroup_size or (usual_lanes,))
     enforce(lds, occupancy.LDS_PER_UNIT, "bytes of shared memory")
     enforce(lanes, occupancy.MAX_WORKGROUP_LANES, "lanes in a workgroup")
     inputs = len(emitter.abi.inputs) if module.stage == "fragment" else 0

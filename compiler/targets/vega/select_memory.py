@@ -173,6 +173,7 @@ def _load(e: Emitter, instr: Instr) -> None:
         pointer.type not in (PRIVATE, SHARED)
         and not e.is_divergent(instr.results[0])
         and types[0].size == 4
+        and instr.attrs["offset"] % 4 == 0
         and (is_invariant or not (e.memory_was_written or instr.attrs["volatile"]))
     )
     words: list[Operand] = []

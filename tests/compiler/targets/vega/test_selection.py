@@ -145,6 +145,15 @@ def test_a_derivative_of_a_fresh_value_needs_two_wait_states():
     assert code.metrics["wait_states"] == sum(int(line[-1]) + 1 for line in lines(code) if line.startswith("s_nop"))
 
 
+def test_an_sgpr_from_the_vector_unit_needs_five_wait_states_before_a_memory_access():
+    code = compile_module(
+        shader("%k: i32 = read_first %i\n%p: private = ptradd @own, %k\n%r: f32 = load %p\noutput %r")
+    )
+    names = mnemonics(code)
+    between = lines(code)[names.index("v_readfirstlane_b32") + 1 : names.index("scratch_load_dword")]
+    assert sum(int(line[-1]) + 1 if line.startswith("s_nop") else 1 for line in between) == 5
+
+
 def test_values_that_cross_a_loop_need_no_copies_in_it():
     code = verified(shader(many_live_values(10)))
     in_loop = [line.text for block in code.blocks if block.cycles.weight > 1 for line in block.lines]
