@@ -142,6 +142,13 @@ def test_a_failed_build_is_final_until_it_is_retried(built):
     assert "4 programs compiled." in command("run", "--retry").stdout
 
 
+def test_a_build_may_delete_its_folder_and_work_in_the_checkout(built):
+    built.edit_settings("ln -sfn {build} out", "rm -r {build}; mkdir -p out")
+    built.edit_settings('compile = "{build}', 'compile = "{source}/out')
+    command("compare", "HEAD", "HEAD:threshold=3")
+    assert (built.instructions(1), built.instructions(2)) == (FOLDED_UP_TO_2, [90, 200, 290, 400])
+
+
 def test_a_host_that_lacks_a_tool_declines_and_does_not_blame_the_commit(built):
     built.edit_settings("make OUT", "a-tool-that-is-not-installed OUT")
     assert "needs a-tool-that-is-not-installed, which is missing" in command("run", expect=3).stderr

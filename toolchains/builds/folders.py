@@ -94,7 +94,9 @@ class BuildFolders:
             shutil.rmtree(paths["build"], ignore_errors=True)
         paths["build"].mkdir(exist_ok=True)
         _write_state(folder, state := state | {"flags": flags})
-        _write_state(folder, state | {"error": self._run_command(paths), "ended_at": time.time()})
+        error = self._run_command(paths)
+        paths["build"].mkdir(exist_ok=True)  # If the command deleted it, the build would never count as done.
+        _write_state(folder, state | {"error": error, "ended_at": time.time()})
 
     def _run_command(self, paths: dict[str, Path]) -> str | None:
         """None, or else why the commit does not build."""

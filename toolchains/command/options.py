@@ -60,6 +60,9 @@ class CommandOptions(Scripts):
     def environment_placeholders(self) -> Collection[str]:
         return ("target",)
 
+    def identity(self) -> list[object]:
+        return [*super().identity(), self.memory_limit]
+
     @property
     def dumps(self) -> list[str]:
         return [key for key in ("asm", "ir") if getattr(self, key)]

@@ -140,7 +140,7 @@ class Scripts(Options):
 
     def identity(self) -> list[object]:
         """What in this table decides results, the content of the project's own scripts included."""
-        knobs = {name: knob.variable for name, knob in self.knobs.items()}
+        knobs = {name: (knob.variable, knob.default) for name, knob in self.knobs.items()}
         named = [match for text in self.texts() for match in _PROJECT_FILE.findall(text)]
         written = {name for redirection, name in named if redirection}
         files = (Path(self.project, name) for _, name in named if name not in written)
