@@ -87,6 +87,7 @@ class Statements(Expressions):
             (self.conditional_stores, 3, True),
             (self.guarded_division, 1, True),
             (self.loop, 7, can_nest and len(self.loops) < 2),
+            (self.filter_loop, 1, not self.loops),
             (self.phi_web, 2, len(self.loops) < 2),
             (self.call, 4, bool(self.program.callees)),
             (self.atomic, 1, True),
@@ -355,11 +356,12 @@ class Statements(Expressions):
         if op is not None:
             self.builder.jump(op)
 
-    def counted_loop(self, initial, fill):
+    def counted_loop(self, initial, fill, limit=None):
         """`fill` takes the carried values and may return the next ones. Returns their values after the loop."""
         start, step = self.random.choice(((0, 1), (0, 1), (1, 2), (2, 1)))
-        limit = const(I32, self.random.randint(0, 5))
-        if self.chance(0.5):
+        if limit is None and self.chance(0.5):
+            limit = const(I32, self.random.randint(0, 5))
+        elif limit is None:
             source = self.read_uniform(I32) if self.chance(0.5) else self.existing(I32)
             limit = self.emit(ops.AND, source, const(I32, 3))
         hint = self.random.choice((None, None, None, "unroll", "rolled"))
@@ -393,6 +395,17 @@ class Statements(Expressions):
         initial = [self.operand(type) for type in self.some_types(2)]
         for result in self.counted_loop(initial, lambda carried: self.write(self.random.randint(1, 3))):
             self.assign(self.keep(result))
+
+    def filter_loop(self):
+        """A straight sum of loads, with about as many trips as may be unrolled."""
+
+        def add_tap(carried):
+            offset = self.emit(ops.SHL, self.emit(ops.IADD, self.loops[-1].next_count, self.lane), const(I32, 2))
+            tap = self.builder.load(F32, self.emit(ops.PTRADD, self.program.source, offset), 8192)
+            return [self.emit(ops.FADD, carried[0], tap)]
+
+        (total,) = self.counted_loop([self.operand(F32)], add_tap, const(I32, self.random.choice((9, 40, 70, 70))))
+        self.assign(self.keep(total))
 
     def phi_web(self):
         """Floats that travel as integers. Sometimes an integer user spoils the web."""

@@ -17,7 +17,12 @@ SEEDS = 2
 
 
 def random_settings(seed):
-    """Values for the passes' knobs, near their defaults, with a pass turned off here and there."""
+    """Values for the passes' knobs, near their defaults, with a pass turned off here and there.
+
+    Every fourth seed keeps the defaults, which most people use and chance would never give.
+    """
+    if seed % 4 == 0:
+        return {}
     chooser = random.Random(f"knobs {seed}")
     settings = {step.enabled.name: chooser.random() > 0.08 for step in PASSES.values()}
     for knob in (knob for step in PASSES.values() for knob in step.knobs):
