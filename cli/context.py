@@ -1,17 +1,33 @@
 """Finds the project that a command works on."""
 
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..support.errors import UserError
 
 if TYPE_CHECKING:
+    from ..tracker.database import Database
     from ..tracker.project import Tracker
+
+
+def open_database() -> "Database":
+    """For the commands that serve every project: with the variable set, they need no project folder."""
+    from ..tracker.database import URL_VARIABLE, Database
+    from ..tracker.project import database_of
+
+    url = os.environ.get(URL_VARIABLE)
+    return Database(url) if url else database_of(_settings_file().parent)
 
 
 def open_tracker() -> "Tracker":
     """The project whose shaderdelta.toml is in the current folder or the nearest one above it."""
     from ..tracker.project import Tracker
+
+    return Tracker.open(_settings_file())
+
+
+def _settings_file() -> Path:
     from ..tracker.settings import FILE_NAME, find_settings
 
     settings_file = find_settings(Path.cwd())
@@ -20,4 +36,4 @@ def open_tracker() -> "Tracker":
             f"no {FILE_NAME} here or in a folder above. "
             "Run `shaderdelta init` to start a project, or `shaderdelta demo` to see one."
         )
-    return Tracker.open(settings_file)
+    return settings_file

@@ -13,7 +13,9 @@ from .build import build
 from .cancel import cancel, retry
 from .compare import compare
 from .compile import compile_shaders
+from .db import db
 from .demo import demo
+from .doctor import doctor
 from .experiment import experiment
 from .explain import explain
 from .history import history
@@ -53,6 +55,8 @@ app.add_typer(regressions, name="regressions")
 app.command()(serve)
 app.command()(worker)
 app.command()(status)
+app.command()(doctor)
+app.add_typer(db, name="db")
 app.command()(cancel)
 app.command()(retry)
 app.command("compile")(compile_shaders)

@@ -1,10 +1,9 @@
 """`shaderdelta worker`: executes the jobs of every project in the database until it is stopped."""
 
 import logging
-import os
 from contextlib import suppress
 
-from .context import open_tracker
+from .context import open_database
 from .options import Cores
 from .signals import sigterm_as_ctrl_c
 
@@ -16,11 +15,10 @@ def worker(cores: Cores = None) -> None:
     SHADERDELTA_DATABASE_URL it needs no project folder.
     """
     from ..toolchains.interface import usable_cores
-    from ..tracker.database import URL_VARIABLE, Database
     from ..worker.dispatch import configured_broker
     from ..worker.pool import local_pool
 
-    database = Database(url) if (url := os.environ.get(URL_VARIABLE)) else open_tracker().database
+    database = open_database()
     if broker := configured_broker():
         broker.check()
     size = cores or usable_cores()

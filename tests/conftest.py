@@ -1,18 +1,10 @@
 """Real servers and a real browser for the tests, each started on loopback and stopped afterwards."""
 
-import os
-import pwd
-import shutil
-import signal
-import subprocess
-import tempfile
 import uuid
-from pathlib import Path
 
 import pytest
 
 from tests.programs import require_program
-from tests.waiting import free_port, wait_until
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -36,56 +28,25 @@ def project(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def redis_url(tmp_path):
-    import redis
+def redis_url():
+    from tests.servers import Redis
 
-    port = free_port()
-    command = [require_program("redis-server", package="redis-server"), "--bind", "127.0.0.1", "--port", str(port)]
-    with subprocess.Popen([*command, "--save", "", "--dir", tmp_path], stdout=subprocess.DEVNULL) as server:
-        try:
-            with redis.Redis("127.0.0.1", port) as client:
-                wait_until(client.ping, ignoring=redis.ConnectionError)
-            yield f"redis://127.0.0.1:{port}/0"
-        finally:
-            server.terminate()
+    with Redis() as server:
+        yield server.url
 
 
 @pytest.fixture(scope="session")
 def postgresql_server():
-    """The URL of a server, without a database name."""
-    import psycopg
+    from tests.servers import PostgreSQL
 
-    packaged = sorted(map(str, Path("/usr/lib/postgresql").glob("*/bin/initdb")), reverse=True)
-    initdb = Path(require_program("initdb", *packaged, package="postgresql")).resolve()
-    folder = tempfile.mkdtemp(prefix="shaderdelta-postgresql-")
-    options = {"cwd": folder, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    if os.geteuid() == 0:  # PostgreSQL refuses to run as root.
-        options["user"] = pwd.getpwnam("nobody").pw_uid
-        shutil.chown(folder, options["user"])
-
-    port = free_port()
-    url = f"postgresql://tests@127.0.0.1:{port}"
-    create = [initdb, "--username=tests", "--auth=trust", "--encoding=UTF8", "--no-locale", "--no-sync", "data"]
-    serve = [initdb.with_name("postgres"), "-D", "data", "-h", "127.0.0.1", "-p", str(port), "-k", "", "-F"]
-    subprocess.run(create, check=True, **options)
-    with subprocess.Popen(serve, **options) as server:
-        try:
-            wait_until(lambda: psycopg.connect(f"{url}/postgres"), ignoring=psycopg.OperationalError).close()
-            yield url
-        finally:
-            server.send_signal(signal.SIGQUIT)
-    shutil.rmtree(folder)
+    with PostgreSQL() as server:
+        yield server
 
 
 @pytest.fixture
 def postgresql_url(postgresql_server):
     """The URL of a new, empty database."""
-    import psycopg
-
-    name = f"test_{uuid.uuid4().hex}"
-    with psycopg.connect(f"{postgresql_server}/postgres", autocommit=True) as connection:
-        connection.execute(f"CREATE DATABASE {name}")
-    return f"{postgresql_server}/{name}"
+    return postgresql_server.new_database(f"test_{uuid.uuid4().hex}")
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])

@@ -146,13 +146,11 @@ def started(*arguments, **options):
     """Runs `shaderdelta` in a process group of its own, as a shell would, and stops it when the block ends."""
     with subprocess.Popen(
         [sys.executable, "-m", "shaderdelta.cli", *map(str, arguments)],
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
         text=True,
         process_group=0,
         # A test run that was started in the background ignores SIGINT, and its children would inherit that.
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-        **options,
+        **{"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options,
     ) as process:
         try:
             yield process

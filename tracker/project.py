@@ -34,7 +34,7 @@ class Tracker:
         settings = read_settings(settings_file)
         metric_table = builtin_metrics().extended(settings.metrics, str(settings_file))
         folder = settings_file.parent
-        database = Database(os.environ.get(URL_VARIABLE) or state_folder(folder) / "shaderdelta.db")
+        database = database_of(folder)
         return cls(folder, settings, metric_table, database, _project_id(database, settings.name))
 
     @cached_property
@@ -48,6 +48,10 @@ class Tracker:
     def path(self, setting: str) -> Path:
         """A path as shaderdelta.toml gives it."""
         return self.folder / os.path.expanduser(setting)  # noqa: PTH111  Path.expanduser raises for an unknown user.
+
+
+def database_of(project_folder: Path) -> Database:
+    return Database(os.environ.get(URL_VARIABLE) or state_folder(project_folder) / "shaderdelta.db")
 
 
 def state_folder(project_folder: Path) -> Path:

@@ -158,7 +158,7 @@ class _Scheduler:
         inputs = self._order([planned], [target]).inputs(0, target) if isinstance(planned, Plan) else None
         error = planned.error if isinstance(planned, Broken) else None
         what = (
-            commit_id,
+            request.revision.sha,
             request.revision.patch or request.revision.worktree,
             request.knobs,
             target,

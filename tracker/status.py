@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from sqlalchemy import case, func, select
 
-from .database import now
+from .database import Database, now
 from .jobs import LEASE_SECONDS
 from .project import Tracker
 from .schema import Batch, Job, JobState, Run, RunState, Worker
@@ -42,7 +42,11 @@ def batch_progress(tracker: Tracker) -> dict[int, BatchProgress]:
 
 def live_workers(tracker: Tracker) -> list[Worker]:
     """Those of the whole database, since a worker serves every project."""
-    with tracker.database.read() as session:
+    return workers_of(tracker.database)
+
+
+def workers_of(database: Database) -> list[Worker]:
+    with database.read() as session:
         alive = select(Worker).where(Worker.seen_at > now(session) - LEASE_SECONDS)
         return list(session.scalars(alive.order_by(Worker.name)))
 

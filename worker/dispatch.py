@@ -14,7 +14,7 @@ from ..tracker.batches import abandon_batch
 from ..tracker.project import Tracker
 from ..tracker.runs import get_runs
 from ..tracker.schema import Run
-from ..tracker.status import batch_progress, live_workers
+from ..tracker.status import BatchProgress, batch_progress, live_workers
 from .pool import local_pool
 
 if TYPE_CHECKING:
@@ -27,6 +27,7 @@ _POLL_SECONDS_PER_JOB = 2e-5  # Counting a long queue takes time that workers co
 _SECONDS_BEFORE_NO_WORKER_IS_NEWS = 5
 # A woken worker goes on until the queue is empty, so more messages than workers' threads are of no use.
 _MOST_MESSAGES = 256
+_LONGEST_OUTAGE_SECONDS = 60
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,7 @@ def _wait_for_batches(
             wake_workers(tracker, runs, broker)
         pool = None if broker else stack.enter_context(local_pool(database, cores, list(candidates)))
 
-        while batches := {id_: batch for id_, batch in batch_progress(tracker).items() if id_ in candidates}:
+        while batches := _unfinished(tracker, candidates):
             problems = [f"a job was handed back: {batch.error}" for batch in batches.values() if batch.error]
             if pool:
                 # Nobody else is coming to execute what this pool declined.
@@ -85,11 +86,23 @@ def _wait_for_batches(
             elif broker:
                 with suppress(UnreachableError):  # Workers announce overdue jobs too, and Redis may come back.
                     broker.announce(jobs.reconcile(database))
-                if time.monotonic() - started > _SECONDS_BEFORE_NO_WORKER_IS_NEWS and not live_workers(tracker):
-                    problems.append("no worker is running. Start one with `shaderdelta worker`.")
+                    if time.monotonic() - started > _SECONDS_BEFORE_NO_WORKER_IS_NEWS and not live_workers(tracker):
+                        problems.append("no worker is running. Start one with `shaderdelta worker`.")
 
             total = total or sum(batch.shaders * candidates[id_] for id_, batch in batches.items())
             left = sum((batch.shaders - batch.shaders_done) * candidates[id_] for id_, batch in batches.items())
             report(Progress(total - left, total, problems))
             time.sleep(_POLL_SECONDS + sum(batch.jobs_queued for batch in batches.values()) * _POLL_SECONDS_PER_JOB)
     report(Progress(total, total, []))
+
+
+def _unfinished(tracker: Tracker, batch_ids: Collection[int]) -> dict[int, BatchProgress]:
+    """Waits out a restart of the database, as the workers do."""
+    deadline = time.monotonic() + _LONGEST_OUTAGE_SECONDS
+    while True:
+        try:
+            return {id_: batch for id_, batch in batch_progress(tracker).items() if id_ in batch_ids}
+        except UnreachableError:
+            if time.monotonic() > deadline:
+                raise
+            time.sleep(1)

@@ -1,0 +1,115 @@
+"""Checks each part of a project and its service, and says what is stuck and why."""
+
+import os
+import socket
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from ..reports.wording import count_of
+from ..support.errors import UserError
+from ..tracker.branches import watched_branches
+from ..tracker.database import Database, now
+from ..tracker.project import Tracker
+from ..tracker.schema import RunState
+from ..tracker.shaders import project_shaders
+from ..tracker.status import batch_progress, count_runs, live_workers, workers_of
+from ..tracker.trial import compile_one
+from .dispatch import configured_broker
+
+_SILENT_WATCHER_SECONDS = 900
+
+
+@dataclass(frozen=True)
+class Finding:
+    part: str
+    text: str
+    exit_status: int = 0
+    """Not zero where something must be mended."""
+
+
+def diagnose(tracker: Tracker) -> Iterator[Finding]:
+    """A part that is broken does not stop the others from being checked."""
+    for part, check in _CHECKS.items():
+        try:
+            yield Finding(part, check(tracker))
+        except UserError as error:
+            yield Finding(part, str(error), error.exit_status)
+
+
+def check_own_worker(database: Database) -> str:
+    """For a container's health check."""
+    host = socket.gethostname()
+    if not any(worker.name.rpartition(":")[0] == host for worker in workers_of(database)):
+        raise UserError(f"no worker on {host} has sent a heartbeat lately")
+    return f"a worker on {host} is alive"
+
+
+def check_watcher(tracker: Tracker) -> str:
+    branches = watched_branches(tracker)
+    with tracker.database.read() as session:
+        moment = now(session)
+    recent = [branch for branch in branches if moment - branch.seen_at < _SILENT_WATCHER_SECONDS]
+    if not recent:
+        raise UserError(f"no branch has been looked at in {_SILENT_WATCHER_SECONDS // 60} minutes. Is `watch` running?")
+    if broken := next((branch for branch in recent if branch.error), None):
+        raise UserError(f"{broken.name}: {broken.error}")
+    return f"following {', '.join(branch.name for branch in recent)}"
+
+
+def _repository(tracker: Tracker) -> str:
+    return f"{os.path.normpath(tracker.repository.path)}, at {tracker.repository.resolve('HEAD').sha[:10]}"
+
+
+def _corpus(tracker: Tracker) -> str:
+    shaders = project_shaders(tracker)
+    causes = Counter(shader.rejection.reason for shader in shaders if shader.rejection)
+    unreadable = "".join(f"; {count} unreadable: {cause}" for cause, count in causes.most_common(3))
+    return (
+        f"{count_of(len(shaders), 'shader')} in {count_of(len({shader.app for shader in shaders}), 'app')}{unreadable}"
+    )
+
+
+def _compiler(tracker: Tracker) -> str:
+    trial = compile_one(tracker)
+    if not any(program.status == "ok" for program in trial.measurements):
+        first = trial.measurements[0]
+        raise UserError(f"{trial.shader}: {first.status}: {first.error}")
+    log = f"; the build's log is {trial.log}" if trial.log else ""
+    return f"{trial.version or tracker.settings.toolchain} compiled {trial.shader}{log}"
+
+
+def _broker(_tracker: Tracker) -> str:
+    if not (broker := configured_broker()):
+        return "none; jobs run in the local pool"
+    broker.check()
+    return broker.name
+
+
+def _queue(tracker: Tracker) -> str:
+    batches, workers = batch_progress(tracker).values(), live_workers(tracker)
+    waiting = count_of(sum(batch.jobs_queued + batch.jobs_running for batch in batches), "job")
+    if batches and not workers:
+        raise UserError(f"{waiting} and no worker. Repeat the `run`, start `shaderdelta worker`, or `cancel`.")
+    if stuck := next((batch for batch in batches if batch.error and not batch.jobs_running), None):
+        raise UserError(f"{count_of(stuck.jobs_queued, 'job')} not being executed: {stuck.error}")
+    return f"{waiting}, {count_of(len(workers), 'worker')}"
+
+
+def _runs(tracker: Tracker) -> str:
+    counts = count_runs(tracker)
+    if failed := counts.get(RunState.FAILED):
+        raise UserError(f"{count_of(failed, 'run')} could not be finished. `status` says why, and `retry` tries again.")
+    return ", ".join(f"{count} {state}" for state, count in counts.items()) or "none yet"
+
+
+_CHECKS: dict[str, Callable[[Tracker], str]] = {
+    "Database": lambda tracker: tracker.database.name,
+    "Repository": _repository,
+    "Corpus": _corpus,
+    "Compiler": _compiler,
+    "Broker": _broker,
+    "Queue": _queue,
+    "Runs": _runs,
+    "Watcher": lambda tracker: check_watcher(tracker) if watched_branches(tracker) else "has never run",
+}
