@@ -20,8 +20,9 @@ from .database import now
 from .git import Revision
 from .planning import Request
 from .project import Tracker
+from .regressions import list_regressions
 from .scheduling import request_runs
-from .schema import Priority, Run, RunState
+from .schema import Priority, RegressionState, Run, RunState
 from .shaders import Selection
 
 # Enough to keep workers busy, and few enough that the largest changes are still pinned down first.
@@ -81,7 +82,18 @@ class Backlog:
         positions = [
             position for gap in chosen for position in (gap.middle, *filter(self._works, (gap.left, gap.right)))
         ]
+        positions += self._outdated_regressions()
         return self._request(positions, Priority.BACKFILL) if positions else []
+
+    def _outdated_regressions(self) -> Iterator[int]:
+        """Both sides of those that were found with other tools or settings, since no new run could show their fix."""
+        done = [run for run in self.runs if run.state == RunState.DONE]
+        current = {run.commit_id for run in self.runs if done and run.environment == done[-1].environment}
+        positions = {run.id: position for position, runs in self._runs.items() for run in runs}
+        for regression in list_regressions(self._tracker, RegressionState.OPEN):
+            sides = (regression.before_id, regression.after_id)
+            if done and regression.commit_id not in current and all(side in positions for side in sides):
+                yield from (positions[side] for side in sides)
 
     def _request(self, positions: Sequence[int], priority: Priority) -> list[Run]:
         requests = [Request(Revision(self._shas[position])) for position in dict.fromkeys(positions)]

@@ -12,7 +12,6 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from .branches import followed_tips
-from .comparisons import contents_of
 from .database import lock_project, now
 from .history import History, measured_targets
 from .project import Tracker
@@ -70,9 +69,7 @@ def _search(history: History, line: Sequence[Run], checker: RuleChecker) -> Iter
                 causes = {BROKEN: str(run.error).strip().partition("\n")[0]}
                 yield _Finding(before, run, causes, history.commits_between(before, run), next(later, None))
         elif (baseline := history.baseline(run)) and (causes := checker.causes(baseline, run)):
-            alike = (each for each in later if each.environment == run.environment)
-            changed = (each for each in alike if contents_of(each) != contents_of(run))
-            fix = next((each for each in changed if checker.is_undone(causes, baseline, run, each)), None)
+            fix = checker.find_fix(causes, baseline, run, later)
             yield _Finding(baseline, run, causes, history.commits_between(baseline, run), fix)
 
 

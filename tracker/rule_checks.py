@@ -3,7 +3,9 @@
 A rule means here what it means to `--fail-on`, except that only what the commit did can fire it.
 """
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
+from functools import partial
+from itertools import chain, pairwise
 
 import polars as pl
 from sqlalchemy import select
@@ -39,6 +41,7 @@ class RuleChecker:
         self._tracker = tracker
         self._rules = project_rules(tracker)
         self._directions = value_hash([metric.name for metric in tracker.metric_table if metric.higher_is_better])
+        self._touched_shaders: dict[object, set[str]] = {}
         stored = select(RuleCheck.basis, RuleCheck.causes).where(RuleCheck.project_id == tracker.project_id)
         with tracker.database.read() as session:
             self._answers: dict[str, Causes] = {basis: causes for basis, causes in session.execute(stored)}  # noqa: C416
@@ -48,24 +51,42 @@ class RuleChecker:
             return {}
         return self._remembered(self._rules, [before, after], lambda: _check(self._rules, self._compare(before, after)))
 
-    def is_undone(self, causes: Collection[str], before: Run, after: Run, later: Run) -> bool:
-        """Whether the shaders that changed from `before` to `after` break none of those rules any more at `later`.
+    def find_fix(self, causes: Collection[str], before: Run, after: Run, later_runs: Iterable[Run]) -> Run | None:
+        """The first run at which the shaders that changed from `before` to `after` break none of those rules.
 
         Looking only at them, a gain elsewhere cannot hide the regression, and a loss elsewhere cannot hide its fix.
         """
         rules = [rule for rule in self._rules if rule.text in causes]
+        alike = (run for run in later_runs if run.environment == after.environment)
+        for previous, later in pairwise(chain([after], alike)):
+            if contents_of(previous) != contents_of(later):
+                remaining = partial(self._remaining, rules, before, after, previous, later)
+                if not self._remembered(rules, [before, after, later], remaining):
+                    return later
+        return None
 
-        def remaining() -> Causes:
-            then, now = self._compare(before, after), self._compare(before, later)
-            comparable = pl.col("shader").is_in(list(_changed(then) - _incomparable(now)))
-            then, now = then.narrowed(comparable), now.narrowed(comparable)
-            if not _check(rules, then):
-                return dict.fromkeys(causes, "the shaders that broke it were edited or removed")
-            if now.lost.height > then.lost.height:
-                return dict.fromkeys(causes, "the programs that broke it are LOST")
-            return _check(rules, now)
+    def _remaining(self, rules: Sequence[Rule], before: Run, after: Run, previous: Run, later: Run) -> Causes:
+        """Why the regression, which still stood at `previous`, still stands at `later`."""
+        texts = [rule.text for rule in rules]
+        hurt = self._touched(before, after)
+        if hurt.isdisjoint(self._touched(previous, later)):
+            return dict.fromkeys(texts, "the shaders that broke it have not changed")
+        then, now = self._compare(before, after), self._compare(before, later)
+        comparable = pl.col("shader").is_in(list(hurt - _incomparable(then) - _incomparable(now)))
+        then, now = then.narrowed(comparable), now.narrowed(comparable)
+        if not _check(rules, then):
+            return dict.fromkeys(texts, "the shaders that broke it were edited or removed")
+        if now.lost.height > then.lost.height:
+            return dict.fromkeys(texts, "the programs that broke it are LOST")
+        return _check(rules, now)
 
-        return not self._remembered(rules, [before, after, later], remaining)
+    def _touched(self, before: Run, after: Run) -> set[str]:
+        """The shaders that differ in any way. One commit is compared once, however many regressions it might fix."""
+        key = (contents_of(before), contents_of(after))
+        if key not in self._touched_shaders:
+            comparison = self._compare(before, after)
+            self._touched_shaders[key] = _changed(comparison) | _incomparable(comparison)
+        return self._touched_shaders[key]
 
     def _compare(self, before: Run, after: Run) -> Comparison:
         return compare_runs(self._tracker, before, after)

@@ -67,7 +67,7 @@ class Watcher:
         with ExitStack() as stack:
             if self._broker is None:
                 self._pool = stack.enter_context(local_pool(self._tracker.database, cores))
-            while not self._watch.once or self._awaited or self._marker is None:
+            while not self._watch.once or self._awaited or self._marker != runs_marker(self._tracker):
                 try:
                     self._tick()
                 except UserError as error:
@@ -119,8 +119,7 @@ class Watcher:
 
         requested = [run for backlog in backlogs for run in backlog.queue_next(self._watch.every_commit)]
         self._awaited |= {run.id: run for run in requested if run.id not in runs or run.state == RunState.PENDING}
-        # A run that shares finished work is done at once, and the next one can be chosen without waiting.
-        self._marker = None if requested else marker
+        self._marker = marker  # From before the requests, so that one which is done at once is followed up at once.
         if requested and self._broker:
             with suppress(UnreachableError):  # Reconciling announces them again.
                 wake_workers(self._tracker, requested, self._broker)

@@ -79,6 +79,15 @@ def test_a_new_corpus_gets_a_new_baseline_and_is_no_step(project, tracker):
     assert (measured(tracker), regressions(tracker)) == (["c0", "later1", "c0"], [])
 
 
+def test_a_regression_is_measured_again_after_a_change_of_settings_so_that_its_fix_is_seen(project, tracker):
+    add_commits(project, [folding(2), FAULTY, FAULTY])
+    command("watch", "--once", "--backlog", 2)
+    project.configure(verify=True)
+    add_commits(project, [folding(2)], name="fix")
+    command("watch", "--once")
+    assert regressions(tracker) == [("c1", "fixed", "fix0")]
+
+
 def test_a_remote_that_is_gone_is_reported_and_what_was_fetched_is_kept(project, mirror, tmp_path):
     command("watch", "--once")
     project.git("-C", tmp_path / "mirror", "remote", "set-url", "origin", tmp_path / "gone")
