@@ -1,5 +1,4 @@
-"""Which rewrites the checker lets through and which it catches. Undefined behaviour may be refined, and nothing else.
-"""
+"""Which rewrites the checker lets through and which it catches. Only undefined behaviour may be refined."""
 
 import pytest
 
