@@ -5,6 +5,7 @@ repository's. It may be deleted at any time: a patched revision is a commit and 
 """
 
 import os
+import re
 import subprocess
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -23,8 +24,8 @@ LARGEST_DIFF = 32 << 20
 # Settings of the user's that would make git write beside their index, or run their programs.
 _OVERRIDES = ("core.splitIndex=false", "core.fsmonitor=false", f"core.hooksPath={os.devnull}", "rerere.enabled=false")
 
-# A patch is tried each way in turn. Its line ends are LF by now, so files with CRLF need `--ignore-whitespace`.
-_WAYS_TO_APPLY = ((), ("--3way",), ("--ignore-whitespace",), ("-p0",))
+_GIT_DIFF = re.compile(rb"^diff --git ", re.MULTILINE)
+_WITHOUT_PREFIXES = re.compile(rb"^diff --git (\S{1,4096}) \1$", re.MULTILINE)
 
 
 class PatchError(UserError):
@@ -36,7 +37,8 @@ class PatchedTrees(Repository):
 
     def __init__(self, tracker: Tracker) -> None:
         super().__init__(tracker.repository.path)
-        self._tracker = tracker
+        self._database = tracker.database
+        self._tracked_paths = [self._from_top(path) or "." for path in tracker.settings.tracked_paths]
         self._top = self.path / os.fsdecode(self._run("rev-parse", "--show-cdup")).strip()
         borrowed = self._run("rev-parse", "--path-format=absolute", "--git-path", "objects")
         store = state_folder(tracker.folder).resolve() / "patched"
@@ -51,25 +53,33 @@ class PatchedTrees(Repository):
 
     def apply(self, tree: str, diff: bytes) -> str:
         """The tree that results, or PatchError with git's reason."""
-        ways = [*_WAYS_TO_APPLY, *([(f"--directory={self._prefix}",)] if self._prefix else [])]
         unpatched = self._run("rev-parse", f"{tree}^{{tree}}").decode().strip()
         complaints = []
-        for way in ways:
+        for paths in self._ways_to_read_paths(diff):
+            # The patch's line ends are LF by now, so a file with CRLF needs the last of these.
+            for leniency in ((), ("--3way",), ("--ignore-whitespace",)):
+                with self._index_of(tree) as index:
+                    applied = self._git(index, "apply", "--cached", "--whitespace=nowarn", *paths, *leniency, data=diff)
+                    # A three-way merge succeeds, and changes nothing, where the patch has been applied before.
+                    if applied.returncode == 0 and (patched := self._write_tree(index)) != unpatched:
+                        return patched
+                    complaints.append(decode(applied.stderr))
             with self._index_of(tree) as index:
-                applied = self._git(index, "apply", "--cached", "--whitespace=nowarn", *way, data=diff)
-                # A three-way merge succeeds, and changes nothing, where the patch has been applied before.
-                if applied.returncode == 0 and (patched := self._write_tree(index)) != unpatched:
-                    return patched
-                complaints.append(decode(applied.stderr))
-        with self._index_of(tree) as index:
-            if self._git(index, "apply", "--cached", "--reverse", "--check", data=diff).returncode == 0:
-                raise PatchError("its changes are there already. Give the commit before them with --base.")
+                if self._git(index, "apply", "--cached", "--reverse", "--check", *paths, data=diff).returncode == 0:
+                    raise PatchError("its changes are there already. Give the commit before them with --base.")
         reasons = [line.removeprefix("error: ") for line in complaints[0].splitlines() if line.startswith("error: ")]
         raise PatchError("; ".join(reasons[:2]) or complaints[0].strip() or "it changes nothing")
 
+    def _ways_to_read_paths(self, diff: bytes) -> list[tuple[str, ...]]:
+        """Git's own diffs leave no doubt. `diff -u` may have been run with a folder in front, or in the project's."""
+        if _GIT_DIFF.search(diff):
+            return [("-p0",) if _WITHOUT_PREFIXES.search(diff) else ("-p1",)]
+        folders = [(), (f"--directory={self._prefix}",)] if self._prefix else [()]
+        return [(strip, *folder) for strip in ("-p1", "-p0") for folder in folders]
+
     def snapshot(self, head: str) -> str:
         """The tree of `head`, with the uncommitted state of the paths that the project reads."""
-        paths = [self._from_top(path) or "." for path in self._tracker.settings.tracked_paths]
+        paths = self._tracked_paths
         changed = self._output(None, "diff-index", "--name-only", "-z", head, "--", *paths)
         new = self._output(None, "ls-files", "--others", "--exclude-standard", "-z", "--", *paths)
         with self._index_of(head) as index:
@@ -78,14 +88,14 @@ class PatchedTrees(Repository):
 
     def revision(self, base: str, tree: str) -> Revision:
         """The tree as `base` and a stored diff. That covers only the paths that the project reads."""
-        paths = [self._from_top(path) or "." for path in self._tracker.settings.tracked_paths]
+        paths = self._tracked_paths
         diff = self._output(None, "diff-tree", "-r", "--patch", "--binary", "--full-index", base, tree, "--", *paths)
         if len(diff) > LARGEST_DIFF:
             raise UserError(f"the changes are larger than {LARGEST_DIFF >> 20} MB, which is the limit for a review")
         if not diff:
             return Revision(base)
         name = blobs.content_hash(diff)
-        with self._tracker.database.write() as session:
+        with self._database.write() as session:
             blobs.put(session, Blob, {name: diff})
         return Revision(base, worktree=True, patch=name)
 
@@ -93,7 +103,7 @@ class PatchedTrees(Repository):
         """What to give `read_file` and its like in place of a revision that may be patched."""
         if revision.patch is None:
             return revision
-        with self._tracker.database.read() as session:
+        with self._database.read() as session:
             diff = blobs.get(session, Blob, [revision.patch])[revision.patch]
         return Revision(self.apply(revision.sha, diff))
 

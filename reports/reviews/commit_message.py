@@ -25,7 +25,8 @@ def commit_message(comparisons: Sequence[Comparison], toolchain: str) -> str:
 
 
 def _block(comparison: Comparison, style: str) -> str:
-    if comparison.is_affected.any() or comparison.lost.height or comparison.gained.height:
+    came_or_went = comparison.lost.height or comparison.gained.height
+    if comparison.shared_count and (came_or_went or comparison.is_affected.any()):
         lines = [line for line in render_lines(comparison, style, _BRIEF) if not line.startswith("note: ")]
         paragraphs = "\n".join(lines).strip().split("\n\n")
     else:
@@ -33,7 +34,7 @@ def _block(comparison: Comparison, style: str) -> str:
     if style == "radeonsi":
         # Its tables of extremes run to pages, and commit messages quote only the totals.
         paragraphs = paragraphs[:2]
-        if comparison.lost.height or comparison.gained.height:
+        if came_or_went:
             paragraphs.append(f"LOST:   {comparison.lost.height}\nGAINED: {comparison.gained.height}")
     notes = [*(note for note in findings(comparison) if note not in comparison.notes), *notes_of(comparison)]
     text = "\n\n".join(filter(None, [*paragraphs, "\n".join(f"note: {note}" for note in notes)]))

@@ -144,7 +144,7 @@ def _pass_change(change: PassChange) -> str:
 
 def _ablation(answers: Answers) -> Iterator[str]:
     for each in answers.targets:
-        if not (ablation := each.ablation):
+        if not (ablation := each.ablation) or not ablation.programs:
             continue
         parts = {
             code(f"{name}: {' -> '.join(answers.knobs[name])}") if name in answers.knobs else escape(name): changes

@@ -3,8 +3,19 @@
 import json
 import shutil
 
+import pytest
+
+from shaderdelta.corpus import bundled_corpus
+from shaderdelta.support.errors import UserError
+from shaderdelta.tracker.cancelling import cancel_runs
+from shaderdelta.tracker.comparisons import compare_runs
+from shaderdelta.tracker.explanations import group_changes
 from shaderdelta.tracker.history import History
-from tests.projects import TOY_COMPILER, command, threshold
+from shaderdelta.tracker.patched_trees import PatchedTrees
+from shaderdelta.tracker.review_reports import public_shaders, report_of
+from shaderdelta.tracker.reviews import advance_review, list_reviews, start_review
+from shaderdelta.tracker.series import read_series
+from tests.projects import TOY_COMPILER, command, measure, queue, threshold
 
 
 def review(*arguments, expect=0):
@@ -57,7 +68,8 @@ def test_a_series_is_measured_patch_by_patch_without_touching_the_checkout_or_th
     assert "1980 -> 1920" in command("compare", *sides, "--target", "gen9").stdout
 
 
-def test_bare_review_takes_the_working_tree_with_its_new_files(project):
+def test_bare_review_takes_the_working_tree_with_its_new_files(project, database_url, monkeypatch):
+    monkeypatch.setenv("SHADERDELTA_DATABASE_URL", database_url)
     assert "no uncommitted changes to pipeline.toml or compiler" in command("review", expect=2).stderr
     project.write(threshold(4))
     outcome = command("review", "--fail-on", "registers>1", expect=1)
@@ -138,3 +150,47 @@ def test_imported_runs_give_a_shorter_review(project, tmp_path):
     explained = command("explain", "HEAD~2", "HEAD", "a.shader_test").stdout
     assert "instructions: 100 -> 90" in explained
     assert "an imported run has only numbers" in explained
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "diff --git compiler/__init__.py compiler/__init__.py\n--- compiler/__init__.py\n+++ compiler/__init__.py",
+        "--- compiler/__init__.py.orig\t2020-01-01 10:00:00\n+++ compiler/__init__.py\t2020-01-02 10:00:00",
+        "--- old/compiler/__init__.py\n+++ new/compiler/__init__.py",
+    ],
+)
+def test_a_diff_may_name_its_files_with_or_without_a_folder_in_front(project, header):
+    project.commit("Fill", {"compiler/__init__.py": "a = 1\n"})
+    tree = PatchedTrees(project.tracker()).apply("HEAD", f"{header}\n@@ -1 +1 @@\n-a = 1\n+a = 2\n".encode())
+    project.commit("Change", {"compiler/__init__.py": "a = 2\n"})
+    assert tree == project.git("rev-parse", "HEAD^{tree}")
+
+
+def test_a_cancelled_review_has_no_report_until_it_is_asked_for_again(project):
+    project.commit("Fold 4", threshold(4))
+    tracker = project.tracker()
+    stored = start_review(tracker, read_series(tracker, ["HEAD"]))
+    cancel_runs(tracker, [run.id for run in advance_review(tracker, stored)])
+    with pytest.raises(UserError, match="could not be finished"):
+        advance_review(tracker, stored)
+    with pytest.raises(UserError, match="still being measured"):
+        report_of(tracker, stored)
+    assert saved(review("HEAD")["series"]) == 20
+    assert [each.id for each in list_reviews(tracker)] == [stored.id]
+
+
+def test_any_two_runs_can_be_grouped(project):
+    project.commit("Fold 4", threshold(4))
+    tracker = project.tracker()
+    runs = measure(tracker, "HEAD^..HEAD")
+    [group] = group_changes(tracker, *runs, compare_runs(tracker, *runs)).groups
+    assert [program.shader for program in group.programs] == ["water/foam.ir", "water/waves.ir"]
+
+
+def test_a_copy_of_a_bundled_shader_is_public_and_its_namesake_is_not(project):
+    bundled = (bundled_corpus() / "linear_algebra/huber.comp.spv").read_bytes()
+    project.write_shaders({"copy/huber.comp.spv": bundled, "linear_algebra/huber.comp.spv": bundled + bytes(4)})
+    tracker = project.tracker()
+    is_public = public_shaders(tracker, queue(tracker)[0])
+    assert (is_public("copy/huber.comp.spv"), is_public("linear_algebra/huber.comp.spv")) == (True, False)
