@@ -1,7 +1,7 @@
 """The Dash application: the frame around every page, routing, and the signal that results have arrived.
 
 A page's whole state is in its URL, and the server keeps none for a user. To add a page, write a module under pages/
-with a `layout` and a `register` function, and add it to `_PAGES`.
+with a `sections.Page`, and add that to `PAGES`.
 """
 
 from importlib import resources
@@ -13,78 +13,127 @@ from dash.development.base_component import Component
 
 from ..support.errors import UnreachableError, UserError
 from ..tracker.project import Tracker
+from ..tracker.regressions import count_regressions
+from ..tracker.reviews import list_reviews
 from ..tracker.status import change_marker
-from . import urls
-from .pages import commits, comparison
-from .parts import CHANGED, notice
+from . import actions, charts, exports, urls
+from .launcher import Launcher
+from .pages import comparison, experiment, experiments, overview, program, queue, regressions, reviews, runs
+from .parts import CHANGED, TICK, notice
+from .sections import normal_path, not_found
 
-_PAGES = {urls.COMMITS: commits, urls.COMPARISON: comparison}
+PAGES = {
+    page.path: page
+    for page in (
+        overview.PAGE,
+        comparison.PAGE,
+        runs.PAGE,
+        program.PAGE,
+        experiments.PAGE,
+        experiment.PAGE,
+        reviews.LIST_PAGE,
+        reviews.PAGE,
+        regressions.PAGE,
+        queue.PAGE,
+    )
+}
+_MENU = {
+    urls.OVERVIEW: "Overview",
+    urls.REGRESSIONS: "Regressions",
+    urls.RUNS: "Compare",
+    urls.EXPERIMENTS: "Experiments",
+    urls.REVIEWS: "Reviews",
+    urls.QUEUE: "Queue",
+}
 _POLL_MILLISECONDS = 1500
+_WATCHED_REVIEWS = 5
 
 # The browser itself refuses anything from another host.
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
 }
+# The theme is set in the head, so that a dark page never flashes white.
+_HEAD = '<link rel="icon" href="/assets/icon.svg"><script src="/assets/theme.js"></script>'
 
 
-def create_app(tracker: Tracker) -> Dash:
+def create_app(tracker: Tracker, launcher: Launcher) -> Dash:
     app = Dash(
         __name__,
         assets_folder=str(resources.files(__package__) / "assets"),
+        assets_ignore=r"theme\.js",
         title="shaderdelta",
         update_title="",
         compress=True,
         suppress_callback_exceptions=True,  # A page's components exist only while it is shown.
         on_error=_show_error,
     )
-    app.index_string = app.index_string.replace("{%favicon%}", '<link rel="icon" href="/assets/icon.svg">')
+    app.index_string = app.index_string.replace("{%favicon%}", _HEAD).replace("<html>", '<html lang="en">')
     app.layout = lambda: _frame(tracker)
     app.server.after_request(_add_headers)
+    app.server.register_blueprint(exports.blueprint(tracker))
 
-    @app.callback(Output("page", "children"), Input("url", "pathname"), Input("url", "search"))
-    def route(path: str | None, search: str | None) -> Component:
-        page = _PAGES.get((path or "").rstrip("/") or "/")
-        if page is None:
-            return notice("There is no such page.", dcc.Link("Go to the commits.", href=urls.COMMITS))
-        layout: Component = page.layout(tracker, urls.Query(search or ""))
-        return layout
+    @app.callback(Output("page", "children"), Output("menu", "children"), Input("url", "pathname"))
+    def route(path: str | None) -> tuple[Component, list[Component]]:
+        page = PAGES.get(normal_path(path))
+        return page.skeleton() if page else not_found("There is no such page."), _menu(page.menu if page else None)
 
     @app.callback(
         Output(CHANGED, "data"),
         Output("outage", "children"),
-        Input("poll", "n_intervals"),
+        Input(TICK, "data"),
         State(CHANGED, "data"),
         prevent_initial_call=True,
     )
-    def watch(_ticks: int, seen: str) -> tuple[Any, None]:
-        marker = change_marker(tracker)
+    def watch(_tick: int, seen: str) -> tuple[Any, None]:
+        marker = _marker(tracker)
         return (no_update if marker == seen else marker), None
 
-    for page in _PAGES.values():
+    app.clientside_callback(  # type: ignore[no-untyped-call]
+        "window.shaderdelta.tick", Output(TICK, "data"), Input("poll", "n_intervals"), prevent_initial_call=True
+    )
+    charts.register(app)
+    for page in PAGES.values():
         page.register(app, tracker)
+    actions.register(
+        app, tracker, launcher, {name: act for page in PAGES.values() for name, act in page.actions.items()}
+    )
     return app
 
 
 def _frame(tracker: Tracker) -> Component:
     header = [
-        dcc.Link(["shader", html.B("delta")], href=urls.COMMITS, className="brand"),
+        html.A(["shader", html.B("delta")], href=urls.OVERVIEW, className="brand"),
         html.Span(tracker.settings.name, className="project"),
-        html.Nav(dcc.Link("Commits", href=urls.COMMITS)),
+        html.Nav(id="menu"),
+        html.Button("Theme", id="theme", title="Switch between the light and the dark theme"),
     ]
     try:
-        marker = change_marker(tracker)
+        marker = _marker(tracker)
     except UnreachableError:
         marker = None
     return html.Div(
         [
-            dcc.Location(id="url", refresh=False),
+            dcc.Location(id="url", refresh="callback-nav"),
             dcc.Interval(id="poll", interval=_POLL_MILLISECONDS),
+            dcc.Store(id=TICK),
             dcc.Store(id=CHANGED, data=marker),
+            dcc.Store(id=actions.SUBMITTED),
             html.Header(header),
             html.Main([html.Div(id="outage"), html.Div(id="page")]),
+            html.Div(id=actions.MESSAGE, role="alert"),
         ]
     )
+
+
+def _marker(tracker: Tracker) -> str:
+    """Different whenever a page may have something new to show."""
+    reviews = [(review.id, review.finished_at) for review in list_reviews(tracker, _WATCHED_REVIEWS)]
+    return f"{change_marker(tracker)} {list(count_regressions(tracker).values())} {reviews}"
+
+
+def _menu(chosen: str | None) -> list[Component]:
+    return [html.A(name, href=path, className="chosen" if path == chosen else "") for path, name in _MENU.items()]
 
 
 def _show_error(error: Exception) -> None:

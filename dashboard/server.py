@@ -13,6 +13,7 @@ import waitress
 from ..support.errors import UserError
 from ..tracker.project import Tracker
 from .app import create_app
+from .launcher import Launcher
 
 _USUAL_PORT = 8050
 
@@ -23,12 +24,13 @@ class DashboardServer:
         address, port = listener.getsockname()[:2]
         name = f"[{host}]" if ":" in host else host
         self.url = f"http://{name}:{port}/"
-        flask = create_app(tracker).server
+        self._launcher = Launcher(tracker)
+        flask = create_app(tracker, self._launcher).server
         if ipaddress.ip_address(address).is_loopback:
             # Otherwise a web page could read it, by pointing a name of its own at this machine.
             flask.config["TRUSTED_HOSTS"] = ["localhost", "127.0.0.1", "[::1]", name]
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # It warns whenever a request waits its turn.
-        self._server = waitress.create_server(flask, sockets=[listener], threads=6)
+        self._server = waitress.create_server(flask, sockets=[listener], threads=12)
         self._thread = threading.Thread(target=self._server.run, daemon=True)
 
     def __enter__(self) -> Self:
@@ -38,6 +40,7 @@ class DashboardServer:
     def __exit__(self, *exception: object) -> None:
         """The listening thread ends with the process."""
         self._server.task_dispatcher.shutdown()
+        self._launcher.close()
 
     def wait_for_interrupt(self) -> None:
         with suppress(KeyboardInterrupt):

@@ -1,22 +1,55 @@
 """The address of each view."""
 
+from collections.abc import Mapping
+from typing import Any
 from urllib.parse import parse_qsl, urlencode
 
-COMMITS = "/"
+from ..tracker.schema import Run
+
+OVERVIEW = "/"
 COMPARISON = "/compare"
+RUNS = "/runs"
+PROGRAM = "/program"
+EXPERIMENTS = "/experiments"
+EXPERIMENT = "/experiment"
+REVIEWS = "/reviews"
+REVIEW = "/review"
+REGRESSIONS = "/regressions"
+QUEUE = "/queue"
+EXPORT = "/export"
 
 
 class Query(dict[str, str]):
     """The values after the `?`. Anyone can edit them, so a page takes what it understands and ignores the rest."""
 
     def __init__(self, search: str) -> None:
-        super().__init__(parse_qsl(search.removeprefix("?")))
+        # PostgreSQL refuses a NUL even in a question.
+        super().__init__((key, value.replace("\0", "")) for key, value in parse_qsl(search.removeprefix("?")))
 
     def number(self, key: str) -> int | None:
         text = self.get(key, "")
         return int(text) if text.isdecimal() and len(text) < 10 else None
 
+    @property
+    def page(self) -> int:
+        return self.number("page") or 1
 
-def link(path: str, **values: object) -> str:
+    def link(self, path: str, **changes: object) -> str:
+        """This view with some values changed. None removes one."""
+        return link(path, **{**self, **changes})
+
+
+def link(path: str, /, **values: object) -> str:
     query = urlencode({key: value for key, value in values.items() if value is not None})
     return f"{path}?{query}" if query else path
+
+
+def comparison(before: Run | None, after: Run, **values: object) -> str:
+    return link(COMPARISON, before=before and before.id, after=after.id, **values)
+
+
+def program(before_id: int, after_id: int, key: Mapping[str, Any]) -> str:
+    """`key` is any row that names a program."""
+    entry = None if key["entry"] == "main" else key["entry"]
+    names = {"shader": key["shader"], "entry": entry, "stage": key["stage"], "variant": key["variant"]}
+    return link(PROGRAM, before=before_id, after=after_id, **names)

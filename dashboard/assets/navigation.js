@@ -1,32 +1,104 @@
-// The few things that only the browser can do. The pages call these from client-side callbacks.
-window.shaderdelta = {
-  // Follows a link as dcc.Link does, without loading the page again.
-  open(href) {
-    window.history.pushState({}, "", href);
-    window.dispatchEvent(new CustomEvent("_dashprivate_pushstate"));
-  },
+// Links, forms, polling and the grid's state: the few things that only the browser can do.
+{
+  const setProps = (id, props) => window.dash_clientside.set_props(id, props);
+  let followed = null; // The address of the link that was followed last, which gets the focus back once it is redrawn.
 
-  // Replaces the URL, so that Back leaves the page instead of undoing each letter typed into the filter.
-  keepGridInUrl(request, pagination) {
-    if (!request || window.location.pathname !== "/compare") return;
-    const sort = request.sortModel[0];
-    const values = {
-      sort: sort && (sort.sort === "desc" ? "-" : "") + sort.colId,
-      filter: request.filterModel.program?.filter,
-      page: pagination?.currentPage > 0 && pagination.currentPage + 1,
-    };
-    const url = new URL(window.location);
-    for (const [key, value] of Object.entries(values)) {
-      if (value) url.searchParams.set(key, value);
-      else url.searchParams.delete(key);
+  // Goes to an address of the dashboard without loading the page again.
+  function open(href) {
+    const url = new URL(href, location);
+    if (url.href === location.href) return;
+    const isSamePage = url.pathname === location.pathname;
+    const isSameSubject = ["before", "after"].every(
+      (key) => url.searchParams.get(key) === new URLSearchParams(location.search).get(key),
+    );
+    if (!isSamePage || !isSameSubject) scrollTo(0, 0);
+    if (!isSamePage) followed = null;
+    history.pushState({}, "", url);
+    dispatchEvent(new CustomEvent("_dashprivate_pushstate"));
+    setProps("message", { children: null });
+  }
+
+  document.addEventListener("click", (event) => {
+    if (event.target.closest("#message")) setProps("message", { children: null });
+    const link = event.target.closest("a[href^='/']:not([download])");
+    if (!link || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
+    event.preventDefault();
+    followed = link.pathname + link.search;
+    open(link.href);
+  });
+
+  // In the grid, the arrow keys move between cells and not between links.
+  document.addEventListener("keydown", (event) => {
+    if (event.key !== "Enter" || !event.target.matches(".ag-cell")) return;
+    const row = event.target.closest(".ag-row").getAttribute("row-index");
+    const links = document.querySelectorAll(`.ag-row[row-index="${row}"] a`);
+    links[event.shiftKey ? links.length - 1 : 0]?.click();
+  });
+
+  document.addEventListener("submit", (event) => {
+    const form = event.target;
+    if (!form.dataset.action) return;
+    event.preventDefault();
+    setProps("submitted", { data: { ...Object.fromEntries(new FormData(form)), ...form.dataset, at: Date.now() } });
+  });
+
+  new MutationObserver(() => {
+    const heading = document.querySelector("h1");
+    const title = heading ? `${heading.textContent} · shaderdelta` : "shaderdelta";
+    if (document.title !== title) document.title = title;
+    if (followed && document.activeElement === document.body) {
+      const links = [...document.querySelectorAll("main a")];
+      const again = links.find((link) => link.pathname + link.search === followed);
+      if (again) followed = null;
+      again?.focus({ preventScroll: true });
     }
-    window.history.replaceState({}, "", url);
-  },
+    for (const list of document.querySelectorAll(".pass-list:not([data-scrolled])")) {
+      const chosen = list.querySelector(".chosen");
+      if (!chosen) continue;
+      list.dataset.scrolled = "";
+      list.scrollTop = chosen.offsetTop - list.clientHeight / 2;
+    }
+  }).observe(document.body, { childList: true, subtree: true });
 
-  async reloadRows(gridId) {
-    const grid = await window.dash_ag_grid.getApiAsync(gridId);
-    // The grid has been told its last row, and would not look past it.
-    grid.setRowCount(Math.max(1, grid.getDisplayedRowCount()), false);
-    grid.refreshInfiniteCache();
-  },
-};
+  window.shaderdelta = {
+    ...window.shaderdelta,
+    open,
+
+    // A new request would take the place of a slow one, which would then never end.
+    tick: (count) =>
+      document.hidden || document.querySelector(".section[data-dash-is-loading=true]")
+        ? window.dash_clientside.no_update
+        : count,
+
+    openPoint() {
+      const [click] = window.dash_clientside.callback_context.triggered;
+      const href = click?.value?.points?.find((point) => point.customdata)?.customdata;
+      if (href) open(href);
+    },
+
+    // Replaces the URL, so that Back leaves the page instead of undoing each letter typed into the filter.
+    keepGridInUrl(request, pagination) {
+      if (!request || location.pathname !== "/compare") return;
+      const sort = request.sortModel[0];
+      const values = {
+        sort: sort && (sort.sort === "desc" ? "-" : "") + sort.colId,
+        filter: request.filterModel.program?.filter,
+        page: pagination?.currentPage > 0 && pagination.currentPage + 1,
+      };
+      const url = new URL(location);
+      for (const [key, value] of Object.entries(values)) {
+        if (value) url.searchParams.set(key, value);
+        else url.searchParams.delete(key);
+      }
+      history.replaceState({}, "", url);
+    },
+
+    reloadRows(gridId) {
+      if (!document.querySelector(`#${gridId} .ag-row`)) return;
+      const grid = window.dash_ag_grid.getApi(gridId);
+      // The grid has been told its last row, and would not look past it.
+      grid.setRowCount(Math.max(1, grid.getDisplayedRowCount()), false);
+      grid.refreshInfiniteCache();
+    },
+  };
+}

@@ -1,27 +1,89 @@
-"""The affected programs of a comparison, in a grid that the server sorts, filters and pages."""
+"""The affected programs of a comparison, in a grid that the server sorts, filters, groups and pages.
+
+URL: sort=-by_cycles&filter=water&page=2, with `app=FOLDER`, `like=SHADER` for its look-alikes, or `grouped=no`.
+"""
 
 from typing import Any
 
 import dash_ag_grid as dag
 import polars as pl
+from dash import Dash, Input, Output, State, html
 from dash.development.base_component import Component
+from dash.exceptions import PreventUpdate
 
-from ...reports.comparison import Comparison
-from ...reports.measurements import describe
+from ...reports.measurements import app_of, describe
+from ...tracker.lookalikes import lookalike_groups
+from ...tracker.project import Tracker
 from .. import urls
-from ..parts import HELPED, HURT, number, percentage, tone
+from ..parts import card, change_text, number, tabs, tone_of
+from ..sections import Content, NotFoundError, shared, version_of
+from ..sides import Sides
 
-GRID = "programs"
-_ROWS_PER_PAGE = 25
-_MOST_ROWS_PER_REQUEST = 500
+SECTION, GRID = "affected", "programs"
+_ROWS_PER_PAGE = 20
+_MOST_ROWS_PER_REQUEST = 100
 _PROGRAM = "program"
 # Keeps a metric's column apart from the program's, whatever the metric is called.
 _METRIC_PREFIX = "by_"
+_FILTERS = {"metric": "in which {} changed", "app": "of the app {}", "like": "that look like {}"}
+_GRID_KEYS = ("sort", "filter", "page")
 
 
-def grid(comparison: Comparison, query: urls.Query) -> Component:
+def draw(tracker: Tracker, query: urls.Query) -> Content:
+    sides = Sides.find(tracker, query)
+    if sides.unmeasured or not sides.changed_metrics:
+        return None
+    view = {key: value for key, value in query.items() if key not in _GRID_KEYS}
+    filters = _filters(sides, query)
+    about: list[Any] = ["Choose one to see its code and passes."]
+    if filters:
+        words = ", ".join(_FILTERS[key].format(value) for key, value in filters.items())
+        about = [f"Only those {words}. ", html.A("Show all", href=sides.link(grouped=query.get("grouped")))]
+    modes = {"Grouped": None, "All": "no"}
+    links = {
+        name: urls.link(urls.COMPARISON, **view | {"grouped": value, "like": None}) for name, value in modes.items()
+    }
+    grouping = tabs(links, "Grouped" if _is_grouped(query) else "All", "Look-alikes") if sides.after.corpus else None
+    listing = card("Affected programs", _grid(sides, query), about=about, tools=grouping)
+    # As results arrive, the grid stays and only its rows are fetched again.
+    return html.Div(listing, key=repr((view, sides.changed_metrics)))
+
+
+def register(app: Dash, tracker: Tracker) -> None:
+    @app.callback(Output(GRID, "getRowsResponse"), Input(GRID, "getRowsRequest"), State("url", "search"))
+    def send_rows(request: dict[str, Any] | None, search: str) -> dict[str, Any]:
+        if not request:
+            raise PreventUpdate
+        query = urls.Query(search)
+        try:
+            return rows(Sides.find(tracker, query), query, request)
+        except NotFoundError:
+            raise PreventUpdate from None
+
+    for function, inputs in (
+        (f"() => window.shaderdelta.reloadRows('{GRID}')", [Input(version_of("verdict"), "data")]),
+        ("window.shaderdelta.keepGridInUrl", [Input(GRID, "getRowsRequest"), Input(GRID, "paginationInfo")]),
+    ):
+        app.clientside_callback(function, *inputs, prevent_initial_call=True)  # type: ignore[no-untyped-call]
+
+
+def _filters(sides: Sides, query: urls.Query) -> dict[str, str]:
+    return {
+        key: query[key] for key in _FILTERS if key in query and (key != "metric" or query[key] in sides.changed_metrics)
+    }
+
+
+def _is_grouped(query: urls.Query) -> bool:
+    return query.get("grouped") != "no" and "like" not in query
+
+
+def _metrics(sides: Sides, query: urls.Query) -> list[str]:
+    return sorted(sides.changed_metrics, key=lambda metric: metric != query.get("metric"))
+
+
+def _grid(sides: Sides, query: urls.Query) -> Component:
     """Starts in the state that the URL gives. assets/navigation.js writes later changes back to it."""
-    state: dict[str, Any] = {"pagination": {"page": (query.number("page") or 1) - 1}}
+    state: dict[str, Any] = {"pagination": {"page": query.page - 1}}
     if sort := query.get("sort"):
         column = {"colId": sort.removeprefix("-"), "sort": "desc" if sort.startswith("-") else "asc"}
         state["sort"] = {"sortModel": [column]}
@@ -32,8 +94,8 @@ def grid(comparison: Comparison, query: urls.Query) -> Component:
         "pagination": True,
         "paginationPageSize": _ROWS_PER_PAGE,
         "paginationPageSizeSelector": False,
-        "cacheBlockSize": 4 * _ROWS_PER_PAGE,
-        "infiniteInitialRowCount": max(1, comparison.affected.height),
+        "cacheBlockSize": _MOST_ROWS_PER_REQUEST,
+        "infiniteInitialRowCount": min(sides.comparison.affected.height, query.page * _ROWS_PER_PAGE),
         "maxConcurrentDatasourceRequests": 1,  # The wrapper remembers only one request that is in flight.
         "domLayout": "autoHeight",
         "rowHeight": 28,
@@ -43,81 +105,85 @@ def grid(comparison: Comparison, query: urls.Query) -> Component:
         "suppressFieldDotNotation": True,
         "suppressMovableColumns": True,
     }
+    columns = [_PROGRAM_COLUMN, *(_column(sides, metric) for metric in _metrics(sides, query))]
     component: Component = dag.AgGrid(
-        id=GRID,
-        rowModelType="infinite",
-        columnDefs=columns(comparison, query.get("metric")),
-        dashGridOptions=options,
-        style={"height": None},
+        id=GRID, rowModelType="infinite", columnDefs=columns, dashGridOptions=options, style={"height": None}
     )
     return component
 
 
-def columns(comparison: Comparison, first: str | None) -> list[dict[str, Any]]:
-    program = {
-        "field": _PROGRAM,
-        "headerName": "Program",
-        "pinned": "left",
-        "width": 440,
-        "tooltipField": _PROGRAM,
-        "filter": "agTextColumnFilter",
-        "floatingFilter": True,
-        "floatingFilterComponentParams": {"filterPlaceholder": "Filter by name"},
-        "suppressFloatingFilterButton": True,
-        "suppressHeaderFilterButton": True,
-        "filterParams": {"filterOptions": ["contains"], "maxNumConditions": 1, "debounceMs": 250},
+_PROGRAM_COLUMN = {
+    "field": _PROGRAM,
+    "headerName": "Program",
+    "pinned": "left",
+    "width": 400,
+    "cellRenderer": "ProgramLink",
+    "filter": "agTextColumnFilter",
+    "floatingFilter": True,
+    "floatingFilterComponentParams": {"filterPlaceholder": "Filter by name"},
+    "suppressFloatingFilterButton": True,
+    "suppressHeaderFilterButton": True,
+    "filterParams": {"filterOptions": ["contains"], "maxNumConditions": 1, "debounceMs": 250},
+}
+
+
+def _column(sides: Sides, metric: str) -> dict[str, Any]:
+    changed = sides.comparison.metrics[metric].rows
+    largest = changed.select(pl.max_horizontal(pl.col("before", "after").abs()).max()).item()
+    return {
+        "field": _METRIC_PREFIX + metric,
+        "headerName": metric,
+        "headerClass": "ag-right-aligned-header",
+        # Two of the longest values, with the arrow, the percentage and the mark around them.
+        "minWidth": 140 + 16 * len(number(largest)),
+        "flex": 1,
+        "sortingOrder": ["desc", "asc", None],
+        "valueFormatter": {"function": "params.value ? params.value.text : ''"},
+        "cellClass": "change",
+        "cellClassRules": {kind: f"params.value && params.value.tone === '{kind}'" for kind in ("helped", "hurt")},
     }
-    metrics = [
-        {
-            "field": _METRIC_PREFIX + metric,
-            "headerName": metric,
-            "headerClass": "ag-right-aligned-header",
-            "minWidth": _width(comparison, metric),
-            "flex": 1,
-            "sortingOrder": ["desc", "asc", None],
-            "valueFormatter": {"function": "params.value ? params.value.text : ''"},
-            "cellClass": "change",
-            "cellClassRules": {kind: f"params.value && params.value.tone === '{kind}'" for kind in ("helped", "hurt")},
-        }
-        for metric in sorted(_changed_metrics(comparison), key=lambda metric: metric != first)
-    ]
-    return [program, *metrics]
 
 
-def rows(comparison: Comparison, metric: str | None, request: dict[str, Any]) -> dict[str, Any]:
-    """Answers one of the grid's requests. With a metric, only the programs in which that one changed."""
-    changed = _changed_metrics(comparison)
-    programs = comparison.affected.with_columns(describe(comparison.affected).alias(_PROGRAM))
-    if metric in comparison.metrics:
-        programs = programs.filter(pl.col(f"{metric}_before") != pl.col(f"{metric}_after"))
+@shared(2)
+def _affected(sides: Sides) -> pl.DataFrame:
+    """With each program's name, and in `like` the first shader of its group of look-alikes."""
+    affected, groups = sides.comparison.affected, lookalike_groups(sides.tracker, sides.after)
+    like = pl.Series("like", [groups.get(shader, shader) for shader in affected["shader"]], pl.String)
+    return affected.with_columns(describe(affected).alias(_PROGRAM), like)
+
+
+def rows(sides: Sides, query: urls.Query, request: dict[str, Any]) -> dict[str, Any]:
+    """Answers one of the grid's requests."""
+    if not (metrics := _metrics(sides, query)):
+        return {"rowData": [], "rowCount": 0}
+    programs, filters = _affected(sides), _filters(sides, query)
+    if "metric" in filters:
+        programs = programs.filter(_relative(filters["metric"]) != 0)
+    if "app" in filters:
+        programs = programs.filter(app_of(pl.col("shader")) == filters["app"])
+    if "like" in filters:
+        programs = programs.filter(like=filters["like"])
     if text := (request.get("filterModel") or {}).get(_PROGRAM, {}).get("filter"):
         programs = programs.filter(pl.col(_PROGRAM).str.to_lowercase().str.contains(text.lower(), literal=True))
 
-    keys = {_PROGRAM: pl.col(_PROGRAM)} | {_METRIC_PREFIX + name: _relative(name) for name in changed}
-    asked = next((sort for sort in request.get("sortModel") or () if sort["colId"] in keys), None)
-    if asked:
+    keys = {_PROGRAM: pl.col(_PROGRAM)} | {_METRIC_PREFIX + name: _relative(name) for name in metrics}
+    if asked := next((sort for sort in request.get("sortModel") or () if sort["colId"] in keys), None):
         programs = programs.sort(keys[asked["colId"]], descending=asked["sort"] == "desc", maintain_order=True)
-    elif changed:
-        largest = _relative(metric if metric in changed else changed[0]).abs()
-        programs = programs.sort(largest, descending=True, maintain_order=True)
+    else:
+        programs = programs.sort(_relative(metrics[0]).abs(), descending=True, maintain_order=True)
+    programs = _grouped(programs, metrics) if _is_grouped(query) else programs.with_columns(alike=0)
 
     start = max(0, request["startRow"])
     block = programs.slice(start, max(0, min(request["endRow"] - start, _MOST_ROWS_PER_REQUEST)))
-    data = [
-        {_PROGRAM: row[_PROGRAM]} | {_METRIC_PREFIX + name: _cell(comparison, name, row) for name in changed}
-        for row in block.iter_rows(named=True)
-    ]
+    data = [_row(sides, metrics, filters, program) for program in block.iter_rows(named=True)]
     return {"rowData": data, "rowCount": programs.height}
 
 
-def _changed_metrics(comparison: Comparison) -> list[str]:
-    return [name for name, change in comparison.metrics.items() if change.affected]
-
-
-def _width(comparison: Comparison, metric: str) -> int:
-    """The pixels that two of the metric's longest values need, with the arrow, percentage and mark around them."""
-    largest = comparison.metrics[metric].rows.select(pl.max_horizontal(pl.col("before", "after").abs()).max()).item()
-    return 150 + 16 * len(number(largest))
+def _grouped(programs: pl.DataFrame, metrics: list[str]) -> pl.DataFrame:
+    """Keeps the first of each group. They move the same way in every metric, so none that is HURT hides behind it."""
+    directions = (_relative(name).sign().cast(pl.Int8).alias(_METRIC_PREFIX + name) for name in metrics)
+    group = pl.struct("like", "entry", "stage", "variant", *directions)
+    return programs.with_columns(alike=pl.len().over(group) - 1).filter(group.is_first_distinct())
 
 
 def _relative(metric: str) -> pl.Expr:
@@ -126,13 +192,13 @@ def _relative(metric: str) -> pl.Expr:
     return ((after - before) / before.abs()).fill_nan(0).fill_null(0)
 
 
-def _cell(comparison: Comparison, metric: str, row: dict[str, Any]) -> dict[str, str]:
-    before, after = row[f"{metric}_before"], row[f"{metric}_after"]
-    if before is None or after is None:
-        return {"text": "", "tone": "quiet"}
-    if before == after:
-        return {"text": number(after), "tone": "quiet"}
-    kind = tone(before - after if comparison.table[metric].higher_is_better else after - before)
-    relative = percentage((after - before) / abs(before) if before else None)
-    mark = HURT if kind == "hurt" else HELPED
-    return {"text": f"{number(before)} → {number(after)} ({relative}) {mark}", "tone": kind}
+def _row(sides: Sides, metrics: list[str], filters: dict[str, str], program: dict[str, Any]) -> dict[str, Any]:
+    cells = {_PROGRAM: program[_PROGRAM], "href": urls.program(sides.before.id, sides.after.id, program)}
+    if program["alike"]:
+        cells |= {"alike": program["alike"], "alikeHref": sides.link(**filters | {"like": program["like"]})}
+    for name in metrics:
+        metric, before, after = sides.comparison.table[name], program[f"{name}_before"], program[f"{name}_after"]
+        if before is not None and after is not None:
+            text = number(after) if before == after else change_text(metric, before, after)
+            cells[_METRIC_PREFIX + name] = {"text": text, "tone": tone_of(metric, after - before)}
+    return cells

@@ -1,76 +1,155 @@
-"""The chart of one metric's total along a line of history."""
+"""The overview's chart: one metric's total along a line of history, above what each commit helped and HURT."""
 
-from collections.abc import Sequence
-from html import escape
-from textwrap import shorten
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+from dash import html
+from dash.development.base_component import Component
+
+from ...reports.experiments.outcomes import HEADLINE_METRICS
+from ...reports.metrics import MetricTable
 from ...tracker.history import Step, trend
 from ...tracker.runs import short_sha
-from .. import urls
-from ..parts import number, percentage, tone
+from .. import charts, urls
+from ..parts import ROWS_PER_PAGE, choice, footnote, marked, metric_label, number, percentage, relative, tone, tone_of
 
-# Plotly draws with these itself, so it cannot take them from the style sheet.
-_MARKERS = {
-    "helped": ("#12805c", "circle", 9),
-    "hurt": ("#c92a3c", "diamond", 10),
-    "quiet": ("#98a1b3", "circle", 6),
-    "lost": ("#c92a3c", "x", 11),
-}
-_LINE, _GRID, _TEXT = "#4c63d2", "#eceef3", "#667085"
 _MOST_TICKS = 12
+_MOST_POINTS = 1020  # A whole number of the list's pages.
+_MOST_TILES = 8
 
 
-def step_link(step: Step) -> str:
-    return urls.link(urls.COMPARISON, before=step.before and step.before.id, after=step.run.id)
+def trend_card(
+    table: MetricTable,
+    steps: Sequence[Step],
+    metrics: Sequence[str],
+    chosen: str,
+    regressions: Mapping[int, str],
+    query: urls.Query,
+) -> Component:
+    """`regressions` has the state of each commit that has one, by the commit's id."""
+    trends = {metric: trend(steps, metric) for metric in metrics}
+    changed = {
+        name
+        for step in steps
+        if step.summary
+        for name, change in step.summary.metrics.items()
+        if change.helped or change.hurt
+    }
+    notable = [name for name in metrics if name in changed or name in HEADLINE_METRICS] or list(metrics)
+    tiled = list(dict.fromkeys([*notable[:_MOST_TILES], chosen]))
+    tiles = [
+        choice(_tile(table, name, trends[name]), query.link(urls.OVERVIEW, metric=name), name == chosen)
+        for name in tiled
+    ]
+    direction = "Higher" if table[chosen].higher_is_better else "Lower"
+    caption = (
+        f"Total {metric_label(chosen)}, and under it the programs that each commit HURT (up) and helped (down). "
+        f"{direction} is better. Added, edited, removed or LOST shaders do not move the line. Rings mark regressions."
+    )
+    # A very long history is charted in stretches, which follow the page of the list.
+    newer = min((query.page - 1) * ROWS_PER_PAGE, len(steps) - 1) // _MOST_POINTS * _MOST_POINTS
+    stretch = slice(max(0, len(steps) - newer - _MOST_POINTS), len(steps) - newer)
+    parts = [
+        html.Nav(tiles, className="tiles"),
+        html.P(caption, className="caption"),
+        _chart(steps[stretch], trends[chosen][stretch], chosen, regressions),
+    ]
+    rest = [name for name in metrics if name not in tiled]
+    others: list[Any] = []
+    for words, names in (("Also changed:", changed), ("Never changed:", set(rest) - changed)):
+        if links := [html.A(name, href=query.link(urls.OVERVIEW, metric=name)) for name in rest if name in names]:
+            others.append(html.Span([words, *links], className="links"))
+    return html.Section([*parts, footnote(others) if others else None], className="card")
 
 
-def trend_figure(steps: Sequence[Step], metric: str) -> dict[str, Any]:
-    totals = trend(steps, metric)
-    colours, symbols, sizes = zip(*(_MARKERS[_kind(step, metric)] for step in steps), strict=True)
-    ticks = range(len(steps) - 1, -1, -max(1, -(-len(steps) // _MOST_TICKS)))
+def _tile(table: MetricTable, metric: str, line: Sequence[float | None]) -> list[Any]:
+    totals = [total for total in line if total is not None]
+    kind = tone_of(table[metric], totals[-1] - totals[0])
+    change = marked(percentage(relative(totals[0], totals[-1])), kind)
+    return [
+        html.Span(metric),
+        html.B(number(totals[-1])),
+        html.Span(change, className=kind, title="Since the first commit"),
+    ]
+
+
+def _chart(
+    steps: Sequence[Step], totals: Sequence[float | None], metric: str, regressions: Mapping[int, str]
+) -> Component:
+    links = [urls.comparison(step.before, step.run) for step in steps]
+    changes = [step.summary.metrics.get(metric) if step.summary else None for step in steps]
+    kinds = [tone(change.worsening if change else 0) for change in changes]
+    lost = [bool(step.summary and step.summary.lost) for step in steps]
+    size = 9 if len(steps) <= 100 else 5
     line = {
         "type": "scatter",
         "mode": "lines+markers",
-        "x": list(range(len(steps))),
         "y": totals,
         "connectgaps": True,
-        "line": {"color": _LINE, "width": 1.5},
-        "marker": {"color": colours, "symbol": symbols, "size": sizes, "opacity": 1, "line": {"width": 0}},
-        "text": [_hover(step, metric) for step in steps],
-        "hoverinfo": "text",
-        "customdata": [step_link(step) for step in steps],
-    }
-    layout = {
-        "margin": {"l": 16, "r": 16, "t": 10, "b": 28},
-        "font": {"family": "system-ui, sans-serif", "size": 11, "color": _TEXT},
-        "xaxis": {
-            "type": "linear",
-            "tickvals": list(ticks),
-            "ticktext": [steps[index].run.commit.sha[:7] for index in ticks],
-            "range": [-0.4, len(steps) - 0.6],
-            "showgrid": False,
-            "zeroline": False,
-            "fixedrange": True,
+        "line": {"color": charts.LINES[0][0], "width": 1.5},
+        "marker": {
+            "color": [charts.COLOURS["hurt" if is_lost else kind] for kind, is_lost in zip(kinds, lost, strict=True)],
+            "symbol": ["x" if is_lost else charts.SYMBOLS[kind] for kind, is_lost in zip(kinds, lost, strict=True)],
+            "size": [size - 3 * (kind == "quiet" and not is_lost) for kind, is_lost in zip(kinds, lost, strict=True)],
+            "opacity": 1,
+            "line": {"width": 0},
         },
-        "yaxis": {"gridcolor": _GRID, "zeroline": False, "fixedrange": True, "automargin": True, "tickformat": ",~f"},
-        "hovermode": "x",
-        "hoverlabel": {"bgcolor": "white", "bordercolor": _GRID, "font": {"color": "#1d2433"}, "align": "left"},
+        "text": [_hover(step, metric, regressions.get(step.run.commit_id)) for step in steps],
+        "hoverinfo": "text",
+        "customdata": links,
     }
-    return {"data": [line], "layout": layout}
+    ringed = [index for index, step in enumerate(steps) if step.run.commit_id in regressions]
+    rings = {
+        "type": "scatter",
+        "mode": "markers",
+        "x": ringed,
+        "y": [totals[index] for index in ringed],
+        "marker": {
+            "symbol": "circle-open",
+            "size": size + 10,
+            "line": {"width": 2},
+            "color": [
+                charts.COLOURS["hurt" if regressions[steps[i].run.commit_id] == "open" else "quiet"] for i in ringed
+            ],
+        },
+        "hoverinfo": "skip",
+    }
+    bars = [
+        {
+            "type": "bar",
+            "y": [sign * getattr(change, kind) if change else 0 for change in changes],
+            "yaxis": "y2",
+            "width": min(0.7, len(steps) / 50),
+            "marker": charts.bar_marker(kind),
+            "hoverinfo": "none",
+            "customdata": links,
+        }
+        for kind, sign in (("hurt", 1), ("helped", -1))
+    ]
+    most = max([1, *(max(change.helped, change.hurt) for change in changes if change)])
+    ticks = list(range(len(steps) - 1, -1, -max(1, -(-len(steps) // _MOST_TICKS))))
+    names = [steps[index].run.commit.sha[:7] for index in ticks]
+    span = [-0.5, len(steps) - 0.5]
+    counts: dict[str, Any] = {
+        "tickvals": [-most, most],
+        "ticktext": [f"{most:,} helped", f"{most:,} HURT"],
+        "range": [-most, most],
+    }
+    return charts.chart(
+        "trend",
+        [line, rings, *bars],
+        250,
+        xaxis=charts.axis(type="linear", anchor="y2", tickvals=ticks, ticktext=names, range=span, showgrid=False),
+        yaxis=charts.axis(domain=[0.36, 1], tickformat=",~f"),
+        yaxis2=charts.axis(domain=[0.02, 0.28], zeroline=True, showgrid=False, **counts),
+        barmode="relative",
+        hovermode="x",
+        hoversubplots="axis",
+    )
 
 
-def _kind(step: Step, metric: str) -> str:
-    if step.summary and step.summary.lost:
-        return "lost"
-    change = step.summary.metrics.get(metric) if step.summary else None
-    return tone(change.worsening if change else 0)
-
-
-def _hover(step: Step, metric: str) -> str:
-    # Plotly reads a subset of HTML in its labels.
-    subject = escape(shorten(step.run.commit.subject, 90, placeholder="…"), quote=False)
-    lines = [f"<b>{subject}</b>", short_sha(step.run.commit.sha)]
+def _hover(step: Step, metric: str, regression: str | None) -> str:
+    lines = [f"<b>{charts.label(step.run.commit.subject)}</b>", short_sha(step.run.commit.sha)]
     if step.summary and step.before:
         if change := step.summary.metrics.get(metric):
             lines.append(f"{number(change.before)} → {number(change.after)} ({percentage(change.relative)})")
@@ -79,4 +158,4 @@ def _hover(step: Step, metric: str) -> str:
             lines.append(f"{step.summary.lost} LOST, {step.summary.gained} GAINED")
     elif step.summary and metric in step.summary.totals:
         lines.append(number(step.summary.totals[metric]))
-    return "<br>".join(lines)
+    return "<br>".join([*lines, f"Regression, {regression}"] if regression else lines)

@@ -1,0 +1,56 @@
+"""What the Plotly charts share. Their colours suit both themes, and the style sheet colours text and grid lines."""
+
+from collections.abc import Sequence
+from html import escape
+from typing import Any
+
+from dash import ALL, Dash, Input, dcc
+from dash.development.base_component import Component
+
+COLOURS = {"helped": "#22a06b", "hurt": "#e5484d", "quiet": "#8b94a7"}
+SYMBOLS = {"helped": "circle", "hurt": "diamond", "quiet": "circle"}
+# For lines that are neither good nor bad: a colour, a dash and a symbol.
+LINES = (("#6579e8", "solid", "circle"), ("#d6891a", "dash", "square"), ("#a45fd0", "dot", "triangle-up"))
+
+_CLEAR = "rgba(0,0,0,0)"
+
+Trace = dict[str, Any]
+
+
+def chart(name: str, traces: Sequence[Trace], height: int, **layout: Any) -> Component:
+    """A click on a point opens the address in its `customdata`."""
+    common = {
+        "margin": {"l": 14, "r": 16, "t": 8, "b": 8},
+        "font": {"family": "system-ui, sans-serif", "size": 11},
+        "paper_bgcolor": _CLEAR,
+        "plot_bgcolor": _CLEAR,
+        "showlegend": False,
+        "legend": {"orientation": "h", "x": 1, "xanchor": "right", "y": 1, "yanchor": "bottom"},
+        "hovermode": "closest",
+        "hoverlabel": {"bgcolor": "#1d2433", "bordercolor": "#667085", "font": {"color": "#fff"}, "align": "left"},
+    }
+    figure = {"data": list(traces), "layout": common | layout}
+    config: Any = {"displayModeBar": False}
+    return dcc.Graph(id={"chart": name}, figure=figure, config=config, style={"height": height}, responsive=True)
+
+
+def axis(title: str | None = None, **more: Any) -> dict[str, Any]:
+    heading = {"text": label(title or ""), "font": {"size": 11}, "standoff": 6}
+    return {"title": heading, "fixedrange": True, "automargin": True, "zeroline": False} | more
+
+
+def bar_marker(kind: str) -> dict[str, Any]:
+    """HURT bars are hatched, so that they differ by more than colour."""
+    hatching = {"shape": "/" if kind == "hurt" else "", "fillmode": "overlay", "size": 5, "fgcolor": "#fff"}
+    return {"color": COLOURS[kind], "pattern": hatching | {"fgopacity": 0.45}}
+
+
+def label(text: str) -> str:
+    """Plotly reads a subset of HTML in its labels."""
+    return escape(text if len(text) <= 90 else f"{text[:55]}…{text[-34:]}", quote=False)
+
+
+def register(app: Dash) -> None:
+    app.clientside_callback(  # type: ignore[no-untyped-call]
+        "window.shaderdelta.openPoint", Input({"chart": ALL}, "clickData"), prevent_initial_call=True
+    )

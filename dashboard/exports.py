@@ -1,0 +1,89 @@
+"""Comparisons, experiments and reviews as text, which the pages copy to the clipboard or offer as downloads."""
+
+from collections.abc import Callable, Sequence
+
+import flask
+import polars as pl
+
+from ..reports.comparison import Comparison
+from ..reports.experiments.render import render_lines
+from ..reports.measurements import KEY
+from ..reports.render import render
+from ..reports.reviews.commit_message import commit_message
+from ..reports.reviews.markdown import summary
+from ..support.errors import UnreachableError, UserError
+from ..tracker.project import Tracker
+from ..tracker.runs import side_name
+from . import urls
+from .pages.experiment import Standing
+from .pages.reviews import chosen_answers, finished_report
+from .sides import Sides
+
+_TYPES = {"txt": "text/plain", "md": "text/markdown", "csv": "text/csv", "json": "application/json"}
+
+
+def _comparisons(tracker: Tracker, query: urls.Query) -> list[Comparison]:
+    sides = Sides.find(tracker, query)
+    if sides.unmeasured:
+        raise UserError(f"{side_name(sides.unmeasured[0])} was not measured.")
+    return [each.comparison for each in sides.on_each_target().values() if not each.unmeasured]
+
+
+def changes_as_csv(comparisons: Sequence[Comparison]) -> str:
+    """A row for each program that is LOST, GAINED or affected."""
+    frames = [
+        programs.select(*KEY, pl.lit(outcome).alias("outcome"), pl.exclude(*KEY, "label"))
+        for comparison in comparisons
+        for outcome, programs in (
+            ("LOST", comparison.lost),
+            ("GAINED", comparison.gained),
+            ("affected", comparison.affected),
+        )
+    ]
+    # A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first.
+    as_text = pl.col(pl.String).str.replace(r"^(\s*[=+@-]|[\t\r])", "'${1}")
+    return pl.concat(frames, how="diagonal_relaxed").with_columns(as_text).write_csv()
+
+
+def _experiment(tracker: Tracker, query: urls.Query, style: str) -> str:
+    standing = Standing.find(tracker, query)
+    if not standing.is_done:
+        raise UserError("The experiment is not finished.")
+    lines = render_lines(standing.experiment.name, side_name(standing.runs[0]), standing.analysis, style)
+    return "".join(f"{line}\n" for line in lines)
+
+
+def _review_message(tracker: Tracker, query: urls.Query) -> str:
+    answers = chosen_answers(finished_report(tracker, query), query)
+    return answers.commit_message if answers else ""
+
+
+_EXPORTS: dict[str, Callable[[Tracker, urls.Query], str]] = {
+    "comparison.txt": lambda tracker, query: commit_message(_comparisons(tracker, query), tracker.settings.toolchain),
+    "comparison.md": lambda tracker, query: render(_comparisons(tracker, query), "markdown"),
+    "comparison.json": lambda tracker, query: render(_comparisons(tracker, query), "json"),
+    "comparison.csv": lambda tracker, query: changes_as_csv(_comparisons(tracker, query)),
+    "experiment.md": lambda tracker, query: _experiment(tracker, query, "markdown"),
+    "experiment.json": lambda tracker, query: _experiment(tracker, query, "json"),
+    "review.md": lambda tracker, query: summary(finished_report(tracker, query)),
+    "review.txt": _review_message,
+}
+
+
+def blueprint(tracker: Tracker) -> flask.Blueprint:
+    exports = flask.Blueprint("exports", __name__)
+
+    @exports.get(f"{urls.EXPORT}/<name>")
+    def export(name: str) -> flask.Response:
+        try:
+            if name not in _EXPORTS:
+                raise UserError("There is no such export.")
+            text = _EXPORTS[name](tracker, urls.Query(flask.request.query_string.decode(errors="replace")))
+        except UserError as error:
+            return flask.Response(
+                str(error), 503 if isinstance(error, UnreachableError) else 404, mimetype="text/plain"
+            )
+        headers = {"Content-Disposition": f'attachment; filename="{name}"'}
+        return flask.Response(text, mimetype=_TYPES[name.rpartition(".")[2]], headers=headers)
+
+    return exports

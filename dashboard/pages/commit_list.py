@@ -1,0 +1,108 @@
+"""The overview's list of commits, with diverging bars for the programs that each helped and HURT."""
+
+from collections.abc import Mapping, Sequence
+
+from dash import html
+from dash.development.base_component import Component
+
+from ...reports.wording import count_of
+from ...tracker.comparisons import MetricSummary
+from ...tracker.history import Step
+from .. import urls
+from ..parts import (
+    HELPED,
+    HURT,
+    ROWS_PER_PAGE,
+    Cell,
+    badge,
+    card,
+    commit_cell,
+    log,
+    number,
+    pager,
+    percentage,
+    row,
+    table,
+)
+
+_MOST_COLUMNS = 4
+
+
+def commit_list(
+    steps: Sequence[Step], metrics: Sequence[str], chosen: str | None, regressions: Mapping[int, str], query: urls.Query
+) -> Component:
+    start = min((query.page - 1) * ROWS_PER_PAGE, (len(steps) - 1) // ROWS_PER_PAGE * ROWS_PER_PAGE)
+    shown = steps[::-1][start : start + ROWS_PER_PAGE]
+    changed = {name for step in shown for name in _changes(step)}
+    columns = [name for name in metrics if name in changed][:_MOST_COLUMNS]
+    if chosen in changed and chosen not in columns:
+        columns[-1] = chosen
+    counts = (max(change.helped, change.hurt) for step in shown for change in _changes(step).values())
+    most = max(counts, default=1)
+    rows = [_row(step, columns, most, regressions.get(step.run.commit_id)) for step in shown]
+    legend = [html.Span(f"{HELPED} helped", className="helped"), " and ", html.Span(f"{HURT} HURT", className="hurt")]
+    return card(
+        count_of(len(steps), "commit"),
+        table(["Commit", *(columns or [""]), "Other metrics" if columns else ""], rows, "commits"),
+        pager(urls.OVERVIEW, query, start + ROWS_PER_PAGE < len(steps)),
+        about=["programs ", *legend, " against the commit before"],
+    )
+
+
+def _changes(step: Step) -> dict[str, MetricSummary]:
+    metrics = step.summary.metrics if step.summary and step.before else {}
+    return {name: change for name, change in metrics.items() if change.helped or change.hurt}
+
+
+def _row(step: Step, columns: Sequence[str], most: int, regression: str | None) -> Component:
+    cells: list[Cell] = [
+        commit_cell(step.run.commit, urls.comparison(step.before, step.run), *_badges(step, regression))
+    ]
+    if changes := _changes(step):
+        cells += [_bars(changes.get(name), most) for name in columns]
+        others = [name for name in changes if name not in columns]
+        worse = sum(changes[name].worsening > 0 for name in others)
+        text = f"{len(others)} changed" + (f", {worse} worse" if worse else "") if others else "·"
+        cells.append(html.Td(text, title=", ".join(others), className="quiet"))
+    else:
+        remark = log(step.run.error) if step.run.error else _remark(step)
+        cells.append(html.Td(remark, colSpan=max(1, len(columns)) + 1, className="remark"))
+    return row(cells, "pending" if step.progress else "")
+
+
+def _bars(change: MetricSummary | None, most: int) -> Component:
+    if change is None:
+        return html.Td("·", className="bars quiet")
+    halves = [
+        html.Span(f"{mark} {count:,}" if count else "", className=kind, style={"--share": round(count / most, 3)})
+        for mark, count, kind in ((HELPED, change.helped, "helped"), (HURT, change.hurt, "hurt"))
+    ]
+    totals = f"{number(change.before)} → {number(change.after)} ({percentage(change.relative)})"
+    return html.Td(halves, title=totals, className="bars")
+
+
+def _badges(step: Step, regression: str | None) -> list[Component]:
+    if step.run.error:
+        return [badge(step.run.state, "hurt")]
+    badges = [badge(f"regression, {regression}", "hurt" if regression == "open" else "quiet")] if regression else []
+    if not (summary := step.summary) or not step.before:
+        return badges
+    counts = (
+        (summary.miscompiled, "miscompiled", "hurt"),
+        (summary.lost, "LOST", "hurt"),
+        (summary.gained, "GAINED", "helped"),
+        (summary.set_aside, "not compared", "quiet"),
+    )
+    return [*(badge(f"{count:,} {words}", kind) for count, words, kind in counts if count), *badges]
+
+
+def _remark(step: Step) -> str:
+    """Says why a row has no counts, so that "nothing ran" never looks like "nothing changed"."""
+    if step.progress:
+        return f"Measuring: {step.progress.shaders_done:,} of {step.progress.shaders:,} shaders"
+    if step.summary is None:
+        return "Measuring"
+    if step.before:
+        return step.summary.verdict
+    not_compiled = f", and {step.summary.not_compiled:,} did not" if step.summary.not_compiled else ""
+    return f"Baseline: {count_of(step.summary.compiled, 'program')} compiled{not_compiled}."

@@ -1,0 +1,238 @@
+"""One experiment: the recommendation, curves against the knob or a grid's heat map, and every candidate.
+
+URL: /experiment?name=folds&objective=registers&target=gen9
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from itertools import cycle
+from typing import Any, Self
+
+from dash import html
+from dash.development.base_component import Component
+
+from ...reports.experiments.analysis import Analysis
+from ...reports.experiments.design import Design
+from ...reports.experiments.outcomes import Effect
+from ...reports.experiments.render import conclusions, remarks, short_label
+from ...support.errors import UnreachableError, UserError
+from ...tracker.comparisons import contents_of
+from ...tracker.experiments import analyse, get_experiment, runs_of
+from ...tracker.project import Tracker
+from ...tracker.runs import side_name
+from ...tracker.schema import Experiment, Run, RunState
+from ...tracker.status import BatchProgress, batch_progress
+from .. import charts, urls
+from ..parts import (
+    Cell,
+    badge,
+    card,
+    change_cell,
+    count_cell,
+    heat_cell,
+    metric_label,
+    notice,
+    percentage,
+    progress_bar,
+    row,
+    side_by_side,
+    table,
+    tabs,
+    tone,
+    toolbar,
+)
+from ..sections import Content, NotFoundError, Page, shared
+from ..widgets import copy_button
+from .comparison import unmeasured_notice
+
+
+@dataclass(frozen=True)
+class Standing:
+    """An experiment at one moment. Equal ones have the same analysis."""
+
+    version: str
+    design: Design
+    tracker: Tracker = field(compare=False)
+    experiment: Experiment = field(compare=False)
+    pending: Sequence[BatchProgress] = field(compare=False)
+
+    @classmethod
+    def find(cls, tracker: Tracker, query: urls.Query) -> Self:
+        try:
+            experiment = get_experiment(tracker, query.get("name", ""))
+        except UnreachableError:
+            raise
+        except UserError as error:
+            raise NotFoundError(f"This project has no such experiment: {error}") from error
+        runs, design = runs_of(experiment), Design.from_json(experiment.design)
+        waiting = {run.batch_id for run in runs}
+        pending = [batch for id_, batch in batch_progress(tracker).items() if id_ in waiting]
+        version = repr(
+            (id(tracker), [(run.id, contents_of(run)) for run in runs], [each.shaders_done for each in pending])
+        )
+        design = replace(design, objective=query.get("objective", design.objective))
+        return cls(version, design, tracker, experiment, pending)
+
+    @property
+    def runs(self) -> list[Run]:
+        return runs_of(self.experiment)
+
+    @property
+    def is_done(self) -> bool:
+        return all(run.state == RunState.DONE for run in self.runs)
+
+    @property
+    def analysis(self) -> Analysis:
+        return _analyse(self)
+
+    def links(self, target: str, metric: str) -> list[str]:
+        """To each candidate's comparison with the baseline."""
+        baseline, *candidates = (run for run in self.runs if run.target == target)
+        return [urls.comparison(baseline, run, metric=metric) for run in candidates]
+
+
+@shared(2)
+def _analyse(standing: Standing) -> Analysis:
+    return analyse(standing.tracker, standing.experiment, standing.design)
+
+
+def draw(tracker: Tracker, query: urls.Query) -> Content:
+    standing = Standing.find(tracker, query)
+    name, baseline, design = standing.experiment.name, standing.runs[0], standing.design
+    scope: list[Any] = [" by ".join(axis.name for axis in design.axes), ", against ", html.Code(side_name(baseline))]
+    exports = [
+        copy_button("Copy as Markdown", query.link(f"{urls.EXPORT}/experiment.md")),
+        html.A("JSON", href=query.link(f"{urls.EXPORT}/experiment.json"), download="", className="button"),
+    ]
+    buttons = html.Div(exports if standing.is_done else [], className="buttons")
+    parts: list[Component] = [html.Div([html.P([*scope, f" {baseline.commit.subject}"]), buttons], className="subhead")]
+    if unmeasured := next((run for run in standing.runs if run.error), None):
+        return [toolbar(name), *parts, unmeasured_notice(unmeasured)]
+    if standing.pending:
+        parts.append(progress_bar(standing.pending, "The recommendation waits for the last shader."))
+        if not any(batch.shaders_done for batch in standing.pending):
+            return [toolbar(name), *parts]
+
+    analysis = standing.analysis
+    headline = (metric for each in analysis.targets.values() for metric in each.headline_metrics)
+    metrics = list(dict.fromkeys([*headline, analysis.objective]))
+    objectives = {metric: query.link(urls.EXPERIMENT, objective=metric) for metric in metrics}
+    if standing.is_done:
+        first, *others = conclusions(analysis)
+        parts.append(notice(html.B(first), *others, tone="verdict"))
+    if len(design.axes) == 1:
+        parts.append(side_by_side(*(_curves(standing, metric) for metric in metrics)))
+    else:
+        parts.append(side_by_side(*(_heat_map(standing, target) for target in analysis.targets)))
+    heading = toolbar(name, tabs(objectives, analysis.objective, "Objective"))
+    return [heading, *parts, _candidates(standing, metrics, query)]
+
+
+def _effects(analysis: Analysis, target: str, metric: str) -> list[Effect | None]:
+    outcomes = analysis.targets[target].outcomes
+    return [outcome.effects.get(metric) if outcome.comparison.shared_count else None for outcome in outcomes]
+
+
+def _curves(standing: Standing, metric: str) -> Component:
+    analysis, [axis] = standing.analysis, standing.design.axes
+    is_numeric = all(value.removeprefix("-").isdecimal() for value in axis.values)
+    values: list[Any] = [int(value) if is_numeric else charts.label(value) for value in axis.values]
+    order = sorted(range(len(values)), key=lambda index: values[index] if is_numeric else index)
+    traces = []
+    for target, (colour, dash, symbol) in zip(analysis.targets, cycle(charts.LINES)):
+        effects, links = _effects(analysis, target, metric), standing.links(target, metric)
+        points = [(index, effect.total) for index in order if (effect := effects[index]) and effect.total]
+        traces.append(
+            {
+                "type": "scatter",
+                "mode": "lines+markers" if is_numeric else "markers",
+                "name": charts.label(target),
+                "x": [values[index] for index, _ in points],
+                "y": [total.value for _, total in points],
+                "error_y": {
+                    "array": [total.interval.high - total.value for _, total in points],
+                    "arrayminus": [total.value - total.interval.low for _, total in points],
+                    "thickness": 1,
+                    "width": 2,
+                },
+                "line": {"color": colour, "dash": dash, "width": 1.5},
+                "marker": {"symbol": symbol, "size": 7},
+                "text": [
+                    charts.label(f"{analysis.labels[i]} on {target}: {percentage(total.value)}") for i, total in points
+                ],
+                "hoverinfo": "text",
+                "customdata": [links[index] for index, _ in points],
+            }
+        )
+    ticks = {"tickvals": values, "tickangle": 0} if is_numeric and len(values) <= 8 else {}
+    figure = charts.chart(
+        f"curve-{metric}",
+        traces,
+        240,
+        xaxis=charts.axis(axis.name, type="linear" if is_numeric else "category", showgrid=False, **ticks),
+        yaxis=charts.axis(tickformat="+.3~%", zeroline=True, rangemode="tozero"),
+        showlegend=True,
+    )
+    return card(metric_label(metric), figure, about="95% intervals")
+
+
+def _heat_map(standing: Standing, target: str) -> Component:
+    """The last axis runs across."""
+    analysis = standing.analysis
+    *down, across = standing.design.axes
+    effects, links = _effects(analysis, target, analysis.objective), standing.links(target, analysis.objective)
+    largest = max((abs(effect.change.relative or 0) for effect in effects if effect), default=0)
+    cells = [
+        heat_cell(effect.change.relative, tone(effect.change.worsening), largest, link, label) if effect else None
+        for effect, link, label in zip(effects, links, analysis.labels, strict=True)
+    ]
+    width, points = len(across.values), standing.design.points
+    rows = [[", ".join(points[start][:-1]), *cells[start : start + width]] for start in range(0, len(cells), width)]
+    about = f"down: {', '.join(axis.name for axis in down)}; across: {across.name}"
+    return card(f"{analysis.objective} on {target}", table(["", *across.values], rows, "heat-map"), about=about)
+
+
+def _candidates(standing: Standing, metrics: Sequence[str], query: urls.Query) -> Component:
+    analysis = standing.analysis
+    target = query["target"] if query.get("target") in analysis.targets else next(iter(analysis.targets))
+    effects = {metric: _effects(analysis, target, metric) for metric in metrics}
+    recommended = analysis.recommendations[0].candidate if standing.is_done else None
+    rows = []
+    for index, link in enumerate(standing.links(target, analysis.objective)):
+        label = [
+            html.A(short_label(analysis, index), href=link),
+            badge("recommended", "helped") if index == recommended else None,
+        ]
+        own = (effects[metric][index] for metric in metrics)
+        changes = [change_cell(each.change.relative, tone(each.change.worsening)) if each else None for each in own]
+        remark = html.Td("; ".join(remarks(analysis, target, index)) if standing.is_done else "", className="remark")
+        cells = [label, *changes, *_evidence(effects[analysis.objective][index]), remark]
+        rows.append(row(cells, "chosen" if index == recommended else ""))
+    objective = analysis.objective
+    headings: Sequence[Cell] = (
+        "Candidate",
+        *metrics,
+        f"95% interval of {objective}",
+        "helped",
+        "HURT",
+        "Groups",
+        html.Th("Remarks", className="remark"),
+    )
+    targets = tabs({name: query.link(urls.EXPERIMENT, target=name) for name in analysis.targets}, target, "Target")
+    about = "change in totals" + ("" if standing.is_done else ", in the shaders that are done so far")
+    return card("Candidates", table(headings, rows, "candidates"), about=about, tools=targets)
+
+
+def _evidence(effect: Effect | None) -> list[Cell]:
+    if effect is None:
+        return [None] * 4
+    interval = effect.total.interval if effect.total and effect.change.affected else None
+    return [
+        f"{percentage(interval.low)} to {percentage(interval.high)}" if interval else None,
+        count_cell(effect.change.helped.count, "helped"),
+        count_cell(effect.change.hurt.count, "hurt"),
+        html.Td(f"{effect.groups:,}", title="Groups of look-alike shaders that changed"),
+    ]
+
+
+PAGE = Page(urls.EXPERIMENT, urls.EXPERIMENTS, {"experiment": draw})

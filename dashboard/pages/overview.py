@@ -1,0 +1,88 @@
+"""The first page: open regressions, a trend for each metric, and what each commit helped and HURT.
+
+URL: /?target=vega&branch=main&metric=cycles&page=2
+"""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import chain
+
+from dash import html
+from dash.development.base_component import Component
+
+from ...reports.wording import count_of
+from ...support.errors import UserError
+from ...tracker.branches import project_branches, watched_branches
+from ...tracker.history import History, Step, measured_targets
+from ...tracker.project import Tracker
+from ...tracker.regressions import count_regressions, list_regressions
+from ...tracker.runs import short_sha
+from ...tracker.schema import Commit, RegressionState
+from .. import urls
+from ..parts import advice, card, headline_first, notice, progress_bar, table, tabs, toolbar
+from ..sections import Content, Page
+from .commit_list import commit_list
+from .regressions import cause_cell, regression_cell
+from .trend import trend_card
+
+_MOST_TIPS = 5
+_MOST_REGRESSIONS = 4
+
+
+def draw(tracker: Tracker, query: urls.Query) -> Content:
+    targets = measured_targets(tracker)
+    target = query.get("target", targets[0])
+    history = History(tracker, target) if target in targets else None
+    tips = _named_tips(tracker, history.tips()) if history else {}
+    branch = query["branch"] if query.get("branch") in tips else next(iter(tips), None)
+
+    branch_links = {name: query.link(urls.OVERVIEW, branch=name, page=None) for name in tips}
+    offered = dict(list(branch_links.items())[:_MOST_TIPS]) | ({branch: branch_links[branch]} if branch else {})
+    target_links = {name: query.link(urls.OVERVIEW, target=name, page=None) for name in targets}
+    tools = (tabs(offered, branch, "Branch") if offered else None, tabs(target_links, target, "Target"))
+    parts = [toolbar(tracker.settings.name, *tools)]
+    steps = history.line(tips[branch]) if history and branch else []
+    if not steps:
+        hint = advice("Measure some with", "shaderdelta run HEAD~10..HEAD", ". This page then fills in.")
+        return [*parts, notice(f"No commits have been measured on {target}.", hint)]
+
+    parts += _open_regressions(tracker)
+    if pending := list({step.run.batch_id: step.progress for step in steps if step.progress}.values()):
+        parts.append(progress_bar(pending, "Figures in grey cover only the shaders that are done so far."))
+    states = {each.commit_id: str(each.state) for each in list_regressions(tracker, target=target)}
+    metrics = _metrics(steps)
+    metric = query["metric"] if query.get("metric") in metrics else next(iter(metrics), None)
+    if metric:
+        parts.append(trend_card(tracker.metric_table, steps, metrics, metric, states, query))
+    return [*parts, commit_list(steps, metrics, metric, states, query)]
+
+
+def _named_tips(tracker: Tracker, tips: Sequence[Commit]) -> dict[str, Commit]:
+    """The watched branches, and then the end of each other line of history, by its branch's name or else its hash."""
+    named = {branch.name: branch.tip for branch in watched_branches(tracker)}
+    names: dict[str | None, str] = {}
+    if not named:
+        with suppress(UserError):  # The results can be read without the repository.
+            names = {tracker.repository.find(name): name for name in project_branches(tracker)}
+    watched = {tip.id for tip in named.values()}
+    return named | {names.get(tip.sha, short_sha(tip.sha)): tip for tip in tips if tip.id not in watched}
+
+
+def _metrics(steps: Sequence[Step]) -> list[str]:
+    totals = (step.summary.totals for step in steps[::-1] if step.summary and step.summary.compiled)
+    return headline_first(dict.fromkeys(chain.from_iterable(totals)))
+
+
+def _open_regressions(tracker: Tracker) -> list[Component]:
+    """Of every target, so that choosing one hides nothing."""
+    count = count_regressions(tracker).get(RegressionState.OPEN, 0)
+    if not count:
+        return []
+    latest = list_regressions(tracker, RegressionState.OPEN, limit=_MOST_REGRESSIONS)
+    rows = [(regression_cell(each), each.target, cause_cell(each)) for each in latest]
+    everything = html.A("Accept, or see all" if count > len(latest) else "Accept…", href=urls.REGRESSIONS)
+    listing = table(("Commit", "Target", "Why"), rows, "words headless")
+    return [card(count_of(count, "open regression"), listing, tools=everything, kind="hurt-edge regressions")]
+
+
+PAGE = Page(urls.OVERVIEW, urls.OVERVIEW, {"overview": draw})

@@ -1,0 +1,258 @@
+"""One program on two sides: what changed, the pass that did it, the assembly, the cycles, its history and its source.
+
+URL: /program?before=3&after=4&shader=water/foam.frag&stage=fragment&variant=SIMD16&pass=7&listing=whole
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from dash import html
+from dash.development.base_component import Component
+
+from ...reports.diffs.cycles import Stretch, largest_first
+from ...reports.diffs.explanation import Explanation, ProgramKey, Side
+from ...reports.diffs.passes import BACK_END, PassRow
+from ...support.errors import UnreachableError, UserError
+from ...tracker.explanations import explain_programs
+from ...tracker.project import Tracker
+from .. import urls
+from ..parts import (
+    Cell,
+    card,
+    choice,
+    footnote,
+    headline_first,
+    log,
+    marked,
+    metric_label,
+    notice,
+    number,
+    percentage,
+    progress_bar,
+    relative,
+    table,
+    tabs,
+    tone,
+    tone_of,
+    toolbar,
+)
+from ..sections import Content, NotFoundError, Page, shared
+from ..sides import Sides
+from ..widgets import diff_listing, source_listing
+from .comparison import side_lines
+from .shader import draw_history, draw_source
+
+_MOST_TABS, _MOST_STRETCHES = 12, 12
+_CHANGED_IR = {(True, True): "", (True, False): "only before", (False, True): "only after"}
+
+
+class _Question(NamedTuple):
+    sides: Sides
+    shader: str
+    deep: bool
+
+
+def _explain(question: _Question) -> list[Explanation]:
+    sides, shader, deep = question
+    try:
+        return explain_programs(sides.tracker, sides.before, sides.after, shader, deep)
+    except UnreachableError:
+        raise
+    except UserError as error:
+        later = " It may not have been measured yet." if sides.pending else ""
+        raise NotFoundError(f"These runs have no such program: {error}{later}") from error
+
+
+# Asking the compilers takes seconds, and must not hold up what is stored.
+_from_storage, _from_compilers = shared(16)(_explain), shared(8)(_explain)
+
+
+def _find(tracker: Tracker, query: urls.Query, deep: bool = False) -> tuple[Sides, Explanation, list[Explanation]]:
+    """The program that the URL names, or else the shader's first that changed, and then all of its programs."""
+    sides = Sides.find(tracker, query)
+    programs = (_from_compilers if deep else _from_storage)(_Question(sides, query.get("shader", ""), deep))
+    if not programs:
+        raise NotFoundError("These runs have no such program.")
+
+    def distance(each: Explanation) -> tuple[int, bool]:
+        own = each.program._replace(entry=each.program.entry or "main")._asdict()
+        return sum(own[key] != value for key, value in ({"entry": "main"} | query).items() if key in own), each.is_same
+
+    return sides, min(programs, key=distance), programs
+
+
+def draw_changes(tracker: Tracker, query: urls.Query) -> Content:
+    sides, chosen, programs = _find(tracker, query)
+    siblings = sorted(programs, key=lambda each: each.is_same)[:_MOST_TABS] if len(programs) > _MOST_TABS else programs
+    links = {_short_name(each.program): _link(sides, each.program) for each in (*siblings, chosen)}
+    elsewhere = chosen.program._replace(variant=None)
+    targets = {target: _link(each, elsewhere) for target, each in sides.on_each_target().items()}
+    tools = [tabs(links, _short_name(chosen.program), "Program") if len(links) > 1 else None]
+    back = html.A("Back to the comparison", href=sides.link(), className="button")
+    parts = [
+        toolbar(chosen.program.name, *tools, tabs(targets, sides.after.target, "Target")),
+        html.Div([side_lines(sides), back], className="subhead"),
+    ]
+    if sides.pending:
+        parts.append(progress_bar(sides.pending, "This program may be missing from a side until that is done."))
+    for label, side in {"Before": chosen.before, "After": chosen.after}.items():
+        if side.status != "ok" and not (sides.is_one_run and label == "Before"):
+            parts.append(_failure(label, side))
+    return [*parts, *_metrics(tracker, chosen)]
+
+
+def _short_name(key: ProgramKey) -> str:
+    return key.name.removeprefix(key.shader).strip() or "all"
+
+
+def _link(sides: Sides, key: ProgramKey) -> str:
+    return urls.program(sides.before.id, sides.after.id, key._asdict())
+
+
+def _failure(label: str, side: Side) -> Component:
+    heading = html.P(html.B(f"{label}: {side.status or 'there is no such program'}."))
+    return html.Div([heading, log(side.error or "")], className="notice bad" if label == "After" else "notice")
+
+
+def _metrics(tracker: Tracker, explanation: Explanation) -> list[Component]:
+    changes, values = explanation.changes, explanation.after.metrics or explanation.before.metrics
+    tiles = []
+    for name in headline_first(changes):
+        before, after = changes[name]
+        kind = tone_of(tracker.metric_table[name], after - before)
+        change = html.Span(marked(percentage(relative(before, after)), kind), className=kind)
+        tiles.append(html.Div([html.Span(metric_label(name)), html.B(f"{number(before)} → {number(after)}"), change]))
+    same = " · ".join(f"{name} {number(values[name])}" for name in headline_first(values) if name not in changes)
+    whose = "Unchanged" if explanation.before.metrics and explanation.after.metrics else "On the side that compiled"
+    parts = [html.Div(tiles, className="tiles") if tiles else None, footnote(f"{whose}: {same}") if same else None]
+    return [html.Section(parts, className="card")] if values else []
+
+
+def draw_passes(tracker: Tracker, query: urls.Query) -> Content:
+    sides, stored, _ = _find(tracker, query)
+    if sides.pending or sides.unmeasured or sides.before.imported or sides.after.imported:
+        return None
+    explanation = _find(tracker, query, deep=True)[1]
+    if not (passes := explanation.passes):
+        notes = [note for note in explanation.notes if note not in stored.notes] or [
+            "neither side got as far as a pass."
+        ]
+        return card("Passes", *(footnote(note[0].upper() + note[1:]) for note in notes))
+    first, asked = explanation.first_difference, query.number("pass")
+    if asked is None or asked >= len(passes):
+        asked = first if first is not None else _last_shared(passes)
+    steps = [
+        choice(
+            [html.Span(each.name), html.Small("first difference" if index == first else _remark(each))],
+            query.link(urls.PROGRAM, **{"pass": index}),
+            index == asked,
+            "differs" if each.differs or index == first else "",
+        )
+        for index, each in enumerate(passes)
+    ]
+    viewer = html.Div([html.Nav(steps, className="pass-list"), _ir(passes[asked], query)], className="passes")
+    tallies = [f"{each.name}: {each.before} → {each.after}" for each in explanation.pass_changes]
+    counts = html.Details([html.Summary("How often each pass fired"), *map(html.P, tallies)], className="footnote")
+    about = html.B(explanation.cause, className="cause")
+    return card("Passes", viewer, counts if tallies else None, about=about, tools=_listing_tabs(query))
+
+
+def _last_shared(passes: Sequence[PassRow]) -> int:
+    both = (
+        index for index, row in enumerate(passes) if row.changed_before and row.changed_after and row.name != BACK_END
+    )
+    return max(both, default=0)
+
+
+def _remark(row: PassRow) -> str:
+    return _CHANGED_IR[row.changed_before, row.changed_after]
+
+
+def _ir(row: PassRow, query: urls.Query) -> Component:
+    diff = row.diff()
+    if diff is None:
+        return html.P(
+            "The IR here is too large to show. “shaderdelta compile --emit ir” prints it.", className="caption"
+        )
+    outcome = f"differs: {diff.summary}" if row.differs else "is the same on both sides"
+    caption = html.P(["After ", html.B(row.name), f", the IR {outcome}."], className="caption")
+    return html.Div([caption, diff_listing(diff, f"The IR after {row.name}", query.get("listing") == "whole")])
+
+
+def _listing_tabs(query: urls.Query) -> Component:
+    links = {"Changes": query.link(urls.PROGRAM, listing=None), "Whole": query.link(urls.PROGRAM, listing="whole")}
+    return tabs(links, "Whole" if query.get("listing") == "whole" else "Changes", "")
+
+
+def draw_assembly(tracker: Tracker, query: urls.Query) -> Content:
+    sides, explanation, _ = _find(tracker, query)
+    before, after = explanation.before.assembly, explanation.after.assembly
+    if (diff := explanation.assembly) and before != after:
+        listing = diff_listing(diff, "The assembly", query.get("listing") == "whole")
+        return card("Assembly", listing, about=diff.summary, tools=_listing_tabs(query))
+    if only := after or before:
+        about = "the same on both sides" if before == after else f"of the {'after' if after else 'before'} side"
+        return card("Assembly", source_listing(only, "The assembly"), about=about)
+    if sides.after.imported:
+        return notice("An imported run holds only numbers.", "To see code and passes, let a toolchain measure it.")
+    return None
+
+
+def draw_cycles(tracker: Tracker, query: urls.Query) -> Content:
+    sides, stored, _ = _find(tracker, query)
+    if sides.pending or stored.assembly is None:
+        return None
+    stretches = _find(tracker, query, deep=True)[1].stretches
+    changed = largest_first(stretches)
+    ranked = changed or sorted(stretches, key=lambda each: -each.after.cycles)
+    if not ranked:
+        return None
+    largest = max(max(each.before.cycles, each.after.cycles) for each in ranked) or 1
+    rows = [_stretch(each, largest) for each in ranked[:_MOST_STRETCHES]]
+    rest = f"{len(ranked) - len(rows)} smaller ones are left out." if len(ranked) > len(rows) else None
+    legend: list[Any] = [
+        "Before and after: ",
+        html.I(className="issue"),
+        " issuing ",
+        html.I(className="stall"),
+        " waiting",
+    ]
+    listing = table(("Blocks", legend, "Before", "After", "Change", "Why"), rows, "cycles")
+    about = "estimated, in the blocks where they moved" if changed else "estimated, by block"
+    return card("Cycles", listing, footnote(rest) if rest else None, about=about)
+
+
+def _stretch(stretch: Stretch, largest: float) -> list[Cell]:
+    bars = [
+        html.Div(
+            [
+                html.I(className=kind, style={"width": f"{cycles / largest:.1%}"})
+                for kind, cycles in (("issue", side.issue), ("stall", side.stalls))
+            ]
+        )
+        for side in (stretch.before, stretch.after)
+    ]
+    kind = tone(stretch.change)
+    change = marked(f"{'+' if stretch.change > 0 else ''}{number(stretch.change)}", kind)
+    totals = (number(stretch.before.cycles), number(stretch.after.cycles))
+    return [
+        html.Code(stretch.name),
+        html.Td(bars, className="stack"),
+        *totals,
+        html.Td(change, className=kind),
+        stretch.why,
+    ]
+
+
+PAGE = Page(
+    urls.PROGRAM,
+    urls.RUNS,
+    {
+        "changes": draw_changes,
+        "passes": draw_passes,
+        "assembly": draw_assembly,
+        "cycles": draw_cycles,
+        "history": draw_history,
+        "source": draw_source,
+    },
+)

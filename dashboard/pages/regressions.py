@@ -1,0 +1,91 @@
+"""The commits that broke the project's rules. An open one is accepted with a note, and an accepted one reopened.
+
+URL: /regressions?state=accepted&page=2
+"""
+
+from dash import dcc, html
+from dash.development.base_component import Component
+
+from ...support.errors import UserError
+from ...tracker.project import Tracker
+from ...tracker.regressions import accept_regression, count_regressions, list_regressions, reopen_regression
+from ...tracker.runs import short_sha
+from ...tracker.schema import Regression, RegressionState
+from .. import urls
+from ..actions import Done, Fields, form
+from ..launcher import Launcher
+from ..parts import ROWS_PER_PAGE, Cell, badge, commit_cell, notice, page_window, pager, table, tabs, toolbar
+from ..sections import Content, Page
+
+_LONGEST_TEXT = 1000
+_EMPTY = {
+    RegressionState.OPEN: "A commit opens one by breaking the rules in shaderdelta.toml.",
+    RegressionState.ACCEPTED: "Accept an open one, with a note, where its cost is worth paying.",
+    RegressionState.FIXED: "A regression is marked fixed once a later commit undoes it.",
+}
+
+
+def draw(tracker: Tracker, query: urls.Query) -> Content:
+    counts = count_regressions(tracker)
+    state = next((state for state in counts if state == query.get("state")), RegressionState.OPEN)
+    names = {each: f"{each} {count:,}" for each, count in counts.items()}
+    links = {name: urls.link(urls.REGRESSIONS, state=each) for each, name in names.items()}
+    heading = toolbar("Regressions", tabs(links, names[state], "State"))
+    if not counts[state]:
+        return [heading, notice(f"There are no {state} regressions.", _EMPTY[state])]
+    limit, offset = page_window(query)
+    found = list_regressions(tracker, state, limit=limit, offset=offset)
+    rows = [(regression_cell(each), each.target, cause_cell(each), _decision(each)) for each in found[:ROWS_PER_PAGE]]
+    listing = table(("Commit", "Target", "Why", "Decision"), rows, "words regressions")
+    return [
+        heading,
+        html.Section([listing, pager(urls.REGRESSIONS, query, len(found) > ROWS_PER_PAGE)], className="card"),
+    ]
+
+
+def regression_cell(regression: Regression) -> Component:
+    href = urls.link(urls.COMPARISON, before=regression.before_id, after=regression.after_id)
+    unsure = [badge(f"or one of the {regression.suspects - 1} before", "quiet")] if regression.suspects > 1 else []
+    return commit_cell(regression.commit, href, *unsure)
+
+
+def cause_cell(regression: Regression) -> Cell:
+    return [
+        html.Div([html.Code(rule, className="hurt"), f" {why[:_LONGEST_TEXT]}"])
+        for rule, why in regression.causes.items()
+    ]
+
+
+def _decision(regression: Regression) -> Cell:
+    if fix := regression.fixed_by:
+        return ["Fixed by ", html.Code(short_sha(fix.sha)), f" {fix.subject}"]
+    if regression.state == RegressionState.ACCEPTED:
+        by = html.Small(f" {regression.accepted_by}") if regression.accepted_by else None
+        note = html.Span([regression.note, by], className="note")
+        return form("reopen", note, html.Button("Reopen"), regression=str(regression.id))
+    field = dcc.Input(name="note", placeholder="Why it is worth it", autoComplete="off")
+    return form(
+        "accept",
+        html.Label([html.Span("Note", className="unseen"), field]),
+        html.Button("Accept"),
+        regression=str(regression.id),
+    )
+
+
+def _named(fields: Fields) -> int:
+    if not (ids := fields.ids("regression")):
+        raise UserError("no regression is named")
+    return ids[0]
+
+
+def _accept(tracker: Tracker, _launcher: Launcher, fields: Fields) -> Done:
+    accepted = accept_regression(tracker, _named(fields), fields.text("note"))
+    return Done(f"Accepted {short_sha(accepted.commit.sha)} on {accepted.target}.")
+
+
+def _reopen(tracker: Tracker, _launcher: Launcher, fields: Fields) -> Done:
+    reopened = reopen_regression(tracker, _named(fields))
+    return Done(f"Reopened {short_sha(reopened.commit.sha)} on {reopened.target}.")
+
+
+PAGE = Page(urls.REGRESSIONS, urls.REGRESSIONS, {"regressions": draw}, actions={"accept": _accept, "reopen": _reopen})

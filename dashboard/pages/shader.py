@@ -1,0 +1,79 @@
+"""The parts of the program page that are about its shader as a whole: the history and the source."""
+
+from typing import Any
+
+from dash import html
+from dash.development.base_component import Component
+
+from ...reports.metrics import MetricTable
+from ...tracker.project import Tracker
+from ...tracker.shader_history import ProgramChange, ShaderStep, shader_history
+from .. import urls
+from ..parts import Cell, badge, card, change_text, commit_cell, footnote, headline_first, number, row, table, tone_of
+from ..sections import Content
+from ..sides import Sides
+from ..sources import source_of
+from ..widgets import source_listing
+
+_MOST_STEPS, _MOST_PROGRAMS, _MOST_METRICS = 20, 4, 3
+
+
+def draw_history(tracker: Tracker, query: urls.Query) -> Content:
+    sides = Sides.find(tracker, query)
+    steps = shader_history(tracker, query.get("shader", ""), sides.after.target)
+    rows = [
+        row(_cells(tracker.metric_table, step, query), "chosen" if step.run.id == sides.after.id else "")
+        for step in steps[::-1][:_MOST_STEPS]
+    ]
+    rest = footnote(f"“shaderdelta history” lists {len(steps) - len(rows):,} more.") if len(steps) > len(rows) else None
+    listing = table(("Commit", "What changed"), rows, "words history headless")
+    return (
+        card("History", listing, rest, about=f"the commits that changed this shader on {sides.after.target}")
+        if rows
+        else None
+    )
+
+
+def _cells(metrics: MetricTable, step: ShaderStep, query: urls.Query) -> list[Cell]:
+    href = query.link(urls.PROGRAM, before=(step.before or step.run).id, after=step.run.id, **{"pass": None})
+    badges = (
+        [] if step.event == "changed" else [badge("first measured" if step.event == "first" else step.event, "quiet")]
+    )
+    if step.suspects > 1:
+        badges.append(badge(f"or one of the {step.suspects - 1} before", "quiet"))
+    shader = query.get("shader", "")
+    lines = [
+        html.Div([html.Small(each.name.removeprefix(shader)), *_changes(metrics, each)], className="links")
+        for each in step.programs[:_MOST_PROGRAMS]
+    ]
+    if len(step.programs) > _MOST_PROGRAMS:
+        lines.append(html.Div(f"and {len(step.programs) - _MOST_PROGRAMS} more programs", className="quiet"))
+    return [commit_cell(step.run.commit, href, *badges), lines]
+
+
+def _changes(metrics: MetricTable, program: ProgramChange) -> list[Any]:
+    before, after = program.before, program.after
+    if not after:
+        return [html.Span(f"{'LOST: ' if before else ''}{(program.problem or 'gone')[:200]}", className="hurt")]
+    if not before:
+        return [html.Span(f"{name} {number(after[name])}") for name in headline_first(after)[:_MOST_METRICS]]
+    changed = headline_first(name for name in after if before.get(name, after[name]) != after[name])
+    spans: list[Component] = [
+        html.Span(
+            f"{name} {change_text(metrics[name], before[name], after[name])}",
+            className=tone_of(metrics[name], after[name] - before[name]),
+        )
+        for name in changed[:_MOST_METRICS]
+    ]
+    if others := changed[_MOST_METRICS:]:
+        spans.append(html.Small(f"and {len(others)} more", title=", ".join(others)))
+    return spans or [html.Small("other code at equal counts" if program.code_changed else "no change")]
+
+
+def draw_source(tracker: Tracker, query: urls.Query) -> Content:
+    sides = Sides.find(tracker, query)
+    found = (source_of(tracker, run, query.get("shader", "")) for run in (sides.after, sides.before))
+    if (source := next(filter(None, found), None)) is None:
+        return None
+    listing = source_listing(source.text, "The source") if source.text else None
+    return card("Source", listing, about=source.origin)

@@ -1,0 +1,126 @@
+"""A comparison's totals and intervals, with the targets side by side."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from dash import html
+from dash.development.base_component import Component
+
+from ...reports.statistics import MetricChange
+from ...reports.wording import count_of
+from ...tracker.project import Tracker
+from .. import urls
+from ..parts import (
+    Cell,
+    card,
+    change_cell,
+    count_cell,
+    footnote,
+    headline_first,
+    marked,
+    metric_label,
+    notice,
+    number,
+    percentage,
+    relative,
+    row,
+    tone,
+)
+from ..sections import Content
+from ..sides import Sides
+
+_COLUMNS = ("Total", "Change", "helped", "HURT", "Mean change, 95%")
+_MOST_TARGETS = 4
+
+
+def draw(tracker: Tracker, query: urls.Query) -> Content:
+    sides = Sides.find(tracker, query)
+    if sides.unmeasured or not sides.comparison.shared_count:
+        return None
+    targets = {target: each for target, each in sides.on_each_target().items() if not each.unmeasured}
+    kept = sorted(targets, key=lambda target: targets[target] != sides)[:_MOST_TARGETS]
+    targets = {target: each for target, each in targets.items() if target in kept}
+    metrics = headline_first(dict.fromkeys(name for each in targets.values() for name in each.comparison.metrics))
+    if sides.is_one_run:
+        return _one_run(targets, metrics)
+
+    changed = [name for name in metrics if any(name in each.changed_metrics for each in targets.values())]
+    rows = [
+        row(
+            [
+                html.A(metric_label(name), href=_best_for(name, sides, targets).link(metric=name)),
+                *(cell for each in targets.values() for cell in _cells(each.comparison.metrics.get(name))),
+            ],
+            "chosen" if name == query.get("metric") else "",
+        )
+        for name in changed
+    ]
+    same = ", ".join(name for name in metrics if name not in changed)
+    totals = card(
+        "Totals",
+        _table(targets, _COLUMNS, rows) if rows else None,
+        footnote(f"Unchanged in every program: {same}.") if same else None,
+        about="over the programs that both sides compiled. The interval is of the mean change in an affected program.",
+    )
+    return [*_alarms_elsewhere(sides, targets), totals]
+
+
+def _best_for(metric: str, sides: Sides, targets: Mapping[str, Sides]) -> Sides:
+    return next(each for each in (sides, *targets.values()) if metric in each.changed_metrics)
+
+
+def _alarms_elsewhere(sides: Sides, targets: Mapping[str, Sides]) -> list[Component]:
+    return [
+        notice([html.A(f"On {target}", href=each.link()), f": {each.comparison.verdict}"], tone="bad")
+        for target, each in targets.items()
+        if each != sides and (each.comparison.lost.height or each.comparison.miscompiled.height)
+    ]
+
+
+def _one_run(targets: Mapping[str, Sides], metrics: list[str]) -> Component:
+    changes = [each.comparison.metrics for each in targets.values()]
+    rows = [
+        row([metric_label(name), *(number(each[name].after) if name in each else "" for each in changes)])
+        for name in metrics
+    ]
+    return card("Totals", _table(targets, ("Total",), rows), kind="narrow")
+
+
+def _table(targets: Mapping[str, Sides], columns: tuple[str, ...], rows: list[Component]) -> Component:
+    names: list[Any] = [
+        html.Th([html.B(target), f" {_coverage(each)}"], colSpan=len(columns), className="group")
+        for target, each in targets.items()
+    ]
+    headings = [
+        html.Th(name, className="" if place else "group") for _ in targets for place, name in enumerate(columns)
+    ]
+    head = html.Thead([html.Tr([html.Th(), *names], className="targets"), html.Tr([html.Th("Metric"), *headings])])
+    return html.Div(html.Table([head, html.Tbody(rows)], className="totals"), className="scrolls")
+
+
+def _coverage(sides: Sides) -> str:
+    return count_of(sides.comparison.shared_count, "program") + (" so far" if sides.pending else "")
+
+
+def _cells(change: MetricChange | None) -> list[Cell]:
+    if change is None:
+        return [html.Td(colSpan=len(_COLUMNS), className="group")]
+    if not change.affected:
+        return [html.Td(number(change.after), className="group quiet"), html.Td(colSpan=len(_COLUMNS) - 1)]
+    before, after = change.affected_before, change.affected_after
+    among = f"In affected programs: {number(before)} → {number(after)} ({percentage(relative(before, after))})"
+    return [
+        html.Td(f"{number(change.before)} → {number(change.after)}", title=among, className="group"),
+        change_cell(change.relative, tone(change.worsening)),
+        count_cell(change.helped.count, "helped"),
+        count_cell(change.hurt.count, "hurt"),
+        _interval(change),
+    ]
+
+
+def _interval(change: MetricChange) -> Component:
+    if (interval := change.relative_interval) is None:
+        return html.Td("too few", className="quiet")
+    kind = change.verdict if change.verdict in ("helped", "hurt") else "quiet"
+    text = marked(f"{percentage(interval.low)} to {percentage(interval.high)}", str(kind))
+    return html.Td(text, className=kind, title="Inconclusive" if kind == "quiet" else None)

@@ -1,0 +1,116 @@
+"""What a page is: sections, each a function of the project and the URL, and drawn again when either changes.
+
+Sections are fetched side by side, so a slow one holds up nothing else. One that comes out as before is not sent again,
+which leaves alone what the user has typed, scrolled or unfolded in it.
+"""
+
+import hashlib
+import threading
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any, TypeVar
+
+from dash import Dash, Input, Output, State, dcc, html
+from dash.development.base_component import Component
+from dash.exceptions import PreventUpdate
+
+from ..support.errors import UnreachableError, UserError
+from ..tracker.project import Tracker
+from . import urls
+from .actions import Action
+from .parts import CHANGED, TICK, notice
+
+Content = Component | list[Component] | None
+Draw = Callable[[Tracker, urls.Query], Content]
+
+_Key = TypeVar("_Key", bound=Hashable)
+_Value = TypeVar("_Value")
+
+
+class NotFoundError(UserError):
+    """The URL names something that does not exist. Only the page's first section says so."""
+
+
+@dataclass(frozen=True)
+class Page:
+    path: str
+    menu: str
+    """The path of the menu's entry that it belongs to."""
+    sections: Mapping[str, Draw]
+    """By element id. A section that returns a component with a `key` is replaced only when that key changes."""
+    actions: Mapping[str, Action] = field(default_factory=dict)
+    callbacks: Sequence[Callable[[Dash, Tracker], None]] = ()
+    """Each registers the callbacks of a part that needs its own, such as a grid."""
+    ticks: bool = False
+    """Whether it changes with time alone, and so is drawn at every poll."""
+
+    def skeleton(self) -> Component:
+        parts: list[Component] = []
+        for name in self.sections:
+            parts += [html.Div(id=name, className="section"), dcc.Store(id=version_of(name))]
+        return html.Div(parts, id=f"page{self.path}", className="page")
+
+    def register(self, app: Dash, tracker: Tracker) -> None:
+        for name in self.sections:
+            self._register_section(app, tracker, name)
+        for register in self.callbacks:
+            register(app, tracker)
+
+    def _register_section(self, app: Dash, tracker: Tracker, name: str) -> None:
+        @app.callback(
+            Output(name, "children"),
+            Output(version_of(name), "data"),
+            Input("url", "search"),
+            Input(CHANGED, "data"),
+            State("url", "pathname"),
+            State(version_of(name), "data"),
+            *([Input(TICK, "data")] if self.ticks else []),
+        )
+        def draw(search: str | None, _marker: str, path: str, shown: str | None, *_tick: int) -> tuple[Any, str]:
+            if normal_path(path) != self.path:  # The user is on the way to another page.
+                raise PreventUpdate
+            content = self.draw(name, tracker, urls.Query(search or ""))
+            version = hashlib.sha256((getattr(content, "key", None) or repr(content)).encode()).hexdigest()
+            if version == shown:
+                raise PreventUpdate
+            # Dash would update the old components in place, and a grid would keep its rows.
+            return html.Div(content, id=f"{name}-{version[:12]}"), version
+
+    def draw(self, name: str, tracker: Tracker, query: urls.Query) -> Content:
+        try:
+            return self.sections[name](tracker, query)
+        except NotFoundError as error:
+            return not_found(str(error)) if name == next(iter(self.sections)) else None
+        except UnreachableError:
+            raise
+        except UserError as error:
+            return notice(str(error), tone="bad")
+
+
+def version_of(section: str) -> str:
+    """The id of a store that changes whenever the section is replaced."""
+    return f"{section}-version"
+
+
+def normal_path(path: str | None) -> str:
+    return (path or "").rstrip("/") or "/"
+
+
+def not_found(sentence: str) -> Component:
+    return notice(sentence, html.A("Go to the overview.", href=urls.OVERVIEW))
+
+
+def shared(size: int) -> Callable[[Callable[[_Key], _Value]], Callable[[_Key], _Value]]:
+    """Keeps a function's latest results. Sections ask at the same moment, so the first computes and the rest wait."""
+
+    def decorate(function: Callable[[_Key], _Value]) -> Callable[[_Key], _Value]:
+        cached, lock = lru_cache(size)(function), threading.Lock()
+
+        def call(key: _Key) -> _Value:
+            with lock:
+                return cached(key)
+
+        return call
+
+    return decorate

@@ -1,0 +1,77 @@
+"""The two runs that a URL names, and their comparison, which is kept for the sections and requests that follow."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Self
+
+from ..reports.comparison import Comparison
+from ..tracker.comparisons import compare_runs, contents_of
+from ..tracker.project import Tracker
+from ..tracker.runs import get_run, runs_on_each_target
+from ..tracker.schema import Run
+from ..tracker.status import BatchProgress, batch_progress
+from . import urls
+from .parts import headline_first
+from .sections import NotFoundError, shared
+
+
+@dataclass(frozen=True)
+class Sides:
+    """Two runs at one moment. Equal ones have the same measurements."""
+
+    version: str
+    tracker: Tracker = field(compare=False)
+    before: Run = field(compare=False)
+    after: Run = field(compare=False)
+    pending: Sequence[BatchProgress] = field(compare=False)
+
+    @classmethod
+    def of(cls, tracker: Tracker, before: Run, after: Run) -> Self:
+        waiting = {run.batch_id for run in (before, after) if run.batch_id}
+        pending = [batch for id_, batch in batch_progress(tracker).items() if id_ in waiting] if waiting else []
+        contents = [(run.id, run.finished_at, contents_of(run)) for run in (before, after)]
+        version = repr((id(tracker), contents, [batch.shaders_done for batch in pending]))
+        return cls(version, tracker, before, after, pending)
+
+    @classmethod
+    def find(cls, tracker: Tracker, query: urls.Query) -> Self:
+        """Without `before`, the one run is on both sides."""
+        ids = (query.number("before" if "before" in query else "after"), query.number("after"))
+        before, after = (get_run(tracker, id_ or 0) for id_ in ids)
+        if before is None or after is None:
+            raise NotFoundError("This project has no such run.")
+        return cls.of(tracker, before, after)
+
+    @property
+    def is_one_run(self) -> bool:
+        return self.before.id == self.after.id
+
+    @property
+    def unmeasured(self) -> list[Run]:
+        """Those that ended without measurements."""
+        return [run for run in {self.before.id: self.before, self.after.id: self.after}.values() if run.error]
+
+    @property
+    def comparison(self) -> Comparison:
+        return _compare(self)
+
+    def on_each_target(self) -> dict[str, "Sides"]:
+        """These sides, and their like on every other target that has both."""
+        if self.before.target != self.after.target:
+            return {f"{self.before.target} → {self.after.target}": self}
+        before, after = (runs_on_each_target(self.tracker, run) for run in (self.before, self.after))
+        return {
+            target: Sides.of(self.tracker, before[target], run) for target, run in after.items() if target in before
+        }
+
+    @property
+    def changed_metrics(self) -> list[str]:
+        return headline_first(name for name, change in self.comparison.metrics.items() if change.affected)
+
+    def link(self, **values: object) -> str:
+        return urls.comparison(self.before, self.after, **values)
+
+
+@shared(6)
+def _compare(sides: Sides) -> Comparison:
+    return compare_runs(sides.tracker, sides.before, sides.after)

@@ -1,0 +1,62 @@
+"""The text of a shader as a run measured it, for people to read."""
+
+import shutil
+import subprocess
+from contextlib import suppress
+from dataclasses import dataclass
+
+from ..corpus import Shader, find_shaders
+from ..corpus.files import read_bytes
+from ..corpus.glsl import GlslSource
+from ..corpus.shader import Rejection
+from ..support.errors import UserError
+from ..support.text import decode
+from ..tracker.project import Tracker
+from ..tracker.schema import Run
+from ..tracker.shaders import corpus_folder, load_listing, load_shaders
+
+_TEXT_FORMATS = ("llvm", "ir", "shader_test", "spvasm")
+_DISASSEMBLY_SECONDS = 10
+
+
+@dataclass(frozen=True)
+class Source:
+    text: str | None
+    origin: str
+    """Where the text comes from, or why there is none."""
+
+
+def source_of(tracker: Tracker, run: Run, name: str) -> Source | None:
+    """None where the run does not have that shader's file."""
+    listing = load_listing(tracker.database, run.corpus) if run.corpus else []
+    if not (listed := [shader for shader in listing if shader.name == name]):
+        return None
+    [shader] = load_shaders(tracker.database, listed)
+    if shader.format == "glsl":
+        return Source(GlslSource.unpack(shader.data).texts[0], "as it was measured")
+    if shader.format in _TEXT_FORMATS or (shader.format == "raw" and b"\0" not in shader.data):
+        return Source(decode(shader.data), "as it was measured")
+    if shader.format == "spirv":
+        return _beside_binary(tracker, shader) or _disassembled(shader)
+    return Source(None, shader.rejection.reason if shader.rejection else "the file is not text")
+
+
+def _beside_binary(tracker: Tracker, shader: Shader) -> Source | None:
+    """Only the `.spv` is stored. The source on disk is the right one if it still stands for that same binary."""
+    with suppress(UserError, Rejection):
+        base = corpus_folder(tracker)
+        if not shader.name.lower().endswith(".spv") and shader in find_shaders([shader.name], base):
+            return Source(decode(read_bytes(base / shader.name)), "the file beside the SPIR-V that was measured")
+    return None
+
+
+def _disassembled(shader: Shader) -> Source:
+    if not (program := shutil.which("spirv-dis")):
+        return Source(None, "only SPIR-V is stored. Install spirv-tools on the server to read it here.")
+    try:
+        text = subprocess.run(
+            [program, "-"], input=shader.data, capture_output=True, check=True, timeout=_DISASSEMBLY_SECONDS
+        ).stdout
+    except (OSError, subprocess.SubprocessError):
+        return Source(None, "only SPIR-V is stored, and spirv-dis cannot read it")
+    return Source(decode(text), "the SPIR-V that was measured, disassembled")
