@@ -1,7 +1,10 @@
+import re
+
 import pytest
 
 from shaderdelta.reports.measurements import Measurements
 from shaderdelta.support.errors import UserError
+from shaderdelta.tracker.demo import prepare_demo
 from shaderdelta.tracker.imports import import_run
 from shaderdelta.tracker.regression_search import update_regressions
 from shaderdelta.tracker.regressions import accept_regression, count_regressions, get_regression, list_regressions
@@ -39,6 +42,15 @@ def test_a_regression_is_opened_accepted_reopened_and_fixed(project, any_tracker
     assert "Regression 1 on vega is fixed" in command("run").stderr
     assert regressions(any_tracker) == [("c1", "fixed", "fix0")]
     assert "was fixed by" in command("regressions", "reopen", 1, expect=2).stderr
+
+
+def test_the_demos_broken_commit_opens_one_and_the_next_fixes_it(tmp_path, monkeypatch):
+    settings = prepare_demo(tmp_path)
+    settings.write_text('corpus = ["shaders/culling/occluders.comp.spv"]')
+    monkeypatch.chdir(tmp_path)
+    opened = command("run", "HEAD~2..HEAD~").stderr
+    assert re.search(r"is open: \w+ Leave phi inputs in place when adding a jump\n    lost: 1 program LOST", opened)
+    assert re.search(r"Fixed by \w+ Remove phi inputs", command("run").stderr)
 
 
 def test_only_the_shaders_that_were_hurt_decide_whether_it_is_fixed(project, tracker):

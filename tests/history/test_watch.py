@@ -1,6 +1,7 @@
 import signal
 
 import pytest
+import redis
 
 from shaderdelta.tracker import jobs
 from shaderdelta.tracker.backlog import Backlog
@@ -8,6 +9,7 @@ from shaderdelta.tracker.branches import watched_branches
 from shaderdelta.tracker.history import History, trend
 from shaderdelta.tracker.regressions import accept_regression, list_regressions
 from shaderdelta.tracker.schema import Priority
+from shaderdelta.worker.pool import local_pool
 from tests.history.lines import BROKEN, FAULTY, add_commits, folding, foldings, measured, regressions
 from tests.projects import TOY_SHADERS, command, queue, started
 from tests.waiting import wait_until
@@ -111,17 +113,19 @@ def test_what_somebody_waits_for_goes_ahead_of_backfill(project, any_tracker):
     assert claimed == [run.batch_id for run in (wanted, review, tip, backfill) for _ in TOY_SHADERS]
 
 
-def test_the_watcher_fetches_reconciles_for_celery_workers_and_stops_cleanly(project, mirror, redis_url, monkeypatch):
+def test_the_watcher_fetches_reconciles_wakes_workers_and_stops_cleanly(project, mirror, redis_url, monkeypatch):
     queue(mirror)
     with monkeypatch.context() as patch:
         patch.setattr(jobs, "LEASE_SECONDS", 0)
         jobs.claim(mirror.database, "a dead worker")
     monkeypatch.setenv("SHADERDELTA_BROKER_URL", redis_url)
-    with started("watch", "--interval", 0.3) as watcher:
+    with started("watch", "--interval", 2) as watcher:
         wait_until(lambda: len(jobs.queued_jobs(mirror.database, [1], 100)) == len(TOY_SHADERS))
-        with started("worker", "--jobs", 1):
+        with redis.Redis.from_url(redis_url) as client:
+            wait_until(lambda: client.llen("shaderdelta"))
+        with local_pool(mirror.database, 1):
             add_commits(project, [FAULTY])
             wait_until(lambda: regressions(mirror) == [("c0", "open")])
+        assert any("1 program LOST" in line for line in watcher.stdout)
         watcher.send_signal(signal.SIGTERM)
         assert watcher.wait() == 0
-        assert "1 program LOST" in watcher.stdout.read()

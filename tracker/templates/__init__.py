@@ -7,6 +7,7 @@ from importlib import resources
 from pathlib import Path
 
 from ...support.errors import unknown_name
+from ..settings import DEFAULT_RULES
 
 _HEAD = """\
 # A shaderdelta project. Paths start at this file's folder, which need not be in the repository.
@@ -22,6 +23,10 @@ repo = {repo}
 
 # The seconds that one shader may take.
 time_limit = 120
+
+# The branches that `shaderdelta watch` follows, and the --fail-on rules by which a commit on them is a regression.
+# branches = ["main"]
+# rules = {rules}
 
 """
 
@@ -51,7 +56,7 @@ _MOST_TARGETS_LISTED = 6
 def head_text(name: str, repo: str, corpus: Sequence[str]) -> str:
     """The keys that every project has. `toolchain_text` or `template_text` follows them."""
     folders = f"corpus = {toml_value(corpus)}" if corpus else '# corpus = ["shaders"]'
-    return _HEAD.format(name=toml_value(name), repo=toml_value(repo), corpus=folders)
+    return _HEAD.format(name=toml_value(name), repo=toml_value(repo), corpus=folders, rules=toml_value(DEFAULT_RULES))
 
 
 def toolchain_text(
