@@ -79,12 +79,12 @@ def print_compile_time(before: Run | None, after: Run) -> None:
         print(f"run {after.id} on {after.target}: {line}", file=sys.stderr)
 
 
-def steps_of(tracker: Tracker, runs: Collection[Run]) -> list[Step]:
-    """Each run against the commit before it, in the order given."""
+def steps_of(tracker: Tracker, runs: Collection[Run], finished_only: bool = False) -> list[Step]:
+    """Each run against the commit before it, in the order given. `finished_only` passes over a pending baseline."""
     steps = {
         step.run.id: step
         for target in {run.target for run in runs}
-        for step in History(tracker, target).steps([run for run in runs if run.target == target])
+        for step in History(tracker, target, finished_only).steps([run for run in runs if run.target == target])
     }
     return [steps[run.id] for run in runs]
 

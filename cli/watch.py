@@ -58,7 +58,7 @@ def watch(
     warn_of_idle_rules(tracker)
 
     def report(finished: Sequence["Run"], changed: Sequence["Regression"]) -> None:
-        print_steps(steps_of(tracker, finished))
+        print_steps(steps_of(tracker, finished, finished_only=True))
         sys.stdout.flush()
         print_news(changed)
 
