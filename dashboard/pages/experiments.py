@@ -71,21 +71,30 @@ def _field(label: str, control: Component) -> Component:
     return html.Label([html.Span(label), control])
 
 
+def _part(name: str, axis: object) -> dict[str, Any]:
+    return {"part": name, "axis": axis}
+
+
 def _axis(place: int, title: str, names: Sequence[str]) -> Component:
-    chooser = dcc.Dropdown(names, id={"knobs": place}, multi=True, placeholder="Choose a knob", closeOnSelect=True)
-    values = dcc.Input(id={"values": place}, name=f"values{place}", autoComplete="off")
+    chooser = dcc.Dropdown(names, id=_part("knobs", place), multi=True, placeholder="Choose a knob", closeOnSelect=True)
+    values = dcc.Input(id=_part("values", place), name=f"values{place}", autoComplete="off")
     # A form is submitted with its inputs' values, and a dropdown is no input.
-    chosen = dcc.Input(id={"chosen": place}, name=f"knobs{place}", type="hidden")
-    parts = [_field(title, chooser), _field("Values", values), html.Div(id={"help": place}, className="help"), chosen]
+    chosen = dcc.Input(id=_part("chosen", place), name=f"knobs{place}", type="hidden")
+    parts = [
+        _field(title, chooser),
+        _field("Values", values),
+        html.Div(id=_part("help", place), className="help"),
+        chosen,
+    ]
     return html.Div(parts, className="fields axis")
 
 
 def register(app: Dash, _tracker: Tracker) -> None:
     @app.callback(
-        Output({"chosen": MATCH}, "value"),
-        Output({"values": MATCH}, "value"),
-        Output({"help": MATCH}, "children"),
-        Input({"knobs": MATCH}, "value"),
+        Output(_part("chosen", MATCH), "value"),
+        Output(_part("values", MATCH), "value"),
+        Output(_part("help", MATCH), "children"),
+        Input(_part("knobs", MATCH), "value"),
         State(_KNOWN_KNOBS, "data"),
         prevent_initial_call=True,
     )

@@ -40,7 +40,7 @@ def draw(tracker: Tracker, query: urls.Query) -> Content:
     offered = dict(list(branch_links.items())[:_MOST_TIPS]) | ({branch: branch_links[branch]} if branch else {})
     target_links = {name: query.link(urls.OVERVIEW, target=name, page=None) for name in targets}
     tools = (tabs(offered, branch, "Branch") if offered else None, tabs(target_links, target, "Target"))
-    parts = [toolbar(tracker.settings.name, *tools)]
+    parts = [toolbar("Overview", *tools)]
     steps = history.line(tips[branch]) if history and branch else []
     if not steps:
         hint = advice("Measure some with", "shaderdelta run HEAD~10..HEAD", ". This page then fills in.")
@@ -80,7 +80,7 @@ def _open_regressions(tracker: Tracker) -> list[Component]:
         return []
     latest = list_regressions(tracker, RegressionState.OPEN, limit=_MOST_REGRESSIONS)
     rows = [(regression_cell(each), each.target, cause_cell(each)) for each in latest]
-    everything = html.A("Accept, or see all" if count > len(latest) else "Accept…", href=urls.REGRESSIONS)
+    everything = html.A("All regressions", href=urls.REGRESSIONS)
     listing = table(("Commit", "Target", "Why"), rows, "words headless")
     return [card(count_of(count, "open regression"), listing, tools=everything, kind="hurt-edge regressions")]
 

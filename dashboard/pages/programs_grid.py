@@ -171,7 +171,7 @@ def rows(sides: Sides, query: urls.Query, request: dict[str, Any]) -> dict[str, 
         programs = programs.sort(keys[asked["colId"]], descending=asked["sort"] == "desc", maintain_order=True)
     else:
         programs = programs.sort(_relative(metrics[0]).abs(), descending=True, maintain_order=True)
-    programs = _grouped(programs, metrics) if _is_grouped(query) else programs.with_columns(alike=0)
+    programs = grouped(programs, metrics) if _is_grouped(query) else programs.with_columns(alike=0)
 
     start = max(0, request["startRow"])
     block = programs.slice(start, max(0, min(request["endRow"] - start, _MOST_ROWS_PER_REQUEST)))
@@ -179,7 +179,7 @@ def rows(sides: Sides, query: urls.Query, request: dict[str, Any]) -> dict[str, 
     return {"rowData": data, "rowCount": programs.height}
 
 
-def _grouped(programs: pl.DataFrame, metrics: list[str]) -> pl.DataFrame:
+def grouped(programs: pl.DataFrame, metrics: list[str]) -> pl.DataFrame:
     """Keeps the first of each group. They move the same way in every metric, so none that is HURT hides behind it."""
     directions = (_relative(name).sign().cast(pl.Int8).alias(_METRIC_PREFIX + name) for name in metrics)
     group = pl.struct("like", "entry", "stage", "variant", *directions)

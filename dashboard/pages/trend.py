@@ -140,7 +140,7 @@ def _chart(
         [line, rings, *bars],
         250,
         xaxis=charts.axis(type="linear", anchor="y2", tickvals=ticks, ticktext=names, range=span, showgrid=False),
-        yaxis=charts.axis(domain=[0.36, 1], tickformat=",~f"),
+        yaxis=charts.axis(domain=[0.4, 1], tickformat=",~f"),
         yaxis2=charts.axis(domain=[0.02, 0.28], zeroline=True, showgrid=False, **counts),
         barmode="relative",
         hovermode="x",

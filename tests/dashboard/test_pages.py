@@ -1,0 +1,235 @@
+"""What the pages say and what the exports hold, without a browser."""
+
+import csv
+import io
+import json
+
+import flask
+import polars as pl
+import pytest
+from dash import html
+
+from shaderdelta.corpus import bundled_corpus
+from shaderdelta.dashboard import exports, urls
+from shaderdelta.dashboard.app import PAGES
+from shaderdelta.dashboard.markdown import from_markdown
+from shaderdelta.dashboard.pages import programs_grid
+from shaderdelta.dashboard.pages.experiments import suggested_values
+from shaderdelta.dashboard.pages.queue import Pace
+from shaderdelta.dashboard.pages.spread import bins_of
+from shaderdelta.dashboard.sides import Sides
+from shaderdelta.dashboard.sources import source_of
+from shaderdelta.dashboard.widgets import source_listing
+from shaderdelta.reports.comparison import Comparison
+from shaderdelta.reports.experiments.design import Axis, Design
+from shaderdelta.reports.measurements import Measurements
+from shaderdelta.reports.styles.markdown import code, escape
+from shaderdelta.toolchains.interface import Knob
+from shaderdelta.tracker.experiments import runs_of, start_experiment
+from shaderdelta.tracker.imports import import_run
+from shaderdelta.tracker.status import BatchProgress
+from shaderdelta.worker.dispatch import wait_for_runs
+from tests.dashboard.toy import FORMULA, HOSTILE
+from tests.programs import require_program
+from tests.projects import measure, queue, threshold
+
+
+def parts_of(content):
+    if isinstance(content, list | tuple):
+        for each in content:
+            yield from parts_of(each)
+    elif content is not None:
+        yield content
+        yield from parts_of(getattr(content, "children", None))
+
+
+def drawn(tracker, address):
+    path, _, search = address.partition("?")
+    return [PAGES[path].draw(name, tracker, urls.Query(search)) for name in PAGES[path].sections]
+
+
+def text_of(content):
+    return " ".join(" ".join(part for part in parts_of(content) if isinstance(part, str)).split())
+
+
+def side(**columns):
+    return Measurements.from_frame(pl.DataFrame(columns))
+
+
+@pytest.mark.parametrize(
+    ("address", "expected"),
+    [
+        ("/?target=%00nonsense", "No commits have been measured on nonsense."),
+        ("/?page=99&metric=x&branch=y", "4 commits"),
+        ("/compare?after=5", "could not be measured. pipeline.toml"),
+        ("/compare?after=1", "36 programs compiled."),
+        ("/compare?before=1&after=x", "no such run"),
+        ("/compare?before=1&after=2", "vega → gen9"),
+        ("/compare?before=3&after=7&metric=x&page=-1", "On gen9 : 2 programs LOST"),
+        ("/program?before=1&after=3&shader=nonsense", "no such program"),
+        ("/program?before=3&after=7&shader=sky/stars.ir", "After: failed. a phi has a stale input"),
+        ("/program?before=1&after=3&shader=water/foam.ir&pass=999", "Passes No passes for"),
+        ("/program?before=2&after=4&shader=water/foam.ir&variant=SIMD16", "water/foam.ir FS SIMD16"),
+        ("/runs?before=1&after=99", "run 1:"),
+        ("/experiment?name=x", "no such experiment"),
+        ("/review?id=1", "no such review"),
+        ("/regressions?state=accepted", "There are no accepted regressions."),
+        ("/regressions?state=fixed", "fixed 2 Commit Target Why Decision Mistype"),
+        ("/queue", "broken pipeline.toml"),
+    ],
+)
+def test_each_state_says_what_it_is_once(tracker, address, expected):
+    assert text_of(drawn(tracker, address)).count(expected) == 1
+
+
+def test_a_new_project_says_what_to_do_next(project):
+    tracker = project.tracker()
+    advice = {
+        "/": "shaderdelta run",
+        "/runs": "shaderdelta run",
+        "/queue": "shaderdelta run",
+        "/reviews": "shaderdelta review",
+        "/experiments": "Choose a knob above",
+        "/regressions": "rules in shaderdelta.toml",
+    }
+    for address, expected in advice.items():
+        assert expected in text_of(drawn(tracker, address))
+
+
+def test_failures_come_before_totals(tracker):
+    headings = [
+        part.children for part in parts_of(drawn(tracker, "/compare?before=1&after=7")) if isinstance(part, html.H2)
+    ]
+    assert headings == ["LOST", "Totals", "Size of changes", "Before and after", "Apps", "Affected programs"]
+
+
+def test_imported_runs_have_every_part_that_numbers_allow(project):
+    tracker, shaders = project.tracker(), ["sky/a", "sky/b", "water/c"]
+    import_run(tracker, "HEAD", "navi", side(shader=shaders, instructions=[10, 20, 30], max_waves=[8, 8, 8]))
+    project.commit("Tune")
+    import_run(tracker, "HEAD", "navi", side(shader=shaders, instructions=[10, 15, 30], max_waves=[8, 8, 4]))
+
+    comparison = text_of(drawn(tracker, "/compare?before=1&after=2"))
+    assert "instructions 60 → 55 \N{MINUS SIGN}8.33% ✓" in comparison
+    assert "max_waves 24 → 20 \N{MINUS SIGN}16.67% ✕" in comparison
+    assert "water · \N{MINUS SIGN}50.00% ✕ sky \N{MINUS SIGN}16.67% ✓ ·" in comparison
+    program = text_of(drawn(tracker, "/program?before=1&after=2&shader=sky/b"))
+    assert "An imported run holds only numbers." in program
+    assert "History" in program
+    assert "instructions 20 → 15 (\N{MINUS SIGN}25.00%) ✓" in program
+
+
+def test_look_alikes_are_grouped_only_where_they_moved_the_same_way(project):
+    words = " ".join(f"{letter}{letter}=x{letter}" for letter in "abcdefghijklmnopqrstuvwxyz")
+    project.write_shaders({f"twins/{n}.ir": f"{words} size={size} arm=3" for n, size in enumerate((20, 40, 80))})
+    project.commit("Raise", threshold(4))
+    tracker = project.tracker()
+    measure(tracker, "HEAD~..HEAD")
+
+    def rows(search):
+        query = urls.Query(f"before=1&after=2&{search}")
+        found = programs_grid.rows(Sides.find(tracker, query), query, {"startRow": 0, "endRow": 100})["rowData"]
+        return {row["program"].removesuffix(".ir FS"): row.get("alike") for row in found}
+
+    assert rows("app=twins") == {"twins/0": 2}
+    assert rows("like=twins/0.ir") == rows("app=twins&grouped=no") == dict.fromkeys(["twins/0", "twins/1", "twins/2"])
+    opposed = pl.DataFrame({"shader": ["a", "b", "c"], "cycles_before": [9, 9, 9], "cycles_after": [8, 7, 10]})
+    opposed = opposed.with_columns(pl.lit("x").alias(name) for name in ("like", "entry", "stage", "variant"))
+    assert programs_grid.grouped(opposed, ["cycles"])["shader", "alike"].rows() == [("a", 1), ("c", 0)]
+
+
+def test_an_experiment_recommends_only_once_it_is_done(project):
+    tracker = project.tracker()
+    project.write_shaders({f"more{size}/s.ir": f"size={size} arm=3" for size in range(20, 28)})
+    design = Design((Axis.parse("fold.threshold=2,4"), Axis.parse("faults.jumps=false,true")))
+    experiment = start_experiment(tracker, design, tracker.repository.resolve("HEAD"), name=HOSTILE)
+    address = urls.link(urls.EXPERIMENT, name=HOSTILE)
+    assert text_of(drawn(tracker, address)).endswith("No job is running yet. See the queue.")
+
+    wait_for_runs(tracker, runs_of(experiment), None, 1, lambda progress: None)
+    page = drawn(tracker, address)
+    assert "objective: instructions on vega" in text_of(page)
+    heat_map = next(part for part in parts_of(page) if getattr(part, "className", "") == "heat-map")
+    # Ten shaders save 10 each, of 1,178 instructions, or of 978 once sky/stars is LOST.
+    assert text_of(heat_map) == "false true 2 · · 4 \N{MINUS SIGN}8.49% ✓ \N{MINUS SIGN}10.22% ✓"
+
+
+def test_exports(tracker):
+    server = flask.Flask(__name__)
+    server.register_blueprint(exports.blueprint(tracker))
+
+    def get(name, search="before=1&after=7"):
+        return server.test_client().get(f"/export/{name}?{search}")
+
+    rows = list(csv.DictReader(io.StringIO(get("comparison.csv").text)))
+    assert (rows[0]["shader"], rows[0]["outcome"]) == ("sky/stars.ir", "LOST")
+    formula = next(row for row in rows if FORMULA in row["shader"])
+    assert (formula["shader"], formula["instructions_before"], formula["instructions_after"]) == (
+        f"'{FORMULA}",
+        "50",
+        "40",
+    )
+    assert len(rows) == 3 * 35
+    assert json.loads(get("comparison.json").text)
+    assert "<img" not in get("comparison.md").text.replace(f"`many/{HOSTILE}", "")
+    assert get("comparison.txt").text.startswith("Results on vega:")
+    assert [get(*each).status_code for each in [("x.txt",), ("comparison.md", "after=5"), ("review.md", "")]] == [
+        404
+    ] * 3
+
+
+def test_the_histogram_counts_every_change_once():
+    names = list("abcde")
+    before, after = side(shader=names, cycles=[100, 100, 100, 0, 7]), side(shader=names, cycles=[99, 80, 103, 5, 7])
+    bins = bins_of(Comparison(before, after).metrics["cycles"])
+    expected = {"down 10 to 20%": 1, "down 0 to 1%": 1, "up 2 to 5%": 1, "up over 50%": 1}
+    assert {name: count for name, count in bins.items() if count} == expected
+
+
+@pytest.mark.parametrize(
+    ("knob", "values"),
+    [
+        (Knob("k", "int", 4, minimum=0), ["0", "2", "4", "8", "16"]),
+        (Knob("k", "int", 128, minimum=16, maximum=128), ["16", "64", "128"]),
+        (Knob("k", "bool", True), ["false"]),
+        (Knob("k", "str", "web", choices=["web", "trigger"]), ["trigger"]),
+        (Knob("k", "int", None), []),
+    ],
+)
+def test_the_form_suggests_values_that_the_knob_takes(knob, values):
+    assert suggested_values(knob) == values
+
+
+def test_time_left_leaves_out_the_wait_in_the_queue():
+    def batch(done, running):
+        return {1: BatchProgress(100, done, 1, running, None)}
+
+    pace = Pace()
+    assert pace.seconds_left(batch(0, 0), 0) == pace.seconds_left(batch(10, 1), 500) == {}
+    assert pace.seconds_left(batch(30, 1), 510) == {1: 35}
+
+
+def test_markdown_makes_no_link_image_or_html():
+    name = "a|b` [x](http://127.0.0.1) <b>"
+    shown = from_markdown(f"{escape(HOSTILE)} {code(name)} ![i](/x.png) <script>")
+    assert {type(part) for part in parts_of(shown)} == {html.Div, html.P, str}
+    assert text_of(shown).replace("\u200b", "") == f"{HOSTILE} {name} ![i](/x.png)"
+
+
+def test_a_huge_listing_is_cut_and_says_so():
+    listing = source_listing(("x" * 999 + "\n") * 5000, "label")
+    assert len(listing.rows) + listing.omitted == 5000
+    assert len(json.dumps(listing.rows)) < 300_000
+
+
+def test_a_source_is_shown_only_while_it_stands_for_the_measured_binary(project):
+    require_program("spirv-dis", package="spirv-tools")
+    name, bundled = "fullscreen.vert", bundled_corpus() / "postprocess"
+    project.write_shaders({file: (bundled / file).read_bytes() for file in (name, f"{name}.spv")})
+    tracker = project.tracker()
+    [run] = queue(tracker)
+    assert source_of(tracker, run, name).text == (bundled / name).read_text()
+    project.write_shaders({f"{name}.spv": None})
+    assert "OpEntryPoint" in source_of(tracker, run, name).text
+    assert source_of(tracker, run, "water/foam.ir").text == "size=300 arm=3"
+    assert source_of(tracker, run, "../shaderdelta.toml") is None
