@@ -48,8 +48,7 @@ def default_pipeline() -> str:
 def configure(
     pipeline: str | None = None, settings: Mapping[str, object] | None = None, file_name: str = "pipeline.toml"
 ) -> Configuration:
-    """`settings` override the file, and the file overrides the defaults. A file without `passes` keeps the usual order.
-    """
+    """`settings` override the file, and the file overrides the defaults. Without `passes`, the order is the usual."""
     passes, from_file = _PipelineFile(pipeline or "", file_name).read()
     defaults = {name: knob.default for name, knob in KNOBS.items()}
     overrides = dict(_parse_setting(name, value) for name, value in (settings or {}).items())

@@ -1,5 +1,4 @@
-"""Removes control flow that decides nothing: constant ifs, unreachable code, idle ifs and loops, loops that run once.
-"""
+"""Removes control flow that decides nothing: constant ifs, unreachable code, idle and one-trip loops."""
 
 from ..ir import TRUE, Block, Function, If, Loop, Region, edit, ops
 from ..ir.memory import has_side_effect

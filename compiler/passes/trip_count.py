@@ -16,8 +16,7 @@ class CountedExit(NamedTuple):
 
 
 def counted_exit(loop: Loop, worth_counting: Callable[[int], bool]) -> CountedExit | None:
-    """The first exit to be taken among those that every trip passes. The loop has one back edge, from its last block.
-    """
+    """The first exit to be taken among those that every trip passes. The loop has no continue."""
     found = []
     for node in loop.body:
         if isinstance(node, If) and (recurrence := _recurrence(node.condition, loop)):

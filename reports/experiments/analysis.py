@@ -141,8 +141,7 @@ class Analysis:
         return list(np.mean(by_target, axis=0)) if by_target else [np.zeros(2)] * len(self.labels)
 
     def _choose(self, scores: list[Floats], targets: Sequence[str], without_app: str | None) -> int | None:
-        """The best total among the candidates that are clearly better and break no constraint. A tie goes to the first.
-        """
+        """The best total among those that are clearly better and break no constraint. A tie goes to the first."""
         for candidate in sorted(range(len(scores)), key=lambda index: scores[index][0]):
             if estimate(scores[candidate]).interval.high < 0 and not self.violations(candidate, targets, without_app):
                 return candidate

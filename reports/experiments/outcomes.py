@@ -62,8 +62,7 @@ class Outcome:
         return [cause for rule in rules if (cause := rule.check(comparison))]
 
     def worsening(self, metric: str, without_app: str | None = None) -> Floats:
-        """By how much the total got worse: first as it is, then in each resample. A LOST program counts as unchanged.
-        """
+        """By how much the total got worse: first as it is, then in each resample. LOST counts as unchanged."""
         change = self.comparison.metrics.get(metric)
         if change is None:
             return self._resampler.sums(self._units[:0], np.zeros(0))

@@ -37,8 +37,7 @@ def list_knobs(driver: Driver) -> list[Knob]:
 
 
 def variables_for(driver: Driver, knobs: Mapping[str, object]) -> dict[str, str]:
-    """Flags come sorted, so that two spellings of a set are one configuration. An empty value leaves a variable unset.
-    """
+    """Flags are sorted, so that two spellings are one configuration. An empty value leaves a variable unset."""
     variables = {}
     for name, value in sorted(knobs.items()):
         if not (re.fullmatch(_VARIABLE, name) and driver.knows(name)):

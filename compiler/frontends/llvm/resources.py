@@ -1,5 +1,4 @@
-"""AMDGPU's intrinsics take a descriptor's words, where the IR names the image or buffer. This finds one from the other.
-"""
+"""AMDGPU's intrinsics take a descriptor's words, where the IR names the image or buffer. This links the two."""
 
 from collections.abc import Hashable, Sequence
 

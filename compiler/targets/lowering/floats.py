@@ -86,8 +86,7 @@ def _ldexp(code: Code, x: Value, exponent: Value) -> Value:
 
 
 def _normalized(code: Code, x: Value) -> tuple[Value, Value, Value]:
-    """The bits of x once it is scaled out of the subnormals, the exponent of that scale, and whether x has an exponent.
-    """
+    """The bits of x, scaled out of the subnormals, the exponent of that scale, and whether x has an exponent."""
     layout = np.finfo(x.type.dtype)
     size = code(ops.FABS, x)
     is_tiny = code(ops.FLT, size, float(layout.smallest_normal))
