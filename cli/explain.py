@@ -36,6 +36,7 @@ def explain(
 
     from ..reports.diffs.render import explanation_document, explanation_lines
     from ..tracker.explanations import explain_programs, find_shader
+    from ..tracker.schema import RunState
     from ..tracker.shaders import Selection
     from ..tracker.sides import parse_side, request_sides, shader_names
     from .measuring import check_done, wait
@@ -44,7 +45,9 @@ def explain(
     sides = parse_side(tracker, before), parse_side(tracker, after)
     name = find_shader(shader, shader_names(tracker, sides))
     pairs = request_sides(tracker, *sides, list(dict.fromkeys(targets or ())), Selection([name]))
-    runs = wait(tracker, [run for pair in pairs for run in pair], cores)
+    runs = [run for pair in pairs for run in pair]
+    check_done(run for run in runs if run.state == RunState.BROKEN)
+    runs = wait(tracker, runs, cores)
     check_done(runs)
     explanations = [
         explanation

@@ -6,7 +6,7 @@ Each run has a role. A step, such as `1-2`, is the pair of revisions around one 
     check 1-2           revision 2, verified, on the shaders that changed
     recheck 1-2         revision 1, verified, on the shaders that failed the check
     reverted 1-2        revision 2, with the knobs that changed put back
-    alone 1-2 KNOB      the same, but for this knob
+    alone 1-2 KNOB      the same but for this knob, or revision 1 with it where only knobs changed
 """
 
 from collections.abc import Iterator, Sequence
@@ -168,7 +168,7 @@ def _queue_patches(tracker: Tracker, plans: Sequence[Plan], targets: Sequence[st
         old, new = (plans[index] for index in step)
         same_compiler = old.description.fingerprint == new.description.fingerprint
         changes = KnobChanges.between(old.configuration, new.configuration, same_compiler)
-        wanted |= _plan_ablation(tracker, step, new.request.revision, changes)
+        wanted |= _plan_ablation(tracker, step, [each.request.revision for each in plans], changes)
     if len(plans) < 2:
         return {}
     return dict(zip(wanted, schedule(tracker, list(wanted.values()), targets, selection), strict=True))
@@ -251,24 +251,30 @@ def _verify(tracker: Tracker, known: ReviewRuns, index: int, shaders: set[str]) 
 def _queue_ablations(tracker: Tracker, known: ReviewRuns, step: Step) -> Iterator[tuple[str, dict[str, Run]]]:
     """Only for a series that a failed build has cut short. The others' were queued with the patches."""
     if not any(role.startswith(step.role("alone", "")) for role in known.roles):
-        plans = _plan_ablation(tracker, step, known.revisions[step.after], known.knob_changes(tracker, step))
+        plans = _plan_ablation(tracker, step, known.revisions, known.knob_changes(tracker, step))
         if plans:
             runs = schedule(tracker, list(plans.values()), known.outline.targets, known.outline.selection)
             yield from zip(plans, runs, strict=True)
 
 
-def _plan_ablation(tracker: Tracker, step: Step, after: Revision, changes: KnobChanges) -> dict[str, Plan]:
-    """By role. All use the after side's compiler, which knows the new values, and so they share each shader's work."""
+def _plan_ablation(
+    tracker: Tracker, step: Step, revisions: Sequence[Revision], changes: KnobChanges
+) -> dict[str, Plan]:
+    """By role. Where the compiler changes too, they use the after side's, which knows the new values."""
     if changes.parts < 2 or len(changes.knobs) > MOST_KNOBS:
         return {}
-    reverted = {name: values[0] for name, values in changes.knobs.items()}
-    wanted = {
-        step.role("alone", knob): {name: value for name, value in reverted.items() if name != knob} for knob in reverted
-    }
-    if not changes.is_all:
-        wanted[step.role("reverted")] = reverted
+    before, after = (revisions[index] for index in step)
+    if changes.is_all:
+        wanted = {step.role("alone", knob): Request(before, {knob: new}) for knob, (_, new) in changes.knobs.items()}
+    else:
+        reverted = {knob: old for knob, (old, _) in changes.knobs.items()}
+        wanted = {
+            step.role("alone", knob): Request(after, {name: old for name, old in reverted.items() if name != knob})
+            for knob in reverted
+        }
+        wanted[step.role("reverted")] = Request(after, reverted)
     try:
-        plans = plan(tracker, [Request(after, knobs) for knobs in wanted.values()])
+        plans = plan(tracker, list(wanted.values()))
     except UnreachableError:
         raise
     except UserError:

@@ -44,7 +44,7 @@ def read_listing(text: str) -> list[Line]:
         results, equals, operation = code.rpartition(" = ")
         found = _OPCODE.match(operation)
         if code.endswith(":") and " " not in code:
-            lines.append(Line(whole, shape, label=code[:-1]))
+            lines.append(Line(whole, "label:", label=code[:-1]))
             writers.block_start = number
         elif not found or _DECLARATION.match(operation):
             lines.append(Line(whole, shape))

@@ -19,7 +19,7 @@ _KEY = [*ProgramKey._fields, "shader_hash"]
 
 class KnobChanges(NamedTuple):
     knobs: dict[str, tuple[str, str]]
-    """Each knob that both sides have with different values, and those as they would be typed."""
+    """Each knob that changes, with its values as they would be typed."""
     is_all: bool
     """Whether nothing else differs: not the compiler, and not the list of passes."""
 
@@ -27,11 +27,11 @@ class KnobChanges(NamedTuple):
     def between(cls, before: Mapping[str, Any], after: Mapping[str, Any], same_compiler: bool) -> "KnobChanges":
         """Takes two configurations."""
         old, new = before["knobs"], after["knobs"]
-        names = [name for name in sorted(old) if old[name] is not None and new.get(name) not in (None, old[name])]
-        reverted = {**after, "knobs": new | {name: old[name] for name in names}}
-        return cls(
-            {name: (_typed(old[name]), _typed(new[name])) for name in names}, same_compiler and reverted == before
-        )
+        changed = {name: new[name] for name in sorted(new) if new[name] not in (None, old.get(name))}
+        is_all = same_compiler and old | changed == new and before.get("passes") == after.get("passes")
+        # Where more changes, the knobs are put back on the after side, and one that had no value cannot be.
+        names = [name for name in changed if is_all or old.get(name) is not None]
+        return cls({name: (_typed(old.get(name, "unset")), _typed(new[name])) for name in names}, is_all)
 
     @property
     def parts(self) -> int:

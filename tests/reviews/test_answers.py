@@ -9,7 +9,7 @@ from shaderdelta.reports.diffs.passes import PassRecord
 from shaderdelta.reports.measurements import Measurements
 from shaderdelta.reports.metrics import builtin_metrics
 from shaderdelta.reports.reviews import sampling
-from shaderdelta.reports.reviews.ablation import EVERYTHING_ELSE, ablate
+from shaderdelta.reports.reviews.ablation import EVERYTHING_ELSE, KnobChanges, ablate
 from shaderdelta.reports.reviews.answers import Answers, Mix, PatchReport, ReviewReport, Verification
 from shaderdelta.reports.reviews.code import choose_examples
 from shaderdelta.reports.reviews.findings import target_answers
@@ -95,6 +95,12 @@ def test_an_ablation_adds_up_over_the_programs_that_every_part_compiles():
     assert ablation.programs == 1
     assert ablation.parts == {"first": {"cycles": -10}, "second": {"cycles": -1}, EVERYTHING_ELSE: {"cycles": -2}}
     assert (ablation.interaction, ablation.whole) == ({"cycles": -17}, {"cycles": -30})
+
+
+def test_a_knob_that_had_no_value_is_ablated_unless_it_came_with_the_compiler():
+    before, after = {"knobs": {"old": 1, "same": True}}, {"knobs": {"old": 2, "same": True, "new": False}}
+    assert KnobChanges.between(before, after, True) == ({"new": ("unset", "false"), "old": ("1", "2")}, True)
+    assert KnobChanges.between(before, after, False) == ({"old": ("1", "2")}, False)
 
 
 def test_programs_that_cross_a_line_of_register_pressure_are_listed_first():

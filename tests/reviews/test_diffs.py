@@ -68,6 +68,7 @@ def test_one_new_value_does_not_renumber_the_rest_of_an_ir():
     before = "%0: f32 = input\n%1: f32 = fmul %0, %0\n%2: f32 = fadd %1, %0\noutput %2"
     after = "%0: f32 = input\n%1: f32 = fabs %0\n%2: f32 = fmul %1, %1\n%3: f32 = fadd %2, %0\noutput %3"
     assert changes(Diff(before, after)) == ["+%1: f32 = fabs %0"]
+    assert changes(Diff("109:  ; preds = %80\n  br label %110", "108:  ; preds = %79\n  br label %109")) == []
 
 
 @pytest.mark.parametrize(
