@@ -44,6 +44,9 @@ def compile_shaders(
     emit: Annotated[
         Emit, typer.Option(case_sensitive=False, help="Print metrics, the optimised IR or the assembly.")
     ] = Emit.stats,
+    annotate: Annotated[
+        bool, typer.Option("--annotate", help="Print the assembly with each block's cycles and each stall.")
+    ] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object for each program and line.")] = False,
     verify: Annotated[bool, typer.Option("--verify", help="Check that optimising changed no result.")] = False,
     jobs: Annotated[
@@ -81,6 +84,10 @@ def compile_shaders(
         if not shaders:
             raise UserError(f"no shaders in {', '.join(map(str, paths))}: looked for GLSL, .spv, .ll and .ir files")
         texts = [] if emit is Emit.stats else [emit.value]
+        if annotate:
+            if "annotations" not in compiler.describe().emits or emit is Emit.ir:
+                raise UserError("--annotate is for the assembly of the builtin toolchain")
+            emit, texts = Emit.asm, ["asm", "annotations"]
         for measurements in compiler.measure(shaders, [configuration], chosen, verify=verify, emit=texts):
             summary.add(measurements)
             for output in _outputs(measurements, emit, as_json, alone=len(shaders) == 1):

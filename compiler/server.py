@@ -44,7 +44,7 @@ def greeting() -> Message:
         "targets": list(TARGETS),
         "pipeline": default_pipeline(),
         "verifies": True,
-        "emits": ["passes", "blocks", "trace"],
+        "emits": ["passes", "blocks", "trace", "annotations"],
         "knobs": [knob.describe() for knob in KNOBS.values()],
     }
 
@@ -124,7 +124,7 @@ def _describe(program: Program, emit: Collection[str]) -> Message:
         "fired": program.record.fired,
     }
     if "asm" in emit:
-        message["asm"] = code and code.assembly
+        message["asm"] = code and (code.annotated_assembly() if "annotations" in emit else code.assembly)
     if "ir" in emit:
         message["ir"] = program.ir
     if "blocks" in emit:

@@ -71,7 +71,7 @@ class Description:
     version: str = ""  # The compiler's exact version, for people to read.
     any_target: bool = False  # Whether other names than `targets` are left for the compiler to judge.
     verifies: bool = False  # Whether `measure` does anything with `verify`.
-    emits: Sequence[str] = ()  # Which of `passes`, `blocks` and `trace` it can emit, to explain a change.
+    emits: Sequence[str] = ()  # What more it can emit, to explain a change. docs/protocol.md lists the names.
 
     def offers(self, target: str) -> bool:
         return self.any_target or target in self.targets

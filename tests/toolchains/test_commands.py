@@ -1,6 +1,7 @@
 """`shaderdelta compile` and `shaderdelta knobs`, run as a user would, on the real compiler."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -111,3 +112,11 @@ def test_knobs_lists_defaults_and_values():
     listed = {knob["name"]: knob for knob in map(json.loads, shaderdelta("knobs", "--json").stdout.splitlines())}
     assert listed.keys() == rows.keys() - {"KNOB"}
     assert listed["fold_phis.threshold"]["default"] == 4
+
+
+def test_annotated_blocks_add_up_to_the_cycles():
+    printed = shaderdelta("compile", SHADER, "--annotate").stdout
+    blocks = re.findall(r"; \(\d+ issue \+ \d+ stalls\) x [\d.]+ = ([\d.]+) cycles", printed)
+
+    assert round(sum(map(float, blocks))) == int(re.search(r"(\d+) cycles", printed)[1]) > 0
+    assert "; stalls " in printed
