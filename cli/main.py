@@ -29,6 +29,7 @@ from .review import review
 from .run import run
 from .serve import serve
 from .status import status
+from .token import token
 from .watch import watch
 from .worker import worker
 
@@ -53,6 +54,7 @@ app.command()(bisect)
 app.command()(history)
 app.add_typer(regressions, name="regressions")
 app.command()(serve)
+app.add_typer(token, name="token")
 app.command()(worker)
 app.command()(status)
 app.command()(doctor)

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from alembic.config import Config
 
 # Named here so that opening a current database does not pay for importing Alembic.
-HEAD = "0005"
+HEAD = "0006"
 _POSTGRESQL_LOCK = 0x5348_4144
 
 

@@ -365,3 +365,17 @@ class RuleCheck(Base):
     project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"), primary_key=True)
     basis: Mapped[str] = mapped_column(primary_key=True)
     causes: Mapped[dict[str, Any]]
+
+
+class Token(Base):
+    """Lets its holder use the server. The secret itself is stored nowhere."""
+
+    __tablename__ = "tokens"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"))
+    name: Mapped[str]
+    hash: Mapped[str] = mapped_column(unique=True)
+    permissions: Mapped[str]  # With spaces between them.
+    created_at: Mapped[float]
+    revoked_at: Mapped[float | None]

@@ -47,6 +47,7 @@ class Settings(BaseModel):
     compiler: RepositoryPath | None = None
     verify: bool = False
     public: Annotated[list[Line], BeforeValidator(_as_globs)] = []
+    private: bool = False
     time_limit: Annotated[float, Field(gt=0, le=86_400)] = 120
     branches: Lines | None = None
     rules: Annotated[list[Line], BeforeValidator(as_list)] = DEFAULT_RULES

@@ -46,7 +46,7 @@ def read_batches(path: Path, name: str) -> Iterator[Batch]:
     """The lines of a plain, gzip or zstd file; `-` is standard input."""
     try:
         with _open(path) as stream:
-            yield from split_batches(decode_stream(_decompressed(stream)), name)
+            yield from split_batches(decode_stream(decompressed(stream)), name)
     except (OSError, EOFError, zlib.error) as error:
         raise UserError(f"{name}: {getattr(error, 'strerror', None) or error}") from error
 
@@ -91,7 +91,8 @@ def matching(text: pl.Series, pattern: str, hint: str) -> pl.Series:
     return matches.scatter(rows, text.gather(rows).str.contains(pattern)) if len(rows) else matches
 
 
-def _decompressed(stream: io.BufferedReader) -> io.BufferedReader:
+def decompressed(stream: io.BufferedReader) -> io.BufferedReader:
+    """Reading it raises OSError, EOFError or zlib.error where the data is damaged."""
     magic = stream.peek(4)
     if magic.startswith(b"\x1f\x8b"):
         return io.BufferedReader(gzip.GzipFile(fileobj=stream))
