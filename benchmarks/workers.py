@@ -1,0 +1,54 @@
+"""The wall time of one cold run in the local pool, and on one and two Celery workers over Redis and PostgreSQL.
+
+python -m benchmarks.workers SHADERS
+"""
+
+import argparse
+import os
+import subprocess
+import tempfile
+import time
+from contextlib import ExitStack
+from pathlib import Path
+
+from shaderdelta.tracker.database import Database
+from shaderdelta.tracker.status import workers_of
+from tests.programs import shaderdelta
+from tests.projects import GitFolder, started
+from tests.servers import PostgreSQL, Redis
+from tests.waiting import wait_until
+
+
+def time_run(shaders, workers, postgresql):
+    """With no workers, the local pool takes both cores. Workers are running before the clock starts, as in a service.
+    """
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        GitFolder(folder).commit("Start", {"shaderdelta.toml": f"corpus = '{shaders}'"})
+        environment = {name: value for name, value in os.environ.items() if not name.startswith("SHADERDELTA_")}
+        environment["SHADERDELTA_CACHE_DIR"] = str(folder / "cache")
+        if workers:
+            url = postgresql.new_database(f"workers{workers}")
+            environment |= {"SHADERDELTA_DATABASE_URL": url, "SHADERDELTA_BROKER_URL": stack.enter_context(Redis()).url}
+            database = Database(url)
+            for _ in range(workers):
+                stack.enter_context(started("worker", "--jobs", 1, env=environment, stderr=subprocess.DEVNULL))
+            wait_until(lambda: len(workers_of(database)) == workers)
+            time.sleep(1)  # A worker signs on just before it connects to Redis.
+        start = time.monotonic()
+        shaderdelta("run", "--jobs", 2, cwd=folder, env=environment).check_returncode()
+        return time.monotonic() - start
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("shaders", type=Path)
+    shaders = parser.parse_args().shaders.resolve()
+    with PostgreSQL() as postgresql:
+        pool, one, two = (time_run(shaders, workers, postgresql) for workers in (0, 1, 2))
+    print(f"local pool of two: {pool:.1f} s; one worker: {one:.1f} s; two workers: {two:.1f} s")
+    print(f"two workers are {one / two:.2f} times as fast as one, and the queue adds {two / pool - 1:+.1%} to the pool")
+
+
+if __name__ == "__main__":
+    main()
