@@ -47,7 +47,7 @@ def demo(
         if not no_serve:
             from ..dashboard.server import DashboardServer
 
-            server = stack.enter_context(DashboardServer(tracker, "127.0.0.1", port))
+            server = stack.enter_context(DashboardServer(tracker, "127.0.0.1", port, is_demo=True))
             print(f"The dashboard is at {server.url} and fills in as results arrive.", flush=True)
 
         runs = wait(tracker, history, cores)

@@ -1,4 +1,4 @@
-"""`shaderdelta serve`: the dashboard."""
+"""`shaderdelta serve`: the dashboard and the HTTP API."""
 
 from typing import Annotated
 
@@ -13,7 +13,7 @@ def serve(
     host: Annotated[str, typer.Option(metavar="H", help="The address to listen on.")] = "127.0.0.1",
     port: Port = None,
 ) -> None:
-    """Serve the dashboard until stopped. It only reads, and asks for no login."""
+    """Serve the dashboard and the HTTP API until stopped. Writes need a token: see `shaderdelta token`."""
     from ..dashboard.server import DashboardServer
 
     with sigterm_as_ctrl_c(), DashboardServer(open_tracker(), host, port) as server:

@@ -7,9 +7,11 @@ from typing import Any
 
 from dash import Dash, Input, Output, html, set_props
 from dash.development.base_component import Component
+from werkzeug.exceptions import Forbidden, Unauthorized
 
 from ..support.errors import UserError
 from ..tracker.project import Tracker
+from .access import SIGN_IN, require_page_writer
 from .launcher import Launcher
 from .parts import CHANGED, notice
 
@@ -19,7 +21,10 @@ _ADDRESS = "url"
 
 
 class Fields(dict[str, Any]):
-    """A form's values. They come from the browser, so their types are not taken on trust."""
+    """A form's values. They come from the browser, so their types are not taken on trust.
+
+    `by` is the server's own: the name of the token that came with them.
+    """
 
     def text(self, key: str) -> str:
         value = self.get(key)
@@ -47,11 +52,15 @@ def form(action: str, *children: Component, **fields: str) -> Component:
 def register(app: Dash, tracker: Tracker, launcher: Launcher, actions: Mapping[str, Action]) -> None:
     @app.callback(Output(MESSAGE, "children"), Input(SUBMITTED, "data"), prevent_initial_call=True)
     def perform(submitted: dict[str, Any]) -> Component | None:
-        fields = Fields(submitted)
         try:
+            fields = Fields(submitted, by=require_page_writer(tracker))
             if (action := actions.get(fields.text("action"))) is None:
                 raise UserError("this page is out of date. Load it again.")
             done = action(tracker, launcher, fields)
+        except (Unauthorized, Forbidden) as refusal:
+            # In a tab of its own, so that the form keeps what was typed.
+            sign_in = html.A("Sign in", href=SIGN_IN, target="_blank")
+            return notice(f"That did not work: {refusal.description}", [sign_in, ", then try again."], tone="bad")
         except UserError as error:
             return notice(f"That did not work: {error}", tone="bad")
         if done.go_to:

@@ -16,7 +16,7 @@ from ..tracker.project import Tracker
 from ..tracker.regressions import count_regressions
 from ..tracker.reviews import list_reviews
 from ..tracker.status import change_marker
-from . import actions, charts, exports, urls
+from . import access, actions, api, charts, exports, urls
 from .launcher import Launcher
 from .pages import comparison, experiment, experiments, overview, program, queue, regressions, reviews, runs
 from .parts import CHANGED, TICK, notice
@@ -71,6 +71,8 @@ def create_app(tracker: Tracker, launcher: Launcher) -> Dash:
     app.index_string = app.index_string.replace("{%favicon%}", _HEAD).replace("<html>", '<html lang="en">')
     app.layout = lambda: _frame(tracker)
     app.server.after_request(_add_headers)
+    api.mount(app.server, tracker, launcher)  # First, since it has a guard of its own.
+    access.guard_pages(app.server, tracker)
     app.server.register_blueprint(exports.blueprint(tracker))
 
     @app.callback(Output("page", "children"), Output("menu", "children"), Input("url", "pathname"))

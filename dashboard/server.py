@@ -12,6 +12,8 @@ import waitress
 
 from ..support.errors import UserError
 from ..tracker.project import Tracker
+from .access import sign_in_every_visitor
+from .api import LARGEST_UPLOAD
 from .app import create_app
 from .launcher import Launcher
 
@@ -19,7 +21,7 @@ _USUAL_PORT = 8050
 
 
 class DashboardServer:
-    def __init__(self, tracker: Tracker, host: str, port: int | None) -> None:
+    def __init__(self, tracker: Tracker, host: str, port: int | None, *, is_demo: bool = False) -> None:
         listener = _listen(host, port)
         address, port = listener.getsockname()[:2]
         name = f"[{host}]" if ":" in host else host
@@ -29,8 +31,13 @@ class DashboardServer:
         if ipaddress.ip_address(address).is_loopback:
             # Otherwise a web page could read it, by pointing a name of its own at this machine.
             flask.config["TRUSTED_HOSTS"] = ["localhost", "127.0.0.1", "[::1]", name]
+            if is_demo and not tracker.settings.private:
+                sign_in_every_visitor(flask)
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # It warns whenever a request waits its turn.
-        self._server = waitress.create_server(flask, sockets=[listener], threads=12)
+        # Waitress stores a whole body before any token is checked. Below its limit, the API refuses in JSON.
+        self._server = waitress.create_server(
+            flask, sockets=[listener], threads=12, max_request_body_size=2 * LARGEST_UPLOAD
+        )
         self._thread = threading.Thread(target=self._server.run, daemon=True)
 
     def __enter__(self) -> Self:

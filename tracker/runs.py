@@ -16,7 +16,7 @@ from .database import in_groups, now
 from .git import WORKTREE
 from .layers import Layers
 from .project import Tracker
-from .schema import Commit, Job, JobResult, Run, RunState
+from .schema import Job, JobResult, Run, RunState
 
 _LARGEST_ID = 2**31 - 1
 
@@ -32,22 +32,6 @@ def get_runs(tracker: Tracker, run_ids: Collection[int]) -> list[Run]:
     with tracker.database.read() as session:
         found = {run.id: run for some in in_groups(run_ids) for run in session.scalars(own.where(Run.id.in_(some)))}
     return [found[run_id] for run_id in run_ids if run_id in found]
-
-
-def latest_runs(
-    tracker: Tracker,
-    *,
-    limit: int,
-    offset: int = 0,
-    sha: str | None = None,
-    target: str | None = None,
-    state: str | None = None,
-) -> list[Run]:
-    wanted = ((Commit.sha, sha), (Run.target, target), (Run.state, state))
-    query = select(Run).join(Run.commit).where(Run.project_id == tracker.project_id)
-    query = query.where(*(column == value for column, value in wanted if value is not None))
-    with tracker.database.read() as session:
-        return list(session.scalars(query.order_by(Run.id.desc()).limit(limit).offset(offset)))
 
 
 def runs_on_each_target(tracker: Tracker, run: Run) -> dict[str, Run]:

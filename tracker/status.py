@@ -7,7 +7,7 @@ from sqlalchemy import case, func, select
 from .database import Database, now
 from .jobs import LEASE_SECONDS
 from .project import Tracker
-from .schema import Batch, Job, JobState, Run, RunState, Worker
+from .schema import Batch, Commit, Job, JobState, Run, RunState, Worker
 
 
 @dataclass(frozen=True)
@@ -58,10 +58,20 @@ def count_runs(tracker: Tracker) -> dict[RunState, int]:
     return {state: counts[state] for state in RunState if state in counts}
 
 
-def latest_runs(tracker: Tracker, limit: int) -> list[Run]:
-    newest_first = select(Run).where(Run.project_id == tracker.project_id).order_by(Run.id.desc())
+def latest_runs(
+    tracker: Tracker,
+    limit: int,
+    offset: int = 0,
+    *,
+    sha: str | None = None,
+    target: str | None = None,
+    state: str | None = None,
+) -> list[Run]:
+    wanted = ((Commit.sha, sha), (Run.target, target), (Run.state, state))
+    query = select(Run).join(Run.commit).where(Run.project_id == tracker.project_id)
+    query = query.where(*(column == value for column, value in wanted if value is not None))
     with tracker.database.read() as session:
-        return list(session.scalars(newest_first.limit(limit)))
+        return list(session.scalars(query.order_by(Run.id.desc()).limit(limit).offset(offset)))
 
 
 def runs_marker(tracker: Tracker) -> str:

@@ -1,7 +1,7 @@
 // Links, forms, polling and the grid's state: the few things that only the browser can do.
 {
   const setProps = (id, props) => window.dash_clientside.set_props(id, props);
-  let followed = null; // The address of the link that was followed last, which gets the focus back once it is redrawn.
+  let followed = null; // The link that was followed last. Its like gets the focus once the section is redrawn.
 
   // Goes to an address of the dashboard without loading the page again.
   function open(href) {
@@ -20,10 +20,10 @@
 
   document.addEventListener("click", (event) => {
     if (event.target.closest("#message")) setProps("message", { children: null });
-    const link = event.target.closest("a[href^='/']:not([download])");
+    const link = event.target.closest("a[href^='/']:not([download], [target])");
     if (!link || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
     event.preventDefault();
-    followed = link.pathname + link.search;
+    followed = link;
     open(link.href);
   });
 
@@ -48,7 +48,7 @@
     if (document.title !== title) document.title = title;
     if (followed && document.activeElement === document.body) {
       const links = [...document.querySelectorAll("main a")];
-      const again = links.find((link) => link.pathname + link.search === followed);
+      const again = links.find((link) => link.href === followed.href && link.textContent === followed.textContent);
       if (again) followed = null;
       again?.focus({ preventScroll: true });
     }

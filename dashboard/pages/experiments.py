@@ -22,6 +22,7 @@ from ...tracker.project import Tracker
 from ...tracker.runs import side_name
 from ...tracker.schema import Experiment, RunState
 from .. import urls
+from ..access import refuse_server_files
 from ..actions import Done, Fields, form
 from ..launcher import Launcher
 from ..parts import ROWS_PER_PAGE, Cell, badge, card, date, headline_first, notice, page_window, pager, table, toolbar
@@ -140,6 +141,7 @@ def _start(tracker: Tracker, launcher: Launcher, fields: Fields) -> Done:
     rules = tuple(rule for text in fields.text("constraints").split(",") if (rule := text.strip()) not in ("", "none"))
     design = Design(axes, fields.text("objective") or None, rules)
     revision = tracker.repository.resolve(fields.text("revision") or "HEAD")
+    refuse_server_files([revision], (value for axis in axes for value in axis.values))
     experiment = start_experiment(tracker, design, revision, name=fields.text("name") or None)
     launcher.start(runs_of(experiment))
     return Done(go_to=urls.link(urls.EXPERIMENT, name=experiment.name))

@@ -79,7 +79,7 @@ def _named(fields: Fields) -> int:
 
 
 def _accept(tracker: Tracker, _launcher: Launcher, fields: Fields) -> Done:
-    accepted = accept_regression(tracker, _named(fields), fields.text("note"))
+    accepted = accept_regression(tracker, _named(fields), fields.text("note"), fields.text("by") or None)
     return Done(f"Accepted {short_sha(accepted.commit.sha)} on {accepted.target}.")
 
 

@@ -1,0 +1,154 @@
+"""Decides who may read and who may write, and signs browsers in. docs/api.md has the trust model."""
+
+import re
+import secrets
+from collections.abc import Iterable
+
+import flask
+from flask import request
+from werkzeug.exceptions import Forbidden, HTTPException, Unauthorized
+
+from ..support.errors import UnreachableError, UserError
+from ..tracker.git import WORKTREE, Revision
+from ..tracker.project import Tracker
+from ..tracker.schema import Token
+from ..tracker.tokens import Permission, allows, find_token
+
+SIGN_IN = "/sign-in"
+SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
+
+_OPEN_PATHS = (SIGN_IN, "/assets/style.css", "/assets/theme.js", "/assets/icon.svg")
+_DEMO_SECRET = "SHADERDELTA_DEMO_SECRET"
+_COOKIE_SECONDS = 30 * 24 * 3600
+_LARGEST_REQUEST = 16 << 20
+_LOCAL_ADDRESS = re.compile(r"/(?![/\\])[!-~]*")
+_PATH = re.compile(r"[/\\]|^\s*[@~.]\D")
+
+_SIGN_IN_PAGE = """<!DOCTYPE html>
+<html lang="en">
+<meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
+<title>Sign in · shaderdelta</title>
+<link rel="icon" href="/assets/icon.svg"><link rel="stylesheet" href="/assets/style.css">
+<script src="/assets/theme.js"></script>
+<main>
+  <div class="toolbar"><h1>Sign in</h1></div>
+  {% if problem %}<div class="notice bad" role="alert"><p>{{ problem }}</p></div>{% endif %}
+  <form method="post" action="/sign-in">
+    <input type="hidden" name="next" value="{{ next }}">
+    <label>Token <input type="password" name="token" size="50" required autofocus></label>
+    <button>Sign in</button> <button name="out" formnovalidate>Sign out</button>
+  </form>
+  <p>To get a token, run <code>shaderdelta token create NAME</code> in the project's folder on the server.</p>
+  <p>A link from another site arrives without your token. If you have signed in, <a href="{{ next }}">go on</a>.</p>
+</main>
+</html>"""
+
+
+def require(tracker: Tracker, secret: str | None, permission: Permission) -> Token:
+    if not secret:
+        raise Unauthorized("this needs a token, which 'shaderdelta token create NAME' makes.")
+    if (token := find_token(tracker, secret)) is None:
+        raise Unauthorized("the token is wrong or has been revoked.")
+    if not allows(token, permission):
+        raise Forbidden(f"the token '{token.name}' lacks the permission '{permission}'.")
+    return token
+
+
+def bearer_secret() -> str | None:
+    scheme, _, secret = request.headers.get("Authorization", "").partition(" ")
+    return secret.strip() if scheme.casefold() == "bearer" else None
+
+
+def require_page_writer(tracker: Tracker) -> str | None:
+    """For a callback that writes. Returns the token's name, which a visitor of the demo does not have."""
+    demo, cookie = flask.current_app.config.get(_DEMO_SECRET), request.cookies.get(_cookie_name(), "")
+    if demo and secrets.compare_digest(demo.encode(), cookie.encode(errors="replace")):
+        return None
+    return require(tracker, _page_secret(), Permission.WRITE).name
+
+
+def refuse_server_files(revisions: Iterable[Revision], knob_values: Iterable[object] = ()) -> None:
+    """A request chooses among commits and values. Some compilers have options that would take a value as a path."""
+    if any(revision.worktree for revision in revisions):
+        raise UserError(f"{WORKTREE} would be the server's own files. Give a commit, or send a patch for review.")
+    for value in map(str, knob_values):
+        if _PATH.search(value):
+            raise UserError(f"'{value}' looks like a path, and a request may not name a file on the server")
+
+
+def guard_pages(server: flask.Flask, tracker: Tracker) -> None:
+    """Covers whatever is not the API: pages, callbacks, scripts and exports."""
+    server.config["MAX_CONTENT_LENGTH"] = _LARGEST_REQUEST
+
+    @server.before_request
+    def guard() -> flask.Response | None:
+        try:
+            if request.method not in SAFE_METHODS and _is_cross_origin():
+                raise Forbidden("this request comes from another site.")
+            if tracker.settings.private and request.path not in _OPEN_PATHS:
+                require(tracker, _page_secret(), Permission.READ)
+        except Unauthorized:
+            return _sign_in_page(request.full_path.removesuffix("?"), "This project is private.", 401)
+        except UnreachableError:
+            return flask.Response("The database cannot be reached.", 503, mimetype="text/plain")
+        return None
+
+    @server.route(SIGN_IN, methods=["GET", "POST"])
+    def sign_in() -> flask.Response:
+        destination = request.values.get("next", "/")
+        if request.method != "POST":
+            return _sign_in_page(destination, None, 200)
+        response = flask.make_response(flask.redirect(_on_this_site(destination), 303))
+        if "out" in request.form:
+            response.delete_cookie(_cookie_name())
+            return response
+        secret = request.form.get("token", "").strip()
+        try:
+            require(tracker, secret, Permission.READ)
+        except HTTPException as error:
+            return _sign_in_page(destination, f"That did not work: {error.description}", 401)
+        except UnreachableError:
+            return _sign_in_page(destination, "The database cannot be reached.", 503)
+        return _with_cookie(response, secret)
+
+
+def sign_in_every_visitor(server: flask.Flask) -> None:
+    """For the demo on loopback. The secret ends with the process, and opens neither the API nor a private project."""
+    secret = server.config[_DEMO_SECRET] = secrets.token_urlsafe(32)
+
+    @server.after_request
+    def hand_out(response: flask.Response) -> flask.Response:
+        is_page = response.status_code == 200 and response.mimetype == "text/html" and request.path != SIGN_IN
+        return _with_cookie(response, secret) if is_page else response
+
+
+def _page_secret() -> str | None:
+    return bearer_secret() or request.cookies.get(_cookie_name())
+
+
+def _cookie_name() -> str:
+    """Browsers share cookies among a host's ports, each of which may serve another project."""
+    return f"shaderdelta-{request.environ['SERVER_PORT']}"
+
+
+def _with_cookie(response: flask.Response, secret: str) -> flask.Response:
+    # Behind a proxy that ends TLS, only the browser knows the scheme.
+    secure = request.is_secure or (request.origin or "").startswith("https:")
+    response.set_cookie(_cookie_name(), secret, _COOKIE_SECONDS, secure=secure, httponly=True, samesite="Strict")
+    return response
+
+
+def _is_cross_origin() -> bool:
+    """SameSite is not enough, since it takes another port or a sibling domain for the same site."""
+    if site := request.headers.get("Sec-Fetch-Site"):
+        return site not in ("same-origin", "none")
+    return request.origin is not None and request.origin.partition("://")[2] != request.host
+
+
+def _on_this_site(address: str) -> str:
+    return address if _LOCAL_ADDRESS.fullmatch(address) else "/"
+
+
+def _sign_in_page(destination: str, problem: str | None, status: int) -> flask.Response:
+    page = flask.render_template_string(_SIGN_IN_PAGE, next=_on_this_site(destination), problem=problem)
+    return flask.Response(page, status, {"WWW-Authenticate": "Bearer"} if status == 401 else {})

@@ -1,0 +1,5 @@
+"""The HTTP API. routes.py lists what it offers, and docs/api.md is its manual."""
+
+from .dispatch import LARGEST_UPLOAD, mount
+
+__all__ = ["LARGEST_UPLOAD", "mount"]

@@ -1,0 +1,100 @@
+"""Lists, starts and reports experiments."""
+
+import json
+from functools import partial
+
+from pydantic import Field
+from werkzeug.exceptions import NotFound
+
+from ...reports.experiments.design import DEFAULT_CONSTRAINTS, Axis, Design
+from ...reports.experiments.render import render_lines
+from ...support.errors import UnreachableError, UserError
+from ...tracker import experiments, schema
+from ...tracker.runs import side_name
+from ...tracker.shaders import Selection
+from ..access import refuse_server_files
+from .interface import Call, Input, Line, Lines, Output, Page, Paging, Report, Style, Time
+from .runs import State
+
+
+class Experiment(Output):
+    name: str
+    vary: list[str]
+    state: State
+    """Pending while any run is. Then done, or the state of the first run that is not."""
+    runs: list[int]
+    """The baseline's come first."""
+    created_at: Time
+
+
+class ExperimentResult(Experiment):
+    report: Report | None
+
+
+class ExperimentRequest(Input):
+    vary: Lines
+    """Each as for --vary, such as `fold_phis.threshold=2,4,8`. Two make a grid."""
+    revision: Line = "HEAD"
+    name: Line | None = None
+    replace: bool = False
+    """Take the name from an earlier experiment."""
+    objective: Line | None = None
+    constraints: Lines = Field(list(DEFAULT_CONSTRAINTS))
+    targets: Lines = Field([])
+    only: Lines = Field([])
+
+
+class ExperimentView(Input):
+    style: Style = "json"
+
+
+def list_experiments(call: Call, query: Paging) -> Page[Experiment]:
+    """The latest first."""
+    return query.page(partial(experiments.list_experiments, call.tracker), _show)
+
+
+def start_experiment(call: Call, body: ExperimentRequest) -> Experiment:
+    """Queues an A/B test, a sweep or a grid. Starting the same one again resumes it."""
+    design = Design(tuple(map(Axis.parse, body.vary)), body.objective, tuple(body.constraints))
+    revision = call.tracker.repository.resolve(body.revision)
+    refuse_server_files([revision], (value for axis in design.axes for value in axis.values))
+    experiment = experiments.start_experiment(
+        call.tracker,
+        design,
+        revision,
+        name=body.name,
+        targets=list(dict.fromkeys(body.targets)),
+        selection=Selection(body.only),
+        replace=body.replace,
+    )
+    call.launcher.start(experiments.runs_of(experiment))
+    return _show(experiment)
+
+
+def get_experiment(call: Call, name: str, query: ExperimentView) -> ExperimentResult:
+    """One experiment, with its report once it is done."""
+    try:
+        experiment = experiments.get_experiment(call.tracker, name)
+    except UnreachableError:
+        raise
+    except UserError as error:
+        raise NotFound(str(error)) from error
+    shown, report = _show(experiment), None
+    if shown.state == "done":
+        baseline = side_name(experiments.runs_of(experiment)[0])
+        text = "\n".join(render_lines(name, baseline, experiments.analyse(call.tracker, experiment), query.style))
+        report = json.loads(text) if query.style == "json" else text
+    return ExperimentResult.model_construct(**dict(shown), report=report)
+
+
+def _show(experiment: schema.Experiment) -> Experiment:
+    runs = experiments.runs_of(experiment)
+    states = [str(run.state) for run in runs if run.state != schema.RunState.DONE] or ["done"]
+    fields = {
+        "name": experiment.name,
+        "vary": [f"{axis.name}={','.join(axis.values)}" for axis in Design.from_json(experiment.design).axes],
+        "state": "pending" if "pending" in states else states[0],
+        "runs": [run.id for run in runs],
+        "created_at": experiment.created_at,
+    }
+    return Experiment.model_validate(fields)

@@ -1,0 +1,46 @@
+"""A client of the application, with a token that may do everything."""
+
+import uuid
+
+from shaderdelta.dashboard.app import create_app
+from shaderdelta.dashboard.launcher import Launcher
+from shaderdelta.tracker.tokens import Permission, create_token
+from tests.waiting import wait_until
+
+
+def bearer(secret):
+    return {"Authorization": f"Bearer {secret}"}
+
+
+class Service:
+    def __init__(self, tracker):
+        self.tracker = tracker
+        self._launcher = Launcher(tracker)
+        self.flask = create_app(tracker, self._launcher).server
+        self.client = self.flask.test_client(use_cookies=False)
+        self.token_name = str(uuid.uuid4())
+        self.secret = create_token(tracker, self.token_name, list(Permission))
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *exception):
+        self._launcher.close()
+
+    def token(self, *permissions):
+        return create_token(self.tracker, str(uuid.uuid4()), permissions)
+
+    def ask(self, method, path, status, **options):
+        response = self.client.open(f"/api/v1{path}", method=method, **options)
+        assert (response.status_code, response.mimetype) == (status, "application/json"), response.text
+        return response.json
+
+    def get(self, path, status=200):
+        return self.ask("GET", path, status)
+
+    def post(self, path, status, **options):
+        return self.ask("POST", path, status, headers=bearer(self.secret), **options)
+
+    def finished(self, path):
+        wait_until(lambda: self.get(path)["state"] != "pending")
+        return self.get(path)
