@@ -22,7 +22,7 @@ _DEMO_SECRET = "SHADERDELTA_DEMO_SECRET"
 _COOKIE_SECONDS = 30 * 24 * 3600
 _LARGEST_REQUEST = 16 << 20
 _LOCAL_ADDRESS = re.compile(r"/(?![/\\])[!-~]*")
-_PATH = re.compile(r"[/\\]|^\s*[@~.]\D")
+_PATH = re.compile(r"[/\\]|^\s*(?:[@~]|\.(?!\d))")
 
 _SIGN_IN_PAGE = """<!DOCTYPE html>
 <html lang="en">
