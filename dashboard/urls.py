@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from typing import Any
-from urllib.parse import parse_qsl, urlencode
+from urllib.parse import parse_qsl, quote
 
 from ..tracker.schema import Run
 
@@ -40,8 +40,14 @@ class Query(dict[str, str]):
 
 
 def link(path: str, /, **values: object) -> str:
-    query = urlencode({key: value for key, value in values.items() if value is not None})
+    # A chart has a link for each point, and `urlencode` takes several times as long.
+    query = "&".join(f"{_quoted(key)}={_quoted(value)}" for key, value in values.items() if value is not None)
     return f"{path}?{query}" if query else path
+
+
+def _quoted(value: object) -> str:
+    text = str(value)
+    return text if text.isascii() and text.isalnum() else quote(text)
 
 
 def comparison(before: Run | None, after: Run, **values: object) -> str:

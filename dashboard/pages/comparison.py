@@ -103,7 +103,7 @@ def _failures(sides: Sides) -> list[Component]:
         ("LOST", comparison.lost, "hurt"),
         ("New failures", others.filter("new"), "hurt"),
         ("Started to spill", spilling, "hurt"),
-        ("GAINED", comparison.gained.with_columns(reason="was " + pl.col("reason")), "helped"),
+        ("GAINED", comparison.gained.with_columns(reason="before: " + pl.col("reason")), "helped"),
         ("Did not compile" + ("" if sides.is_one_run else " on either side"), others.filter(~pl.col("new")), "quiet"),
         ("Other code at equal counts", comparison.code_changed.with_columns(reason=pl.lit("")), "quiet"),
     )

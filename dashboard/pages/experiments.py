@@ -5,10 +5,10 @@ URL: /experiments?page=2
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from dash import MATCH, Dash, Input, Output, State, dcc, html
+from dash import MATCH, Dash, Input, Output, dcc, html
 from dash.development.base_component import Component
 
 from ...reports.experiments.design import DEFAULT_CONSTRAINTS, Axis, Design
@@ -29,7 +29,6 @@ from ..parts import ROWS_PER_PAGE, Cell, badge, card, date, headline_first, noti
 from ..sections import Content, Page, shared
 
 _AXES = ("Vary", "And, for a grid")
-_KNOWN_KNOBS = "known-knobs"
 
 
 @dataclass(frozen=True)
@@ -40,19 +39,22 @@ class _Head:
 
 
 @shared(2)
-def _knobs(head: _Head) -> list[dict[str, Any]]:
+def _knobs_at(head: _Head) -> dict[str, Knob]:
     """Each with the value that it has at that commit. Asking starts the compiler."""
     [planned] = plan(head.tracker, [Request(head.revision)])
     if planned.description is None:
         raise UserError(f"No experiment can start, since HEAD cannot be measured: {planned.error}")
     values = {} if isinstance(planned, Broken) else planned.configuration["knobs"]
-    return [asdict(knob) | {"default": values.get(knob.name, knob.default)} for knob in planned.description.knobs]
+    return {knob.name: replace(knob, default=values.get(knob.name, knob.default)) for knob in planned.description.knobs}
+
+
+def _knobs(tracker: Tracker) -> dict[str, Knob]:
+    return _knobs_at(_Head(tracker.repository.resolve("HEAD"), id(tracker), tracker))
 
 
 def draw_form(tracker: Tracker, _query: urls.Query) -> Content:
-    knobs = _knobs(_Head(tracker.repository.resolve("HEAD"), id(tracker), tracker))
     # The switches go last: there is one for each pass, and thresholds are what is usually sought.
-    names = sorted((knob["name"] for knob in knobs), key=lambda name: (name.endswith(".enabled"), name))
+    names = sorted(_knobs(tracker), key=lambda name: (name.endswith(".enabled"), name))
     metrics = headline_first(metric.name for metric in tracker.metric_table)
     objective = html.Select([html.Option("automatic", value=""), *map(html.Option, metrics)], name="objective")
     goal = [
@@ -63,7 +65,7 @@ def draw_form(tracker: Tracker, _query: urls.Query) -> Content:
         html.Button("Start experiment", className="main"),
     ]
     axes = [_axis(place, title, names) for place, title in enumerate(_AXES)]
-    fields = form("experiment", *axes, html.Div(goal, className="fields"), dcc.Store(id=_KNOWN_KNOBS, data=knobs))
+    fields = form("experiment", *axes, html.Div(goal, className="fields"))
     about = f"on {' and '.join(tracker.settings.targets)}. Several knobs in one row are tied to the same value."
     return [toolbar("Experiments"), card("New experiment", fields, about=about, kind="experiment-form")]
 
@@ -90,17 +92,16 @@ def _axis(place: int, title: str, names: Sequence[str]) -> Component:
     return html.Div(parts, className="fields axis")
 
 
-def register(app: Dash, _tracker: Tracker) -> None:
+def register(app: Dash, tracker: Tracker) -> None:
     @app.callback(
         Output(_part("chosen", MATCH), "value"),
         Output(_part("values", MATCH), "value"),
         Output(_part("help", MATCH), "children"),
         Input(_part("knobs", MATCH), "value"),
-        State(_KNOWN_KNOBS, "data"),
         prevent_initial_call=True,
     )
-    def describe_knobs(names: list[str] | None, known: list[dict[str, Any]]) -> tuple[str, str, list[Component]]:
-        by_name = {knob["name"]: Knob(**knob) for knob in known}
+    def describe_knobs(names: list[str] | None) -> tuple[str, str, list[Component]]:
+        by_name = _knobs(tracker)
         knobs = [by_name[name] for name in names or () if name in by_name]
         lines: list[Component] = [html.P([html.B(_takes(knob)), f" {knob.help}"]) for knob in knobs]
         return ",".join(knob.name for knob in knobs), ", ".join(suggested_values(knobs[0])) if knobs else "", lines

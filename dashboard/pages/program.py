@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from dash import html
 from dash.development.base_component import Component
 
-from ...reports.diffs.cycles import Stretch, largest_first
+from ...reports.diffs.cycles import Stretch, largest_first, signed
 from ...reports.diffs.explanation import Explanation, ProgramKey, Side
 from ...reports.diffs.passes import BACK_END, PassRow
 from ...support.errors import UnreachableError, UserError
@@ -81,6 +81,10 @@ def _find(tracker: Tracker, query: urls.Query, deep: bool = False) -> tuple[Side
     return sides, min(programs, key=distance), programs
 
 
+def _can_ask_compilers(sides: Sides) -> bool:
+    return not (sides.pending or sides.unmeasured or sides.before.imported or sides.after.imported)
+
+
 def draw_changes(tracker: Tracker, query: urls.Query) -> Content:
     sides, chosen, programs = _find(tracker, query)
     siblings = sorted(programs, key=lambda each: each.is_same)[:_MOST_TABS] if len(programs) > _MOST_TABS else programs
@@ -130,7 +134,7 @@ def _metrics(tracker: Tracker, explanation: Explanation) -> list[Component]:
 
 def draw_passes(tracker: Tracker, query: urls.Query) -> Content:
     sides, stored, _ = _find(tracker, query)
-    if sides.pending or sides.unmeasured or sides.before.imported or sides.after.imported:
+    if not _can_ask_compilers(sides):
         return None
     explanation = _find(tracker, query, deep=True)[1]
     if not (passes := explanation.passes):
@@ -186,6 +190,8 @@ def _listing_tabs(query: urls.Query) -> Component:
 
 def draw_assembly(tracker: Tracker, query: urls.Query) -> Content:
     sides, explanation, _ = _find(tracker, query)
+    if not (explanation.before.assembly or explanation.after.assembly) and _can_ask_compilers(sides):
+        explanation = _find(tracker, query, deep=True)[1]  # Some toolchains print code only on request.
     before, after = explanation.before.assembly, explanation.after.assembly
     if (diff := explanation.assembly) and before != after:
         listing = diff_listing(diff, "The assembly", query.get("listing") == "whole")
@@ -200,7 +206,7 @@ def draw_assembly(tracker: Tracker, query: urls.Query) -> Content:
 
 def draw_cycles(tracker: Tracker, query: urls.Query) -> Content:
     sides, stored, _ = _find(tracker, query)
-    if sides.pending or stored.assembly is None:
+    if stored.assembly is None or not _can_ask_compilers(sides):
         return None
     stretches = _find(tracker, query, deep=True)[1].stretches
     changed = largest_first(stretches)
@@ -233,7 +239,7 @@ def _stretch(stretch: Stretch, largest: float) -> list[Cell]:
         for side in (stretch.before, stretch.after)
     ]
     kind = tone(stretch.change)
-    change = marked(f"{'+' if stretch.change > 0 else ''}{number(stretch.change)}", kind)
+    change = marked(signed(stretch.change), kind)
     totals = (number(stretch.before.cycles), number(stretch.after.cycles))
     return [
         html.Code(stretch.name),

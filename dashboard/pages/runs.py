@@ -15,6 +15,7 @@ from ...tracker.status import latest_runs
 from .. import urls
 from ..parts import ROWS_PER_PAGE, Cell, advice, badge, card, choice, notice, page_window, pager, table, toolbar
 from ..sections import Content, Page
+from .comparison import title_of
 
 _SIDES = ("before", "after")
 
@@ -56,7 +57,7 @@ def _row(run: Run, query: urls.Query) -> list[Cell]:
         html.A(str(run.id), href=urls.comparison(None, run)),
         html.Code(side_name(run)),
         run.target,
-        [run.commit.subject, *remarks],
+        [title_of(run), *remarks],
         html.Div(picks, className="tabs"),
     ]
 

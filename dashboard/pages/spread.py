@@ -19,7 +19,7 @@ from ..sides import Sides
 
 # In percent. Most changes are small and a few are huge, so equal bins would show one spike.
 _EDGES = (0, 1, 2, 5, 10, 20, 50)
-_MOST_POINTS = 600
+_MOST_POINTS = 400
 _MOST_APPS, _MOST_METRICS = 8, 4
 
 

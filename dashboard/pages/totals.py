@@ -8,6 +8,7 @@ from dash.development.base_component import Component
 
 from ...reports.statistics import MetricChange
 from ...reports.wording import count_of
+from ...tracker.facts import compile_time
 from ...tracker.project import Tracker
 from .. import urls
 from ..parts import (
@@ -55,11 +56,13 @@ def draw(tracker: Tracker, query: urls.Query) -> Content:
         )
         for name in changed
     ]
+    seconds = compile_time(sides.before, sides.after)
     same = ", ".join(name for name in metrics if name not in changed)
     totals = card(
         "Totals",
         _table(targets, _COLUMNS, rows) if rows else None,
         footnote(f"Unchanged in every program: {same}.") if same else None,
+        footnote(f"On {sides.after.target}, {seconds}") if seconds else None,
         about="over the programs that both sides compiled. The interval is of the mean change in an affected program.",
     )
     return [*_alarms_elsewhere(sides, targets), totals]

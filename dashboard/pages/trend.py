@@ -14,6 +14,7 @@ from .. import charts, urls
 from ..parts import ROWS_PER_PAGE, choice, footnote, marked, metric_label, number, percentage, relative, tone, tone_of
 
 _MOST_TICKS = 12
+_MOST_BARS = 150
 _MOST_POINTS = 1020  # A whole number of the list's pages.
 _MOST_TILES = 8
 
@@ -27,7 +28,6 @@ def trend_card(
     query: urls.Query,
 ) -> Component:
     """`regressions` has the state of each commit that has one, by the commit's id."""
-    trends = {metric: trend(steps, metric) for metric in metrics}
     changed = {
         name
         for step in steps
@@ -37,6 +37,7 @@ def trend_card(
     }
     notable = [name for name in metrics if name in changed or name in HEADLINE_METRICS] or list(metrics)
     tiled = list(dict.fromkeys([*notable[:_MOST_TILES], chosen]))
+    trends = {metric: trend(steps, metric) for metric in tiled}
     tiles = [
         choice(_tile(table, name, trends[name]), query.link(urls.OVERVIEW, metric=name), name == chosen)
         for name in tiled
@@ -80,7 +81,7 @@ def _chart(
     changes = [step.summary.metrics.get(metric) if step.summary else None for step in steps]
     kinds = [tone(change.worsening if change else 0) for change in changes]
     lost = [bool(step.summary and step.summary.lost) for step in steps]
-    size = 9 if len(steps) <= 100 else 5
+    size = 9 if len(steps) <= _MOST_BARS else 5
     line = {
         "type": "scatter",
         "mode": "lines+markers",
@@ -115,15 +116,7 @@ def _chart(
         "hoverinfo": "skip",
     }
     bars = [
-        {
-            "type": "bar",
-            "y": [sign * getattr(change, kind) if change else 0 for change in changes],
-            "yaxis": "y2",
-            "width": min(0.7, len(steps) / 50),
-            "marker": charts.bar_marker(kind),
-            "hoverinfo": "none",
-            "customdata": links,
-        }
+        _counts([sign * getattr(change, kind) if change else 0 for change in changes], kind, links)
         for kind, sign in (("hurt", 1), ("helped", -1))
     ]
     most = max([1, *(max(change.helped, change.hurt) for change in changes if change)])
@@ -146,6 +139,16 @@ def _chart(
         hovermode="x",
         hoversubplots="axis",
     )
+
+
+def _counts(counts: Sequence[int], kind: str, links: Sequence[str]) -> charts.Trace:
+    """Bars a pixel or two wide look like one filled outline, which the browser draws far sooner."""
+    if len(counts) > _MOST_BARS:
+        colour = charts.COLOURS[kind]
+        shape = {"mode": "lines", "line": {"shape": "hvh", "width": 0}, "fill": "tozeroy", "fillcolor": colour}
+        return {"type": "scatter", "y": counts, "yaxis": "y2", "hoverinfo": "skip"} | shape
+    bars = {"width": min(0.7, len(counts) / 50), "marker": charts.bar_marker(kind), "customdata": links}
+    return {"type": "bar", "y": counts, "yaxis": "y2", "hoverinfo": "none"} | bars
 
 
 def _hover(step: Step, metric: str, regression: str | None) -> str:

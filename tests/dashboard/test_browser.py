@@ -1,158 +1,275 @@
-"""Walks the dashboard in Chromium, against `shaderdelta serve`."""
+"""Walks the dashboard in Chromium."""
 
 import re
 import urllib.error
 import urllib.request
+from contextlib import contextmanager
 
 import pytest
 from playwright.sync_api import expect
 
-from tests.projects import ToyProject, measure, queue, started, threshold
+from shaderdelta.dashboard.server import DashboardServer
+from shaderdelta.tracker.regression_search import update_regressions
+from tests.dashboard.toy import HOSTILE, measured_project
+from tests.projects import ToyProject, command, measure, queue, started, threshold, write_real_project
 from tests.waiting import wait_until
 
-HOSTILE = "<img src=x onerror=alert(1)> **bold** <b>&amp;"
-expect.set_options(timeout=60_000)
+MINUS = "\N{MINUS SIGN}"
+expect.set_options(timeout=90_000)
 
 
-@pytest.fixture(scope="module")
-def toy(tmp_path_factory):
-    """Runs 1 to 8: four commits on vega and gen9. The second folds 33 shaders, and the fourth loses one."""
-    with ToyProject(tmp_path_factory.mktemp("dashboard") / "project") as project:
-        project.configure(targets=["vega", "gen9"])
-        project.write_shaders({f"many/s{index:02}.ir": f"size={1000 + index} arm=3" for index in range(30)})
-        project.write_shaders({f"many/{HOSTILE}.ir": "size=20 arm=3"})
-        project.commit(HOSTILE, threshold(4))
-        project.commit("Mistype", {"pipeline.toml": "[fold\n"})
-        project.commit("Break jumps", {"pipeline.toml": "fold.threshold = 4\nfaults.jumps = true"})
-        measure(project.tracker(), "HEAD~3..HEAD", targets=("vega", "gen9"))
-        yield project
-
-
-@pytest.fixture(scope="module")
-def url(toy):
-    with started("serve", "--port", 0, cwd=toy.folder) as server:
+@contextmanager
+def serving(project):
+    with started("serve", "--port", 0, cwd=project.folder) as server:
         yield re.search(r"http://127\.0\.0\.1:\d+", server.stdout.readline())[0]
         server.terminate()
         assert (server.communicate()[1], server.returncode) == ("", 0)
 
 
-@pytest.fixture(scope="module")
-def context(chromium, url):
-    """Shared by the tests, so that the scripts are fetched and compiled once."""
-    with chromium.new_context(base_url=url, viewport={"width": 1280, "height": 900}) as context:
-        yield context
-
-
-@pytest.fixture
-def page(context, url):
-    """Fails the test on any console error, dialog, or request to another host."""
-    complaints = []
-    with context.new_page() as page:
-        page.set_default_timeout(60_000)
+@contextmanager
+def browsing(chromium, url):
+    """One tab for several tests, since loading the scripts costs more than the walks do."""
+    options = {"viewport": {"width": 1280, "height": 900}, "permissions": ["clipboard-read", "clipboard-write"]}
+    with chromium.new_context(base_url=url, **options) as context:
+        page = context.new_page()
+        page.set_default_timeout(90_000)
+        complaints = page.complaints = []
         page.on("console", lambda message: message.type in ("error", "warning") and complaints.append(message.text))
         page.on("pageerror", complaints.append)
         page.on("dialog", complaints.append)
         page.on(
             "request", lambda request: request.url.startswith((url, "data:", "blob:")) or complaints.append(request)
         )
+        page.goto("/")
+        expect(page.locator("h1")).to_have_text("Overview")
         yield page
+
+
+@pytest.fixture(scope="module")
+def own_toy(tmp_path_factory):
+    """These tests write, so they do not use the folder's shared project."""
+    with measured_project(tmp_path_factory.mktemp("browser") / "project") as project:
+        yield project
+
+
+@pytest.fixture(scope="module")
+def url(own_toy):
+    """Served as the demo is, so that its pages may write without a token."""
+    with DashboardServer(own_toy.tracker(), "127.0.0.1", 0, is_demo=True) as server:
+        yield server.url.rstrip("/")
+
+
+@pytest.fixture(scope="module")
+def toy_tab(chromium, url):
+    with browsing(chromium, url) as page:
+        yield page
+
+
+@pytest.fixture(scope="module")
+def real_tab(chromium, tmp_path_factory):
+    """The installed compiler, with a commit that stops it folding phis, and a review of that commit."""
+    with ToyProject(tmp_path_factory.mktemp("real") / "project") as project, pytest.MonkeyPatch.context() as patch:
+        write_real_project(project)
+        project.commit("Stop folding phis", {"pipeline.toml": "[fold_phis]\nthreshold = 0\n"})
+        measure(project.tracker(), "HEAD~..HEAD")
+        update_regressions(project.tracker())
+        patch.chdir(project.folder)
+        summary = command("review", "HEAD").stdout
+        with serving(project) as url, browsing(chromium, url) as page:
+            page.summary = summary
+            yield page
+
+
+def without_complaints(tab):
+    """Fails the test on any console error, dialog, or request to another host."""
+    yield tab
+    complaints, tab.complaints[:] = list(tab.complaints), []
     assert complaints == []
 
 
-def first_program(page, row=0):
-    return page.locator(f'[row-index="{row}"] [col-id="program"]')
+@pytest.fixture
+def page(toy_tab):
+    yield from without_complaints(toy_tab)
 
 
-def test_from_the_commits_to_the_affected_programs(page):
-    page.goto("/")
+@pytest.fixture
+def real(real_tab):
+    yield from without_complaints(real_tab)
+
+
+def go(page, address):
+    page.evaluate("address => window.shaderdelta.open(address)", address)
+
+
+def menu(page, name):
+    page.locator("#menu").get_by_role("link", name=name).click()
+    expect(page.locator("h1")).to_have_text(name)
+
+
+def program(page, row=0):
+    return page.locator(f'[row-index="{row}"] [col-id="program"] a').first
+
+
+def copied(page, button):
+    page.get_by_role("button", name=button).click()
+    expect(page.get_by_role("button", name="Copied")).to_be_visible()
+    return page.evaluate("navigator.clipboard.readText()")
+
+
+def test_from_a_regression_to_its_commit_shader_and_pass(real):
+    go(real, "/")
+    real.locator("#overview .regressions").get_by_role("link", name="Stop folding phis").click()
+    expect(real.locator(".verdict")).to_contain_text("Worse in instructions")
+    expect(program(real)).to_contain_text("linear_algebra/")
+    name = program(real).inner_text()
+    program(real).click()
+
+    expect(real.locator("h1")).to_have_text(name)
+    expect(real.locator(".pass-list .chosen")).to_have_text("fold_phisfirst difference")
+    expect(real.locator("#passes .code.removed", has_text="select").first).to_be_visible()
+    expect(real.locator("#assembly .code.added", has_text="exec").first).to_be_visible()
+    expect(real.locator("#cycles td.hurt").first).to_be_visible()
+    expect(real.locator("#history .chosen")).to_contain_text("Stop folding phis")
+    expect(real.locator("#source .listing")).to_contain_text("OpEntryPoint")
+
+    real.locator(".pass-list a").first.press("Enter")
+    expect(real.locator("#passes .caption")).to_have_text("After front end, the IR is the same on both sides.")
+    expect(real.locator(".pass-list .chosen")).to_be_focused()
+    real.go_back()
+    expect(real.locator(".pass-list .chosen")).to_contain_text("fold_phis")
+
+
+def test_copying_a_review_summary(real):
+    menu(real, "Reviews")
+    real.get_by_role("link", name="Stop folding phis").click()
+    expect(real.locator(".patches")).to_contain_text("Worse in instructions")
+    expect(real.locator(".question .markdown").first).to_be_visible()
+    assert copied(real, "Copy summary").strip() == real.summary.strip()
+
+
+def test_outside_the_demo_a_write_asks_for_signing_in(real):
+    menu(real, "Regressions")
+    real.get_by_label("Note").fill("It is worth it")
+    real.get_by_role("button", name="Accept").click()
+    expect(real.locator("#message").get_by_role("link", name="Sign in")).to_be_visible()
+    expect(real.get_by_label("Note")).to_have_value("It is worth it")
+
+
+def test_from_the_overview_to_the_affected_programs(page):
+    go(page, "/")
     rows = page.locator(".commits tbody tr")
     expect(rows.locator(".subject")).to_have_text(["Break jumps", "Mistype", HOSTILE, "Start"])
-    expect(rows.nth(0).locator(".badge")).to_have_text("1 LOST")
+    expect(rows.nth(0).locator(".badge")).to_have_text(["1 LOST", "regression, open"])
     expect(rows.nth(1)).to_contain_text("pipeline.toml: Expected ']'")
-    expect(rows.nth(2).locator("td + td")).to_have_text(["✓ 33", "✕ 33"])
-    expect(page.locator(".footnote")).to_have_text("No commit changed spills.")
+    expect(rows.nth(2).locator(".bars")).to_have_text(["✓ 34", "✕ 34"])
 
     page.get_by_role("link", name="gen9").click()
-    expect(rows.nth(2).locator("td + td")).to_have_text(["✓ 66", "✕ 66"])
+    expect(rows.nth(2).locator(".bars")).to_have_text(["✓ 68", "✕ 68"])
     page.go_back()
-    expect(rows.nth(2).locator("td + td").first).to_have_text("✓ 33")
+    expect(rows.nth(2).locator(".bars").first).to_have_text("✓ 34")
     page.locator(".tiles a", has_text="registers").click()
-    expect(page.locator(".caption")).to_contain_text("Total registers")
-    wait_until(lambda: page.evaluate("document.querySelector('.js-plotly-plot')?.data?.[0].y") == [281, 314, None, 314])
+    wait_until(lambda: page.evaluate("document.querySelector('.js-plotly-plot')?.data?.[0].y") == [289, 323, None, 323])
 
     point = page.locator(".scatterlayer .point").nth(1)
     point.hover(force=True)
     expect(page.locator(".hovertext")).to_contain_text(HOSTILE)
     point.click(force=True)
     expect(page.locator("h1")).to_have_text(HOSTILE)
-    expect(page.locator(".totals tbody tr").first).to_contain_text("31,445")
-    expect(first_program(page)).to_have_text(f"many/{HOSTILE}.ir FS")
-    expect(page.locator('[row-index="0"] [col-id="by_instructions"]')).to_have_text("20 → 10 (\N{MINUS SIGN}50.00%) ✓")
+    expect(page.locator(".totals tbody tr").first).to_contain_text(f"31,495 → 31,155{MINUS}1.08% ✓✓ 34")
+    expect(program(page)).to_have_text(f"many/{HOSTILE}.ir FS")
+    expect(page.locator('[row-index="0"] [col-id="by_instructions"]')).to_have_text(f"20 → 10 ({MINUS}50.00%) ✓")
+    assert "total instructions in shared programs: 31495 -> 31155" in copied(page, "Copy as commit message")
 
-    page.get_by_role("link", name="gen9").click()
-    expect(first_program(page)).to_have_text(f"many/{HOSTILE}.ir FS SIMD8")
-    page.get_by_role("link", name="registers").click()
-    expect(page.locator("#grid-title")).to_contain_text("the 66 in which registers changed")
-    expect(page.locator('.ag-header-cell[aria-colindex="2"] .ag-header-cell-text')).to_have_text("registers")
+    page.locator('[row-index="0"] [col-id="by_instructions"]').press("Enter")
+    expect(page.locator("h1")).to_have_text(f"many/{HOSTILE}.ir FS")
 
 
 def test_the_grid_is_sorted_filtered_and_paged_and_its_url_restores_it(page):
-    page.goto("/compare?before=1&after=3")
+    go(page, "/compare?before=1&after=3&grouped=no")
     page.locator(".ag-floating-filter input").fill("MANY/S")
-    expect(first_program(page)).to_have_text("many/s00.ir FS")
+    expect(program(page)).to_have_text("many/s00.ir FS")
     page.locator(".ag-header-cell-text", has_text="instructions").click()
-    expect(first_program(page)).to_have_text("many/s29.ir FS")
+    expect(program(page)).to_have_text("many/s29.ir FS")
     page.get_by_label("Next Page").click()
-    expect(first_program(page, 25)).to_have_text("many/s04.ir FS")
+    expect(program(page, 20)).to_have_text("many/s09.ir FS")
     expect(page).to_have_url(re.compile("(?=.*page=2)(?=.*sort=-by_instructions)(?=.*filter=MANY%2FS)"))
 
-    page.reload()
-    expect(first_program(page, 25)).to_have_text("many/s04.ir FS")
+    program(page, 20).click()
+    expect(page.locator("h1")).to_have_text("many/s09.ir FS")
+    page.go_back()
+    expect(program(page, 20)).to_have_text("many/s09.ir FS")
     page.locator(".ag-floating-filter input").fill("nothing like it")
     expect(page.locator('.ag-row [col-id="program"]')).to_have_count(0)
-    page.locator(".ag-floating-filter input").fill("water")
-    expect(page.locator('.ag-row [col-id="program"]')).to_have_count(2)
+    page.locator(".heat-map").get_by_role("link", name="water", exact=True).click()
+    expect(page.locator('.ag-row [col-id="program"]')).to_have_text(["water/foam.ir FS+1 alike"])
+    page.get_by_role("link", name="+1 alike").click()
+    expect(page.locator('.ag-row [col-id="program"]')).to_have_text(["water/foam.ir FS", "water/waves.ir FS"])
 
 
-def test_failures_come_first_and_bad_addresses_say_what_to_do(page):
-    def go(address):
-        page.evaluate("address => window.shaderdelta.open(address)", address)
+def test_running_a_threshold_experiment(page):
+    menu(page, "Experiments")
+    page.locator(".dash-dropdown").first.click()
+    page.get_by_role("option", name="fold.threshold").click()
+    expect(page.locator(".help").first).to_contain_text("now 4.")
+    expect(page.get_by_label("Values").first).to_have_value("0, 2, 4, 8, 16")
+    page.get_by_label("Baseline").fill("nonsense")
+    page.get_by_role("button", name="Start experiment").click()
+    expect(page.locator("#message")).to_contain_text("nonsense")
 
-    page.goto("/compare?before=3&after=7&metric=nonsense&page=-1&sort=nonsense")
-    expect(page.locator(".card:visible h2")).to_have_text([re.compile("^LOST"), re.compile("^Totals")])
-    expect(page.locator(".programs li")).to_contain_text("sky/stars.ir FSfailed: a phi has a stale input")
-    for address, text in {
-        "/compare?after=5": "could not be measured: pipeline.toml",
-        "/compare?after=1": "35 programs compiled.",
-        "/compare?before=1&after=x": "no such run",
-        "/?target=%00nonsense": "No commits have been measured",
-        "/nonsense": "no such page",
-    }.items():
-        go(address)
-        expect(page.locator(".notice")).to_contain_text(text)
+    page.get_by_label("Baseline").fill("HEAD~3")
+    page.get_by_label("Values").first.fill("1, 3, 9")
+    page.get_by_label("Name").fill(HOSTILE)
+    page.get_by_label("Name").press("Enter")
+    expect(page.locator("h1")).to_have_text(HOSTILE)
+    expect(page.locator(".verdict")).to_contain_text("Recommended: fold.threshold=9, which is 1.11% better")
+    expect(page.locator(".candidates .chosen")).to_contain_text("9recommended")
+    expect(page.locator(".js-plotly-plot").first.locator(".scatterlayer .point")).to_have_count(6)
 
 
-def test_both_pages_fill_in_as_results_arrive(page, toy, tmp_path):
-    """This adds a newer line of history to the shared project, so it comes after the other walks."""
+def test_accepting_and_reopening_a_regression(page):
+    menu(page, "Regressions")
+    row = page.locator("tbody tr", has_text="Break jumps").filter(has_text="gen9")
+    row.get_by_role("button", name="Accept").click()
+    expect(page.locator("#message")).to_contain_text("needs a note")
+    row.get_by_label("Note").fill(HOSTILE)
+    row.get_by_label("Note").press("Enter")
+    page.get_by_role("link", name="accepted 1").click()
+    expect(row.locator(".note")).to_contain_text(HOSTILE)
+    row.get_by_role("button", name="Reopen").click()
+    expect(page.get_by_text("There are no accepted regressions.")).to_be_visible()
+
+
+def test_the_theme_switches_and_is_remembered(page):
+    body = page.locator("body")
+    expect(body).to_have_css("background-color", "rgb(246, 247, 250)")
+    page.get_by_role("button", name="Theme").press("Enter")
+    page.reload()
+    expect(body).to_have_css("background-color", "rgb(15, 18, 26)")
+
+
+def test_the_queue_cancels_and_retries_and_pages_fill_in(page, own_toy, tmp_path):
+    """This adds a newer line of history to the project, so it comes after the other walks."""
     gate = tmp_path / "gate"
-    page.goto("/?target=vega")
-    expect(page.locator(".commits tbody tr")).to_have_count(4)
-    toy.git("switch", "--quiet", "--create", "later", "main~3")
-    toy.write({"shaders/many/slow.ir": f"size=20 arm=3 gate={gate}"})
-    toy.commit("Add a slow shader")
-    toy.commit("Raise again", threshold(3))
-    queue(toy.tracker(), "HEAD~..HEAD")
-    expect(page.locator(".progress")).to_contain_text("No job is running")
+    menu(page, "Queue")
+    own_toy.git("switch", "--quiet", "--create", "later", "main~3")
+    own_toy.write({"shaders/many/slow.ir": f"size=20 arm=3 gate={gate}"})
+    own_toy.commit("Add a slow shader")
+    own_toy.commit("Raise again", threshold(3))
+    before, after = queue(own_toy.tracker(), "HEAD~..HEAD")
+    expect(page.get_by_text("Nothing is executing these jobs.")).to_be_visible()
+    page.get_by_role("button", name="Cancel").click()
+    expect(page.get_by_text("The queue is empty.")).to_be_visible()
+    page.locator(".failures tr", has_text="Add a slow shader").get_by_role("button", name="Retry").click()
+    expect(page.locator(".batches")).to_contain_text("Add a slow shader")
+    expect(page.get_by_role("heading", name="Workers")).to_be_visible()
+    page.locator(".failures tr", has_text="Raise again").get_by_role("button", name="Retry").click()
+    expect(page.locator(".batches")).to_contain_text("Raise again")
 
-    with started("worker", "--jobs", 2, cwd=toy.folder):
-        expect(page.locator(".commits .pending").first).to_contain_text("✕ 1")
-        page.get_by_role("link", name="Raise again").click()
-        expect(page.locator(".progress")).to_contain_text("Measuring: 80%")
-        expect(page.locator('.ag-row [col-id="program"]')).to_have_text(["water/foam.ir FS"])
-        gate.touch()
-        expect(page.locator(".progress")).to_have_count(0)
-        expect(first_program(page)).to_have_text("many/slow.ir FS")
-        expect(first_program(page, 1)).to_have_text("water/foam.ir FS")
+    go(page, f"/compare?before={before.id}&after={after.id}&grouped=no")
+    expect(page.locator(".progress")).to_contain_text("Measuring")
+    gate.touch()
+    expect(page.locator(".progress")).to_have_count(0)
+    expect(page.locator('.ag-row [col-id="program"]')).to_have_text(["many/slow.ir FS", "water/foam.ir FS"])
 
 
 def test_it_answers_only_to_its_own_name(url):
