@@ -21,8 +21,7 @@ _SIDES = ("before", "after")
 
 
 def draw(tracker: Tracker, query: urls.Query) -> Content:
-    limit, offset = page_window(query)
-    runs = latest_runs(tracker, offset + limit)[offset:]
+    runs = latest_runs(tracker, *page_window(query))
     if not runs and query.page == 1:
         hint = advice("Measure a commit with", "shaderdelta run", ", or import a log with “shaderdelta import”.")
         return [toolbar("Compare two runs"), notice("There are no runs yet.", hint)]
