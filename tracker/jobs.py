@@ -41,14 +41,11 @@ def claim(
     database: Database,
     worker: str,
     *,
-    job_id: int | None = None,
     batch_ids: Collection[int] | None = None,
     declined: Collection[int] = (),
 ) -> Claim | None:
-    """Takes the first queued job: any, that one, or one of those batches, and never one of a declined batch."""
+    """Takes the first queued job: any, or one of those batches, and never one of a declined batch."""
     first = _queued(Job).where(Job.batch_id.not_in(declined)).limit(1)
-    if job_id is not None:
-        first = first.where(Job.id == job_id)
     if batch_ids is not None:
         first = first.where(Job.batch_id.in_(batch_ids))
     with database.write() as session:

@@ -13,7 +13,7 @@ from kombu.exceptions import OperationalError
 
 from ..support.errors import UnreachableError, UserError
 from ..tracker.database import Database
-from .executor import Executor
+from .pool import local_pool
 
 _TASK = "shaderdelta.look_at_job"
 _SOCKET_SECONDS = 5
@@ -47,19 +47,16 @@ class Broker:
 
     def serve(self, database: Database, size: int) -> None:
         """Runs a Celery worker until it is told to stop."""
-        with Executor(database, self.announce) as executor:
+        with local_pool(database, size, announce=self.announce) as executor:
 
-            def look_at_job(job_id: int) -> None:
-                executor.execute_next(job_id=job_id)
-                # Carrying on saves a round trip for each job, and gets through those whose message was lost.
-                while executor.execute_next():
-                    pass
+            def look_at_job(_job_id: int) -> None:
+                executor.wake()  # Its threads take the most urgent jobs, and go on until there are none.
 
             self._app.task(name=_TASK, shared=False, lazy=False)(look_at_job)
             signals.worker_shutting_down.connect(lambda **_: executor.stop(), weak=False)
-            # Threads, because the compilers are processes already, and Celery's own pool forks without exec.
+            # Celery's usual pool forks without exec, and one thread is enough to wake ours.
             options = {"without_gossip": True, "without_mingle": True, "without_heartbeat": True, "quiet": True}
-            self._app.Worker(hostname=executor.name, pool="threads", concurrency=size, **options).start()
+            self._app.Worker(hostname=executor.name, pool="threads", concurrency=1, **options).start()
 
     def _send(self, job_ids: Sequence[int]) -> None:
         try:

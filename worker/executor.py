@@ -1,4 +1,4 @@
-"""Executes jobs. The local pool and the Celery workers both call `Executor.execute_next`, and nothing else."""
+"""Executes jobs. The local pool and the Celery workers both do it through `Executor.execute_next`."""
 
 import itertools
 import logging
@@ -35,6 +35,7 @@ class Executor:
         self._database = database
         self._announce = announce
         self._lock = threading.Lock()
+        self._news = threading.Condition(self._lock)
         self._benches: dict[int, Bench] = {}
         self._held: dict[int, Claim] = {}
         self._housekeeper = threading.Thread(target=self._keep_house, daemon=True)
@@ -57,10 +58,21 @@ class Executor:
         """Interrupts the compilers. Each thread then hands its job back, which does not count as a failure."""
         with self._lock:
             self.stopping.set()
+            self._news.notify_all()
             for bench in self._benches.values():
                 bench.interrupt()
 
-    def execute_next(self, *, job_id: int | None = None, batch_ids: Collection[int] | None = None) -> bool:
+    def rest(self, seconds: float) -> None:
+        """Waits that long, or until `wake` or `stop`."""
+        with self._lock:
+            if not self.stopping.is_set():
+                self._news.wait(seconds)
+
+    def wake(self) -> None:
+        with self._lock:
+            self._news.notify_all()
+
+    def execute_next(self, *, batch_ids: Collection[int] | None = None) -> bool:
         """Claims a job and executes it. Returns whether there was one."""
         with self._lock:
             if self.stopping.is_set():
@@ -68,7 +80,7 @@ class Executor:
             bench = self._benches.setdefault(threading.get_ident(), Bench(self._database))
             declined = list(self.declined)
         try:
-            held = jobs.claim(self._database, self.name, job_id=job_id, batch_ids=batch_ids, declined=declined)
+            held = jobs.claim(self._database, self.name, batch_ids=batch_ids, declined=declined)
             if held:
                 self._execute(bench, held)
         except UnreachableError as error:

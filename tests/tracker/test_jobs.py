@@ -36,7 +36,7 @@ def test_each_job_is_claimed_once_and_the_last_one_finishes_the_run(any_tracker,
     with ThreadPoolExecutor(8) as threads:
         claims = list(filter(None, threads.map(lambda name: jobs.claim(database, name), "abcdefgh")))
         assert sorted(claim.shard.start for claim in claims) == [0, 1, 2, 3]
-        assert jobs.claim(database, "late", job_id=claims[0].job_id) is None
+        assert jobs.claim(database, "late") is None
         assert all(threads.map(lambda claim: complete(database, claim), claims))
 
     assert get_run(any_tracker, run.id).state == "done"
@@ -49,7 +49,8 @@ def test_a_worker_that_lost_its_lease_changes_nothing(any_tracker, database, run
     frozen = jobs.claim(database, "frozen")
     expire_leases(database)
     assert frozen.job_id in jobs.reconcile(database)
-    successor = jobs.claim(database, "successor", job_id=frozen.job_id)
+    successor = jobs.claim(database, "successor")
+    assert successor.job_id == frozen.job_id
 
     jobs.release(database, frozen)
     jobs.fail(database, frozen, "too late")

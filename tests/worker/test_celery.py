@@ -10,7 +10,8 @@ import redis
 
 from shaderdelta.tracker.runs import get_run, load_measurements
 from shaderdelta.tracker.status import batch_progress, live_workers
-from tests.projects import command, started, threshold, write_real_project
+from tests.projects import command, queue, started, threshold, write_real_project
+from tests.servers import Redis
 from tests.waiting import free_port, wait_until
 
 
@@ -72,6 +73,19 @@ def test_workers_share_the_jobs_and_survive_lost_messages_and_each_other(project
             gate.touch()
         wait_until(lambda: not batch_progress(tracker))
     assert "total instructions in shared programs: 992 -> 972" in command("compare", 1, 2).stdout
+
+
+def test_a_worker_that_no_message_reaches_still_finds_the_work(project, tmp_path, monkeypatch):
+    monkeypatch.setenv("SHADERDELTA_DATABASE_URL", f"sqlite:///{tmp_path}/shared.db")
+    tracker = project.tracker()
+    with Redis() as server:
+        monkeypatch.setenv("SHADERDELTA_BROKER_URL", server.url)
+        with workers(1, tmp_path) as (worker,):
+            wait_until(lambda: live_workers(tracker))
+            server.crash()
+            (run,) = queue(tracker)
+            assert wait_until(lambda: get_run(tracker, run.id).state == "done")
+            worker.kill()
 
 
 @pytest.mark.parametrize("arguments", [["run"], ["run", "--no-wait"], ["worker"], ["status"]])
