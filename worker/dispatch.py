@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 BROKER_VARIABLE = "SHADERDELTA_BROKER_URL"
 
 _POLL_SECONDS = 0.2
+_RECONCILE_SECONDS = 3
 _POLL_SECONDS_PER_JOB = 2e-5  # Counting a long queue takes time that workers could use.
 _SECONDS_BEFORE_NO_WORKER_IS_NEWS = 5
 # A woken worker goes on until the queue is empty, so more messages than workers' threads are of no use.
@@ -70,7 +71,7 @@ def _wait_for_batches(
     report: Callable[[Progress], None],
 ) -> None:
     database = tracker.database
-    started = time.monotonic()
+    started = reconciled = time.monotonic()
     total = 0
     with ExitStack() as stack:
         if broker:
@@ -83,7 +84,8 @@ def _wait_for_batches(
                 # Nobody else is coming to execute what this pool declined.
                 for batch_id, reason in pool.declined.copy().items():
                     abandon_batch(database, batch_id, f"this machine declined it: {reason}")
-            elif broker:
+            elif broker and time.monotonic() - reconciled > _RECONCILE_SECONDS:
+                reconciled = time.monotonic()
                 with suppress(UnreachableError):  # Workers announce overdue jobs too, and Redis may come back.
                     broker.announce(jobs.reconcile(database))
                     if time.monotonic() - started > _SECONDS_BEFORE_NO_WORKER_IS_NEWS and not live_workers(tracker):
