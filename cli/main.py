@@ -3,6 +3,7 @@
 A command's module imports heavy libraries inside the command, so that `--help` stays quick.
 """
 
+import gc
 import sys
 
 import typer
@@ -68,6 +69,7 @@ app.command()(knobs)
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # A short command would otherwise spend much of its time collecting among the imports.
     try:
         app(prog_name="shaderdelta")
     except UserError as error:

@@ -56,6 +56,4 @@ def _tune_process() -> None:
     """For one short job. This must come before Polars is imported."""
     # Polars's allocator keeps freed memory for 1.5 s, which adds some 100 MB to the peak for large logs.
     os.environ.setdefault("_RJEM_MALLOC_CONF", "dirty_decay_ms:200,muzzy_decay_ms:0")
-    # A small report would otherwise spend much of its time looking for garbage among the imports, and again at exit.
-    gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
+    atexit.register(gc.freeze)  # or the exit would look for garbage among all the imports
