@@ -34,6 +34,8 @@ class ProgressDisplay:
             self._bar.stop()
 
     def show(self, progress: Progress) -> None:
+        if not progress.total:  # A worker finished it all before we first looked.
+            return
         moment = time.monotonic()
         if self._done_at_start is None:
             self._done_at_start = progress.done

@@ -42,6 +42,8 @@ def _convert(node: SyntaxTreeNode) -> list[Any]:
             return [node.content]
         case "softbreak" | "hardbreak":
             return [" "]
+        case "html_inline" if node.content == "<br>":  # how a table's cell gets several lines
+            return [html.Br()]
         case "code_inline":
             return [html.Code(node.content)]
         case "fence" if node.info == "diff":

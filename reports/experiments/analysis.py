@@ -71,11 +71,13 @@ class Analysis:
         return name
 
     def violations(self, candidate: int, targets: Sequence[str], without_app: str | None = None) -> list[str]:
-        return [
-            f"{cause} on {target}" if len(targets) > 1 else cause
-            for target in targets
-            for cause in self.targets[target].outcomes[candidate].violations(self._rules, without_app)[:1]
-        ]
+        """For each target, why the first rule that fires there does so."""
+        found = []
+        for target in targets:
+            outcome = self.targets[target].outcomes[candidate]
+            if cause := next(filter(None, (outcome.violation(rule, without_app) for rule in self._rules)), None):
+                found.append(f"{cause} on {target}" if len(targets) > 1 else cause)
+        return found
 
     @cached_property
     def recommendations(self) -> list[Recommendation]:

@@ -38,6 +38,7 @@ class Outcome:
         self._resampler = resampler
         self._groups = groups
         self._shaders = comparison.shaders["shader"]
+        self._violations: dict[tuple[Rule, str | None], str | None] = {}
         self._units = resampler.units(self._shaders)
 
     @cached_property
@@ -55,11 +56,16 @@ class Outcome:
     def has_new_failures(self) -> bool:
         return bool(self.comparison.failures["new"].any())
 
-    def violations(self, rules: Sequence[Rule], without_app: str | None = None) -> list[str]:
-        comparison = self.comparison
-        if without_app is not None:
-            comparison = comparison.narrowed(app_of(pl.col("shader")) != without_app)
-        return [cause for rule in rules if (cause := rule.check(comparison))]
+    def violation(self, rule: Rule, without_app: str | None = None) -> str | None:
+        if (rule, without_app) not in self._violations:
+            if without_app is None:
+                cause = rule.check(self.comparison)
+            elif rule.is_event and not rule.percent and not self.violation(rule):
+                cause = None  # A count within its limit stays so among fewer programs.
+            else:
+                cause = rule.check(self.comparison.narrowed(app_of(pl.col("shader")) != without_app))
+            self._violations[rule, without_app] = cause
+        return self._violations[rule, without_app]
 
     def worsening(self, metric: str, without_app: str | None = None) -> Floats:
         """By how much the total got worse: first as it is, then in each resample. LOST counts as unchanged."""

@@ -216,6 +216,11 @@ def test_markdown_makes_no_link_image_or_html():
     assert text_of(shown).replace("\u200b", "") == f"{HOSTILE} {name} ![i](/x.png)"
 
 
+def test_markdown_keeps_our_line_breaks_and_not_a_users():
+    assert html.Br in map(type, parts_of(from_markdown("one<br>two")))
+    assert html.Br not in map(type, parts_of(from_markdown(escape("one<br>two"))))
+
+
 def test_a_huge_listing_is_cut_and_says_so():
     listing = source_listing(("x" * 999 + "\n") * 5000, "label")
     assert len(listing.rows) + listing.omitted == 5000
