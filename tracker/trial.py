@@ -29,10 +29,10 @@ def compile_one(tracker: Tracker, revision: str = "HEAD") -> Trial:
     """A failed build or a missing program is a UserError. A shader that does not compile is in the measurements."""
     shaders = sorted(project_shaders(tracker), key=lambda shader: (bool(shader.rejection), len(shader.data)))
     with opened_for(tracker, Request(tracker.repository.resolve(revision))) as (planned, toolchain):
-        # The smallest shader may be of a kind that this compiler rightly leaves alone.
+        # The smallest shader may be broken, or of a kind that this compiler rightly leaves alone.
         for shader in shaders[:_MOST_TRIES]:
             (measured,) = toolchain.measure([shader], [planned.configuration], tracker.settings.targets[:1])
-            if any(program.status != "unsupported" for program in measured):
+            if any(program.status == "ok" for program in measured):
                 break
         log = toolchain.log if isinstance(toolchain, BuiltToolchain) else None
         return Trial(toolchain.version(planned.configuration), shader.name, measured, log)

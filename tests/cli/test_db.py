@@ -70,13 +70,14 @@ def test_pruning_takes_only_old_side_runs_and_what_they_alone_used(project, data
 
 
 def test_doctor_names_each_broken_part_and_checks_the_rest(project):
+    project.write_shaders({"sky/bad.ir": "crash=1"})  # the smallest, and so the first to be tried
     assert "PROBLEM" not in command("doctor").stdout
     command("run", "--no-wait")
     project.commit("Break", {"compiler/__main__.py": "raise SystemExit('no compiler today')"})
 
     report = command("doctor", expect=2).stdout
 
-    assert "ok      Corpus      4 shaders in 2 apps" in report
+    assert "ok      Corpus      5 shaders in 2 apps" in report
     assert "PROBLEM Compiler" in report
     assert "no compiler today" in report
-    assert "PROBLEM Queue       4 jobs and no worker." in report
+    assert "PROBLEM Queue       5 jobs and no worker." in report
