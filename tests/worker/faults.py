@@ -64,6 +64,8 @@ class Service(ExitStack):
         knobs = {"fold.threshold": str(self.round)}
         (self.run,) = queue(self.tracker, knobs=knobs)
         with started("run", "--set", f"fold.threshold={self.round}", cwd=self.project.folder) as waiting:
+            # A command that starts during an outage rightly gives up, so first let it begin to wait.
+            assert "compiles" in waiting.stderr.readline()
             wait_until(self.reached.exists)
             self.holder = self.holder_of_gate()
             for fault in faults:
