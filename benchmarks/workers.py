@@ -20,8 +20,7 @@ from tests.waiting import wait_until
 
 
 def time_run(shaders, workers, postgresql):
-    """With no workers, the local pool takes both cores. Workers are running before the clock starts, as in a service.
-    """
+    """With no workers, the local pool takes both cores. Workers start before the clock does."""
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         GitFolder(folder).commit("Start", {"shaderdelta.toml": f"corpus = '{shaders}'"})
