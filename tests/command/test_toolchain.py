@@ -11,6 +11,7 @@ from shaderdelta.corpus import Shader, find_shaders
 from shaderdelta.corpus.opaque import count_pipelines
 from shaderdelta.toolchains import Settings, ToolchainError, check_options, open_toolchain
 from shaderdelta.toolchains.scripts.placeholders import fill
+from tests.programs import require_program
 from tests.projects import GitFolder, command
 from tests.waiting import wait_until
 
@@ -41,7 +42,8 @@ def measured(toolchain, texts, **options):
 
 
 def is_alive(pid):
-    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True, check=False).stdout
+    ps = require_program("ps", package="procps")
+    state = subprocess.run([ps, "-o", "stat=", "-p", str(pid)], capture_output=True, text=True, check=False).stdout
     return state.strip()[:1] not in ("", "Z")
 
 
@@ -119,6 +121,7 @@ def test_a_dump_runs_only_on_demand(tmp_path):
 
 
 def test_glsl_arrives_with_its_includes(tmp_path):
+    require_program("cc", package="gcc")
     (tmp_path / "app").mkdir()
     (tmp_path / "app/a.frag").write_text('#include "../common.h"\nvoid main() {}\n')
     (tmp_path / "common.h").write_text("const int from_the_header = 1;\n")

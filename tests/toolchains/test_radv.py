@@ -209,6 +209,7 @@ def with_an_undefined_operand(spirv):
 
 
 def test_bad_shaders_cost_only_themselves_and_can_be_reproduced(radv, tmp_path):
+    require_program("spirv-val", package="spirv-tools")
     good = bundled("linear_algebra/huber.comp.spv")
     broken = Shader("it's bad.spv", "app", "spirv", with_an_undefined_operand(good.data))
     truncated = Shader("short.spv", "app", "spirv", good.data[:30])
