@@ -67,11 +67,12 @@ def experiment(
 
     tracker = open_tracker()
     if axes:
-        use_build_dir(tracker, build_dir, [tracker.repository.resolve(rev)])
+        revision = tracker.repository.resolve(rev)
+        use_build_dir(tracker, build_dir, [revision])
         stored = start_experiment(
             tracker,
             Design(tuple(axes), objective, DEFAULT_CONSTRAINTS if rules is None else rules),
-            tracker.repository.resolve(rev),
+            revision,
             name=name,
             targets=list(dict.fromkeys(targets or ())),
             selection=selection_of(tracker, only, affected),
