@@ -28,7 +28,7 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Program:
-    """One result. docs/protocol.md describes the fields."""
+    """One result. docs/internals/protocol.md describes the fields."""
 
     configuration: int
     target: str

@@ -19,7 +19,7 @@ _LONGEST_TRACE = 16 << 20
 
 @dataclass
 class History:
-    """docs/protocol.md describes the fields. A target's own passes are named `target:pass`."""
+    """docs/internals/protocol.md describes the fields. A target's own passes are named `target:pass`."""
 
     passes: dict[str, dict[str, Any]] = field(default_factory=dict)
     opcodes: dict[str, int] = field(default_factory=dict)

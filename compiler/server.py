@@ -1,4 +1,4 @@
-"""The child's side of the protocol in docs/protocol.md."""
+"""The child's side of the protocol in docs/internals/protocol.md."""
 
 import base64
 import gc

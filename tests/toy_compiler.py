@@ -1,4 +1,4 @@
-"""A compiler that speaks docs/protocol.md, and whose every answer can be worked out by hand.
+"""A compiler that speaks docs/internals/protocol.md, and whose every answer can be worked out by hand.
 
 A shader is words such as `size=100 arm=3`. Its arm is folded if `fold.threshold` allows, which saves 10 instructions
 and costs a register. `jumps=1` fails under `faults.jumps`, `crash=1` ends the process, and `gate=PATH` creates

@@ -1,4 +1,4 @@
-"""The built-in compiler, run as child processes that speak the protocol of docs/protocol.md."""
+"""The built-in compiler, run as child processes that speak the protocol of docs/internals/protocol.md."""
 
 import base64
 import hashlib

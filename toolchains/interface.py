@@ -71,7 +71,7 @@ class Description:
     version: str = ""  # The compiler's exact version, for people to read.
     any_target: bool = False  # Whether other names than `targets` are left for the compiler to judge.
     verifies: bool = False  # Whether `measure` does anything with `verify`.
-    emits: Sequence[str] = ()  # What more it can emit, to explain a change. docs/protocol.md lists the names.
+    emits: Sequence[str] = ()  # What more it can emit, to explain a change. docs/internals/protocol.md lists the names.
 
     def offers(self, target: str) -> bool:
         return self.any_target or target in self.targets
@@ -86,7 +86,7 @@ class Description:
 
 @dataclass(frozen=True, kw_only=True)
 class Measurement:
-    """One program under one configuration. docs/protocol.md describes the fields."""
+    """One program under one configuration. docs/internals/protocol.md describes the fields."""
 
     shader: str
     configuration: int  # An index into the configurations that were asked for.

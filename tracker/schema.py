@@ -1,4 +1,4 @@
-"""The tables. docs/storage.md explains how they fit together, and migrations/ creates them."""
+"""The tables. docs/internals/storage.md explains how they fit together, and migrations/ creates them."""
 
 from enum import IntEnum, StrEnum
 from typing import Any

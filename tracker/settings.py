@@ -33,7 +33,7 @@ RepositoryPath = Annotated[Line, AfterValidator(_inside_repository)]
 
 
 class Settings(BaseModel):
-    """The keys of shaderdelta.toml. docs/projects.md describes each."""
+    """The keys of shaderdelta.toml. docs/guides/projects.md describes each."""
 
     # The extra keys are the toolchains' own tables.
     model_config = ConfigDict(extra="allow", frozen=True, strict=True)

@@ -1,4 +1,4 @@
-"""Checks that a compiled program still does what its source does. docs/verification.md explains the method."""
+"""Checks that a compiled program still does what its source does. See docs/internals/verification.md."""
 
 from .addresses import PRIVATE_APERTURE, SHARED_APERTURE
 from .checker import Checker, Verdict

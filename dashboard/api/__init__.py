@@ -1,4 +1,4 @@
-"""The HTTP API. routes.py lists what it offers, and docs/api.md is its manual."""
+"""The HTTP API. routes.py lists what it offers, and docs/guides/http-api.md is its manual."""
 
 from .dispatch import LARGEST_UPLOAD, mount
 

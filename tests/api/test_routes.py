@@ -169,7 +169,7 @@ def test_a_bad_write_is_answered_in_json_and_names_no_file(service, path, body, 
 
 def test_the_description_and_the_manual_cover_every_route(service):
     description = service.get("/openapi.json")
-    manual = (Path(__file__).parents[2] / "docs" / "api.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/guides/http-api.md").read_text()
     for route in ROUTES:
         assert description["paths"][f"/api/v1{route.path}"][route.method.lower()]["description"]
         assert f"`{route.method} {route.path}`" in manual

@@ -53,5 +53,5 @@ def test_the_template_spells_out_the_defaults_and_quotes_any_path(tmp_path):
 
 
 def test_every_key_is_documented():
-    manual = (ROOT / "docs" / "projects.md").read_text()
+    manual = (ROOT / "docs/guides/projects.md").read_text()
     assert [key for key in Settings.model_fields if f"| `{key}` |" not in manual] == []

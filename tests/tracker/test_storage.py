@@ -127,7 +127,7 @@ def test_assembly_is_stored_once_for_each_code_hash(any_tracker):
 
 def test_the_query_in_the_manual(any_tracker):
     measure(any_tracker)
-    query = (ROOT / "docs" / "storage.md").read_text().split("```")[1].removeprefix("sql")
+    query = (ROOT / "docs/internals/storage.md").read_text().split("```")[1].removeprefix("sql")
     with any_tracker.database.read() as session:
         assert session.execute(text(query)).all() == [("Start", "vega", 990)]
 

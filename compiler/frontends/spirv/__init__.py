@@ -1,4 +1,4 @@
-"""The SPIR-V front end. docs/spirv.md says what it reads, and what each construct becomes."""
+"""The SPIR-V front end. docs/internals/spirv.md says what it reads, and what each construct becomes."""
 
 from .program import read_spirv
 

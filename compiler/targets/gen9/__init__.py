@@ -1,4 +1,4 @@
-"""Intel Gen9 (Skylake), as Mesa compiles for it. docs/gen9.md describes the model."""
+"""Intel Gen9 (Skylake), as Mesa compiles for it. docs/internals/gen9.md describes the model."""
 
 from ...ir import ops
 from ...ir.types import BUFFER, CONSTANT, F16, F32, F64, GLOBAL, SHARED, UNIFORM

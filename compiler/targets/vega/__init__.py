@@ -1,4 +1,4 @@
-"""AMD Vega (GCN5, gfx900) with waves of 64 lanes, compiled in the manner of ACO. docs/vega.md describes the model."""
+"""AMD Vega (GCN5, gfx900) with waves of 64 lanes, compiled in the manner of ACO. See docs/internals/vega.md."""
 
 from ..target import Target
 from .generate import KNOBS, generate
