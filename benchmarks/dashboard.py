@@ -23,10 +23,10 @@ from shaderdelta.dashboard.server import DashboardServer
 from shaderdelta.reports.measurements import Measurements
 from shaderdelta.reports.metrics import builtin_metrics
 from shaderdelta.tracker.commits import record_commits
-from shaderdelta.tracker.history import History
+from shaderdelta.tracker.history.lines import History
 from shaderdelta.tracker.imports import import_run
 from shaderdelta.tracker.project import Tracker
-from shaderdelta.tracker.schema import Run
+from shaderdelta.tracker.storage.schema import Run
 
 METRICS = [metric.name for metric in builtin_metrics()][:20]
 DISTINCT_RUNS = 5

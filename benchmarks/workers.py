@@ -11,8 +11,8 @@ import time
 from contextlib import ExitStack
 from pathlib import Path
 
-from shaderdelta.tracker.database import Database
-from shaderdelta.tracker.status import workers_of
+from shaderdelta.tracker.queue.status import workers_of
+from shaderdelta.tracker.storage.database import Database
 from tests.programs import shaderdelta
 from tests.projects import GitFolder, started
 from tests.servers import PostgreSQL, Redis

@@ -11,8 +11,8 @@ from .context import open_tracker
 from .options import Cores
 
 if TYPE_CHECKING:
-    from ..tracker.bisection import Culprit
-    from ..tracker.schema import Run
+    from ..tracker.history.bisection import Culprit
+    from ..tracker.storage.schema import Run
 
 _MOST_NAMES = 10
 
@@ -29,8 +29,8 @@ def bisect(
     """Find the commit that changed a metric or LOST a program, stepping round commits that are broken."""
     from ..reports.wording import count_of
     from ..support.text import printable
-    from ..tracker.bisection import Bisection, Question
-    from ..tracker.explanations import find_shader
+    from ..tracker.history.bisection import Bisection, Question
+    from ..tracker.reviews.explanations import find_shader
     from ..tracker.shaders import project_shaders
     from .measuring import wait
     from .regressions import note_regressions

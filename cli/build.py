@@ -25,10 +25,10 @@ def build(
     from ..toolchains.scripts.knobs import FOLDERS
     from ..toolchains.scripts.placeholders import assignments as shell_lines
     from ..tracker.git import Revision
-    from ..tracker.planning import Request
+    from ..tracker.queue.planning import Request
+    from ..tracker.queue.trial import opened_for
     from ..tracker.shaders import corpus_folder
     from ..tracker.sides import parse_side
-    from ..tracker.trial import opened_for
 
     tracker = open_tracker()
     request = parse_side(tracker, side)

@@ -17,7 +17,7 @@ def cancel(
     everything: Annotated[bool, typer.Option("--all", help="Every pending run of the project.")] = False,
 ) -> None:
     """Cancel pending runs. Workers stop their compilers within a few seconds."""
-    from ..tracker.cancelling import cancel_runs, pending_runs
+    from ..tracker.queue.cancelling import cancel_runs, pending_runs
     from ..tracker.runs import get_runs, side_name
 
     if everything == bool(run_ids):
@@ -38,9 +38,9 @@ def retry(
     no_wait: Annotated[bool, typer.Option("--no-wait", help="Queue the jobs and leave them to workers.")] = False,
 ) -> None:
     """Measure runs again that failed, were cancelled, did not build or had timeouts."""
-    from ..tracker.cancelling import retry_runs
+    from ..tracker.queue.cancelling import retry_runs
     from ..tracker.runs import get_runs
-    from ..tracker.schema import RunState
+    from ..tracker.storage.schema import RunState
     from ..worker.dispatch import configured_broker, wake_workers
     from .measuring import check_done, print_steps, steps_of, wait
     from .regressions import note_regressions

@@ -24,9 +24,9 @@ def compare(
 ) -> None:
     """Show which programs are helped, HURT, LOST and GAINED. A side that has not been measured is measured first."""
     from ..tracker.comparisons import compare_runs, remember_affected
-    from ..tracker.planning import Request
-    from ..tracker.schema import RunState
+    from ..tracker.queue.planning import Request
     from ..tracker.sides import parse_side, request_sides
+    from ..tracker.storage.schema import RunState
     from .measuring import check_done, print_compile_time, selection_of, use_build_dir, wait
 
     tracker = open_tracker()

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING
 from ..support.errors import UserError
 
 if TYPE_CHECKING:
-    from ..tracker.database import Database
     from ..tracker.project import Tracker
+    from ..tracker.storage.database import Database
 
 
 def open_database() -> "Database":
     """For the commands that serve every project: with the variable set, they need no project folder."""
-    from ..tracker.database import URL_VARIABLE, Database
     from ..tracker.project import database_of
+    from ..tracker.storage.database import URL_VARIABLE, Database
 
     url = os.environ.get(URL_VARIABLE)
     return Database(url) if url else database_of(_settings_file().parent)

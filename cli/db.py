@@ -9,7 +9,7 @@ from ..support.errors import UserError
 from .context import open_database, open_tracker
 
 if TYPE_CHECKING:
-    from ..tracker.database import Database
+    from ..tracker.storage.database import Database
 
 db = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Upgrade, back up, prune or move the database.")
 
@@ -27,7 +27,7 @@ def backup(file: Annotated[Path, typer.Argument(metavar="FILE", help="A new SQLi
     """Copy one moment of the whole database into a file. The service may go on running."""
     from contextlib import closing
 
-    from ..tracker.database import Database
+    from ..tracker.storage.database import Database
 
     if file.exists():
         raise UserError(f"{file} exists already")
@@ -47,7 +47,7 @@ def restore(file: Annotated[Path, typer.Argument(metavar="FILE", help="What `db 
     """Copy a backup into the database, which must not have any of its projects."""
     from contextlib import closing
 
-    from ..tracker.database import Database
+    from ..tracker.storage.database import Database
 
     if not file.is_file():
         raise UserError(f"{file}: no such file")
@@ -61,7 +61,7 @@ def move(url: Annotated[str, typer.Argument(metavar="URL", help="postgresql://us
     """Copy the database into another, which may hold other projects. The original is left as it is."""
     from contextlib import closing
 
-    from ..tracker.database import URL_VARIABLE, Database
+    from ..tracker.storage.database import URL_VARIABLE, Database
 
     with closing(Database(url)) as destination:
         print(f"Copied {_copy(open_database(), destination)} to {destination.name}. Set {URL_VARIABLE} to use it.")
@@ -74,7 +74,7 @@ def prune(
 ) -> None:
     """Delete old reviews and side runs: those with knobs set, of uncommitted changes, or of a part of the corpus."""
     from ..reports.wording import count_of
-    from ..tracker import pruning
+    from ..tracker.storage import pruning
 
     pruned = pruning.prune(open_tracker(), days, dry_run)
     counts = [
@@ -87,6 +87,6 @@ def prune(
 
 
 def _copy(source: "Database", destination: "Database") -> str:
-    from ..tracker.transfer import copy_database
+    from ..tracker.storage.transfer import copy_database
 
     return ", ".join(copy_database(source, destination)) or "an empty database"

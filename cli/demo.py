@@ -35,8 +35,8 @@ def demo(
     from ..tracker.demo import prepare_demo, start_demo
     from ..tracker.experiments import runs_of
     from ..tracker.project import Tracker
-    from ..tracker.review_reports import report_of
-    from ..tracker.schema import RunState
+    from ..tracker.reviews.reporting import report_of
+    from ..tracker.storage.schema import RunState
     from .measuring import print_steps, steps_of, wait
     from .review import finish_review
 

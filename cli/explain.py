@@ -35,10 +35,10 @@ def explain(
         raise unknown_name("style", style, _STYLES)
 
     from ..reports.diffs.render import explanation_document, explanation_lines
-    from ..tracker.explanations import explain_programs, find_shader
-    from ..tracker.schema import RunState
+    from ..tracker.reviews.explanations import explain_programs, find_shader
     from ..tracker.shaders import Selection
     from ..tracker.sides import parse_side, request_sides, shader_names
+    from ..tracker.storage.schema import RunState
     from .measuring import check_done, wait
 
     tracker = open_tracker()

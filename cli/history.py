@@ -11,7 +11,7 @@ from .options import Targets
 
 if TYPE_CHECKING:
     from ..reports.metrics import MetricTable
-    from ..tracker.shader_history import ProgramChange, ShaderStep
+    from ..tracker.history.shader_history import ProgramChange, ShaderStep
 
 _EVENTS = {
     "first": "First measured here, with these tools and settings.",
@@ -30,11 +30,11 @@ def history(
 ) -> None:
     """Print the measured commits at which one shader changed, oldest first. Nothing is measured."""
     from ..support.text import printable
-    from ..tracker.branches import latest_commit
     from ..tracker.commits import nearest_recorded
-    from ..tracker.explanations import find_shader
-    from ..tracker.history import measured_targets
-    from ..tracker.shader_history import shader_history, shader_names
+    from ..tracker.history.branches import latest_commit
+    from ..tracker.history.lines import measured_targets
+    from ..tracker.history.shader_history import shader_history, shader_names
+    from ..tracker.reviews.explanations import find_shader
 
     tracker = open_tracker()
     tips = nearest_recorded(tracker, [tracker.repository.resolve(revision).sha if revision else latest_commit(tracker)])

@@ -14,11 +14,11 @@ from ..toolchains.interface import usable_cores
 from ..tracker.comparisons import last_affected
 from ..tracker.facts import compile_time
 from ..tracker.git import Revision
-from ..tracker.history import History, Step
+from ..tracker.history.lines import History, Step
 from ..tracker.project import Tracker
 from ..tracker.runs import side_name
-from ..tracker.schema import Run, RunState
 from ..tracker.shaders import Selection
+from ..tracker.storage.schema import Run, RunState
 from ..worker.dispatch import configured_broker, wait_for_runs
 from .progress import ProgressDisplay
 from .signals import sigterm_as_ctrl_c

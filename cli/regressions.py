@@ -12,7 +12,7 @@ from .context import open_tracker
 
 if TYPE_CHECKING:
     from ..tracker.project import Tracker
-    from ..tracker.schema import Regression
+    from ..tracker.storage.schema import Regression
 
 regressions = typer.Typer(rich_markup_mode=None)
 
@@ -29,9 +29,9 @@ def list_them(
     if context.invoked_subcommand:
         return
     from ..support.errors import unknown_name
-    from ..tracker.history import measured_targets
-    from ..tracker.regressions import count_regressions, list_regressions
-    from ..tracker.schema import RegressionState
+    from ..tracker.history.lines import measured_targets
+    from ..tracker.history.regressions import count_regressions, list_regressions
+    from ..tracker.storage.schema import RegressionState
 
     tracker = open_tracker()
     if target and target not in (known := {*measured_targets(tracker), *tracker.settings.targets}):
@@ -47,7 +47,7 @@ def accept(
     ids: _Ids, note: Annotated[str, typer.Option("--note", "-m", metavar="TEXT", help="Why it is acceptable.")]
 ) -> None:
     """Accept regressions, with a note that says why."""
-    from ..tracker.regressions import accept_regression
+    from ..tracker.history.regressions import accept_regression
 
     tracker = open_tracker()
     user = None
@@ -60,7 +60,7 @@ def accept(
 @regressions.command()
 def reopen(ids: _Ids) -> None:
     """Take back the acceptance of regressions."""
-    from ..tracker.regressions import reopen_regression
+    from ..tracker.history.regressions import reopen_regression
 
     tracker = open_tracker()
     for regression_id in ids:
@@ -79,14 +79,14 @@ def print_news(changed: Sequence["Regression"]) -> None:
 
 
 def warn_of_idle_rules(tracker: "Tracker") -> None:
-    from ..tracker.rule_checks import idle_rules
+    from ..tracker.history.rule_checks import idle_rules
 
     for rule in idle_rules(tracker):
         print(f"warning: the rule '{rule.text}' cannot fire, since no run has that metric.", file=sys.stderr)
 
 
 def _update(tracker: "Tracker") -> list["Regression"]:
-    from ..tracker.regression_search import update_regressions
+    from ..tracker.history.regression_search import update_regressions
 
     warn_of_idle_rules(tracker)
     return update_regressions(tracker)
@@ -94,7 +94,7 @@ def _update(tracker: "Tracker") -> list["Regression"]:
 
 def _describe(regression: "Regression") -> str:
     from ..support.text import printable
-    from ..tracker.regression_search import BROKEN
+    from ..tracker.history.regression_search import BROKEN
     from ..tracker.runs import short_sha
 
     commit = f"{short_sha(regression.commit.sha)} {regression.commit.subject}"

@@ -13,7 +13,7 @@ from .report_options import print_lines
 
 if TYPE_CHECKING:
     from ..tracker.project import Tracker
-    from ..tracker.schema import Review
+    from ..tracker.storage.schema import Review
 
 _STYLES = (*STYLES, "commit")
 
@@ -62,9 +62,9 @@ def review(
     from ..reports.render import render_lines
     from ..reports.reviews.markdown import summary
     from ..tracker.comparisons import remember_affected
-    from ..tracker.review_reports import report_json, report_of, series_comparisons
-    from ..tracker.reviews import get_review, start_review
-    from ..tracker.series import read_series
+    from ..tracker.reviews.reporting import report_json, report_of, series_comparisons
+    from ..tracker.reviews.series import read_series
+    from ..tracker.reviews.stages import get_review, start_review
     from .measuring import selection_of
 
     tracker = open_tracker()
@@ -97,7 +97,7 @@ def review(
 
 
 def finish_review(tracker: "Tracker", stored: "Review", cores: int | None) -> None:
-    from ..tracker.reviews import advance_review
+    from ..tracker.reviews.stages import advance_review
     from .measuring import wait
 
     while pending := advance_review(tracker, stored):

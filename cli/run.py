@@ -39,9 +39,9 @@ def run(
     so the same command resumes after Ctrl-C.
     """
     from ..tracker.comparisons import compare_runs, remember_affected
-    from ..tracker.planning import Request
-    from ..tracker.scheduling import request_runs
-    from ..tracker.schema import Priority, RunState
+    from ..tracker.queue.planning import Request
+    from ..tracker.queue.scheduling import request_runs
+    from ..tracker.storage.schema import Priority, RunState
     from ..worker.dispatch import configured_broker, wake_workers
     from .measuring import print_compile_time, print_steps, selection_of, steps_of, use_build_dir, wait
 

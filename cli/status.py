@@ -13,8 +13,8 @@ def status(
     """Show the queue, the workers and the latest runs."""
     from ..reports.wording import count_of
     from ..support.text import printable
+    from ..tracker.queue.status import batch_progress, count_runs, latest_runs, live_workers
     from ..tracker.runs import side_name
-    from ..tracker.status import batch_progress, count_runs, latest_runs, live_workers
     from ..worker.dispatch import configured_broker
 
     tracker = open_tracker()

@@ -12,7 +12,7 @@ from .options import Cores, Targets
 from .signals import sigterm_as_ctrl_c
 
 if TYPE_CHECKING:
-    from ..tracker.schema import Regression, Run
+    from ..tracker.storage.schema import Regression, Run
 
 _INTERRUPTED = 130
 
@@ -39,7 +39,7 @@ def watch(
     The tip is measured first. Then each gap whose ends differ is halved, until every change is pinned on one commit.
     """
     from ..toolchains.interface import usable_cores
-    from ..tracker.branches import project_branches
+    from ..tracker.history.branches import project_branches
     from ..worker.dispatch import configured_broker
     from ..worker.watcher import Watch, Watcher
     from .measuring import print_steps, steps_of

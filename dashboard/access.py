@@ -11,7 +11,7 @@ from werkzeug.exceptions import Forbidden, HTTPException, Unauthorized
 from ..support.errors import UnreachableError, UserError
 from ..tracker.git import WORKTREE, Revision
 from ..tracker.project import Tracker
-from ..tracker.schema import Token
+from ..tracker.storage.schema import Token
 from ..tracker.tokens import Permission, allows, find_token
 
 SIGN_IN = "/sign-in"

@@ -12,10 +12,10 @@ from dash import Dash, Input, Output, State, dcc, html, no_update, set_props
 from dash.development.base_component import Component
 
 from ..support.errors import UnreachableError, UserError
+from ..tracker.history.regressions import count_regressions
 from ..tracker.project import Tracker
-from ..tracker.regressions import count_regressions
-from ..tracker.reviews import list_reviews
-from ..tracker.status import change_marker
+from ..tracker.queue.status import change_marker
+from ..tracker.reviews.stages import list_reviews
 from . import access, actions, api, charts, exports, urls
 from .launcher import Launcher
 from .pages import comparison, experiment, experiments, overview, program, queue, regressions, reviews, runs

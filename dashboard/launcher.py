@@ -9,7 +9,7 @@ from contextlib import suppress
 from ..support.errors import UnreachableError
 from ..toolchains.interface import usable_cores
 from ..tracker.project import Tracker
-from ..tracker.schema import Run
+from ..tracker.storage.schema import Run
 from ..worker.dispatch import Progress, configured_broker, wait_for_runs, wake_workers
 
 

@@ -9,9 +9,9 @@ from dash.development.base_component import Component
 
 from ..reports.experiments.outcomes import HEADLINE_METRICS
 from ..reports.metrics import Metric
+from ..tracker.queue.status import BatchProgress
 from ..tracker.runs import short_sha
-from ..tracker.schema import Commit
-from ..tracker.status import BatchProgress
+from ..tracker.storage.schema import Commit
 from . import urls
 
 # Two stores: one changes whenever results arrive, and the other at every poll.

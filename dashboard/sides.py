@@ -7,9 +7,9 @@ from typing import Self
 from ..reports.comparison import Comparison
 from ..tracker.comparisons import compare_runs, contents_of
 from ..tracker.project import Tracker
+from ..tracker.queue.status import BatchProgress, batch_progress
 from ..tracker.runs import get_run, runs_on_each_target
-from ..tracker.schema import Run
-from ..tracker.status import BatchProgress, batch_progress
+from ..tracker.storage.schema import Run
 from . import urls
 from .parts import headline_first
 from .sections import NotFoundError, shared

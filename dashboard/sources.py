@@ -12,8 +12,8 @@ from ..corpus.shader import Rejection
 from ..support.errors import UserError
 from ..support.text import decode
 from ..tracker.project import Tracker
-from ..tracker.schema import Run
 from ..tracker.shaders import corpus_folder, load_listing, load_shaders
+from ..tracker.storage.schema import Run
 
 _TEXT_FORMATS = ("llvm", "ir", "shader_test", "spvasm")
 _DISASSEMBLY_SECONDS = 10

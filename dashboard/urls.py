@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 from urllib.parse import parse_qsl, quote
 
-from ..tracker.schema import Run
+from ..tracker.storage.schema import Run
 
 OVERVIEW = "/"
 COMPARISON = "/compare"

@@ -13,9 +13,9 @@ from unittest import mock
 
 from shaderdelta.cli.main import main
 from shaderdelta.corpus import bundled_corpus
-from shaderdelta.tracker.planning import Request
 from shaderdelta.tracker.project import Tracker
-from shaderdelta.tracker.scheduling import request_runs
+from shaderdelta.tracker.queue.planning import Request
+from shaderdelta.tracker.queue.scheduling import request_runs
 from shaderdelta.tracker.shaders import Selection
 from shaderdelta.worker.dispatch import wait_for_runs
 from tests.programs import require_program

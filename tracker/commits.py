@@ -4,9 +4,9 @@ from collections.abc import Collection, Mapping
 
 from sqlalchemy import select
 
-from .database import lock_project
 from .project import Tracker
-from .schema import Commit
+from .storage.database import lock_project
+from .storage.schema import Commit
 
 
 def record_commits(tracker: Tracker, shas: Collection[str]) -> dict[str, int]:

@@ -12,13 +12,13 @@ from ..reports.comparison import Comparison
 from ..reports.measurements import Measurements
 from ..reports.metrics import MetricTable
 from ..support.errors import UserError
-from .blobs import value_hash
-from .database import upsert
 from .facts import notes_on
 from .project import Tracker, state_folder
 from .runs import layers_of, load_measurements
-from .schema import Run, RunState, StoredSummary
 from .shaders import Selection
+from .storage.blobs import value_hash
+from .storage.database import upsert
+from .storage.schema import Run, RunState, StoredSummary
 
 _AFFECTED_FILE = "affected.json"
 

@@ -16,14 +16,14 @@ from ..support.text import decode
 from ..toolchains import open_toolchain
 from .experiments import start_experiment
 from .git import Repository, Revision, git_environment
-from .planning import Request
 from .project import Tracker
-from .reviews import start_review
-from .scheduling import request_runs
-from .schema import Experiment, Review, Run
-from .series import series_of_commits
+from .queue.planning import Request
+from .queue.scheduling import request_runs
+from .reviews.series import series_of_commits
+from .reviews.stages import start_review
 from .settings import FILE_NAME
 from .shaders import Selection
+from .storage.schema import Experiment, Review, Run
 from .templates import head_text, toml_value, toolchain_text
 
 # These files say that a folder is ours: the first while it is being built, and the second afterwards.

@@ -8,16 +8,16 @@ from ..reports.experiments.analysis import Analysis
 from ..reports.experiments.design import PIPELINE, Design
 from ..reports.rules import parse_rule
 from ..support.errors import UserError, unknown_name
-from .blobs import value_hash
-from .database import lock_project, now
 from .git import Revision
 from .lookalikes import lookalike_groups
-from .planning import Broken, Request, plan
 from .project import Tracker
+from .queue.planning import Broken, Request, plan
+from .queue.scheduling import request_runs
 from .runs import load_measurements
-from .scheduling import request_runs
-from .schema import Experiment, ExperimentRun, Run
 from .shaders import Selection
+from .storage.blobs import value_hash
+from .storage.database import lock_project, now
+from .storage.schema import Experiment, ExperimentRun, Run
 
 _LONGEST_NAME = 200
 

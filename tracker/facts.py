@@ -10,7 +10,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from ..reports.wording import count_of
-from .schema import Job, JobResult, Run
+from .storage.schema import Job, JobResult, Run
 
 _EXAMPLES = 10
 

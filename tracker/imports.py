@@ -4,13 +4,13 @@ from sqlalchemy import select
 
 from ..reports.measurements import Measurements
 from ..support.errors import UserError
-from .blobs import value_hash
 from .commits import record_commits
-from .database import lock_project, now
 from .git import Revision
 from .project import Tracker
 from .runs import store_measurements
-from .schema import Commit, Run, RunState
+from .storage.blobs import value_hash
+from .storage.database import lock_project, now
+from .storage.schema import Commit, Run, RunState
 
 
 def import_run(tracker: Tracker, revision: str, target: str, measurements: Measurements) -> Run:

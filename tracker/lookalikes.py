@@ -4,10 +4,10 @@ import json
 from itertools import chain
 
 from ..corpus import lookalikes
-from . import blobs
 from .project import Tracker
-from .schema import Blob, Run
 from .shaders import load_listing, load_shaders
+from .storage import blobs
+from .storage.schema import Blob, Run
 
 _SHADERS_AT_ONCE = 500
 

@@ -14,10 +14,10 @@ from pathlib import Path
 
 from ..support.errors import UserError
 from ..support.text import decode
-from . import blobs
 from .git import Repository, Revision, git_environment
 from .project import Tracker, state_folder
-from .schema import Blob
+from .storage import blobs
+from .storage.schema import Blob
 
 LARGEST_DIFF = 32 << 20
 

@@ -9,11 +9,11 @@ from sqlalchemy import select
 
 from ..reports.metrics import MetricTable, builtin_metrics
 from ..support.errors import UserError
-from .database import URL_VARIABLE, Database, upsert
 from .git import Repository
-from .layers import LayerReader
-from .schema import Project
 from .settings import Settings, read_settings
+from .storage.database import URL_VARIABLE, Database, upsert
+from .storage.layers import LayerReader
+from .storage.schema import Project
 
 STATE_FOLDER = ".shaderdelta"
 

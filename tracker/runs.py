@@ -11,12 +11,12 @@ from sqlalchemy.orm import Session
 
 from ..reports.measurements import Measurements
 from ..toolchains.scripts.knobs import FOLDERS_FOR_REPRODUCING
-from . import layers
-from .database import in_groups, now
 from .git import WORKTREE
-from .layers import Layers
 from .project import Tracker
-from .schema import Job, JobResult, Run, RunState
+from .storage import layers
+from .storage.database import in_groups, now
+from .storage.layers import Layers
+from .storage.schema import Job, JobResult, Run, RunState
 
 _LARGEST_ID = 2**31 - 1
 

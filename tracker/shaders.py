@@ -11,11 +11,11 @@ from typing import NamedTuple
 from ..corpus import Shader, bundled_corpus, find_shaders
 from ..support.errors import UserError, unknown_name
 from ..toolchains import Settings, open_toolchain
-from . import blobs
-from .database import Database
 from .project import Tracker
-from .schema import Blob
 from .settings import FILE_NAME
+from .storage import blobs
+from .storage.database import Database
+from .storage.schema import Blob
 
 _SHADERS_PER_TRANSACTION = 500
 

@@ -11,12 +11,12 @@ from ..support.errors import UserError
 from ..support.text import read_text
 from .git import Revision
 from .imports import imported_runs
-from .planning import Request
 from .project import Tracker
+from .queue.planning import Request
+from .queue.scheduling import request_runs
 from .runs import get_run, load_measurements, side_name
-from .scheduling import request_runs
-from .schema import Run
 from .shaders import Selection, project_shaders
+from .storage.schema import Run
 
 Side = Request | Run
 

@@ -8,9 +8,9 @@ from enum import StrEnum
 from sqlalchemy import Select, select
 
 from ..support.errors import UserError, unknown_name
-from .database import lock_project, now
 from .project import Tracker
-from .schema import Token
+from .storage.database import lock_project, now
+from .storage.schema import Token
 
 _PREFIX = "sdt_"  # So that people and scanners know a leaked one for what it is.
 _LONGEST_NAME = 100

@@ -11,11 +11,11 @@ from ..corpus import Shader
 from ..reports.measurements import FIELDS
 from ..support.errors import UnreachableError, UserError
 from ..toolchains import Measurement, MissingProgramError, Toolchain, ToolchainError
-from ..tracker.batches import WorkOrder
-from ..tracker.compilers import Compiler, open_compiler, without_temporary_paths
-from ..tracker.database import Database
 from ..tracker.facts import Facts
+from ..tracker.queue.batches import WorkOrder
+from ..tracker.queue.compilers import Compiler, open_compiler, without_temporary_paths
 from ..tracker.shaders import load_listing, load_shaders
+from ..tracker.storage.database import Database
 from .repeats import Row, unsteady_programs
 
 # A program's row only has to tell the versions of one shader apart, and whole hashes would double its size.

@@ -12,7 +12,7 @@ from celery import Celery, signals
 from kombu.exceptions import OperationalError
 
 from ..support.errors import UnreachableError, UserError
-from ..tracker.database import Database
+from ..tracker.storage.database import Database
 from .pool import local_pool
 
 _TASK = "shaderdelta.look_at_job"

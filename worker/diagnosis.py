@@ -8,13 +8,13 @@ from dataclasses import dataclass
 
 from ..reports.wording import count_of
 from ..support.errors import UserError
-from ..tracker.branches import watched_branches
-from ..tracker.database import Database, now
+from ..tracker.history.branches import watched_branches
 from ..tracker.project import Tracker
-from ..tracker.schema import RunState
+from ..tracker.queue.status import batch_progress, count_runs, live_workers, workers_of
+from ..tracker.queue.trial import compile_one
 from ..tracker.shaders import project_shaders
-from ..tracker.status import batch_progress, count_runs, live_workers, workers_of
-from ..tracker.trial import compile_one
+from ..tracker.storage.database import Database, now
+from ..tracker.storage.schema import RunState
 from .dispatch import configured_broker
 
 _SILENT_WATCHER_SECONDS = 900

@@ -9,12 +9,12 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from ..support.errors import UnreachableError
-from ..tracker import jobs
-from ..tracker.batches import abandon_batch
 from ..tracker.project import Tracker
+from ..tracker.queue import jobs
+from ..tracker.queue.batches import abandon_batch
+from ..tracker.queue.status import BatchProgress, batch_progress, live_workers
 from ..tracker.runs import get_runs
-from ..tracker.schema import Run
-from ..tracker.status import BatchProgress, batch_progress, live_workers
+from ..tracker.storage.schema import Run
 from .pool import local_pool
 
 if TYPE_CHECKING:

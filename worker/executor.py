@@ -11,11 +11,11 @@ from typing import Self
 
 from ..support.errors import UnreachableError, UserError
 from ..toolchains import BuildError
-from ..tracker import jobs
-from ..tracker.batches import abandon_batch
-from ..tracker.database import Database
-from ..tracker.jobs import Claim
-from ..tracker.schema import RunState
+from ..tracker.queue import jobs
+from ..tracker.queue.batches import abandon_batch
+from ..tracker.queue.jobs import Claim
+from ..tracker.storage.database import Database
+from ..tracker.storage.schema import RunState
 from .bench import Bench, UnsuitableError
 
 Announce = Callable[[Sequence[int]], None]

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
-from ..tracker.database import Database
+from ..tracker.storage.database import Database
 from .executor import Announce, Executor
 
 _IDLE_SECONDS = 0.5

@@ -8,15 +8,15 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from ..support.errors import UnreachableError, UserError
-from ..tracker import jobs
-from ..tracker.backlog import Backlog
-from ..tracker.batches import abandon_batch
-from ..tracker.branches import Line, follow_branch
+from ..tracker.history.backlog import Backlog
+from ..tracker.history.branches import Line, follow_branch
+from ..tracker.history.regression_search import update_regressions
 from ..tracker.project import Tracker
-from ..tracker.regression_search import update_regressions
+from ..tracker.queue import jobs
+from ..tracker.queue.batches import abandon_batch
+from ..tracker.queue.status import live_workers, runs_marker
 from ..tracker.runs import short_sha
-from ..tracker.schema import Regression, Run, RunState
-from ..tracker.status import live_workers, runs_marker
+from ..tracker.storage.schema import Regression, Run, RunState
 from .dispatch import wake_workers
 from .executor import Executor
 from .pool import local_pool

@@ -9,7 +9,7 @@ from ...reports.options import Options
 from ...reports.render import render
 from ...reports.rules import Rule, check_rules, parse_rule
 from ...tracker.comparisons import compare_runs
-from ...tracker.schema import RunState
+from ...tracker.storage.schema import RunState
 from .interface import Call, Id, Input, Lines, Output, Report, Style
 from .runs import Run, find_run
 

@@ -9,9 +9,10 @@ from werkzeug.exceptions import NotFound
 from ...reports.experiments.design import DEFAULT_CONSTRAINTS, Axis, Design
 from ...reports.experiments.render import render_lines
 from ...support.errors import UnreachableError, UserError
-from ...tracker import experiments, schema
+from ...tracker import experiments
 from ...tracker.runs import side_name
 from ...tracker.shaders import Selection
+from ...tracker.storage import schema
 from ..access import refuse_server_files
 from .interface import Call, Input, Line, Lines, Output, Page, Paging, Report, Style, Time
 from .runs import State

@@ -6,11 +6,11 @@ import time
 from collections.abc import Callable, Collection
 
 from ...support.errors import UnreachableError, UserError
-from ...tracker.regression_search import update_regressions
-from ...tracker.review_reports import report_of
-from ...tracker.reviews import advance_review
+from ...tracker.history.regression_search import update_regressions
+from ...tracker.reviews.reporting import report_of
+from ...tracker.reviews.stages import advance_review
 from ...tracker.runs import get_runs
-from ...tracker.schema import Review, Run, RunState
+from ...tracker.storage.schema import Review, Run, RunState
 from .interface import Call
 
 _POLL_SECONDS = 0.5

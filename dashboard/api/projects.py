@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from ...tracker.status import latest_runs
+from ...tracker.queue.status import latest_runs
 from .interface import Call, Output, Page, Paging
 
 

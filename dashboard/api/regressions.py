@@ -5,7 +5,7 @@ from typing import Literal
 
 from werkzeug.exceptions import NotFound
 
-from ...tracker import regressions
+from ...tracker.history import regressions
 from .interface import Call, Input, Line, Output, Page, Paging, Time
 from .runs import Commit
 

@@ -11,12 +11,13 @@ from ...reports.reviews.answers import ReviewReport
 from ...reports.reviews.markdown import summary
 from ...reports.rules import check_rules
 from ...support.errors import UnreachableError, UserError
-from ...tracker import reviews, schema
-from ...tracker.patch_files import parse_patches
-from ...tracker.review_reports import report_json, report_of, series_comparisons
-from ...tracker.schema import RunState
-from ...tracker.series import series_of_commits, series_of_patches
+from ...tracker.reviews import stages as reviews
+from ...tracker.reviews.patch_files import parse_patches
+from ...tracker.reviews.reporting import report_json, report_of, series_comparisons
+from ...tracker.reviews.series import series_of_commits, series_of_patches
 from ...tracker.shaders import Selection
+from ...tracker.storage import schema
+from ...tracker.storage.schema import RunState
 from ..access import refuse_server_files
 from .comparisons import Gate
 from .follow_up import follow_review

@@ -14,14 +14,15 @@ from ...reports.readers import parse_log
 from ...reports.readers.lines import decompressed
 from ...support.errors import UserError, unknown_name
 from ...support.text import decode
-from ...tracker import runs, schema
-from ...tracker.cancelling import cancel_runs
+from ...tracker import runs
+from ...tracker.history.regression_search import update_regressions
 from ...tracker.imports import import_run
-from ...tracker.planning import Request
-from ...tracker.regression_search import update_regressions
-from ...tracker.scheduling import request_runs
+from ...tracker.queue.cancelling import cancel_runs
+from ...tracker.queue.planning import Request
+from ...tracker.queue.scheduling import request_runs
+from ...tracker.queue.status import latest_runs
 from ...tracker.shaders import Selection
-from ...tracker.status import latest_runs
+from ...tracker.storage import schema
 from ..access import refuse_server_files
 from .follow_up import follow_runs
 from .interface import Call, Input, Line, Lines, Output, Page, Paging, Time

@@ -7,7 +7,7 @@ from dash.development.base_component import Component
 
 from ...reports.wording import count_of
 from ...tracker.comparisons import MetricSummary
-from ...tracker.history import Step
+from ...tracker.history.lines import Step
 from .. import urls
 from ..parts import (
     HELPED,

@@ -11,7 +11,7 @@ from ...reports.measurements import describe
 from ...reports.wording import count_of
 from ...tracker.project import Tracker
 from ...tracker.runs import side_name
-from ...tracker.schema import Run, RunState
+from ...tracker.storage.schema import Run, RunState
 from .. import urls
 from ..parts import advice, card, log, notice, progress_bar, tabs, toolbar
 from ..sections import Content, Page

@@ -19,9 +19,9 @@ from ...support.errors import UnreachableError, UserError
 from ...tracker.comparisons import contents_of
 from ...tracker.experiments import analyse, get_experiment, runs_of
 from ...tracker.project import Tracker
+from ...tracker.queue.status import BatchProgress, batch_progress
 from ...tracker.runs import side_name
-from ...tracker.schema import Experiment, Run, RunState
-from ...tracker.status import BatchProgress, batch_progress
+from ...tracker.storage.schema import Experiment, Run, RunState
 from .. import charts, urls
 from ..parts import (
     Cell,

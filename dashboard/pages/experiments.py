@@ -17,10 +17,10 @@ from ...support.errors import UserError
 from ...toolchains.interface import Knob
 from ...tracker.experiments import list_experiments, runs_of, start_experiment
 from ...tracker.git import Revision
-from ...tracker.planning import Broken, Request, plan
 from ...tracker.project import Tracker
+from ...tracker.queue.planning import Broken, Request, plan
 from ...tracker.runs import side_name
-from ...tracker.schema import Experiment, RunState
+from ...tracker.storage.schema import Experiment, RunState
 from .. import urls
 from ..access import refuse_server_files
 from ..actions import Done, Fields, form

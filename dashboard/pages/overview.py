@@ -12,12 +12,12 @@ from dash.development.base_component import Component
 
 from ...reports.wording import count_of
 from ...support.errors import UserError
-from ...tracker.branches import project_branches, watched_branches
-from ...tracker.history import History, Step, measured_targets
+from ...tracker.history.branches import project_branches, watched_branches
+from ...tracker.history.lines import History, Step, measured_targets
+from ...tracker.history.regressions import count_regressions, list_regressions
 from ...tracker.project import Tracker
-from ...tracker.regressions import count_regressions, list_regressions
 from ...tracker.runs import short_sha
-from ...tracker.schema import Commit, RegressionState
+from ...tracker.storage.schema import Commit, RegressionState
 from .. import urls
 from ..parts import advice, card, headline_first, notice, progress_bar, table, tabs, toolbar
 from ..sections import Content, Page

@@ -13,8 +13,8 @@ from ...reports.diffs.cycles import Stretch, largest_first, signed
 from ...reports.diffs.explanation import Explanation, ProgramKey, Side
 from ...reports.diffs.passes import BACK_END, PassRow
 from ...support.errors import UnreachableError, UserError
-from ...tracker.explanations import explain_programs
 from ...tracker.project import Tracker
+from ...tracker.reviews.explanations import explain_programs
 from .. import urls
 from ..parts import (
     Cell,

@@ -11,11 +11,11 @@ from dash import html
 from dash.development.base_component import Component
 
 from ...reports.wording import count_of, some_of
-from ...tracker.cancelling import cancel_runs, pending_runs, retry_runs
 from ...tracker.project import Tracker
+from ...tracker.queue.cancelling import cancel_runs, pending_runs, retry_runs
+from ...tracker.queue.status import BatchProgress, batch_progress, latest_runs, live_workers
 from ...tracker.runs import get_runs, side_name
-from ...tracker.schema import Run, RunState
-from ...tracker.status import BatchProgress, batch_progress, latest_runs, live_workers
+from ...tracker.storage.schema import Run, RunState
 from .. import urls
 from ..actions import Done, Fields, form
 from ..launcher import Launcher

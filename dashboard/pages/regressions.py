@@ -7,10 +7,10 @@ from dash import dcc, html
 from dash.development.base_component import Component
 
 from ...support.errors import UserError
+from ...tracker.history.regressions import accept_regression, count_regressions, list_regressions, reopen_regression
 from ...tracker.project import Tracker
-from ...tracker.regressions import accept_regression, count_regressions, list_regressions, reopen_regression
 from ...tracker.runs import short_sha
-from ...tracker.schema import Regression, RegressionState
+from ...tracker.storage.schema import Regression, RegressionState
 from .. import urls
 from ..actions import Done, Fields, form
 from ..launcher import Launcher

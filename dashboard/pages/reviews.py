@@ -13,11 +13,11 @@ from ...reports.reviews.markdown import sections, verification_sentence
 from ...reports.wording import count_of
 from ...support.errors import UnreachableError, UserError
 from ...tracker.project import Tracker
-from ...tracker.review_reports import report_of
-from ...tracker.reviews import ReviewRuns, get_review, list_reviews
+from ...tracker.queue.status import batch_progress
+from ...tracker.reviews.reporting import report_of
+from ...tracker.reviews.stages import ReviewRuns, get_review, list_reviews
 from ...tracker.runs import short_sha
-from ...tracker.schema import Review
-from ...tracker.status import batch_progress
+from ...tracker.storage.schema import Review
 from .. import urls
 from ..markdown import from_markdown
 from ..parts import (

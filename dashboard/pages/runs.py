@@ -9,9 +9,9 @@ from dash import html
 from dash.development.base_component import Component
 
 from ...tracker.project import Tracker
+from ...tracker.queue.status import latest_runs
 from ...tracker.runs import get_run, side_name
-from ...tracker.schema import Run, RunState
-from ...tracker.status import latest_runs
+from ...tracker.storage.schema import Run, RunState
 from .. import urls
 from ..parts import ROWS_PER_PAGE, Cell, advice, badge, card, choice, notice, page_window, pager, table, toolbar
 from ..sections import Content, Page

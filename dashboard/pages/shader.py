@@ -6,8 +6,8 @@ from dash import html
 from dash.development.base_component import Component
 
 from ...reports.metrics import MetricTable
+from ...tracker.history.shader_history import ProgramChange, ShaderStep, shader_history
 from ...tracker.project import Tracker
-from ...tracker.shader_history import ProgramChange, ShaderStep, shader_history
 from .. import urls
 from ..parts import Cell, badge, card, change_text, commit_cell, footnote, headline_first, number, row, table, tone_of
 from ..sections import Content

@@ -8,7 +8,7 @@ from dash.development.base_component import Component
 
 from ...reports.experiments.outcomes import HEADLINE_METRICS
 from ...reports.metrics import MetricTable
-from ...tracker.history import Step, trend
+from ...tracker.history.lines import Step, trend
 from ...tracker.runs import short_sha
 from .. import charts, urls
 from ..parts import ROWS_PER_PAGE, choice, footnote, marked, metric_label, number, percentage, relative, tone, tone_of

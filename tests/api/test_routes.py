@@ -11,7 +11,7 @@ import zstandard
 from shaderdelta.dashboard.api import LARGEST_UPLOAD, runs
 from shaderdelta.dashboard.api.routes import ROUTES
 from shaderdelta.support.errors import UnreachableError
-from shaderdelta.tracker.regression_search import update_regressions
+from shaderdelta.tracker.history.regression_search import update_regressions
 from tests.projects import command, queue, threshold
 from tests.waiting import wait_until
 

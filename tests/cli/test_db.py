@@ -2,8 +2,8 @@ import json
 
 from sqlalchemy import func, select
 
-from shaderdelta.tracker.schema import Assembly, Measurement
-from shaderdelta.tracker.status import latest_runs
+from shaderdelta.tracker.queue.status import latest_runs
+from shaderdelta.tracker.storage.schema import Assembly, Measurement
 from tests.projects import ToyProject, command, threshold
 
 

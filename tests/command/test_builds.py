@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from shaderdelta.tracker.project import Tracker
-from shaderdelta.tracker.status import live_workers
-from shaderdelta.tracker.trial import compile_one
+from shaderdelta.tracker.queue.status import live_workers
+from shaderdelta.tracker.queue.trial import compile_one
 from shaderdelta.worker.executor import Executor
 from tests.command.conftest import SOURCE, source_with
 from tests.projects import command

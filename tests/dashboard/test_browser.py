@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 from shaderdelta.dashboard.server import DashboardServer
-from shaderdelta.tracker.regression_search import update_regressions
+from shaderdelta.tracker.history.regression_search import update_regressions
 from tests.dashboard.toy import HOSTILE, measured_project
 from tests.projects import ToyProject, command, measure, queue, started, threshold, write_real_project
 from tests.waiting import wait_until

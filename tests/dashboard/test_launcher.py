@@ -3,7 +3,7 @@
 import redis
 
 from shaderdelta.dashboard.launcher import Launcher
-from shaderdelta.tracker.status import batch_progress
+from shaderdelta.tracker.queue.status import batch_progress
 from tests.projects import queue
 from tests.waiting import wait_until
 

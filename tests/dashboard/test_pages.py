@@ -27,7 +27,7 @@ from shaderdelta.reports.styles.markdown import code, escape
 from shaderdelta.toolchains.interface import Knob
 from shaderdelta.tracker.experiments import runs_of, start_experiment
 from shaderdelta.tracker.imports import import_run
-from shaderdelta.tracker.status import BatchProgress
+from shaderdelta.tracker.queue.status import BatchProgress
 from shaderdelta.worker.dispatch import wait_for_runs
 from tests.dashboard.toy import FORMULA, HOSTILE
 from tests.programs import require_program

@@ -2,7 +2,7 @@
 
 from contextlib import contextmanager
 
-from shaderdelta.tracker.regression_search import update_regressions
+from shaderdelta.tracker.history.regression_search import update_regressions
 from tests.projects import ToyProject, measure, threshold
 
 HOSTILE = "<img src=x onerror=alert(1)> **bold** <b>&amp;"

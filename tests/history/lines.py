@@ -3,8 +3,8 @@
 import subprocess
 
 from shaderdelta.tracker.git import git_environment
-from shaderdelta.tracker.regressions import list_regressions
-from shaderdelta.tracker.status import latest_runs
+from shaderdelta.tracker.history.regressions import list_regressions
+from shaderdelta.tracker.queue.status import latest_runs
 
 BROKEN = "[fold"
 FAULTY = "[faults]\njumps = true\n"

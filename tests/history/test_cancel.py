@@ -1,9 +1,9 @@
 from concurrent.futures import ThreadPoolExecutor
 
-from shaderdelta.tracker import jobs
-from shaderdelta.tracker.cancelling import cancel_runs, pending_runs, retry_runs
+from shaderdelta.tracker.queue import jobs
+from shaderdelta.tracker.queue.cancelling import cancel_runs, pending_runs, retry_runs
+from shaderdelta.tracker.queue.status import batch_progress
 from shaderdelta.tracker.runs import get_run, load_measurements
-from shaderdelta.tracker.status import batch_progress
 from shaderdelta.worker import executor
 from shaderdelta.worker.executor import Executor
 from tests.history.lines import add_commits, foldings, measured

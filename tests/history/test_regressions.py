@@ -5,9 +5,14 @@ import pytest
 from shaderdelta.reports.measurements import Measurements
 from shaderdelta.support.errors import UserError
 from shaderdelta.tracker.demo import prepare_demo
+from shaderdelta.tracker.history.regression_search import update_regressions
+from shaderdelta.tracker.history.regressions import (
+    accept_regression,
+    count_regressions,
+    get_regression,
+    list_regressions,
+)
 from shaderdelta.tracker.imports import import_run
-from shaderdelta.tracker.regression_search import update_regressions
-from shaderdelta.tracker.regressions import accept_regression, count_regressions, get_regression, list_regressions
 from tests.history.lines import BROKEN, FAULTY, add_commits, folding, foldings, regressions
 from tests.projects import command
 

@@ -1,4 +1,4 @@
-from shaderdelta.tracker.shader_history import shader_history
+from shaderdelta.tracker.history.shader_history import shader_history
 from tests.history.lines import BROKEN, FAULTY, add_commits, folding, foldings
 from tests.projects import command
 

@@ -3,12 +3,12 @@ import signal
 import pytest
 import redis
 
-from shaderdelta.tracker import jobs
-from shaderdelta.tracker.backlog import Backlog
-from shaderdelta.tracker.branches import watched_branches
-from shaderdelta.tracker.history import History, trend
-from shaderdelta.tracker.regressions import accept_regression, list_regressions
-from shaderdelta.tracker.schema import Priority
+from shaderdelta.tracker.history.backlog import Backlog
+from shaderdelta.tracker.history.branches import watched_branches
+from shaderdelta.tracker.history.lines import History, trend
+from shaderdelta.tracker.history.regressions import accept_regression, list_regressions
+from shaderdelta.tracker.queue import jobs
+from shaderdelta.tracker.storage.schema import Priority
 from shaderdelta.worker.pool import local_pool
 from tests.history.lines import BROKEN, FAULTY, add_commits, folding, foldings, measured, regressions
 from tests.projects import TOY_SHADERS, command, queue, started

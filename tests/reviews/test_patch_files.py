@@ -7,9 +7,9 @@ import quopri
 import pytest
 
 from shaderdelta.support.errors import UserError
-from shaderdelta.tracker import patch_files
-from shaderdelta.tracker.patch_files import parse_patches, read_patch_files
 from shaderdelta.tracker.patched_trees import PatchedTrees
+from shaderdelta.tracker.reviews import patch_files
+from shaderdelta.tracker.reviews.patch_files import parse_patches, read_patch_files
 from tests.projects import ToyProject
 
 LONG_LINE = "naïve = " + "x" * 100 + " \n"

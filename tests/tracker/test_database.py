@@ -11,8 +11,8 @@ from sqlalchemy import exc, select, text
 
 from shaderdelta import migrations
 from shaderdelta.support.errors import UnreachableError, UserError
-from shaderdelta.tracker.database import Database, lock_project
-from shaderdelta.tracker.schema import Base, Metric, Project
+from shaderdelta.tracker.storage.database import Database, lock_project
+from shaderdelta.tracker.storage.schema import Base, Metric, Project
 from tests.waiting import free_port
 
 

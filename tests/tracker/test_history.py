@@ -1,6 +1,6 @@
 """Which run each commit is compared with, and what moves a trend."""
 
-from shaderdelta.tracker.history import History, trend
+from shaderdelta.tracker.history.lines import History, trend
 from tests.projects import measure, threshold
 
 

@@ -5,9 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from sqlalchemy import func, select, update
 
-from shaderdelta.tracker import batches, jobs
+from shaderdelta.tracker.queue import batches, jobs
 from shaderdelta.tracker.runs import get_run, load_measurements
-from shaderdelta.tracker.schema import Batch, Job, JobResult
+from shaderdelta.tracker.storage.schema import Batch, Job, JobResult
 from tests.projects import measure, queue
 
 

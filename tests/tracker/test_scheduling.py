@@ -7,8 +7,8 @@ from sqlalchemy import select
 
 from shaderdelta.support.errors import UserError
 from shaderdelta.tracker.runs import layers_of, load_measurements
-from shaderdelta.tracker.schema import Batch
 from shaderdelta.tracker.shaders import Selection, project_shaders
+from shaderdelta.tracker.storage.schema import Batch
 from tests.programs import require_program
 from tests.projects import TOY_COMPILER, measure, queue, threshold
 

@@ -7,11 +7,11 @@ from sqlalchemy import func, select, text
 
 from shaderdelta.reports.measurements import Measurements
 from shaderdelta.support.errors import UserError
-from shaderdelta.tracker import blobs
-from shaderdelta.tracker.history import History
+from shaderdelta.tracker.history.lines import History
 from shaderdelta.tracker.imports import import_run
 from shaderdelta.tracker.runs import get_run, layers_of, load_measurements
-from shaderdelta.tracker.schema import Assembly, Layer, Measurement
+from shaderdelta.tracker.storage import blobs
+from shaderdelta.tracker.storage.schema import Assembly, Layer, Measurement
 from tests.programs import ROOT
 from tests.projects import measure
 

@@ -9,10 +9,10 @@ from unittest import mock
 
 from sqlalchemy import select
 
+from shaderdelta.tracker.queue.status import live_workers
 from shaderdelta.tracker.runs import get_run, load_measurements
-from shaderdelta.tracker.schema import Job, RunState
 from shaderdelta.tracker.shaders import load_listing
-from shaderdelta.tracker.status import live_workers
+from shaderdelta.tracker.storage.schema import Job, RunState
 from shaderdelta.worker.broker import Broker
 from tests.projects import TOY_COMPILER, ToyProject, measure, queue, started
 from tests.servers import PostgreSQL, Redis

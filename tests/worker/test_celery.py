@@ -8,8 +8,8 @@ from contextlib import ExitStack, contextmanager
 import pytest
 import redis
 
+from shaderdelta.tracker.queue.status import batch_progress, live_workers
 from shaderdelta.tracker.runs import get_run, load_measurements
-from shaderdelta.tracker.status import batch_progress, live_workers
 from tests.projects import command, queue, started, threshold, write_real_project
 from tests.servers import Redis
 from tests.waiting import free_port, wait_until

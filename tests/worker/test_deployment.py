@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 import yaml
 
-from shaderdelta.tracker.schema import RunState
-from shaderdelta.tracker.status import count_runs
+from shaderdelta.tracker.queue.status import count_runs
+from shaderdelta.tracker.storage.schema import RunState
 from tests.programs import ROOT, require_program
 from tests.projects import started, threshold
 from tests.servers import PostgreSQL, Redis

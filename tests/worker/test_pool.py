@@ -6,10 +6,10 @@ import signal
 import pytest
 from sqlalchemy import select, update
 
-from shaderdelta.tracker import jobs
+from shaderdelta.tracker.queue import jobs
+from shaderdelta.tracker.queue.status import batch_progress
 from shaderdelta.tracker.runs import get_run, load_measurements
-from shaderdelta.tracker.schema import Batch, Job
-from shaderdelta.tracker.status import batch_progress
+from shaderdelta.tracker.storage.schema import Batch, Job
 from shaderdelta.worker.executor import Executor
 from tests.projects import command, measure, queue, started, threshold
 from tests.waiting import wait_until

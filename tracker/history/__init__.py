@@ -1,0 +1,1 @@
+"""Lines of commits: trends, watched branches, regressions and bisection."""

@@ -1,0 +1,1 @@
+"""Turns requests into runs, and runs into the jobs that workers claim."""

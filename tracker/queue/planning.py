@@ -1,0 +1,119 @@
+"""Works out what measuring a revision means: which compiler, and under which configuration."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
+
+from ...reports.experiments.design import PIPELINE
+from ...support.errors import UserError
+from ...support.text import decode
+from ...toolchains import Configuration, Description, Toolchain, ToolchainError
+from ..git import WORKTREE, Repository, Revision
+from ..patched_trees import readable_revisions
+from ..project import Tracker
+from ..runs import short_sha
+from .builds import BuildPlanner
+from .compilers import Compiler, open_compiler, store_source, without_temporary_paths
+
+
+@dataclass(frozen=True)
+class Request:
+    revision: Revision
+    knobs: Mapping[str, Any] = field(default_factory=dict)
+    pipeline: str | None = None  # The text of a file to use in place of the commit's. `knobs[PIPELINE]` is its name.
+
+
+@dataclass(frozen=True)
+class Plan:
+    request: Request
+    compiler: Compiler
+    description: Description
+    configuration: Configuration
+
+
+@dataclass(frozen=True)
+class Broken:
+    """A revision that cannot be measured, through a fault of its own."""
+
+    request: Request
+    error: str
+    description: Description | None = None
+
+
+def plan(tracker: Tracker, requests: Sequence[Request]) -> list[Plan | Broken]:
+    """A mistake of the user's is raised. One in a commit is returned, so that the rest of a range goes on."""
+    settings = tracker.settings
+    if settings.build:
+        builds = BuildPlanner(tracker)
+        return [_plan_build(tracker, builds, request) for request in requests]
+    repository, revisions = readable_revisions(tracker, [request.revision for request in requests])
+    pipelines = repository.read_file(revisions, settings.pipeline)
+    if settings.toolchain == "command":  # What the project's commands are given never comes from a commit.
+        pipelines = [None] * len(requests)
+    by_compiler: dict[str | None, list[int]] = defaultdict(list)
+    for index, revision in enumerate(revisions):
+        by_compiler[settings.compiler and repository.folder_id(revision, settings.compiler)] += [index]
+
+    plans: dict[int, Plan | Broken] = {}
+    for folder_id, indices in by_compiler.items():
+        try:
+            compiler = _compiler(tracker, repository, revisions[indices[0]], folder_id)
+            with open_compiler(tracker.database, compiler) as toolchain:
+                for index in indices:
+                    plans[index] = _configure(tracker, toolchain, compiler, requests[index], pipelines[index])
+        except ToolchainError as error:
+            if settings.compiler is None:
+                raise
+            plans |= {index: Broken(requests[index], without_temporary_paths(str(error))) for index in indices}
+    return [plans[index] for index in range(len(requests))]
+
+
+def _plan_build(tracker: Tracker, builds: BuildPlanner, request: Request) -> Plan | Broken:
+    settings, build = tracker.settings, builds.build_for(request.revision, request.knobs)
+    compiler = Compiler(settings.toolchain, settings.time_limit, options=settings.options, build=asdict(build))
+    with open_compiler(tracker.database, compiler) as toolchain:
+        return _configure(tracker, toolchain, compiler, request, None)
+
+
+def _compiler(tracker: Tracker, repository: Repository, revision: Revision, folder_id: str | None) -> Compiler:
+    settings = tracker.settings
+    if settings.compiler is None:
+        return Compiler(settings.toolchain, settings.time_limit, options=settings.options)
+    if folder_id is None:
+        raise ToolchainError(f"there is no compiler: the folder {settings.compiler} is missing")
+    source = store_source(tracker.database, repository.read_folder(revision, settings.compiler))
+    return Compiler(settings.toolchain, settings.time_limit, source, settings.options)
+
+
+def _configure(
+    tracker: Tracker, toolchain: Toolchain, compiler: Compiler, request: Request, pipeline: bytes | None
+) -> Plan | Broken:
+    description = toolchain.describe()
+    file = (None if pipeline is None else decode(pipeline), tracker.settings.pipeline)
+    knobs = dict(request.knobs)
+    if request.pipeline is not None:
+        file = (request.pipeline, knobs.pop(PIPELINE))
+    try:
+        configuration = toolchain.configure({}, *file)
+    except ToolchainError:
+        raise
+    except UserError as error:
+        if request.pipeline is not None:
+            raise
+        return Broken(request, str(error), description)
+    if not knobs:
+        return Plan(request, compiler, description, configuration)
+
+    try:
+        configuration = toolchain.configure(knobs, *file)
+    except ToolchainError:
+        raise
+    except UserError as error:
+        if compiler.source is None:
+            raise
+        revision = WORKTREE if request.revision.worktree else short_sha(request.revision.sha)
+        raise UserError(f"at {revision}: {error}") from error
+    # With their values as the compiler read them, two spellings of one request are one run.
+    typed = {name: configuration["knobs"].get(name, value) for name, value in sorted(request.knobs.items())}
+    return Plan(replace(request, knobs=typed), compiler, description, configuration)

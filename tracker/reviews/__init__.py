@@ -1,0 +1,1 @@
+"""Reviews of patches, and the explanations of how two runs differ."""

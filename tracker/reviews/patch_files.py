@@ -1,0 +1,210 @@
+"""Reads patches as people save them: plain diffs, `git format-patch` files, and mail with its covers and replies."""
+
+import email
+import email.policy
+import gzip
+import io
+import re
+import sys
+import zlib
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+from email.message import EmailMessage
+from pathlib import Path
+
+from ...reports.wording import some_of
+from ...support.errors import UserError
+from ...support.text import decode
+
+LARGEST_INPUT = 32 << 20
+MOST_PATCHES = 200
+
+_SUFFIXES = (".patch", ".diff", ".mbox", ".mbx", ".eml", ".txt", ".gz")
+_GZIP = b"\x1f\x8b"
+_MBOX_SEPARATOR = re.compile(r"^From \S[^\n]{0,300} \d?\d:\d\d[^\n]{0,30}\d{4}[^\n]{0,10}\n(?=[\w-]+:)", re.MULTILINE)
+_HEADERS = re.compile(r"(?:[\w-]+:[^\n]*\n(?:[ \t][^\n]*\n)*)+")
+_SUBJECT = re.compile(r"^Subject: *(.*)", re.MULTILINE | re.IGNORECASE)
+_DIFF = re.compile(r"^(?:diff --git |--- [^\n]+\n\+\+\+ )", re.MULTILINE)
+_DIFFSTAT = re.compile(r"\| +[^\n|]{1,200}\n \d+ files? changed")
+_LOGGED_COMMIT = re.compile(r"^commit [0-9a-f]{40}", re.MULTILINE)
+_BASE = re.compile(r"^base-commit: ([0-9a-f]{7,64})$", re.MULTILINE)
+_REPLY = re.compile(r"(?:\[[^]]*\] *)*(?:re|aw|sv|antw)(?:\[\d+\])? *:", re.IGNORECASE)
+_TAGS = re.compile(r"(?:(?:fwd?: *)?\[[^]]*\] *)*", re.IGNORECASE)
+_NUMBER = re.compile(r"\b(\d{1,4}) */ *(\d{1,4})\b")
+_VERSION = re.compile(r"(?:\b|PATCH)v(\d{1,4})\b", re.IGNORECASE)
+_LONGEST_SUBJECT = 1000
+_LONGEST_HEADERS = 100_000
+
+
+@dataclass(frozen=True)
+class PatchFile:
+    subject: str
+    diff: str | None
+    """None in a cover letter."""
+    number: int | None = None
+    total: int | None = None
+    version: int = 1
+    base: str | None = None
+
+
+@dataclass(frozen=True)
+class PatchSet:
+    patches: list[PatchFile]
+    title: str | None
+    base: str | None
+    """As `git format-patch --base` recorded it."""
+    notes: list[str]
+
+
+def read_patch_files(paths: Sequence[str]) -> dict[str, bytes]:
+    """A folder stands for the patch files in it, and `-` for standard input."""
+    files, room = {}, LARGEST_INPUT
+    for name in (name for path in paths for name in _files_of(path)):
+        try:
+            with nullcontext(sys.stdin.buffer) if name == "-" else Path(name).open("rb") as stream:
+                files[name] = stream.read(room + 1)
+        except OSError as error:
+            raise UserError(f"{name}: {error.strerror}") from error
+        if (room := room - len(files[name])) < 0:
+            raise _too_large(name)
+    return files
+
+
+def _files_of(path: str) -> list[str]:
+    if path == "-" or not Path(path).is_dir():
+        return [path]
+    try:
+        found = [str(each) for each in Path(path).iterdir() if each.suffix.lower() in _SUFFIXES and each.is_file()]
+    except OSError as error:
+        raise UserError(f"{path}: {error.strerror}") from error
+    if not found:
+        raise UserError(f"{path}: the folder holds no file that ends in {', '.join(_SUFFIXES)}")
+    # So that 2.diff comes before 10.diff.
+    return sorted(found, key=lambda name: re.sub(r"\d+", lambda digits: digits[0].zfill(20), name))
+
+
+def parse_patches(files: Mapping[str, bytes]) -> PatchSet:
+    """Numbered patches go in the order of their numbers, in their latest version. Others stay in the order given."""
+    found: list[PatchFile] = []
+    room = LARGEST_INPUT
+    for name, data in files.items():
+        data = _unpacked(name, data, room)
+        if (room := room - len(data)) < 0:
+            raise _too_large(name)
+        found += _patches_in(name, decode(data))
+    found = list(dict.fromkeys(found))
+    if not any(each.diff for each in found):
+        raise UserError(f"{', '.join(list(files)[:3])}: there is no patch here, as `git diff` or `diff -u` would write")
+
+    notes: list[str] = []
+    is_numbered = any(each.total for each in found if each.diff)
+    found = _latest_series(found, notes) if is_numbered else _latest_of_each(found)
+    patches = [each for each in found if each.diff]
+    if len(patches) > MOST_PATCHES:
+        raise UserError(f"a review takes at most {MOST_PATCHES} patches, and these are {len(patches):,}")
+    title = next((each.subject for each in found if each.number == 0), None)
+    return PatchSet(patches, title, next((each.base for each in found if each.base), None), notes)
+
+
+def _too_large(name: str) -> UserError:
+    return UserError(f"{name}: the patches are larger than {LARGEST_INPUT >> 20} MB, which is the limit for a review")
+
+
+def _unpacked(name: str, data: bytes, room: int) -> bytes:
+    """List archives hand out their threads compressed."""
+    if not data.startswith(_GZIP):
+        return data
+    try:
+        return gzip.GzipFile(fileobj=io.BytesIO(data)).read(room + 1)
+    except (OSError, EOFError, zlib.error) as error:
+        raise UserError(f"{name}: the compressed file is damaged: {error}") from error
+
+
+def _patches_in(name: str, text: str) -> Iterator[PatchFile]:
+    for part in _MBOX_SEPARATOR.split(text):
+        part = part.lstrip("\n")
+        headers = _HEADERS.match(part)
+        if headers and _SUBJECT.search(headers[0]):
+            if headers.end() > _LONGEST_HEADERS:
+                raise UserError(f"{name}: a message has more than {_LONGEST_HEADERS:,} characters of headers")
+            yield from _patches_in_mail(name, part)
+        elif diff := _diff_in(part):
+            if len(_LOGGED_COMMIT.findall(part)) > 1:
+                raise UserError(
+                    f"{name}: this is a log of several commits. Give their range, or `git format-patch` it."
+                )
+            yield PatchFile("standard input" if name == "-" else Path(name).name, diff)
+
+
+def _patches_in_mail(name: str, text: str) -> Iterator[PatchFile]:
+    try:
+        message = email.message_from_bytes(text.encode(), EmailMessage, policy=email.policy.default)
+        subject = " ".join(str(message["subject"] or "").split())[:_LONGEST_SUBJECT]
+        parts = [part for part in message.walk() if not part.is_multipart() and part.get_content_subtype() != "html"]
+        bodies = [(part.get_filename(), part.get_payload(decode=True)) for part in parts]
+    except (RecursionError, ValueError, IndexError) as error:
+        raise UserError(f"{name}: a message is malformed: {error!r}") from error
+    if _REPLY.match(subject):
+        return
+    texts = [(file, decode(body)) for file, body in bodies if isinstance(body, bytes)]
+    tags = found[0] if (found := _TAGS.match(subject)) else ""
+    numbers, version = _NUMBER.search(tags), _VERSION.search(tags)
+    base = _BASE.search("\n".join(body for _, body in texts))
+    patch = PatchFile(
+        subject[len(tags) :] or Path(name).name,
+        None,
+        int(numbers[1]) if numbers else None,
+        int(numbers[2]) if numbers else None,
+        int(version[1]) if version else 1,
+        base[1] if base else None,
+    )
+    if patch.number == 0:  # An interdiff in a cover letter is no patch.
+        yield patch
+        return
+    for file, body in texts:
+        if file and _MBOX_SEPARATOR.match(body) and len(body) < len(text):
+            yield from _patches_in(file, body)
+        elif diff := _diff_in(body):
+            yield replace(patch, diff=diff)
+
+
+def _diff_in(text: str) -> str | None:
+    """A diff that the commit message quotes comes before the diffstat, and is not the patch."""
+    diffstat = _DIFFSTAT.search(text)
+    first = (diffstat and _DIFF.search(text, diffstat.end())) or _DIFF.search(text)
+    return text[first.start() :].removesuffix("\n") + "\n" if first else None
+
+
+def _latest_of_each(found: Sequence[PatchFile]) -> list[PatchFile]:
+    """Of a single patch that was sent again, the highest version."""
+    latest: dict[str, int] = {}
+    for each in found:
+        latest[each.subject] = max(each.version, latest.get(each.subject, 0))
+    return [each for each in found if each.version == latest[each.subject]]
+
+
+def _latest_series(found: Sequence[PatchFile], notes: list[str]) -> list[PatchFile]:
+    """A patch that alone was sent again takes the place of its older version in the series."""
+    if loose := [each for each in found if each.diff and not each.total]:
+        raise UserError(f"'{loose[0].subject}' has no number, and the other patches do. Review them separately.")
+    newest = max((each for each in found if each.diff), key=lambda each: each.version)
+    chosen: dict[int, PatchFile] = {}
+    for each in sorted(found, key=lambda each: -each.version):
+        if each.number is None or (each.total != newest.total and each.version != newest.version):
+            continue
+        rival = chosen.setdefault(each.number, each)
+        if each.total != newest.total or (rival.version == each.version and rival.subject != each.subject):
+            other = newest if rival is each else rival
+            raise UserError(f"'{other.subject}' and '{each.subject}' are from two series. Review them separately.")
+        if rival.version == each.version:
+            chosen[each.number] = each  # It was sent again, and the later one counts.
+    if newest.version > 1 and (older := sorted(n for n, each in chosen.items() if n and each.version < newest.version)):
+        notes.append(f"these patches have no v{newest.version}, so an older version is used: {_listed(older)}.")
+    if missing := [number for number in range(1, (newest.total or 0) + 1) if number not in chosen]:
+        notes.append(f"the series has {newest.total} patches, and these are missing: {_listed(missing)}.")
+    return [chosen[number] for number in sorted(chosen)]
+
+
+def _listed(numbers: Sequence[int]) -> str:
+    return some_of(list(map(str, numbers)), shown=10)

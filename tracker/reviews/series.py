@@ -1,0 +1,114 @@
+"""Turns what a user gives `review` into a base commit and the revision after each patch."""
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ...support.errors import UserError
+from ...support.text import printable
+from ..git import WORKTREE, Revision
+from ..patched_trees import PatchedTrees, PatchError
+from ..project import Tracker
+from ..runs import short_sha
+from .patch_files import MOST_PATCHES, PatchSet, parse_patches, read_patch_files
+
+_UNCOMMITTED = "Uncommitted changes"
+
+
+@dataclass(frozen=True)
+class Patch:
+    subject: str
+    revision: Revision | None
+    """The base with this patch and those before it. None from the first patch with a problem on."""
+    commit: str | None = None
+    problem: str | None = None
+
+
+@dataclass(frozen=True)
+class Series:
+    """Even commits are measured as diffs on the base, so that a branch under review does not enter the history."""
+
+    title: str
+    base: str
+    patches: list[Patch]
+    arguments: list[str]
+    """What to give `review` for the same series."""
+    notes: list[str] = field(default_factory=list)
+
+
+def read_series(tracker: Tracker, sources: Sequence[str], base: str | None = None) -> Series:
+    """`sources` are patch files or folders, or one range or revision. None at all means the uncommitted changes."""
+    text = sources[0] if sources else WORKTREE
+    # A branch and a folder may share a name, as `compiler` or `fixes` do. Then the branch is meant.
+    is_path = text == "-" or (os.path.exists(text) and not (os.path.isdir(text) and tracker.repository.find(text)))  # noqa: PTH110, PTH112  Path's methods raise for a name that is too long.
+    if len(sources) > 1 or is_path or re.search(r"\.(patch|diff|mbox|mbx|eml|gz)$", text, re.IGNORECASE):
+        series = series_of_patches(tracker, parse_patches(read_patch_files(sources)), base)
+        # The summary is posted, so it does not say where the files are kept.
+        series.arguments.extend(printable(Path(source).name or source) for source in sources)
+        return series
+    if base is not None:
+        raise UserError(
+            f"--base is for patch files. For commits, give a range, such as {base}..{text.split('..')[-1]}."
+        )
+    return series_of_commits(tracker, text)
+
+
+def series_of_commits(tracker: Tracker, text: str) -> Series:
+    """One commit, or the commits of `A..B` from where B branched off. B may be WORKTREE."""
+    repository = tracker.repository
+    if ".." in text and not repository.find(text):
+        left, right = re.split(r"\.\.\.?", text, maxsplit=1)
+        start, end = repository.resolve(left or "HEAD").sha, repository.resolve(right or "HEAD")
+    else:
+        end = repository.resolve(text)
+        if not (start := end.sha if end.worktree else repository.find(f"{end.sha}^") or ""):
+            raise UserError(f"'{text}' has no parent to compare it with")
+    base, *shas = repository.line_of_commits(start, end.sha)
+    if len(shas) > MOST_PATCHES:
+        raise UserError(f"a review takes at most {MOST_PATCHES} patches, and '{text}' holds {len(shas):,} commits")
+
+    trees = PatchedTrees(tracker)
+    commits = repository.details(shas) if shas else []
+    patches = [Patch(printable(commit.subject), trees.revision(base, commit.sha), commit.sha) for commit in commits]
+    if end.worktree:
+        revision = trees.revision(base, trees.snapshot(end.sha))
+        if revision != (patches[-1].revision if patches else Revision(base)):
+            patches.append(Patch(_UNCOMMITTED, revision))
+        elif not patches:
+            paths = " or ".join(tracker.settings.tracked_paths)
+            raise UserError(f"there are no uncommitted changes to {paths}. To review the last commit: `review HEAD`.")
+    if not patches:
+        raise UserError(f"the range '{text}' holds no commits. The older revision goes first.")
+    return Series(
+        _title(patches), base, patches, [f"{short_sha(base)}..{WORKTREE if end.worktree else short_sha(end.sha)}"]
+    )
+
+
+def series_of_patches(tracker: Tracker, given: PatchSet, base: str | None = None) -> Series:
+    """Applies them to `base`, or else to the base that they name, or else to HEAD."""
+    repository, notes = tracker.repository, list(given.notes)
+    if base is None and given.base and not (base := repository.find(given.base)):
+        notes.append(f"the patches were made on {short_sha(given.base)}, which this repository lacks, so HEAD is used.")
+    start = repository.resolve(base or "HEAD")
+    if start.worktree:
+        raise UserError(f"patches are applied to a commit, and {WORKTREE} is none")
+
+    trees, tree = PatchedTrees(tracker), start.sha
+    patches = []
+    for patch in given.patches:
+        try:
+            tree = trees.apply(tree, (patch.diff or "").encode())
+        except PatchError as error:
+            patches.append(Patch(printable(patch.subject), None, problem=f"does not apply: {error}"))
+            break
+        patches.append(Patch(printable(patch.subject), trees.revision(start.sha, tree)))
+    patches += [Patch(printable(patch.subject), None) for patch in given.patches[len(patches) :]]
+    return Series(
+        printable(given.title or _title(patches)), start.sha, patches, ["--base", short_sha(start.sha)], notes
+    )
+
+
+def _title(patches: Sequence[Patch]) -> str:
+    return patches[0].subject + (f" (and {len(patches) - 1} more)" if len(patches) > 1 else "")

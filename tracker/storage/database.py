@@ -1,0 +1,174 @@
+"""Opens SQLite or PostgreSQL, and hides the few ways in which they differ."""
+
+import sqlite3
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, make_url, select, text
+from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.orm import Session
+
+from ... import migrations
+from ...support.errors import UnreachableError, UserError
+from .schema import Base, Project
+
+URL_VARIABLE = "SHADERDELTA_DATABASE_URL"
+_SQLITE_BUSY_SECONDS = 120
+_VALUES_PER_QUERY = 5000
+
+T = TypeVar("T")
+
+
+class Database:
+    """A database at the current schema. It may be shared between threads."""
+
+    def __init__(self, location: str | Path) -> None:
+        url = URL.create("sqlite", database=str(location)) if isinstance(location, Path) else _parse_url(location)
+        is_sqlite = url.get_backend_name() == "sqlite"
+        self.name = str(url.database) if is_sqlite else url.set(query={}).render_as_string(hide_password=True)
+        self.engine = _sqlite_engine(url) if is_sqlite else _postgresql_engine(url)
+        self._writer = self.engine.execution_options(writes=True)
+        with self._reporting_outages():
+            migrations.upgrade(self.engine, self._writer)
+
+    def read(self) -> AbstractContextManager[Session]:
+        """A transaction in which every query sees the same moment."""
+        is_sqlite = self.engine.dialect.name == "sqlite"
+        return self._transaction(
+            self.engine if is_sqlite else self.engine.execution_options(isolation_level="REPEATABLE READ")
+        )
+
+    def write(self) -> AbstractContextManager[Session]:
+        """A transaction that commits unless it raises. On SQLite it shuts out other writers, so keep it short."""
+        return self._transaction(self._writer)
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+    @contextmanager
+    def _transaction(self, engine: Engine) -> Iterator[Session]:
+        with self._reporting_outages(), Session(engine, expire_on_commit=False) as session, session.begin():
+            yield session
+
+    @contextmanager
+    def _reporting_outages(self) -> Iterator[None]:
+        try:
+            yield
+        except exc.DBAPIError as error:
+            # SQLite reports a damaged file as a bare DatabaseError. Other subclasses are faults in our own SQL.
+            if (
+                not isinstance(error, exc.OperationalError | exc.InterfaceError)
+                and type(error) is not exc.DatabaseError
+            ):
+                raise
+            cause = str(error.orig).strip().partition("\n")[0]
+            raise UnreachableError(f"cannot use the database {self.name}: {cause}") from error
+
+
+def now(session: Session) -> float:
+    """Seconds since the epoch by the database's clock, so that a lease means the same on every host."""
+    if _is_sqlite(session):
+        return time.time()
+    return float(session.execute(text("SELECT extract(epoch FROM clock_timestamp())")).scalar_one())
+
+
+def lock_project(session: Session, project_id: int) -> None:
+    """Makes this the only transaction that adds commits, runs or measurements to the project."""
+    session.execute(select(Project.id).where(Project.id == project_id).with_for_update(key_share=True))
+
+
+def upsert(session: Session, model: type[Base]) -> sqlite.Insert | postgresql.Insert:
+    """An INSERT that has the `on_conflict_...` methods."""
+    return sqlite.insert(model) if _is_sqlite(session) else postgresql.insert(model)
+
+
+def in_groups(values: Iterable[T]) -> Iterator[list[T]]:
+    """Splits the values of an IN, since a statement can take only so many."""
+    listed = list(values)
+    return (listed[start : start + _VALUES_PER_QUERY] for start in range(0, len(listed), _VALUES_PER_QUERY))
+
+
+def reserve_ids(session: Session, model: type[Base], count: int) -> Sequence[int]:
+    """Primary keys for rows that this transaction is about to pass to `insert_many`."""
+    table = model.__tablename__
+    if _is_sqlite(session):
+        first = session.execute(text(f"SELECT coalesce(max(id), 0) + 1 FROM {table}")).scalar_one()
+        return range(first, first + count)
+    draw = text(f"SELECT nextval('{table}_id_seq') FROM generate_series(1, :count)")
+    return session.scalars(draw, {"count": count}).all()
+
+
+def insert_many(session: Session, model: type[Base], columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    """Inserts by the driver's quickest way. SQLAlchemy's handling of each row would cost more than the insert."""
+    into = f"{model.__tablename__} ({', '.join(columns)})"
+    connection = session.connection()
+    cursor = connection.connection.cursor()
+    driver_error = connection.dialect.loaded_dbapi.Error
+    try:
+        if _is_sqlite(session):
+            cursor.executemany(f"INSERT INTO {into} VALUES ({', '.join('?' * len(columns))})", list(rows))
+        else:
+            with cursor.copy(f"COPY {into} FROM STDIN") as copy:
+                for row in rows:
+                    copy.write_row(row)
+    except driver_error as error:
+        raise exc.DBAPIError.instance(f"INSERT INTO {into}", None, error, driver_error) from error
+    finally:
+        cursor.close()
+
+
+def _is_sqlite(session: Session) -> bool:
+    return session.get_bind().dialect.name == "sqlite"
+
+
+def _parse_url(location: str) -> URL:
+    expected = f"{URL_VARIABLE} must look like postgresql://user:password@host/database or sqlite:///path"
+    try:
+        url = make_url(location)
+    except (exc.ArgumentError, ValueError) as error:
+        raise UserError(expected) from error
+    if url.get_backend_name() in ("postgres", "postgresql"):
+        return url.set(drivername="postgresql+psycopg")
+    if url.drivername != "sqlite" or url.database in (None, "", ":memory:"):
+        raise UserError(expected)
+    return url
+
+
+def _postgresql_engine(url: URL) -> Engine:
+    timeout = {} if "connect_timeout" in url.query else {"connect_timeout": 10}
+    return create_engine(url, pool_pre_ping=True, max_overflow=-1, connect_args=timeout)
+
+
+def _sqlite_engine(url: URL) -> Engine:
+    engine = create_engine(url, max_overflow=-1, connect_args={"timeout": _SQLITE_BUSY_SECONDS})
+
+    @event.listens_for(engine, "connect")
+    def configure(connection: sqlite3.Connection, _record: object) -> None:
+        connection.isolation_level = None  # `begin` below starts the transactions, not the driver.
+        _use_write_ahead_log(connection)
+        connection.execute("PRAGMA synchronous = NORMAL")
+        connection.execute("PRAGMA foreign_keys = ON")
+
+    @event.listens_for(engine, "begin")
+    def begin(connection: Connection) -> None:
+        # A reader that turns writer fails at once if another has written since, whatever the busy timeout.
+        connection.exec_driver_sql("BEGIN IMMEDIATE" if connection.get_execution_options().get("writes") else "BEGIN")
+
+    return engine
+
+
+def _use_write_ahead_log(connection: sqlite3.Connection) -> None:
+    """Waits by hand, because this pragma can ignore the busy timeout when two processes create the file at once."""
+    deadline = time.monotonic() + _SQLITE_BUSY_SECONDS
+    while True:
+        try:
+            connection.execute("PRAGMA journal_mode = WAL")
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                raise
+            time.sleep(0.05)
+        else:
+            return

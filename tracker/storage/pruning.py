@@ -1,0 +1,88 @@
+"""Deletes old side runs and reviews, and the measurements and assembly that nothing uses any more.
+
+A commit's own runs are history, and are never pruned. Nor is a run that an experiment, a review or a regression uses.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import ColumnElement, delete, exists, or_, select, text
+from sqlalchemy.orm import InstrumentedAttribute, Session, aliased
+
+from ..project import Tracker
+from .database import in_groups, lock_project, now
+from .schema import (
+    Assembly,
+    Base,
+    Batch,
+    ExperimentRun,
+    Layer,
+    LayerEntry,
+    Measurement,
+    Project,
+    Regression,
+    Review,
+    ReviewRun,
+    Run,
+)
+
+_SECONDS_PER_DAY = 86_400
+_RUN_USERS = (ExperimentRun.run_id, ReviewRun.run_id, Regression.before_id, Regression.after_id)
+
+
+@dataclass(frozen=True)
+class Pruned:
+    reviews: int
+    runs: int
+    measurements: int
+    assemblies: int
+
+
+def prune(tracker: Tracker, days: float, dry_run: bool = False) -> Pruned:
+    with tracker.database.write() as session:
+        # Measurements and assembly are swept for the whole database, so no project may be storing a run.
+        for project_id in session.scalars(select(Project.id).order_by(Project.id)).all():
+            lock_project(session, project_id)
+        cutoff = now(session) - days * _SECONDS_PER_DAY
+        attempt = session.begin_nested()
+        reviews = _delete(session, Review, Review.project_id == tracker.project_id, Review.finished_at < cutoff)
+        runs = _delete_side_runs(session, tracker.project_id, cutoff)
+        pruned = Pruned(reviews, runs, _delete_unused_measurements(session), _delete_unused_assembly(session))
+        if dry_run:
+            attempt.rollback()
+    return pruned
+
+
+def _delete_side_runs(session: Session, project_id: int, cutoff: float) -> int:
+    unused = select(Run.id, Run.knobs, or_(Run.worktree, Run.selection.is_not(None))).where(
+        Run.project_id == project_id, Run.finished_at < cutoff, *(_unused(Run.id, user) for user in _RUN_USERS)
+    )
+    ids = [run_id for run_id, knobs, is_aside in session.execute(unused) if knobs or is_aside]
+    return sum(_delete(session, Run, Run.id.in_(some)) for some in in_groups(ids))
+
+
+def _delete_unused_measurements(session: Session) -> int:
+    unused = [_unused(Layer.id, Run.snapshot_id), _unused(Layer.id, Run.delta_id)]
+    _delete(session, LayerEntry, LayerEntry.layer_id.in_(select(Layer.id).where(*unused)))
+    _delete(session, Layer, *unused, Layer.snapshot_id.is_not(None))
+    _delete(session, Layer, *unused, _unused(Layer.id, aliased(Layer).snapshot_id))
+    # Without this, each deletion would scan the table for references. Kept, it would make every run larger.
+    session.execute(text("CREATE INDEX pruning ON layer_entries (measurement_id)"))
+    count = _delete(session, Measurement, _unused(Measurement.id, LayerEntry.measurement_id))
+    session.execute(text("DROP INDEX pruning"))
+    return count
+
+
+def _delete_unused_assembly(session: Session) -> int:
+    if session.scalar(select(exists().select_from(Batch))):
+        return 0  # A job stores its assembly long before its run stores the measurements that use it.
+    unused = select(Assembly.hash).except_(select(Measurement.code_hash))
+    return _delete(session, Assembly, Assembly.hash.in_(unused))
+
+
+def _unused(key: InstrumentedAttribute[int], user: InstrumentedAttribute[Any]) -> ColumnElement[bool]:
+    return ~exists().where(user == key)
+
+
+def _delete(session: Session, model: type[Base], *conditions: ColumnElement[bool]) -> int:
+    return session.connection().execute(delete(model).where(*conditions)).rowcount

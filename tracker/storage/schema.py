@@ -1,0 +1,381 @@
+"""The tables. docs/internals/storage.md explains how they fit together, and migrations/ creates them."""
+
+from enum import IntEnum, StrEnum
+from typing import Any
+
+from sqlalchemy import JSON, BigInteger, Double, ForeignKey, Index, Integer, MetaData, Text, UniqueConstraint
+from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
+
+# SQLite generates keys only for columns declared as INTEGER, which there has 64 bits anyway.
+BigId = BigInteger().with_variant(Integer(), "sqlite")
+
+
+class RunState(StrEnum):
+    PENDING = "pending"
+    DONE = "done"
+    BROKEN = "broken"  # The commit does not build, or its pipeline file or compiler does not work. That is a result.
+    FAILED = "failed"  # A job used up its attempts. Asking for the run again queues it again.
+    CANCELLED = "cancelled"  # The same, but somebody stopped it, so the watcher leaves it alone.
+
+
+class JobState(StrEnum):
+    QUEUED = "queued"
+    RUNNING = "running"
+    DONE = "done"
+
+
+class Priority(IntEnum):
+    """Workers take the lowest first."""
+
+    REQUESTED = 0  # Somebody waits for it: a review, a comparison, an experiment or a bisection.
+    TIP = 1
+    BACKFILL = 2
+
+
+class RegressionState(StrEnum):
+    OPEN = "open"
+    ACCEPTED = "accepted"
+    FIXED = "fixed"
+
+
+class Base(DeclarativeBase):
+    metadata = MetaData(
+        naming_convention={
+            "pk": "pk_%(table_name)s",
+            "fk": "fk_%(table_name)s_%(column_0_name)s",
+            "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+            "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+        }
+    )
+    type_annotation_map = {  # noqa: RUF012
+        str: Text,
+        float: Double,
+        RunState: Text,
+        JobState: Text,
+        RegressionState: Text,
+        dict[str, Any]: JSON,
+    }
+
+
+class Project(Base):
+    __tablename__ = "projects"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    name: Mapped[str] = mapped_column(unique=True)
+
+
+class Commit(Base):
+    __tablename__ = "commits"
+    __table_args__ = (UniqueConstraint("project_id", "sha"),)
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"))
+    sha: Mapped[str]
+    subject: Mapped[str]
+    author: Mapped[str]
+    committed_at: Mapped[float]
+    # The nearest first-parent ancestor that is in this table.
+    previous_id: Mapped[int | None] = mapped_column(ForeignKey("commits.id"))
+    distance: Mapped[int] = mapped_column(default=1, server_default="1")  # To that ancestor. 1 is the parent.
+
+
+class Blob(Base):
+    """What a worker needs, by content hash: a shader, the list of a corpus version, or a compiler's source."""
+
+    __tablename__ = "blobs"
+
+    hash: Mapped[str] = mapped_column(primary_key=True)
+    data: Mapped[bytes]
+
+
+class Assembly(Base):
+    __tablename__ = "assemblies"
+
+    hash: Mapped[str] = mapped_column(primary_key=True)
+    data: Mapped[bytes]
+
+
+class Metric(Base):
+    """Names one position in the `metrics` array of a project's measurements."""
+
+    __tablename__ = "metrics"
+
+    project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"), primary_key=True)
+    position: Mapped[int] = mapped_column(primary_key=True)
+    name: Mapped[str]
+
+
+class Program(Base):
+    """An entry point of one version of a shader. Editing the shader makes new programs."""
+
+    __tablename__ = "programs"
+
+    id: Mapped[int] = mapped_column(BigId, primary_key=True)
+    project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"), index=True)
+    shader: Mapped[str]
+    shader_hash: Mapped[str | None]
+    entry: Mapped[str | None]
+    stage: Mapped[str | None]
+    variant: Mapped[str | None]
+    label: Mapped[str | None]  # The stage as an imported log spelled it.
+
+
+class Measurement(Base):
+    """Never changed once written, and shared by the runs in which the program came out the same."""
+
+    __tablename__ = "measurements"
+
+    id: Mapped[int] = mapped_column(BigId, primary_key=True)
+    status: Mapped[str]
+    metrics: Mapped[str]
+    code_hash: Mapped[str | None]
+    verified: Mapped[str | None]
+    error: Mapped[str | None]
+
+
+class Layer(Base):
+    """A snapshot, or a delta against one."""
+
+    __tablename__ = "layers"
+    __table_args__ = ({"sqlite_autoincrement": True},)
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    snapshot_id: Mapped[int | None] = mapped_column(ForeignKey("layers.id"), index=True)
+    size: Mapped[int]
+
+
+class LayerEntry(Base):
+    __tablename__ = "layer_entries"
+    __table_args__ = ({"sqlite_with_rowid": False},)
+
+    layer_id: Mapped[int] = mapped_column(ForeignKey("layers.id"), primary_key=True)
+    program_id: Mapped[int] = mapped_column(BigId, ForeignKey("programs.id"), primary_key=True)
+    # Null in a delta: the snapshot has this program and the run does not.
+    measurement_id: Mapped[int | None] = mapped_column(BigId, ForeignKey("measurements.id"))
+
+
+class Batch(Base):
+    """The work that some runs share: one compiler and one corpus version, under several configurations and targets."""
+
+    __tablename__ = "batches"
+    __table_args__ = ({"sqlite_autoincrement": True},)
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"))
+    work_order: Mapped[dict[str, Any]]
+    created_at: Mapped[float]
+
+
+class Run(Base):
+    __tablename__ = "runs"
+    __table_args__ = (UniqueConstraint("project_id", "key"), {"sqlite_autoincrement": True})
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"))
+    key: Mapped[str]
+
+    commit_id: Mapped[int] = mapped_column(ForeignKey("commits.id"))
+    worktree: Mapped[bool] = mapped_column(
+        default=False
+    )  # It measures changes on top of the commit, and is no history.
+    patch: Mapped[str | None]  # The blob that holds those changes as a diff, where a review stored them.
+    knobs: Mapped[dict[str, Any]] = mapped_column(default=dict)  # Those set on top of the commit's pipeline file.
+    target: Mapped[str]
+    selection: Mapped[str | None]  # How a partial run's shaders were chosen.
+
+    imported: Mapped[bool] = mapped_column(default=False)
+    corpus: Mapped[str | None]  # The blob that lists the shaders.
+    # Hashes what shapes results but is neither in the commit nor in the corpus, such as the installed compiler.
+    environment: Mapped[str]
+    # Hashes all that shapes results. Runs with equal inputs share their work and their measurements.
+    inputs: Mapped[str | None] = mapped_column(index=True)
+
+    state: Mapped[RunState]
+    error: Mapped[str | None]
+    timeouts: Mapped[int] = mapped_column(default=0)
+    version: Mapped[str | None]  # The compiler's.
+    compile_seconds: Mapped[float | None]  # Null where any result came from a cache or from another run.
+    repeats: Mapped[int] = mapped_column(default=1, server_default="1")
+    unsteady: Mapped[str | None]  # A line that counts the programs which differed between repeats, then examples.
+    batch_id: Mapped[int | None] = mapped_column(ForeignKey("batches.id", ondelete="SET NULL"), index=True)
+    snapshot_id: Mapped[int | None] = mapped_column(ForeignKey("layers.id"))
+    delta_id: Mapped[int | None] = mapped_column(ForeignKey("layers.id"))
+    created_at: Mapped[float]
+    finished_at: Mapped[float | None]
+
+    commit: Mapped[Commit] = relationship(lazy="joined", innerjoin=True)
+
+
+class Job(Base):
+    """Compiles one shard of its batch's corpus. Ids are never reused, since messages outlive jobs."""
+
+    __tablename__ = "jobs"
+    __table_args__ = (
+        Index(None, "state", "priority", "id"),
+        Index(None, "batch_id", "state"),
+        {"sqlite_autoincrement": True},
+    )
+
+    id: Mapped[int] = mapped_column(BigId, primary_key=True)
+    batch_id: Mapped[int] = mapped_column(ForeignKey("batches.id", ondelete="CASCADE"))
+    start: Mapped[int]  # The shard, as positions in the corpus version's list.
+    stop: Mapped[int]
+    state: Mapped[JobState]
+    priority: Mapped[int] = mapped_column(server_default="0")
+    attempt: Mapped[int] = mapped_column(default=0)  # Rises with each claim, which shuts out the holder before.
+    failures: Mapped[int] = mapped_column(default=0)
+    worker: Mapped[str | None]
+    lease_until: Mapped[float | None]
+    announced_at: Mapped[float]
+    error: Mapped[str | None]
+
+
+class JobResult(Base):
+    """What a job measured for the runs with these inputs. It waits here until the batch is complete."""
+
+    __tablename__ = "job_results"
+
+    job_id: Mapped[int] = mapped_column(BigId, ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True)
+    inputs: Mapped[str] = mapped_column(primary_key=True)
+    data: Mapped[bytes]
+    facts: Mapped[dict[str, Any] | None]
+
+
+class Worker(Base):
+    __tablename__ = "workers"
+
+    name: Mapped[str] = mapped_column(primary_key=True)
+    seen_at: Mapped[float]
+    jobs_done: Mapped[int] = mapped_column(default=0)
+
+
+class StoredSummary(Base):
+    """The counts and totals of a comparison, kept so that a long history is listed without reading its runs."""
+
+    __tablename__ = "summaries"
+
+    after_id: Mapped[int] = mapped_column(ForeignKey("runs.id", ondelete="CASCADE"), primary_key=True)
+    before_id: Mapped[int] = mapped_column(ForeignKey("runs.id", ondelete="CASCADE"), primary_key=True)
+    # Hashes the runs' layers and the metrics' directions. A summary that was made from others is made again.
+    basis: Mapped[str]
+    data: Mapped[dict[str, Any]]
+
+
+class ExperimentRun(Base):
+    __tablename__ = "experiment_runs"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    experiment_id: Mapped[int] = mapped_column(ForeignKey("experiments.id", ondelete="CASCADE"), index=True)
+    position: Mapped[int]  # 0 is the baseline, and the candidates follow in the design's order.
+    run_id: Mapped[int] = mapped_column(ForeignKey("runs.id"), index=True)
+
+    run: Mapped[Run] = relationship(lazy="joined", innerjoin=True)
+
+
+class Experiment(Base):
+    __tablename__ = "experiments"
+    __table_args__ = (UniqueConstraint("project_id", "name"), {"sqlite_autoincrement": True})
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"))
+    name: Mapped[str]
+    design: Mapped[dict[str, Any]]
+    created_at: Mapped[float]
+
+    members: Mapped[list[ExperimentRun]] = relationship(
+        lazy="selectin", order_by=ExperimentRun.id, cascade="all, delete-orphan"
+    )
+
+
+class ReviewRun(Base):
+    __tablename__ = "review_runs"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    review_id: Mapped[int] = mapped_column(ForeignKey("reviews.id", ondelete="CASCADE"), index=True)
+    role: Mapped[str]  # What the review needs it for. reviews/stages.py lists the roles.
+    run_id: Mapped[int] = mapped_column(ForeignKey("runs.id"), index=True)
+
+    run: Mapped[Run] = relationship(lazy="joined", innerjoin=True)
+
+
+class Review(Base):
+    __tablename__ = "reviews"
+    __table_args__ = (UniqueConstraint("project_id", "key"), {"sqlite_autoincrement": True})
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"))
+    key: Mapped[str]
+    title: Mapped[str]
+    outline: Mapped[dict[str, Any]]  # The patches, and what to measure them on.
+    created_at: Mapped[float]
+    finished_at: Mapped[float | None]
+
+    members: Mapped[list[ReviewRun]] = relationship(
+        lazy="selectin", order_by=ReviewRun.id, cascade="all, delete-orphan"
+    )
+
+
+class Branch(Base):
+    """A branch as the watcher last saw it."""
+
+    __tablename__ = "branches"
+
+    project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"), primary_key=True)
+    name: Mapped[str] = mapped_column(primary_key=True)
+    tip_id: Mapped[int] = mapped_column(ForeignKey("commits.id"))
+    base: Mapped[str]  # The oldest commit that the watcher measures.
+    seen_at: Mapped[float]
+    error: Mapped[str | None]  # Why the tip may be out of date, such as a fetch that failed.
+
+    tip: Mapped[Commit] = relationship(lazy="joined", innerjoin=True)
+
+
+class Regression(Base):
+    """A commit that broke the project's rules on one target."""
+
+    __tablename__ = "regressions"
+    __table_args__ = (UniqueConstraint("commit_id", "target"), {"sqlite_autoincrement": True})
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"), index=True)
+    commit_id: Mapped[int] = mapped_column(ForeignKey("commits.id"))
+    target: Mapped[str]
+    before_id: Mapped[int] = mapped_column(ForeignKey("runs.id"))
+    after_id: Mapped[int] = mapped_column(ForeignKey("runs.id"))
+    suspects: Mapped[int]  # Above 1, the cause may be in the unmeasured or broken commits just before this one.
+    causes: Mapped[dict[str, Any]]  # Each rule that fired, and why.
+
+    state: Mapped[RegressionState]
+    note: Mapped[str | None]
+    accepted_by: Mapped[str | None]
+    fixed_by_id: Mapped[int | None] = mapped_column(ForeignKey("commits.id"))
+    # Its commit has left the branch, or no longer breaks a rule. The row stays for its note and for links to it.
+    withdrawn: Mapped[bool] = mapped_column(default=False)
+    opened_at: Mapped[float]
+
+    commit: Mapped[Commit] = relationship(foreign_keys=commit_id, lazy="joined", innerjoin=True)
+    fixed_by: Mapped[Commit | None] = relationship(foreign_keys=fixed_by_id, lazy="joined")
+
+
+class RuleCheck(Base):
+    """What the rules made of some runs' measurements, kept so that history is not compared again for each commit."""
+
+    __tablename__ = "rule_checks"
+
+    project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"), primary_key=True)
+    basis: Mapped[str] = mapped_column(primary_key=True)
+    causes: Mapped[dict[str, Any]]
+
+
+class Token(Base):
+    """Lets its holder use the server. The secret itself is stored nowhere."""
+
+    __tablename__ = "tokens"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"))
+    name: Mapped[str]
+    hash: Mapped[str] = mapped_column(unique=True)
+    permissions: Mapped[str]  # With spaces between them.
+    created_at: Mapped[float]
+    revoked_at: Mapped[float | None]
