@@ -33,26 +33,53 @@ RepositoryPath = Annotated[Line, AfterValidator(_inside_repository)]
 
 
 class Settings(BaseModel):
-    """The keys of shaderdelta.toml. docs/guides/projects.md describes each."""
+    """The keys of shaderdelta.toml. The reference is generated from their descriptions."""
 
     # The extra keys are the toolchains' own tables.
     model_config = ConfigDict(extra="allow", frozen=True, strict=True)
 
-    name: Line
-    repo: Line = "."
-    toolchain: Line = "builtin"
-    targets: Lines = ["vega"]
-    corpus: Lines | None = None
-    pipeline: RepositoryPath = "pipeline.toml"
-    compiler: RepositoryPath | None = None
-    verify: bool = False
-    public: Annotated[list[Line], BeforeValidator(_as_globs)] = []
-    private: bool = False
-    time_limit: Annotated[float, Field(gt=0, le=86_400)] = 120
-    branches: Lines | None = None
-    rules: Annotated[list[Line], BeforeValidator(as_list)] = DEFAULT_RULES
-    metrics: dict[str, Any] = {}
-    build: dict[str, Any] | None = None
+    name: Line = Field(
+        description="Identifies the project in the database, so a new name starts a new history. "
+        "By default it is the folder's name."
+    )
+    repo: Line = Field(".", description="The repository, or a folder in it. A bare one works, without `WORKTREE`.")
+    toolchain: Line = Field("builtin", description="What turns shaders into measurements.")
+    targets: Lines = Field(
+        ["vega"],
+        description="The GPUs to compile for, where a command has no `--target`. Each toolchain has its own default.",
+    )
+    corpus: Lines | None = Field(
+        None,
+        description="Folders or files, read as they are on disk. Shaders are named from the folder that holds them "
+        "all. By default it is the bundled shaders.",
+    )
+    pipeline: RepositoryPath = Field(
+        "pipeline.toml",
+        description="A file under `repo`, read as it was at each commit. "
+        "A commit without it gets the default pipeline.",
+    )
+    compiler: RepositoryPath | None = Field(
+        None,
+        description="A folder under `repo` with the built-in compiler's source, which then runs as it was at each "
+        "commit. By default the installed one runs.",
+    )
+    verify: bool = Field(False, description="Check that optimising changes no shader's results.")
+    public: Annotated[list[Line], BeforeValidator(_as_globs)] = Field(
+        [], description="Globs, or `true`: the shaders whose code a review may show, beside the bundled ones."
+    )
+    private: bool = Field(False, description="Whether reading the dashboard and the API needs a token too.")
+    time_limit: float = Field(120, gt=0, le=86_400, description="Seconds for one shader.")
+    branches: Lines | None = Field(
+        None, description="The branches to follow. By default it is the repository's main branch."
+    )
+    rules: Annotated[list[Line], BeforeValidator(as_list)] = Field(
+        DEFAULT_RULES, description="What makes a commit a regression, written as for `--fail-on`."
+    )
+    metrics: dict[str, Any] = Field(
+        {},
+        description='A table of further metrics, such as `occupancy = { better = "higher", unit = "waves" }`.',
+    )
+    build: dict[str, Any] | None = Field(None, description="A table on how to build each commit's compiler.")
 
     @property
     def options(self) -> dict[str, Any]:
