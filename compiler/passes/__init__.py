@@ -1,62 +1,22 @@
-"""The target-independent passes. `pipeline.toml`, beside this package, gives their usual order."""
+"""The target-independent passes. `pipeline.toml`, beside this package, gives their usual order.
+
+A pass needs no registering: `all_passes` finds it in any file of this folder.
+"""
+
+from importlib import import_module
+from pkgutil import iter_modules
 
 from ..runner import Pass
-from . import (
-    algebraic,
-    bitcast_phis,
-    copies,
-    cse,
-    dead_code,
-    dead_control_flow,
-    fast_math,
-    find_tables,
-    fold_addresses,
-    fold_constants,
-    fold_phis,
-    forward_memory,
-    inline,
-    licm,
-    lower_indirect,
-    lower_returns,
-    merge_ifs,
-    merge_stores,
-    overlap_loads,
-    promote,
-    simplify_ifs,
-    speculate,
-    split_aggregates,
-    thread_jumps,
-    unroll,
-)
 
-PASSES: dict[str, Pass] = {
-    step.name: step
-    for step in (
-        algebraic.algebraic,
-        bitcast_phis.bitcast_phis,
-        copies.propagate_copies,
-        copies.remove_trivial_phis,
-        cse.cse,
-        dead_code.remove_dead_code,
-        dead_control_flow.remove_dead_control_flow,
-        fast_math.fast_math,
-        find_tables.find_tables,
-        fold_addresses.fold_addresses,
-        fold_constants.fold_constants,
-        fold_phis.fold_phis,
-        forward_memory.forward_memory,
-        inline.inline,
-        licm.licm,
-        lower_indirect.lower_indirect,
-        lower_returns.lower_returns,
-        merge_ifs.merge_ifs,
-        merge_stores.merge_stores,
-        overlap_loads.overlap_loads,
-        promote.promote,
-        simplify_ifs.simplify_ifs,
-        speculate.speculate,
-        split_aggregates.split_aggregates,
-        thread_jumps.thread_jumps,
-        unroll.unroll,
-    )
-}
+
+def all_passes() -> dict[str, Pass]:
+    """Those that a pipeline may name, in order of name."""
+    found: dict[str, Pass] = {}
+    for file in iter_modules(__path__):
+        for step in vars(import_module(f".{file.name}", __name__)).values():
+            if isinstance(step, Pass) and not step.required and found.setdefault(step.name, step) is not step:
+                raise ImportError(f"two passes are named {step.name}, and one is in {file.name}.py")
+    return dict(sorted(found.items()))
+
+
+PASSES = all_passes()

@@ -1,20 +1,16 @@
-"""Unrolls loops, fully or by a factor.
-
-Either way the body is repeated inside the same loop, so that every break stays a break. After a full unroll the loop
-runs once, and folding and `remove_dead_control_flow` take away the counter, its exits and the loop itself.
-"""
+"""Chooses the loops to unroll, fully or by a factor. `repeat_body` does the work."""
 
 from functools import partial
 
 from .. import limits
-from ..ir import Builder, Function, Instr, Loop, Phi, Value, const, edit, ops, ssa
-from ..ir.clone import clone_region
-from ..ir.types import BOOL, PRIVATE
+from ..ir import Function, Instr, ops
+from ..ir.types import PRIVATE
 from ..knobs import Knob
 from ..runner import Context, function_pass
 from .arms import falls_through
+from .repeat_body import repeat_body
 from .speculation import cost_of
-from .trip_count import CountedExit, counted_exit
+from .trip_count import counted_exit
 
 # The defaults are Mesa's.
 MAX_TRIPS = Knob("unroll.max_trips", 32, "The most trips to unroll fully.", maximum=limits.UNROLLED_TRIPS)
@@ -57,34 +53,3 @@ def _is_worth_it(instrs: list[Instr], trips: int, context: Context) -> bool:
     # Constant indices let an array leave memory, which is worth more than the size.
     indexes_array = any(instr.op is ops.PTRADD and instr.result.type is PRIVATE for instr in instrs)
     return indexes_array or context.knobs.allows(MAX_COST, trips * cost_of(instrs))
-
-
-def repeat_body(loop: Loop, copies: int, fully: bool, exit: CountedExit | None) -> None:
-    ssa.close_loop(loop)
-    phis = list(loop.header.phis)
-    updates = {phi.result: phi.input_from(loop.body.last) for phi in phis}
-    current = {phi.result: phi.input_from(loop.before) if fully else phi.result for phi in phis}
-    body = edit.cut(loop.header, loop.body.last)
-    builder = Builder(loop.header)
-    for index in range(copies):
-        values = dict(current)
-        clone_region(body, builder, values)
-        if exit and not fully and index != exit.trips % copies:
-            _never_taken(exit, values)
-        current = {value: values.get(update, update) for value, update in updates.items()}
-    for phi in phis:
-        phi.set_input(loop.body.last, current[phi.result])
-    edit.delete(body)
-    if fully:
-        for phi in phis:
-            phi.remove()
-        builder.jump(ops.BREAK)
-    loop.hint, loop.factor = "rolled", 1
-
-
-def _never_taken(exit: CountedExit, values: dict[Value, Value]) -> None:
-    """With a known trip count, only one of the copies can be the one that leaves."""
-    condition = exit.node.condition
-    jumps = [arm.last.jump for arm in exit.node.arms]
-    if condition in values and not isinstance(condition.instr, Phi) and not all(jumps):
-        values[condition].replace_uses(const(BOOL, jumps[0] is None))

@@ -20,12 +20,12 @@ from ...ir.types import (
     UNIFORM,
     int_type,
 )
-from ...passes.overlap_loads import unroll_marked_loops
 from ...runner import Context, Pass, Steps, function_pass
 from ..lowering import Features, address_of, lowering_steps
 from ..lowering.code import Code, expand
 from ..lowering.generic_pointers import lower_generic_pointers
 from ..lowering.loops import close_loops
+from ..lowering.marked_loops import unroll_marked_loops
 from ..lowering.variables import lower_variables
 from ..uniformity import Uniformity
 from . import isa
