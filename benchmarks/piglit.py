@@ -16,10 +16,10 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
+from shaderdelta.compiler.cache import Cache
 from shaderdelta.corpus import find_shaders
 from shaderdelta.support.text import decode
 from shaderdelta.toolchains import Settings, default_cache_dir
-from shaderdelta.toolchains.cache import Cache
 from shaderdelta.toolchains.convert import Converter
 
 _WANTED = re.compile(r"^\[(vertex|fragment|compute) shader\]", re.M)

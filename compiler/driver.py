@@ -1,9 +1,11 @@
 """Takes one shader through a front end, a pipeline and a target, for any number of configurations and targets.
 
 Work is reused in two places, neither of which can change a result. A configuration that would have led to the same
-decisions as an earlier one takes its optimised IR. Equal IR then takes the same machine code.
+decisions as an earlier one takes its optimised IR. Equal IR then takes the same machine code, from this call or from
+the cache.
 """
 
+import hashlib
 import traceback
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -11,17 +13,19 @@ from functools import partial
 from pathlib import Path
 from typing import Generic, NamedTuple, TypeVar
 
+from . import back_end
+from .back_end import Variant
+from .cache import NO_CACHE, Cache, Ranges, cache_key, intersection, within
 from .errors import CompileError, UnsupportedError
+from .fingerprints import own_fingerprints
 from .frontends import read_shader
 from .frontends.entry import EntryPoint
 from .ir import Module, format_module
-from .ir.clone import clone_module
 from .knobs import Knobs
-from .passes.inline import leave_one_body
 from .pipeline import Configuration
 from .runner import Record, Runner
-from .targets import TARGETS, Code, Target
-from .verify import Checker, MiscompileError, Verdict
+from .targets import Listing
+from .verify import Checker, MiscompileError
 
 T = TypeVar("T")
 
@@ -39,13 +43,20 @@ class Program:
     verified: str | None = None
     ir: str | None = None
     record: Record = field(default_factory=Record)
-    code: Code | None = None
+    code: Listing | None = None
+    holds_for: Ranges = field(default_factory=dict)
+    cached: bool = field(default=False, compare=False)
     translate: Callable[[], Module] | None = field(default=None, compare=False)
     """Gives its IR as the front end made it."""
 
 
 def compile_shader(
-    format: str, data: bytes, configurations: Sequence[Configuration], targets: Sequence[str], verify: bool = False
+    format: str,
+    data: bytes,
+    configurations: Sequence[Configuration],
+    targets: Sequence[str],
+    verify: bool = False,
+    cache: Cache = NO_CACHE,
 ) -> list[Program]:
     """Never raises for a bad shader: every configuration and target gets at least one program, with a status."""
     candidates = [Program(index, target) for index in range(len(configurations)) for target in targets]
@@ -54,7 +65,8 @@ def compile_shader(
         return [_failed(candidate, entries) for candidate in candidates]
     programs = []
     for entry in entries:
-        compiler = _EntryCompiler(entry, verify)
+        # A verdict depends on the shader as it was before the passes, and not only on the IR that they leave.
+        compiler = _EntryCompiler(entry, verify, NO_CACHE if verify else cache, hashlib.sha256(data).hexdigest())
         for candidate in candidates:
             named = replace(candidate, entry=entry.name, stage=entry.stage, translate=entry.translate)
             programs += compiler.compile(named, configurations[candidate.configuration])
@@ -80,70 +92,78 @@ def _attempt(work: Callable[[], T]) -> T | CompileError:
         return CompileError(f"the compiler crashed in {frame.name} ({Path(frame.filename).name}): {error!r}")
 
 
-class _Reuse(Generic[T]):
-    """The outcomes of one stage, each with the knob values that it is good for."""
+class _Stage(Generic[T]):
+    """The outcomes of one stage, each with the knob values that it holds for."""
 
     def __init__(self) -> None:
-        self._outcomes: dict[object, list[tuple[Knobs, T | CompileError]]] = {}
+        self._outcomes: dict[object, list[tuple[Ranges, T | CompileError]]] = {}
 
-    def get(self, key: object, configuration: Configuration, work: Callable[[Knobs, bool], T]) -> T | CompileError:
+    def get(
+        self, key: object, configuration: Configuration, work: Callable[[Knobs, bool], T]
+    ) -> tuple[Ranges, T | CompileError]:
         """`work` takes the knobs, and whether to check after every pass."""
         outcomes = self._outcomes.setdefault(key, [])
-        for knobs, outcome in outcomes:
-            if knobs.decides_alike(configuration.knobs):
-                return outcome
+        for ranges, outcome in outcomes:
+            if within(ranges, configuration.knobs):
+                return ranges, outcome
         knobs = Knobs(configuration.knobs)
         outcome = _attempt(lambda: work(knobs, False))
         if isinstance(outcome, CompileError) and not isinstance(outcome, UnsupportedError):
             # Checking after every pass is too slow to do always, but only that names the guilty one.
             explained = _attempt(lambda: work(knobs, True))
             outcome = explained if isinstance(explained, CompileError) else outcome
-        outcomes.append((knobs, outcome))
-        return outcome
+        outcomes.append((knobs.ranges, outcome))
+        return outcomes[-1]
 
 
-@dataclass(frozen=True)
-class _Optimized:
+class _Optimized(NamedTuple):
     module: Module
     text: str
     record: Record
     checker: Checker | None
 
 
-class _Variant(NamedTuple):
-    code: Code
-    outcome: Verdict | MiscompileError | None
+class _Generated(NamedTuple):
+    variants: list[Variant]
+    cached: bool
 
 
 class _EntryCompiler:
-    def __init__(self, entry: EntryPoint, verify: bool) -> None:
+    def __init__(self, entry: EntryPoint, verify: bool, cache: Cache, shader_hash: str) -> None:
         self._entry = entry
         self._verify = verify
+        self._cache = cache
+        self._shader_hash = shader_hash
         self._checker: Checker | None = None
         """As it was before the first pass. Choosing its worlds is done once."""
-        self._optimized: _Reuse[_Optimized] = _Reuse()
-        self._generated: _Reuse[list[_Variant]] = _Reuse()
+        self._optimized: _Stage[_Optimized] = _Stage()
+        self._generated: _Stage[_Generated] = _Stage()
 
     def compile(self, program: Program, configuration: Configuration) -> list[Program]:
-        optimized = self._optimized.get(
-            str(configuration.passes), configuration, partial(self._optimize, configuration)
-        )
+        optimize = partial(self._optimize, configuration)
+        ranges, optimized = self._optimized.get(str(configuration.passes), configuration, optimize)
+        program = replace(program, holds_for=ranges)
         if isinstance(optimized, CompileError):
             return self._report(program, configuration, optimized)
-        program = replace(program, ir=optimized.text, record=optimized.record)
-        generate = partial(self._generate, optimized, TARGETS[program.target])
+
+        generate = partial(self._generate, optimized, program.target, configuration)
         verdict = optimized.checker and optimized.checker.verdict
-        variants = self._generated.get((program.target, optimized.text, verdict), configuration, generate)
-        if isinstance(variants, CompileError):
-            return self._report(program, configuration, variants)
-        return [_with_outcome(replace(program, code=code), outcome) for code, outcome in variants]
+        ranges, generated = self._generated.get((program.target, optimized.text, verdict), configuration, generate)
+        holds_for = intersection([program.holds_for, ranges])
+        program = replace(program, ir=optimized.text, record=optimized.record, holds_for=holds_for)
+        if isinstance(generated, CompileError):
+            return self._report(program, configuration, generated)
+        return [_with_code(replace(program, cached=generated.cached), variant) for variant in generated.variants]
 
     def _report(self, program: Program, configuration: Configuration, error: CompileError) -> list[Program]:
         """A check stops at the first difference, but the wrong code and its metrics are still worth seeing."""
         if not isinstance(error, MiscompileError):
             return [_failed(program, error)]
-        unchecked = _EntryCompiler(self._entry, verify=False).compile(program, configuration)
-        return [_failed(variant, error) for variant in unchecked]
+        unchecked = _EntryCompiler(self._entry, False, self._cache, self._shader_hash).compile(program, configuration)
+        return [
+            replace(_failed(variant, error), holds_for=intersection([program.holds_for, variant.holds_for]))
+            for variant in unchecked
+        ]
 
     def _optimize(self, configuration: Configuration, knobs: Knobs, careful: bool) -> _Optimized:
         module = self._entry.translate()
@@ -156,24 +176,25 @@ class _EntryCompiler:
             checker.check(module)
         return _Optimized(module, format_module(module), runner.record, checker)
 
-    def _generate(self, optimized: _Optimized, target: Target, knobs: Knobs, careful: bool) -> list[_Variant]:
-        module = clone_module(optimized.module)
-        checker = optimized.checker and optimized.checker.fork(careful)
-        Runner(module, knobs, checker, careful=careful).run([leave_one_body, *target.lowering])
-        if checker is None:
-            return [_Variant(code, None) for code in target.generate(module, knobs)]
-        checker.check(module)
-        return [_check_code(checker, module, code, target) for code in target.generate(module, knobs)]
+    def _generate(
+        self, optimized: _Optimized, target: str, configuration: Configuration, knobs: Knobs, careful: bool
+    ) -> _Generated:
+        generate = partial(back_end.generate, optimized.module, target, knobs, optimized.checker, careful)
+        if self._cache is NO_CACHE:
+            return _Generated(generate(), cached=False)
+        # With the shader in the key, look-alikes don't spare each other work, and a cold run's time is its own.
+        key = cache_key(own_fingerprints().back_end, self._shader_hash, self._entry.name, target, optimized.text)
+        if found := self._cache.get_for(key, configuration.knobs):
+            ranges, stored = found
+            knobs.ranges.update(ranges)
+            return _Generated(back_end.from_json(stored), cached=True)
+        variants = generate()
+        self._cache.put_for(key, knobs.ranges, back_end.to_json(variants))
+        return _Generated(variants, cached=False)
 
 
-def _check_code(checker: Checker, module: Module, code: Code, target: Target) -> _Variant:
-    try:
-        return _Variant(code, checker.check_code(module, code.simulate, f"the {target.name} back end"))
-    except MiscompileError as error:
-        return _Variant(code, error)
-
-
-def _with_outcome(program: Program, outcome: Verdict | MiscompileError | None) -> Program:
+def _with_code(program: Program, variant: Variant) -> Program:
+    program, outcome = replace(program, code=variant.code), variant.outcome
     if outcome is None:
         return program
     if isinstance(outcome, MiscompileError):

@@ -6,12 +6,11 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
+from .back_end import lowering_for
 from .ir import Module, format_module
 from .knobs import Knobs
-from .passes.inline import leave_one_body
 from .pipeline import Configuration
 from .runner import Pass, Runner
-from .targets import Target
 
 # Past this many characters in one trace, a step has only the hash of its IR.
 _LONGEST_TRACE = 16 << 20
@@ -26,7 +25,7 @@ class History:
     trace: list[dict[str, Any]] = field(default_factory=list)
 
 
-def history_of(translate: Callable[[], Module], configuration: Configuration, target: Target, trace: bool) -> History:
+def history_of(translate: Callable[[], Module], configuration: Configuration, target: str, trace: bool) -> History:
     """Where the compiler fails, this goes as far as it got. The failure itself is in the program's status."""
     history = History()
     tracer = _Tracer(history.trace) if trace else None
@@ -34,7 +33,7 @@ def history_of(translate: Callable[[], Module], configuration: Configuration, ta
         module = translate()
         if tracer:
             tracer.add("front end", module)
-        for prefix, steps in (("", configuration.steps), (f"{target.name}:", [leave_one_body, *target.lowering])):
+        for prefix, steps in (("", configuration.steps), (f"{target}:", lowering_for(target))):
             if tracer:
                 tracer.prefix = prefix
             runner = Runner(module, Knobs(configuration.knobs), tracer)

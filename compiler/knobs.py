@@ -1,7 +1,6 @@
 """Typed settings, and the one object through which a compile reads them."""
 
-import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar, cast
 
@@ -59,22 +58,17 @@ class Knobs:
 
     def __init__(self, values: Mapping[str, KnobValue]) -> None:
         self._values = values
-        self._pinned: dict[str, KnobValue] = {}
-        self._ranges: dict[str, tuple[float, float]] = {}
+        self.ranges: dict[str, Sequence[Any]] = {}
+        """For each knob that was read, the lowest and the highest value that give every answer given so far."""
 
     def __getitem__(self, knob: Knob[T]) -> T:
         """Pins the knob: any other value means another compile. For a budget, prefer `allows`."""
-        value = self._pinned[knob.name] = self._values.get(knob.name, knob.default)
+        value = self._values.get(knob.name, knob.default)
+        self.ranges[knob.name] = (value, value)
         return cast(T, value)
 
     def allows(self, budget: Knob[int], cost: int) -> bool:
         fits = cost <= cast(int, self._values.get(budget.name, budget.default))
-        low, high = self._ranges.get(budget.name, (-math.inf, math.inf))
-        self._ranges[budget.name] = (max(low, cost), high) if fits else (low, min(high, cost - 1))
+        low, high = self.ranges.get(budget.name, (budget.minimum, budget.maximum))
+        self.ranges[budget.name] = (max(low, cost), high) if fits else (low, min(high, cost - 1))
         return fits
-
-    def decides_alike(self, values: Mapping[str, KnobValue]) -> bool:
-        """Whether a complete set of other values would have given every answer that this object has given."""
-        return all(values[name] == value for name, value in self._pinned.items()) and all(
-            low <= cast(int, values[name]) <= high for name, (low, high) in self._ranges.items()
-        )

@@ -2,19 +2,17 @@
 
 import base64
 import gc
-import hashlib
 import json
 import sys
 from collections.abc import Collection, Iterator
 from dataclasses import asdict
-from importlib import resources
-from importlib.resources.abc import Traversable
+from pathlib import Path
 from typing import Any
 
-import numpy as np
-
+from .cache import NO_CACHE, Cache
 from .driver import Program, compile_shader
 from .errors import ConfigurationError
+from .fingerprints import own_fingerprints
 from .history import history_of
 from .pipeline import KNOBS, Configuration, configure, default_pipeline
 from .targets import TARGETS
@@ -40,29 +38,14 @@ def serve() -> None:
 def greeting() -> Message:
     return {
         "protocol": PROTOCOL,
-        "fingerprint": fingerprint(),
+        "fingerprint": own_fingerprints().whole,
+        "fingerprint_without_defaults": own_fingerprints().without_defaults,
         "targets": list(TARGETS),
         "pipeline": default_pipeline(),
         "verifies": True,
         "emits": ["passes", "blocks", "trace", "annotations"],
         "knobs": [knob.describe() for knob in KNOBS.values()],
     }
-
-
-def fingerprint() -> str:
-    """NumPy counts as source, since it folds the constants and seeds the verifier's inputs."""
-    digest = hashlib.sha256(np.__version__.encode())
-    for name, content in _sources(resources.files(__package__), ""):
-        digest.update(f"\0{name}\0{len(content)}\0".encode() + content)
-    return digest.hexdigest()[:32]
-
-
-def _sources(folder: Traversable, prefix: str) -> Iterator[tuple[str, bytes]]:
-    for item in sorted(folder.iterdir(), key=lambda item: item.name):
-        if item.is_dir():
-            yield from _sources(item, f"{prefix}{item.name}/")
-        elif item.name.endswith((".py", ".toml", ".txt")) and item.is_file():
-            yield prefix + item.name, item.read_bytes()
 
 
 def answer(line: bytes) -> Message:
@@ -84,7 +67,8 @@ def _compile(request: Message) -> Message:
     defaults = configure().knobs
     configurations = [Configuration(each["passes"], defaults | each["knobs"]) for each in request["configurations"]]
     data = base64.b64decode(request["data"])
-    programs = compile_shader(request["format"], data, configurations, request["targets"], bool(request.get("verify")))
+    verify, cache = bool(request.get("verify")), Cache(Path(request["cache"])) if request.get("cache") else NO_CACHE
+    programs = compile_shader(request["format"], data, configurations, request["targets"], verify, cache)
     emit = request.get("emit", ())
     messages = [_describe(program, emit) for program in programs]
     if "passes" in emit or "trace" in emit:
@@ -99,8 +83,8 @@ def _histories(programs: list[Program], configurations: list[Configuration], tra
     for program in programs:
         key = (program.translate, program.configuration, program.target)
         if program.translate and key not in known:
-            configuration, target = configurations[program.configuration], TARGETS[program.target]
-            known[key] = vars(history_of(program.translate, configuration, target, trace))
+            configuration = configurations[program.configuration]
+            known[key] = vars(history_of(program.translate, configuration, program.target, trace))
         yield known.get(key, {})
 
 
@@ -122,6 +106,8 @@ def _describe(program: Program, emit: Collection[str]) -> Message:
         "error": program.error,
         "warnings": program.record.warnings,
         "fired": program.record.fired,
+        "holds_for": program.holds_for,
+        "cached": program.cached,
     }
     if "asm" in emit:
         message["asm"] = code and (code.annotated_assembly() if "annotations" in emit else code.assembly)

@@ -6,7 +6,7 @@ with open_toolchain("builtin", Settings(cache_dir=default_cache_dir())) as toolc
         ...
 """
 
-from .cache import default_cache_dir
+from ..compiler.cache import default_cache_dir
 from .interface import (
     BuildError,
     Configuration,

@@ -7,7 +7,7 @@ from functools import lru_cache
 from importlib.resources import files
 from pathlib import Path
 
-from .cache import Cache, cache_key
+from ..compiler.cache import Cache, cache_key
 from .interface import ToolchainError
 from .processes import Runner, Stopped
 

@@ -9,11 +9,11 @@ from collections.abc import Collection, Generator, Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+from ..compiler.cache import Cache, Ranges, cache_key, intersection
 from ..corpus import Shader
 from ..support.errors import UserError
-from .cache import Cache, cache_key
 from .children import ChildPool, Message
 from .convert import Converter, Module
 from .interface import Configuration, Description, Knob, Measurement, Settings, Toolchain, ToolchainError
@@ -33,7 +33,17 @@ class _Order:
     configurations: Sequence[Configuration]
     verify: bool
     emit: list[str]
-    keys: dict[Candidate, str]  # Each covers all that decides a result, but for the shader.
+    keys: dict[Candidate, str]  # Each covers all that decides a result, but the shader and the knobs' values.
+
+    def knobs(self, candidate: Candidate) -> Mapping[str, Any]:
+        return self.configurations[candidate[0]].get("knobs") or {}
+
+
+class _Compiled(NamedTuple):
+    """The programs of one module and candidate."""
+
+    programs: list[Message]
+    holds_for: Ranges
 
 
 class BuiltinToolchain(Toolchain):
@@ -89,10 +99,14 @@ class BuiltinToolchain(Toolchain):
     ) -> Generator[list[Measurement], None, None]:
         description = self.describe()
         description.check_targets(targets)
+        # Commits that differ only in their defaults share results, since a configuration leaves nothing to those.
+        code = self._children.greeting().get("fingerprint_without_defaults", description.fingerprint)
         # The memory limit is part of the key because the compiler reports running out as an ordinary failure.
-        shared = (description.fingerprint, verify, sorted(emit), self._settings.memory_limit)
+        shared = (code, verify, sorted(emit), self._settings.memory_limit)
         keys = {
-            (index, target): cache_key(shared, configuration, target)
+            (index, target): cache_key(
+                shared, configuration | {"knobs": sorted(configuration.get("knobs") or ())}, target
+            )
             for index, configuration in enumerate(configurations)
             for target in targets
         }
@@ -124,9 +138,9 @@ class BuiltinToolchain(Toolchain):
         content = (module.format, hashlib.sha256(module.data).hexdigest())
         keys = {candidate: cache_key(key, content) for candidate, key in order.keys.items()}
         programs = {
-            candidate: [program | {"cached": True} for program in cached]
+            candidate: [program | {"cached": True} for program in cached[1]]
             for candidate, key in keys.items()
-            if (cached := self._cache.get(key))
+            if (cached := self._cache.get_for(key, order.knobs(candidate)))
         }
         missing = [candidate for candidate in keys if candidate not in programs]
         batches = [missing] if missing else []
@@ -142,13 +156,16 @@ class BuiltinToolchain(Toolchain):
                     programs[batch[0]] = _failure(module, stopped.status, str(stopped))
                 continue
             # Candidates that are compiled together share work, so none of them has a time of its own.
-            share = (time.monotonic() - started) / len(compiled[batch[0]]) if len(batch) == 1 else None
+            share = (time.monotonic() - started) / len(compiled[batch[0]].programs) if len(batch) == 1 else None
             for candidate in batch:
-                programs[candidate] = [program | {"seconds": share} for program in compiled[candidate]]
-                self._cache.put(keys[candidate], compiled[candidate])
+                programs[candidate] = [program | {"seconds": share} for program in compiled[candidate].programs]
+            # Most candidates of a sweep decide alike, and one copy serves them all.
+            distinct = {cache_key(keys[candidate], compiled[candidate].holds_for): candidate for candidate in batch}
+            for candidate in distinct.values():
+                self._cache.put_for(keys[candidate], compiled[candidate].holds_for, compiled[candidate].programs)
         return programs
 
-    def _compile(self, order: _Order, module: Module, batch: list[Candidate]) -> dict[Candidate, list[Message]]:
+    def _compile(self, order: _Order, module: Module, batch: list[Candidate]) -> dict[Candidate, _Compiled]:
         indices = list(dict.fromkeys(index for index, _ in batch))
         answer = self._children.ask(
             {
@@ -159,20 +176,30 @@ class BuiltinToolchain(Toolchain):
                 "targets": list(dict.fromkeys(target for _, target in batch)),
                 "verify": order.verify,
                 "emit": order.emit,
+                "cache": self._cache.folder and str(self._cache.folder.absolute()),
             }
         )
         if "error" in answer:
             raise Stopped("failed", str(answer["error"]))
-        compiled = defaultdict(list)
+        answered = defaultdict(list)
         try:
             for program in answer["programs"]:
-                known = _known_fields(Measurement, program) | {"status": program["status"]}
-                compiled[indices[known.pop("configuration")], known.pop("target")].append(known)
-        except (LookupError, TypeError) as error:
+                answered[indices[program["configuration"]], program["target"]].append(program)
+            if any(candidate not in answered for candidate in batch):
+                raise Stopped("failed", "the compiler's answer has no program")
+            return {candidate: _compiled(answered[candidate], order.knobs(candidate)) for candidate in batch}
+        except (LookupError, TypeError, ValueError, AttributeError) as error:
             raise Stopped("failed", f"the compiler's answer is malformed: {error!r}") from error
-        if any(candidate not in compiled for candidate in batch):
-            raise Stopped("failed", "the compiler's answer has no program")
-        return compiled
+
+
+def _compiled(answered: list[Message], knobs: Mapping[str, Any]) -> _Compiled:
+    """A program that does not say which knob values it holds for, holds for these alone."""
+    programs = [_known_fields(Measurement, program) | {"status": program["status"]} for program in answered]
+    for program in programs:
+        del program["configuration"], program["target"]
+    if all("holds_for" in program for program in answered):
+        return _Compiled(programs, intersection(program["holds_for"] for program in answered))
+    return _Compiled(programs, {name: (value, value) for name, value in knobs.items()})
 
 
 def _command(settings: Settings) -> tuple[list[str], Path | None]:

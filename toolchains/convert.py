@@ -16,11 +16,11 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
+from ..compiler.cache import Cache, cache_key
 from ..corpus import Rejection, Shader
 from ..corpus.glsl import GlslSource
 from ..corpus.shader_test import split_stages
 from . import opengl
-from .cache import Cache, cache_key
 from .glsl_tools import EXTENSIONS, Diagnostic, GlslTool, Outcome
 from .interface import Settings
 from .processes import Runner, Stopped

@@ -9,9 +9,9 @@ from collections.abc import Collection, Generator, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from ..compiler.cache import Cache, cache_key
 from ..corpus import Shader
 from ..support.errors import UserError, unknown_name
-from .cache import Cache, cache_key
 from .children import Message
 from .convert import Module
 from .interface import Configuration, Measurement, Settings, Toolchain

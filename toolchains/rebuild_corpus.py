@@ -14,12 +14,12 @@ from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
+from ..compiler.cache import NO_CACHE
 from ..corpus import bundled_corpus, find_shaders
 from ..corpus.glsl import gather
 from ..corpus.records import RECORDS_FILE, Record, file_hash, read_records, write_records
 from ..support.errors import UserError
 from ..support.text import read_text
-from .cache import Cache
 from .convert import Converter
 from .interface import Settings
 
@@ -58,7 +58,7 @@ def _spirv(folder: Path) -> Iterator[tuple[Path, str, bytes]]:
     with tempfile.TemporaryDirectory() as scratch:
         shutil.copytree(folder, scratch, ignore=shutil.ignore_patterns("*.spv", "*.ll"), dirs_exist_ok=True)
         shaders = find_shaders(["."], base=Path(scratch))
-    with closing(Converter(Settings(), Cache(None))) as converter:
+    with closing(Converter(Settings(), NO_CACHE)) as converter:
         converted = [(shader.name, module) for shader, (module,) in converter.convert(shaders)]
     if errors := [f"{name}: {module.rejection.reason}" for name, module in converted if module.rejection]:
         raise UserError("\n".join(errors))

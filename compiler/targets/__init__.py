@@ -1,9 +1,9 @@
 """The simulated GPUs. `target` says what one is, `lowering` and `machine` are the back end that they share."""
 
 from .gen9 import GEN9
-from .target import BlockCycles, Code, Target
+from .target import BlockCycles, Code, Listing, Target
 from .vega import VEGA
 
 TARGETS: dict[str, Target] = {target.name: target for target in (VEGA, GEN9)}
 
-__all__ = ["TARGETS", "BlockCycles", "Code", "Target"]
+__all__ = ["TARGETS", "BlockCycles", "Code", "Listing", "Target"]

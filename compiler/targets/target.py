@@ -44,15 +44,13 @@ class BlockListing(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Code:
-    """One variant of a program, as machine code."""
+class Listing:
+    """One variant of a program, as the text and the figures of its machine code."""
 
     variant: str | None
     """Such as SIMD16. None on a target that has only one."""
     metrics: dict[str, int]
     blocks: Sequence[BlockListing]
-    simulate: Callable[[World], Execution]
-    """Executes the code, with its physical registers, in one of the interpreter's worlds."""
 
     @cached_property
     def assembly(self) -> str:
@@ -79,6 +77,12 @@ class Code:
             lines.append(_commented(f"{cycles.label}:", sum_text))
             lines += [_commented(f"    {text}", f"stalls {stall}" if stall else "") for text, stall in listed]
         return "\n".join([*lines, ""])
+
+
+@dataclass(frozen=True)
+class Code(Listing):
+    simulate: Callable[[World], Execution]
+    """Executes the code, with its physical registers, in one of the interpreter's worlds."""
 
 
 def _commented(text: str, comment: str) -> str:

@@ -1,5 +1,6 @@
 import pytest
 
+from shaderdelta.compiler.cache import within
 from shaderdelta.compiler.errors import ConfigurationError, InvalidIRError
 from shaderdelta.compiler.ir import Builder, ops, parse_module
 from shaderdelta.compiler.knobs import Knob, Knobs
@@ -69,9 +70,9 @@ def test_a_budget_remembers_the_values_that_give_the_same_answers():
     budget, knobs = Knob("budget", 4, ""), Knobs({"budget": 4})
 
     assert [knobs.allows(budget, cost) for cost in (1, 3, 7, 9)] == [True, True, False, False]
-    assert [value for value in range(12) if knobs.decides_alike({"budget": value})] == [3, 4, 5, 6]
+    assert [value for value in range(12) if within(knobs.ranges, {"budget": value})] == [3, 4, 5, 6]
     assert knobs[budget] == 4
-    assert [value for value in range(12) if knobs.decides_alike({"budget": value})] == [4]
+    assert [value for value in range(12) if within(knobs.ranges, {"budget": value})] == [4]
 
 
 SHADER = "vertex shader\nentry main() {\n%x: f32 = input location=0\noutput %x\n}"

@@ -10,10 +10,10 @@ from pathlib import Path
 
 import pytest
 
+from shaderdelta.compiler.cache import Cache, cache_key
 from shaderdelta.corpus import Rejection, Shader
 from shaderdelta.support.errors import UserError
 from shaderdelta.toolchains import Settings, ToolchainError, open_toolchain
-from shaderdelta.toolchains.cache import Cache, cache_key
 from tests.programs import require_program
 from tests.waiting import wait_until
 
@@ -147,9 +147,12 @@ def test_only_what_the_cache_lacks_is_compiled(compiler):
 def test_a_damaged_or_unwritable_cache_only_costs_time(compiler, tmp_path):
     with opened(compiler) as toolchain:
         measure(toolchain, "a")
-        (entry,) = (tmp_path / "cache").glob("*/*")
-        entry.write_bytes(entry.read_bytes()[:-3])
-        assert [(program.status, program.cached) for program in measure(toolchain, "a")] == [("ok", False)]
+        index_and_result = list((tmp_path / "cache").glob("*/*"))
+        assert len(index_and_result) == 2
+        for entry in index_and_result:
+            entry.write_bytes(entry.read_bytes()[:-3])
+            assert [(program.status, program.cached) for program in measure(toolchain, "a")] == [("ok", False)]
+            assert measure(toolchain, "a")[0].cached
     with opened(compiler, cache_dir=entry) as toolchain:
         assert measure(toolchain, "a")[0].status == "ok"
 

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 
+from shaderdelta.compiler.cache import Cache
 from shaderdelta.corpus import bundled_corpus, find_shaders
 from shaderdelta.toolchains import Settings, open_toolchain
-from shaderdelta.toolchains.cache import Cache
 from shaderdelta.toolchains.convert import Converter
 from tests.programs import require_program
 

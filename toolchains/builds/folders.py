@@ -19,7 +19,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from ..cache import cache_key
+from ...compiler.cache import cache_key
 from ..interface import BuildError, MissingProgramError
 from ..scripts.shell import Shell, missing_program, tail
 from .checkouts import Checkout

@@ -11,7 +11,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
-from ..cache import cache_key
+from ...compiler.cache import cache_key
 from ..options import Line, Lines
 from ..scripts.knobs import KnobValue, Script, Scripts
 

@@ -7,9 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from ...compiler.cache import cache_key, default_cache_dir
 from ...corpus import Shader
 from ...support.errors import UserError, unknown_name
-from ..cache import cache_key, default_cache_dir
 from ..command.options import CommandOptions
 from ..interface import (
     BuildError,

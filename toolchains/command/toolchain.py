@@ -12,10 +12,10 @@ from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
 
+from ...compiler.cache import cache_key
 from ...corpus import Rejection, Shader
 from ...corpus.opaque import OwnFormats, count_pipelines
 from ...support.errors import UserError
-from ..cache import cache_key
 from ..interface import Configuration, Description, Measurement, Settings, Toolchain, ToolchainError
 from ..scripts.knobs import file_hashes
 from ..scripts.placeholders import placeholders

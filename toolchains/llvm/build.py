@@ -7,8 +7,8 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
+from ...compiler.cache import Cache
 from ..binaries import Binaries
-from ..cache import Cache
 from ..interface import Knob, ToolchainError
 from ..processes import Runner, Stopped
 

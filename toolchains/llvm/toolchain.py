@@ -5,10 +5,10 @@ import threading
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 
+from ...compiler.cache import cache_key
 from ...corpus import Rejection, Shader
 from ...support.errors import UserError, unknown_name
 from ..binaries import source_digest
-from ..cache import cache_key
 from ..children import Message
 from ..convert import Module
 from ..installed import InstalledToolchain, Task, as_text, as_typed, read_pipeline

@@ -35,12 +35,12 @@ def serve(family: str) -> None:
 
 
 def compile_file(family: str, path: Path) -> None:
+    from ...compiler.cache import NO_CACHE
     from ...corpus import find_shaders
-    from ..cache import Cache
     from ..convert import Converter
     from ..interface import Settings
 
-    with closing(Converter(Settings(), Cache(None))) as converter:
+    with closing(Converter(Settings(), NO_CACHE)) as converter:
         modules = [module for _, own in converter.convert(find_shaders([path])) for module in own]
     device = Device(family)
     for module in modules:

@@ -11,10 +11,10 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from ...compiler.cache import cache_key
 from ...corpus import Rejection, Shader
 from ...support.errors import UserError
 from ..binaries import Binaries, source_digest
-from ..cache import cache_key
 from ..children import ChildPool, Message
 from ..convert import Converter, Module
 from ..installed import InstalledToolchain, Task, read_pipeline
