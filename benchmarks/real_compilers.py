@@ -1,21 +1,21 @@
 """Checks the `radv` and `llvm` toolchains against figures that were made without them, and times them.
 
-    python benchmarks/real_compilers.py radv SHADERS REFERENCE.csv [--target vega10] [--emit asm]
-    python benchmarks/real_compilers.py llvm FILE.ll... [--llvm 19 22] [--thresholds 0 4 16]
+    python -m benchmarks.real_compilers radv SHADERS REFERENCE.csv [--target vega10] [--emit asm]
+    python -m benchmarks.real_compilers llvm FILE.ll... [--llvm 19 22] [--thresholds 0 4 16]
 
 The CSV has a `shader` column, with each .spv's path under SHADERS, and a column for each of the driver's statistics.
 For LLVM, the reference is `opt | llc` as one would type it, with the object file's disassembly and metadata.
 """
 
-import argparse
 import csv
 import re
-import resource
 import subprocess
 import tempfile
 from collections import Counter
 from pathlib import Path
 
+from benchmarks.arguments import parser_for
+from benchmarks.clocks import cpu_seconds
 from shaderdelta.corpus import find_shaders
 from shaderdelta.reports.metrics import builtin_metrics
 from shaderdelta.toolchains import Settings, open_toolchain
@@ -28,12 +28,6 @@ IN_METADATA = {
     "spilled_vgprs": "vgpr_spill_count",
     "spilled_sgprs": "sgpr_spill_count",
 }
-
-
-def cpu_seconds():
-    """Of this process, and of its children that have ended."""
-    usages = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
-    return sum(usage.ru_utime + usage.ru_stime for usage in usages)
 
 
 def check_radv(arguments):
@@ -110,7 +104,7 @@ def check_llvm(arguments):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = parser_for(__doc__)
     checks = parser.add_subparsers(required=True)
     radv = checks.add_parser("radv")
     radv.add_argument("shaders", type=Path)

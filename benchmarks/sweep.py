@@ -1,13 +1,12 @@
 """The CPU time of a threshold sweep against that of one cold compile, and a check that reuse changes nothing.
 
-python benchmarks/sweep.py FOLDER_OF_SPIRV [--target NAME] [--check]
+python -m benchmarks.sweep [--shaders FOLDER] [--target NAME] [--check]
 """
 
-import argparse
 import gc
 import time
-from pathlib import Path
 
+from benchmarks.arguments import parser_for
 from shaderdelta.compiler.driver import compile_shader
 from shaderdelta.compiler.pipeline import configure
 
@@ -22,15 +21,14 @@ def timed(data, configurations, target):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
+    parser = parser_for(__doc__, shaders=True)
     parser.add_argument("--target", default="vega")
     parser.add_argument("--check", action="store_true", help="also compile each value cold, and compare")
     arguments = parser.parse_args()
     gc.set_threshold(100_000, 10, 10)  # as in the compiler's own process
 
     sweep = [configure(settings={"fold_phis.threshold": value}) for value in THRESHOLDS]
-    paths = sorted(arguments.folder.rglob("*.spv"))
+    paths = sorted(arguments.shaders.rglob("*.spv"))
     cold_seconds = sweep_seconds = differing = 0
     for path in paths:
         data = path.read_bytes()
