@@ -1,13 +1,16 @@
 """Times storing and comparing synthetic runs on SQLite, and measures how the database grows.
 
-python -m benchmarks.storage PROGRAMS RUNS [--no-hashes]
+python -m benchmarks.storage
+
+Each run has 5 metrics, a hash of each shader and of each program's code, and another 2% of its programs changed.
 """
 
 import argparse
 import sqlite3
 import tempfile
 import time
-from contextlib import closing
+from contextlib import closing, contextmanager
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +18,8 @@ import polars as pl
 
 from shaderdelta.reports.measurements import Measurements
 from shaderdelta.tracker.comparisons import compare_runs
+from shaderdelta.tracker.history.lines import History
+from shaderdelta.tracker.history.regression_search import update_regressions
 from shaderdelta.tracker.imports import import_run
 from tests.projects import ToyProject
 
@@ -22,19 +27,15 @@ METRIC_RANGES = {"instructions": 3000, "cycles": 30_000, "registers": 128, "code
 CHANGED_SHARE = 0.02
 
 
-def synthetic_runs(programs, with_hashes):
-    """Endless runs, each with another share of the programs changed."""
+def synthetic_runs(programs):
     rng = np.random.default_rng(0)
     values = {metric: rng.integers(0, highest, programs) for metric, highest in METRIC_RANGES.items()}
-    names = [f"shaders/app{index % 50}/{index}.shader_test" for index in range(programs)]
+    names = pl.Series("shader", [f"shaders/app{index % 50}/{index}.shader_test" for index in range(programs)])
     while True:
-        frame = pl.DataFrame({"shader": names} | {metric: column.copy() for metric, column in values.items()})
-        frame = frame.with_columns(stage=pl.lit("fragment"))
-        if with_hashes:
-            frame = frame.with_columns(
-                entry=pl.lit("main"), shader_hash=digest("shader"), code_hash=digest("shader", *values)
-            )
-        yield Measurements.from_frame(frame)
+        frame = names.to_frame().with_columns(pl.Series(metric, column.copy()) for metric, column in values.items())
+        fields = {"entry": pl.lit("main"), "stage": pl.lit("fragment")}
+        hashes = {"shader_hash": digest("shader"), "code_hash": digest("shader", *values)}
+        yield Measurements.from_frame(frame.with_columns(**fields, **hashes))
         changed = rng.choice(programs, int(programs * CHANGED_SHARE), replace=False)
         for metric in list(values)[:-1]:
             values[metric][changed] += 1
@@ -44,37 +45,64 @@ def digest(*columns):
     return pl.struct(*columns).hash().cast(pl.String).str.slice(0, 16)
 
 
-def size_of(database):
+def size_of(project):
+    database = project.folder / ".shaderdelta" / "shaderdelta.db"
     with closing(sqlite3.connect(database)) as connection:
         connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
     return database.stat().st_size
 
 
+@contextmanager
+def new_project():
+    with tempfile.TemporaryDirectory() as folder, ToyProject(Path(folder)) as project:
+        yield project
+
+
+def timed(work, *arguments):
+    start = time.process_time()
+    return work(*arguments), time.process_time() - start
+
+
+def store(project, measurements):
+    """The run, and the CPU time that storing it took."""
+    project.commit("A change")
+    return timed(import_run, project.tracker(), "HEAD", "gpu", measurements)
+
+
+def measure_storing(programs, runs):
+    with new_project() as project:
+        tracker = project.tracker()
+        empty = size_of(project)
+        seconds = [store(project, measurements)[1] for measurements in islice(synthetic_runs(programs), runs)]
+        # What the dashboard and the rules keep about each commit counts too.
+        history = History(tracker, "gpu")
+        history.line(history.tips()[0])
+        update_regressions(tracker)
+        growth = (size_of(project) - empty) / runs
+    print(f"Storing {programs:,} programs: {np.mean(seconds):.2f} CPU-s on average, {seconds[0]:.2f} for the first run")
+    print(f"Growth for each of {runs} such runs, the first included: {growth / 1000:.1f} KB")
+
+
+def measure_comparing(programs):
+    with new_project() as project:
+        first, second = islice(synthetic_runs(programs), 2)
+        fewer = second.filter(pl.int_range(pl.len()) % 1000 > 0)
+        before, after, pruned = (store(project, each)[0] for each in (first, second, fewer))
+        for title, run in {"": after, ", with 0.1% of the shaders removed": pruned}.items():
+            fresh = project.tracker()  # It has read nothing yet.
+            verdict, seconds = timed(lambda: compare_runs(fresh, before, run).verdict)  # noqa: B023
+            print(f"Loading and comparing two runs of {programs:,} programs{title}: {seconds:.2f} CPU-s\n    {verdict}")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("programs", type=int)
-    parser.add_argument("runs", type=int, choices=range(2, 10_001), metavar="runs")
-    parser.add_argument("--no-hashes", action="store_true", help="as from a driver's log")
+    parser.add_argument("--stored", type=int, default=10_000, metavar="PROGRAMS")
+    parser.add_argument("--runs", type=int, default=50)
+    parser.add_argument("--compared", type=int, nargs="*", default=[50_000, 500_000], metavar="PROGRAMS")
     arguments = parser.parse_args()
-
-    with tempfile.TemporaryDirectory() as folder, ToyProject(Path(folder)) as project:
-        tracker, database = project.tracker(), Path(folder, ".shaderdelta", "shaderdelta.db")
-        empty_size = size_of(database)
-        runs, seconds = [], []
-        for number, measurements in zip(
-            range(arguments.runs), synthetic_runs(arguments.programs, not arguments.no_hashes), strict=False
-        ):
-            project.commit(f"Change {number}")
-            start = time.process_time()
-            runs.append(import_run(tracker, "HEAD", "gpu", measurements))
-            seconds.append(time.process_time() - start)
-        print(f"storing a run: {np.mean(seconds):.2f} s of CPU time on average, {seconds[0]:.2f} s for the first")
-        print(f"growth for each run: {(size_of(database) - empty_size) / len(runs) / 1000:.1f} KB")
-
-        fresh = project.tracker()  # has read no snapshot yet
-        start = time.process_time()
-        verdict = compare_runs(fresh, runs[-2], runs[-1]).verdict
-        print(f"loading and comparing the last two: {time.process_time() - start:.2f} s of CPU time. {verdict}")
+    measure_storing(arguments.stored, arguments.runs)
+    for programs in arguments.compared:
+        measure_comparing(programs)
 
 
 if __name__ == "__main__":

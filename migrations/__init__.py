@@ -10,8 +10,16 @@ if TYPE_CHECKING:
     from alembic.config import Config
 
 # Named here so that opening a current database does not pay for importing Alembic.
-HEAD = "0006"
+HEAD = "0001"
 _POSTGRESQL_LOCK = 0x5348_4144
+
+# Every constraint has a name, the same on both databases, by which a later migration can change it.
+NAMING_CONVENTION = {
+    "pk": "pk_%(table_name)s",
+    "fk": "fk_%(table_name)s_%(column_0_name)s",
+    "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+    "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+}
 
 
 def upgrade(reader: Engine, writer: Engine) -> None:
@@ -42,7 +50,7 @@ def upgrade(reader: Engine, writer: Engine) -> None:
 def alembic_config(connection: Connection) -> "Config":
     from alembic.config import Config
 
-    config = Config(attributes={"connection": connection})
+    config = Config(attributes={"connection": connection, "names": NAMING_CONVENTION})
     config.set_main_option("script_location", f"{__package__}:")
     return config
 

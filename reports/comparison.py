@@ -63,16 +63,7 @@ class Comparison:
             frame["entry"].drop_nulls().n_unique() <= 1 for frame in frames
         ):
             self._key = [column for column in self._key if column != "entry"]
-        # Joining on hashes saves time and memory. The keys themselves then confirm each pair.
-        old, new = (
-            frame[self._key].hash_rows().to_frame("hash").with_row_index(name).filter(frame["status"] == "ok")
-            for name, frame in (("old", self._old), ("new", self._new))
-        )
-        pairs = old.join(new, on="hash", maintain_order="left")["old", "new"]
-        for column in self._key:
-            same = self._old[column].gather(pairs["old"]).eq_missing(self._new[column].gather(pairs["new"]))
-            pairs = pairs if same.all() else pairs.filter(same)
-        self._pairs = pairs
+        self._pairs = _pairs(self._old, self._new, self._key)
 
     def selected(self, frame: pl.DataFrame) -> pl.DataFrame:
         """The rows of a side's frame that this comparison was narrowed to."""
@@ -340,13 +331,31 @@ def compare_by_target(before: Measurements, after: Measurements, table: MetricTa
     return [Comparison(before.on_target(target), after.on_target(target), table) for target in targets]
 
 
+def _pairs(old: pl.DataFrame, new: pl.DataFrame, key: list[str]) -> pl.DataFrame:
+    """The row numbers, `old` and `new`, of each program that both sides compiled."""
+    if old[key].equals(new[key]):  # As for most stored runs.
+        rows = ((old["status"] == "ok") & (new["status"] == "ok")).arg_true()
+        return pl.DataFrame({"old": rows, "new": rows})
+    # Joining on hashes saves time and memory. The keys themselves then confirm each pair.
+    left, right = (
+        frame[key].hash_rows().to_frame("hash").with_row_index(name).filter(frame["status"] == "ok")
+        for name, frame in (("old", old), ("new", new))
+    )
+    pairs = left.join(right, on="hash", maintain_order="left")["old", "new"]
+    for column in key:
+        same = old[column].gather(pairs["old"]).eq_missing(new[column].gather(pairs["new"]))
+        pairs = pairs if same.all() else pairs.filter(same)
+    return pairs
+
+
 def _unpaired(frame: pl.DataFrame, paired_rows: pl.Series) -> pl.DataFrame:
     return frame.select(PROGRAM).filter((frame["status"] == "ok").scatter(paired_rows, False))
 
 
 def _set_aside(before: Measurements, after: Measurements) -> SetAside:
     hashed = any(side.frame["shader_hash"].null_count() < side.frame.height for side in (before, after))
-    if not (hashed or before.partial or after.partial):
+    versions = ["shader", "shader_hash"]
+    if not (hashed or before.partial or after.partial) or before.frame[versions].equals(after.frame[versions]):
         return SetAside()
     old, new = (
         side.frame.select("shader", pl.col("shader_hash").alias(name)).unique("shader", keep="first")

@@ -1,12 +1,14 @@
 """Compares stored runs, and keeps the summary of each comparison that a history lists."""
 
 import json
+import math
+import time
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
+from functools import cache
 from typing import Any
 
 import polars as pl
-from sqlalchemy import select
 
 from ..reports.comparison import Comparison
 from ..reports.measurements import Measurements
@@ -17,8 +19,7 @@ from .project import Tracker, state_folder
 from .runs import layers_of, load_measurements
 from .shaders import Selection
 from .storage.blobs import value_hash
-from .storage.database import upsert
-from .storage.schema import Run, RunState, StoredSummary
+from .storage.schema import Run, RunState
 
 _AFFECTED_FILE = "affected.json"
 
@@ -50,7 +51,8 @@ class Summary:
 
     @classmethod
     def of(cls, comparison: Comparison) -> "Summary":
-        compiled = comparison.after.frame.filter(pl.col("status") == "ok")
+        frame = comparison.after.frame
+        compiled = frame.select("status", *comparison.after.metrics).filter(pl.col("status") == "ok")
         aside = comparison.set_aside
         return cls(
             verdict=comparison.verdict,
@@ -71,7 +73,7 @@ class Summary:
                 for name, change in comparison.metrics.items()
             },
             compiled=compiled.height,
-            not_compiled=comparison.after.frame.height - compiled.height,
+            not_compiled=frame.height - compiled.height,
             totals={name: float(compiled[name].cast(pl.Float64).sum()) for name in comparison.after.metrics},
         )
 
@@ -105,27 +107,32 @@ def _narrowed(side: Measurements, shaders: set[str], why: str) -> Measurements:
     return replace(side.filter(pl.col("shader").is_in(list(shaders))), partial=side.partial or why)
 
 
-def summaries(tracker: Tracker, pairs: Iterable[tuple[Run, Run]]) -> dict[tuple[int, int], Summary]:
-    """The summary of each (before, after), by their ids. Those of finished runs are computed only once."""
-    of_project = select(StoredSummary).join(Run, Run.id == StoredSummary.after_id)
-    with tracker.database.read() as session:
-        rows = session.scalars(of_project.where(Run.project_id == tracker.project_id))
-        stored = {(row.before_id, row.after_id): row for row in rows}
+def summaries(
+    tracker: Tracker, pairs: Iterable[tuple[Run, Run]], seconds: float | None = None
+) -> dict[tuple[int, int], Summary]:
+    """The summary of each (before, after), by their ids. Those of finished runs are computed only once.
 
-    directions = value_hash([metric.name for metric in tracker.metric_table if metric.higher_is_better])
-    computed: dict[str, Summary] = {}
+    With `seconds`, the last pairs are compared first, and those that are not reached in that time are left out.
+    """
+    directions = directions_of(tracker)
+    basis_of = cache(lambda *contents: value_hash(directions, *contents))  # Most commits change nothing.
+    bases = {(before, after): basis_of(contents_of(before), contents_of(after)) for before, after in pairs}
+    memos = tracker.memos("summary", Summary.from_json)
+    memos.fetch(bases.values())
+
+    deadline = time.monotonic() + (math.inf if seconds is None else seconds)
+    unfinished: dict[str, Summary] = {}
     found = {}
-    for before, after in pairs:
-        ids = (before.id, after.id)
-        basis = value_hash(directions, contents_of(before), contents_of(after))
-        if ids in stored and stored[ids].basis == basis:
-            found[ids] = Summary.from_json(stored[ids].data)
-            continue
-        if basis not in computed:  # Most commits change nothing, so many pairs have the same layers.
-            computed[basis] = Summary.of(compare_runs(tracker, before, after))
-        found[ids] = computed[basis]
-        if before.state == after.state == RunState.DONE:
-            _store_summary(tracker, before, after, basis, found[ids])
+    for (before, after), basis in reversed(bases.items()):
+        summary = memos.get(basis) or unfinished.get(basis)
+        if summary is None and time.monotonic() < deadline:
+            summary = Summary.of(compare_runs(tracker, before, after))
+            if before.state == after.state == RunState.DONE:
+                memos.keep(basis, asdict(summary))
+            else:
+                unfinished[basis] = summary
+        if summary:
+            found[before.id, after.id] = summary
     return found
 
 
@@ -134,11 +141,9 @@ def contents_of(run: Run) -> tuple[object, ...]:
     return (run.state, run.selection, layers_of(run) if run.state == RunState.DONE else (run.batch_id, run.inputs))
 
 
-def _store_summary(tracker: Tracker, before: Run, after: Run, basis: str, summary: Summary) -> None:
-    values = {"basis": basis, "data": asdict(summary)}
-    with tracker.database.write() as session:
-        insert = upsert(session, StoredSummary).values(before_id=before.id, after_id=after.id, **values)
-        session.execute(insert.on_conflict_do_update(index_elements=["after_id", "before_id"], set_=values))
+def directions_of(tracker: Tracker) -> str:
+    """Equal while the same changes count as helped and as HURT."""
+    return value_hash([metric.name for metric in tracker.metric_table if metric.higher_is_better])
 
 
 def remember_affected(tracker: Tracker, comparisons: Iterable[Comparison]) -> None:

@@ -1,9 +1,11 @@
 """An open project: its settings, its repository and its rows in the database."""
 
 import os
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import Any, TypeVar
 
 from sqlalchemy import select
 
@@ -13,9 +15,12 @@ from .git import Repository
 from .settings import Settings, read_settings
 from .storage.database import URL_VARIABLE, Database, upsert
 from .storage.layers import LayerReader
+from .storage.memos import Memos
 from .storage.schema import Project
 
 STATE_FOLDER = ".shaderdelta"
+
+T = TypeVar("T")
 
 
 @dataclass
@@ -28,6 +33,7 @@ class Tracker:
     database: Database
     project_id: int
     build_dir: Path | None = None  # The user's own build, which then stands for WORKTREE.
+    _memos: dict[str, Memos[Any]] = field(default_factory=dict, repr=False)
 
     @classmethod
     def open(cls, settings_file: Path) -> "Tracker":
@@ -44,6 +50,9 @@ class Tracker:
     @cached_property
     def layer_reader(self) -> LayerReader:
         return LayerReader(self.project_id)
+
+    def memos(self, kind: str, parse: Callable[[Any], T]) -> Memos[T]:
+        return self._memos.setdefault(kind, Memos(self.database, self.project_id, kind, parse))
 
     def path(self, setting: str) -> Path:
         """A path as shaderdelta.toml gives it."""

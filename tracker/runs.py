@@ -64,7 +64,7 @@ def side_name(run: Run) -> str:
 
 
 def layers_of(run: Run) -> Layers | None:
-    return None if run.snapshot_id is None else Layers(run.snapshot_id, run.delta_id)
+    return None if run.snapshot_id is None else Layers(run.snapshot_id, run.delta)
 
 
 def store_measurements(session: Session, runs: Collection[Run], measurements: Measurements) -> None:
@@ -73,8 +73,8 @@ def store_measurements(session: Session, runs: Collection[Run], measurements: Me
     latest_whole_run = session.scalar(
         select(Run)
         .where(Run.project_id == first.project_id, Run.target == first.target, Run.imported == first.imported)
-        .where(Run.snapshot_id.is_not(None), Run.selection.is_(None))
-        .order_by(Run.finished_at.desc(), Run.id.desc())
+        .where(Run.snapshot_id.is_not(None), Run.selection.is_(None), Run.finished_at.is_not(None))
+        .order_by(Run.finished_at.desc())
         .limit(1)
     )
     similar = layers_of(first) or (layers_of(latest_whole_run) if latest_whole_run else None)
@@ -85,7 +85,7 @@ def store_measurements(session: Session, runs: Collection[Run], measurements: Me
 
 
 def mark_done(session: Session, run: Run, stored: Layers, timeouts: int) -> None:
-    run.snapshot_id, run.delta_id = stored
+    run.snapshot_id, run.delta = stored
     run.state, run.error, run.batch_id = RunState.DONE, None, None
     run.timeouts, run.finished_at = timeouts, now(session)
 
@@ -97,14 +97,12 @@ def load_measurements(tracker: Tracker, run: Run) -> Measurements:
         if run.state == RunState.DONE and (stored := layers_of(run)):
             frame, partial = tracker.layer_reader.read(session, stored), run.selection
         else:
-            frame = arrived_measurements(session, run).frame
+            frame = layers.in_order(arrived_measurements(session, run).frame)
             partial = "still being measured" if run.state == RunState.PENDING else "it could not be measured"
     if tracker.settings.toolchain == "command":  # Not stored so, or each commit would store each failure again.
         folders = f'eval "$(shaderdelta build {shlex.quote(side_name(run))})"'
         frame = frame.with_columns(frame["error"].str.replace(FOLDERS_FOR_REPRODUCING, folders, literal=True))
-    variant = pl.col("variant")
-    frame = frame.sort("shader", "entry", "stage", variant.str.len_bytes(), variant)  # SIMD8 before SIMD16.
-    return Measurements.from_frame(frame.with_columns(target=pl.lit(run.target)), side_name(run), partial)
+    return Measurements(frame.with_columns(target=pl.lit(run.target)), side_name(run), partial)
 
 
 def arrived_measurements(session: Session, run: Run) -> Measurements:

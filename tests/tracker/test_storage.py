@@ -11,7 +11,7 @@ from shaderdelta.tracker.history.lines import History
 from shaderdelta.tracker.imports import import_run
 from shaderdelta.tracker.runs import get_run, layers_of, load_measurements
 from shaderdelta.tracker.storage import blobs
-from shaderdelta.tracker.storage.schema import Assembly, Layer, Measurement
+from shaderdelta.tracker.storage.schema import Assembly, DeltaEntry, Measurement, Snapshot
 from tests.programs import ROOT
 from tests.projects import measure
 
@@ -61,10 +61,7 @@ def test_every_run_of_a_random_history_reads_back_as_it_was_stored(project, any_
             statuses = session.execute(text("SELECT shader, status FROM run_programs WHERE run_id = :run"), query)
             assert sorted(statuses) == sorted((row["shader"], row["status"]) for row in rows)
 
-    with fresh.database.read() as session:
-        snapshots = {run.snapshot_id for run, _ in stored}
-        assert 1 < len(snapshots) < len(stored) / 2
-        assert all(session.get_one(Layer, snapshot).snapshot_id is None for snapshot in snapshots)
+    assert 1 < count(fresh, Snapshot) < len(stored) / 2
 
 
 def test_a_run_costs_only_what_changed(project, any_tracker):
@@ -72,7 +69,7 @@ def test_a_run_costs_only_what_changed(project, any_tracker):
     first = store(any_tracker, rows)
     changed = [program("s0", instructions=7), *rows[1:]]
     second, same, reverted = (store(any_tracker, each, project.commit("Next")) for each in (changed, changed, rows))
-    assert (count(any_tracker, Measurement), count(any_tracker, Layer)) == (101, 2)
+    assert [count(any_tracker, model) for model in (Measurement, Snapshot, DeltaEntry)] == [101, 1, 1]
     assert second.snapshot_id == first.snapshot_id
     assert layers_of(same) == layers_of(second)
     assert layers_of(reverted) == layers_of(first)

@@ -58,23 +58,24 @@ class History:
         lines = ((each for each in self._ancestry(tip_id) if self._plain_runs(each.id)) for tip_id in self._watched)
         return list(dict.fromkeys([*(tip for line in lines for tip in islice(line, 1)), *newest_first]))
 
-    def line(self, tip: Commit) -> list[Step]:
+    def line(self, tip: Commit, seconds: float | None = None) -> list[Step]:
         """The measured first-parent ancestors of `tip`, and itself, oldest first."""
-        return self.steps(self.runs(tip))
+        return self.steps(self.runs(tip), seconds)
 
     def runs(self, tip: Commit) -> list[Run]:
         """The runs of `line`, without the cost of comparing them."""
         candidates = (self._plain_runs(commit.id) for commit in self._ancestry(tip.id))
-        return [max(runs, key=self._merit) for runs in candidates if runs][::-1]
+        return [max(runs, key=self._merit) if len(runs) > 1 else runs[0] for runs in candidates if runs][::-1]
 
     def commits_between(self, before: Run, after: Run) -> list[Commit]:
         """The recorded commits that `after` has and `before` lacks, newest first."""
         return list(takewhile(lambda commit: commit.id != before.commit_id, self._ancestry(after.commit_id)))
 
-    def steps(self, runs: Sequence[Run]) -> list[Step]:
+    def steps(self, runs: Sequence[Run], seconds: float | None = None) -> list[Step]:
+        """With `seconds`, comparing stops after about that long, and the earlier steps may be left with no summary."""
         pairs = [(self.baseline(run), run) for run in runs]
         sides = [(before or run, run) for before, run in pairs]
-        found = summaries(self._tracker, (pair for pair in sides if all(map(self._has_measurements, pair))))
+        found = summaries(self._tracker, (pair for pair in sides if all(map(self._has_measurements, pair))), seconds)
         return [
             Step(run, before, found.get(((before or run).id, run.id)), self._pending(run) or self._pending(before))
             for before, run in pairs

@@ -4,6 +4,7 @@ Everything but people's decisions is worked out afresh each time. So results may
 be rewritten.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count
@@ -11,6 +12,7 @@ from itertools import count
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from ..comparisons import contents_of
 from ..project import Tracker
 from ..queue.status import runs_marker
 from ..storage.database import lock_project, now
@@ -62,15 +64,24 @@ def _find(tracker: Tracker, tips: Sequence[Commit]) -> dict[tuple[int, str], _Fi
 
 
 def _search(history: History, line: Sequence[Run], checker: RuleChecker) -> Iterator[_Finding]:
-    for index, run in enumerate(line):
-        later = (line[position] for position in range(index + 1, len(line)) if line[position].state == RunState.DONE)
+    """Goes from the newest run to the oldest, so that what came after each one is at hand."""
+    findings = []
+    next_done: Run | None = None
+    next_alike: dict[str, Run] = {}  # By environment, as is the next.
+    changes: dict[str, list[tuple[Run, Run]]] = defaultdict(list)
+    for before, run in reversed(list(zip([None, *line], line, strict=False))):
         if run.state == RunState.BROKEN:
-            if index and (before := line[index - 1]).state == RunState.DONE:
+            if before and before.state == RunState.DONE:
                 causes = {BROKEN: str(run.error).strip().partition("\n")[0]}
-                yield _Finding(before, run, causes, history.commits_between(before, run), next(later, None))
-        elif (baseline := history.baseline(run)) and (causes := checker.causes(baseline, run)):
-            fix = checker.find_fix(causes, baseline, run, later)
-            yield _Finding(baseline, run, causes, history.commits_between(baseline, run), fix)
+                findings.append(_Finding(before, run, causes, history.commits_between(before, run), next_done))
+            continue
+        if (following := next_alike.get(run.environment)) and contents_of(following) != contents_of(run):
+            changes[run.environment].append((run, following))
+        next_done = next_alike[run.environment] = run
+        if (baseline := history.baseline(run)) and (causes := checker.causes(baseline, run)):
+            fix = checker.find_fix(causes, baseline, run, reversed(changes[run.environment]))
+            findings.append(_Finding(baseline, run, causes, history.commits_between(baseline, run), fix))
+    return reversed(findings)
 
 
 def _store(session: Session, project_id: int, findings: Mapping[tuple[int, str], _Finding]) -> list[Regression]:

@@ -3,22 +3,23 @@
 A rule means here what it means to `--fail-on`, except that only what the commit did can fire it.
 """
 
-from collections.abc import Callable, Collection, Iterable, Sequence
-from functools import partial
-from itertools import chain, pairwise
+from collections.abc import Collection, Iterable, Sequence
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 import polars as pl
 from sqlalchemy import select
 
 from ...reports.comparison import Comparison
 from ...reports.rules import Rule, parse_rule
-from ..comparisons import compare_runs, contents_of
+from ..comparisons import compare_runs, contents_of, directions_of
 from ..project import Tracker
 from ..storage.blobs import value_hash
-from ..storage.database import upsert
-from ..storage.schema import Metric, RuleCheck, Run
+from ..storage.schema import Metric, Run
 
 Causes = dict[str, str]  # Each rule that fires, and why.
+
+_MOST_SHADERS_KEPT = 1000
 
 
 def project_rules(tracker: Tracker) -> list[Rule]:
@@ -34,71 +35,87 @@ def idle_rules(tracker: Tracker) -> list[Rule]:
     return [rule for rule in project_rules(tracker) if not rule.is_event and table[rule.name].name not in known]
 
 
+class _Change(NamedTuple):
+    """What happened from one run to another."""
+
+    causes: Causes
+    shaders: frozenset[str] | None  # Those that differ in any way. None where they are too many to be worth keeping.
+
+    @classmethod
+    def from_json(cls, fields: list[Any]) -> "_Change":
+        return cls(fields[0], None if fields[1] is None else frozenset(fields[1]))
+
+
 class RuleChecker:
     """Takes finished runs. Each answer is stored, so a long history costs only its new commits."""
 
     def __init__(self, tracker: Tracker) -> None:
         self._tracker = tracker
         self._rules = project_rules(tracker)
-        self._directions = value_hash([metric.name for metric in tracker.metric_table if metric.higher_is_better])
-        self._touched_shaders: dict[object, set[str]] = {}
-        stored = select(RuleCheck.basis, RuleCheck.causes).where(RuleCheck.project_id == tracker.project_id)
-        with tracker.database.read() as session:
-            self._answers: dict[str, Causes] = {basis: causes for basis, causes in session.execute(stored)}  # noqa: C416
+        self._judge = value_hash(directions_of(tracker), [rule.text for rule in self._rules])
+        self._changes = tracker.memos("change", _Change.from_json)
+        self._remains = tracker.memos("remains", bool)
+        self._changes.fetch()
+        self._remains.fetch()
+        self._change_of: dict[tuple[Run, Run], _Change] = {}
+        self._touched = lru_cache(maxsize=4)(self._find_touched)
 
     def causes(self, before: Run, after: Run) -> Causes:
-        if contents_of(before) == contents_of(after):
-            return {}
-        return self._remembered(self._rules, [before, after], lambda: _check(self._rules, self._compare(before, after)))
+        return {} if contents_of(before) == contents_of(after) else self._change(before, after).causes
 
-    def find_fix(self, causes: Collection[str], before: Run, after: Run, later_runs: Iterable[Run]) -> Run | None:
+    def find_fix(
+        self, causes: Collection[str], before: Run, after: Run, changes: Iterable[tuple[Run, Run]]
+    ) -> Run | None:
         """The first run at which the shaders that changed from `before` to `after` break none of those rules.
 
         Looking only at them, a gain elsewhere cannot hide the regression, and a loss elsewhere cannot hide its fix.
+        `changes` has the later runs that differ from the one before, each after that one.
         """
         rules = [rule for rule in self._rules if rule.text in causes]
-        alike = (run for run in later_runs if run.environment == after.environment)
-        for previous, later in pairwise(chain([after], alike)):
-            if contents_of(previous) != contents_of(later):
-                remaining = partial(self._remaining, rules, before, after, previous, later)
-                if not self._remembered(rules, [before, after, later], remaining):
-                    return later
+        hurt = self._change(before, after).shaders
+        regression = self._basis(before, after)
+        for previous, later in changes:
+            touched = self._change(previous, later).shaders
+            if hurt is not None and touched is not None and hurt.isdisjoint(touched):
+                continue
+            basis = value_hash(regression, contents_of(later))
+            if (remains := self._remains.get(basis)) is None:
+                remains = self._remains.keep(basis, self._stands(rules, before, after, previous, later))
+            if not remains:
+                return later
         return None
 
-    def _remaining(self, rules: Sequence[Rule], before: Run, after: Run, previous: Run, later: Run) -> Causes:
-        """Why the regression, which still stood at `previous`, still stands at `later`."""
-        texts = [rule.text for rule in rules]
+    def _stands(self, rules: Sequence[Rule], before: Run, after: Run, previous: Run, later: Run) -> bool:
+        """Whether the regression, which still stood at `previous`, still stands at `later`."""
         hurt = self._touched(before, after)
         if hurt.isdisjoint(self._touched(previous, later)):
-            return dict.fromkeys(texts, "the shaders that broke it have not changed")
+            return True
         then, now = self._compare(before, after), self._compare(before, later)
         comparable = pl.col("shader").is_in(list(hurt - _incomparable(then) - _incomparable(now)))
         then, now = then.narrowed(comparable), now.narrowed(comparable)
-        if not _check(rules, then):
-            return dict.fromkeys(texts, "the shaders that broke it were edited or removed")
-        if now.lost.height > then.lost.height:
-            return dict.fromkeys(texts, "the programs that broke it are LOST")
-        return _check(rules, now)
+        # Neither editing or removing the shaders that broke the rules, nor losing their programs, is a fix.
+        return not _check(rules, then) or now.lost.height > then.lost.height or bool(_check(rules, now))
 
-    def _touched(self, before: Run, after: Run) -> set[str]:
-        """The shaders that differ in any way. One commit is compared once, however many regressions it might fix."""
-        key = (contents_of(before), contents_of(after))
-        if key not in self._touched_shaders:
-            comparison = self._compare(before, after)
-            self._touched_shaders[key] = _changed(comparison) | _incomparable(comparison)
-        return self._touched_shaders[key]
+    def _change(self, before: Run, after: Run) -> _Change:
+        if (before, after) not in self._change_of:
+            basis = self._basis(before, after)
+            if (change := self._changes.get(basis)) is None:
+                comparison = self._compare(before, after)
+                shaders = _touched(comparison)
+                kept = sorted(shaders) if len(shaders) <= _MOST_SHADERS_KEPT else None
+                change = self._changes.keep(basis, [_check(self._rules, comparison), kept])
+            self._change_of[before, after] = change
+        return self._change_of[before, after]
+
+    def _find_touched(self, before: Run, after: Run) -> frozenset[str]:
+        shaders = self._change(before, after).shaders
+        return _touched(self._compare(before, after)) if shaders is None else shaders
+
+    def _basis(self, before: Run, after: Run) -> str:
+        return value_hash(self._judge, contents_of(before), contents_of(after))
 
     def _compare(self, before: Run, after: Run) -> Comparison:
         return compare_runs(self._tracker, before, after)
-
-    def _remembered(self, rules: Sequence[Rule], runs: Sequence[Run], answer: Callable[[], Causes]) -> Causes:
-        basis = value_hash(self._directions, [rule.text for rule in rules], *map(contents_of, runs))
-        if basis not in self._answers:
-            self._answers[basis] = answer()
-            row = {"project_id": self._tracker.project_id, "basis": basis, "causes": self._answers[basis]}
-            with self._tracker.database.write() as session:
-                session.execute(upsert(session, RuleCheck).values(row).on_conflict_do_nothing())
-        return self._answers[basis]
 
 
 def _check(rules: Sequence[Rule], comparison: Comparison) -> Causes:
@@ -118,16 +135,18 @@ def _without(comparison: Comparison, shaders: set[str]) -> Comparison:
 
 def _incomparable(comparison: Comparison) -> set[str]:
     """The shaders that were edited, added or removed. Without hashes, one that a log never names counts as absent."""
-    old, new = (set(side.frame["shader"]) for side in (comparison.before, comparison.after))
-    return {*comparison.set_aside.edited, *(old ^ new)}
+    old, new = (side.frame["shader"] for side in (comparison.before, comparison.after))
+    on_one_side = set() if old.equals(new) else set(old) ^ set(new)
+    return {*comparison.set_aside.edited, *on_one_side}
 
 
-def _changed(comparison: Comparison) -> set[str]:
+def _touched(comparison: Comparison) -> frozenset[str]:
+    """The shaders that differ in any way."""
     programs = (
-        comparison.affected,
+        comparison.programs(comparison.is_affected.arg_true()),
         comparison.code_changed,
         comparison.lost,
         comparison.gained,
         comparison.failures.filter("new"),
     )
-    return {shader for frame in programs for shader in frame["shader"]}
+    return frozenset(_incomparable(comparison).union(*(frame["shader"] for frame in programs)))

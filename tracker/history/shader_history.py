@@ -1,18 +1,22 @@
 """The commits at which one shader's programs changed. It reads only that shader's rows, however large the corpus."""
 
 import json
+from bisect import bisect, bisect_left
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import polars as pl
-from sqlalchemy import select
+from sqlalchemy import literal, null, select
+from sqlalchemy.orm import Session
 
 from ...reports.measurements import describe
 from ..project import Tracker
+from ..runs import layers_of
 from ..storage.database import in_groups
-from ..storage.schema import Commit, LayerEntry, Measurement, Metric, Program, Run, RunState
+from ..storage.layers import Layers, metric_names
+from ..storage.schema import Commit, DeltaEntry, Measurement, Program, Run, RunState, SnapshotEntry
 from .lines import History
 
 Metrics = Mapping[str, float]
@@ -109,31 +113,50 @@ def _changes(old: _Results, new: _Results) -> Iterator[ProgramChange]:
 
 def _read_results(tracker: Tracker, shader: str, runs: Sequence[Run]) -> dict[int, _Results]:
     """By run id."""
-    layers: dict[int | None, dict[int, Measurement | None]] = defaultdict(dict)
     with tracker.database.read() as session:
         own = select(Program).where(Program.project_id == tracker.project_id, Program.shader == shader)
         programs = session.scalars(own).all()
-        of_project = select(Metric.name).where(Metric.project_id == tracker.project_id)
-        metrics = session.scalars(of_project.order_by(Metric.position)).all()
-        entries = select(LayerEntry.layer_id, LayerEntry.program_id, Measurement).outerjoin(Measurement)
-        entries = entries.where(LayerEntry.program_id.in_([program.id for program in programs]))
-        for some in in_groups({layer for run in runs for layer in (run.snapshot_id, run.delta_id) if layer}):
-            for layer_id, program_id, entry in session.execute(entries.where(LayerEntry.layer_id.in_(some))):
-                layers[layer_id][program_id] = entry
+        metrics = metric_names(session, tracker.project_id)
+        stored = {layers for run in runs if (layers := layers_of(run))}
+        measurements = _read_measurements(session, [program.id for program in programs], stored)
 
     columns = ("shader", "entry", "stage", "variant", "label")
     rows = [[getattr(program, column) for column in columns] for program in programs]
     names = describe(pl.DataFrame(rows, dict.fromkeys(columns, pl.String), orient="row"))
     named = sorted(zip(names, programs, strict=True), key=lambda pair: (len(pair[0]), pair[0]))  # SIMD8 before SIMD16.
-    results = {}
-    for run in runs:
-        found = layers[run.snapshot_id] | layers[run.delta_id]
-        results[run.id] = {
+    results = {
+        layers: {
             name: _result(program, measurement, metrics)
             for name, program in named
             if (measurement := found.get(program.id))
         }
-    return results
+        for layers, found in measurements.items()
+    }
+    return {run.id: results[layers] for run in runs if (layers := layers_of(run))}
+
+
+def _read_measurements(
+    session: Session, program_ids: Sequence[int], wanted: Collection[Layers]
+) -> dict[Layers, dict[int, Measurement | None]]:
+    """By program id."""
+    deltas: dict[int, list[int]] = defaultdict(list)
+    for layers in sorted(wanted):
+        deltas[layers.snapshot_id].append(layers.delta)
+    found: dict[Layers, dict[int, Measurement | None]] = {layers: {} for layers in wanted}
+    # A snapshot's entry holds for every delta, until a delta's entry is laid over it.
+    spans: dict[type[SnapshotEntry | DeltaEntry], tuple[Any, Any]] = {
+        SnapshotEntry: (literal(0), null()),
+        DeltaEntry: (DeltaEntry.first_delta, DeltaEntry.last_delta),
+    }
+    for model, span in spans.items():
+        entries = select(model.snapshot_id, model.program_id, *span, Measurement).outerjoin(Measurement)
+        for some in in_groups(deltas):
+            own = entries.where(model.snapshot_id.in_(some), model.program_id.in_(program_ids))
+            for snapshot_id, program_id, first, last, measurement in session.execute(own):
+                numbers = deltas[snapshot_id]
+                for delta in numbers[bisect_left(numbers, first) : None if last is None else bisect(numbers, last)]:
+                    found[Layers(snapshot_id, delta)][program_id] = measurement
+    return found
 
 
 def _result(program: Program, measurement: Measurement, names: Sequence[str]) -> _Result:

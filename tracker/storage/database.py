@@ -2,10 +2,10 @@
 
 import sqlite3
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, make_url, select, text
 from sqlalchemy.dialects import postgresql, sqlite
@@ -27,19 +27,17 @@ class Database:
 
     def __init__(self, location: str | Path) -> None:
         url = URL.create("sqlite", database=str(location)) if isinstance(location, Path) else _parse_url(location)
-        is_sqlite = url.get_backend_name() == "sqlite"
-        self.name = str(url.database) if is_sqlite else url.set(query={}).render_as_string(hide_password=True)
-        self.engine = _sqlite_engine(url) if is_sqlite else _postgresql_engine(url)
+        on_sqlite = url.get_backend_name() == "sqlite"
+        self.name = str(url.database) if on_sqlite else url.set(query={}).render_as_string(hide_password=True)
+        self.engine = _sqlite_engine(url) if on_sqlite else _postgresql_engine(url)
+        self._reader = self.engine if on_sqlite else self.engine.execution_options(isolation_level="REPEATABLE READ")
         self._writer = self.engine.execution_options(writes=True)
         with self._reporting_outages():
             migrations.upgrade(self.engine, self._writer)
 
     def read(self) -> AbstractContextManager[Session]:
         """A transaction in which every query sees the same moment."""
-        is_sqlite = self.engine.dialect.name == "sqlite"
-        return self._transaction(
-            self.engine if is_sqlite else self.engine.execution_options(isolation_level="REPEATABLE READ")
-        )
+        return self._transaction(self._reader)
 
     def write(self) -> AbstractContextManager[Session]:
         """A transaction that commits unless it raises. On SQLite it shuts out other writers, so keep it short."""
@@ -70,7 +68,7 @@ class Database:
 
 def now(session: Session) -> float:
     """Seconds since the epoch by the database's clock, so that a lease means the same on every host."""
-    if _is_sqlite(session):
+    if is_sqlite(session):
         return time.time()
     return float(session.execute(text("SELECT extract(epoch FROM clock_timestamp())")).scalar_one())
 
@@ -82,7 +80,7 @@ def lock_project(session: Session, project_id: int) -> None:
 
 def upsert(session: Session, model: type[Base]) -> sqlite.Insert | postgresql.Insert:
     """An INSERT that has the `on_conflict_...` methods."""
-    return sqlite.insert(model) if _is_sqlite(session) else postgresql.insert(model)
+    return sqlite.insert(model) if is_sqlite(session) else postgresql.insert(model)
 
 
 def in_groups(values: Iterable[T]) -> Iterator[list[T]]:
@@ -91,36 +89,7 @@ def in_groups(values: Iterable[T]) -> Iterator[list[T]]:
     return (listed[start : start + _VALUES_PER_QUERY] for start in range(0, len(listed), _VALUES_PER_QUERY))
 
 
-def reserve_ids(session: Session, model: type[Base], count: int) -> Sequence[int]:
-    """Primary keys for rows that this transaction is about to pass to `insert_many`."""
-    table = model.__tablename__
-    if _is_sqlite(session):
-        first = session.execute(text(f"SELECT coalesce(max(id), 0) + 1 FROM {table}")).scalar_one()
-        return range(first, first + count)
-    draw = text(f"SELECT nextval('{table}_id_seq') FROM generate_series(1, :count)")
-    return session.scalars(draw, {"count": count}).all()
-
-
-def insert_many(session: Session, model: type[Base], columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    """Inserts by the driver's quickest way. SQLAlchemy's handling of each row would cost more than the insert."""
-    into = f"{model.__tablename__} ({', '.join(columns)})"
-    connection = session.connection()
-    cursor = connection.connection.cursor()
-    driver_error = connection.dialect.loaded_dbapi.Error
-    try:
-        if _is_sqlite(session):
-            cursor.executemany(f"INSERT INTO {into} VALUES ({', '.join('?' * len(columns))})", list(rows))
-        else:
-            with cursor.copy(f"COPY {into} FROM STDIN") as copy:
-                for row in rows:
-                    copy.write_row(row)
-    except driver_error as error:
-        raise exc.DBAPIError.instance(f"INSERT INTO {into}", None, error, driver_error) from error
-    finally:
-        cursor.close()
-
-
-def _is_sqlite(session: Session) -> bool:
+def is_sqlite(session: Session) -> bool:
     return session.get_bind().dialect.name == "sqlite"
 
 

@@ -1,95 +1,80 @@
 """Stores a run's measurements as a shared snapshot plus at most one delta, and reads them back.
 
-Most commits change few programs. So a run reuses the measurement rows of an earlier run wherever they are equal, and
-lists only where it differs from that run's snapshot.
+Most commits change few programs. So a run reuses the measurement rows of earlier runs wherever they are equal, and
+lists only where it differs from a snapshot. The deltas on a snapshot are numbered, and share what they have in common:
+
+    program   snapshot   delta 1   delta 2   delta 3
+    a         m1         m4 ------------------>          one entry, from 1 on
+    b         m2                   m5                    one entry, from 2 to 2
+    c         m3                             absent      one entry, from 3 on
 """
 
+import threading
 from typing import Any, NamedTuple
 
 import polars as pl
-from sqlalchemy import Select, func, select
+from sqlalchemy import ColumnElement, Select, and_, or_, select, update
 from sqlalchemy.orm import Session
 
-from ...reports.measurements import Measurements
-from .database import insert_many, reserve_ids
-from .schema import Base, Layer, LayerEntry, Measurement, Metric, Program
+from ...reports.measurements import Measurements, with_fields
+from .bulk import UNSTORABLE, insert_frame, read_frame, reserve_ids
+from .database import in_groups
+from .schema import Base, DeltaEntry, Measurement, Metric, Program, Snapshot, SnapshotEntry
 
 _PROGRAM = ("shader", "shader_hash", "entry", "stage", "variant", "label")
-_MEASUREMENT = ("status", "metrics", "code_hash", "verified", "error")
+_MEASUREMENT = ("status", "code_hash", "verified", "error", "metrics")
 _ENTRY = ("program_id", "measurement_id")
+
+# Every read of a run pays for its delta, so past this share of the programs it becomes a snapshot.
+_LARGEST_DELTA = 1 / 3
 
 
 class Layers(NamedTuple):
+    """Equal layers hold equal measurements, for ever."""
+
     snapshot_id: int
-    delta_id: int | None
+    delta: int  # 0 where the run is the snapshot itself.
+
+
+def in_delta(delta: Any) -> ColumnElement[bool]:
+    """Whether a DeltaEntry belongs to the delta of its snapshot that has this number."""
+    return and_(DeltaEntry.first_delta <= delta, or_(DeltaEntry.last_delta.is_(None), DeltaEntry.last_delta >= delta))
+
+
+def metric_names(session: Session, project_id: int) -> list[str]:
+    """In the order of the values in `Measurement.metrics`."""
+    return list(session.scalars(select(Metric.name).where(Metric.project_id == project_id).order_by(Metric.position)))
 
 
 def store(session: Session, project_id: int, measurements: Measurements, similar: Layers | None) -> Layers:
     """The caller holds the project's lock. `similar` decides only how much is shared, never what is read back."""
-    rows = measurements.frame.with_columns(_metrics_as_json(session, project_id, measurements).alias("metrics"))
-    # PostgreSQL cannot store NUL, and a damaged shader or log can put one in any name or message.
-    rows = rows.select(pl.col(*_PROGRAM, *_MEASUREMENT).str.replace_all("\0", "\ufffd", literal=True))
-
+    rows = _storable(measurements.frame.with_columns(metrics=_metrics_as_json(session, project_id, measurements)))
     programs = select(Program.id.label("program_id"), *_columns(Program, _PROGRAM))
-    known_programs = _read_frame(session, programs.where(Program.project_id == project_id))
+    known_programs = read_frame(session, programs.where(Program.project_id == project_id))
     rows = rows.join(known_programs, on=_PROGRAM, how="left", nulls_equal=True, maintain_order="left")
     rows = _insert_missing(session, Program, rows.with_columns(project_id=project_id), ("project_id", *_PROGRAM))
 
-    snapshot = _read_frame(session, _entries(similar.snapshot_id if similar else None))
-    delta = _read_frame(session, _entries(similar.delta_id if similar else None))
+    snapshot_id = similar.snapshot_id if similar else None
+    snapshot = read_frame(session, _entries(SnapshotEntry, snapshot_id))
+    spans = (DeltaEntry.first_delta, DeltaEntry.last_delta)
+    deltas = read_frame(session, _entries(DeltaEntry, snapshot_id).add_columns(*spans))
     same = ["program_id", *_MEASUREMENT]
-    known_measurements = pl.concat([snapshot, delta]).unique(same, keep="first")
+    known_measurements = pl.concat([snapshot, deltas[snapshot.columns]]).unique(same, keep="first")
     rows = rows.join(known_measurements, on=same, how="left", nulls_equal=True, maintain_order="left")
     entries = _insert_missing(session, Measurement, rows, _MEASUREMENT).select(_ENTRY).sort("program_id")
 
-    if similar:
-        differences = _differences(snapshot, entries)
-        if differences.is_empty():
-            return Layers(similar.snapshot_id, None)
-        if differences.equals(delta.select(_ENTRY).sort("program_id")):
-            return similar
-        # Deltas grow as history moves away from a snapshot. Once they add up to a new one, a new one is cheaper.
-        spent = session.scalar(select(func.sum(Layer.size)).where(Layer.snapshot_id == similar.snapshot_id)) or 0
-        if spent + differences.height < entries.height:
-            return Layers(similar.snapshot_id, _insert_layer(session, differences, similar.snapshot_id))
-    return Layers(_insert_layer(session, entries, None), None)
+    as_delta = similar and _store_delta(session, similar, _differences(snapshot, entries), deltas, entries.height)
+    return as_delta or _store_snapshot(session, entries)
 
 
-class LayerReader:
-    """Reads runs of one project. It keeps the last few snapshots, which never change and which most runs share."""
-
-    _KEPT_SNAPSHOTS = 3
-
-    def __init__(self, project_id: int) -> None:
-        self._project_id = project_id
-        self._snapshots: dict[int, pl.DataFrame] = {}
-
-    def read(self, session: Session, layers: Layers) -> pl.DataFrame:
-        """A row for each program, and a column for each field and metric."""
-        rows = self._snapshots.get(layers.snapshot_id)
-        if rows is None:
-            rows = self._read_layer(session, layers.snapshot_id)
-            # Replaced whole, so that threads need no lock.
-            self._snapshots = dict([*self._snapshots.items(), (layers.snapshot_id, rows)][-self._KEPT_SNAPSHOTS :])
-        if layers.delta_id is not None:
-            delta = self._read_layer(session, layers.delta_id)
-            unchanged = rows.filter(~pl.col("program_id").is_in(delta["program_id"].implode()))
-            rows = pl.concat([unchanged, delta.drop_nulls("measurement_id")], how="diagonal_relaxed")
-        return rows.drop(_ENTRY)
-
-    def _read_layer(self, session: Session, layer_id: int) -> pl.DataFrame:
-        query = _entries(layer_id).join(Program, Program.id == LayerEntry.program_id)
-        rows = _read_frame(session, query.add_columns(*_columns(Program, _PROGRAM)))
-        return rows.drop("metrics").hstack(_metric_columns(rows["metrics"], _metric_names(session, self._project_id)))
-
-
-def _entries(layer_id: int | None) -> Select[*tuple[Any, ...]]:
-    return (
-        select(*_columns(LayerEntry, _ENTRY), *_columns(Measurement, _MEASUREMENT))
-        .select_from(LayerEntry)
-        .outerjoin(Measurement, Measurement.id == LayerEntry.measurement_id)
-        .where(LayerEntry.layer_id == layer_id)
-    )
+def _storable(rows: pl.DataFrame) -> pl.DataFrame:
+    """A damaged shader or log can put anything in a name or a message."""
+    texts = pl.col(*_PROGRAM, *_MEASUREMENT)
+    rows = rows.select(texts.replace("", None)).with_columns(pl.col("shader").fill_null("\ufffd"))
+    if not any(rows.select(texts.str.contains_any(UNSTORABLE).any()).row(0)):
+        return rows
+    mended = rows.select(texts.str.replace_many(UNSTORABLE, ["\ufffd"] * len(UNSTORABLE)))
+    return mended.unique(["shader", "entry", "stage", "variant"], keep="last", maintain_order=True)
 
 
 def _differences(snapshot: pl.DataFrame, entries: pl.DataFrame) -> pl.DataFrame:
@@ -97,13 +82,37 @@ def _differences(snapshot: pl.DataFrame, entries: pl.DataFrame) -> pl.DataFrame:
     return both.filter(pl.col("measurement_id").ne_missing(pl.col("old"))).select(_ENTRY).sort("program_id")
 
 
-def _insert_layer(session: Session, entries: pl.DataFrame, snapshot_id: int | None) -> int:
-    layer = Layer(snapshot_id=snapshot_id, size=entries.height)
-    session.add(layer)
+def _store_delta(
+    session: Session, similar: Layers, differences: pl.DataFrame, deltas: pl.DataFrame, programs: int
+) -> Layers | None:
+    """None where a new snapshot is the better buy. `deltas` has every delta entry on the similar run's snapshot."""
+    if differences.is_empty():
+        return Layers(similar.snapshot_id, 0)
+    first, last = pl.col("first_delta"), pl.col("last_delta")
+    own = deltas.filter(first <= similar.delta, last.is_null() | (last >= similar.delta))
+    if differences.equals(own.select(_ENTRY).sort("program_id")):
+        return similar
+
+    latest = deltas.filter(last.is_null()).select(_ENTRY)
+    starting = differences.join(latest, on=_ENTRY, how="anti", nulls_equal=True, maintain_order="left")
+    ending = latest.join(differences, on=_ENTRY, how="anti", nulls_equal=True)
+    if differences.height > programs * _LARGEST_DELTA or deltas.height + starting.height > programs:
+        return None
+    snapshot = session.get_one(Snapshot, similar.snapshot_id)
+    still_open = update(DeltaEntry).where(DeltaEntry.snapshot_id == snapshot.id, DeltaEntry.last_delta.is_(None))
+    for some in in_groups(ending["program_id"]):
+        session.connection().execute(still_open.where(DeltaEntry.program_id.in_(some)), {"last_delta": snapshot.deltas})
+    snapshot.deltas += 1
+    insert_frame(session, DeltaEntry, starting.with_columns(snapshot_id=snapshot.id, first_delta=snapshot.deltas))
+    return Layers(snapshot.id, snapshot.deltas)
+
+
+def _store_snapshot(session: Session, entries: pl.DataFrame) -> Layers:
+    snapshot = Snapshot()
+    session.add(snapshot)
     session.flush()
-    rows = entries.with_columns(layer_id=layer.id)
-    insert_many(session, LayerEntry, rows.columns, rows.iter_rows())
-    return layer.id
+    insert_frame(session, SnapshotEntry, entries.with_columns(snapshot_id=snapshot.id))
+    return Layers(snapshot.id, 0)
 
 
 def _insert_missing(
@@ -113,19 +122,85 @@ def _insert_missing(
     ids = rows["program_id" if model is Program else "measurement_id"]
     absent = ids.is_null()
     fresh = pl.Series("id", reserve_ids(session, model, int(absent.sum())), pl.Int64)
-    inserted = rows.filter(absent).select(columns).hstack([fresh])
-    insert_many(session, model, inserted.columns, inserted.iter_rows())
+    insert_frame(session, model, rows.filter(absent).select(columns).hstack([fresh]))
     return rows.with_columns(ids.scatter(absent.arg_true(), fresh))
 
 
-def _metric_names(session: Session, project_id: int) -> list[str]:
-    return list(session.scalars(select(Metric.name).where(Metric.project_id == project_id).order_by(Metric.position)))
+class LayerReader:
+    """Reads runs of one project, for any number of threads. It keeps the last few, and the snapshots under them."""
+
+    _KEPT_SNAPSHOTS = 3
+    _KEPT_DELTAS = 3
+
+    def __init__(self, project_id: int) -> None:
+        self._project_id = project_id
+        self._lock = threading.Lock()  # Threads mostly want the same snapshot, which is then read once.
+        self._snapshots: dict[int, pl.DataFrame] = {}
+        self._deltas: dict[Layers, pl.DataFrame] = {}
+
+    def read(self, session: Session, layers: Layers) -> pl.DataFrame:
+        """A frame for `Measurements`, sorted by program."""
+        with self._lock:
+            rows = self._snapshots.pop(layers.snapshot_id, None)
+            if rows is None:
+                rows = in_order(self._read(session, _entries(SnapshotEntry, layers.snapshot_id), SnapshotEntry))
+            self._snapshots = dict([*self._snapshots.items(), (layers.snapshot_id, rows)][-self._KEPT_SNAPSHOTS :])
+            delta = self._delta(session, layers) if layers.delta else None
+        return with_fields((rows if delta is None else _overlaid(rows, delta)).drop(_ENTRY))
+
+    def _delta(self, session: Session, layers: Layers) -> pl.DataFrame:
+        if layers in self._deltas:
+            return self._deltas[layers]
+        entries = _entries(DeltaEntry, layers.snapshot_id).where(in_delta(layers.delta))
+        kept = [each for each in self._deltas if each.snapshot_id == layers.snapshot_id]
+        if near := min(kept, key=lambda each: abs(each.delta - layers.delta), default=None):
+            in_both = select(DeltaEntry.program_id).filter_by(snapshot_id=layers.snapshot_id)
+            shared = read_frame(session, in_both.where(in_delta(layers.delta), in_delta(near.delta)))
+            others = self._read(session, entries.where(~in_delta(near.delta)), DeltaEntry)
+            parts = [self._deltas[near].join(shared, on="program_id", how="semi"), others]
+            rows = pl.concat(parts, how="diagonal_relaxed", rechunk=True)
+        else:
+            rows = self._read(session, entries, DeltaEntry)
+        self._deltas = dict([*self._deltas.items(), (layers, rows)][-self._KEPT_DELTAS :])
+        return rows
+
+    def _read(
+        self, session: Session, entries: Select[*tuple[Any, ...]], model: type[SnapshotEntry | DeltaEntry]
+    ) -> pl.DataFrame:
+        query = entries.join(Program, Program.id == model.program_id).add_columns(*_columns(Program, _PROGRAM))
+        rows = read_frame(session, query).rechunk()
+        return rows.drop("metrics").hstack(_metric_columns(rows["metrics"], metric_names(session, self._project_id)))
+
+
+def _overlaid(snapshot: pl.DataFrame, delta: pl.DataFrame) -> pl.DataFrame:
+    """Each row of the delta takes its program's place, so only a new program calls for sorting again."""
+    places = snapshot.select("program_id").with_row_index("place")
+    moves = delta.select(_ENTRY).with_row_index("row", snapshot.height).join(places, on="program_id", how="left")
+    moves = moves.select("place", pl.when(pl.col("measurement_id").is_not_null()).then("row"))
+    replaced, added = moves.drop_nulls("place"), moves.filter(pl.col("place").is_null())
+    order = places["place"].scatter(replaced["place"], replaced["row"]).append(added["row"]).drop_nulls()
+    rows = pl.concat([snapshot, delta], how="diagonal_relaxed")[order]
+    return in_order(rows) if added.height else rows
+
+
+def in_order(rows: pl.DataFrame) -> pl.DataFrame:
+    variant = pl.col("variant")
+    return rows.sort("shader", "entry", "stage", variant.str.len_bytes(), variant)  # SIMD8 before SIMD16.
+
+
+def _entries(model: type[SnapshotEntry | DeltaEntry], snapshot_id: int | None) -> Select[*tuple[Any, ...]]:
+    return (
+        select(*_columns(model, _ENTRY), *_columns(Measurement, _MEASUREMENT))
+        .select_from(model)
+        .outerjoin(Measurement, Measurement.id == model.measurement_id)
+        .where(model.snapshot_id == snapshot_id)
+    )
 
 
 def _metrics_as_json(session: Session, project_id: int, measurements: Measurements) -> pl.Expr:
     """Each program's metrics as a JSON array, in the project's order. Equal values give equal text."""
     present = measurements.metrics
-    names = _metric_names(session, project_id)
+    names = metric_names(session, project_id)
     for name in present:
         if name not in names:
             session.add(Metric(project_id=project_id, position=len(names), name=name))
@@ -148,16 +223,13 @@ def _metric_columns(arrays: pl.Series, names: list[str]) -> list[pl.Series]:
     texts = arrays.str.strip_chars("[]").str.split_exact(",", len(names) - 1).struct.unnest()
     columns = []
     for name, text in zip(names, texts.get_columns(), strict=True):
-        whole, real = text.cast(pl.Int64, strict=False), text.cast(pl.Float64, strict=False)
-        columns.append((whole if whole.null_count() == real.null_count() else real).alias(name))
+        values = text.cast(pl.Int64, strict=False)
+        if values.null_count() > text.null_count():
+            real = text.cast(pl.Float64, strict=False)
+            values = real if real.null_count() < values.null_count() else values
+        columns.append(values.alias(name))
     return columns
 
 
 def _columns(model: type[Base], names: tuple[str, ...]) -> list[Any]:
     return [getattr(model, name) for name in names]
-
-
-def _read_frame(session: Session, query: Select[*tuple[Any, ...]]) -> pl.DataFrame:
-    schema = {name: pl.Int64 if name in _ENTRY else pl.String for name in query.selected_columns.keys()}  # noqa: SIM118
-    with session.connection().execute(query) as result:
-        return pl.DataFrame(result.cursor.fetchall(), schema, orient="row")

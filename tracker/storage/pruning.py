@@ -7,23 +7,25 @@ from dataclasses import dataclass
 from typing import Any
 
 from sqlalchemy import ColumnElement, delete, exists, or_, select, text
-from sqlalchemy.orm import InstrumentedAttribute, Session, aliased
+from sqlalchemy.orm import InstrumentedAttribute, Session
 
-from ..project import Tracker
-from .database import in_groups, lock_project, now
+from .database import Database, in_groups, lock_project, now
+from .layers import in_delta
 from .schema import (
     Assembly,
     Base,
     Batch,
+    DeltaEntry,
     ExperimentRun,
-    Layer,
-    LayerEntry,
     Measurement,
     Project,
     Regression,
     Review,
     ReviewRun,
     Run,
+    Snapshot,
+    SnapshotEntry,
+    Worker,
 )
 
 _SECONDS_PER_DAY = 86_400
@@ -38,15 +40,16 @@ class Pruned:
     assemblies: int
 
 
-def prune(tracker: Tracker, days: float, dry_run: bool = False) -> Pruned:
-    with tracker.database.write() as session:
+def prune(database: Database, project_id: int, days: float, dry_run: bool = False) -> Pruned:
+    with database.write() as session:
         # Measurements and assembly are swept for the whole database, so no project may be storing a run.
-        for project_id in session.scalars(select(Project.id).order_by(Project.id)).all():
-            lock_project(session, project_id)
+        for each in session.scalars(select(Project.id).order_by(Project.id)).all():
+            lock_project(session, each)
         cutoff = now(session) - days * _SECONDS_PER_DAY
         attempt = session.begin_nested()
-        reviews = _delete(session, Review, Review.project_id == tracker.project_id, Review.finished_at < cutoff)
-        runs = _delete_side_runs(session, tracker.project_id, cutoff)
+        reviews = _delete(session, Review, Review.project_id == project_id, Review.finished_at < cutoff)
+        runs = _delete_side_runs(session, project_id, cutoff)
+        _delete(session, Worker, Worker.seen_at < now(session) - _SECONDS_PER_DAY)  # They were killed.
         pruned = Pruned(reviews, runs, _delete_unused_measurements(session), _delete_unused_assembly(session))
         if dry_run:
             attempt.rollback()
@@ -62,14 +65,19 @@ def _delete_side_runs(session: Session, project_id: int, cutoff: float) -> int:
 
 
 def _delete_unused_measurements(session: Session) -> int:
-    unused = [_unused(Layer.id, Run.snapshot_id), _unused(Layer.id, Run.delta_id)]
-    _delete(session, LayerEntry, LayerEntry.layer_id.in_(select(Layer.id).where(*unused)))
-    _delete(session, Layer, *unused, Layer.snapshot_id.is_not(None))
-    _delete(session, Layer, *unused, _unused(Layer.id, aliased(Layer).snapshot_id))
-    # Without this, each deletion would scan the table for references. Kept, it would make every run larger.
-    session.execute(text("CREATE INDEX pruning ON layer_entries (measurement_id)"))
-    count = _delete(session, Measurement, _unused(Measurement.id, LayerEntry.measurement_id))
-    session.execute(text("DROP INDEX pruning"))
+    uses_entry = exists().where(Run.snapshot_id == DeltaEntry.snapshot_id, in_delta(Run.delta))
+    _delete(session, DeltaEntry, ~uses_entry)
+    unused = _unused(Snapshot.id, Run.snapshot_id)
+    _delete(session, SnapshotEntry, SnapshotEntry.snapshot_id.in_(select(Snapshot.id).where(unused)))
+    _delete(session, Snapshot, unused)
+
+    # Without these, each deletion would scan the tables for references. Kept, they would make every run larger.
+    users = (SnapshotEntry, DeltaEntry)
+    for table in (model.__tablename__ for model in users):
+        session.execute(text(f"CREATE INDEX pruning_{table} ON {table} (measurement_id)"))
+    count = _delete(session, Measurement, *(_unused(Measurement.id, model.measurement_id) for model in users))
+    for table in (model.__tablename__ for model in users):
+        session.execute(text(f"DROP INDEX pruning_{table}"))
     return count
 
 

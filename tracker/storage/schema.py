@@ -6,6 +6,8 @@ from typing import Any
 from sqlalchemy import JSON, BigInteger, Double, ForeignKey, Index, Integer, MetaData, Text, UniqueConstraint
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 
+from ...migrations import NAMING_CONVENTION
+
 # SQLite generates keys only for columns declared as INTEGER, which there has 64 bits anyway.
 BigId = BigInteger().with_variant(Integer(), "sqlite")
 
@@ -39,14 +41,7 @@ class RegressionState(StrEnum):
 
 
 class Base(DeclarativeBase):
-    metadata = MetaData(
-        naming_convention={
-            "pk": "pk_%(table_name)s",
-            "fk": "fk_%(table_name)s_%(column_0_name)s",
-            "uq": "uq_%(table_name)s_%(column_0_N_name)s",
-            "ix": "ix_%(table_name)s_%(column_0_N_name)s",
-        }
-    )
+    metadata = MetaData(naming_convention=NAMING_CONVENTION)
     type_annotation_map = {  # noqa: RUF012
         str: Text,
         float: Double,
@@ -76,11 +71,12 @@ class Commit(Base):
     committed_at: Mapped[float]
     # The nearest first-parent ancestor that is in this table.
     previous_id: Mapped[int | None] = mapped_column(ForeignKey("commits.id"))
-    distance: Mapped[int] = mapped_column(default=1, server_default="1")  # To that ancestor. 1 is the parent.
+    distance: Mapped[int] = mapped_column(default=1)  # To that ancestor. 1 is the parent.
 
 
 class Blob(Base):
-    """What a worker needs, by content hash: a shader, the list of a corpus version, or a compiler's source."""
+    """A shader, the list of a corpus version, a compiler's source or a diff, by content hash. Also a run's work order
+    and a review's report, by a hash of what they belong to."""
 
     __tablename__ = "blobs"
 
@@ -133,24 +129,36 @@ class Measurement(Base):
     error: Mapped[str | None]
 
 
-class Layer(Base):
-    """A snapshot, or a delta against one."""
+class Snapshot(Base):
+    """Ids are never reused, since memos outlive snapshots."""
 
-    __tablename__ = "layers"
+    __tablename__ = "snapshots"
     __table_args__ = ({"sqlite_autoincrement": True},)
 
     id: Mapped[int] = mapped_column(primary_key=True)
-    snapshot_id: Mapped[int | None] = mapped_column(ForeignKey("layers.id"), index=True)
-    size: Mapped[int]
+    deltas: Mapped[int] = mapped_column(default=0)  # The number of the latest delta on it.
 
 
-class LayerEntry(Base):
-    __tablename__ = "layer_entries"
+class SnapshotEntry(Base):
+    __tablename__ = "snapshot_entries"
     __table_args__ = ({"sqlite_with_rowid": False},)
 
-    layer_id: Mapped[int] = mapped_column(ForeignKey("layers.id"), primary_key=True)
+    snapshot_id: Mapped[int] = mapped_column(ForeignKey("snapshots.id"), primary_key=True)
     program_id: Mapped[int] = mapped_column(BigId, ForeignKey("programs.id"), primary_key=True)
-    # Null in a delta: the snapshot has this program and the run does not.
+    measurement_id: Mapped[int] = mapped_column(BigId, ForeignKey("measurements.id"))
+
+
+class DeltaEntry(Base):
+    """Where some consecutive deltas on a snapshot differ from it."""
+
+    __tablename__ = "delta_entries"
+    __table_args__ = ({"sqlite_with_rowid": False},)
+
+    snapshot_id: Mapped[int] = mapped_column(ForeignKey("snapshots.id"), primary_key=True)
+    program_id: Mapped[int] = mapped_column(BigId, ForeignKey("programs.id"), primary_key=True)
+    first_delta: Mapped[int] = mapped_column(primary_key=True)
+    last_delta: Mapped[int | None]  # Null while it holds for the latest.
+    # Null where the snapshot has this program and these deltas do not.
     measurement_id: Mapped[int | None] = mapped_column(BigId, ForeignKey("measurements.id"))
 
 
@@ -168,16 +176,21 @@ class Batch(Base):
 
 class Run(Base):
     __tablename__ = "runs"
-    __table_args__ = (UniqueConstraint("project_id", "key"), {"sqlite_autoincrement": True})
+    __table_args__ = (
+        UniqueConstraint("project_id", "key"),
+        Index(None, "project_id", "target", "finished_at"),
+        Index(None, "inputs", "state"),
+        Index(None, "snapshot_id", "delta"),
+        {"sqlite_autoincrement": True},
+    )
 
     id: Mapped[int] = mapped_column(primary_key=True)
     project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"))
-    key: Mapped[str]
+    key: Mapped[str]  # Hashes the request, so that asking twice gives one run.
 
-    commit_id: Mapped[int] = mapped_column(ForeignKey("commits.id"))
-    worktree: Mapped[bool] = mapped_column(
-        default=False
-    )  # It measures changes on top of the commit, and is no history.
+    commit_id: Mapped[int] = mapped_column(ForeignKey("commits.id"), index=True)
+    # It measures changes on top of the commit, and is no history.
+    worktree: Mapped[bool] = mapped_column(default=False)
     patch: Mapped[str | None]  # The blob that holds those changes as a diff, where a review stored them.
     knobs: Mapped[dict[str, Any]] = mapped_column(default=dict)  # Those set on top of the commit's pipeline file.
     target: Mapped[str]
@@ -188,18 +201,18 @@ class Run(Base):
     # Hashes what shapes results but is neither in the commit nor in the corpus, such as the installed compiler.
     environment: Mapped[str]
     # Hashes all that shapes results. Runs with equal inputs share their work and their measurements.
-    inputs: Mapped[str | None] = mapped_column(index=True)
+    inputs: Mapped[str | None]
 
     state: Mapped[RunState]
     error: Mapped[str | None]
     timeouts: Mapped[int] = mapped_column(default=0)
     version: Mapped[str | None]  # The compiler's.
     compile_seconds: Mapped[float | None]  # Null where any result came from a cache or from another run.
-    repeats: Mapped[int] = mapped_column(default=1, server_default="1")
+    repeats: Mapped[int] = mapped_column(default=1)
     unsteady: Mapped[str | None]  # A line that counts the programs which differed between repeats, then examples.
     batch_id: Mapped[int | None] = mapped_column(ForeignKey("batches.id", ondelete="SET NULL"), index=True)
-    snapshot_id: Mapped[int | None] = mapped_column(ForeignKey("layers.id"))
-    delta_id: Mapped[int | None] = mapped_column(ForeignKey("layers.id"))
+    snapshot_id: Mapped[int | None] = mapped_column(ForeignKey("snapshots.id"))
+    delta: Mapped[int] = mapped_column(default=0)  # Which of the snapshot's deltas it has. 0 is none.
     created_at: Mapped[float]
     finished_at: Mapped[float | None]
 
@@ -221,7 +234,7 @@ class Job(Base):
     start: Mapped[int]  # The shard, as positions in the corpus version's list.
     stop: Mapped[int]
     state: Mapped[JobState]
-    priority: Mapped[int] = mapped_column(server_default="0")
+    priority: Mapped[int]
     attempt: Mapped[int] = mapped_column(default=0)  # Rises with each claim, which shuts out the holder before.
     failures: Mapped[int] = mapped_column(default=0)
     worker: Mapped[str | None]
@@ -249,16 +262,15 @@ class Worker(Base):
     jobs_done: Mapped[int] = mapped_column(default=0)
 
 
-class StoredSummary(Base):
-    """The counts and totals of a comparison, kept so that a long history is listed without reading its runs."""
+class Memo(Base):
+    """Something worked out from runs, such as a comparison's totals. Deleting it loses nothing."""
 
-    __tablename__ = "summaries"
+    __tablename__ = "memos"
 
-    after_id: Mapped[int] = mapped_column(ForeignKey("runs.id", ondelete="CASCADE"), primary_key=True)
-    before_id: Mapped[int] = mapped_column(ForeignKey("runs.id", ondelete="CASCADE"), primary_key=True)
-    # Hashes the runs' layers and the metrics' directions. A summary that was made from others is made again.
-    basis: Mapped[str]
-    data: Mapped[dict[str, Any]]
+    project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"), primary_key=True)
+    kind: Mapped[str] = mapped_column(primary_key=True)
+    basis: Mapped[str] = mapped_column(primary_key=True)  # Hashes all that decides it.
+    data: Mapped[bytes]
 
 
 class ExperimentRun(Base):
@@ -340,8 +352,8 @@ class Regression(Base):
     project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"), index=True)
     commit_id: Mapped[int] = mapped_column(ForeignKey("commits.id"))
     target: Mapped[str]
-    before_id: Mapped[int] = mapped_column(ForeignKey("runs.id"))
-    after_id: Mapped[int] = mapped_column(ForeignKey("runs.id"))
+    before_id: Mapped[int] = mapped_column(ForeignKey("runs.id"), index=True)
+    after_id: Mapped[int] = mapped_column(ForeignKey("runs.id"), index=True)
     suspects: Mapped[int]  # Above 1, the cause may be in the unmeasured or broken commits just before this one.
     causes: Mapped[dict[str, Any]]  # Each rule that fired, and why.
 
@@ -355,16 +367,6 @@ class Regression(Base):
 
     commit: Mapped[Commit] = relationship(foreign_keys=commit_id, lazy="joined", innerjoin=True)
     fixed_by: Mapped[Commit | None] = relationship(foreign_keys=fixed_by_id, lazy="joined")
-
-
-class RuleCheck(Base):
-    """What the rules made of some runs' measurements, kept so that history is not compared again for each commit."""
-
-    __tablename__ = "rule_checks"
-
-    project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"), primary_key=True)
-    basis: Mapped[str] = mapped_column(primary_key=True)
-    causes: Mapped[dict[str, Any]]
 
 
 class Token(Base):

@@ -11,10 +11,10 @@ from sqlalchemy.orm import Session
 
 from ...support.errors import UserError
 from .database import Database, upsert
-from .schema import Assembly, Base, Blob, Project, RuleCheck, StoredSummary, Worker
+from .schema import Assembly, Base, Blob, Memo, Project, Worker
 
-# Workers belong to a deployment. The other two are caches, keyed by ids that may change.
-_LEFT_BEHIND = {model.__tablename__ for model in (Worker, RuleCheck, StoredSummary)}
+# Workers belong to a deployment. Memos are keyed by ids that may change.
+_LEFT_BEHIND = {model.__tablename__ for model in (Worker, Memo)}
 _BY_CONTENT = {model.__tablename__: model for model in (Blob, Assembly)}
 _ROWS_AT_ONCE = 2000
 
