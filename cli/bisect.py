@@ -1,14 +1,14 @@
 """`shaderdelta bisect`: finds the commit that changed a total or one shader, or that LOST a program."""
 
-import sys
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
 from ..support.errors import UserError
 from .context import open_tracker
-from .options import Cores
+from .options import jobs_option
+from .output import show, tell
 
 if TYPE_CHECKING:
     from ..tracker.history.bisection import Culprit
@@ -17,16 +17,21 @@ if TYPE_CHECKING:
 _MOST_NAMES = 10
 
 
+@click.command()
+@click.argument("good", help="A commit from before the change.")
+@click.argument("bad", help="A commit that has it.")
+@click.option("--metric", metavar="NAME", help="Find where this metric changed, for better or worse.")
+@click.option("--lost", is_flag=True, help="Find where programs were LOST.")
+@click.option("--shader", metavar="NAME", help="Measure and judge only this shader.")
+@click.option("--target", metavar="NAME", help="The GPU to measure for. The default is the project's first.")
+@jobs_option
 def bisect(
-    good: Annotated[str, typer.Argument(metavar="GOOD", help="A commit from before the change.")],
-    bad: Annotated[str, typer.Argument(metavar="BAD", help="A commit that has it.")],
-    metric: Annotated[str | None, typer.Option(metavar="NAME", help="Find where this metric changed.")] = None,
-    lost: Annotated[bool, typer.Option("--lost", help="Find where programs were LOST.")] = False,
-    shader: Annotated[str | None, typer.Option(metavar="NAME", help="Measure and judge only this shader.")] = None,
-    target: Annotated[str | None, typer.Option(metavar="NAME", help="The default is the project's first.")] = None,
-    cores: Cores = None,
+    good: str, bad: str, metric: str | None, lost: bool, shader: str | None, target: str | None, jobs: int | None
 ) -> None:
-    """Find the commit that changed a metric or LOST a program, stepping round commits that are broken."""
+    """Find the commit that changed a metric or LOST a program.
+
+    It steps round commits that are broken.
+    """
     from ..reports.wording import count_of
     from ..support.text import printable
     from ..tracker.history.bisection import Bisection, Question
@@ -44,16 +49,16 @@ def bisect(
     if shader is not None:
         shader = find_shader(shader, [each.name for each in project_shaders(tracker)])
 
-    def tell(run: "Run", verdict: str) -> None:
-        print(printable(f"{_title(run)}: {verdict}"), file=sys.stderr)
+    def announce(run: "Run", verdict: str) -> None:
+        tell(printable(f"{_title(run)}: {verdict}"))
 
     question = Question(target or tracker.settings.targets[0], metric, shader)
-    bisection = Bisection(tracker, question, lambda runs: wait(tracker, runs, cores), tell)
+    bisection = Bisection(tracker, question, lambda runs: wait(tracker, runs, jobs), announce)
     culprit = bisection.search(ends[0].sha, ends[1].sha)
     note_regressions(tracker)
     for line in _describe(culprit, metric):
-        print(printable(line))
-    print(f"Found in {count_of(bisection.requested, 'run')}.")
+        show(printable(line))
+    show(f"Found in {count_of(bisection.requested, 'run')}.")
 
 
 def _describe(culprit: "Culprit", metric: str | None) -> Iterator[str]:

@@ -1,24 +1,22 @@
 """`shaderdelta build`: builds a revision as a worker would, and says where."""
 
-import sys
-from typing import Annotated
-
-import typer
+import click
 
 from ..support.errors import UserError
 from ..support.text import read_text
 from .context import open_tracker
-from .signals import sigterm_as_ctrl_c
+from .exits import sigterm_as_ctrl_c
+from .options import SIDE
+from .output import show, tell
 
 
-def build(
-    side: Annotated[
-        str, typer.Argument(metavar="SIDE", help="A git revision, WORKTREE, REV:knob=value or a run's id.")
-    ] = "HEAD",
-    log: Annotated[bool, typer.Option("--log", help="Build nothing, and print this host's log of that build.")] = False,
-) -> None:
-    """Build a revision's compiler, and print the shell variables that a failed shader's command needs.
+@click.command()
+@click.argument("side", default="HEAD", help=f"{SIDE} The default is HEAD.")
+@click.option("--log", is_flag=True, help="Build nothing, and print this host's log of that build.")
+def build(side: str, log: bool) -> None:
+    """Build a revision's compiler, and say where it is.
 
+    It prints the shell variables that a failed shader's command needs.
     The folders hold that build until another revision is measured.
     """
     from ..toolchains.builds.toolchain import BuiltToolchain
@@ -39,11 +37,11 @@ def build(
         if log:
             if not isinstance(toolchain, BuiltToolchain) or toolchain.log is None:
                 raise UserError(f"this host has no log of building {side}")
-            print(read_text(toolchain.log), end="")
+            show(read_text(toolchain.log, limit=None).removesuffix("\n"))
             return
         if isinstance(toolchain, BuiltToolchain):
             with toolchain.folders() as folders:
                 variables |= {FOLDERS[name]: path for name, path in folders.items()}
             if toolchain.log:
-                print(f"The log is {toolchain.log}", file=sys.stderr)
-    print("\n".join(shell_lines(variables)))
+                tell(f"The log is {toolchain.log}")
+    show("\n".join(shell_lines(variables)))

@@ -1,21 +1,21 @@
 """`shaderdelta cancel` and `shaderdelta retry`: take runs out of the queue, and put them back."""
 
-import sys
-from typing import Annotated
+from collections.abc import Sequence
 
-import typer
+import click
 
 from ..support.errors import UserError
 from .context import open_tracker
-from .options import Cores
+from .options import ROW_ID, jobs_option, no_wait_option
+from .output import show, tell
 
 _RUNS = "Ids, as `shaderdelta status` lists them."
 
 
-def cancel(
-    run_ids: Annotated[list[int] | None, typer.Argument(metavar="[RUN]...", help=_RUNS)] = None,
-    everything: Annotated[bool, typer.Option("--all", help="Every pending run of the project.")] = False,
-) -> None:
+@click.command()
+@click.argument("run_ids", nargs=-1, type=ROW_ID, metavar="[RUN]...", help=_RUNS)
+@click.option("--all", "everything", is_flag=True, help="Every pending run of the project.")
+def cancel(run_ids: Sequence[int], everything: bool) -> None:
     """Cancel pending runs. Workers stop their compilers within a few seconds."""
     from ..tracker.queue.cancelling import cancel_runs, pending_runs
     from ..tracker.runs import get_runs, side_name
@@ -27,22 +27,26 @@ def cancel(
     cancelled = {run.id for run in cancel_runs(tracker, run_ids)}
     for run in get_runs(tracker, run_ids):
         name = f"{run.id} ({side_name(run)} on {run.target})"
-        print(f"Cancelled run {name}." if run.id in cancelled else f"Run {name} was already {run.state}.")
+        show(f"Cancelled run {name}." if run.id in cancelled else f"Run {name} was already {run.state}.")
     if not run_ids:
-        print("No run is pending.")
+        show("No run is pending.")
 
 
-def retry(
-    run_ids: Annotated[list[int], typer.Argument(metavar="RUN...", help=_RUNS)],
-    cores: Cores = None,
-    no_wait: Annotated[bool, typer.Option("--no-wait", help="Queue the jobs and leave them to workers.")] = False,
-) -> None:
-    """Measure runs again that failed, were cancelled, did not build or had timeouts."""
+@click.command()
+@click.argument("run_ids", nargs=-1, required=True, type=ROW_ID, metavar="RUN...", help=_RUNS)
+@jobs_option
+@no_wait_option
+def retry(run_ids: Sequence[int], jobs: int | None, no_wait: bool) -> None:
+    """Measure runs again.
+
+    This is for those that failed, were cancelled, did not build or had timeouts. They keep the corpus that they had.
+    """
     from ..tracker.queue.cancelling import retry_runs
     from ..tracker.runs import get_runs
+    from ..tracker.sides import check_done
     from ..tracker.storage.schema import RunState
     from ..worker.dispatch import configured_broker, wake_workers
-    from .measuring import check_done, print_steps, steps_of, wait
+    from .measuring import print_steps, steps_of, wait
     from .regressions import note_regressions
 
     tracker = open_tracker()
@@ -51,9 +55,9 @@ def retry(
     runs = get_runs(tracker, list(dict.fromkeys(run_ids)))
     for run in runs:
         if run.id not in retried and run.state != RunState.PENDING:
-            print(f"note: run {run.id} would come out the same, so it is not measured again.", file=sys.stderr)
+            tell(f"note: run {run.id} would come out the same, so it is not measured again.")
     if not no_wait:
-        runs = wait(tracker, runs, cores)
+        runs = wait(tracker, runs, jobs)
     elif broker:
         wake_workers(tracker, runs, broker)
     print_steps(steps_of(tracker, runs))

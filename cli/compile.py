@@ -1,81 +1,77 @@
 """`shaderdelta compile`: measures shaders once, with no project and no database."""
 
 import json
-import re
 import sys
-from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-import typer
+import click
 
 from ..support.errors import UserError
 from ..support.text import read_text
-from .knobs import OptionsOption, ToolchainOption, parse_assignments, parse_options
+from .exits import FOUND_FAULT, PIPE_CLOSED, sigterm_as_ctrl_c
+from .options import Number, jobs_option, knobs_option, targets_option, toolchain_options
+from .output import show_all, tell
 
 if TYPE_CHECKING:
     from ..toolchains import Measurement
 
 _JSON_FIELDS = ["shader", "entry", "stage", "variant", "target", "status", "metrics", "code_hash", "verified", "error"]
-_CAUSES_SHOWN = 20
-_SHADERS_SHOWN = 3
 
 
-class Emit(StrEnum):
-    stats = "stats"
-    ir = "ir"
-    asm = "asm"
-
-
+@click.command("compile")
+@click.argument("paths", nargs=-1, required=True, type=Path, metavar="PATH...", help="Shaders, or folders of them.")
+@click.option("--toolchain", default="builtin", show_default=True, metavar="NAME", help="The kind of compiler.")
+@toolchain_options
+@targets_option("A GPU to compile for; may repeat. For builtin: vega, the default, or gen9.")
+@click.option("--pipeline", type=Path, metavar="FILE", help="A pipeline file to use in place of the default passes.")
+@knobs_option
+@click.option(
+    "--emit",
+    type=click.Choice(["stats", "ir", "asm"], case_sensitive=False),
+    default="stats",
+    help="Print the metrics, which is the default, the optimised IR or the assembly.",
+)
+@click.option("--annotate", is_flag=True, help="Print the assembly with each block's cycles and each stall.")
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object for each program and line.")
+@click.option("--verify", is_flag=True, help="Check that compiling changed no result.")
+@jobs_option
+@click.option("--no-cache", is_flag=True, help="Neither read nor write cached results.")
+@click.option("--timeout", type=Number(0.001, 86_400), metavar="SECONDS", help="The time limit for one shader.")
 def compile_shaders(
-    paths: Annotated[list[Path], typer.Argument(metavar="PATH", readable=False, help="Shaders, or folders of them.")],
-    toolchain: ToolchainOption = "builtin",
-    options: OptionsOption = None,
-    targets: Annotated[
-        list[str] | None,
-        typer.Option("--target", metavar="NAME", help="A GPU to compile for; may repeat. For builtin: vega."),
-    ] = None,
-    pipeline: Annotated[Path | None, typer.Option(metavar="FILE", help="A pipeline file to use.")] = None,
-    assignments: Annotated[
-        list[str] | None, typer.Option("--set", metavar="KNOB=VALUE", help="Set a knob; may repeat.")
-    ] = None,
-    emit: Annotated[
-        Emit, typer.Option(case_sensitive=False, help="Print metrics, the optimised IR or the assembly.")
-    ] = Emit.stats,
-    annotate: Annotated[
-        bool, typer.Option("--annotate", help="Print the assembly with each block's cycles and each stall.")
-    ] = False,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object for each program and line.")] = False,
-    verify: Annotated[bool, typer.Option("--verify", help="Check that optimising changed no result.")] = False,
-    jobs: Annotated[
-        int | None,
-        typer.Option("--jobs", "-j", min=1, metavar="N", help="Compile N at once. The default is all cores."),
-    ] = None,
-    no_cache: Annotated[bool, typer.Option("--no-cache", help="Neither read nor write cached results.")] = False,
-    timeout: Annotated[
-        float | None, typer.Option(min=0.001, max=1e6, metavar="SECONDS", help="The time limit for one shader.")
-    ] = None,
+    paths: Sequence[Path],
+    toolchain: str,
+    options: dict[str, str],
+    targets: list[str],
+    pipeline: Path | None,
+    knobs: dict[str, str],
+    emit: str,
+    annotate: bool,
+    as_json: bool,
+    verify: bool,
+    jobs: int | None,
+    no_cache: bool,
+    timeout: float | None,
 ) -> None:
-    """Compile shaders and print their metrics as shader-db log lines. Needs no project.
+    """Compile shaders and print their metrics as shader-db log lines.
 
-    Exits with status 1 if any shader did not compile.
+    It reads no project's settings. The exit status is 1 if any shader did not compile.
     """
     from ..corpus import find_shaders
     from ..toolchains import Settings, check_options, default_cache_dir, open_toolchain
+    from .compile_summary import CompileSummary
 
     defaults = Settings()
     settings = Settings(
         cache_dir=None if no_cache else default_cache_dir(),
         jobs=jobs or defaults.jobs,
         time_limit=timeout or defaults.time_limit,
-        options=check_options(toolchain, parse_options(options)),
+        options=check_options(toolchain, options),
     )
-    knobs = parse_assignments(assignments)
-    summary = _Summary()
-    with open_toolchain(toolchain, settings) as compiler:
-        chosen = list(dict.fromkeys(targets or compiler.describe().targets[:1]))
+    summary = CompileSummary()
+    with sigterm_as_ctrl_c(), open_toolchain(toolchain, settings) as compiler:
+        chosen = list(targets or compiler.describe().targets[:1])
         compiler.describe().check_targets(chosen)
         configuration = (
             compiler.configure(knobs, read_text(pipeline), str(pipeline)) if pipeline else compiler.configure(knobs)
@@ -83,29 +79,29 @@ def compile_shaders(
         shaders = find_shaders(paths, own=compiler.own_formats())
         if not shaders:
             raise UserError(f"no shaders in {', '.join(map(str, paths))}: looked for GLSL, .spv, .ll and .ir files")
-        texts = [] if emit is Emit.stats else [emit.value]
+        texts = [] if emit == "stats" else [emit]
         if annotate:
-            if "annotations" not in compiler.describe().emits or emit is Emit.ir:
+            if "annotations" not in compiler.describe().emits or emit == "ir":
                 raise UserError("--annotate is for the assembly of the builtin toolchain")
-            emit, texts = Emit.asm, ["asm", "annotations"]
+            emit, texts = "asm", ["asm", "annotations"]
         for measurements in compiler.measure(shaders, [configuration], chosen, verify=verify, emit=texts):
             summary.add(measurements)
-            for output in _outputs(measurements, emit, as_json, alone=len(shaders) == 1):
-                print(output, flush=True)
-    print("\n".join(summary.lines()), file=sys.stderr)
+            if not show_all(_outputs(measurements, emit, as_json, alone=len(shaders) == 1)):
+                sys.exit(PIPE_CLOSED)
+    tell(*summary.lines())
     if summary.causes:
-        raise typer.Exit(1)
+        sys.exit(FOUND_FAULT)
 
 
-def _outputs(measurements: Sequence["Measurement"], emit: Emit, as_json: bool, alone: bool) -> Iterator[str]:
+def _outputs(measurements: Sequence["Measurement"], emit: str, as_json: bool, alone: bool) -> Iterator[str]:
     from ..reports.log_line import format_log_line
 
     if as_json:
-        fields = _JSON_FIELDS if emit is Emit.stats else [*_JSON_FIELDS, emit.value]
+        fields = _JSON_FIELDS if emit == "stats" else [*_JSON_FIELDS, emit]
         yield from (json.dumps(_as_object(measurement, fields)) for measurement in measurements)
-    elif emit is Emit.stats:
+    elif emit == "stats":
         yield from (format_log_line(_as_object(measurement, _JSON_FIELDS)) for measurement in measurements)
-    elif emit is Emit.asm:
+    elif emit == "asm":
         for measurement in measurements:
             if measurement.asm:
                 yield f"; {format_log_line(_as_object(measurement, _JSON_FIELDS))}\n{measurement.asm.rstrip()}\n"
@@ -119,68 +115,3 @@ def _outputs(measurements: Sequence["Measurement"], emit: Emit, as_json: bool, a
 
 def _as_object(measurement: "Measurement", fields: list[str]) -> dict[str, Any]:
     return {field: getattr(measurement, field) for field in fields}
-
-
-class _Summary:
-    """Counts what compiled, and groups what did not by its cause."""
-
-    def __init__(self) -> None:
-        self.causes: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
-        self._warnings: dict[str, dict[str, None]] = defaultdict(dict)
-        self._reproducers: dict[tuple[str, str], str] = {}
-        self._verified: Counter[str] = Counter()
-        self._shaders = self._compiled = self._programs = 0
-
-    def add(self, measurements: Sequence["Measurement"]) -> None:
-        self._shaders += 1
-        self._compiled += all(measurement.status == "ok" for measurement in measurements)
-        for measurement in measurements:
-            for warning in measurement.warnings:
-                self._warnings[warning][measurement.shader] = None
-            if measurement.verified:
-                self._verified[measurement.verified] += 1
-            if measurement.status == "ok":
-                self._programs += 1
-            else:
-                error = (measurement.error or "no reason given").partition("\n")[0]
-                group = (measurement.status, _cause(error))
-                self.causes[group].setdefault(measurement.shader, error)
-                if reproducer := re.search(r"^To reproduce: .*", measurement.error or "", re.M):
-                    self._reproducers.setdefault(group, reproducer[0])
-
-    def lines(self) -> Iterator[str]:
-        for warning, shaders in self._warnings.items():
-            others = f" and {len(shaders) - 1} more" if len(shaders) > 1 else ""
-            yield f"warning: {next(iter(shaders))}{others}: {warning}"
-        commonest = sorted(self.causes.items(), key=lambda group: (-len(group[1]), group[0]))
-        for (status, cause), errors in commonest[:_CAUSES_SHOWN]:
-            yield f"{_count(len(errors), 'shader')} {status}: {cause}"
-            for shader, error in list(errors.items())[:_SHADERS_SHOWN]:
-                yield f"    {_example(shader, error, cause)}"
-            if len(errors) > _SHADERS_SHOWN:
-                yield f"    and {len(errors) - _SHADERS_SHOWN} more"
-            if (status, cause) in self._reproducers:
-                yield f"    {self._reproducers[status, cause]}"
-        if len(commonest) > _CAUSES_SHOWN:
-            yield f"and {_count(len(commonest) - _CAUSES_SHOWN, 'other cause')}"
-        verified = "".join(f", {count} {result}" for result, count in sorted(self._verified.items(), reverse=True))
-        programs = _count(self._programs, "program") + verified.replace(",", "; verified:", 1)
-        yield f"Compiled {self._compiled} of {_count(self._shaders, 'shader')} ({programs})."
-
-
-def _cause(error: str) -> str:
-    """The error without what differs from shader to shader: its place, and the numbers of values."""
-    error = re.sub(r"^(?:.*?:\d+|line \d+)(?::\d+)?: | \(?(?:at|on) (?:line|word|byte) \d+\)?| \(line \d+\)", "", error)
-    return re.sub(r"%[\w.]+", "%_", error)
-
-
-def _example(shader: str, error: str, cause: str) -> str:
-    if error == cause:
-        return shader
-    if error.startswith(f"{shader}:"):
-        return error.removesuffix(f": {cause}")
-    return f"{shader}: {error.removesuffix(f': {cause}')}"
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"

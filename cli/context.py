@@ -4,6 +4,8 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import click
+
 from ..support.errors import UserError
 
 if TYPE_CHECKING:
@@ -17,14 +19,18 @@ def open_database() -> "Database":
     from ..tracker.storage.database import URL_VARIABLE, Database
 
     url = os.environ.get(URL_VARIABLE)
-    return Database(url) if url else database_of(_settings_file().parent)
+    database = Database(url) if url else database_of(_settings_file().parent)
+    click.get_current_context().call_on_close(database.close)
+    return database
 
 
-def open_tracker() -> "Tracker":
-    """The project whose shaderdelta.toml is in the current folder or the nearest one above it."""
+def open_tracker(settings_file: Path | None = None) -> "Tracker":
+    """By default, the project whose shaderdelta.toml is in the current folder or the nearest one above it."""
     from ..tracker.project import Tracker
 
-    return Tracker.open(_settings_file())
+    tracker = Tracker.open(settings_file or _settings_file())
+    click.get_current_context().call_on_close(tracker.database.close)
+    return tracker
 
 
 def _settings_file() -> Path:

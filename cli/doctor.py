@@ -1,35 +1,31 @@
 """`shaderdelta doctor`: checks a project and its service from end to end."""
 
-from enum import StrEnum
-from typing import Annotated
+import sys
 
-import typer
+import click
 
 from .context import open_database, open_tracker
+from .output import show
 
 
-class Service(StrEnum):
-    WORKER = "worker"
-    WATCHER = "watcher"
+@click.command()
+@click.option(
+    "--service", type=click.Choice(["worker", "watcher"]), help="Only check that this one is alive, as a health check."
+)
+def doctor(service: str | None) -> None:
+    """Say what is stuck, and why.
 
-
-def doctor(
-    service: Annotated[
-        Service | None, typer.Option(help="Only check that this one is alive, as a health check.")
-    ] = None,
-) -> None:
-    """Check the database, the corpus, the compiler and the queue, and say what is stuck and why.
-
-    This builds the compiler at HEAD, where the project has a build, and compiles one shader with it.
+    It checks the database, the repository, the corpus, the compiler, the broker, the queue and the watcher.
+    It builds the compiler at HEAD, where the project has a build, and compiles one shader with it.
     """
     from ..worker.diagnosis import check_own_worker, check_watcher, diagnose
 
     if service:
-        print(check_own_worker(open_database()) if service == Service.WORKER else check_watcher(open_tracker()))
+        show(check_own_worker(open_database()) if service == "worker" else check_watcher(open_tracker()))
         return
     worst = 0
     for finding in diagnose(open_tracker()):
         text = finding.text.replace("\n", f"\n{'':20}")
-        print(f"{'PROBLEM' if finding.exit_status else 'ok':8}{finding.part:12}{text}", flush=True)
+        show(f"{'PROBLEM' if finding.exit_status else 'ok':8}{finding.part:12}{text}")
         worst = max(worst, finding.exit_status)
-    raise typer.Exit(worst)
+    sys.exit(worst)

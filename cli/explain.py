@@ -1,63 +1,56 @@
 """`shaderdelta explain`: why one shader differs between two sides."""
 
 import json
-import os
-import sys
-from typing import Annotated
 
-import typer
+import click
 
-from ..support.errors import unknown_name
 from .context import open_tracker
-from .options import Cores, Targets
-from .report_options import print_lines
-
-_SIDE = "A git revision, WORKTREE, REV:knob=value or a run's id."
-_STYLES = ("text", "json")
+from .options import jobs_option, side_arguments, style_option, targets_option
+from .output import in_colour, show, show_all
 
 
+@click.command()
+@side_arguments
+@click.argument("shader", help="Its name as reports give it, enough of that, or its file.")
+@targets_option()
+@click.option(
+    "--context",
+    "-U",
+    type=click.IntRange(0, 1000),
+    default=3,
+    show_default=True,
+    metavar="N",
+    help="Lines to show around each change.",
+)
+@style_option(("text", "json"), "text")
+@jobs_option
 def explain(
-    before: Annotated[str, typer.Argument(metavar="BEFORE", help=_SIDE)],
-    after: Annotated[str, typer.Argument(metavar="AFTER", help=_SIDE)],
-    shader: Annotated[str, typer.Argument(metavar="SHADER", help="Its name as reports give it, or its file.")],
-    targets: Targets = None,
-    context: Annotated[
-        int, typer.Option("--context", "-U", min=0, max=1000, metavar="N", help="Lines to show around each change.")
-    ] = 3,
-    style: Annotated[str, typer.Option("--style", metavar="STYLE", help=f"{' or '.join(_STYLES)}.")] = "text",
-    cores: Cores = None,
+    before: str, after: str, shader: str, targets: list[str], context: int, style: str, jobs: int | None
 ) -> None:
-    """Show the first pass at which one shader differs, the IR diff there, and the assembly diff.
+    """Show why one shader differs between two sides.
 
-    Renamed registers are not shown as changes. < and > mark where an instruction moved from and to.
+    It prints the first pass at which they differ, the IR diff there, the assembly diff and the cycles by block.
+    Renamed registers are not shown as changes. `<` and `>` mark where an instruction moved from and to.
     """
-    if style not in _STYLES:
-        raise unknown_name("style", style, _STYLES)
-
     from ..reports.diffs.render import explanation_document, explanation_lines
     from ..tracker.reviews.explanations import explain_programs, find_shader
     from ..tracker.shaders import Selection
-    from ..tracker.sides import parse_side, request_sides, shader_names
-    from ..tracker.storage.schema import RunState
-    from .measuring import check_done, wait
+    from ..tracker.sides import finished_pairs, parse_side, request_sides, shader_names
+    from .measuring import wait
 
     tracker = open_tracker()
     sides = parse_side(tracker, before), parse_side(tracker, after)
     name = find_shader(shader, shader_names(tracker, sides))
-    pairs = request_sides(tracker, *sides, list(dict.fromkeys(targets or ())), Selection([name]))
-    runs = [run for pair in pairs for run in pair]
-    check_done(run for run in runs if run.state == RunState.BROKEN)
-    runs = wait(tracker, runs, cores)
-    check_done(runs)
+    pairs = request_sides(tracker, *sides, targets, Selection([name]))
     explanations = [
         explanation
-        for old, new in zip(runs[::2], runs[1::2], strict=True)
+        for old, new in finished_pairs(pairs, lambda runs: wait(tracker, runs, jobs))
         for explanation in explain_programs(tracker, old, new, name)
     ]
     if style == "json":
-        print_lines([json.dumps({"programs": [explanation_document(each, context) for each in explanations]})])
+        programs = [explanation_document(each, context) for each in explanations]
+        show(json.dumps({"version": 1, "programs": programs}))
         return
-    colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
     for index, explanation in enumerate(explanations):
-        print_lines(["", ""] if index else [])
-        print_lines(explanation_lines(explanation, context, colour))
+        show_all(["", ""] if index else [])
+        show_all(explanation_lines(explanation, context, in_colour()))

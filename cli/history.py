@@ -1,13 +1,14 @@
 """`shaderdelta history`: the commits at which one shader changed."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
 from ..support.errors import UserError, unknown_name
 from .context import open_tracker
-from .options import Targets
+from .options import targets_option
+from .output import show
 
 if TYPE_CHECKING:
     from ..reports.metrics import MetricTable
@@ -21,14 +22,15 @@ _EVENTS = {
 }
 
 
-def history(
-    shader: Annotated[str, typer.Argument(metavar="SHADER", help="Its name, its path, or enough of either.")],
-    revision: Annotated[
-        str | None, typer.Option("--rev", metavar="REV", help="End here. The default is the latest on this branch.")
-    ] = None,
-    targets: Targets = None,
-) -> None:
-    """Print the measured commits at which one shader changed, oldest first. Nothing is measured."""
+@click.command()
+@click.argument("shader", help="Its name, its path, or enough of either.")
+@click.option("--rev", "revision", metavar="REV", help="End here. The default is the latest on this branch.")
+@targets_option("Only this target; may repeat.")
+def history(shader: str, revision: str | None, targets: list[str]) -> None:
+    """Print the commits at which one shader changed.
+
+    The oldest comes first. It knows only the measured commits, and measures nothing.
+    """
     from ..support.text import printable
     from ..tracker.commits import nearest_recorded
     from ..tracker.history.branches import latest_commit
@@ -43,17 +45,17 @@ def history(
             "no commit of this branch has been measured. Start with `shaderdelta run` or `shaderdelta watch`."
         )
     shader, measured = find_shader(shader, names), measured_targets(tracker)
-    if unknown := [target for target in targets or () if target not in measured]:
+    if unknown := [target for target in targets if target not in measured]:
         raise unknown_name("measured target", unknown[0], measured)
 
-    for index, target in enumerate(dict.fromkeys(targets or measured)):
+    for index, target in enumerate(targets or measured):
         steps = shader_history(tracker, shader, target, tips[0])
         lines = [f"{shader} on {target}", *(line for step in steps for line in _describe(step, tracker.metric_table))]
         if not any(step.event == "changed" for step in steps):
             lines.append(
                 "No measured commit changed it." if steps else "No run of the whole corpus on this branch has it."
             )
-        print("\n" * bool(index) + "\n".join(map(printable, lines)))
+        show("\n" * bool(index) + "\n".join(map(printable, lines)))
 
 
 def _describe(step: "ShaderStep", table: "MetricTable") -> Iterator[str]:

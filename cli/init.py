@@ -2,13 +2,14 @@
 
 import os
 import shlex
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 from ..support.errors import UserError
-from .knobs import OptionsOption, parse_options
+from .options import targets_option, toolchain_options
+from .output import show
 
 _USUAL_CORPUS = Path("shaders")
 
@@ -27,28 +28,35 @@ Next, read the commands in shaderdelta.toml, and then:
   shaderdelta serve                     open it in a browser"""
 
 
+@click.command()
+@click.option("--repo", type=Path, default=".", metavar="PATH", help="The git repository. The default is this one.")
+@click.option(
+    "--template", metavar="NAME", help="Build and measure each commit of a compiler: mesa, radv, llvm or command."
+)
+@click.option("--toolchain", metavar="NAME", help="The kind of compiler. The default is builtin.")
+@toolchain_options
+@click.option("--build", metavar="COMMAND", help="A shell command that builds the repository's compiler.")
+@click.option(
+    "--corpus",
+    multiple=True,
+    type=Path,
+    metavar="PATH",
+    help="A folder of shaders; may repeat. The default is ./shaders, or else the bundled ones.",
+)
+@targets_option("A GPU to measure for; may repeat. The default is the toolchain's first.")
 def init(
-    repo: Annotated[Path, typer.Option(metavar="PATH", help="The git repository to track.")] = Path(),
-    template: Annotated[
-        str | None,
-        typer.Option(metavar="NAME", help="Build and measure each commit of a known compiler: mesa, radv or llvm."),
-    ] = None,
-    toolchain: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The kind of compiler. The default is builtin.")
-    ] = None,
-    options: OptionsOption = None,
-    build: Annotated[
-        str | None, typer.Option(metavar="COMMAND", help="A shell command that builds the repository's compiler.")
-    ] = None,
-    corpus: Annotated[
-        list[Path] | None,
-        typer.Option(metavar="PATH", help="A folder of shaders; may repeat. Default: ./shaders, or the bundled ones."),
-    ] = None,
-    targets: Annotated[
-        list[str] | None, typer.Option("--target", metavar="NAME", help="A GPU to measure for; may repeat.")
-    ] = None,
+    repo: Path,
+    template: str | None,
+    toolchain: str | None,
+    options: dict[str, str],
+    build: str | None,
+    corpus: Sequence[Path],
+    targets: list[str],
 ) -> None:
-    """Start a project here. This writes shaderdelta.toml, and a pipeline.toml if the toolchain has such files."""
+    """Start a project here.
+
+    This writes shaderdelta.toml, and a pipeline.toml if the toolchain has such files.
+    """
     from ..corpus import bundled_corpus, find_shaders
     from ..reports.wording import count_of
     from ..toolchains import Settings, open_toolchain
@@ -66,14 +74,13 @@ def init(
     except UserError as error:
         raise UserError(f"{error}. Run `git init` first, or name a repository with --repo.") from error
 
-    folders = corpus or ([_USUAL_CORPUS] if _USUAL_CORPUS.is_dir() else [])
-    chosen = list(dict.fromkeys(targets or ()))
+    folders = list(corpus) or ([_USUAL_CORPUS] if _USUAL_CORPUS.is_dir() else [])
     if toolchain == "command" and not (options or build):
         template = template or "command"
     if template:
-        body, default_pipeline = template_text(template, chosen, folders), None
+        body, default_pipeline = template_text(template, targets, folders), None
     else:
-        body, default_pipeline = _toolchain_text(toolchain or "builtin", parse_options(options), build, chosen)
+        body, default_pipeline = _toolchain_text(toolchain or "builtin", options, build, targets)
     text = head_text(repository.path.name or "project", str(repo), [str(path) for path in folders]) + body
     settings = parse_settings(text, Path(FILE_NAME).absolute())
     if toolchain not in (None, settings.toolchain):
@@ -83,17 +90,17 @@ def init(
         shaders = count_of(len(find_shaders(folders or [bundled_corpus()], own=compiler.own_formats())), "shader")
     _create(Path(FILE_NAME), text)
     where = f"in {', '.join(map(str, folders))}" if folders else "bundled with shaderdelta; set `corpus` for your own"
-    print(f"Wrote {FILE_NAME}: {settings.toolchain} for {', '.join(settings.targets)}, on the {shaders} {where}.")
+    show(f"Wrote {FILE_NAME}: {settings.toolchain} for {', '.join(settings.targets)}, on the {shaders} {where}.")
     if default_pipeline is None:
-        print(_STEPS_WITH_COMMANDS)
+        show(_STEPS_WITH_COMMANDS)
         return
 
     pipeline = repo_path / "pipeline.toml"
     if repository.has_checkout() and not os.path.lexists(pipeline):
         _create(pipeline, default_pipeline)
-        print(f"Wrote {pipeline}: the default passes. `shaderdelta knobs` lists what it can set.")
+        show(f"Wrote {pipeline}: the default passes. `shaderdelta knobs` lists what it can set.")
     git = "git" if repo == Path() else f"git -C {shlex.quote(str(repo_path))}"
-    print(_STEPS_WITH_A_PIPELINE.format(commit=f'{git} add pipeline.toml && {git} commit -m "Add the pipeline"'))
+    show(_STEPS_WITH_A_PIPELINE.format(commit=f'{git} add pipeline.toml && {git} commit -m "Add the pipeline"'))
 
 
 def _toolchain_text(

@@ -3,60 +3,35 @@
 import json
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
-from ..support.errors import UserError
+from .options import toolchain_options
+from .output import show
 
 if TYPE_CHECKING:
     from ..toolchains import Knob
 
 _WIDEST_COLUMN = 40
 
-ToolchainOption = Annotated[str, typer.Option("--toolchain", metavar="NAME", help="The kind of compiler.")]
-OptionsOption = Annotated[
-    list[str] | None,
-    typer.Option("--option", metavar="NAME=VALUE", help="An option of the toolchain, such as opt=opt-19; may repeat."),
-]
 
-
-def parse_assignments(
-    assignments: list[str] | None, form: str = "KNOB=VALUE, such as fold_phis.threshold=8"
-) -> dict[str, str]:
-    """The values of `--set KNOB=VALUE` flags. Where a knob is set twice, the last value wins."""
-    values = {}
-    for assignment in assignments or []:
-        name, equals, value = assignment.partition("=")
-        if not equals or not name.strip():
-            raise UserError(f"expected {form}, but got '{assignment}'")
-        values[name.strip()] = value.strip()
-    return values
-
-
-def parse_options(assignments: list[str] | None) -> dict[str, str]:
-    """The values of `--option NAME=VALUE` flags, for `check_options`."""
-    return parse_assignments(assignments, "NAME=VALUE, such as opt=opt-19")
-
-
-def knobs(
-    toolchain: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The kind of compiler. The default is the project's, or builtin.")
-    ] = None,
-    options: OptionsOption = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object for each knob and line.")] = False,
-) -> None:
-    """List the compiler's knobs, with their defaults and the values that they take."""
-    listed = sorted(_find_knobs(toolchain, parse_options(options)), key=lambda knob: knob.name)
+@click.command()
+@click.option("--toolchain", metavar="NAME", help="The kind of compiler. The default is the project's, or builtin.")
+@toolchain_options
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object for each knob and line.")
+def knobs(toolchain: str | None, options: dict[str, str], as_json: bool) -> None:
+    """List the compiler's knobs, with their defaults and values."""
+    listed = sorted(_find_knobs(toolchain, options), key=lambda knob: knob.name)
     if as_json:
         for knob in listed:
-            print(json.dumps(asdict(knob)))
+            show(json.dumps(asdict(knob)))
         return
     rows = [("KNOB", "DEFAULT", "VALUES", "MEANING")]
     rows += [(knob.name, _as_typed(knob.default), _values(knob), knob.help) for knob in listed]
     widths = [min(max(map(len, column)), _WIDEST_COLUMN) for column in zip(*rows, strict=True)]
     for row in rows:
-        print("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
+        show("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
 
 
 def _find_knobs(toolchain: str | None, options: dict[str, str]) -> list["Knob"]:

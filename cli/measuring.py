@@ -4,10 +4,8 @@ import sys
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
-import typer
-
 from ..reports.wording import count_of
-from ..support.errors import UnreachableError, UserError
+from ..support.errors import UserError
 from ..support.text import printable
 from ..toolchains import default_cache_dir
 from ..toolchains.interface import usable_cores
@@ -20,10 +18,9 @@ from ..tracker.runs import side_name
 from ..tracker.shaders import Selection
 from ..tracker.storage.schema import Run, RunState
 from ..worker.dispatch import configured_broker, wait_for_runs
+from .exits import INTERRUPTED, sigterm_as_ctrl_c
+from .output import show, tell
 from .progress import ProgressDisplay
-from .signals import sigterm_as_ctrl_c
-
-_INTERRUPTED = 130
 
 
 def selection_of(tracker: Tracker, only: Sequence[str] | None, affected: bool) -> Selection:
@@ -43,40 +40,30 @@ def use_build_dir(tracker: Tracker, folder: Path | None, revisions: Iterable[Rev
     tracker.build_dir = folder.resolve()
 
 
-def wait(tracker: Tracker, runs: Sequence[Run], cores: int | None) -> list[Run]:
+def wait(tracker: Tracker, runs: Sequence[Run], jobs: int | None) -> list[Run]:
     """The same runs, once none is pending."""
     if tracker.settings.build and not tracker.build_dir and any(run.state == RunState.PENDING for run in runs):
         builds = "each worker's cache folder" if configured_broker() else default_cache_dir() / "builds"
-        print(f"Each commit is built first. The builds and their logs are in {builds}.", file=sys.stderr)
+        tell(f"Each commit is built first. The builds and their logs are in {builds}.")
     try:
         with sigterm_as_ctrl_c(), ProgressDisplay() as display:
-            finished = wait_for_runs(tracker, runs, configured_broker(), cores or usable_cores(), display.show)
+            finished = wait_for_runs(tracker, runs, configured_broker(), jobs or usable_cores(), display.show)
     except KeyboardInterrupt:
-        print("Interrupted. What was measured is kept, and the same command resumes.", file=sys.stderr)
-        raise typer.Exit(_INTERRUPTED) from None
+        tell("Interrupted. What was measured is kept, and the same command resumes.")
+        sys.exit(INTERRUPTED)
     display.finish()
     if timed_out := [run for run in finished.values() if run.timeouts]:
-        print(
+        tell(
             f"warning: {count_of(timed_out[0].timeouts, 'program')} of run {timed_out[0].id} ran out of time. "
-            "`shaderdelta run --retry` tries them again; `time_limit` in shaderdelta.toml gives them longer.",
-            file=sys.stderr,
+            "`shaderdelta run --retry` tries them again; `time_limit` in shaderdelta.toml gives them longer."
         )
     return [finished[run.id] for run in runs]
-
-
-def check_done(runs: Iterable[Run]) -> None:
-    """For runs that have been waited for, all of which are needed."""
-    for run in runs:
-        if run.state == RunState.BROKEN:
-            raise UserError(f"{side_name(run)} cannot be measured: {run.error}")
-        if run.state != RunState.DONE:
-            raise UnreachableError(f"run {run.id} could not be finished: {run.error}")
 
 
 def print_compile_time(before: Run | None, after: Run) -> None:
     """On standard error, since a result reads the same each time that it is measured, and a time does not."""
     if line := compile_time(before, after):
-        print(f"run {after.id} on {after.target}: {line}", file=sys.stderr)
+        tell(f"run {after.id} on {after.target}: {line}")
 
 
 def steps_of(tracker: Tracker, runs: Collection[Run], finished_only: bool = False) -> list[Step]:
@@ -95,13 +82,13 @@ def print_steps(steps: Sequence[Step]) -> None:
         run = step.run
         subject = "uncommitted changes" if run.worktree else printable(run.commit.subject)
         if heading != (heading := f"{side_name(run)} {subject}"):
-            print(heading)
+            show(heading)
         partial = f" (partial: {run.selection})" if run.selection else ""
-        print(f"    run {run.id} on {run.target}{partial}: {_outcome(step)}".replace("\n", "\n        "))
+        show(f"    run {run.id} on {run.target}{partial}: {_outcome(step)}".replace("\n", "\n        "))
         if run.state == RunState.DONE and run.repeats > 1:
             steady = f"Deterministic: {run.repeats} compiles agreed."
             lines = f"NOT DETERMINISTIC: {run.unsteady}" if run.unsteady else steady
-            print("\n".join(f"        {printable(line)}" for line in lines.splitlines()))
+            show("\n".join(f"        {printable(line)}" for line in lines.splitlines()))
 
 
 def _outcome(step: Step) -> str:

@@ -1,31 +1,31 @@
 """`shaderdelta regressions`: lists the commits that broke the project's rules, and accepts or reopens them."""
 
 import getpass
-import sys
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
 from .context import open_tracker
+from .options import ROW_ID
+from .output import show, tell
 
 if TYPE_CHECKING:
     from ..tracker.project import Tracker
     from ..tracker.storage.schema import Regression
 
-regressions = typer.Typer(rich_markup_mode=None)
+_ids_argument = click.argument(
+    "ids", nargs=-1, required=True, type=ROW_ID, metavar="ID...", help="As `shaderdelta regressions` lists them."
+)
 
-_Ids = Annotated[list[int], typer.Argument(metavar="ID...", help="As `shaderdelta regressions` lists them.")]
 
-
-@regressions.callback(invoke_without_command=True)
-def list_them(
-    context: typer.Context,
-    everything: Annotated[bool, typer.Option("--all", help="Also those that are accepted or fixed.")] = False,
-    target: Annotated[str | None, typer.Option(metavar="NAME", help="Only those on this target.")] = None,
-) -> None:
-    """List the commits that broke the project's rules, and accept or reopen them."""
+@click.group(invoke_without_command=True)
+@click.option("--all", "everything", is_flag=True, help="Also those that are accepted or fixed.")
+@click.option("--target", metavar="NAME", help="Only those on this target.")
+@click.pass_context
+def regressions(context: click.Context, everything: bool, target: str | None) -> None:
+    """List the commits that broke the project's rules."""
     if context.invoked_subcommand:
         return
     from ..support.errors import unknown_name
@@ -38,14 +38,14 @@ def list_them(
         raise unknown_name("target", target, known)
     _update(tracker)
     for regression in list_regressions(tracker, None if everything else RegressionState.OPEN, target):
-        print(_describe(regression), end="\n\n")
-    print(", ".join(f"{count} {state}" for state, count in count_regressions(tracker, target).items()) + ".")
+        show(_describe(regression), "")
+    show(", ".join(f"{count} {state}" for state, count in count_regressions(tracker, target).items()) + ".")
 
 
 @regressions.command()
-def accept(
-    ids: _Ids, note: Annotated[str, typer.Option("--note", "-m", metavar="TEXT", help="Why it is acceptable.")]
-) -> None:
+@_ids_argument
+@click.option("--note", "-m", required=True, metavar="TEXT", help="Why it is acceptable.")
+def accept(ids: Sequence[int], note: str) -> None:
     """Accept regressions, with a note that says why."""
     from ..tracker.history.regressions import accept_regression
 
@@ -54,17 +54,18 @@ def accept(
     with suppress(KeyError, OSError):  # A container's user may have no name.
         user = getpass.getuser()
     for regression_id in ids:
-        print(_describe(accept_regression(tracker, regression_id, note, user)))
+        show(_describe(accept_regression(tracker, regression_id, note, user)))
 
 
 @regressions.command()
-def reopen(ids: _Ids) -> None:
+@_ids_argument
+def reopen(ids: Sequence[int]) -> None:
     """Take back the acceptance of regressions."""
     from ..tracker.history.regressions import reopen_regression
 
     tracker = open_tracker()
     for regression_id in ids:
-        print(_describe(reopen_regression(tracker, regression_id)))
+        show(_describe(reopen_regression(tracker, regression_id)))
 
 
 def note_regressions(tracker: "Tracker") -> None:
@@ -75,14 +76,14 @@ def note_regressions(tracker: "Tracker") -> None:
 def print_news(changed: Sequence["Regression"]) -> None:
     """On standard error, since the same command would not say it twice."""
     for regression in changed:
-        print(_describe(regression), file=sys.stderr)
+        tell(_describe(regression))
 
 
 def warn_of_idle_rules(tracker: "Tracker") -> None:
     from ..tracker.history.rule_checks import idle_rules
 
     for rule in idle_rules(tracker):
-        print(f"warning: the rule '{rule.text}' cannot fire, since no run has that metric.", file=sys.stderr)
+        tell(f"warning: the rule '{rule.text}' cannot fire, since no run has that metric.")
 
 
 def _update(tracker: "Tracker") -> list["Regression"]:

@@ -1,39 +1,51 @@
 """`shaderdelta run`: measures a commit or a range, and says what each commit changed."""
 
-import sys
-from typing import Annotated
+from collections.abc import Sequence
+from pathlib import Path
 
-import typer
+import click
 
 from ..support.errors import UnreachableError, UserError
 from .context import open_tracker
-from .knobs import parse_assignments
-from .options import Affected, BuildDir, Cores, Only, Targets
+from .options import build_dir_option, jobs_option, knobs_option, no_wait_option, selection_options, targets_option
+from .output import tell
 from .regressions import note_regressions
 
 
+@click.command()
+@click.argument(
+    "revisions",
+    required=False,
+    metavar="[REV | RANGE]",
+    help="A git revision, WORKTREE, or a range such as main~10..main. The default is HEAD.",
+)
+@knobs_option
+@targets_option()
+@selection_options
+@jobs_option
+@build_dir_option
+@click.option(
+    "--repeat",
+    type=click.IntRange(1, 16),
+    default=1,
+    metavar="N",
+    help="Compile N times, with no cache, and list what differs.",
+)
+@click.option("--retry", is_flag=True, help="Try again where a build failed or a shader ran out of time.")
+@no_wait_option
 def run(
-    revisions: Annotated[
-        str | None,
-        typer.Argument(metavar="REV | RANGE", help="A git revision, WORKTREE, or a range such as main~10..main."),
-    ] = None,
-    assignments: Annotated[
-        list[str] | None, typer.Option("--set", metavar="KNOB=VALUE", help="Set a knob; may repeat.")
-    ] = None,
-    targets: Targets = None,
-    only: Only = None,
-    affected: Affected = False,
-    cores: Cores = None,
-    build_dir: BuildDir = None,
-    repeat: Annotated[
-        int, typer.Option(min=1, max=16, metavar="N", help="Compile N times, with no cache, and list what differs.")
-    ] = 1,
-    retry: Annotated[
-        bool, typer.Option("--retry", help="Try again where a build failed or a shader ran out of time.")
-    ] = False,
-    no_wait: Annotated[bool, typer.Option("--no-wait", help="Queue the jobs and leave them to workers.")] = False,
+    revisions: str | None,
+    knobs: dict[str, str],
+    targets: list[str],
+    only: Sequence[str],
+    affected: bool,
+    jobs: int | None,
+    build_dir: Path | None,
+    repeat: int,
+    retry: bool,
+    no_wait: bool,
 ) -> None:
-    """Measure a commit or a range of commits. The default is HEAD.
+    """Measure a commit or a range of commits, and say what each changed.
 
     A range includes the commit that it starts from, as a baseline. What has been measured before is not measured again,
     so the same command resumes after Ctrl-C.
@@ -45,15 +57,14 @@ def run(
     from ..worker.dispatch import configured_broker, wake_workers
     from .measuring import print_compile_time, print_steps, selection_of, steps_of, use_build_dir, wait
 
-    knobs = parse_assignments(assignments)
     tracker = open_tracker()
     broker = configured_broker()
     revisions = revisions or ("WORKTREE" if build_dir else "HEAD")
     requests = [Request(revision, knobs) for revision in tracker.repository.resolve_range(revisions)]
     use_build_dir(tracker, build_dir, [request.revision for request in requests])
     if revisions == "HEAD" and tracker.repository.has_uncommitted_changes(*tracker.settings.tracked_paths):
-        print("note: this measures HEAD. `shaderdelta run WORKTREE` includes uncommitted changes.", file=sys.stderr)
-    chosen = list(dict.fromkeys(targets or tracker.settings.targets))
+        tell("note: this measures HEAD. `shaderdelta run WORKTREE` includes uncommitted changes.")
+    chosen = targets or tracker.settings.targets
     selection = selection_of(tracker, only, affected)
     priority = Priority.BACKFILL if len(requests) > 2 else Priority.REQUESTED
     requested = request_runs(
@@ -62,11 +73,11 @@ def run(
     runs = [run for by_target in requested for run in by_target.values()]
 
     if not no_wait:
-        runs = wait(tracker, runs, cores)
+        runs = wait(tracker, runs, jobs)
     elif broker:
         wake_workers(tracker, runs, broker)
     elif any(run.state == RunState.PENDING for run in runs):
-        print("The jobs wait for `shaderdelta worker`, or for this command without --no-wait.", file=sys.stderr)
+        tell("The jobs wait for `shaderdelta worker`, or for this command without --no-wait.")
 
     steps = steps_of(tracker, runs)
     print_steps(steps)

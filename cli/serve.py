@@ -1,21 +1,20 @@
 """`shaderdelta serve`: the dashboard and the HTTP API."""
 
-from typing import Annotated
-
-import typer
+import click
 
 from .context import open_tracker
-from .options import Port
-from .signals import sigterm_as_ctrl_c
+from .exits import sigterm_as_ctrl_c
+from .options import port_option
+from .output import show
 
 
-def serve(
-    host: Annotated[str, typer.Option(metavar="H", help="The address to listen on.")] = "127.0.0.1",
-    port: Port = None,
-) -> None:
+@click.command()
+@click.option("--host", default="127.0.0.1", show_default=True, metavar="H", help="The address to listen on.")
+@port_option
+def serve(host: str, port: int | None) -> None:
     """Serve the dashboard and the HTTP API until stopped. Writes need a token: see `shaderdelta token`."""
     from ..dashboard.server import DashboardServer
 
     with sigterm_as_ctrl_c(), DashboardServer(open_tracker(), host, port) as server:
-        print(f"The dashboard is at {server.url}", flush=True)
+        show(f"The dashboard is at {server.url}")
         server.wait_for_interrupt()

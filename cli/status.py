@@ -1,15 +1,22 @@
 """`shaderdelta status`: the queue, the workers and the latest runs."""
 
-from typing import Annotated
-
-import typer
+import click
 
 from .context import open_tracker
+from .output import show
 
 
-def status(
-    shown: Annotated[int, typer.Option("--runs", min=0, max=10**6, metavar="N", help="List the latest N runs.")] = 10,
-) -> None:
+@click.command()
+@click.option(
+    "--runs",
+    "shown",
+    type=click.IntRange(0, 10**6),
+    default=10,
+    show_default=True,
+    metavar="N",
+    help="List the latest N runs.",
+)
+def status(shown: int) -> None:
     """Show the queue, the workers and the latest runs."""
     from ..reports.wording import count_of
     from ..support.text import printable
@@ -33,7 +40,7 @@ def status(
     if batches and not workers:
         facts["Jobs"].append("Nothing is executing them. Repeat the `run`, or start `shaderdelta worker`.")
     for name, lines in facts.items():
-        print(f"{name + ':':10}" + f"\n{'':10}".join(lines))
+        show(f"{name + ':':10}" + f"\n{'':10}".join(lines))
 
     rows = [("RUN", "SIDE", "TARGET", "STATE", "")]
     for run in latest_runs(tracker, shown):
@@ -44,6 +51,6 @@ def status(
         rows.append((str(run.id), side_name(run), run.target, state, printable(remark.partition("\n")[0])))
     if len(rows) > 1:
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        print("", *("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows), sep="\n")
+        show("", *("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows))
     if broker:
         broker.check()

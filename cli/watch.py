@@ -3,36 +3,52 @@
 import logging
 import sys
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
 from .context import open_tracker
-from .options import Cores, Targets
-from .signals import sigterm_as_ctrl_c
+from .exits import INTERRUPTED, sigterm_as_ctrl_c
+from .options import Number, jobs_option, targets_option
 
 if TYPE_CHECKING:
     from ..tracker.storage.schema import Regression, Run
 
-_INTERRUPTED = 130
 
-
+@click.command()
+@click.argument(
+    "branches", nargs=-1, metavar="[BRANCH]...", help="The default is the project's `branches`, or its main branch."
+)
+@click.option("--once", is_flag=True, help="Fetch once, work through the backlog, and exit, as from cron.")
+@click.option(
+    "--interval",
+    type=Number(0.1, 10**6),
+    default=60,
+    show_default=True,
+    metavar="SECONDS",
+    help="The time between fetches.",
+)
+@click.option(
+    "--backlog",
+    type=click.IntRange(0, 10**6),
+    default=100,
+    show_default=True,
+    metavar="N",
+    help="Start a newly watched branch N commits back.",
+)
+@click.option("--since", metavar="REV", help="Start at this commit. The start is remembered.")
+@click.option("--every-commit", is_flag=True, help="In the end, also fill the gaps whose ends are equal.")
+@targets_option()
+@jobs_option
 def watch(
-    branches: Annotated[
-        list[str] | None,
-        typer.Argument(metavar="[BRANCH]...", help="The default is the project's `branches`, or its main branch."),
-    ] = None,
-    once: Annotated[bool, typer.Option("--once", help="Fetch once, work through the backlog, and exit.")] = False,
-    interval: Annotated[float, typer.Option(min=0.1, metavar="SECONDS", help="The time between fetches.")] = 60,
-    backlog: Annotated[
-        int, typer.Option(min=0, max=10**6, metavar="N", help="Start a newly watched branch N commits back.")
-    ] = 100,
-    since: Annotated[str | None, typer.Option(metavar="REV", help="Start at this commit, from now on.")] = None,
-    every_commit: Annotated[
-        bool, typer.Option("--every-commit", help="In the end, also fill the gaps whose ends are equal.")
-    ] = False,
-    targets: Targets = None,
-    cores: Cores = None,
+    branches: Sequence[str],
+    once: bool,
+    interval: float,
+    backlog: int,
+    since: str | None,
+    every_commit: bool,
+    targets: list[str],
+    jobs: int | None,
 ) -> None:
     """Follow branches, measure new commits and open regressions.
 
@@ -48,7 +64,7 @@ def watch(
     tracker = open_tracker()
     settings = Watch(
         branches=list(dict.fromkeys(branches or project_branches(tracker))),
-        targets=list(dict.fromkeys(targets or tracker.settings.targets)),
+        targets=targets or tracker.settings.targets,
         interval=interval,
         backlog=backlog,
         since=since,
@@ -59,7 +75,6 @@ def watch(
 
     def report(finished: Sequence["Run"], changed: Sequence["Regression"]) -> None:
         print_steps(steps_of(tracker, finished, finished_only=True))
-        sys.stdout.flush()
         print_news(changed)
 
     log, handler = logging.getLogger("shaderdelta.worker.watcher"), logging.StreamHandler()
@@ -68,8 +83,8 @@ def watch(
     log.addHandler(handler)
     try:
         with sigterm_as_ctrl_c():
-            Watcher(tracker, settings, configured_broker(), report).run(cores or usable_cores())
+            Watcher(tracker, settings, configured_broker(), report).run(jobs or usable_cores())
     except KeyboardInterrupt:
-        raise typer.Exit(_INTERRUPTED if once else 0) from None
+        sys.exit(INTERRUPTED if once else 0)
     finally:
         log.removeHandler(handler)

@@ -3,12 +3,16 @@
 import logging
 from contextlib import suppress
 
+import click
+
 from .context import open_database
-from .options import Cores
-from .signals import sigterm_as_ctrl_c
+from .exits import sigterm_as_ctrl_c
+from .options import jobs_option
 
 
-def worker(cores: Cores = None) -> None:
+@click.command()
+@jobs_option
+def worker(jobs: int | None) -> None:
     """Execute queued jobs until stopped.
 
     With SHADERDELTA_BROKER_URL this is a Celery worker, and without it, it watches the job table. With
@@ -21,7 +25,7 @@ def worker(cores: Cores = None) -> None:
     database = open_database()
     if broker := configured_broker():
         broker.check()
-    size = cores or usable_cores()
+    size = jobs or usable_cores()
 
     logging.basicConfig(format="%(asctime)s %(message)s")
     log = logging.getLogger("shaderdelta")

@@ -1,13 +1,13 @@
 """Reads the SIDE forms of the command line, and finds or requests their runs."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from sqlalchemy import select
 
 from ..reports.experiments.design import PIPELINE
-from ..support.errors import UserError
+from ..support.errors import UnreachableError, UserError
 from ..support.text import read_text
 from .git import Revision
 from .imports import imported_runs
@@ -16,7 +16,7 @@ from .queue.planning import Request
 from .queue.scheduling import request_runs
 from .runs import get_run, load_measurements, side_name
 from .shaders import Selection, project_shaders
-from .storage.schema import Run
+from .storage.schema import Run, RunState
 
 Side = Request | Run
 
@@ -106,3 +106,23 @@ def _imported(tracker: Tracker, side: Side) -> dict[str, Run]:
     if isinstance(side, Run):
         return {side.target: side} if side.imported else {}
     return {} if side.knobs or side.revision.patch else imported_runs(tracker, side.revision)
+
+
+def finished_pairs(
+    pairs: Sequence[tuple[Run, Run]], wait: Callable[[Sequence[Run]], Sequence[Run]]
+) -> list[tuple[Run, Run]]:
+    """What `request_sides` gave, with every run done. `wait` returns the same runs once none is pending."""
+    runs: Sequence[Run] = [run for pair in pairs for run in pair]
+    check_done(run for run in runs if run.state == RunState.BROKEN)
+    runs = wait(runs)
+    check_done(runs)
+    return list(zip(runs[::2], runs[1::2], strict=True))
+
+
+def check_done(runs: Iterable[Run]) -> None:
+    """For runs that have been waited for, all of which are needed."""
+    for run in runs:
+        if run.state == RunState.BROKEN:
+            raise UserError(f"{side_name(run)} cannot be measured: {run.error}")
+        if run.state != RunState.DONE:
+            raise UnreachableError(f"run {run.id} could not be finished: {run.error}")

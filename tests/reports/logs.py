@@ -1,8 +1,8 @@
 """Small logs and measurements for the tests, and a way to run the command on them."""
 
-from typer.testing import CliRunner
+from click.testing import CliRunner
 
-from shaderdelta.cli.main import app
+from shaderdelta.cli.main import shaderdelta
 from shaderdelta.reports.comparison import Comparison
 from shaderdelta.reports.measurements import Measurements
 from shaderdelta.reports.readers import parse_log
@@ -58,4 +58,6 @@ def contents(measurements):
 
 
 def invoke(*arguments, stdin=None):
-    return CliRunner().invoke(app, [str(argument) for argument in arguments], input=stdin, catch_exceptions=False)
+    return CliRunner().invoke(
+        shaderdelta, [str(argument) for argument in arguments], input=stdin, catch_exceptions=False
+    )
