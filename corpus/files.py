@@ -64,7 +64,7 @@ def has_shader_extension(path: Path) -> bool:
     return extension(path) not in _SHARED_EXTENSIONS
 
 
-def printable(path: Path | str) -> str:
+def path_text(path: Path | str) -> str:
     """A path as text that any database and terminal accepts, even where its bytes are not UTF-8."""
     return os.fsencode(path).decode(errors="backslashreplace")
 

@@ -10,7 +10,7 @@ from functools import cache
 from pathlib import Path
 
 from ..support.text import decode
-from .files import format_of, has_shader_extension, printable, read_bytes
+from .files import format_of, has_shader_extension, path_text, read_bytes
 from .glsl import gather
 from .opaque import OwnFormats
 from .records import RECORDS_FILE, file_hash, read_records
@@ -52,7 +52,7 @@ class _File:
 def _names(found: Found) -> tuple[str, str]:
     """The shader's and its app's."""
     app = Path(os.path.abspath(found.path)).parent.name  # noqa: PTH100 (keeps the names of links)
-    return printable(found.name), printable(app)
+    return path_text(found.name), path_text(app)
 
 
 def _read(found: Found) -> _File:

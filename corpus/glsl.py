@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Self
 
 from ..support.text import decode
-from .files import MAX_FILE_SIZE, STAGES, printable, read_bytes, stage_in_name
+from .files import MAX_FILE_SIZE, STAGES, path_text, read_bytes, stage_in_name
 from .shader import Rejection
 
 _COMMENT_OR_INCLUDE = re.compile(
@@ -23,6 +23,9 @@ _COMMENT = re.compile(r"//[^\n]*|/\*.*?(?:\*/|\Z)", re.S)
 _MAIN = re.compile(r"\bvoid\s+main\s*\(")
 _STAGE_PRAGMA = re.compile(r"#[ \t]*pragma[ \t]+shader_stage[ \t]*\([ \t]*(\w+)")
 _STAGE_SIGNS = {"compute": r"\blocal_size_x", "geometry": r"\bEmitVertex\b", "vertex": r"\bgl_Position\b"}
+
+MAX_INCLUDES = 10_000
+"""Directives in one shader and its includes. Each may take a dozen looks at the disk."""
 
 # Applications pass their shader root as an include path. This many folders above a shader stand in for it.
 _SEARCHED_PARENTS = 3
@@ -57,7 +60,7 @@ def gather(path: Path, text: str) -> tuple[GlslSource, list[Path]]:
     gatherer = _Gatherer(path, text)
     texts = gatherer.linked_texts()
     included = gatherer.paths[1:]
-    names = ["", *(printable(os.path.relpath(include, gatherer.paths[0].parent)) for include in included)]
+    names = ["", *(path_text(os.path.relpath(include, gatherer.paths[0].parent)) for include in included)]
     return GlslSource(_stage(path, texts), tuple(names), tuple(texts)), included
 
 
@@ -82,6 +85,7 @@ class _Gatherer:
         self.paths = [real]
         self._texts = [text]
         self._size = len(text)
+        self._directives = 0
         self._indices = {real: 0}
         self._roots = [path.parent, *real.parents[: _SEARCHED_PARENTS + 1]]
 
@@ -94,6 +98,9 @@ class _Gatherer:
     def _link(self, folder: Path, match: re.Match[str]) -> str:
         if match[1] is None:
             return match[0]
+        self._directives += 1
+        if self._directives > MAX_INCLUDES:
+            raise Rejection("unsupported", f"there are more than the limit of {MAX_INCLUDES:,} #include lines")
         name = match[1].replace("\\", "/")
         try:
             index = self._index_of(self._locate(name, folder))

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..support.errors import UserError, unknown_name
-from .files import format_of, printable
+from .files import format_of, path_text
 
 
 @dataclass(frozen=True)
@@ -63,10 +63,10 @@ def _argument(name: Path, base: Path) -> Found:
         path.lstat()
     except FileNotFoundError:
         try:
-            neighbours = [printable(name.parent / entry.name) for entry in path.parent.iterdir()]
+            neighbours = [path_text(name.parent / entry.name) for entry in path.parent.iterdir()]
         except OSError:
             neighbours = []
-        raise unknown_name("file or folder", printable(name), neighbours) from None
+        raise unknown_name("file or folder", path_text(name), neighbours) from None
     except OSError as error:
-        raise UserError(f"{printable(name)}: {error.strerror}") from error
+        raise UserError(f"{path_text(name)}: {error.strerror}") from error
     return Found(name, path, Path(os.path.realpath(path)), named_by_user=True)

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from ..support.errors import UserError
 from ..support.text import read_text
+from ..support.toml import parse_toml
 
 # A program "starts to spill" when one of these leaves zero.
 SPILL_METRICS = ("spills", "spilled_sgprs", "spilled_vgprs")
@@ -87,10 +88,7 @@ def load_metrics(path: Path | None, base: MetricTable | None = None) -> MetricTa
     table = base or builtin_metrics()
     if path is None:
         return table
-    try:
-        entries = tomllib.loads(read_text(path)).get("metrics")
-    except tomllib.TOMLDecodeError as error:
-        raise UserError(f"{path}: {error}") from error
+    entries = parse_toml(read_text(path), path).get("metrics")
     if not isinstance(entries, dict):
         raise UserError(f"{path}: there is no [metrics] table.")
     return table.extended(entries, str(path))

@@ -1,1 +1,1 @@
-"""Errors and text handling that every layer above the compiler shares."""
+"""Errors, and the reading of text, TOML and compressed files, that every layer above the compiler shares."""

@@ -2,9 +2,14 @@
 
 import codecs
 import io
+import re
 from pathlib import Path
 
 from .errors import UserError
+
+MAX_SETTINGS_SIZE = 1 << 20
+
+_TERMINAL_CODE = re.compile(r"\x1b(?:\[[0-?]*+[ -/]*+[@-~]|\([A-Z])")
 
 
 def decode(data: bytes) -> str:
@@ -21,11 +26,20 @@ def _encoding(start: bytes) -> str:
     return "utf-16" if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, limit: int | None = MAX_SETTINGS_SIZE) -> str:
     try:
-        return decode(path.read_bytes())
+        with path.open("rb") as file:
+            data = file.read(limit and limit + 1)
     except OSError as error:
         raise UserError(f"{path}: {error.strerror}") from error
+    if limit and len(data) > limit:
+        raise UserError(f"{path}: the file is larger than the limit of {limit >> 20} MiB")
+    return decode(data)
+
+
+def without_colour(text: str) -> str:
+    """Drops the escape sequences of output that was meant for a terminal."""
+    return _TERMINAL_CODE.sub("", text) if "\x1b" in text else text
 
 
 def printable(text: str) -> str:

@@ -3,17 +3,17 @@
 import base64
 import hashlib
 import sys
-import time
 from collections import defaultdict
 from collections.abc import Collection, Generator, Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..compiler.cache import Cache, Ranges, cache_key, intersection
 from ..corpus import Shader
 from ..support.errors import UserError
+from ..support.toml import parse_toml
 from .children import ChildPool, Message
 from .convert import Converter, Module
 from .interface import Configuration, Description, Knob, Measurement, Settings, Toolchain, ToolchainError
@@ -44,6 +44,11 @@ class _Compiled(NamedTuple):
 
     programs: list[Message]
     holds_for: Ranges
+    seconds: float | None
+
+    def timed(self) -> list[Message]:
+        share = None if self.seconds is None else self.seconds / len(self.programs)
+        return [program | {"seconds": share} for program in self.programs]
 
 
 class BuiltinToolchain(Toolchain):
@@ -56,6 +61,10 @@ class BuiltinToolchain(Toolchain):
         self._children = ChildPool("the compiler", *_command(settings), settings)
 
     def describe(self) -> Description:
+        return self._description
+
+    @cached_property
+    def _description(self) -> Description:
         settings = self._settings
         if settings.checkout and not (settings.checkout / settings.compiler_folder / "__main__.py").is_file():
             raise ToolchainError(
@@ -79,6 +88,7 @@ class BuiltinToolchain(Toolchain):
         self, knobs: Mapping[str, object], pipeline: str | None = None, pipeline_name: str = "pipeline.toml"
     ) -> Configuration:
         self.describe()
+        parse_toml(pipeline or "", pipeline_name)  # Its limits and messages then hold for a compiler of any age.
         request = {"request": "configure", "pipeline": pipeline, "pipeline_name": pipeline_name, "knobs": dict(knobs)}
         try:
             answer = self._children.ask(request)
@@ -145,7 +155,7 @@ class BuiltinToolchain(Toolchain):
         missing = [candidate for candidate in keys if candidate not in programs]
         batches = [missing] if missing else []
         while batches:
-            batch, started = batches.pop(), time.monotonic()
+            batch = batches.pop()
             try:
                 compiled = self._compile(order, module, batch)
             except Stopped as stopped:
@@ -155,10 +165,7 @@ class BuiltinToolchain(Toolchain):
                 else:
                     programs[batch[0]] = _failure(module, stopped.status, str(stopped))
                 continue
-            # Candidates that are compiled together share work, so none of them has a time of its own.
-            share = (time.monotonic() - started) / len(compiled[batch[0]].programs) if len(batch) == 1 else None
-            for candidate in batch:
-                programs[candidate] = [program | {"seconds": share} for program in compiled[candidate].programs]
+            programs |= {candidate: compiled[candidate].timed() for candidate in batch}
             # Most candidates of a sweep decide alike, and one copy serves them all.
             distinct = {cache_key(keys[candidate], compiled[candidate].holds_for): candidate for candidate in batch}
             for candidate in distinct.values():
@@ -187,19 +194,21 @@ class BuiltinToolchain(Toolchain):
                 answered[indices[program["configuration"]], program["target"]].append(program)
             if any(candidate not in answered for candidate in batch):
                 raise Stopped("failed", "the compiler's answer has no program")
-            return {candidate: _compiled(answered[candidate], order.knobs(candidate)) for candidate in batch}
+            # Candidates that are compiled together share work, so none of them has a time of its own.
+            seconds = float(answer["seconds"]) if len(batch) == 1 and "seconds" in answer else None
+            return {candidate: _compiled(answered[candidate], order.knobs(candidate), seconds) for candidate in batch}
         except (LookupError, TypeError, ValueError, AttributeError) as error:
             raise Stopped("failed", f"the compiler's answer is malformed: {error!r}") from error
 
 
-def _compiled(answered: list[Message], knobs: Mapping[str, Any]) -> _Compiled:
+def _compiled(answered: list[Message], knobs: Mapping[str, Any], seconds: float | None) -> _Compiled:
     """A program that does not say which knob values it holds for, holds for these alone."""
     programs = [_known_fields(Measurement, program) | {"status": program["status"]} for program in answered]
     for program in programs:
         del program["configuration"], program["target"]
     if all("holds_for" in program for program in answered):
-        return _Compiled(programs, intersection(program["holds_for"] for program in answered))
-    return _Compiled(programs, {name: (value, value) for name, value in knobs.items()})
+        return _Compiled(programs, intersection(program["holds_for"] for program in answered), seconds)
+    return _Compiled(programs, {name: (value, value) for name, value in knobs.items()}, seconds)
 
 
 def _command(settings: Settings) -> tuple[list[str], Path | None]:

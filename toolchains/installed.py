@@ -3,7 +3,6 @@
 import hashlib
 import threading
 import time
-import tomllib
 from abc import abstractmethod
 from collections.abc import Collection, Generator, Iterable, Sequence
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ from typing import Any
 from ..compiler.cache import Cache, cache_key
 from ..corpus import Shader
 from ..support.errors import UserError, unknown_name
+from ..support.toml import parse_toml
 from .children import Message
 from .convert import Module
 from .interface import Configuration, Measurement, Settings, Toolchain
@@ -108,12 +108,7 @@ class InstalledToolchain(Toolchain):
 
 def read_pipeline(text: str | None, name: str, keys: Collection[str] = ()) -> dict[str, Any]:
     """The knobs that a pipeline file sets: those in its `[knobs]` table, and the top-level `keys`."""
-    try:
-        file = tomllib.loads(text or "")
-    except tomllib.TOMLDecodeError as error:
-        raise UserError(f"{name}: {error}") from error
-    except RecursionError as error:
-        raise UserError(f"{name}: values are nested too deeply") from error
+    file = parse_toml(text or "", name)
     for key in file:
         if key != "knobs" and key not in keys:
             raise UserError(f"{name}: {unknown_name('key', key, ['knobs', *keys])}")

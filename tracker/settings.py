@@ -1,7 +1,6 @@
 """Finds and reads shaderdelta.toml."""
 
 import posixpath
-import tomllib
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,6 +9,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from ..reports.rules import parse_rule
 from ..support.errors import UserError, unknown_name
 from ..support.text import read_text
+from ..support.toml import parse_toml
 from ..toolchains import check_options, toolchain_class, toolchain_names
 from ..toolchains.builds.recipe import Recipe
 from ..toolchains.options import Line, Lines, as_list, first_mistake
@@ -104,12 +104,7 @@ def read_settings(path: Path) -> Settings:
 
 
 def parse_settings(text: str, path: Path) -> Settings:
-    try:
-        keys = tomllib.loads(text)
-    except tomllib.TOMLDecodeError as error:
-        raise UserError(f"{path}: {error}") from error
-    except RecursionError as error:
-        raise UserError(f"{path}: values are nested too deeply") from error
+    keys = parse_toml(text, path)
     try:
         return _checked(keys, path.parent)
     except UserError as error:

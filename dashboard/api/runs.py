@@ -1,8 +1,6 @@
 """Lists, starts and cancels runs, and stores uploaded logs as runs."""
 
-import io
 import json
-import zlib
 from functools import partial
 from typing import Any, Literal
 
@@ -11,7 +9,7 @@ from werkzeug.exceptions import NotFound, RequestEntityTooLarge
 
 from ...reports.experiments.design import PIPELINE
 from ...reports.readers import parse_log
-from ...reports.readers.lines import decompressed
+from ...support.compression import unpack
 from ...support.errors import UserError, unknown_name
 from ...support.text import decode
 from ...tracker import runs
@@ -24,7 +22,6 @@ from ...tracker.queue.status import latest_runs
 from ...tracker.shaders import Selection
 from ...tracker.storage import schema
 from ..access import refuse_server_files
-from .follow_up import follow_runs
 from .interface import Call, Input, Line, Lines, Output, Page, Paging, Time
 
 LARGEST_LOG = 128 << 20  # After decompression.
@@ -150,7 +147,7 @@ def start_runs(call: Call, body: RunRequest) -> StartedRuns:
         priority=schema.Priority.BACKFILL if len(revisions) > 2 else schema.Priority.REQUESTED,
     )
     started = [run for by_target in requested for run in by_target.values()]
-    follow_runs(call, started)
+    call.launcher.follow_runs(started)
     return StartedRuns(runs=[Run.model_validate(run) for run in started])
 
 
@@ -176,10 +173,7 @@ def upload_log(call: Call, query: LogOrigin, upload: bytes) -> ImportedLog:
 
 
 def _unpacked(upload: bytes) -> bytes:
-    try:
-        data = decompressed(io.BufferedReader(io.BytesIO(upload))).read(LARGEST_LOG + 1)
-    except (OSError, EOFError, zlib.error) as error:
-        raise UserError(f"the log: {error}") from error
+    data = unpack(upload, LARGEST_LOG, "the log")
     if len(data) > LARGEST_LOG:
         raise RequestEntityTooLarge(f"the log is larger than {LARGEST_LOG >> 20} MB after decompression")
     return data

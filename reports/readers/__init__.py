@@ -1,4 +1,4 @@
-"""Reads a log in any supported format, which is told by its content."""
+"""Reads a log in any supported format, which is told by its content. A new format is a `Reader` in `_READERS`."""
 
 import io
 from collections.abc import Iterable, Sequence
@@ -50,8 +50,6 @@ def _read(batches: Iterable[Batch], name: str, table: MetricTable | None) -> Mea
             reader.feed(batch)
     measurements = reader.finish() if reader else None
     if measurements is None or not (measurements.metrics or (measurements.frame["status"] != "ok").any()):
-        raise UserError(
-            f"{name}: found no measurements. Expected shader-db lines (`PATH - STAGE shader: 41 inst, ...`), "
-            "a Fossilize CSV file with its header, or the JSON lines of `shaderdelta compile --json`."
-        )
+        *others, last = (kind.description for kind in _READERS)
+        raise UserError(f"{name}: found no measurements. Expected {', '.join(others)}, or {last}.")
     return measurements

@@ -14,6 +14,7 @@ from ..wording import count_of
 from .lines import Batch
 
 MAX_METRICS = 256
+MAX_LAYOUTS = 2000
 
 _REPETITIVE_FIELDS = ("entry", "target", "status", "error", "verified", "label", "scheduler")
 
@@ -22,6 +23,8 @@ class Reader(ABC):
     """Reads one log, a batch at a time."""
 
     log_format: str
+    description: str
+    """What such a log looks like, for the user who gave something else."""
 
     def __init__(self, name: str, table: MetricTable) -> None:
         self.name, self.table = name, table
@@ -34,6 +37,7 @@ class Reader(ABC):
         """The last line, if it ends in a value with no line end to show that the value is whole."""
         self.cpu_seconds: float | None = None
         self._spellings: dict[str, str] = {}
+        self._layouts: set[str] = set()
         self._frames: list[pl.DataFrame] = []
 
     @staticmethod
@@ -113,6 +117,15 @@ class Reader(ABC):
             if len(self._spellings) > MAX_METRICS:
                 raise UserError(f"{self.name}: the log has more than {MAX_METRICS} different metrics.")
         return names
+
+    def add_layout(self, layout: str, line: int) -> bool:
+        """Says whether it is new. Each header or kind of message takes a slow step, so their number is limited."""
+        if layout in self._layouts:
+            return False
+        self._layouts.add(layout)
+        if len(self._layouts) > MAX_LAYOUTS:
+            raise self.error(line, f"the log has more than {MAX_LAYOUTS:,} different layouts of message or header.")
+        return True
 
     def error(self, line: int, cause: str) -> UserError:
         return UserError(f"{self.name}:{line}: {cause}")

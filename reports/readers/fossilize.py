@@ -16,6 +16,8 @@ from ..wording import count_of
 from .base import Reader, with_stages
 from .lines import Batch, matching
 
+MAX_COLUMNS = 1024
+
 _HEADER = r"""(?i)(?:^|[,;\t|])[ "]*pipeline[ _-]?hash[ "]*(?:[,;\t|]|$)"""
 _KEY_COLUMNS = {"database": "Database", "pipeline_hash": "Pipeline hash", "executable_name": "Executable name"}
 _NOT_METRICS = r"(?:.*_)?(?:hash|duration_ns|duration)|pipeline_type|database|executable_name|scheduler_mode"
@@ -36,6 +38,7 @@ class _Header:
 
 class FossilizeReader(Reader):
     log_format = "fossilize"
+    description = "a Fossilize CSV file with its header"
 
     def __init__(self, name: str, table: MetricTable) -> None:
         super().__init__(name, table)
@@ -72,11 +75,14 @@ class FossilizeReader(Reader):
                 self.doubtful = line
 
     def _parse_header(self, line: int, text: str) -> _Header:
+        self.add_layout(text, line)
         separator = max(",;\t|", key=text.count)
         try:
             cells = [cell.strip() for cell in next(csv.reader([text], delimiter=separator, skipinitialspace=True))]
         except csv.Error as error:
             raise self.error(line, f"cannot read the header: {error}.") from error
+        if len(cells) > MAX_COLUMNS:
+            raise self.error(line, f"the header has more than {MAX_COLUMNS:,} columns.")
         names = [_column_name(cell) for cell in cells]
         for name, spelling in _KEY_COLUMNS.items():
             if name not in names:

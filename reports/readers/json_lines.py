@@ -16,6 +16,7 @@ _OBJECT = r'^\s*\{.*"shader"\s*:'
 
 class JsonLinesReader(Reader):
     log_format = "json"
+    description = "the JSON lines of `shaderdelta compile --json`"
 
     @staticmethod
     def recognises(text: pl.Series) -> bool:

@@ -67,8 +67,8 @@ class Layout:
 
 
 def pairs_layout(message: str) -> Layout:
-    """For the two drivers that put names before values."""
-    return _radeonsi_layout(message) if message.startswith("Shader Stats: ") else _nouveau_layout(message)
+    """For a message that starts with PAIRS, though its last space may have been trimmed."""
+    return next(layout_of(message) for start, layout_of in _PAIR_LAYOUTS.items() if re.match(start, f"{message} "))
 
 
 def items_layout(items: str) -> Layout:
@@ -119,6 +119,11 @@ def _radeonsi_layout(message: str) -> Layout:
     else:
         layout.pattern += layout.skip(message[position:])
     return layout
+
+
+# The drivers that put names before values, by how their messages start.
+_PAIR_LAYOUTS = {"Shader Stats: ": _radeonsi_layout, "type: [0-9]": _nouveau_layout}
+PAIRS = f"(?:{'|'.join(_PAIR_LAYOUTS)})"
 
 
 def _kind(value: str) -> Kind | None:

@@ -12,13 +12,10 @@ from ..log_line import FIELD_PREFIXES
 from ..measurements import places_among_equals
 from ..metrics import MetricTable
 from .base import Reader, with_stages
-from .layouts import MAX_MESSAGE_LENGTH, Layout, items_layout, pairs_layout
+from .layouts import MAX_MESSAGE_LENGTH, PAIRS, Layout, items_layout, pairs_layout
 from .lines import Batch, matching
 from .notices import CRASH_BANNER, LLVM_FAILURE, NOTICE, OWN_FAILURE, parse_notice, parse_own_failure
 
-MAX_LAYOUTS = 2000
-
-_PAIRS = r"(?:Shader Stats: |type: [0-9])"
 _THREAD_TIME = r"Thread \S+ took ([0-9]{1,12}(?:\.[0-9]+)?) seconds"
 # `run` buffers standard output, so in a merged log a notice on standard error can land inside a line.
 _INTRUDER = r"(?:SKIP: .+ requires .+|ATTENTION: .+|ERROR: .+ failed to compile:)$"
@@ -31,10 +28,10 @@ _NOUVEAU_STAGES = {"old": ("VS", "FS", "GS", "TCS", "TES", "CS"), "new": ("VS", 
 
 class ShaderDbReader(Reader):
     log_format = "shader-db"
+    description = "shader-db lines (`PATH - STAGE shader: 41 inst, ...`)"
 
     def __init__(self, name: str, table: MetricTable) -> None:
         super().__init__(name, table)
-        self._layouts: set[str] = set()
         self._skeletons: set[str] = set()
         self._newest_layout = (0, "")
         self._unterminated = False
@@ -45,7 +42,7 @@ class ShaderDbReader(Reader):
 
     @staticmethod
     def recognises(text: pl.Series) -> bool:
-        return text.str.contains(f" - (?:(?:[^:]* )?shader: |{_PAIRS})|{OWN_FAILURE}").any()
+        return text.str.contains(f" - (?:(?:[^:]* )?shader: |{PAIRS})|{OWN_FAILURE}").any()
 
     def feed(self, batch: Batch) -> None:
         items, others = _split_items(_rejoined(batch.lines))
@@ -81,12 +78,9 @@ class ShaderDbReader(Reader):
         if len(message) > MAX_MESSAGE_LENGTH:
             raise self.error(line, f"the driver's message is longer than {MAX_MESSAGE_LENGTH:,} characters.")
         layout = layout_of(message := message.rstrip(", \t"))
-        if layout.pattern not in self._layouts:
-            self._layouts.add(layout.pattern)
+        if self.add_layout(layout.pattern, line):
             self._skeletons.add(skeleton := _skeleton(message))
             self._newest_layout = max(self._newest_layout, (line, skeleton))
-            if len(self._layouts) > MAX_LAYOUTS:
-                raise self.error(line, f"the log's messages have more than {MAX_LAYOUTS:,} different layouts.")
         return layout
 
     def _extract(self, layout: Layout, messages: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
@@ -201,10 +195,10 @@ def _split_items(lines: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
 def _split_pairs(lines: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
     """`line`, `shader` and `message` of radeonsi's and nouveau's lines, and the other lines."""
     text = lines["text"]
-    fits = text.str.contains(f" - {_PAIRS}") & ~matching(text, OWN_FAILURE, '"')
+    fits = text.str.contains(f" - {PAIRS}") & ~matching(text, OWN_FAILURE, '"')
     shader, message = text.str.splitn(" - ", 2).struct.unnest()
-    if not message.filter(fits).str.contains(f"^{_PAIRS}").all():
-        shader, message = text.str.extract_groups(f"^(.*) - ({_PAIRS}.*)$").struct.unnest()
+    if not message.filter(fits).str.contains(f"^{PAIRS}").all():
+        shader, message = text.str.extract_groups(f"^(.*) - ({PAIRS}.*)$").struct.unnest()
     return _partition(lines, fits, shader=shader, message=message)
 
 

@@ -114,7 +114,7 @@ def test_uploads_have_limits_after_decompression_too(service, monkeypatch):
     path, large = "/logs?commit=HEAD&target=skl", b"\n" * (LARGEST_UPLOAD + 1)
     assert "32 MB" in service.post(path, 413, data=large)["error"]
     assert "after decompression" in service.post(path, 413, data=zstandard.compress(large))["error"]
-    assert "32 MB" in service.post("/reviews", 400, data=gzip.compress(large, 1))["error"]
+    assert "32 MiB" in service.post("/reviews", 400, data=gzip.compress(large, 1))["error"]
     assert "1 MB" in service.post("/runs", 413, data=large[: 2 << 20])["error"]
 
 

@@ -1,9 +1,11 @@
 """A log as people really save it gives the same measurements as a clean one."""
 
+import bz2
 import csv
 import gzip
 import io
 import json
+import lzma
 
 import pytest
 import zstandard
@@ -51,6 +53,8 @@ SAVED = {
     "gzip": lambda text: gzip.compress(text.encode()),
     "gzip of utf-16": lambda text: gzip.compress(text.encode("utf-16")),
     "zstd": two_frames,
+    "xz": lambda text: lzma.compress(text.encode()),
+    "bzip2": lambda text: bz2.compress(text.encode()),
 }
 
 
@@ -153,7 +157,7 @@ def test_rounded_pipeline_hash_is_noted():
     assert "a spreadsheet rounded the pipeline hash in 1 row, such as line 2" in log.notes[0]
 
 
-@pytest.mark.parametrize("compress", [gzip.compress, zstandard.compress])
+@pytest.mark.parametrize("compress", [gzip.compress, zstandard.compress, lzma.compress, bz2.compress])
 def test_truncated_archive_is_an_error(tmp_path, compress):
     path = tmp_path / "log"
     path.write_bytes(compress("".join(intel(n, n) for n in range(3000)).encode())[:-20])

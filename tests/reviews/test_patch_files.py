@@ -2,7 +2,9 @@
 
 import base64
 import gzip
+import lzma
 import quopri
+import re
 
 import pytest
 
@@ -62,6 +64,8 @@ SAVED = {
     "attachments": lambda mails: [mails[0] + b"".join(map(attached, mails[1:]))],
     "single messages": lambda mails: [mail.split(b"\n", 1)[1] for mail in mails],
     "compressed": lambda mails: [gzip.compress(b"".join(mails))],
+    "xz": lambda mails: [lzma.compress(b"".join(mails))],
+    "in colour": lambda mails: [re.sub(rb"(?m)^(diff --git|\+na).*", b"\x1b[1m\\g<0>\x1b[m", b"".join(mails))],
     "a list's tag and an older version": lambda mails: [
         b"".join(mail.replace(b"[PATCH ", b"[Mesa-dev] [PATCH v2 ") for mail in mails),
         b"".join(mail.replace(b"xxxx", b"old!") for mail in mails),
@@ -104,7 +108,7 @@ def test_what_is_no_series_is_refused_with_the_cause(made, monkeypatch):
         "from two series": mails[1] + mails[1].replace(b"Step 1", b"Another"),
         "a log of several commits": project.git("log", "--patch", f"{base}..").encode(),
         "the compressed file is damaged": gzip.compress(mails[1])[:40],
-        "larger than 1 MB": gzip.compress(bytes(2 << 20)),
+        "larger than 1 MiB": gzip.compress(bytes(2 << 20)),
     }
     monkeypatch.setattr(patch_files, "LARGEST_INPUT", 1 << 20)
     for cause, data in cases.items():

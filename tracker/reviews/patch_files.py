@@ -1,27 +1,22 @@
 """Reads patches as people save them: plain diffs, `git format-patch` files, and mail with its covers and replies."""
 
-import email
-import email.policy
-import gzip
-import io
 import re
 import sys
-import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
-from email.message import EmailMessage
 from pathlib import Path
 
 from ...reports.wording import some_of
+from ...support.compression import unpack
 from ...support.errors import UserError
-from ...support.text import decode
+from ...support.text import decode, without_colour
+from .mail import MailReader
 
 LARGEST_INPUT = 32 << 20
 MOST_PATCHES = 200
 
-_SUFFIXES = (".patch", ".diff", ".mbox", ".mbx", ".eml", ".txt", ".gz")
-_GZIP = b"\x1f\x8b"
+_SUFFIXES = (".patch", ".diff", ".mbox", ".mbx", ".eml", ".txt", ".gz", ".xz", ".bz2", ".zst")
 _MBOX_SEPARATOR = re.compile(r"^From \S[^\n]{0,300} \d?\d:\d\d[^\n]{0,30}\d{4}[^\n]{0,10}\n(?=[\w-]+:)", re.MULTILINE)
 _HEADERS = re.compile(r"(?:[\w-]+:[^\n]*\n(?:[ \t][^\n]*\n)*)+")
 _SUBJECT = re.compile(r"^Subject: *(.*)", re.MULTILINE | re.IGNORECASE)
@@ -33,8 +28,7 @@ _REPLY = re.compile(r"(?:\[[^]]*\] *)*(?:re|aw|sv|antw)(?:\[\d+\])? *:", re.IGNO
 _TAGS = re.compile(r"(?:(?:fwd?: *)?\[[^]]*\] *)*", re.IGNORECASE)
 _NUMBER = re.compile(r"\b(\d{1,4}) */ *(\d{1,4})\b")
 _VERSION = re.compile(r"(?:\b|PATCH)v(\d{1,4})\b", re.IGNORECASE)
-_LONGEST_SUBJECT = 1000
-_LONGEST_HEADERS = 100_000
+_COLOURED_DIFF = re.compile(r"^\x1b\[[0-9;]*m(?:diff --git|---) ", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -87,12 +81,12 @@ def _files_of(path: str) -> list[str]:
 def parse_patches(files: Mapping[str, bytes]) -> PatchSet:
     """Numbered patches go in the order of their numbers, in their latest version. Others stay in the order given."""
     found: list[PatchFile] = []
-    room = LARGEST_INPUT
+    room, mail = LARGEST_INPUT, MailReader()
     for name, data in files.items():
-        data = _unpacked(name, data, room)
+        data = unpack(data, room, name)
         if (room := room - len(data)) < 0:
             raise _too_large(name)
-        found += _patches_in(name, decode(data))
+        found += _patches_in(name, decode(data), mail)
     found = list(dict.fromkeys(found))
     if not any(each.diff for each in found):
         raise UserError(f"{', '.join(list(files)[:3])}: there is no patch here, as `git diff` or `diff -u` would write")
@@ -108,27 +102,15 @@ def parse_patches(files: Mapping[str, bytes]) -> PatchSet:
 
 
 def _too_large(name: str) -> UserError:
-    return UserError(f"{name}: the patches are larger than {LARGEST_INPUT >> 20} MB, which is the limit for a review")
+    return UserError(f"{name}: the patches are larger than {LARGEST_INPUT >> 20} MiB, which is the limit for a review")
 
 
-def _unpacked(name: str, data: bytes, room: int) -> bytes:
-    """List archives hand out their threads compressed."""
-    if not data.startswith(_GZIP):
-        return data
-    try:
-        return gzip.GzipFile(fileobj=io.BytesIO(data)).read(room + 1)
-    except (OSError, EOFError, zlib.error) as error:
-        raise UserError(f"{name}: the compressed file is damaged: {error}") from error
-
-
-def _patches_in(name: str, text: str) -> Iterator[PatchFile]:
-    for part in _MBOX_SEPARATOR.split(text):
+def _patches_in(name: str, text: str, mail: MailReader, depth: int = 0) -> Iterator[PatchFile]:
+    for part in _MBOX_SEPARATOR.split(without_colour(text) if _COLOURED_DIFF.search(text) else text):
         part = part.lstrip("\n")
         headers = _HEADERS.match(part)
         if headers and _SUBJECT.search(headers[0]):
-            if headers.end() > _LONGEST_HEADERS:
-                raise UserError(f"{name}: a message has more than {_LONGEST_HEADERS:,} characters of headers")
-            yield from _patches_in_mail(name, part)
+            yield from _patches_in_mail(name, part, mail, depth)
         elif diff := _diff_in(part):
             if len(_LOGGED_COMMIT.findall(part)) > 1:
                 raise UserError(
@@ -137,20 +119,13 @@ def _patches_in(name: str, text: str) -> Iterator[PatchFile]:
             yield PatchFile("standard input" if name == "-" else Path(name).name, diff)
 
 
-def _patches_in_mail(name: str, text: str) -> Iterator[PatchFile]:
-    try:
-        message = email.message_from_bytes(text.encode(), EmailMessage, policy=email.policy.default)
-        subject = " ".join(str(message["subject"] or "").split())[:_LONGEST_SUBJECT]
-        parts = [part for part in message.walk() if not part.is_multipart() and part.get_content_subtype() != "html"]
-        bodies = [(part.get_filename(), part.get_payload(decode=True)) for part in parts]
-    except (RecursionError, ValueError, IndexError) as error:
-        raise UserError(f"{name}: a message is malformed: {error!r}") from error
+def _patches_in_mail(name: str, text: str, mail: MailReader, depth: int) -> Iterator[PatchFile]:
+    subject, parts = mail.read(name, text, depth)
     if _REPLY.match(subject):
         return
-    texts = [(file, decode(body)) for file, body in bodies if isinstance(body, bytes)]
     tags = found[0] if (found := _TAGS.match(subject)) else ""
     numbers, version = _NUMBER.search(tags), _VERSION.search(tags)
-    base = _BASE.search("\n".join(body for _, body in texts))
+    base = _BASE.search("\n".join(body for _, body in parts))
     patch = PatchFile(
         subject[len(tags) :] or Path(name).name,
         None,
@@ -162,9 +137,9 @@ def _patches_in_mail(name: str, text: str) -> Iterator[PatchFile]:
     if patch.number == 0:  # An interdiff in a cover letter is no patch.
         yield patch
         return
-    for file, body in texts:
+    for file, body in parts:
         if file and _MBOX_SEPARATOR.match(body) and len(body) < len(text):
-            yield from _patches_in(file, body)
+            yield from _patches_in(file, body, mail, depth + 1)
         elif diff := _diff_in(body):
             yield replace(patch, diff=diff)
 
