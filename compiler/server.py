@@ -4,6 +4,7 @@ import base64
 import gc
 import json
 import sys
+import time
 from collections.abc import Collection, Iterator
 from dataclasses import asdict
 from pathlib import Path
@@ -68,13 +69,15 @@ def _compile(request: Message) -> Message:
     configurations = [Configuration(each["passes"], defaults | each["knobs"]) for each in request["configurations"]]
     data = base64.b64decode(request["data"])
     verify, cache = bool(request.get("verify")), Cache(Path(request["cache"])) if request.get("cache") else NO_CACHE
+    start = time.process_time()
     programs = compile_shader(request["format"], data, configurations, request["targets"], verify, cache)
+    seconds = time.process_time() - start
     emit = request.get("emit", ())
     messages = [_describe(program, emit) for program in programs]
     if "passes" in emit or "trace" in emit:
         histories = _histories(programs, configurations, "trace" in emit)
         messages = [message | history for message, history in zip(messages, histories, strict=True)]
-    return {"programs": messages}
+    return {"programs": messages, "seconds": seconds}
 
 
 def _histories(programs: list[Program], configurations: list[Configuration], trace: bool) -> Iterator[Message]:

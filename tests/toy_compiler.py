@@ -31,6 +31,7 @@ def configure(request):
 
 
 def compile_shader(request):
+    start = time.process_time()
     shader = dict(word.split("=") for word in base64.b64decode(request["data"]).decode().split())
     if "crash" in shader:
         sys.exit("the toy compiler crashed")
@@ -45,7 +46,8 @@ def compile_shader(request):
             for index, configuration in enumerate(request["configurations"])
             for target in request["targets"]
             for variant in VARIANTS[target]
-        ]
+        ],
+        "seconds": time.process_time() - start,
     }
 
 

@@ -12,7 +12,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import astuple, dataclass, replace
 from functools import cache
 from importlib.resources import files
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,7 +24,7 @@ from . import opengl
 from .glsl_tools import EXTENSIONS, Diagnostic, GlslTool, Outcome
 from .interface import Settings
 from .processes import Runner, Stopped
-from .threads import map_in_order
+from .threads import in_batches, map_in_order
 
 _BATCH_SIZE = 48
 
@@ -68,8 +68,7 @@ class Converter:
         self._versions: dict[str, str] = {}
 
     def convert(self, shaders: Iterable[Shader]) -> Iterator[tuple[Shader, list[Module]]]:
-        remaining = iter(shaders)
-        batches = iter(lambda: list(islice(remaining, _BATCH_SIZE)), [])
+        batches = in_batches(shaders, _BATCH_SIZE)
         return chain.from_iterable(map_in_order(self._convert_batch, batches, self._jobs, lookahead=1))
 
     def front_ends(self, formats: Collection[str]) -> dict[str, str]:

@@ -101,6 +101,10 @@ def test_an_unreadable_shader_has_a_program_for_every_candidate(format, status):
     assert [(program.status, bool(program.error)) for program in programs] == [(status, True)] * 4
 
 
+def without_times(answers):
+    return re.sub(r'"seconds": [\d.e-]+', "", answers)
+
+
 def test_a_bare_checkout_gives_the_same_answers_under_any_hash_seed():
     configuration = vars(configure())
     requests = [
@@ -122,6 +126,6 @@ def test_a_bare_checkout_gives_the_same_answers_under_any_hash_seed():
     )
 
     greeting, refusal, *answers = map(json.loads, first.splitlines())
-    assert first == second
+    assert without_times(first) == without_times(second)
     assert (greeting["protocol"], list(refusal)) == (1, ["error"])
     assert {program["status"] for answer in answers for program in answer["programs"]} == {"ok"}

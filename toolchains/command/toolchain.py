@@ -9,7 +9,6 @@ import threading
 from collections.abc import Collection, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property, partial
-from itertools import islice
 from pathlib import Path
 
 from ...compiler.cache import cache_key
@@ -20,7 +19,7 @@ from ..interface import Configuration, Description, Measurement, Settings, Toolc
 from ..scripts.knobs import file_hashes
 from ..scripts.placeholders import placeholders
 from ..scripts.shell import Shell
-from ..threads import map_in_order
+from ..threads import in_batches, map_in_order
 from .calls import Caller
 from .files import file_name, write_shader
 from .options import CommandOptions
@@ -69,8 +68,7 @@ class CommandToolchain(Toolchain):
     ) -> Generator[list[Measurement], None, None]:
         self.describe().check_targets(targets)
         dumps = [key for key in self._options.dumps if key in emit]
-        remaining, size = iter(shaders), _BATCH_SIZE if self._options.takes_batches else 1
-        batches = iter(lambda: list(islice(remaining, size)), [])
+        batches = in_batches(shaders, _BATCH_SIZE if self._options.takes_batches else 1)
         measure_batch = partial(self._measure_batch, configurations, targets, dumps)
         for batch in map_in_order(measure_batch, batches, self._settings.jobs, lookahead=4):
             yield from batch
