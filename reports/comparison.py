@@ -353,13 +353,19 @@ def _unpaired(frame: pl.DataFrame, paired_rows: pl.Series) -> pl.DataFrame:
 
 
 def _set_aside(before: Measurements, after: Measurements) -> SetAside:
-    hashed = any(side.frame["shader_hash"].null_count() < side.frame.height for side in (before, after))
-    versions = ["shader", "shader_hash"]
-    if not (hashed or before.partial or after.partial) or before.frame[versions].equals(after.frame[versions]):
+    sides = [side.frame["shader", "shader_hash"] for side in (before, after)]
+    hashed = [side["shader_hash"].count() > 0 for side in sides]
+    if not (any(hashed) or before.partial or after.partial) or sides[0].equals(sides[1]):
         return SetAside()
+    # Few shaders differ, and hashes find those far sooner than a join on names would.
+    hashes = [side.hash_rows() for side in sides]
+    differing = [
+        side.filter(~own.is_in(other.implode())) for side, own, other in zip(sides, hashes, hashes[::-1], strict=True)
+    ]
+    suspects = pl.col("shader").is_in(pl.concat(differing)["shader"].implode())
     old, new = (
-        side.frame.select("shader", pl.col("shader_hash").alias(name)).unique("shader", keep="first")
-        for name, side in (("old", before), ("new", after))
+        side.filter(suspects).unique("shader", keep="first").rename({"shader_hash": name})
+        for name, side in zip(("old", "new"), sides, strict=True)
     )
     old, new = old.with_columns(in_old=True), new.with_columns(in_new=True)
     shaders = old.join(new, on="shader", how="full", coalesce=True)
@@ -370,7 +376,7 @@ def _set_aside(before: Measurements, after: Measurements) -> SetAside:
     only_old, only_new = pl.col("in_new").is_null(), pl.col("in_old").is_null()
     left_out = (only_old & bool(after.partial)) | (only_new & bool(before.partial))
     # Without hashes on both sides, a missing shader may be one that failed, so it stays LOST or GAINED.
-    versioned = all(frame[name].null_count() < frame.height for frame, name in ((old, "old"), (new, "new")))
+    versioned = all(hashed)
     return SetAside(
         edited=names(pl.col("old") != pl.col("new")),
         added=names(only_new & ~left_out & versioned),

@@ -1,6 +1,7 @@
 """Snapshots, deltas and the SQL views, on both kinds of database."""
 
 import random
+import sqlite3
 
 import pytest
 from sqlalchemy import func, select, text
@@ -8,9 +9,11 @@ from sqlalchemy import func, select, text
 from shaderdelta.reports.measurements import Measurements
 from shaderdelta.support.errors import UserError
 from shaderdelta.tracker.history.lines import History
+from shaderdelta.tracker.history.shader_history import shader_history
 from shaderdelta.tracker.imports import import_run
 from shaderdelta.tracker.runs import get_run, layers_of, load_measurements
 from shaderdelta.tracker.storage import blobs
+from shaderdelta.tracker.storage.pruning import prune
 from shaderdelta.tracker.storage.schema import Assembly, DeltaEntry, Measurement, Snapshot
 from tests.programs import ROOT
 from tests.projects import measure
@@ -52,8 +55,10 @@ def test_every_run_of_a_random_history_reads_back_as_it_was_stored(project, any_
         stored.append((store(any_tracker, rows, project.commit(f"Step {step}")), rows))
 
     fresh = project.tracker()
-    for run, rows in stored:
-        assert contents(load_measurements(fresh, run)) == contents(Measurements.from_rows(rows))
+    for run, rows in chance.sample(stored, len(stored)):
+        read = load_measurements(fresh, run)
+        assert contents(read) == contents(Measurements.from_rows(rows))
+        assert read.frame["shader"].is_sorted()
         with fresh.database.read() as session:
             query = {"run": run.id}
             values = session.execute(text("SELECT shader, metric, value FROM run_metrics WHERE run_id = :run"), query)
@@ -75,6 +80,25 @@ def test_a_run_costs_only_what_changed(project, any_tracker):
     assert layers_of(reverted) == layers_of(first)
 
 
+def test_deltas_share_entries_and_pruning_takes_only_those_of_the_pruned_runs(project, any_tracker):
+    def changed(**values):
+        return [program(f"s{index}", instructions=values.get(f"s{index}", 100)) for index in range(20)]
+
+    history = [changed(), changed(s0=1), changed(s0=1, s1=2)]
+    runs = [store(any_tracker, rows, project.commit("Next")) for rows in history]
+    store(any_tracker, changed(s0=1, s2=3), "WORKTREE")
+    assert count(any_tracker, DeltaEntry) == 3
+
+    assert prune(any_tracker.database, any_tracker.project_id, days=0).measurements == 1
+    history.append(changed(s1=2, s2=4))
+    runs.append(store(any_tracker, history[-1], project.commit("Next")))
+    assert [run.delta for run in runs] == [0, 1, 2, 4]
+    for run, rows in zip(runs, history, strict=True):
+        assert contents(load_measurements(any_tracker, run)) == contents(Measurements.from_rows(rows))
+    steps = shader_history(any_tracker, "s0", "gpu")
+    assert [step.programs[0].after["instructions"] for step in steps] == [100, 1, 100]
+
+
 def test_importing_again_replaces_the_run_and_its_summary(project, any_tracker):
     store(any_tracker, [program("a", instructions=10)])
     project.commit("Second")
@@ -92,11 +116,22 @@ def test_importing_again_replaces_the_run_and_its_summary(project, any_tracker):
 
 
 def test_awkward_names_and_values_survive(any_tracker):
-    name = 'it\'s "\\N"\t; DROP TABLE runs --\n水'
+    name = '\ufeff it\'s "\\N"\t; DROP TABLE runs --\n\\.\n水,\r'
     rows = [program(name, big=2**62 + 1, small=1e-9, negative=-3), program("nul\0", small=float("inf"))]
+    rows += [program("unit\x1f"), program("unit\0", "failed") | {"error": "a\x1fb"}]
     read = contents(load_measurements(any_tracker, store(any_tracker, rows)))
     assert (read[name]["big"], read[name]["small"], read[name]["negative"]) == (2**62 + 1, 1e-9, -3)
     assert "small" not in read["nul\ufffd"]
+    assert (len(read), read["unit\ufffd"]["error"]) == (3, "a\ufffdb")
+
+
+def test_a_run_too_large_to_be_read_as_text(tracker):
+    rows = [program(f"s{index}", "failed") | {"error": str(index) * 5000} for index in range(5)]
+    run = store(tracker, rows)
+    with tracker.database.read() as session:
+        session.connection().connection.driver_connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, 10_000)
+        read = tracker.layer_reader.read(session, layers_of(run))
+    assert read["error"].to_list() == [row["error"] for row in rows]
 
 
 def test_a_run_with_no_metrics_at_all(any_tracker):

@@ -1,46 +1,51 @@
 """Moves frames in and out of the database. A Python object for each value would cost more than the query."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import Any
 
 import polars as pl
-from sqlalchemy import Integer, LargeBinary, Select, cast, exc, func, text
+from sqlalchemy import Integer, Select, Text, cast, exc, func, literal_column, text
 from sqlalchemy.orm import Session
 
 from .database import is_sqlite
 from .schema import Base
 
-_BETWEEN_VALUES, _BETWEEN_ROWS = "\x1f", "\x1e"
+_SEPARATOR = "\x1f"
 
-# PostgreSQL cannot store NUL, and `read_frame` cannot read the other two.
-UNSTORABLE = ["\0", _BETWEEN_VALUES, _BETWEEN_ROWS]
+# PostgreSQL cannot store the first, and `read_frame` cannot read the second.
+UNSTORABLE = ["\0", _SEPARATOR]
 
 
 def read_frame(session: Session, query: Select[*tuple[Any, ...]]) -> pl.DataFrame:
-    """The database joins the result into text, and Polars splits it. An empty string is read as null.
+    """The database joins each column into one text, and Polars splits it again.
 
-    The first column must be an integer, so that the text cannot start like a compressed file.
+    Columns hold integers or text. An empty text is read as null, and the first column is never null.
     """
     columns = query.selected_columns
     schema = {name: pl.Int64 if isinstance(column.type, Integer) else pl.String for name, column in columns.items()}
-    # A value that ended its row would lose a carriage return at its end, so an empty one follows the last.
-    line = f"%s{_BETWEEN_VALUES}" * len(columns)
-    data = _lines(session, query, (func.printf if is_sqlite(session) else func.format)(line, *columns))
-    if not data:
+    texts = (column if schema[name] == pl.String else cast(column, Text) for name, column in columns.items())
+    joined = (func.aggregate_strings(func.coalesce(each, literal_column("''")), _SEPARATOR) for each in texts)
+    connection = session.connection()
+    try:
+        with connection.begin_nested():
+            wholes = connection.execute(query.with_only_columns(*joined, maintain_column_froms=True)).one()
+    except exc.DBAPIError:  # Neither database makes a text of over a gigabyte. Any other error will come again.
+        return pl.DataFrame([tuple(row) for row in connection.execute(query)], schema, orient="row")
+    if not wholes[0]:
         return pl.DataFrame(schema=schema)
-    form: dict[str, Any] = {"separator": _BETWEEN_VALUES, "eol_char": _BETWEEN_ROWS, "quote_char": None}
-    return pl.read_csv(data, has_header=False, schema=schema | {"end": pl.String}, **form).drop("end")
+    height = wholes[0].count(_SEPARATOR) + 1
+    return pl.DataFrame(
+        [_split(whole, height).cast(schema[name]).alias(name) for name, whole in zip(schema, wholes, strict=True)]
+    )
 
 
-def _lines(session: Session, query: Select[*tuple[Any, ...]], line: Any) -> bytes | None:
-    if is_sqlite(session):
-        with suppress(exc.DataError):  # Past a gigabyte.
-            whole = cast(func.group_concat(line, _BETWEEN_ROWS), LargeBinary)
-            return session.connection().scalar(query.with_only_columns(whole, maintain_column_froms=True))
-    with session.connection().execute(query.with_only_columns(line, maintain_column_froms=True)) as result:
-        parts = iter(lambda: result.cursor.fetchmany(10_000), [])
-        return b"".join("".join([row + _BETWEEN_ROWS for (row,) in part]).encode() for part in parts)
+def _split(whole: str, height: int) -> pl.Series:
+    first = whole[: whole.find(_SEPARATOR)] if height > 1 else whole
+    if len(whole) == (len(first) + 1) * height - 1 and whole == (first + _SEPARATOR) * (height - 1) + first:
+        return pl.repeat(first or None, height, dtype=pl.String, eager=True)  # As half of the columns usually are.
+    values = pl.Series([whole]).str.split(_SEPARATOR).explode()
+    empty = values.str.len_bytes() == 0
+    return values.set(empty, None) if empty.any() else values
 
 
 def reserve_ids(session: Session, model: type[Base], count: int) -> Sequence[int]:

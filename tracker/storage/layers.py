@@ -49,6 +49,7 @@ def metric_names(session: Session, project_id: int) -> list[str]:
 def store(session: Session, project_id: int, measurements: Measurements, similar: Layers | None) -> Layers:
     """The caller holds the project's lock. `similar` decides only how much is shared, never what is read back."""
     rows = _storable(measurements.frame.with_columns(metrics=_metrics_as_json(session, project_id, measurements)))
+    rows = in_order(rows)  # Ids then mostly follow that order, which makes each read cheaper to sort.
     programs = select(Program.id.label("program_id"), *_columns(Program, _PROGRAM))
     known_programs = read_frame(session, programs.where(Program.project_id == project_id))
     rows = rows.join(known_programs, on=_PROGRAM, how="left", nulls_equal=True, maintain_order="left")
@@ -146,7 +147,7 @@ class LayerReader:
                 rows = in_order(self._read(session, _entries(SnapshotEntry, layers.snapshot_id), SnapshotEntry))
             self._snapshots = dict([*self._snapshots.items(), (layers.snapshot_id, rows)][-self._KEPT_SNAPSHOTS :])
             delta = self._delta(session, layers) if layers.delta else None
-        return with_fields((rows if delta is None else _overlaid(rows, delta)).drop(_ENTRY))
+        return with_fields((rows if delta is None else _overlaid(rows, delta)).drop("program_id"))
 
     def _delta(self, session: Session, layers: Layers) -> pl.DataFrame:
         if layers in self._deltas:
@@ -167,20 +168,24 @@ class LayerReader:
     def _read(
         self, session: Session, entries: Select[*tuple[Any, ...]], model: type[SnapshotEntry | DeltaEntry]
     ) -> pl.DataFrame:
-        query = entries.join(Program, Program.id == model.program_id).add_columns(*_columns(Program, _PROGRAM))
-        rows = read_frame(session, query).rechunk()
+        columns = (model.program_id, *_columns(Program, _PROGRAM), *_columns(Measurement, _MEASUREMENT))
+        rows = read_frame(session, entries.join(Program, Program.id == model.program_id).with_only_columns(*columns))
         return rows.drop("metrics").hstack(_metric_columns(rows["metrics"], metric_names(session, self._project_id)))
 
 
 def _overlaid(snapshot: pl.DataFrame, delta: pl.DataFrame) -> pl.DataFrame:
     """Each row of the delta takes its program's place, so only a new program calls for sorting again."""
+    moves = delta.select("program_id").with_row_index("row", snapshot.height)
     places = snapshot.select("program_id").with_row_index("place")
-    moves = delta.select(_ENTRY).with_row_index("row", snapshot.height).join(places, on="program_id", how="left")
-    moves = moves.select("place", pl.when(pl.col("measurement_id").is_not_null()).then("row"))
-    replaced, added = moves.drop_nulls("place"), moves.filter(pl.col("place").is_null())
-    order = places["place"].scatter(replaced["place"], replaced["row"]).append(added["row"]).drop_nulls()
-    rows = pl.concat([snapshot, delta], how="diagonal_relaxed")[order]
-    return in_order(rows) if added.height else rows
+    moves = places.join(moves, on="program_id")
+    order = places["place"].scatter(moves["place"], moves["row"])
+    programs = ["program_id", *_PROGRAM]
+    results = pl.concat([snapshot.drop(programs), delta.drop(programs)], how="diagonal_relaxed", rechunk=True)
+    rows = snapshot[programs].hstack(results[order])
+    if moves.height < delta.height:
+        added = delta.join(moves, on="program_id", how="anti")
+        rows = in_order(pl.concat([rows, added], how="diagonal_relaxed", rechunk=True))
+    return rows.drop_nulls("status") if rows["status"].has_nulls() else rows
 
 
 def in_order(rows: pl.DataFrame) -> pl.DataFrame:
