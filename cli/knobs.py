@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 
 import click
 
+from ..reports.wording import aligned
 from .options import toolchain_options
-from .output import show
+from .output import show, show_all
 
 if TYPE_CHECKING:
     from ..toolchains import Knob
@@ -29,9 +30,7 @@ def knobs(toolchain: str | None, options: dict[str, str], as_json: bool) -> None
         return
     rows = [("KNOB", "DEFAULT", "VALUES", "MEANING")]
     rows += [(knob.name, _as_typed(knob.default), _values(knob), knob.help) for knob in listed]
-    widths = [min(max(map(len, column)), _WIDEST_COLUMN) for column in zip(*rows, strict=True)]
-    for row in rows:
-        show("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
+    show_all(aligned(rows, widest=_WIDEST_COLUMN))
 
 
 def _find_knobs(toolchain: str | None, options: dict[str, str]) -> list["Knob"]:

@@ -18,7 +18,7 @@ from .output import show
 )
 def status(shown: int) -> None:
     """Show the queue, the workers and the latest runs."""
-    from ..reports.wording import count_of
+    from ..reports.wording import aligned, count_of
     from ..support.text import printable
     from ..tracker.queue.status import batch_progress, count_runs, latest_runs, live_workers
     from ..tracker.runs import side_name
@@ -50,7 +50,6 @@ def status(shown: int) -> None:
         remark = "".join(f"({each}) " for each in remarks if each) + (run.error or run.commit.subject)
         rows.append((str(run.id), side_name(run), run.target, state, printable(remark.partition("\n")[0])))
     if len(rows) > 1:
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        show("", *("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows))
+        show("", *aligned(rows))
     if broker:
         broker.check()

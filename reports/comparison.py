@@ -179,12 +179,6 @@ class Comparison:
             changed.scatter(self.metrics[name].rows["pair"], True)
         return changed
 
-    @property
-    def hurt_count(self) -> int:
-        """How many programs are HURT in any metric."""
-        hurt = [change.rows.filter(~pl.col("helped"))["pair"] for change in self.metrics.values()]
-        return pl.concat(hurt).n_unique() if hurt else 0
-
     @cached_property
     def affected(self) -> pl.DataFrame:
         """The programs with a changed metric: PROGRAM, and `X_before` and `X_after` of `code_hash` and each metric."""

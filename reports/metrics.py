@@ -12,9 +12,6 @@ from ..support.errors import UserError
 from ..support.text import read_text
 from ..support.toml import parse_toml
 
-# A program "starts to spill" when one of these leaves zero.
-SPILL_METRICS = ("spills", "spilled_sgprs", "spilled_vgprs")
-
 _DIRECTIONS = {"lower": False, "higher": True}
 
 
@@ -24,6 +21,9 @@ class Metric:
     aliases: tuple[str, ...] = ()
     unit: str = ""
     higher_is_better: bool = False
+    meaning: str = ""
+    roles: tuple[str, ...] = ()
+    """metrics.toml explains them. Only built-in metrics have any."""
 
 
 def normalise(spelling: str) -> str:
@@ -80,7 +80,21 @@ def _apply(metric: Metric, entry: object, place: str) -> Metric:
 @functools.cache
 def builtin_metrics() -> MetricTable:
     text = resources.files(__package__).joinpath("metrics.toml").read_text(encoding="utf-8")
-    return MetricTable().extended(tomllib.loads(text), "metrics.toml")
+    metrics = []
+    for name, entry in tomllib.loads(text).items():
+        metric = Metric(name, meaning=entry.pop("meaning", ""), roles=tuple(entry.pop("roles", ())))
+        metrics.append(_apply(metric, entry, f"metrics.toml: metric '{name}'"))
+    return MetricTable(metrics)
+
+
+def _with_role(role: str) -> tuple[str, ...]:
+    return tuple(metric.name for metric in builtin_metrics() if role in metric.roles)
+
+
+HEADLINE_METRICS = _with_role("headline")
+SPILL_METRICS = _with_role("spills")
+REGISTER_METRICS = _with_role("registers")
+OCCUPANCY_METRICS = _with_role("occupancy")
 
 
 def load_metrics(path: Path | None, base: MetricTable | None = None) -> MetricTable:

@@ -6,10 +6,10 @@ This module does not import Polars, so that a misspelt rule is refused before an
 
 import operator
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from ..support.errors import UserError, unknown_name
 from .metrics import SPILL_METRICS, MetricTable, builtin_metrics
@@ -18,15 +18,41 @@ from .wording import count_of, number, signed_percent
 if TYPE_CHECKING:
     from .comparison import Comparison
 
-# Each event, with how to count its programs and how to say so.
-_EVENTS: dict[str, tuple[Callable[["Comparison"], int], str]] = {
-    "lost": (lambda comparison: comparison.lost.height, "LOST"),
-    "gained": (lambda comparison: comparison.gained.height, "GAINED"),
-    "miscompiled": (lambda comparison: comparison.miscompiled.height, "miscompiled"),
-    "failed": (lambda comparison: int(comparison.failures["new"].sum()), "newly failing"),
-    "spilling": (lambda comparison: comparison.started_spilling.height, "started to spill"),
-    "hurt": (lambda comparison: comparison.hurt_count, "HURT"),
-    "changed": (lambda comparison: int(comparison.is_affected.sum()) + comparison.code_changed.height, "changed"),
+
+class Event(NamedTuple):
+    shaders: Callable[["Comparison"], Iterable[str]]
+    """The shader of each program that it happened to."""
+    words: str
+    meaning: str
+
+
+def _hurt(comparison: "Comparison") -> Iterable[str]:
+    rows = (change.rows.filter(helped=False) for change in comparison.metrics.values())
+    return comparison.shaders["shader"].gather(list({pair for each in rows for pair in each["pair"]}))
+
+
+def _changed(comparison: "Comparison") -> Iterable[str]:
+    return [*comparison.shaders["shader"].filter(comparison.is_affected), *comparison.code_changed["shader"]]
+
+
+EVENTS = {
+    "lost": Event(lambda each: each.lost["shader"], "LOST", "A program is LOST"),
+    "gained": Event(lambda each: each.gained["shader"], "GAINED", "A program is GAINED"),
+    "miscompiled": Event(
+        lambda each: each.miscompiled["shader"], "miscompiled", "A program is miscompiled, even if it was so before"
+    ),
+    "failed": Event(
+        lambda each: each.failures.filter("new")["shader"],
+        "newly failing",
+        "A program or file newly fails, times out or is unsupported",
+    ),
+    "spilling": Event(
+        lambda each: each.started_spilling["shader"],
+        "started to spill",
+        "A program starts to spill, even if the total falls",
+    ),
+    "hurt": Event(_hurt, "HURT", "A program is HURT in any metric"),
+    "changed": Event(_changed, "changed", "A program changes in any metric, or in its code"),
 }
 _RULE = re.compile(r"(?P<name>[^<>=]+?)\s*(?:(?P<sign>>=?)\s*\+?(?P<limit>[0-9]*\.?[0-9]+)\s*(?P<percent>%)?)?")
 
@@ -42,15 +68,13 @@ class Rule:
 
     @property
     def is_event(self) -> bool:
-        return self.name in _EVENTS
+        return self.name in EVENTS
 
     def check(self, comparison: "Comparison") -> str | None:
         """Why the rule fires, or None. A metric that this comparison lacks does not fire it."""
         if self.is_event:
-            count_programs, event = _EVENTS[self.name]
-            count = count_programs(comparison)
-            whole = comparison.shared_count + comparison.lost.height
-            return f"{count_of(count, 'program')} {event}" if self._exceeded(count, whole) else None
+            count = len(list(EVENTS[self.name].shaders(comparison)))
+            return self.check_count(count, comparison.shared_count + comparison.lost.height)
         if not comparison.shared_count:
             return "no program compiled on both sides, so nothing could be checked"
         causes = []
@@ -60,6 +84,10 @@ class Rule:
                 totals = f"{number(change.before)} -> {number(change.after)}"
                 causes.append(f"{name} got worse: {totals} ({signed_percent(change.before, change.after)})")
         return "; ".join(causes) or None
+
+    def check_count(self, count: int, whole: int = 0) -> str | None:
+        """For an event that happened to `count` of `whole` programs. The whole matters only to a limit in percent."""
+        return f"{count_of(count, 'program')} {EVENTS[self.name].words}" if self._exceeded(count, whole) else None
 
     def metrics(self, comparison: "Comparison") -> list[str]:
         """What the rule watches here. `spills` stands for AMD's two spill counts where there is no other."""
@@ -79,18 +107,18 @@ def parse_rule(text: str, table: MetricTable | None = None) -> Rule:
     match = _RULE.fullmatch(text.strip())
     if not match:
         raise UserError(
-            f"cannot read the rule '{text}'. Give an event ({', '.join(_EVENTS)}), or a metric and by how much it "
+            f"cannot read the rule '{text}'. Give an event ({', '.join(EVENTS)}), or a metric and by how much it "
             "may get worse, such as 'spills>0' or 'cycles>0.5%'."
         )
-    name = match["name"].casefold() if match["name"].casefold() in _EVENTS else match["name"]
+    name = match["name"].casefold() if match["name"].casefold() in EVENTS else match["name"]
     if match["sign"]:
         return Rule(text, name, Fraction(match["limit"]), bool(match["percent"]), match["sign"] == ">=")
-    if name in _EVENTS:
+    if name in EVENTS:
         return Rule(text, name)
     table = table or builtin_metrics()
     if table[name] in table:
         raise UserError(f"the rule '{text}' needs a limit, such as '{text}>0'. Quote it, or the shell takes the '>'.")
-    raise unknown_name("rule", name, _EVENTS)
+    raise unknown_name("rule", name, EVENTS)
 
 
 def check_rules(rules: Sequence[Rule], comparisons: Sequence["Comparison"]) -> list[str]:

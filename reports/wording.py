@@ -1,6 +1,6 @@
 """Phrases and number formats that several reports share."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 
 def count_of(count: int, noun: str) -> str:
@@ -13,15 +13,31 @@ def some_of(names: Sequence[str], total: int | None = None, shown: int = 5) -> s
     return ", ".join(names[:shown]) + (f", and {more} more" if more > 0 else "")
 
 
+def tail_of(name: str, length: int) -> str:
+    """Of a long path, the end says most."""
+    return name if len(name) <= length else f"...{name[-length:]}"
+
+
 def number(value: float) -> str:
     return str(value) if isinstance(value, int) else f"{value:.2f}".removesuffix(".00")
 
 
 def signed_percent(before: float, after: float) -> str:
     """`+1.25%`. A change too small for two decimals keeps its sign, and a rise from zero is `from 0`."""
-    if before == after:
-        return "0%"
     if before == 0:
-        return "from 0"
-    percent = 100 * (after - before) / abs(before)
-    return f"{percent:+.2f}%" if abs(percent) >= 0.005 else f"{'+' if percent > 0 else '-'}<0.01%"
+        return "from 0" if after else "0%"
+    return signed_fraction((after - before) / abs(before))
+
+
+def signed_fraction(fraction: float) -> str:
+    if abs(fraction) >= 0.00005:
+        return f"{fraction:+.2%}"
+    return f"{'+' if fraction > 0 else '-'}<0.01%" if fraction else "0%"
+
+
+def aligned(rows: Sequence[Sequence[str]], right: Collection[int] = (), widest: int = 1000) -> Iterator[str]:
+    """A table as text. `right` numbers the columns that are set flush right. A cell past `widest` sticks out."""
+    widths = [min(max(map(len, column)), widest) for column in zip(*rows, strict=True)]
+    for row in rows:
+        cells = (f"{cell:{'>' if column in right else '<'}{widths[column]}}" for column, cell in enumerate(row))
+        yield "  ".join(cells).rstrip()

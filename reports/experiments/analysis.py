@@ -118,7 +118,16 @@ class Analysis:
             only = [each[0] for each in comparisons.values()]
             frames = [frame for one in only for frame in (one.affected, one.code_changed, one.lost, one.gained)]
             is_identical = all(frame.is_empty() for frame in frames)
-        return ["Every value gave identical code. No shader reaches a decision that they change."] * is_identical
+        if not is_identical:
+            return []
+        if not self.sees_code:
+            return ["Every value gave the same metrics. The toolchain does not say whether the code changed."]
+        return ["Every value gave identical code. No shader reaches a decision that they change."]
+
+    @cached_property
+    def sees_code(self) -> bool:
+        """Without code hashes, programs can only be told to have the same metrics."""
+        return all(each.baseline.frame["code_hash"].count() for each in self.targets.values())
 
     def _recommend(self, targets: tuple[str, ...]) -> Recommendation:
         scores = self._scores(targets, None)
@@ -145,6 +154,8 @@ class Analysis:
     def _choose(self, scores: list[Floats], targets: Sequence[str], without_app: str | None) -> int | None:
         """The best total among those that are clearly better and break no constraint. A tie goes to the first."""
         for candidate in sorted(range(len(scores)), key=lambda index: scores[index][0]):
+            if scores[candidate][0] >= 0:
+                break
             if estimate(scores[candidate]).interval.high < 0 and not self.violations(candidate, targets, without_app):
                 return candidate
         return None

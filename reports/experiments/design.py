@@ -42,6 +42,14 @@ class Axis:
     def name(self) -> str:
         return ",".join(self.knobs)
 
+    @property
+    def short_name(self) -> str:
+        """Tied knobs get one name: `each threshold` for a.threshold and b.threshold, and otherwise `tied knobs`."""
+        if len(self.knobs) == 1:
+            return self.name
+        ending, *others = {knob.rpartition(".")[2] for knob in self.knobs}
+        return "tied knobs" if others else f"each {ending}"
+
 
 def _expand(word: str) -> list[str]:
     if not (ends := _RANGE.fullmatch(word)):
@@ -84,7 +92,10 @@ class Design:
         return {knob: value for axis, value in zip(self.axes, point, strict=True) for knob in axis.knobs}
 
     def label(self, point: Sequence[str]) -> str:
-        return " ".join(f"{axis.name}={value}" for axis, value in zip(self.axes, point, strict=True))
+        names = [axis.short_name for axis in self.axes]
+        if len(set(names)) < len(names):
+            names = [axis.name for axis in self.axes]
+        return " ".join(f"{name}={value}" for name, value in zip(names, point, strict=True))
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)

@@ -1,5 +1,6 @@
 """What each candidate did on one target."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,12 +10,12 @@ import polars as pl
 
 from ..comparison import Comparison
 from ..measurements import KEY, Measurements, app_of
-from ..metrics import MetricTable
-from ..rules import Rule
+from ..metrics import HEADLINE_METRICS, MetricTable
+from ..rules import EVENTS, Rule
 from ..statistics import MetricChange
-from .resampling import Estimate, Floats, Resampler, estimate, ratio
+from .resampling import Estimate, Floats, Indices, Resampler, estimate, ratio
 
-HEADLINE_METRICS = ("instructions", "cycles", "registers", "code_size")
+_APP = app_of(pl.col("shader"))
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,25 @@ class Effect:
     """How many groups of look-alikes changed."""
 
 
+class Terms:
+    """The programs' shares of a total, from which any app can be left out."""
+
+    def __init__(self, resampler: Resampler, shaders: pl.Series, values: Floats) -> None:
+        self._resampler, self._values = resampler, values
+        self._units: Indices = resampler.units(shaders)
+        apps = shaders.to_frame("shader").select(app=_APP).with_row_index("row")
+        self._rows_of = dict(apps.group_by("app").agg("row").iter_rows())
+        self._whole = resampler.sums(self._units, values)
+
+    def sums(self, without_app: str | None = None) -> Floats:
+        """First as it is, then in each resample."""
+        if without_app not in self._rows_of:
+            return self._whole
+        values = self._values.copy()
+        values[self._rows_of[without_app]] = 0
+        return self._resampler.sums(self._units, values)
+
+
 class Outcome:
     """One candidate on one target."""
 
@@ -40,10 +60,15 @@ class Outcome:
         self._shaders = comparison.shaders["shader"]
         self._violations: dict[tuple[Rule, str | None], str | None] = {}
         self._units = resampler.units(self._shaders)
+        self._events: dict[str, Counter[str | None]] = {}
+        self._effects: dict[str, Effect] = {}
+        self._worsenings: dict[str, Terms] = {}
 
-    @cached_property
-    def effects(self) -> dict[str, Effect]:
-        return {name: self._effect(change) for name, change in self.comparison.metrics.items()}
+    def effect(self, metric: str) -> Effect | None:
+        """None where the two sides do not both have that metric."""
+        if metric not in self._effects and metric in self.comparison.common_metrics:
+            self._effects[metric] = self._effect(self.comparison.summarise(metric))
+        return self._effects.get(metric)
 
     @cached_property
     def code(self) -> int:
@@ -57,26 +82,29 @@ class Outcome:
         return bool(self.comparison.failures["new"].any())
 
     def violation(self, rule: Rule, without_app: str | None = None) -> str | None:
+        """Why the rule fires, or None."""
+        if rule.is_event and not rule.percent:  # Counting is much quicker than pairing the programs again.
+            if rule.name not in self._events:
+                shaders = pl.DataFrame(
+                    {"shader": list(EVENTS[rule.name].shaders(self.comparison))}, {"shader": pl.String}
+                )
+                self._events[rule.name] = Counter(shaders.select(_APP).to_series())
+            by_app = self._events[rule.name]
+            return rule.check_count(by_app.total() - by_app[without_app])
         if (rule, without_app) not in self._violations:
-            if without_app is None:
-                cause = rule.check(self.comparison)
-            elif rule.is_event and not rule.percent and not self.violation(rule):
-                cause = None  # A count within its limit stays so among fewer programs.
-            else:
-                cause = rule.check(self.comparison.narrowed(app_of(pl.col("shader")) != without_app))
-            self._violations[rule, without_app] = cause
+            comparison = self.comparison if without_app is None else self.comparison.narrowed(without_app != _APP)
+            self._violations[rule, without_app] = rule.check(comparison)
         return self._violations[rule, without_app]
 
     def worsening(self, metric: str, without_app: str | None = None) -> Floats:
         """By how much the total got worse: first as it is, then in each resample. LOST counts as unchanged."""
-        change = self.comparison.metrics.get(metric)
-        if change is None:
+        if (effect := self.effect(metric)) is None:
             return self._resampler.sums(self._units[:0], np.zeros(0))
-        rows = change.rows.with_columns(shader=self._shaders.gather(change.rows["pair"]))
-        if without_app is not None:
-            rows = rows.filter(app_of(pl.col("shader")) != without_app)
-        sign = -1 if change.metric.higher_is_better else 1
-        return sign * self._resampler.sums(self._units[rows["pair"]], _floats(rows["after"] - rows["before"]))
+        if metric not in self._worsenings:
+            rows, sign = effect.change.rows, -1 if effect.change.metric.higher_is_better else 1
+            changes = sign * _floats(rows["after"] - rows["before"])
+            self._worsenings[metric] = Terms(self._resampler, self._shaders.gather(rows["pair"]), changes)
+        return self._worsenings[metric].sums(without_app)
 
     def _effect(self, change: MetricChange) -> Effect:
         values = self.comparison.values(change.metric.name).drop_nulls()
@@ -109,13 +137,14 @@ class TargetOutcomes:
         self.outcomes = [Outcome(Comparison(baseline, each, table), resampler, groups) for each in candidates]
         self.headline_metrics = [name for name in HEADLINE_METRICS if name in baseline.metrics]
         self._resampler = resampler
+        self._totals: dict[str, Terms] = {}
 
     def baseline_total(self, metric: str, without_app: str | None = None) -> Floats:
         """First as it is, then in each resample."""
-        programs = self.baseline.frame.filter(pl.col("status") == "ok", pl.col(metric).is_not_null())
-        if without_app is not None:
-            programs = programs.filter(app_of(pl.col("shader")) != without_app)
-        return self._resampler.sums(self._resampler.units(programs["shader"]), np.abs(_floats(programs[metric])))
+        if metric not in self._totals:
+            programs = self.baseline.frame.filter(pl.col("status") == "ok", pl.col(metric).is_not_null())
+            self._totals[metric] = Terms(self._resampler, programs["shader"], np.abs(_floats(programs[metric])))
+        return self._totals[metric].sums(without_app)
 
     @cached_property
     def beaten_by(self) -> list[int | None]:

@@ -1,19 +1,17 @@
 """Writes an experiment's report: as text, as Markdown or as JSON."""
 
 import json
+import shlex
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
-from typing import Any
 
 from ..options import Options
 from ..render import render_lines as comparison_lines
 from ..styles import markdown
-from ..wording import count_of, number, some_of
-from .analysis import Analysis, Recommendation
-from .outcomes import Effect
+from ..wording import aligned, count_of, number, signed_fraction
+from .analysis import Analysis
+from .conclusions import conclusions
+from .json_document import document
 from .resampling import Estimate
-
-JSON_VERSION = 1
 
 _COLUMNS = ("Candidate", "Total", "Change", "95% interval", "Geomean", "95% interval", "Helped", "HURT", "Groups")
 
@@ -34,70 +32,11 @@ def render_lines(name: str, baseline: str, analysis: Analysis, style: str | None
             yield from comparison_lines(comparisons, style or "", Options(summary_only=True))
 
 
-def conclusions(analysis: Analysis) -> list[str]:
-    """The findings in plain sentences, the most important first."""
-    overall, *by_target = analysis.recommendations
-    sentences = [*analysis.warnings, *_recommendation(analysis, overall), *_stability(analysis, overall)]
-    if any(each.candidate != overall.candidate for each in by_target):
-        choices = (f"{each.targets[0]} alone gives {_choice(analysis, each.candidate)}" for each in by_target)
-        sentences.append(f"The targets disagree: {'; '.join(choices)}.")
-    if len(analysis.tied) > 1:
-        (tied, tied_score), (free, free_score) = map(analysis.best_of, (analysis.tied, range(len(analysis.labels))))
-        best = f"{analysis.labels[tied]} ({percent(tied_score)})"
-        if tied_score <= free_score:
-            sentences.append(
-                f"Tying the knobs together costs nothing: the best tied candidate, {best}, is the grid's best."
-            )
-        else:
-            sentences.append(
-                f"Tying the knobs together has a cost: the best tied candidate is {best}, "
-                f"and the grid's best is {analysis.labels[free]} ({percent(free_score)})."
-            )
-    return sentences
-
-
-def _recommendation(analysis: Analysis, chosen: Recommendation) -> Iterator[str]:
-    constraints = ", ".join(analysis.design.constraints) or "none"
-    goal = f"objective: {analysis.objective} on {' and '.join(chosen.targets)}; constraints: {constraints}"
-    if chosen.candidate is None or chosen.worsening is None:
-        yield f"The data supports no change ({goal})."
-    else:
-        gain, interval = -chosen.worsening.value, chosen.worsening.interval
-        yield (
-            f"Recommended: {analysis.labels[chosen.candidate]}, which is {gain:.2%} better "
-            f"(95% interval {-interval.high:.2%} to {-interval.low:.2%}; {goal})."
-        )
-    if chosen.passed_over is not None:
-        causes = analysis.violations(chosen.passed_over, chosen.targets) or ["its interval reaches zero"]
-        yield f"{analysis.labels[chosen.passed_over]} has the best total, but {' and '.join(causes)}."
-
-
-def _stability(analysis: Analysis, chosen: Recommendation) -> Iterator[str]:
-    apps = len(chosen.without_app)
-    if dissenting := chosen.dissenting_apps:
-        changes = [f"without {app} it is {_choice(analysis, choice)}" for app, choice in dissenting.items()]
-        yield f"That choice depends on {len(dissenting)} of {apps} apps: {some_of(changes, shown=3)}."
-    elif apps:
-        yield f"That choice holds when each of the {apps} apps is left out in turn."
-    else:
-        yield "There is only one app, so that choice could not be checked by leaving apps out."
-
-
-def _choice(analysis: Analysis, candidate: int | None) -> str:
-    return "no change" if candidate is None else analysis.labels[candidate]
-
-
-def percent(fraction: float) -> str:
-    if abs(fraction) >= 0.00005:
-        return f"{fraction:+.2%}"
-    return f"{'+' if fraction > 0 else '-'}<0.01%" if fraction else "0%"
-
-
 def _estimate_cells(estimate: Estimate | None) -> tuple[str, str]:
     if estimate is None:
         return "n/a", ""
     low, high = estimate.interval.low, estimate.interval.high
-    return percent(estimate.value), f"{percent(low)} to {percent(high)}" if low or high else ""
+    return signed_fraction(estimate.value), f"{signed_fraction(low)} to {signed_fraction(high)}" if low or high else ""
 
 
 def short_label(analysis: Analysis, candidate: int) -> str:
@@ -105,14 +44,17 @@ def short_label(analysis: Analysis, candidate: int) -> str:
     return ", ".join(analysis.design.points[candidate])
 
 
-def _metric_table(analysis: Analysis, target: str, metric: str) -> Table:
+def _metric_table(analysis: Analysis, target: str, metric: str, baseline_total: str) -> Table:
+    """A candidate that LOST programs has its total over fewer, and so shows what that is to be compared with."""
     rows: list[Sequence[str]] = []
     for index, outcome in enumerate(analysis.targets[target].outcomes):
-        if effect := outcome.effects.get(metric):
+        if effect := outcome.effect(metric):
             change = effect.change
             estimates = (*_estimate_cells(effect.total), *_estimate_cells(effect.geometric_mean))
             counts = map(str, (change.helped.count, change.hurt.count, effect.groups))
-            rows.append((short_label(analysis, index), number(change.after), *estimates, *counts))
+            before, after = number(change.before), number(change.after)
+            total = after if before == baseline_total else f"{before} -> {after}"
+            rows.append((short_label(analysis, index), total, *estimates, *counts))
     return _COLUMNS, rows
 
 
@@ -129,7 +71,7 @@ def remarks(analysis: Analysis, target: str, candidate: int) -> list[str]:
     if (winner := outcomes.beaten_by[candidate]) is not None:
         found.append(f"beaten by {short_label(analysis, winner)}")
     if (twin := analysis.same_code_as[candidate]) != candidate:
-        found.append(f"same code as {short_label(analysis, twin)}")
+        found.append(f"same {'code' if analysis.sees_code else 'metrics'} as {short_label(analysis, twin)}")
     return found + ["tied"] * (candidate in analysis.tied)
 
 
@@ -137,8 +79,8 @@ def _overview(analysis: Analysis, target: str, candidates: Sequence[int]) -> Tab
     metrics = _shown_metrics(analysis, target)
     rows: list[Sequence[str]] = []
     for index in candidates:
-        effects = analysis.targets[target].outcomes[index].effects
-        changes = (_estimate_cells(effects[name].total if name in effects else None)[0] for name in metrics)
+        effects = map(analysis.targets[target].outcomes[index].effect, metrics)
+        changes = (_estimate_cells(effect.total if effect else None)[0] for effect in effects)
         rows.append((short_label(analysis, index), *changes, "; ".join(remarks(analysis, target, index))))
     return ("Candidate", *metrics, "Remarks"), rows
 
@@ -156,8 +98,8 @@ def _tables(analysis: Analysis, target: str) -> Iterator[tuple[str, Table]]:
     compiled = analysis.targets[target].baseline.frame.filter(status="ok")
     for metric in _shown_metrics(analysis, target):
         total = number(float(compiled[metric].sum()))
-        title = f"{target}: {metric}, from {total} in {count_of(compiled.height, 'program')}"
-        yield title, _metric_table(analysis, target, metric)
+        title = f"{target}: {metric}, from {total} in {count_of(compiled[metric].count(), 'program')}"
+        yield title, _metric_table(analysis, target, metric, total)
 
 
 def _scope(name: str, baseline: str, analysis: Analysis) -> str:
@@ -169,77 +111,35 @@ def _scope(name: str, baseline: str, analysis: Analysis) -> str:
     )
 
 
+def _command(baseline: str, analysis: Analysis) -> str | None:
+    """Compares the baseline with the recommended candidate, and so spells out its knobs."""
+    if (candidate := analysis.recommendations[0].candidate) is None:
+        return None
+    knobs = analysis.design.knobs_at(analysis.design.points[candidate])
+    assignments = ",".join(f"{knob}={value}" for knob, value in knobs.items())
+    return shlex.join(["shaderdelta", "compare", baseline, f"{baseline}:{assignments}"])
+
+
 def _text(name: str, baseline: str, analysis: Analysis) -> Iterator[str]:
     yield from (_scope(name, baseline, analysis), "", *conclusions(analysis))
+    if command := _command(baseline, analysis):
+        yield f"To see the recommended candidate's programs: {command}"
     for target in analysis.targets:
         for title, (heading, rows) in _tables(analysis, target):
             yield from ("", title)
-            widths = [max(map(len, column)) for column in zip(heading, *rows, strict=True)]
-            aligns = [str.ljust if column in ("Candidate", "Remarks") else str.rjust for column in heading]
-            for row in (heading, *rows):
-                cells = (align(cell, width) for align, cell, width in zip(aligns, row, widths, strict=True))
-                yield f"  {'  '.join(cells)}".rstrip()
+            figures = [index for index, column in enumerate(heading) if column not in ("Candidate", "Remarks")]
+            yield from (f"  {line}" for line in aligned([heading, *rows], figures))
 
 
 def _markdown(name: str, baseline: str, analysis: Analysis) -> Iterator[str]:
     first, *others = map(markdown.escape, conclusions(analysis))
     yield from (f"**{first}**", "", *(f"- {sentence}" for sentence in others), "")
     yield from (markdown.escape(_scope(name, baseline, analysis)), "")
+    if command := _command(baseline, analysis):
+        yield from (f"To see the recommended candidate's programs: {markdown.code(command)}", "")
     for target in analysis.targets:
         for position, (title, (heading, rows)) in enumerate(_tables(analysis, target)):
             table = markdown.table(
                 list(map(markdown.escape, heading)), [list(map(markdown.escape, row)) for row in rows]
             )
             yield from markdown.folded(title, table) if position else (f"### {markdown.escape(title)}", "", *table)
-
-
-def document(name: str, baseline: str, analysis: Analysis) -> dict[str, Any]:
-    """docs/experiments.md describes the fields."""
-    design = analysis.design
-    return {
-        "version": JSON_VERSION,
-        "name": name,
-        "baseline": baseline,
-        "axes": [asdict(axis) for axis in design.axes],
-        "objective": analysis.objective,
-        "constraints": design.constraints,
-        "shaders": len(analysis.groups),
-        "groups": len(set(analysis.groups.values())),
-        "partial": next(iter(analysis.targets.values())).baseline.partial,
-        "conclusions": conclusions(analysis),
-        "warnings": analysis.warnings,
-        "recommendations": [asdict(each) for each in analysis.recommendations],
-        "candidates": [
-            {
-                "knobs": design.knobs_at(point),
-                "tied": index in analysis.tied,
-                "same_code_as": analysis.same_code_as[index],
-                "targets": {target: _outcome(analysis, target, index) for target in analysis.targets},
-            }
-            for index, point in enumerate(design.points)
-        ],
-    }
-
-
-def _outcome(analysis: Analysis, target: str, candidate: int) -> dict[str, Any]:
-    outcome = analysis.targets[target].outcomes[candidate]
-    return {
-        "shared": outcome.comparison.shared_count,
-        "lost": outcome.comparison.lost.height,
-        "gained": outcome.comparison.gained.height,
-        "beaten_by": analysis.targets[target].beaten_by[candidate],
-        "violations": analysis.violations(candidate, [target]),
-        "metrics": {name: _effect(effect) for name, effect in outcome.effects.items()},
-    }
-
-
-def _effect(effect: Effect) -> dict[str, Any]:
-    return {
-        "before": effect.change.before,
-        "after": effect.change.after,
-        "helped": effect.change.helped.count,
-        "hurt": effect.change.hurt.count,
-        "groups": effect.groups,
-        "total": effect.total and asdict(effect.total),
-        "geometric_mean": effect.geometric_mean and asdict(effect.geometric_mean),
-    }

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from ..statistics import Interval
 
 Floats = NDArray[np.float64]
+Indices = NDArray[np.int64]
 
 _RESAMPLES = 4000
 _MOST_UNITS = 500  # Groups past this many share a weight, which is still a valid resample and bounds the work.
@@ -33,15 +34,18 @@ class Resampler:
         units = {group: index % _MOST_UNITS for index, group in enumerate(sorted(set(groups.values())))}
         self._unit_of = {shader: units[group] for shader, group in groups.items()}
         weights = np.random.default_rng(0).poisson(1, (_RESAMPLES, min(len(units), _MOST_UNITS)))
-        # The first row is the corpus as it is.
-        self._weights = np.vstack([np.ones(weights.shape[1]), weights])
+        # A row for each unit. The first column is the corpus as it is.
+        self._weights = np.ascontiguousarray(np.vstack([np.ones(weights.shape[1]), weights]).T)
 
-    def units(self, shaders: pl.Series) -> NDArray[np.int64]:
+    def units(self, shaders: pl.Series) -> Indices:
         return shaders.replace_strict(self._unit_of, return_dtype=pl.Int64).cast(pl.Int64).to_numpy()
 
-    def sums(self, units: NDArray[np.int64], values: Floats) -> Floats:
+    def sums(self, units: Indices, values: Floats) -> Floats:
         """The sum of the programs' values: first as it is, then in each resample."""
-        return np.asarray(self._weights @ np.bincount(units, values, self._weights.shape[1]))
+        by_unit = np.bincount(units, values)
+        counted = by_unit.nonzero()
+        # Not `@`: that wakes BLAS's threads, which on a busy machine takes a hundred times as long as the product.
+        return np.asarray(np.einsum("u,ur->r", by_unit[counted], self._weights[counted]))
 
 
 def ratio(numerators: Floats, denominators: Floats) -> Floats:

@@ -54,10 +54,15 @@ def ablate(comparison: Comparison, reverted: Measurements | None, alone: Mapping
     for frame in compiled[1:]:
         shared = shared.join(frame, on=_KEY, how="semi", nulls_equal=True)
     metrics = [name for name in comparison.common_metrics if all(name in side.metrics for side in sides)]
-    totals = [frame.join(shared, on=_KEY, how="semi", nulls_equal=True).select(metrics).sum() for frame in compiled]
+    columns = [shared.join(frame, on=_KEY, nulls_equal=True, maintain_order="left") for frame in compiled]
+    # A program counts for a metric only if every side has a value.
+    totals = {
+        name: pl.DataFrame({str(index): side[name] for index, side in enumerate(columns)}).drop_nulls().sum().row(0)
+        for name in metrics
+    }
 
     def change(start: int, end: int) -> dict[str, float]:
-        return {name: totals[end][name].item() - totals[start][name].item() for name in metrics}
+        return {name: total[end] - total[start] for name, total in totals.items()}
 
     parts = {knob: change(2, index) for index, knob in enumerate(alone, 3)}
     if reverted:

@@ -10,33 +10,36 @@ from ..styles.common import findings
 from .findings import notes_of
 
 _STYLE_OF_TOOLCHAIN = {"radv": "fossil"}
+_NOTE = "note: "
 _BRIEF = Options(summary_only=True, changes_only=True, hide_table=True)
 
 
-def usual_style(comparison: Comparison, toolchain: str) -> str:
+def _style_for(comparison: Comparison, toolchain: str) -> str:
     """RADV's developers use report-fossil.py, those of AMD's other compilers si-report.py, and the rest report.py."""
     return _STYLE_OF_TOOLCHAIN.get(toolchain) or ("radeonsi" if "vgprs" in comparison.common_metrics else "shader-db")
 
 
 def commit_message(comparisons: Sequence[Comparison], toolchain: str) -> str:
     return "\n".join(
-        f"Results on {each.target}:\n\n{_block(each, usual_style(each, toolchain))}\n" for each in comparisons
+        f"Results on {each.target}:\n\n{_block(each, _style_for(each, toolchain))}\n" for each in comparisons
     )
 
 
 def _block(comparison: Comparison, style: str) -> str:
     came_or_went = comparison.lost.height or comparison.gained.height
     if comparison.shared_count and (came_or_went or comparison.is_affected.any()):
-        lines = [line for line in render_lines(comparison, style, _BRIEF) if not line.startswith("note: ")]
+        lines = list(render_lines(comparison, style, _BRIEF))
+        notes = [line.removeprefix(_NOTE) for line in lines if line.startswith(_NOTE)]
+        lines = [line for line in lines if not line.startswith(_NOTE)]
         paragraphs = "\n".join(lines).strip().split("\n\n")
     else:
-        paragraphs = [comparison.verdict]
+        paragraphs, notes = [comparison.verdict], list(findings(comparison))
     if style == "radeonsi":
         # Its tables of extremes run to pages, and commit messages quote only the totals.
         paragraphs = paragraphs[:2]
         if came_or_went:
             paragraphs.append(f"LOST:   {comparison.lost.height}\nGAINED: {comparison.gained.height}")
-    notes = [*(note for note in findings(comparison) if note not in comparison.notes), *notes_of(comparison)]
-    text = "\n\n".join(filter(None, [*paragraphs, "\n".join(f"note: {note}" for note in notes)]))
+    notes = [*(note for note in notes if note not in comparison.notes), *notes_of(comparison)]
+    text = "\n\n".join(filter(None, [*paragraphs, "\n".join(_NOTE + note for note in notes)]))
     # Git drops a line that starts with `#`, and `git am` ends the message at one that starts with `---`.
     return re.sub(r"^(?=#|---)", " ", text, flags=re.MULTILINE)

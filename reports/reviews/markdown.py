@@ -166,8 +166,9 @@ def _reproduction(report: ReviewReport) -> Iterator[str]:
         culprits = [(each, remark.program) for each in report.series.targets for remark in each.failures[:1]]
         culprits += [(each, program.program) for each in report.series.targets for program in each.programs[:1]]
         for target, program in culprits[:1]:
-            words = ["shaderdelta", "explain", target.before, target.after, program.shader, "--target", target.target]
-            commands.append(shlex.join(words))
+            shader, flag = program.shader, ["--target", target.target]
+            rest = [*flag, "--", shader] if shader.startswith("-") else [shader, *flag]
+            commands.append(shlex.join(["shaderdelta", "explain", target.before, target.after, *rest]))
     yield from (f"Review {report.id}, on top of {code(report.base)}. To reproduce it, and to look at one shader:", "")
     yield from _fenced([command[:_LONGEST_PROBLEM] for command in commands], "sh")
 

@@ -4,12 +4,10 @@ import polars as pl
 
 from ..comparison import Comparison
 from ..diffs.explanation import ProgramKey
+from ..metrics import OCCUPANCY_METRICS, REGISTER_METRICS
 from ..wording import number
 from .answers import Pressure, Remark
 from .sampling import keys_of
-
-_REGISTER_METRICS = ("registers", "vgprs")
-_OCCUPANCY_METRICS = ("max_waves", "threads", "max_dispatch_width")
 
 
 def pressure_of(comparison: Comparison) -> Pressure:
@@ -19,7 +17,7 @@ def pressure_of(comparison: Comparison) -> Pressure:
         for key, metric, count in zip(keys_of(spilling), spilling["metric"], spilling["after"], strict=True)
     ]
     setbacks += [Remark(key, f"loses {key.variant}") for key in lost_widths(comparison)]
-    for metric in _OCCUPANCY_METRICS:
+    for metric in OCCUPANCY_METRICS:
         if metric in comparison.metrics:
             fewer = comparison.changes(metric).filter(~pl.col("helped"))
             fewer = fewer.sort(pl.col("after") / pl.col("before"), maintain_order=True)
@@ -27,7 +25,7 @@ def pressure_of(comparison: Comparison) -> Pressure:
                 Remark(key, f"loses occupancy: {metric} {number(old)} -> {number(new)}")
                 for key, old, new in zip(keys_of(fewer), fewer["before"], fewer["after"], strict=True)
             ]
-    return Pressure(setbacks, next((name for name in _REGISTER_METRICS if name in comparison.metrics), None))
+    return Pressure(setbacks, next((name for name in REGISTER_METRICS if name in comparison.metrics), None))
 
 
 def lost_widths(comparison: Comparison) -> list[ProgramKey]:

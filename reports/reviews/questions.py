@@ -1,17 +1,18 @@
 """Writes the answer to each of a reviewer's questions as Markdown. A question that does not arise gives no lines."""
 
+import shlex
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from ..diffs.classes import BRANCH, COPY, PHI, SELECT
 from ..diffs.cycles import signed
 from ..diffs.explanation import ProgramKey
 from ..diffs.passes import PassChange
-from ..styles.markdown import code, escape, table
-from ..wording import count_of, number, signed_percent
+from ..experiments.design import MAX_CANDIDATES
+from ..metrics import HEADLINE_METRICS
+from ..styles.markdown import and_more, code, escape, table
+from ..wording import count_of, number, signed_percent, tail_of
 from .answers import Answers, Changes, ProgramChange, Remark, TargetAnswers
 from .sampling import LEADING_METRICS, is_surprising
-
-HEADLINE_METRICS = ("instructions", "cycles", "registers", "code_size")
 
 _ROWS = 5
 _REMARKS = 10
@@ -21,8 +22,7 @@ _ALWAYS_COUNTED = {SELECT: "select", BRANCH: "if", COPY: "copy", PHI: "phi"}  # 
 
 
 def name_of(program: ProgramKey) -> str:
-    name = program.name
-    return code(name if len(name) <= _NAME_LENGTH else f"...{name[-_NAME_LENGTH:]}")
+    return code(tail_of(program.name, _NAME_LENGTH))
 
 
 def remarks_table(heading: str, remarks: Mapping[str, Sequence[Remark]]) -> Iterator[str]:
@@ -34,16 +34,12 @@ def remarks_table(heading: str, remarks: Mapping[str, Sequence[Remark]]) -> Iter
     ]
     if rows:
         yield from table(("Program", "Target", heading), rows, numeric=False)
-        yield from _more(sum(map(len, remarks.values())) - len(rows))
+        yield from and_more(sum(map(len, remarks.values())) - len(rows))
 
 
 def leading_changes(changes: Changes) -> str:
     names = [name for name in LEADING_METRICS[::-1] if name in changes] or list(changes)[:2]
     return ", ".join(f"{name} {number(changes[name][0])} -> {number(changes[name][1])}" for name in names)
-
-
-def _more(count: int) -> list[str]:
-    return [f"And {count} more.", ""] if count > 0 else []
 
 
 def _on(target: TargetAnswers, sentence: str) -> list[str]:
@@ -77,7 +73,7 @@ def _groups(answers: Answers) -> Iterator[str]:
                 for group in groups[:_ROWS]
             )
             yield from table(("Change", "Programs", "Distinct sources", "Such as"), rows, numeric=False)
-            yield from _more(len(groups) - _ROWS)
+            yield from and_more(len(groups) - _ROWS)
 
 
 def _schedule(answers: Answers) -> Iterator[str]:
@@ -97,7 +93,7 @@ def _schedule(answers: Answers) -> Iterator[str]:
             for program in programs[:_ROWS]
         )
         yield from table(("Program", "Metrics", "Instructions", "Estimated cycles by block"), rows, numeric=False)
-        yield from _more(len(programs) - _ROWS)
+        yield from and_more(len(programs) - _ROWS)
 
 
 def _blocks(program: ProgramChange) -> str:
@@ -163,9 +159,12 @@ def _ablation(answers: Answers) -> Iterator[str]:
 def _tied(answers: Answers) -> Iterator[str]:
     numbers = {name: values for name, values in answers.knobs.items() if all(map(str.isdecimal, values))}
     if 1 < len(numbers) <= _ROWS:
-        values = ",".join(sorted({value for pair in numbers.values() for value in pair}, key=int))
-        grid = " ".join(f"--vary {name}={values}" for name in numbers)
-        yield from (f"A grid shows the tied values beside the others: {code(f'shaderdelta experiment {grid}')}", "")
+        values = sorted({value for pair in numbers.values() for value in pair}, key=int)
+        is_grid = len(values) ** len(numbers) <= MAX_CANDIDATES
+        axes = list(numbers) if is_grid else [",".join(numbers)]
+        flags = [word for axis in axes for word in ("--vary", f"{axis}={','.join(values)}")]
+        lead = "A grid shows the tied values beside the others" if is_grid else "A sweep shows them tied"
+        yield from (f"{lead}: {code(shlex.join(['shaderdelta', 'experiment', *flags]))}", "")
 
 
 def _mix(answers: Answers) -> Iterator[str]:
@@ -191,7 +190,7 @@ def _mix(answers: Answers) -> Iterator[str]:
     if mix.passes:
         passes = ((code(each.name), escape(str(each.before)), escape(str(each.after))) for each in mix.passes[:_PASSES])
         yield from table(("Pass", "Before", "After"), passes, numeric=False)
-        yield from _more(len(mix.passes) - _PASSES)
+        yield from and_more(len(mix.passes) - _PASSES)
     if 0 < mix.examined < mix.changed:
         yield from (f"The IR and the passes were examined in only {mix.examined} of {mix.changed} changed shaders.", "")
 

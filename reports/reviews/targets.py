@@ -62,14 +62,18 @@ def with_reasons(found: Disagreements, explanations: Sequence[Explanation]) -> D
 
 
 def _changes_by_entry_point(comparison: Comparison) -> dict[ProgramKey, Changes]:
-    columns = {name: (f"{name}_before", f"{name}_after") for name, each in comparison.metrics.items() if each.affected}
-    sums = [pl.col(column).sum() for pair in columns.values() for column in pair]
-    return {
-        ProgramKey(row["shader"], row["entry"], row["stage"], None): {
-            name: (row[old], row[new]) for name, (old, new) in columns.items() if row[old] != row[new]
-        }
-        for row in comparison.affected.group_by(_ENTRY_POINT, maintain_order=True).agg(sums).iter_rows(named=True)
+    """The sums take in the variants that did not change."""
+    entry_points = comparison.shared.select(_ENTRY_POINT)
+    changed = entry_points.filter(comparison.is_affected).unique(maintain_order=True)
+    changes: dict[ProgramKey, Changes] = {
+        ProgramKey(shader, entry, stage, None): {} for shader, entry, stage in changed.iter_rows()
     }
+    for name in (name for name, change in comparison.metrics.items() if change.affected):
+        values = entry_points.hstack(comparison.values(name)).drop_nulls(["before", "after"])
+        sums = values.group_by(_ENTRY_POINT).agg(pl.sum("before", "after")).filter(pl.col("before") != pl.col("after"))
+        for shader, entry, stage, before, after in sums.iter_rows():
+            changes[ProgramKey(shader, entry, stage, None)][name] = before, after
+    return changes
 
 
 def _largest_change(disagreement: Disagreement) -> float:

@@ -1,4 +1,4 @@
-"""The comparison as data. docs/shader-db.md describes every field."""
+"""The comparison as data. docs/reference/json.md describes every field."""
 
 from dataclasses import asdict
 from typing import Any

@@ -9,7 +9,7 @@ from ..comparison import Comparison
 from ..measurements import describe
 from ..options import Options
 from ..statistics import MetricChange, Verdict
-from ..wording import count_of, number, signed_percent
+from ..wording import count_of, number, signed_percent, tail_of
 from .common import findings, first_line, spelling
 
 # Keeps a report well inside the 65,536 characters of a GitHub comment.
@@ -52,7 +52,7 @@ def lines(comparison: Comparison, options: Options) -> Iterator[str]:
         if programs.height:
             shown = programs.head(_LIST_LENGTH)
             rows = zip(_names(shown), (escape(first_line(reason or "")) for reason in shown["reason"]), strict=True)
-            body = [*table(("Program", heading), rows, numeric=False), *_more(programs.height - shown.height)]
+            body = [*table(("Program", heading), rows, numeric=False), *and_more(programs.height - shown.height)]
             yield from folded(f"{title}: {count_of(programs.height, 'program')}", body)
     for name, change in list(changed.items())[:_LISTED_METRICS]:
         title = f"{spelling(comparison, name)}: {change.helped.count} helped, {change.hurt.count} HURT"
@@ -87,22 +87,20 @@ def _largest_changes(comparison: Comparison, change: MetricChange) -> Iterator[s
                 for name, old, new in zip(names, top["before"], top["after"], strict=True)
             )
             yield from table((title, "Before", "After", "Change"), cells)
-            yield from _more(rows.height - top.height)
+            yield from and_more(rows.height - top.height)
 
 
 def _names(programs: pl.DataFrame) -> list[str]:
-    return [code(name if len(name) <= _NAME_LENGTH else f"...{name[-_NAME_LENGTH:]}") for name in describe(programs)]
+    return [code(tail_of(name, _NAME_LENGTH)) for name in describe(programs)]
 
 
-def _more(count: int) -> list[str]:
-    return [f"And {count} more.", ""] if count else []
+def and_more(count: int) -> list[str]:
+    return [f"And {count} more.", ""] if count > 0 else []
 
 
 def escape(text: str) -> str:
     """Makes any text stand for itself in a paragraph or a table cell, with no markup, link or mention."""
-    text = re.sub(r"[\\`*\[\]|~$#!]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", _escape_html(" ".join(text.split())))
-    # Hosts link these after the Markdown is read, so only a character between them stops that.
-    return re.sub(r"@|\\[#!](?=[0-9])|:(?=//)|\bwww(?=\.)", r"\g<0>&#8203;", text)
+    return _unlinked(re.sub(r"[\\`*\[\]|~$#!]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", _as_html(text)))
 
 
 def code(text: str) -> str:
@@ -121,8 +119,14 @@ def table(heading: Sequence[str], rows: Iterable[Sequence[str]], numeric: bool =
 
 
 def folded(title: str, body: Iterable[str]) -> Iterator[str]:
-    yield from (f"<details><summary>{_escape_html(title)}</summary>", "", *body, "</details>", "")
+    yield from (f"<details><summary>{_unlinked(_as_html(title))}</summary>", "", *body, "</details>", "")
 
 
-def _escape_html(text: str) -> str:
-    return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+def _as_html(text: str) -> str:
+    """On one line, since a blank one would end an HTML block."""
+    return " ".join(text.split()).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+
+
+def _unlinked(text: str) -> str:
+    """Hosts link mentions, issues and addresses after the Markdown is read, so only a character between stops that."""
+    return re.sub(r"@|[#!](?=[0-9])|:(?=//)|\bwww(?=\.)", r"\g<0>&#8203;", text)

@@ -1,12 +1,15 @@
 """Experiments whose right answers are known by construction."""
 
 import json
+from dataclasses import replace
 
+import polars as pl
 import pytest
 
 from shaderdelta.reports.experiments.analysis import Analysis
+from shaderdelta.reports.experiments.conclusions import conclusions
 from shaderdelta.reports.experiments.design import Axis, Design
-from shaderdelta.reports.experiments.render import conclusions, remarks, render_lines
+from shaderdelta.reports.experiments.render import remarks, render_lines
 from shaderdelta.reports.measurements import Measurements
 from shaderdelta.reports.metrics import builtin_metrics
 from shaderdelta.support.errors import UserError
@@ -47,7 +50,7 @@ def analyse(*changes, vary=None, gen9=None, groups=None, shaders=SHADERS, **goal
 def test_totals_geometric_mean_and_counts():
     analysis = analyse(lambda shader: {"cycles": {"sea": 500, "sky": 2000, "ui": 1000}[shader.split("/")[0]]})
 
-    effect = analysis.targets["vega"].outcomes[0].effects["cycles"]
+    effect = analysis.targets["vega"].outcomes[0].effect("cycles")
 
     assert (effect.change.helped.count, effect.change.hurt.count, effect.groups) == (10, 10, 20)
     assert effect.total.value == pytest.approx(5000 / 30000)
@@ -95,7 +98,7 @@ def test_permutations_of_one_shader_are_one_piece_of_evidence():
 
     assert as_strangers.recommendations[0].candidate == 0
     assert as_one_group.recommendations[0].candidate is None
-    assert as_one_group.targets["vega"].outcomes[0].effects["cycles"].groups == 1
+    assert as_one_group.targets["vega"].outcomes[0].effect("cycles").groups == 1
     assert "k=1 has the best total, but its interval reaches zero." in conclusions(as_one_group)
 
 
@@ -104,6 +107,12 @@ def test_a_choice_that_rests_on_one_app_says_so():
 
     assert analysis.recommendations[0].without_app == {"sea": 0, "sky": 1, "ui": 0}
     assert "That choice depends on 1 of 3 apps: without sky it is k=2." in conclusions(analysis)
+
+
+@pytest.mark.parametrize("constraint", ["spilling", "spilling>1%", "spills>0"])
+def test_a_constraint_that_only_one_app_breaks_is_lifted_without_it(constraint):
+    analysis = analyse(lambda shader: {"cycles": 900, "spills": int("sky" in shader)}, constraints=(constraint,))
+    assert analysis.recommendations[0].without_app == {"sea": None, "sky": 0, "ui": None}
 
 
 def test_a_candidate_is_beaten_only_on_all_four_metrics():
@@ -163,6 +172,32 @@ def test_every_style_shows_the_same_figure_and_a_name_stays_text():
     assert "<b>" not in markdown
     assert json.loads(document)["candidates"][0]["targets"]["vega"]["metrics"]["cycles"]["total"]["value"] == -0.125
     assert "total cycles in shared programs: 30000 -> 26250 (-12.50%)" in shader_db
+
+
+def test_tied_knobs_get_a_short_name_and_the_command_spells_them_out():
+    analysis = analyse(everywhere(cycles=900), vary=["a.threshold,b.threshold=3"])
+    lines = list(render_lines("tied", "HEAD", analysis, None))
+    assert lines[2].startswith("Recommended: each threshold=3, which is 10.00% better")
+    assert lines[4].endswith(": shaderdelta compare HEAD HEAD:a.threshold=3,b.threshold=3")
+    assert Design((Axis.parse("a,b=1"), Axis.parse("c=2"))).label("12") == "tied knobs=1 c=2"
+    assert Design((Axis.parse("a,b=1"), Axis.parse("c,d=2"))).label("12") == "a,b=1 c,d=2"
+
+
+def test_a_tiny_gain_is_not_called_zero():
+    assert "which is <0.01% better" in conclusions(analyse(everywhere(cycles=999.99)))[0]
+
+
+def test_a_total_over_fewer_programs_shows_its_own_baseline():
+    text = "\n".join(render_lines("lossy", "HEAD", analyse(only("sky", status="failed")), None))
+    assert "cycles, from 30000 in 30 programs" in text
+    assert "20000 -> 20000" in text
+
+
+def test_equal_metrics_are_not_called_equal_code_without_hashes():
+    unhashed = replace(side("gpu"), frame=side("gpu").frame.with_columns(code_hash=pl.lit(None, pl.String)))
+    analysis = Analysis(Design((Axis.parse("k=1,2"),)), {"gpu": [unhashed] * 3}, {}, builtin_metrics())
+    assert analysis.warnings[0].startswith("Every value gave the same metrics.")
+    assert remarks(analysis, "gpu", 1) == ["same metrics as 1"]
 
 
 def test_axes_tie_knobs_and_expand_ranges():

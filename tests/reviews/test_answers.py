@@ -12,6 +12,7 @@ from shaderdelta.reports.reviews import sampling
 from shaderdelta.reports.reviews.ablation import EVERYTHING_ELSE, KnobChanges, ablate
 from shaderdelta.reports.reviews.answers import Answers, Mix, PatchReport, ReviewReport, Verification
 from shaderdelta.reports.reviews.code import choose_examples
+from shaderdelta.reports.reviews.commit_message import commit_message
 from shaderdelta.reports.reviews.findings import target_answers
 from shaderdelta.reports.reviews.grouping import group_programs
 from shaderdelta.reports.reviews.markdown import LONGEST_SUMMARY, sections, summary
@@ -95,6 +96,35 @@ def test_an_ablation_adds_up_over_the_programs_that_every_part_compiles():
     assert ablation.programs == 1
     assert ablation.parts == {"first": {"cycles": -10}, "second": {"cycles": -1}, EVERYTHING_ELSE: {"cycles": -2}}
     assert (ablation.interaction, ablation.whole) == ({"cycles": -17}, {"cycles": -30})
+
+
+def test_an_ablation_leaves_out_a_value_that_one_part_lacks():
+    def registers(value, linked):
+        return side(row("a", registers=value), row("calls", registers=linked))
+
+    ablation = ablate(Comparison(registers(10, 50), registers(8, 50)), None, {"inline": registers(8, None)})
+    assert (ablation.parts, ablation.interaction) == ({"inline": {"registers": -2}}, {"registers": 0})
+
+
+def test_a_shader_s_figures_take_in_the_variants_that_did_not_change():
+    vega = Comparison(side(row("a", cycles=100)), side(row("a", cycles=80)))
+    old, new = (side(row("a", "SIMD8", "gen9", cycles=n), row("a", "SIMD16", "gen9", cycles=500)) for n in (100, 130))
+    [example] = find_disagreements([vega, Comparison(old, new)]).examples
+    assert example.outcomes[1].metrics == {"cycles": (600, 630)}
+
+
+def test_a_commit_message_says_what_the_loop_rule_hid():
+    old, new = side(row("a", instructions=5, loops=1)), side(row("a", instructions=900, loops=0))
+    assert "their instructions: 5 -> 900" in commit_message([Comparison(old, new)], "builtin")
+
+
+def test_the_suggested_experiment_is_within_the_limit_and_quoted():
+    def suggestion(knobs):
+        answers = replace(answers_for([]), knobs=knobs)
+        return dict(sections(answers))["Should the thresholds be tied together?"]
+
+    assert "--vary a=2,3 --vary 'b;c=2,3'" in suggestion({"a": ("2", "3"), "b;c": ("2", "3")})
+    assert "--vary a,b,c,d=0,1,2,3,9`" in suggestion({name: (str(old), "9") for old, name in enumerate("abcd")})
 
 
 def test_a_knob_that_had_no_value_is_ablated_unless_it_came_with_the_compiler():
