@@ -5,10 +5,12 @@ one lane, such as an input, and spreads in three ways: through arguments; to the
 paths meet; and to whatever reads a value after a loop that lanes left on different trips.
 """
 
+from collections.abc import Iterable
+
 from ..ir import Block, Function, If, Instr, Loop, Region, Value, ops
-from ..ir.cfg import enclosing_loop
 from ..ir.interface import SYSTEM_VALUES
 from ..ir.types import GENERIC, PRIVATE
+from .nesting import Nesting
 
 _PER_LANE = frozenset((ops.INPUT, ops.INPUT_AT, ops.ATOMIC, ops.IMAGE_ATOMIC, ops.CALL))
 _BROADCASTS = (ops.BALLOT, ops.READ_FIRST)
@@ -23,9 +25,12 @@ class Uniformity:
         self._skipping: dict[Loop, int] = {}
         """For a loop with a divergent continue, the position of the first one."""
         self._pending: list[Value] = []
-        blocks = function.body.blocks()
-        self._order = {block: position for position, block in enumerate(blocks)}
-        for block in blocks:
+        self._swept: set[Region] = set()
+        """The regions whose jumps are all known to be divergent."""
+        self.nesting = Nesting(function)
+        self._order = self.nesting.order
+        self._readers_after = _readers_after_loops(self.nesting)
+        for block in self.nesting.blocks:
             for instr in block.instrs():
                 if instr.op.function is None and _starts_divergence(instr):
                     self._mark_results(instr)
@@ -34,12 +39,7 @@ class Uniformity:
                 self._mark_user(user)
         for loop, position in self._skipping.items():
             # The lanes that continued take none of the jumps below.
-            self._jumps.update(later for later in _jumps_in(loop.body) if self._order[later] > position)
-        self._partial: set[Region] = set()
-        for block in blocks:
-            owner = block.region.owner
-            if isinstance(owner, If | Loop) and (owner in self._divergent or owner.before.region in self._partial):
-                self._partial.add(block.region)
+            self._jumps.update(later for later in _jumps_in([loop.body], set()) if self._order[later] > position)
 
     def is_divergent(self, item: Value | If | Loop) -> bool:
         """An if is divergent if its condition is, and a loop if any of its breaks or continues is."""
@@ -48,10 +48,6 @@ class Uniformity:
     def is_divergent_jump(self, block: Block) -> bool:
         """Whether the block's break or continue may be taken while other lanes of the loop go another way."""
         return block in self._jumps
-
-    def in_divergent_flow(self, block: Block) -> bool:
-        """Whether the block lies in a divergent if or loop."""
-        return block.region in self._partial
 
     def _mark_results(self, instr: Instr) -> None:
         for result in instr.results:
@@ -73,8 +69,8 @@ class Uniformity:
         if len(node.after.preds) > 1:
             for phi in node.after.phis:
                 self._mark_results(phi)
-        if loop := enclosing_loop(node.before):
-            for block in _jumps_in(*node.arms):
+        if loop := self.nesting.loop_of[node.before]:
+            for block in _jumps_in(node.arms, self._swept):
                 self._mark_jump(block, loop)
 
     def _mark_jump(self, block: Block, loop: Loop) -> None:
@@ -95,12 +91,21 @@ class Uniformity:
         self._divergent.add(loop)
         for phi in loop.after.phis:
             self._mark_results(phi)
-        end = self._order[loop.after]
-        for instr in loop.body.instrs():
-            for result in instr.results:
-                for user in result.uses:
-                    if not self._order[loop.before] < self._order[user.block] < end:
-                        self._mark_user(user)
+        for user in self._readers_after.get(loop, ()):
+            self._mark_user(user)
+
+
+def _readers_after_loops(nesting: Nesting) -> dict[Loop, list[Instr]]:
+    """For each loop, the instructions outside it that read one of its values."""
+    readers: dict[Loop, list[Instr]] = {}
+    for block, innermost in nesting.loop_of.items():
+        for instr in block.all_instrs() if innermost else ():
+            for user in (user for result in instr.results for user in result.uses):
+                loop = innermost
+                while loop and not nesting.holds(loop, user.block):
+                    readers.setdefault(loop, []).append(user)
+                    loop = nesting.loop_of[loop.before]
+    return readers
 
 
 def _starts_divergence(instr: Instr) -> bool:
@@ -111,12 +116,14 @@ def _starts_divergence(instr: Instr) -> bool:
     return instr.op in _PER_LANE
 
 
-def _jumps_in(*regions: Region) -> list[Block]:
-    """The blocks that end in a jump, leaving out those of inner loops."""
+def _jumps_in(regions: Iterable[Region], swept: set[Region]) -> list[Block]:
+    """The blocks that end in a jump, leaving out those of inner loops, and of the regions that were swept before."""
     found = []
     pending = list(regions)
     while pending:
-        region = pending.pop()
+        if (region := pending.pop()) in swept:
+            continue
+        swept.add(region)
         if region.last.jump:
             found.append(region.last)
         pending += [arm for node in region if isinstance(node, If) for arm in node.arms]

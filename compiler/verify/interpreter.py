@@ -88,8 +88,10 @@ class _Interpreter:
         self._module, self._run, self._world, self._accesses = module, run, run.world, run.accesses
         self._values = _Values(run)
         self._active: Lanes = np.ones(run.world.lane_count, bool)
-        self._ended, self._demoted = ~self._active, ~self._active
+        self._ended = self._demoted = self._lost = ~self._active
         self._instrs: dict[Block, list[Instr]] = {}
+        blocks = [block for function in module.functions for block in function.body.blocks()]
+        self._order = {block: position for position, block in enumerate(blocks)}
         self._leaving: dict[Loop, list[Value]] = {}
         self._arrivals: dict[Block | Function, _Arrival] = {}
         self._call_stack: list[tuple[Function, list[Value]]] = []
@@ -148,7 +150,7 @@ class _Interpreter:
 
     def _if(self, node: If) -> None:
         condition, active = self._values[node.condition], self._active
-        if (unsure := self._undefined_here(condition)) is not None:
+        if (unsure := self._not_yet_lost(self._undefined_here(condition))) is not None:
             if node not in self._known_doubts:
                 self._known_doubts[node] = doubt_at_branch(self._module, node)
             self._add_doubt(self._known_doubts[node], unsure)
@@ -192,19 +194,32 @@ class _Interpreter:
     def _values_leaving(self, loop: Loop) -> list[Value]:
         """Later trips overwrite these, so a lane takes its own with it."""
         if loop not in self._leaving:
-            inside = set(loop.body.blocks())
+            first, end = self._order[loop.header], self._order[loop.after]
             self._leaving[loop] = [
-                result
-                for instr in loop.body.instrs()
-                for result in instr.results
+                value
+                for value in self._values_in(loop.body)
                 if any(
-                    arg is result and use_block(user, index) not in inside
-                    for user in result.uses
-                    if user.block not in inside
+                    arg is value and not first <= self._order[use_block(user, index)] < end
+                    for user in value.uses
+                    if not first <= self._order[user.block] < end
                     for index, arg in enumerate(user.args)
                 )
             ]
         return self._leaving[loop]
+
+    def _values_in(self, region: Region) -> list[Value]:
+        """Of an inner loop, only those that leave it."""
+        values = []
+        pending = list(region)
+        while pending:
+            node = pending.pop()
+            if isinstance(node, Block):
+                values += [result for instr in node.all_instrs() for result in instr.results]
+            elif isinstance(node, If):
+                pending += (*node.then, *node.orelse)
+            else:
+                values += self._values_leaving(node)
+        return values
 
     def _call(self, instr: Instr, args: list[Tracked]) -> None:
         callee = self._module.callees[instr.attrs["function"]]
@@ -233,9 +248,15 @@ class _Interpreter:
     def _add_doubt(self, doubt: Doubt, mask: Lanes) -> None:
         masks = self._doubts.setdefault(doubt.scope, {})
         masks[doubt] = masks.get(doubt, mask) | mask
+        if doubt.scope is self._module.entry:
+            self._lost = self._lost | mask
+
+    def _not_yet_lost(self, mask: Lanes | None) -> Lanes | None:
+        """A doubt that lasts to the end covers all that a lane can meet later."""
+        return None if mask is None else some(mask & ~self._lost)
 
     def _lose(self, instr: Instr, mask: Lanes | None) -> None:
-        if mask is not None:
+        if (mask := self._not_yet_lost(mask)) is not None:
             if instr.block not in self._known_doubts:
                 self._known_doubts[instr.block] = lasting_doubt(self._module, instr.block)
             self._add_doubt(self._known_doubts[instr.block], mask)

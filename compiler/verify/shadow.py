@@ -22,6 +22,7 @@ _COMMUTING = {
     for index, operation in enumerate(("add", "and", "or", "xor", "smin", "smax", "umin", "umax", "fmin", "fmax"))
 }
 _NOBODY, _SEVERAL = 0, -1
+_NO_CELLS = np.zeros(0, np.int64)
 
 
 @dataclass
@@ -50,6 +51,8 @@ class Shadow:
         self._users = np.zeros(0, np.int32)
         """In this phase: a lane's number plus one, nobody, or several."""
         self._events = np.zeros(0, np.uint16)
+        self._touched = [_NO_CELLS]
+        """The cells of this phase, so that a barrier costs no more than the accesses before it."""
         self._begin_phase()
 
     def read_constant(self, cells: Lanes) -> Lanes | None:
@@ -98,14 +101,18 @@ class Shadow:
             hazards.spoiled_regions.add(region)
 
     def end_phase(self) -> None:
-        contended = (self._users[: self._size] == _SEVERAL).nonzero()[0]
+        touched = np.concatenate(self._touched)
+        contended = touched[self._users[touched] == _SEVERAL]
         events = self._events[contended]
         changes = events & ~np.uint16(_READ)
         self._states[contended[(np.bitwise_count(changes) > 1) | (changes == _ORDER_MATTERS)]] = UNDEFINED
         racy = contended[(changes != 0) & (changes != events)]
+        known = self._hazards.racy_reads.get(self._phase, _NO_CELLS)
         if not self._is_racy[racy].all():
-            self._hazards.racy_reads[self._phase] = np.union1d(racy, np.flatnonzero(self._is_racy))
+            self._hazards.racy_reads[self._phase] = np.union1d(racy, known)
             self._hazards.discoveries += 1
+        self._users[touched], self._events[touched], self._is_racy[known] = _NOBODY, 0, False
+        self._touched = [_NO_CELLS]
         self._phase += 1
         self._begin_phase()
 
@@ -126,15 +133,16 @@ class Shadow:
 
     def _begin_phase(self) -> None:
         self._catch_up()
-        self._users[:], self._events[:], self._is_racy[:] = _NOBODY, 0, False
         if self._phase in self._hazards.racy_reads:
             self._is_racy[self._hazards.racy_reads[self._phase]] = True
 
     def _note(self, cells: Lanes, lanes: Lanes, event: int) -> None:
         self._catch_up()
         names, before = lanes[:, None] + 1, self._users[cells]
+        if np.count_nonzero(is_new := before == _NOBODY):
+            self._touched.append(cells[is_new])
         self._users[cells] = names
-        is_contended = (before != _NOBODY) & (before != names) | (self._users[cells] != names)
+        is_contended = ~is_new & (before != names) | (self._users[cells] != names)
         self._users[cells[is_contended]] = _SEVERAL
         self._events[cells] |= event
 

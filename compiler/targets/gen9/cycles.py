@@ -4,22 +4,18 @@ The estimate of 2018 starts every block afresh: a result that is still on its wa
 The current one carries the state of every register and unit through the whole program.
 """
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
 from ..machine import Operand, Reg, RegisterFile
 from . import isa, timing
-from .encoding import Native, is_64_bit
+from .encoding import Native
 from .isa import GRF_WORDS, Port
 
-
-class Step(NamedTuple):
-    """One instruction's cycles."""
-
-    issue: int
-    stall: int
+Step = tuple[int, int]
+"""The cycles that an instruction takes to issue, and those for which it stalls."""
 
 
 class Estimate(NamedTuple):
@@ -64,7 +60,7 @@ def per_block(blocks: WeightedBlocks) -> Estimate:
             written = _places(instr.defs, native)
             start = max([clock, *(ready.get(place, 0) for place in _places(instr.args, native) + written)])
             issue = timing.ISSUE_CYCLES * (2 if native.lanes > GRF_WORDS else 1)
-            steps[-1].append(Step(issue, start - clock))
+            steps[-1].append((issue, start - clock))
             clock = start + issue
             ready.update(dict.fromkeys(written, clock + timing.latency_in_2018(instr)))
     return Estimate(steps)
@@ -72,17 +68,17 @@ def per_block(blocks: WeightedBlocks) -> Estimate:
 
 def whole_program(blocks: WeightedBlocks) -> Estimate:
     steps: list[list[Step]] = []
-    ready: dict[int | str, int] = {}
+    ready: dict[int | str, int] = defaultdict(int)
     """When each register, and each unit, can be used."""
-    busy: Counter[str] = Counter()
+    busy: dict[str, int] = defaultdict(int)
     clock = 0
     for weight, natives in blocks:
         steps.append([])
         for native in natives:
             instr = native.instr
             grfs = max(1, native.lanes // GRF_WORDS) * isa.words_in(instr.kind.type)
-            cost = timing.cost_of(instr, is_64_bit(instr))
-            issue, latency = cost.issue.at(grfs), cost.latency.at(grfs)
+            cost = timing.cost_of(instr)
+            issue, taken, latency = timing.cycles_at(cost, grfs)
             if instr.message and instr.message.port is Port.SAMPLER:
                 parameters = sum(arg.size for arg in instr.args if type(arg) is Reg and arg.file is isa.LANES)
                 latency += timing.SAMPLER_CYCLES_PER_PARAMETER * parameters * grfs
@@ -90,13 +86,14 @@ def whole_program(blocks: WeightedBlocks) -> Estimate:
             written = _places(instr.defs, native)
             end = clock
             for place in _places(instr.args, native) + written:
-                end = max(end, ready.get(place, 0))
+                if ready[place] > end:
+                    end = ready[place]
             end += issue
             if cost.unit:
-                end = max(end, ready.get(cost.unit, 0))
-                ready[cost.unit] = end + cost.busy.at(grfs)
-                busy[cost.unit] += cost.busy.at(grfs) * weight
-            steps[-1].append(Step(issue, end - clock - issue))
+                end = max(end, ready[cost.unit])
+                ready[cost.unit] = end + taken
+                busy[cost.unit] += taken * weight
+            steps[-1].append((issue, end - clock - issue))
             clock = end
 
             for place in written:

@@ -1,6 +1,7 @@
 """Writes Gen9 instructions within the hardware's rules for operands, and keeps track of the flag register."""
 
 from collections.abc import Sequence
+from functools import cache
 from typing import NamedTuple
 
 from ... import ir
@@ -16,6 +17,7 @@ from .payload import LaneItem, Payload
 ALL_ONES = 0xFFFF_FFFF
 _NEGATIONS = (ops.FNEG, ops.INEG)
 _MAGNITUDES = (ops.FABS, ops.IABS)
+_MODIFIERS = _NEGATIONS + _MAGNITUDES
 _MAX_MODIFIERS = 4
 
 
@@ -38,12 +40,17 @@ class Read(NamedTuple):
         return immediate(bits ^ 1 << kind.type.bits - 1 if kind.type.kind == "float" else -bits, kind)
 
 
+@cache
+def _unmodified(kind: Kind) -> Source:
+    return Source(kind)
+
+
 def plain(operand: Operand, kind: Kind = UD) -> Read:
-    return Read(operand, Source(kind))
+    return Read(operand, _unmodified(kind))
 
 
 def immediate(bits: int, kind: Kind = UD) -> Read:
-    return Read(Constant(bits & (1 << kind.type.bits) - 1, words_in(kind.type)), Source(kind))
+    return Read(Constant(bits & (1 << kind.type.bits) - 1, words_in(kind.type)), _unmodified(kind))
 
 
 class Condition(NamedTuple):
@@ -89,7 +96,8 @@ class Emitter(Selection[Opcode]):
         if found := self.values.get(value):
             return found
         if isinstance(value, ir.Const):
-            return Constant(value.bits * ALL_ONES if value.type is BOOL else value.bits, words_in(value.type))
+            bits = value.bits * ALL_ONES if value.type is BOOL else value.bits
+            return self.values.setdefault(value, Constant(bits, words_in(value.type)))
         if isinstance(value, ir.Variable):
             is_local = value.type in (PRIVATE, SHARED)
             return Constant(self.layout.offsets[value]) if is_local else self.payload.share(value)
@@ -98,14 +106,16 @@ class Emitter(Selection[Opcode]):
 
     def read(self, value: ir.Value, kind: Kind) -> Read:
         operand = self.operand(value)
-        return Read(Constant(0, operand.size) if type(operand) is Undefined else operand, Source(kind))
+        return Read(Constant(0, operand.size) if type(operand) is Undefined else operand, _unmodified(kind))
 
     def read_modified(self, value: ir.Value, kind: Kind) -> Read:
         """Takes negations and absolute values into the source's modifiers."""
+        if value.instr is None or value.instr.op not in _MODIFIERS:
+            return self.read(value, kind)
         negate = absolute = False
         for _ in range(_MAX_MODIFIERS if kind.is_signed or kind.type.kind == "float" else 0):
             instr = value.instr
-            if instr is None or not (instr.op in _NEGATIONS or instr.op in _MAGNITUDES) or instr.args[0].is_literal:
+            if instr is None or instr.op not in _MODIFIERS or instr.args[0].is_literal:
                 break
             negate ^= instr.op in _NEGATIONS and not absolute
             absolute |= instr.op in _MAGNITUDES
@@ -131,12 +141,11 @@ class Emitter(Selection[Opcode]):
                 elif index < len(reads) - 1:
                     legal[index] = self.in_register(read)
         defs = () if to_null else (Reg(lane_words(words_in(kind.type))),)
-        return self.append(
-            Instruction(op, defs, [read.operand for read in legal], kind, [read.source for read in legal])
-        )
+        args, sources = zip(*legal, strict=True)
+        return self.append(Instruction(op, defs, args, kind, sources))
 
     def compute(self, op: Opcode, kind: Kind, *reads: Read) -> Read:
-        return Read(self.alu(op, kind, reads).defs[0], Source(kind))
+        return Read(self.alu(op, kind, reads).defs[0], _unmodified(kind))
 
     def in_register(self, read: Read) -> Read:
         """In a register that has a value for each lane."""

@@ -5,7 +5,7 @@ every value in a second bank of registers.
 """
 
 import math
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from ...ir import const_bits
@@ -19,6 +19,7 @@ FULL_SIZE, COMPACT_SIZE = 16, 8
 _BANK_LANES = 16
 _COMPACT_IMMEDIATE_BITS = 13
 _THREE_SOURCES = 3
+_NEVER_COMPACT = (Form.SEND, Form.CONTROL)
 
 
 class Native(NamedTuple):
@@ -48,16 +49,14 @@ class Geometry:
         return self._lanes + lane // _BANK_LANES * self._bank + reg.number * self.pitch + lane % _BANK_LANES
 
 
-def is_64_bit(instr: Instruction) -> bool:
-    return instr.kind.type.bits == 64 or any(source.kind.type.bits == 64 for source in instr.sources)
-
-
 def natives(instr: Instruction, width: int) -> list[Native]:
     if instr.lanes is not None:
         return [Native(instr, 0, instr.lanes)]
     count = min(width, (instr.message or instr.op).max_lanes)
-    if count > GRF_WORDS and is_64_bit(instr):
+    if count > GRF_WORDS and instr.is_64_bit:
         count = GRF_WORDS
+    if count == width and instr.op is not isa.MACH:
+        return [Native(instr, 0, width)]
     steps = [instr]
     if instr.op is isa.MACH:
         steps.insert(0, Instruction(isa.MUL_TO_ACCUMULATOR, (), instr.args, instr.kind, instr.sources))
@@ -66,16 +65,18 @@ def natives(instr: Instruction, width: int) -> list[Native]:
 
 def size_of(instr: Instruction) -> int:
     """The compact form has tables of common fields in place of the fields. These are the cases that the tables miss."""
-    sources = list(zip(instr.args, instr.sources, strict=False))
-    scalars = sum(_is_scalar(arg) for arg, _ in sources)
-    if instr.op.form in (Form.SEND, Form.CONTROL) or instr.op is isa.MOV_INDIRECT or is_64_bit(instr):
+    if instr.op.form in _NEVER_COMPACT or instr.op is isa.MOV_INDIRECT or instr.kind.type.bits != 32:
         return FULL_SIZE
-    if instr.kind.type.bits < 32 or any(source.kind.type.bits < 32 for _, source in sources):
-        return FULL_SIZE
-    if len(sources) == _THREE_SOURCES:
-        is_common = not (scalars or instr.condition or any(source.absolute for _, source in sources))
-        return COMPACT_SIZE if is_common else FULL_SIZE
-    immediates = [arg for arg, _ in sources if isinstance(arg, Constant | isa.Pattern)]
+    scalars, immediates, has_absolute = 0, [], False
+    for arg, source in zip(instr.args, instr.sources, strict=False):
+        if source.kind.type.bits != 32:
+            return FULL_SIZE
+        scalars += _is_scalar(arg)
+        has_absolute |= source.absolute
+        if type(arg) is Constant or type(arg) is isa.Pattern:
+            immediates.append(arg)
+    if len(instr.sources) == _THREE_SOURCES:
+        return FULL_SIZE if scalars or instr.condition or has_absolute else COMPACT_SIZE
     if scalars + len(immediates) > 1 or (instr.predicate and instr.predicate.inverted):
         return FULL_SIZE
     return COMPACT_SIZE if all(map(_is_compact_immediate, immediates)) else FULL_SIZE
@@ -152,8 +153,11 @@ class Printer:
             text += "<1,4,0>"
         elif operand.size <= 2 and _is_scalar(operand):
             text += "<0>"
-        sign = ("~" if instr.op.is_logic else "-") if source.negate else ""
-        return f"{sign}{'(abs)' if source.absolute else ''}{text}:{source.kind.name}"
+        if source.absolute:
+            text = "(abs)" + text
+        if source.negate:
+            text = ("~" if instr.op.is_logic else "-") + text
+        return f"{text}:{source.kind.name}"
 
     def _operand(self, operand: Operand, first: int) -> str:
         if type(operand) is Reg:
@@ -171,6 +175,7 @@ def label(block: int) -> str:
     return f"B{block}"
 
 
+@cache
 def _grf(word: int) -> str:
     number, within = divmod(word, GRF_WORDS)
     return f"g{number}.{within}" if within else f"g{number}"

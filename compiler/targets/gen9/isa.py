@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
+from functools import cache
 from typing import NamedTuple
 
 from ... import ir
@@ -22,6 +23,7 @@ GRF_COUNT = 128
 LANES = RegisterFile("registers")
 SCALARS = RegisterFile("scalar words")
 """Words of GRFs that the whole thread shares: promoted constants, message headers and pulled constants."""
+ALLOCATED_FILES = (LANES, SCALARS)
 FLAGS = RegisterFile("flags")
 LANE_SLOTS, SCALAR_SLOTS = RegisterFile("scratch slots"), RegisterFile("scalar scratch slots")
 
@@ -31,10 +33,12 @@ CONDITION_FLAG, LIVE_FLAG = 0, 1
 HEADER = RegisterClass(SCALARS, GRF_WORDS, GRF_WORDS, per_lane=False)
 
 
+@cache
 def lane_words(count: int = 1) -> RegisterClass:
     return RegisterClass(LANES, count)
 
 
+@cache
 def scalar_words(count: int = 1) -> RegisterClass:
     return RegisterClass(SCALARS, count, min(count, GRF_WORDS), per_lane=False)
 
@@ -79,6 +83,7 @@ B, W, D, Q = (Kind(kind.name[1], kind.type, is_signed=True) for kind in (UB, UW,
 _KINDS = {(kind.type, kind.is_signed): kind for kind in (HF, F, DF, UB, UW, UD, UQ, B, W, D, Q)}
 
 
+@cache
 def kind_of(type: ir.Type, is_signed: bool = False) -> Kind:
     """A bool is a word of all zeros or all ones."""
     if type.kind == "float":
@@ -110,6 +115,8 @@ class Form(Enum):
     DIVIDE = auto()
     CONTROL = auto()
     SEND = auto()
+
+    __hash__ = object.__hash__  # an Enum's own is Python code, and tables keyed by form are read for every instruction
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -263,7 +270,10 @@ class Message:
 class Instruction(machine.Instr[Opcode]):
     """The flag that it sets is its last result, and the flag that predicates it is its last argument."""
 
-    __slots__ = ("condition", "element", "kind", "lanes", "message", "origin", "predicate", "saturate", "sources")
+    __slots__ = (
+        *("condition", "element", "is_64_bit", "kind", "lanes"),
+        *("message", "origin", "predicate", "saturate", "sources"),
+    )
 
     def __init__(
         self,
@@ -281,6 +291,9 @@ class Instruction(machine.Instr[Opcode]):
         """Of the result."""
         self.sources = sources
         """One for each of the first arguments."""
+        self.is_64_bit = kind.type.bits == 64
+        for source in sources:
+            self.is_64_bit |= source.kind.type.bits == 64
         self.message = message
         self.lanes = lanes
         """Given for an instruction that ignores the execution mask, and runs once whatever the SIMD width."""

@@ -23,7 +23,7 @@ from ..machine import (
 )
 from . import isa
 from .emitter import Emitter
-from .isa import GRF_WORDS, LANES, SCALARS, UD, Action, Instruction, Message, Port, Source
+from .isa import ALLOCATED_FILES, GRF_WORDS, LANES, SCALARS, UD, Action, Instruction, Message, Port, Source
 from .reorder import reduce_pressure
 from .timing import SCHEDULER_TIMING
 
@@ -75,11 +75,11 @@ class Allocator:
     def __init__(self, selected: Emitter) -> None:
         self.program = selected.program
         self.payload = selected.payload
-        self._measure()
+        self._measure(Liveness(self.program, ALLOCATED_FILES))
 
-    def _measure(self) -> None:
+    def _measure(self, liveness: Liveness) -> None:
         self._unscheduled = [block.instrs for block in self.program.blocks]
-        self._liveness = Liveness(self.program, (LANES, SCALARS))
+        self._liveness = liveness
         self._lane_peak = max(self._liveness.pressure(LANES))
         self._scalar_peak = max(self._liveness.pressure(SCALARS))
 
@@ -90,8 +90,7 @@ class Allocator:
     def fit(self, width: int, grfs: int, may_spill: bool) -> Usage | None:
         """None if the program would have to spill, and may not."""
         if self._lane_peak > _SHARES[-1] * self._units(width, grfs, 0):
-            reduce_pressure(self.program, self._liveness)
-            self._measure()
+            self._measure(reduce_pressure(self.program, self._liveness))
         scalar_words = min(self._scalar_peak + _SCALAR_SLACK, _MAX_SCALAR_WORDS) if self._scalar_peak else 0
         units = self._units(width, grfs, scalar_words)
         for limit in [limit for share in _SHARES if (limit := int(share * units)) >= self._lane_peak]:

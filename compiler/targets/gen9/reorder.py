@@ -9,57 +9,58 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..machine import Instr, Liveness, Reg
-from ..machine.schedule import dependences
-from .isa import LANES, Program
+from ..machine.schedule import dependences, stretches
+from .isa import ALLOCATED_FILES, LANES, Program
 
 
-def reduce_pressure(program: Program, liveness: Liveness) -> None:
-    """Gives the blocks new lists, in the order that needs the fewest registers."""
-    before = [block.instrs for block in program.blocks]
-    candidates = [(max(liveness.pressure(LANES)), before)]
+def reduce_pressure(program: Program, liveness: Liveness) -> Liveness:
+    """Gives the blocks new lists, in the order that needs the fewest registers. Returns the liveness in that order."""
+    candidates = [(liveness, [block.instrs for block in program.blocks])]
+    orders = [_Order(block.instrs, liveness.live_out[block]) for block in program.blocks]
     for on_demand in (False, True):
-        for block, instrs in zip(program.blocks, before, strict=True):
-            block.instrs = _Order(instrs, liveness.live_out[block]).arrange(on_demand)
-        peak = max(Liveness(program, (LANES,)).pressure(LANES))
-        candidates.append((peak, [block.instrs for block in program.blocks]))
-    _, best = min(candidates, key=lambda candidate: candidate[0])
-    for block, instrs in zip(program.blocks, best, strict=True):
+        lists = [order.arrange(on_demand) for order in orders]
+        _rewrite(program, lists)
+        candidates.append((Liveness(program, ALLOCATED_FILES), lists))
+    liveness, lists = min(candidates, key=lambda candidate: max(candidate[0].pressure(LANES)))
+    _rewrite(program, lists)
+    return liveness
+
+
+def _rewrite(program: Program, lists: list[list[Instr[Any]]]) -> None:
+    for block, instrs in zip(program.blocks, lists, strict=True):
         block.instrs = instrs
 
 
 class _Order:
+    """A block's instructions are known by their first places."""
+
     def __init__(self, instrs: Sequence[Instr[Any]], live_out: set[Reg]) -> None:
         self._instrs = instrs
         self._live_out = live_out
-        self._reads = [
-            dict.fromkeys(arg for arg in instr.args if type(arg) is Reg and arg.file is LANES) for instr in instrs
-        ]
-        self._readers: dict[Reg, set[int]] = defaultdict(set)
-        for index, regs in enumerate(self._reads):
-            for reg in regs:
-                self._readers[reg].add(index)
+        self._reads = [{arg: None for arg in instr.args if type(arg) is Reg and arg.file is LANES} for instr in instrs]
+        no_latencies = [0] * len(instrs)
+        self._stretches = [dependences(instrs, stretch, no_latencies) for stretch in stretches(instrs)]
         self._followers: dict[int, list[tuple[int, int]]] = {}
+        self._readers: dict[Reg, set[int]] = {}
+        """Those that are still to go."""
         self._awaited: dict[int, dict[int, None]] = {}
         """For each instruction of the current stretch that is still to go, those that must go first."""
         self._order: list[int] = []
 
     def arrange(self, on_demand: bool) -> list[Instr[Any]]:
-        instrs = self._instrs
-        no_latencies = [0] * len(instrs)
-        for stop in [*(index for index, instr in enumerate(instrs) if instr.is_barrier), len(instrs)]:
-            stretch = range(len(self._order), stop)
-            self._followers = dependences(instrs, stretch, no_latencies) | {stop: []}
-            self._awaited = {index: {} for index in stretch}
-            for index in stretch:
-                for follower, _ in self._followers[index]:
+        self._order, self._readers = [], defaultdict(set)
+        for index, regs in enumerate(self._reads):
+            for reg in regs:
+                self._readers[reg].add(index)
+        for followers in self._stretches:
+            self._followers, self._awaited = followers, {index: {} for index in followers}
+            for index in followers:
+                for follower, _ in followers[index]:
                     self._awaited[follower][index] = None
-            for index in stretch:
-                if not (on_demand and self._followers[index]):
+            for index in followers:
+                if index in self._awaited and not (on_demand and followers[index]):
                     self._demand(index)
-            if stop < len(instrs):
-                self._awaited[stop] = {}
-                self._take(stop)
-        return [instrs[index] for index in self._order]
+        return [self._instrs[index] for index in self._order]
 
     def _demand(self, index: int) -> None:
         pending = [index]

@@ -3,6 +3,8 @@
 The scheduler's latencies also gave the cycle estimate until 2020. The table of units has given it since.
 """
 
+from dataclasses import dataclass
+from functools import cache
 from typing import Any, NamedTuple
 
 from ...ir import ops
@@ -55,16 +57,20 @@ class Cycles(NamedTuple):
     fixed: int = 0
     per_grf: int = 0
 
-    def at(self, grfs: int) -> int:
-        return self.fixed + self.per_grf * grfs
 
-
-class Cost(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Cost:
     unit: str | None
     issue: Cycles
     busy: Cycles
     """How long the unit takes no other instruction."""
     latency: Cycles
+
+
+@cache
+def cycles_at(cost: Cost, grfs: int) -> tuple[int, ...]:
+    """The issue, busy and latency cycles for a result of that size."""
+    return tuple(fixed + per_grf * grfs for fixed, per_grf in (cost.issue, cost.busy, cost.latency))
 
 
 FLAG_DELAY = 4
@@ -96,8 +102,8 @@ _PORT_COSTS = {
 }
 
 
-def cost_of(instr: Instruction, is_64_bit: bool) -> Cost:
+def cost_of(instr: Instruction) -> Cost:
     if instr.message:
         return _PORT_COSTS[instr.message.port]
     is_word_product = instr.op is isa.MUL and instr.kind.type.kind == "int"
-    return _SLOW_ALU if is_64_bit or is_word_product else _FORM_COSTS[instr.op.form]
+    return _SLOW_ALU if instr.is_64_bit or is_word_product else _FORM_COSTS[instr.op.form]

@@ -5,6 +5,7 @@ A wider variant takes over the narrower one's registers and order if they fit, s
 
 import math
 from functools import partial
+from itertools import chain
 
 from ...ir import Module
 from ...ir.types import PRIVATE, SHARED
@@ -92,7 +93,7 @@ class _Variant:
 
     def _cycles(self, estimate: cycles.Estimate) -> int:
         blocks = zip(self._flow.blocks, estimate.steps, strict=True)
-        return sum(block.weight * sum(map(sum, steps)) for block, steps in blocks)
+        return sum(block.weight * sum(chain.from_iterable(steps)) for block, steps in blocks)
 
     def code(self, module: Module, is_per_block: bool) -> Code:
         geometry = Geometry(self._usage, self._width)
@@ -100,10 +101,9 @@ class _Variant:
         printer = Printer(geometry, self._flow)
         listings = []
         for number, ((weight, block), steps) in enumerate(zip(self._weighted, estimate.steps, strict=True)):
-            total = BlockCycles(
-                label(number), sum(step.issue for step in steps), sum(step.stall for step in steps), weight
-            )
-            lines = [Line(printer.text(native), step.stall) for native, step in zip(block, steps, strict=True)]
+            issues, stalls = [issue for issue, _ in steps], [stall for _, stall in steps]
+            total = BlockCycles(label(number), sum(issues), sum(stalls), weight)
+            lines = list(map(Line, map(printer.text, block), stalls))
             listings.append(BlockListing(total, lines))
         metrics = self._metrics(module, self._cycles(estimate))
         return Code(
@@ -126,17 +126,15 @@ class _Variant:
             "code_size": sum(map(size_of, instrs)),
             "spills": spills,
             "fills": fills,
-            "loops": sum(instr.op is isa.WHILE for instr in instrs),
-            "branches": sum(instr in self._flow.targets for instr in instrs),
-            "copies": sum(map(_is_copy, instrs)),
+            "loops": sum(jump.op is isa.WHILE for jump in self._flow.targets),
+            "branches": len(self._flow.targets),
+            "copies": sum(_is_copy(instr) for instr in instrs if instr.op is isa.MOV),
             "sends": len(actions) - spills - fills,
             "scratch": scratch and max(_MIN_SCRATCH, 1 << (scratch - 1).bit_length()),
             "lds": sizes[SHARED],
         }
 
 
-def _is_copy(instr: Instruction) -> bool:
-    """A move that changes nothing on the way."""
-    return (
-        instr.op is isa.MOV and instr.sources[0] == isa.Source(instr.kind) and not (instr.saturate or instr.condition)
-    )
+def _is_copy(move: Instruction) -> bool:
+    """Whether it changes nothing on the way."""
+    return move.sources[0] == isa.Source(move.kind) and not (move.saturate or move.condition)

@@ -7,6 +7,7 @@ in a register. Where a phi or a select chooses between such pointers, it chooses
     %x = load %p               ->        if (ieq %k, 0) { load @a } else { load @b }
 """
 
+from operator import attrgetter
 from typing import NamedTuple
 
 from ...errors import UnsupportedError
@@ -15,10 +16,11 @@ from ...ir.types import BUFFER, I32, I64, RESOURCE, UNIFORM
 from ...runner import Context, module_pass
 from .code import Code
 
-_DESCRIBED_SPACES = (UNIFORM, BUFFER, RESOURCE)
+_DESCRIBED_SPACES = frozenset((UNIFORM, BUFFER, RESOURCE))
 _ACCESSES = (ops.LOAD, ops.STORE, ops.ATOMIC)
 _CHOICES = (ops.PHI, ops.SELECT, ops.COPY, ops.READ_FIRST, ops.READ_LANE)
 _ZERO = const(I32, 0)
+_type_of = attrgetter("type")
 
 
 class Address(NamedTuple):
@@ -92,9 +94,9 @@ class _Resolver:
     def run(self, instrs: list[Instr]) -> None:
         users = []
         for instr in instrs:
-            if len(instr.results) == 1 and instr.result.type.kind == "pointer" and self._derive(instr):
+            if len(instr.results) == 1 and instr.results[0].type.kind == "pointer" and self._derive(instr):
                 continue
-            if instr.op in _ACCESSES or any(arg.type in _DESCRIBED_SPACES for arg in instr.args):
+            if instr.op in _ACCESSES or not _DESCRIBED_SPACES.isdisjoint(map(_type_of, instr.args)):
                 users.append(instr)
         for phi, parts in self._phis:
             for source, value in phi.inputs():

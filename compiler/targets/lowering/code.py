@@ -1,6 +1,6 @@
 """A brief way to write arithmetic, and the sweep that replaces instructions with it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 
 from ...ir import Builder, Const, Function, Instr, Type, Value, const, ops, undef
 from ...ir.types import I32, TYPES
@@ -24,8 +24,7 @@ class Code(Builder):
 
     @classmethod
     def preceding(cls, instr: Instr) -> "Code":
-        cursor = Builder.at(instr)
-        return cls(cursor.block, cursor.before)
+        return cls.at(instr)
 
     def cast(self, value: Value, type: Type) -> Value:
         """The same bits as another type."""
@@ -57,14 +56,14 @@ Expansion = Callable[..., Value]
 """Takes a `Code` and an instruction's arguments, and gives its result."""
 
 
-def expand(function: Function, replacement: Callable[[Instr], Value | None]) -> int:
-    """Replaces each instruction for which `replacement` gives a value, new ones too. Returns how many."""
+def expand(function: Function, opcodes: Container[ops.Op], replacement: Callable[[Instr], Value | None]) -> int:
+    """Replaces the instructions of some opcodes, new ones too, where `replacement` gives a value. Returns how many."""
     count = 0
     for block in function.body.blocks():
         instr = block.first
         while instr is not None:
             previous = instr.prev
-            value = replacement(instr)
+            value = replacement(instr) if instr.op in opcodes else None
             if value is None:
                 instr = instr.next
                 continue

@@ -25,7 +25,7 @@ def expand_exact(features: Features) -> Pass:
     @module_pass(required=True)
     def expand_exact(context: Context) -> None:
         """Build the rounding, exponent and 64-bit conversion operations that the target lacks."""
-        context.fired(expand(context.module.entry, replacement))
+        context.fired(expand(context.module.entry, _EXPANSIONS | _CONVERSIONS, replacement))
 
     return expand_exact
 

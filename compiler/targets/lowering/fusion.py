@@ -28,18 +28,18 @@ def fuse_multiply_add(features: Features) -> Pass:
         constants = Counter(arg for instr in function.body.instrs() for arg in instr.args if arg.is_literal)
 
         def fused(instr: Instr) -> Value | None:
-            if instr.op not in _SUMS or instr.result.type not in features.fuses or instr.args[0] is instr.args[1]:
+            if instr.result.type not in features.fuses or instr.is_precise or instr.args[0] is instr.args[1]:
                 return None
             for index in (0, 1):
                 product, modifiers = _product_under(instr.args[index])
-                if product is None or not only_feeds_sums(product.result):
+                if product is None or product.is_precise or not only_feeds_sums(product.result):
                     continue
                 # The multiply and the add can each hold a constant. Fused, both would need an instruction to set them.
                 if not (constants[instr.args[1 - index]] == 1 and any(constants[arg] == 1 for arg in product.args)):
                     return _fuse(instr, index, product, modifiers)
             return _into_chain(instr)
 
-        context.fired(expand(function, fused))
+        context.fired(expand(function, _SUMS, fused))
 
     return fuse_multiply_add
 
@@ -56,7 +56,8 @@ def _product_under(value: Value) -> tuple[Instr | None, list[ops.Op]]:
 def _only_feeds_sums(value: Value, depth: int = _MAX_MODIFIERS) -> bool:
     """Otherwise the multiply stays, and fusing only makes its arguments live longer."""
     return all(
-        user.op in _SUMS or (user.op in _MODIFIERS and depth > 0 and _only_feeds_sums(user.result, depth - 1))
+        (user.op in _SUMS and not user.is_precise)
+        or (user.op in _MODIFIERS and depth > 0 and _only_feeds_sums(user.result, depth - 1))
         for user in value.uses
     )
 
@@ -77,7 +78,7 @@ def _into_chain(total: Instr) -> Value | None:
 
 
 def _is_used_once(instr: Instr, beside: Instr) -> bool:
-    return instr.block is beside.block and len(instr.result.uses) == 1
+    return instr.block is beside.block and len(instr.result.uses) == 1 and not instr.is_precise
 
 
 def _fuse(total: Instr, index: int, product: Instr, modifiers: list[ops.Op]) -> Value:

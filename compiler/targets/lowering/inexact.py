@@ -17,12 +17,12 @@ _NEWTON_STEPS = 2  # each doubles the 23 good bits of the seed
 
 
 def widen_halves(features: Features) -> Pass:
+    arithmetic = {op for op in ops.OPS.values() if op.function is not None} | {ops.DDX, ops.DDY}
+    lacking = arithmetic.difference(_HALF_CARRIERS, features.half)
+
     def in_single(instr: Instr) -> Value | None:
-        op = instr.op
-        if op.function is None and op.effect is not ops.Effect.DERIVATIVE:
-            return None
-        types = [value.type for value in (*instr.args, *instr.results)]
-        if F16 not in types or op in _HALF_CARRIERS or op in features.half or op is ops.INPUT_AT:
+        op, types = instr.op, (instr.args[0].type, instr.results[0].type)
+        if F16 not in types:
             return None
         code = Code.preceding(instr)
         if op is ops.FCONVERT:
@@ -35,17 +35,14 @@ def widen_halves(features: Features) -> Pass:
     @module_pass(inexact=True, required=True)
     def widen_halves(context: Context) -> None:
         """Compute in f32 what the target cannot compute in f16."""
-        context.fired(expand(context.module.entry, in_single))
+        context.fired(expand(context.module.entry, lacking, in_single))
 
     return widen_halves
 
 
 def expand_inexact(features: Features) -> Pass:
     def replacement(instr: Instr) -> Value | None:
-        op = instr.op
-        if op not in _EXPANSIONS and op not in _SINGLE_ONLY:
-            return None
-        type = instr.result.type
+        op, type = instr.op, instr.result.type
         if op in _SINGLE_ONLY:
             return _through_single(Code.preceding(instr), op, instr.args[0]) if type is F64 else None
         if op is ops.FDIV or (op is ops.FPOW and type is F64) or not features.has(op, type):
@@ -55,7 +52,7 @@ def expand_inexact(features: Features) -> Pass:
     @module_pass(inexact=True, required=True)
     def expand_inexact(context: Context) -> None:
         """Build division, powers, interpolation and the roots of doubles from what the target has."""
-        context.fired(expand(context.module.entry, replacement))
+        context.fired(expand(context.module.entry, {*_EXPANSIONS, *_SINGLE_ONLY}, replacement))
 
     return expand_inexact
 

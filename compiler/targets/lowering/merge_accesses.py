@@ -15,6 +15,7 @@ from ...runner import Context, Pass, module_pass
 from .features import Features
 
 _WORD = 4
+_ACCESSES = (ops.LOAD, ops.STORE)
 _Group = list[Instr]
 """Loads, or stores, through one pointer, in program order."""
 
@@ -25,7 +26,9 @@ def merge_accesses(features: Features) -> Pass:
         """Merge the loads, and the stores, of neighbouring words."""
         for block in context.module.entry.body.blocks():
             for instr in block.instrs():
-                context.fired(_separate(instr))
+                if instr.op in _ACCESSES and len(_moved(instr)) > 1:
+                    _separate(instr)
+                    context.fired()
             for group in _groups(block):
                 counts = features.access_words.get(group[0].args[0].type, ())
                 for start, count, members in _windows(group, counts):
@@ -39,17 +42,14 @@ def _moved(access: Instr) -> list[Value]:
     return access.results or access.args[1:]
 
 
-def _separate(access: Instr) -> bool:
+def _separate(access: Instr) -> None:
     """Takes apart an access of several items, so that they can be merged afresh in sizes that the target has."""
-    if access.op not in (ops.LOAD, ops.STORE) or len(_moved(access)) == 1:
-        return False
     builder, offset, loaded = Builder.at(access), access.attrs["offset"], []
     for value in _moved(access):
         args, types = ([access.args[0]], [value.type]) if access.results else ([access.args[0], value], [])
         loaded += builder.add(access.op, args, types, offset=offset, volatile=access.attrs["volatile"]).results
         offset += value.type.size
     access.replace_with(*loaded)
-    return True
 
 
 def _groups(block: Block) -> list[_Group]:
@@ -58,7 +58,9 @@ def _groups(block: Block) -> list[_Group]:
     stores: dict[Type, tuple[_Group, set[int]]] = {}
     for instr in block.instrs():
         op = instr.op
-        if op not in (ops.LOAD, ops.STORE) or instr.attrs["volatile"]:
+        if op.function is not None:
+            continue
+        if op not in _ACCESSES or instr.attrs["volatile"]:
             if op.effect is ops.Effect.READ or has_side_effect(instr):
                 stores.clear()
                 loads = {space: found for space, found in loads.items() if space in READ_ONLY_SPACES}

@@ -8,6 +8,7 @@ from ...ir.dominance import Dominance
 from ...ir.memory import is_invariant_load
 from ...ir.ssa import use_block
 from ...runner import Context, Pass, module_pass
+from ..nesting import Nesting
 from .addresses import is_address_part
 from .features import Features
 
@@ -34,10 +35,11 @@ def sink(features: Features) -> Pass:
 
 def _sink_across_blocks(function: Function, movable: dict[Instr, None]) -> int:
     dominance = Dominance(function)
-    loop_of: dict[Block, Loop | None] = {}
-    for block in dominance.blocks:
-        owner = block.region.owner
-        loop_of[block] = loop_of[owner.before] if isinstance(owner, If) else owner if isinstance(owner, Loop) else None
+    loop_of = Nesting(function).loop_of
+
+    def can_serve(place: Block, use: Block, home: Block) -> bool:
+        return loop_of[place] is loop_of[home] and dominance.dominates(place, use)
+
     count = 0
     for instr in reversed(movable):
         home = instr.block
@@ -50,11 +52,7 @@ def _sink_across_blocks(function: Function, movable: dict[Instr, None]) -> int:
         ]
         place: Block | None = min(uses, key=dominance.order.__getitem__, default=home)
         for use in uses:
-            while (
-                place
-                and place is not home
-                and not (loop_of[place] is loop_of[home] and dominance.dominates(place, use))
-            ):
+            while place and place is not home and not can_serve(place, use, home):
                 owner = place.region.owner
                 place = owner.before if isinstance(owner, If | Loop) else None
         if place and place is not home and dominance.is_reachable(place) and dominance.dominates(home, place):
@@ -70,11 +68,17 @@ def _sink_within(block: Block, movable: dict[Instr, None]) -> bool:
     order: list[Instr] = []
 
     def place(instr: Instr) -> None:
+        """After those of its arguments that are waiting, which can be a long chain."""
         waiting.pop(instr, None)
-        for arg in instr.args:
-            if arg.instr in waiting:
-                place(arg.instr)
-        order.append(instr)
+        stack = [instr]
+        while stack:
+            for arg in stack[-1].args:
+                if arg.instr in waiting:
+                    del waiting[arg.instr]
+                    stack.append(arg.instr)
+                    break
+            else:
+                order.append(stack.pop())
 
     for instr in before:
         if instr in movable:

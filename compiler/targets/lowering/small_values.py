@@ -15,6 +15,7 @@ SMALL = frozenset((I8, I16, F16))
 MOVES = (ops.COPY, ops.SELECT, ops.READ_FIRST, ops.READ_LANE)
 """These pass a value on, whatever its type."""
 
+_ON_VALUES = {*MOVES, *(op for op in ops.OPS.values() if op.function is not None and op is not ops.BITCAST)}
 # The low bits of these results depend only on the low bits of the arguments.
 _IGNORE_HIGH_BITS = (ops.IADD, ops.ISUB, ops.IMUL, ops.INEG, ops.NOT, ops.AND, ops.OR, ops.XOR, ops.SHL)
 _SIGNED = (ops.IABS, ops.SDIV, ops.SREM, ops.SMIN, ops.SMAX, ops.ASHR, ops.SLT, ops.SGE, ops.S2F, ops.SMUL_HIGH)
@@ -31,7 +32,7 @@ def widen_small_values(context: Context) -> None:
         elif instr.op in (ops.LOAD, ops.STORE) and any(value.type is BOOL for value in (*instr.args, *instr.results)):
             _access_bytes(instr)
             context.fired()
-    context.fired(expand(function, _widened))
+    context.fired(expand(function, _ON_VALUES, _widened))
 
 
 def _access_bytes(access: Instr) -> None:
@@ -65,11 +66,8 @@ def widen_phi(phi: Phi) -> None:
 
 
 def _widened(instr: Instr) -> Value | None:
-    op = instr.op
-    if op.function is None and op not in MOVES:
-        return None
-    source, type = instr.args[0].type, instr.result.type
-    if (source not in SMALL and type not in SMALL) or op is ops.BITCAST:
+    op, source, type = instr.op, instr.args[0].type, instr.results[0].type
+    if source not in SMALL and type not in SMALL:
         return None
     code = Code.preceding(instr)
     if op in MOVES:

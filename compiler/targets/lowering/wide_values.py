@@ -28,10 +28,7 @@ class Pair(NamedTuple):
 
 def split_wide_values(features: Features) -> Pass:
     def replacement(instr: Instr) -> Value | None:
-        op = instr.op
-        if op not in _SPLITS and op not in MOVES:
-            return None
-        type = instr.result.type
+        op, type = instr.op, instr.result.type
         if type.bits != 64 and instr.args[0].type.bits != 64:
             return None
         code = Code.preceding(instr)
@@ -58,7 +55,7 @@ def split_wide_values(features: Features) -> Pass:
             elif instr.op in (ops.LOAD, ops.STORE) and any(v.type.bits == 64 for v in instr.results or instr.args[1:]):
                 _split_access(instr)
                 context.fired()
-        context.fired(expand(function, replacement))
+        context.fired(expand(function, {*_SPLITS, *MOVES}, replacement))
 
     return split_wide_values
 

@@ -7,14 +7,15 @@ the costliest to spill first, and those that are then left over go to memory.
 import math
 from collections import Counter
 from dataclasses import dataclass
-from functools import partial
 from heapq import heappop, heappush
-from itertools import chain, groupby
+from itertools import groupby
+from operator import attrgetter
 from typing import Any
 
 from ...errors import UnsupportedError
-from .coalesce import Affinity, Coalescing, Group
+from .coalesce import Coalescing, Group
 from .liveness import Liveness, joined
+from .placement import Placement
 from .program import Program, Reg, RegisterFile
 from .spill import SpillCounts, Spiller, spill
 
@@ -40,21 +41,19 @@ def allocate(program: Program[Any], file: RegisterFile, size: int | None, spille
         liveness = Liveness(program, (file,))
         _protect_waiting_lanes(program, liveness)
         coalescing = Coalescing(program, file, liveness.ranges)
-        groups = sorted(coalescing.groups, key=lambda group: (not _is_fixed(group), group.start))
+        groups = sorted(coalescing.groups, key=attrgetter("start"))
         if size is None:
             result.used = _number(_place_slots(groups))
             return result
+        groups.sort(key=attrgetter("is_fixed"), reverse=True)
         size = max([size, *(reg.units.stop for reg in liveness.ranges if reg.number is not None)])
-        attempt = partial(_Placement, coalescing, liveness.points)
 
-        for rotates in (True, False) if file.round_robin else (False,):
-            placement = attempt(size, rotates)
-            if all(map(placement.place, groups)):
-                result.used = _number(placement.bases, size)
-                return result
-        groups = _by_spill_cost(program, groups)
-        placement = attempt(size)
-        left_over = [group for group in groups if not placement.place(group)]
+        placement = Placement(coalescing, liveness.points, size)
+        left_over = []
+        if not all(map(placement.place, groups)):
+            groups = _by_spill_cost(program, groups)
+            placement = Placement(coalescing, liveness.points, size)
+            left_over = [group for group in groups if not placement.place(group)]
         if not left_over:
             result.used = _number(placement.bases, size)
             return result
@@ -62,7 +61,7 @@ def allocate(program: Program[Any], file: RegisterFile, size: int | None, spille
         if spiller is not None:
             # Spill code needs registers too. Leaving it more room each time keeps the rounds few.
             headroom = min(max(1, 2 * headroom), size // 4)
-            placement = attempt(size - headroom)
+            placement = Placement(coalescing, liveness.points, size - headroom)
             left_over += [group for group in groups if not placement.place(group)]
         webs = [web for group in dict.fromkeys(left_over) for web in _spillable_webs(group)]
         if spiller is None or not webs:
@@ -72,10 +71,13 @@ def allocate(program: Program[Any], file: RegisterFile, size: int | None, spille
 
 def _number(bases: dict[Group, int], size: float = math.inf) -> int:
     """Gives every register its place, and says how much of the file is used."""
+    used = 0
     for group, base in bases.items():
         for reg, offset in group.members.items():
             reg.number = base + offset
-    return max((base + len(group.units) for group, base in bases.items() if base < size), default=0)
+        if base < size and base + len(group.units) > used:
+            used = base + len(group.units)
+    return used
 
 
 def _place_slots(groups: list[Group]) -> dict[Group, int]:
@@ -92,78 +94,6 @@ def _place_slots(groups: list[Group]) -> dict[Group, int]:
             top = bases[group] + len(group.units)
         heappush(alike, (max(tenancies[-1][1] for tenancies in group.units), bases[group]))
     return bases
-
-
-class _Placement:
-    def __init__(self, coalescing: Coalescing, points: int, size: int, rotates: bool = False) -> None:
-        self.bases: dict[Group, int] = {}
-        self._group_of = coalescing.group_of
-        self._size = size
-        self._points = points
-        self._rotates = rotates
-        self._next = 0
-        """Where the search for a free unit begins."""
-        self._taken: list[bytearray] = []
-        """For each unit so far, a byte for each point."""
-        self._partners: dict[Reg, list[Affinity]] = {}
-        for outer, inner, offset in coalescing.leftovers:
-            self._partners.setdefault(inner, []).append(Affinity(outer, inner, offset))
-            self._partners.setdefault(outer, []).append(Affinity(inner, outer, -offset))
-
-    def place(self, group: Group) -> bool:
-        base = next((base for base in self._wishes(group) if self._is_free(group, base)), None)
-        if base is None and (base := self._first_free(group)) is None:
-            return False
-        self.bases[group] = base
-        while len(self._taken) < base + len(group.units):
-            self._taken.append(bytearray(self._points))
-        for unit, tenancies in enumerate(group.units, base):
-            for start, end, _ in tenancies:
-                self._taken[unit][start:end] = b"\1" * (end - start)
-        return True
-
-    def _wishes(self, group: Group) -> list[int]:
-        """The places that the hardware demands, or that would save a copy or a longer encoding."""
-        wishes = []
-        for reg, offset in group.members.items():
-            if reg.number is not None:
-                return [reg.number]
-            partners = self._partners.get(reg, [])
-            if isinstance(reg.hint, Reg):
-                partners = [*partners, Affinity(reg.hint, reg, 0)]
-            elif reg.hint is not None and reg.size == len(group.units):
-                wishes.append(reg.hint)
-            for partner, _, distance in partners:
-                home = self._group_of.get(partner)
-                if home is not None and home in self.bases:
-                    base = self.bases[home] + home.members[partner] + distance - offset
-                    if 0 <= base <= self._size - len(group.units) and base % group.align == 0:
-                        wishes.append(base)
-        return list(dict.fromkeys(wishes))
-
-    def _first_free(self, group: Group) -> int | None:
-        assert not _is_fixed(group), "two fixed registers overlap"
-        taken = self._taken
-        start, end, _ = group.units[0][0]
-        bases = range(0, self._size - len(group.units) + 1, group.align)
-        first = -(-self._next // group.align)
-        for base in chain(bases[first:], bases[:first]):
-            if base >= len(taken) or (taken[base].find(1, start, end) < 0 and self._is_free(group, base)):
-                if self._rotates:
-                    self._next = base + len(group.units)
-                return base
-        return None
-
-    def _is_free(self, group: Group, base: int) -> bool:
-        for row, tenancies in zip(self._taken[base : base + len(group.units)], group.units, strict=False):
-            for start, end, _ in tenancies:
-                if row.find(1, start, end) >= 0:
-                    return False
-        return True
-
-
-def _is_fixed(group: Group) -> bool:
-    return next(iter(group.members)).number is not None
 
 
 def _protect_waiting_lanes(program: Program[Any], liveness: Liveness) -> None:
@@ -193,7 +123,7 @@ def _by_spill_cost(program: Program[Any], groups: list[Group]) -> list[Group]:
 
     def rank(group: Group) -> tuple[int, float]:
         if not any(reg.spillable for reg in group.members):
-            return (0 if _is_fixed(group) else 1), group.start
+            return (0 if group.is_fixed else 1), group.start
         room = sum(end - start for tenancies in group.units for start, end, _ in tenancies)
         return 2, -sum(traffic[reg] for reg in group.members) / room
 

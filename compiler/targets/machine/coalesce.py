@@ -25,7 +25,7 @@ class Affinity(NamedTuple):
 
 
 class Group:
-    __slots__ = ("align", "members", "start", "units")
+    __slots__ = ("align", "is_fixed", "members", "start", "units")
 
     def __init__(self, reg: Reg, units: list[list[Tenancy]]) -> None:
         self.members = {reg: 0}
@@ -34,6 +34,8 @@ class Group:
         """When each unit is taken, sorted and without overlaps."""
         self.align = reg.cls.align
         self.start = units[0][0][0]
+        self.is_fixed = reg.number is not None
+        """The hardware decides its place. Such a register stays alone."""
 
 
 class Coalescing:
@@ -42,21 +44,23 @@ class Coalescing:
         self.leftovers: list[Affinity] = []
         """The copies that stay, unless the allocator happens to put both sides in one place."""
         copies = [
-            (instr, block.weight, list(_affinities(instr, file)))
+            (instr, block.weight, pairs)
             for block in program.blocks
             for instr in block.instrs
-            if instr.op.is_copy
+            if instr.op.is_copy and (pairs := list(_affinities(instr, file)))
         ]
         originals = _originals(program, [pair for _, _, pairs in copies for pair in pairs])
         for reg, segments in ranges.items():
-            values = [originals.get((reg, unit), (reg, unit)) for unit in range(reg.size)]
-            self.group_of[reg] = Group(reg, [[(start, end, value) for start, end in segments] for value in values])
+            units: list[list[Tenancy]] = []
+            for unit in range(reg.size):
+                value = originals.get((reg, unit)) or (reg, unit)
+                units.append([(start, end, value) for start, end in segments])
+            self.group_of[reg] = Group(reg, units)
 
         # Taking a tuple apart is free only if its parts stay where they are, so that comes first.
         copies.sort(key=lambda copy: (len(copy[0].defs) <= len(copy[0].args), -copy[1]))
         for _, _, pairs in copies:
-            for written, read, offset in pairs:
-                affinity = Affinity(written, read, offset)
+            for affinity in pairs:
                 if not self._merge(affinity):
                     self.leftovers.append(affinity)
 
@@ -110,7 +114,7 @@ def _affinities(copy: Instr[Any], file: RegisterFile) -> Iterator[Affinity]:
 
 def _originals(program: Program[Any], affinities: list[Affinity]) -> dict[tuple[Reg, int], tuple[Reg, int]]:
     """For each unit that only ever holds a copy of another, the first unit of that chain."""
-    writes = Counter(reg for instr in program.instrs() for reg in instr.defs)
+    writes = Counter([reg for instr in program.instrs() for reg in instr.defs] if affinities else ())
     originals: dict[tuple[Reg, int], tuple[Reg, int]] = {}
     for written, read, offset in affinities:
         if writes[written] == writes[read] == 1:

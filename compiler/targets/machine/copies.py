@@ -56,11 +56,19 @@ def sequence(sources: Mapping[Place, Place]) -> list[tuple[Place, Place, bool]]:
 
 
 def _moves(copy: Instr[Any]) -> list[Move]:
+    if _is_in_place(copy):
+        return []
     targets = [Unit(reg.file, number) for reg in copy.defs for number in reg.units]
     pairs = list(zip(targets, [part for arg in copy.args for part in _parts(arg)], strict=True))
     between_units = {target: source for target, source in pairs if isinstance(source, Unit)}
-    moves = [Move(*step) for step in sequence(between_units)]
+    moves = [Move(*step) for step in sequence(between_units)] if between_units else []
     return moves + [Move(target, source) for target, source in pairs if not isinstance(source, Unit | Undefined)]
+
+
+def _is_in_place(copy: Instr[Any]) -> bool:
+    """Coalescing leaves most copies like this."""
+    sources = [(arg.file, unit) for arg in copy.args if type(arg) is Reg for unit in arg.units]
+    return sources == [(reg.file, unit) for reg in copy.defs for unit in reg.units]
 
 
 def _parts(operand: Operand) -> Sequence[Unit | Operand]:

@@ -8,7 +8,7 @@ from .program import Instr, Operand, Program, Reg
 
 
 def remove_dead_code(program: Program[Any]) -> None:
-    readers = Counter(arg for instr in program.instrs() for arg in instr.args if type(arg) is Reg)
+    readers = Counter([arg for instr in program.instrs() for arg in instr.args if type(arg) is Reg])
     for block in reversed(program.blocks):
         kept = []
         needed_state: set[str] = set()

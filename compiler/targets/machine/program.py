@@ -11,6 +11,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from types import MappingProxyType
 from typing import Any, Generic, TypeVar
 
@@ -20,8 +21,6 @@ class RegisterFile:
     """A row of units, each of which holds one 32-bit value. Spill slots are files too."""
 
     name: str
-    round_robin: bool = False
-    """Using more of it costs nothing, so spread values out, which leaves fewer false dependences."""
 
 
 @dataclass(frozen=True)
@@ -141,5 +140,4 @@ class Program(Generic[OpcodeT]):
     blocks: list[Block[OpcodeT]] = field(default_factory=list)
 
     def instrs(self) -> Iterator[Instr[OpcodeT]]:
-        for block in self.blocks:
-            yield from block.instrs
+        return chain.from_iterable(block.instrs for block in self.blocks)

@@ -7,8 +7,9 @@ before. On allocated code, with no limits, the same scheduler works on the physi
 """
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from heapq import heappop, heappush
+from itertools import chain
 from typing import Any, NamedTuple
 
 from .liveness import Liveness
@@ -42,12 +43,25 @@ def schedule(
             room[file] = [limit - live for live in map(max, reading, writing)]
         budget = _Budget(instrs, room, liveness.live_out[block])
         order: list[int] = []
-        for stop in [*(index for index, instr in enumerate(instrs) if instr.is_barrier), len(instrs)]:
-            order += _Stretch(instrs, range(len(order), stop), latencies, timing).order(budget)
-            if stop < len(instrs):
-                budget.advance(stop, stop)
-                order.append(stop)
+        for stretch in stretches(instrs):
+            if len(stretch) > 1 and any(latencies[stretch.start : stretch.stop]):
+                order += _Stretch(instrs, stretch, latencies, timing).order(budget)
+            else:
+                order += stretch
+                for index in stretch:
+                    budget.advance(index, index)
         block.instrs = [instrs[index] for index in order]
+
+
+def stretches(instrs: Sequence[Instr[Any]]) -> Iterator[range]:
+    """The places within which a block's instructions may move: each barrier alone, and the runs between them."""
+    start = 0
+    for index, instr in enumerate(instrs):
+        if instr.is_barrier:
+            yield from filter(None, (range(start, index), range(index, index + 1)))
+            start = index + 1
+    if start < len(instrs):
+        yield range(start, len(instrs))
 
 
 class _Budget:
@@ -58,7 +72,7 @@ class _Budget:
         self._room = room
         self._live_out = live_out
         self._reads = [{arg for arg in instr.args if type(arg) is Reg and arg.file in room} for instr in instrs]
-        self._readers = Counter(reg for regs in self._reads for reg in regs)
+        self._readers = Counter(chain.from_iterable(self._reads))
 
     def advance(self, index: int, oldest: int, may_grow: bool = True) -> int | None:
         """Accounts for an instruction going before the oldest one, or else gives the last place that it cannot pass."""
@@ -98,7 +112,8 @@ class _Stretch:
             height = latencies[index]
             for follower, delay in self._followers[index]:
                 self._blockers[follower] += 1
-                height = max(height, delay + self._heights[follower])
+                if (chain_length := delay + self._heights[follower]) > height:
+                    height = chain_length
             self._heights[index] = height
         self._earliest = dict.fromkeys(places, 0)
         self._done: dict[int, None] = {}
@@ -122,15 +137,18 @@ class _Stretch:
         while self._horizon < self._places.stop and self._horizon <= self._oldest + self._timing.window:
             self._urgent += self._heights[self._horizon] > 0
             if not self._blockers[self._horizon]:
-                heappush(self._waiting, (self._earliest[self._horizon], self._horizon))
+                self._wait(self._horizon)
             self._horizon += 1
-        for held_back, is_released in ((self._crowded, False), (self._idle, not self._urgent)):
-            while held_back and (is_released or held_back[0][0] < self._oldest):
-                index = heappop(held_back)[1]
-                heappush(self._waiting, (self._earliest[index], index))
+        while self._crowded and self._crowded[0][0] < self._oldest:
+            self._wait(heappop(self._crowded)[1])
+        while self._idle and (not self._urgent or self._idle[0][0] < self._oldest):
+            self._wait(heappop(self._idle)[1])
         while self._waiting and self._waiting[0][0] <= self._clock:
             index = heappop(self._waiting)[1]
             heappush(self._ready, (-self._heights[index], index))
+
+    def _wait(self, index: int) -> None:
+        heappush(self._waiting, (self._earliest[index], index))
 
     def _choose(self, budget: _Budget) -> int:
         while self._ready or self._waiting:
@@ -152,10 +170,11 @@ class _Stretch:
         self._urgent -= self._heights[index] > 0
         self._clock = max(self._clock, earliest[index]) + self._timing.issue(self._instrs[index])
         for follower, delay in self._followers[index]:
-            earliest[follower] = max(earliest[follower], self._clock + delay)
+            if self._clock + delay > earliest[follower]:
+                earliest[follower] = self._clock + delay
             blockers[follower] -= 1
             if not blockers[follower] and follower < self._horizon:
-                heappush(self._waiting, (earliest[follower], follower))
+                self._wait(follower)
         while self._oldest in self._done:
             self._oldest += 1
 

@@ -27,7 +27,7 @@ from .operands import ALL_LANES, EXEC, M0, MASK, NO_LANES, SGPRS
 from .select_masks import set_scc, without_nots
 
 # ACO's guesses at how often a block runs.
-_TRIPS = (8, 4, 2)  # by depth; the last goes for all deeper loops
+_TRIPS = (8, 4, *[2] * 22, 1)  # by depth. The last goes for all deeper loops, so that cycles fit in 64 bits.
 _UNIFORM_ARM, _DIVERGENT_ARM = 0.5, 0.75
 
 _VALUES: dict[ops.Op, Callable[[Emitter, ir.Instr], Operand]] = {
@@ -229,6 +229,8 @@ class _Walker:
         for arm in arms:
             if arm is not arms[0]:
                 e.salu(isa.S_ANDN2, saved, EXEC, into=EXEC)
+                e.block.lane_preds.append(fork)  # or else every life that spans the if would have a gap here
+                fork = e.block
             following = Block()
             e.emit(isa.S_CBRANCH_EXECZ, target=following, flatten=node.hint == "flatten")
             with self._inside(_DIVERGENT_ARM, following, saved):

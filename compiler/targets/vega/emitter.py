@@ -12,7 +12,7 @@ from ..lowering import lay_out
 from ..machine import Constant, Operand, Reg, RegisterClass, Selection, Undefined
 from . import isa
 from .abi import Abi, Preload
-from .isa import ISA, Block, Format, Opcode
+from .isa import ISA, Block, Format, Instr, Opcode
 from .masks import MaskPlan
 from .operands import (
     ALL_LANES,
@@ -55,7 +55,7 @@ class Emitter(Selection[Opcode]):
         self._known: dict[Hashable, Any] = {}
         self._vector_copies: dict[Operand, Reg] = {}
         self._constant_uses = Counter(
-            arg.bits for instr in self.instrs for arg in instr.args if type(arg) is ir.Const and arg.type.bits == 32
+            [arg.bits for instr in self.instrs for arg in instr.args if type(arg) is ir.Const and arg.type.bits == 32]
         )
 
     def start(self, block: Block) -> Block:
@@ -97,7 +97,7 @@ class Emitter(Selection[Opcode]):
         if isinstance(value, ir.Const):
             if value.type is BOOL:
                 return ALL_LANES if value.bits else NO_LANES
-            return Constant(value.bits, words_of(value.type))
+            return self.values.setdefault(value, Constant(value.bits, words_of(value.type)))
         if isinstance(value, ir.Variable):
             if value.type in (PRIVATE, SHARED):
                 return Constant(self.layout.offsets[value])
@@ -174,34 +174,45 @@ class Emitter(Selection[Opcode]):
         return result
 
     def valu(self, op: Opcode, *operands: Operand, carry: Reg | None = None, **modifiers: Any) -> Reg:
-        """The modifiers are `neg` and `abs`, with a bit for each argument, `clamp`, `omod` and `quad_perm`."""
-        args = [Constant(0, arg.size) if type(arg) is Undefined else arg for arg in operands]
-        scalars = []
-        for index, arg in enumerate(args):
-            if op.types[index] is BOOL:
-                args[index] = self.scalar(arg)
-            elif self.needs_bus(arg, op.types[index]):
-                scalars.append(arg)
-        if scalars:
-            on_bus = None if BOOL in op.types else min(scalars, key=self._vector_copies.__contains__)
-            args = [self.vector(arg) if arg in scalars and arg != on_bus else arg for arg in args]
+        """The modifiers are `neg` and `abs`, with a bit for each argument, `clamp`, `omod` and `dpp`. None is zero."""
+        args = list(operands)
+        on_bus = self._share_bus(op, args)
         if op.swapped and not is_vector(args[1]) and is_vector(args[0]):
             op = ISA[op.swapped]
             args[:2] = args[1], args[0]
             for name in ("neg", "abs"):
                 if bits := modifiers.get(name):
                     modifiers[name] = bits & 4 | bits >> 1 & 1 | bits << 1 & 2
-        modifiers = {name: value for name, value in modifiers.items() if value}
-        if scalars and type(on_bus) is Constant:
+        if type(on_bus) is Constant:
             op, args = self._place_literal(op, args, on_bus, bool(modifiers) or carry is not None)
 
-        result = Reg(MASK if op.result is BOOL else vgpr(words_of(op.result)))
         if op.result is BOOL:
+            result = Reg(MASK)
             result.hint = VCC
-        elif op is isa.V_MAD and not modifiers and type(args[2]) is Reg:
-            result.hint = args[2]  # then it becomes the shorter v_mac_f32
-        self.emit(op, (result, carry) if carry else (result,), args, **modifiers)
+        else:
+            result = Reg(vgpr(words_of(op.result)))
+            if op is isa.V_MAD and not modifiers and type(args[2]) is Reg:
+                result.hint = args[2]  # then it becomes the shorter v_mac_f32
+        self.block.instrs.append(Instr(op, (result, carry) if carry else (result,), args, modifiers))
         return result
+
+    def _share_bus(self, op: Opcode, args: list[Operand]) -> Operand | None:
+        """Leaves one scalar among the arguments, a mask if there is one, and copies the others to VGPRs."""
+        scalars = []
+        for index, arg in enumerate(args):
+            if type(arg) is Undefined:
+                arg = args[index] = Constant(0, arg.size)
+            if op.types[index] is BOOL:
+                args[index] = self.scalar(arg)
+            elif self.needs_bus(arg, op.types[index]):
+                scalars.append(arg)
+        if not scalars:
+            return None
+        if len(scalars) == 1 and BOOL not in op.types:
+            return scalars[0]
+        on_bus = None if BOOL in op.types else min(scalars, key=self.has_vector_copy)
+        args[:] = [self.vector(arg) if arg in scalars and arg != on_bus else arg for arg in args]
+        return on_bus
 
     def needs_bus(self, operand: Operand, type_: ir.Type) -> bool:
         """A vector instruction can read only one SGPR or literal."""

@@ -1,9 +1,10 @@
 """Each instruction's size, and its text in the syntax of LLVM's assembler."""
 
 from collections.abc import Callable, Mapping
+from functools import cache
 
 from ...ir import Type
-from ..machine import Constant, Operand, Reg
+from ..machine import Constant, Operand, Reg, RegisterFile
 from . import isa
 from .isa import Block, Format, Instr
 from .operands import OFF, VCC, VGPRS, Relocation, inline_name, is_vector
@@ -11,6 +12,7 @@ from .operands import OFF, VCC, VGPRS, Relocation, inline_name, is_vector
 OUTPUT_MODIFIERS = {2.0: "mul:2", 4.0: "mul:4", 0.5: "div:2"}
 
 _LITERAL_BYTES = 4
+_LONG_BYTES = Format.VOP3.size
 _SPECIAL_NAMES = {
     (102, 1): "flat_scratch_lo",
     (103, 1): "flat_scratch_hi",
@@ -22,38 +24,37 @@ _SPECIAL_NAMES = {
 }
 _SHORT_FORMATS = (Format.VOP1, Format.VOP2, Format.VOPC)
 _ONE_ENCODING = (isa.V_MADMK, isa.V_MADAK, isa.V_SWAP, isa.V_READFIRSTLANE)
-_MODIFIERS = ("neg", "abs", "clamp", "omod")
+_MODIFIERS = frozenset(("neg", "abs", "clamp", "omod"))
 
 
 def size_of(instr: Instr) -> int:
     format = instr.op.format
-    if format in _SHORT_FORMATS and ("quad_perm" in instr.attrs or _needs_vop3(instr)):
-        return Format.VOP3.size
-    if format is Format.SALU or format in _SHORT_FORMATS:
-        return format.size + _LITERAL_BYTES * (_has_literal(instr) and not _is_short_move(instr))
-    return format.size
+    if format in _SHORT_FORMATS:
+        if "quad_perm" in instr.attrs or _needs_vop3(instr):
+            return _LONG_BYTES
+    elif format is not Format.SALU or _is_short_move(instr):
+        return format.size
+    return format.size + _LITERAL_BYTES * _has_literal(instr)
 
 
 def _needs_vop3(instr: Instr) -> bool:
     if instr.op in _ONE_ENCODING:
         return False
-    if instr.attrs and any(modifier in instr.attrs for modifier in _MODIFIERS):
+    if instr.attrs and not _MODIFIERS.isdisjoint(instr.attrs):
         return True
-    if instr.op.format is Format.VOP1:
+    if len(instr.args) == 1:
         return False
-    masks = [reg for reg in (*instr.defs, *instr.args[2:]) if type(reg) is Reg and reg.file is not VGPRS]
-    return not is_vector(instr.args[1]) or any(mask.number != VCC for mask in masks)
-
-
-def _type_of(instr: Instr, index: int) -> Type | None:
-    return instr.op.types[index] if instr.op.types else None
+    for mask in (*instr.defs, *instr.args[2:]):
+        if type(mask) is Reg and mask.file is not VGPRS and mask.number != VCC:
+            return True
+    return not is_vector(instr.args[1])
 
 
 def _has_literal(instr: Instr) -> bool:
-    return any(
-        type(arg) is Relocation or (type(arg) is Constant and inline_name(arg, _type_of(instr, index)) is None)
-        for index, arg in enumerate(instr.args)
-    )
+    for arg, type_ in zip(instr.args, instr.op.types, strict=False):
+        if type(arg) is Relocation or (type(arg) is Constant and inline_name(arg, type_) is None):
+            return True
+    return False
 
 
 def _is_short_move(instr: Instr) -> bool:
@@ -63,18 +64,22 @@ def _is_short_move(instr: Instr) -> bool:
 
 
 def text_of(instr: Instr, labels: Mapping[Block, str]) -> str:
-    if instr.op.format is Format.BRANCH:
+    if "target" in instr.attrs:
         return f"{instr.op.name} {labels[instr.attrs['target']]}"
     return _WRITERS[instr.op.format](instr)
 
 
+@cache
+def _register_name(file: RegisterFile, first: int, size: int) -> str:
+    if file is not VGPRS and (first, size) in _SPECIAL_NAMES:
+        return _SPECIAL_NAMES[first, size]
+    letter = "v" if file is VGPRS else "s"
+    return f"{letter}{first}" if size == 1 else f"{letter}[{first}:{first + size - 1}]"
+
+
 def _name(operand: Operand, type_: Type | None = None) -> str:
     if type(operand) is Reg:
-        first, size = operand.number or 0, operand.size
-        if operand.file is not VGPRS and (first, size) in _SPECIAL_NAMES:
-            return _SPECIAL_NAMES[first, size]
-        letter = "v" if operand.file is VGPRS else "s"
-        return f"{letter}{first}" if size == 1 else f"{letter}[{first}:{first + size - 1}]"
+        return _register_name(operand.file, operand.number, operand.size)
     if type(operand) is Constant:
         return inline_name(operand, type_) or hex(operand.bits)
     if type(operand) is Relocation:  # each counts from its own place in the code
@@ -83,7 +88,9 @@ def _name(operand: Operand, type_: Type | None = None) -> str:
 
 
 def _line(mnemonic: str, operands: list[str], *flags: object) -> str:
-    return " ".join([mnemonic, ", ".join(operands), *(flag for flag in flags if isinstance(flag, str))]).rstrip()
+    """A flag that is not a string is off."""
+    text = f"{mnemonic} {', '.join(operands)}" if operands else mnemonic
+    return " ".join([text, *(flag for flag in flags if isinstance(flag, str))]) if flags else text
 
 
 def _scalar(instr: Instr) -> str:
@@ -104,7 +111,7 @@ def _control(instr: Instr) -> str:
 def _vector(instr: Instr) -> str:
     op, attrs = instr.op, instr.attrs
     args = () if op is isa.V_SWAP else instr.args[:2] if op is isa.V_MAC else instr.args
-    sources = [_name(arg, _type_of(instr, index)) for index, arg in enumerate(args)]
+    sources = list(map(_name, args, op.types) if op.types else map(_name, args))
     flags: list[object] = []
     if attrs:
         for index, arg in enumerate(args):
@@ -117,7 +124,7 @@ def _vector(instr: Instr) -> str:
     if "quad_perm" in attrs:
         suffix = "_dpp"
         flags = [f"quad_perm:[{','.join(map(str, attrs['quad_perm']))}] row_mask:0xf bank_mask:0xf bound_ctrl:1"]
-    elif op.format is not Format.VOP3 and op not in _ONE_ENCODING:
+    elif op.format in _SHORT_FORMATS and op not in _ONE_ENCODING:
         suffix = "_e64" if _needs_vop3(instr) else "_e32"
     return _line(op.name + suffix, [*map(_name, instr.defs), *sources], *flags)
 

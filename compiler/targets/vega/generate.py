@@ -105,7 +105,7 @@ def _metrics(program: Program, registers: Registers, timing: Estimate, workgroup
         "spills": scalar.spills + vector.spills,
         "fills": scalar.fills + vector.fills,
         "loops": _count_loops(program),
-        "branches": sum(instr.op.format is Format.BRANCH for instr in instrs),
+        "branches": sum(block.instrs[-1].op.format is Format.BRANCH for block in program.blocks),
         "copies": registers.copies,
         "sgprs": sgprs,
         "vgprs": vgprs,
@@ -129,6 +129,6 @@ def _listing(program: Program, timing: Estimate) -> list[BlockListing]:
     for block, label in labels.items():
         stalls = timing.stalls[block]
         cycles = BlockCycles(label, sum(instr.op.cycles for instr in block.instrs), sum(stalls), block.weight)
-        lines = [Line(text_of(instr, labels), stall) for instr, stall in zip(block.instrs, stalls, strict=True)]
+        lines = list(map(Line, [text_of(instr, labels) for instr in block.instrs], stalls))
         listing.append(BlockListing(cycles, lines))
     return listing

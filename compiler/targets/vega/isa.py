@@ -41,6 +41,10 @@ class Format(Enum):
         self.size = size
         self.unit = unit
 
+    __hash__ = (
+        object.__hash__
+    )  # an Enum's own is Python code, and tables keyed by format are read for every instruction
+
 
 SCC = ("scc",)
 _MEMORY, _LDS, _SCRATCH, _EXPORTS = ("memory",), ("lds",), ("scratch",), ("exports",)

@@ -62,17 +62,15 @@ def measure_angles_in_turns(function: Function, context: Context) -> None:
     """Scale the arguments of sine and cosine, which the hardware takes in whole turns."""
 
     def replacement(instr: Instr) -> Value | None:
-        if instr.op not in _IN_TURNS:
-            return None
         code, angle, scale = Code.preceding(instr), instr.args[0], 1 / math.tau
-        if product := angle.defined_by(ops.FMUL):
+        if (product := angle.defined_by(ops.FMUL)) and not product.is_precise:
             for factor, other in (product.args, product.args[::-1]):
                 if isinstance(factor, Const):
                     angle, scale = other, scale * factor.number
                     break
         return code.emit(_IN_TURNS[instr.op], code.emit(ops.FMUL, angle, const(angle.type, scale)))
 
-    context.fired(expand(function, replacement))
+    context.fired(expand(function, _IN_TURNS, replacement))
 
 
 @function_pass(inexact=True, required=True)

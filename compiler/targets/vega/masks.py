@@ -1,7 +1,6 @@
 """Decides, before any code is written, which parts of a program need masks."""
 
 from ...ir import Block, If, Instr, Loop, Module, Region, ops
-from ...ir.cfg import enclosing_loop
 from ...ir.types import PRIVATE, SHARED
 from ..uniformity import Uniformity
 
@@ -11,27 +10,27 @@ _MEMORY_WRITES = (ops.STORE, ops.ATOMIC, ops.IMAGE_STORE, ops.IMAGE_ATOMIC)
 class MaskPlan:
     def __init__(self, module: Module, instrs: list[Instr]) -> None:
         self.uniformity = Uniformity(module.entry)
+        self._loop_of = self.uniformity.nesting.loop_of
         self._reachable = {module.entry.body.first}
-        for block in module.entry.body.blocks():
+        for block in self.uniformity.nesting.blocks:
             if block in self._reachable:
                 self._reachable.update(block.succs)
 
         self.latched: set[Loop] = set()
-        """The loops in which some lanes can stop before the end of a trip without leaving the loop for the code after.
-        """
+        """The loops in which some lanes can end a trip early, by a continue or a discard."""
         self.writing: set[Loop] = set()
         """The loops that write buffers, images or global memory."""
         discarding: set[Loop] = set()
         writes = False
         for instr in instrs:
             if instr.op is ops.DISCARD:
-                _mark_loops_around(instr.block, discarding)
+                self._mark_loops_around(instr.block, discarding)
             elif instr.op is ops.CONTINUE and self.uniformity.is_divergent_jump(instr.block):
-                self.latched.update(filter(None, [enclosing_loop(instr.block)]))
+                self.latched.update(filter(None, [self._loop_of[instr.block]]))
             elif instr.op in _MEMORY_WRITES and instr.args[0].type is not PRIVATE:
                 writes = True
                 if instr.args[0].type is not SHARED:
-                    _mark_loops_around(instr.block, self.writing)
+                    self._mark_loops_around(instr.block, self.writing)
         self.latched |= discarding
 
         self.needs_helpers = module.stage == "fragment" and any(map(_needs_whole_quads, instrs))
@@ -54,11 +53,10 @@ class MaskPlan:
             return self.uniformity.is_divergent(node) and all(map(self.falls_through, node.arms))
         return node is not None and self.is_masked(node)
 
-
-def _mark_loops_around(block: Block, loops: set[Loop]) -> None:
-    while (loop := enclosing_loop(block)) and loop not in loops:
-        loops.add(loop)
-        block = loop.before
+    def _mark_loops_around(self, block: Block, loops: set[Loop]) -> None:
+        while (loop := self._loop_of[block]) and loop not in loops:
+            loops.add(loop)
+            block = loop.before
 
 
 def _needs_whole_quads(instr: Instr) -> bool:

@@ -1,7 +1,8 @@
 """What can be decided only once registers are known: short forms, and the branches and mask writes that are idle."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Sequence
+from itertools import takewhile
 
 from ..machine import Reg
 from . import isa
@@ -9,8 +10,8 @@ from .control_flow import link_waves
 from .isa import ISA, Block, Format, Instr, Program
 from .operands import EXEC, SGPRS, VCC, is_vector, sgpr
 
-_LONGEST_UNSKIPPED = 16
-"""Cycles that are better run with no active lane than jumped over."""
+_LONGEST_UNSKIPPED = 4
+"""Instructions that are better run with no active lane than jumped over."""
 
 _OPPOSITE_BRANCHES = {
     branch: opposite
@@ -19,6 +20,8 @@ _OPPOSITE_BRANCHES = {
 }
 _ON_VCC = {isa.S_CBRANCH_SCC0: isa.S_CBRANCH_VCCZ, isa.S_CBRANCH_SCC1: isa.S_CBRANCH_VCCNZ}
 _VECTOR_MEMORY = (Format.DS, Format.MUBUF, Format.MIMG, Format.FLAT)
+# A scalar load does not look at the mask, and its address may mean nothing for want of an active lane.
+_NEED_A_LANE = (Format.BRANCH, Format.SMEM, Format.EXP, Format.CONTROL)
 
 
 def finish_instructions(program: Program) -> None:
@@ -84,16 +87,25 @@ def _remove_idle_control_flow(program: Program) -> list[tuple[Block, Block]]:
     later: list[Block] = []
     """The blocks that are kept, last first."""
     stand_ins: dict[Block, Block] = {}
+    obstacles: dict[Block, int] = {}
+    """For each kept block, how many from there on must not run without an active lane, even to flatten an if."""
     needs_exec = True
     for block in reversed(program.blocks):
         if block.instrs and (target := block.instrs[-1].attrs.get("target")):
             target = stand_ins.get(target, target)
             branch = block.instrs[-1]
-            if target is later[-1] or (branch.op is isa.S_CBRANCH_EXECZ and _may_run_idle(later, target, branch)):
+            if branch.op is not isa.S_CBRANCH_EXECZ:
+                is_idle = target is later[-1]
+            elif branch.attrs.get("flatten"):
+                is_idle = obstacles[later[-1]] == obstacles[target]
+            else:
+                is_idle = _is_not_worth_skipping(later, target)
+            if is_idle:
                 block.instrs.pop()
                 bypasses.append((block, target))
         block.instrs, needs_exec = _without_dead_mask_writes(block.instrs, needs_exec)
         if block.instrs:
+            obstacles[block] = (obstacles[later[-1]] if later else 0) + any(map(_needs_a_lane, block.instrs))
             later.append(block)
         else:
             stand_ins[block] = later[-1]
@@ -105,34 +117,25 @@ def _remove_idle_control_flow(program: Program) -> list[tuple[Block, Block]]:
     return bypasses
 
 
-def _may_run_idle(later: list[Block], end: Block, branch: Instr) -> bool:
+def _is_not_worth_skipping(later: list[Block], end: Block) -> bool:
     """Whether the code up to `end` does no harm with no lane active, and costs less than the branch that skips it."""
-    is_asked_for = branch.attrs.get("flatten", False)
-    cycles = 0
-    for block in reversed(later):
-        if block is end:
-            break
-        for instr in block.instrs:
-            cycles += 4
-            if not _is_harmless(instr, is_asked_for) or (cycles > _LONGEST_UNSKIPPED and not is_asked_for):
-                return False
+    blocks = takewhile(lambda block: block is not end, reversed(later))
+    for count, instr in enumerate((instr for block in blocks for instr in block.instrs), 1):
+        if count > _LONGEST_UNSKIPPED or _needs_a_lane(instr) or instr.op.format in _VECTOR_MEMORY:
+            return False
     return True
 
 
-def _is_harmless(instr: Instr, allows_memory: bool) -> bool:
-    format = instr.op.format
-    if format is Format.BRANCH:
-        return bool(instr.attrs.get("is_idle_when_empty"))
-    if format in _VECTOR_MEMORY:
-        return allows_memory
-    # A scalar load does not look at the mask, and its address may mean nothing for want of an active lane.
-    return format not in (Format.SMEM, Format.EXP, Format.CONTROL) and instr.op is not isa.V_READFIRSTLANE
+def _needs_a_lane(instr: Instr) -> bool:
+    if instr.op.format in _NEED_A_LANE:
+        return not instr.attrs.get("is_idle_when_empty")
+    return instr.op is isa.V_READFIRSTLANE
 
 
-def _without_dead_mask_writes(instrs: Iterable[Instr], needs_exec: bool) -> tuple[list[Instr], bool]:
+def _without_dead_mask_writes(instrs: Sequence[Instr], needs_exec: bool) -> tuple[list[Instr], bool]:
     """Also says whether anything reads the mask that the code starts with."""
     kept = []
-    for instr in reversed(list(instrs)):
+    for instr in reversed(instrs):
         if instr.op.format is not Format.SALU:
             needs_exec = True
         elif instr.op in (isa.S_MOV_B64, isa.S_ANDN2) and instr.defs[0] is EXEC:

@@ -5,9 +5,10 @@ well, and removed later if nothing else reads them.
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
+from functools import cache
+from typing import Any, NamedTuple
 
-from ...ir import Const, Instr, Value, ops
+from ...ir import Const, Instr, Type, Value, ops
 from ...ir.types import F16, F32, F64
 from ..machine import Constant, Operand, Reg
 from . import isa
@@ -45,7 +46,7 @@ class Source(NamedTuple):
     abs: bool = False
 
     def negated(self, flip: bool = True) -> "Source":
-        return Source(self.value, self.neg != flip, self.abs)
+        return Source(self.value, not self.neg, self.abs) if flip else self
 
 
 def source_of(value: Value, neg: bool = False) -> Source:
@@ -69,7 +70,10 @@ def apply(e: Emitter, op: Opcode, sources: list[Source], clamp: bool = False, om
         args.append(arg)
         neg |= is_negated << index
         absolute |= is_absolute << index
-    return e.valu(op, *args, neg=neg, abs=absolute, clamp=clamp, omod=omod)
+    if not (neg or absolute or clamp or omod):
+        return e.valu(op, *args)
+    modifiers: dict[str, Any] = {"neg": neg, "abs": absolute, "clamp": clamp, "omod": omod}
+    return e.valu(op, *args, **{name: value for name, value in modifiers.items() if value})
 
 
 def _finish(e: Emitter, instr: Instr, op: Opcode, sources: list[Source]) -> None:
@@ -105,8 +109,13 @@ def _maker(e: Emitter, value: Value, op: ops.Op) -> Instr | None:
     return instr if instr is not None and instr.op is op and instr not in e.absorbed else None
 
 
+@cache
+def _opcode(name: str, type: Type) -> Opcode:
+    return ISA[f"v_{name}_{type}"]
+
+
 def _plain(e: Emitter, instr: Instr) -> None:
-    op = _CUBES.get(instr.op) or ISA[f"v_{_NAMES[instr.op]}_{instr.args[0].type}"]
+    op = _CUBES.get(instr.op) or _opcode(_NAMES[instr.op], instr.args[0].type)
     _finish(e, instr, op, [source_of(arg) for arg in instr.args])
 
 
@@ -116,7 +125,7 @@ def _convert(e: Emitter, instr: Instr) -> None:
 
 
 def _multiply(e: Emitter, instr: Instr) -> None:
-    _finish(e, instr, ISA[f"v_mul_{instr.result.type}"], _factors(instr, negate=False))
+    _finish(e, instr, _opcode("mul", instr.result.type), _factors(instr, negate=False))
 
 
 def _factors(product: Instr, negate: bool) -> list[Source]:
@@ -133,9 +142,9 @@ def _add(e: Emitter, instr: Instr) -> None:
     if type is F32 and (sources := _multiply_add(e, a, b)):
         _finish(e, instr, isa.V_MAD, sources)
     elif type is not F64 and a.neg != b.neg:
-        _finish(e, instr, ISA[f"v_sub_{type}"], [a, b.negated()] if b.neg else [b, a.negated()])
+        _finish(e, instr, _opcode("sub", type), [a, b.negated()] if b.neg else [b, a.negated()])
     else:
-        _finish(e, instr, ISA[f"v_add_{type}"], [a, b])
+        _finish(e, instr, _opcode("add", type), [a, b])
 
 
 def _multiply_add(e: Emitter, a: Source, b: Source) -> list[Source] | None:
@@ -181,7 +190,7 @@ def _is_below(value: Value, bound: Const) -> bool:
 
 def _saturate(e: Emitter, instr: Instr) -> None:
     source = source_of(instr.args[0])
-    e.values[instr.result] = apply(e, ISA[f"v_max_{instr.result.type}"], [source, source], clamp=True)
+    e.values[instr.result] = apply(e, _opcode("max", instr.result.type), [source, source], clamp=True)
 
 
 def _change_sign(e: Emitter, instr: Instr) -> None:
@@ -210,7 +219,7 @@ def _derivative(e: Emitter, instr: Instr) -> None:
     if type is F64:
         e.values[instr.result] = e.valu(ISA["v_add_f64"], from_lanes(far), base, neg=0b10)
     else:
-        e.values[instr.result] = e.valu(ISA[f"v_sub_{type}"], value, base, quad_perm=far)
+        e.values[instr.result] = e.valu(_opcode("sub", type), value, base, quad_perm=far)
 
 
 SELECTORS: dict[ops.Op, Callable[[Emitter, Instr], None]] = {

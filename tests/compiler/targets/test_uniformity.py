@@ -103,5 +103,4 @@ def test_jumps_and_flow(name, jumps):
     function, _, uniformity = analyse(PROGRAMS[name])
     (node,) = function.body.loops()
     assert [uniformity.is_divergent_jump(block) for block in function.body.blocks() if block.jump] == jumps
-    assert uniformity.is_divergent(node) == uniformity.in_divergent_flow(node.body.last) == any(jumps)
-    assert not uniformity.in_divergent_flow(node.after)
+    assert uniformity.is_divergent(node) == any(jumps)
