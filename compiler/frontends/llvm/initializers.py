@@ -5,16 +5,13 @@ from ...errors import CompileError
 from .errors import at_line, unsupported
 from .syntax import Aggregate, GlobalVariable, Operand, Uniform
 
-_MAX_BYTES = 2**24
-"""In all of a program's variables together."""
-
 
 def initial_bytes(variable: GlobalVariable, bytes_so_far: int) -> bytes | None:
     initializer = variable.initializer
     if initializer is None or (isinstance(initializer, Uniform) and initializer.bits is None):
         return None
     try:
-        limits.enforce(bytes_so_far + variable.type.size, _MAX_BYTES, "bytes in initialised variables")
+        limits.enforce(bytes_so_far + variable.type.size, limits.INITIALIZED_BYTES, "bytes in initialised variables")
         data = bytearray(variable.type.size)
         _write(data, 0, initializer)
     except CompileError as error:

@@ -25,7 +25,6 @@ _Second = TypeVar("_Second")
 
 _COPIES_AN_INSTRUCTION = 8
 """Moving a large aggregate about emits nothing, but counts towards the limit at this rate."""
-_PRIVATE_BYTES = 8 * limits.AGGREGATE_SCALARS
 
 
 class Scope:
@@ -67,7 +66,7 @@ class Scope:
     def allocate(self, name: str, type: LlvmType, pointer: LlvmType) -> Value:
         if pointer.lane.type not in (PRIVATE, GENERIC):
             raise unsupported(f"a local variable at {pointer}")
-        limits.enforce(type.size, _PRIVATE_BYTES, "bytes in a local variable")
+        limits.enforce(type.size, limits.PRIVATE_BYTES, "bytes in a private variable")
         self._variables.append(Variable(name, PRIVATE, type.size))
         return self._b.convert(ops.SPACECAST, self._variables[-1], pointer.lane.type)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from ... import limits
 from .parse_operands import OperandParser, TypeTable
 from .syntax import BasicBlock, Expression, Instruction, Local, Operand, Parameter, Symbol, Uniform
 from .tokens import END, Tokens, is_integer, is_word, name_of, tokenize
@@ -33,6 +34,7 @@ _FLAGS = frozenset(
 class InstructionParser(OperandParser):
     def __init__(self, tokens: Tokens, types: TypeTable) -> None:
         super().__init__(tokens, types)
+        self._statements = 0
         self._next_number = 0
         self._names: set[str] = set()
 
@@ -104,6 +106,8 @@ class InstructionParser(OperandParser):
 
     def _statement(self) -> Instruction:
         tokens = self.tokens
+        self._statements += 1
+        limits.enforce(self._statements, limits.INSTRUCTIONS, "instructions")
         name = ""
         if tokens.after_next == "=":
             name = self._define(tokens.name("%"))

@@ -22,6 +22,7 @@ _HEXADECIMAL = re.compile(r"([usf]?0x[HRKLM]?)([0-9A-Fa-f]{1,32})")
 _UNSIZED = ("label", "token", "opaque", "x86_mmx", "x86_amx")
 _NAMED_BITS = {"true": 1, "false": 0, "null": 0, "zeroinitializer": 0, "none": 0, "undef": None, "poison": None}
 _OTHER_VALUES = ("splat", "asm", "blockaddress", "dso_local_equivalent", "no_cfi", "ptrauth")
+_LONGEST_SPELLING = 1 << 20
 _TAKES_A_NUMBER = ("align", "cc", "alignstack")
 
 
@@ -131,6 +132,9 @@ class OperandParser(ABC):
         if struct.packed:
             self.tokens.expect(">")
         if name is None:
+            # Through a chain of names for arrays of structs, the spelling can double at each step.
+            if sum(len(field.name) for field in struct.fields) > _LONGEST_SPELLING:
+                self.tokens.refuse(f"a type that takes over {_LONGEST_SPELLING:,} characters to spell")
             struct.name = f"{{ {', '.join(map(str, struct.fields))} }}"
         return struct
 

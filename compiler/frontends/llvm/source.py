@@ -14,12 +14,11 @@ from .layout import Layout
 from .parse_instructions import InstructionParser
 from .parse_operands import TypeTable
 from .syntax import Definition, GlobalVariable
-from .tokens import CLOSERS, OPENERS, Span, Tokens, is_integer, is_word, name_of, tokenize
+from .tokens import CLOSERS, OPENERS, Span, Tokens, is_integer, is_word, name_of, shown, tokenize
 
 _KERNEL_CONVENTIONS = frozenset(("amdgpu_kernel", "spir_kernel", "ptx_kernel"))
 _KEYWORDS = ("declare", "attributes", "target", "source_filename", "module", "deplibs", "uselistorder")
 _WITHOUT_INITIALIZER = frozenset(("external", "extern_weak"))
-_MAX_WORKGROUP = 1024
 
 # Each also matches comments and strings, so that nothing inside them counts.
 _DEFINE = re.compile(r';.*|"[^"\n]*"|define(?<![-\w.%@$!]define)(?=\s)')
@@ -135,9 +134,8 @@ class Source:
             elif first in _KEYWORDS or first[0] in "$^":
                 continue
             elif len(words) < 3 or (first[0] == "%" and (words[2] != "type" or len(words) < 4)):
-                raise CompileError(
-                    f"line {lines[0]}: `{' '.join(words[:3])[:60]}` is no definition of a type or variable"
-                )
+                start = shown(" ".join(words[:3]))
+                raise CompileError(f"line {lines[0]}: {start} is no definition of a type or variable")
             elif first[0] == "%":
                 self._named_types[name_of(first)] = Span(words[3:], lines[3:])
             elif first[0] == "@" and "alias" in words:
@@ -160,7 +158,7 @@ class Source:
         sizes = [int(word) for word in self._node(attached.get("!reqd_work_group_size", "")) if is_integer(word)]
         if sizes and (len(sizes) != 3 or min(sizes) < 1):
             raise CompileError("reqd_work_group_size needs three sizes above zero")
-        limits.enforce(math.prod(sizes), _MAX_WORKGROUP, "work-items in a workgroup")
+        limits.enforce(math.prod(sizes), limits.WORKGROUP_LANES, "lanes in a workgroup")
         workgroup_size = (sizes[0], sizes[1], sizes[2]) if sizes else None
         return Definition(name, line, result, parameters, parser.body(text.body, text.body_line), workgroup_size)
 
@@ -198,7 +196,7 @@ def _statements(span: Span) -> Iterator[Span]:
             starts.append(start)
             depth = 0
         elif not starts or (depth <= 0 and not _carries_on(words[starts[-1]], words[start - 1], row)):
-            raise CompileError(f"line {lines[start]}: expected a definition or a declaration, found `{row[0][:60]}`")
+            raise CompileError(f"line {lines[start]}: expected a definition or a declaration, found {shown(row[0])}")
         depth += sum((word in OPENERS) - (word in CLOSERS) for word in row)
     for start, end in pairwise([*starts, len(words)]):
         yield Span(words[start:end], lines[start:end])

@@ -47,6 +47,11 @@ def name_of(token: str) -> str:
     return token[:-1] if token.endswith(":") else token[1:]
 
 
+def shown(token: str) -> str:
+    """For a message, in which a control character would not be seen."""
+    return f"`{token[:60]}`" if token.isprintable() else ascii(token[:60])
+
+
 def is_word(token: str) -> bool:
     return token[:1].isalpha() and not token.endswith((":", '"'))
 
@@ -117,7 +122,7 @@ class Tokens:
         return self._words[start + 1 : self._position - 1]
 
     def expected(self, what: str) -> NoReturn:
-        found = f"`{self.next[:60]}`" if self.next else "nothing more"
+        found = shown(self.next) if self.next else "nothing more"
         raise at_line(self.line, CompileError(f"expected {what}, found {found}"))
 
     def fail(self, problem: str) -> NoReturn:

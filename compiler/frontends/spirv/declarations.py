@@ -88,9 +88,7 @@ class Declarations:
         for instruction in instructions:
             name, operands, _ = instruction
             try:
-                if name in _EXTENDED_INSTRUCTIONS and self.instruction_sets.get(operands[2], "").startswith(
-                    _DEBUG_SETS
-                ):
+                if name in _EXTENDED_INSTRUCTIONS and self._is_for_debuggers(operands[2]):
                     continue
                 if name == "Function":
                     if body is not None:
@@ -106,6 +104,9 @@ class Declarations:
                 raise locate(error, instruction) from None
         if body is not None:
             raise malformed(body[0], "the file is truncated before the function's end")
+
+    def _is_for_debuggers(self, instruction_set: int) -> bool:
+        return self.instruction_sets.get(instruction_set, "").startswith(_DEBUG_SETS)
 
     def _declare(self, instruction: Instruction) -> None:
         name, operands, _ = instruction

@@ -3,6 +3,7 @@
 from functools import partial
 from graphlib import CycleError, TopologicalSorter
 
+from ... import limits
 from ...errors import CompileError, UnsupportedError
 from ...ir import Function, Module, ops
 from ..entry import EntryPoint
@@ -16,8 +17,6 @@ from .variables import Variables
 _STAGES = {"Vertex": "vertex", "Fragment": "fragment", "GLCompute": "compute"}
 _OTHER_STAGES = {"TessellationControl": "tess_control", "TessellationEvaluation": "tess_evaluation"}
 _LOCAL_SIZE, _LOCAL_SIZE_ID = 17, 38
-_LARGEST_WORKGROUP = 2048
-"""In lanes. No Vulkan device offers more."""
 
 
 def read_spirv(data: bytes) -> list[EntryPoint]:
@@ -57,8 +56,9 @@ def _workgroup_size(declarations: Declarations, entry: Entry) -> tuple[int, int,
         x, y, z = modes[entry.function, _LOCAL_SIZE].operands[2:]
     else:
         raise CompileError("the compute shader has no workgroup size")
-    if not 0 < x * y * z <= _LARGEST_WORKGROUP:
-        raise UnsupportedError(f"a workgroup of {x} x {y} x {z} lanes is not supported")
+    if not x * y * z:
+        raise CompileError("the workgroup has no lanes")
+    limits.enforce(x * y * z, limits.WORKGROUP_LANES, "lanes in a workgroup")
     return x, y, z
 
 

@@ -29,7 +29,6 @@ _SPACES = {
     "Image": RESOURCE,
 }
 _OPAQUE_KINDS = ("image", "sampler", "sampled image")
-_LARGEST_SIZE = 2**32 - 1
 
 
 class ImageShape(NamedTuple):
@@ -176,7 +175,7 @@ def _holding(type: SpirvType, parts: Sequence[SpirvType]) -> SpirvType:
     type.depth = 1 + max((part.depth for part in parts), default=0)
     type.has_opaque = any(part.has_opaque for part in parts)
     limits.enforce(type.depth, limits.NESTING, "levels of types")
-    limits.enforce(type.size, _LARGEST_SIZE, "bytes in one type")
+    limits.enforce(type.size, limits.VARIABLE_BYTES, "bytes in one type")
     return type
 
 

@@ -43,10 +43,10 @@ def pointee_of(type: SpirvType) -> SpirvType:
 
 def private_variable(name: str, type: SpirvType, initial: Scalars | None = None) -> Variable:
     limits.enforce(type.width, limits.AGGREGATE_SCALARS, "scalars in a private variable")
+    limits.enforce(type.size, limits.PRIVATE_BYTES, "bytes in a private variable")
     if initial is None:
         return Variable(name, PRIVATE, type.size)
     check_fit(initial, type.scalars, "the initializer")
-    limits.enforce(type.size, 16 * limits.AGGREGATE_SCALARS, "bytes in an initializer")
     data = bytearray(type.size)
     for value, (scalar, offset) in zip(initial, type.leaves, strict=True):
         if isinstance(value, Const):
@@ -73,6 +73,8 @@ class Variables:
         self._pointers: dict[int, Pointer] = {}
         self._table_variables: dict[tuple[SpirvType, int], Variable] = {}
         self._default_block = Variable("uniforms", UNIFORM)
+        self._scalars = 0
+        self._initialized_bytes = 0
 
     def used(self) -> list[Variable]:
         return [variable for variable in (*self._made, self._default_block) if variable.uses]
@@ -89,7 +91,7 @@ class Variables:
     def table(self, id: int, type: SpirvType) -> Pointer:
         key = type, self.tables[id]
         if key not in self._table_variables:
-            self._table_variables[key] = private_variable("table", type, self.declarations.scope.value(key[1]))
+            self._table_variables[key] = self._private("table", type, self.declarations.scope.value(key[1]))
             self._made.append(self._table_variables[key])
         return Pointer(self._table_variables[key], 0, type)
 
@@ -116,7 +118,7 @@ class Variables:
         if id in self.tables:
             return self.table(id, type)
         if space is PRIVATE:
-            variable = private_variable(name, type, initial)
+            variable = self._private(name, type, initial)
             if storage == "Input":
                 self.inputs[variable] = Input(type, decorations, self.stage, self.builtins)
             elif storage == "Output":
@@ -142,6 +144,14 @@ class Variables:
             raise CompileError(f"a variable cannot have the storage class {storage}")
         self._made.append(variable)
         return Pointer(variable, offset, type, "Volatile" in decorations and space is not PRIVATE, descriptor)
+
+    def _private(self, name: str, type: SpirvType, initial: Scalars | None) -> Variable:
+        variable = private_variable(name, type, initial)
+        self._scalars += type.width
+        self._initialized_bytes += len(variable.initializer or b"")
+        limits.enforce(self._scalars, limits.SCALARS, "scalars in all variables")
+        limits.enforce(self._initialized_bytes, limits.INITIALIZED_BYTES, "bytes in initialised variables")
+        return variable
 
     def _loose_uniform(self, type: SpirvType) -> Pointer:
         """OpenGL's uniforms outside blocks are packed into one, which takes the place of the push constants."""

@@ -1,22 +1,16 @@
 """Bad and unsupported binaries end in an error that gives the word and the cause."""
 
 import json
-import os
-import random
 import re
 from pathlib import Path
 
-import numpy as np
 import pytest
 
 from shaderdelta.compiler.errors import CompileError, UnsupportedError
 from shaderdelta.compiler.frontends.spirv import binary, function, memory, read_spirv
 from shaderdelta.compiler.frontends.spirv import glsl as extended
-from shaderdelta.compiler.ir import validate
 from tests.compiler.frontends.shaders import compute_assembly, glsl, translate
 from tests.programs import ROOT, lacking
-
-MUTATIONS = int(os.environ.get("SHADERDELTA_TESTS_MUTATIONS", "1500"))
 
 
 def sample():
@@ -83,40 +77,6 @@ def test_limits():
     assert "scalars in all values" in failure(compute_assembly(copies, huge.replace("1000000", "50000")))[1]
     nested = "%t0 = OpTypeStruct %int " + "".join(f"%t{level + 1} = OpTypeStruct %t{level} " for level in range(600))
     assert "levels of types" in failure(compute_assembly("%x = OpUndef %t600", nested))[1]
-
-
-def mutate(rng, data):
-    words = np.frombuffer(data, np.uint32).copy()
-    starts = [instruction.offset for instruction in binary.decode(data)]
-    for _ in range(rng.choice((1, 1, 2, 4))):
-        start, index = rng.choice(starts), rng.randrange(5, len(words))
-        match rng.randrange(5):
-            case 0:
-                words[index] = rng.choice((0, 1, 2, 3, 64, 0xFFFF, 0x7FFFFFFF, 0xFFFFFFFF))
-            case 1:
-                words[index] ^= 1 << rng.randrange(32)
-            case 2:
-                words[start] = words[start] & 0xFFFF0000 | rng.randrange(400)
-            case _:
-                words[index] = rng.randrange(words[3])
-    return words.tobytes()
-
-
-def test_mutated_binaries_give_valid_ir_or_a_located_error():
-    originals = [data for path in sorted(sample()) if len(data := path.read_bytes()) < 5000]
-    statuses = set()
-    for seed in range(MUTATIONS):
-        rng = random.Random(seed)
-        try:
-            modules = [entry.translate() for entry in read_spirv(mutate(rng, rng.choice(originals)))]
-        except CompileError as error:
-            assert re.match(r"word \d+", str(error)), f"seed {seed}"
-            statuses.add(error.status)
-            continue
-        for module in modules:
-            validate(module)
-            statuses.add("ok")
-    assert statuses == {"ok", "failed", "unsupported"}
 
 
 def test_the_names_agree_with_the_khronos_grammar():

@@ -1,10 +1,9 @@
-import random
-
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from shaderdelta.compiler.errors import CompileError
+from shaderdelta.compiler import limits
+from shaderdelta.compiler.errors import CompileError, UnsupportedError
 from shaderdelta.compiler.ir import Builder, Function, Module, const_bits, format_module, ops, parse_module, validate
 from shaderdelta.compiler.ir.clone import clone_module
 from shaderdelta.compiler.ir.types import TYPES
@@ -86,17 +85,11 @@ def test_a_syntax_error_names_its_line(old, new, message):
         parse_module(PRINTED.replace(old, new))
 
 
-def test_damaged_text_gives_a_module_or_a_clear_error():
-    rng = random.Random(1)
-    words = PRINTED.replace("\n", " \n ").split(" ")
-    vocabulary = [*words, "(", ")", "=", "-1", "1e999", "()", '"', "true", "if", "phi", "loop", "é"]
-    refused = 0
-    for _ in range(1000):
-        damaged = list(words)
-        for _ in range(rng.randint(1, 3)):
-            damaged[rng.randrange(len(words))] = rng.choice(vocabulary)
-        try:
-            validate(parse_module(" ".join(damaged)))
-        except CompileError:
-            refused += 1
-    assert 0 < refused < 1000
+def test_reading_stops_at_the_limit(monkeypatch):
+    monkeypatch.setattr(limits, "INSTRUCTIONS", 100)
+    with pytest.raises(UnsupportedError, match="line 102: instructions: 101 is over the limit"):
+        parse_module("compute shader\nentry main() {\n" + "fence\n" * 200 + "}\n")
+
+
+def test_pasted_text_may_have_no_break_spaces():
+    assert format_module(parse_module(PRINTED.replace(" ", "\xa0"))) == PRINTED

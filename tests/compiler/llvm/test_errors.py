@@ -1,22 +1,14 @@
 """Bad or unsupported text ends in an error that names the line and the cause, and costs only its own program."""
 
-import os
-import random
 import re
-from pathlib import Path
 
 import pytest
 
 from shaderdelta.compiler import limits
-from shaderdelta.compiler.errors import CompileError, InvalidIRError, UnsupportedError
+from shaderdelta.compiler.errors import CompileError, UnsupportedError
 from shaderdelta.compiler.frontends.llvm import read_llvm
 from shaderdelta.compiler.ir import validate
-from tests.compiler.llvm import test_semantics
-from tests.compiler.llvm.graphs import generate
 from tests.compiler.llvm.running import translate
-
-SAMPLES = Path(__file__).parent / "samples"
-MUTATIONS = int(os.environ.get("SHADERDELTA_TESTS_MUTATIONS", "2000"))
 
 
 def error_of(body, before=""):
@@ -63,7 +55,6 @@ def test_malformed_text_fails(body, message):
         ("%y = va_arg ptr %p, i32", "the instruction `va_arg`"),
         ('call void asm sideeffect "s_nop 0", ""()', "inline assembly"),
         ("call void %p()", "an indirect call"),
-        ("call void @printf(ptr %p)", "a call to @printf, which has no body,"),
         ("%y = call i64 @llvm.readcyclecounter()", "the intrinsic @llvm.readcyclecounter"),
         ("%y = zext i32 %x to i128", "the type i128"),
         ("%y = load x86_fp80, ptr %p", "the type x86_fp80"),
@@ -92,10 +83,7 @@ def test_irreducible_flow_is_refused(condition):
 @pytest.mark.parametrize(
     ("before", "body", "cause"),
     [
-        ("", "%y = load [4000000000 x i32], ptr %p", "scalars in one value"),
-        ("", "%y = alloca [4000000000 x i32]", "bytes in a local variable"),
-        ("@g = global [4000000000 x i32] zeroinitializer", "store i32 0, ptr @g", "bytes in initialised variables"),
-        ("", f"%y = alloca {'[1 x ' * 50_000}i32{']' * 50_000}", "(nested too deeply|levels of types)"),
+        ("", "%y = alloca i32 | " + "store i32 0, ptr %y | " * 10_000, "instructions"),
         ("%self = type { %self }", "%y = alloca %self", "nested too deeply"),
         (
             "define void @g0() { ret void } "
@@ -106,7 +94,7 @@ def test_irreducible_flow_is_refused(condition):
             "instructions",
         ),
     ],
-    ids=["value", "alloca", "initializer", "nesting", "cycle", "calls"],
+    ids=["length", "cycle", "calls"],
 )
 def test_limits_refuse(before, body, cause, monkeypatch):
     monkeypatch.setattr(limits, "INSTRUCTIONS", 10_000)
@@ -129,37 +117,3 @@ def test_a_broken_function_costs_only_its_own_program():
     validate(second.translate())
     with pytest.raises(CompileError, match="line 2: expected an instruction"):
         first.translate()
-
-
-def mutate(rng, text, vocabulary):
-    words = re.findall(r"[%@!]?[\w.]+|\s+|.", text)
-    for _ in range(rng.choice((1, 1, 1, 2, 4))):
-        at = rng.choice([index for index, word in enumerate(words) if word.strip()])
-        alike = [word for word in vocabulary if word[0] == words[at][0]]
-        words[at] = rng.choice(
-            ["", words[at] * 2, rng.choice(vocabulary), rng.choice(words), *rng.choices(alike or ["0"], k=3)]
-        )
-    return "".join(words[: None if rng.random() < 0.97 else rng.randrange(len(words))])
-
-
-def test_mutated_text_translates_or_names_a_line():
-    rng = random.Random(0)
-    kinds = (test_semantics.integer_intrinsic_cases, test_semantics.vector_cases, test_semantics.memory_cases)
-    kinds += (test_semantics.float_cases, test_semantics.integer_cases)
-    pools = [[test_semantics.function("f", *case) for case in cases()] for cases in kinds]
-    pools[2] = [test_semantics.PRELUDE + text for text in pools[2]]
-    pools += [[path.read_text()] for path in sorted(SAMPLES.glob("*.ll"))]
-    pools += [[generate("f", seed, 5) for seed in range(20)]]
-    vocabulary = sorted({word for pool in pools for text in pool for word in re.findall(r"[%@!]?[\w.]+|\S", text)})
-    outcomes = set()
-    for _ in range(MUTATIONS):
-        text = mutate(rng, rng.choice(rng.choice(pools)), vocabulary)
-        try:
-            for entry in read_llvm(text):
-                validate(entry.translate())
-            outcomes.add("ok")
-        except CompileError as error:
-            assert not isinstance(error, InvalidIRError), text
-            assert re.match(r"line \d+: |the module defines no function", str(error)), text
-            outcomes.add(error.status)
-    assert outcomes == {"ok", "failed", "unsupported"}

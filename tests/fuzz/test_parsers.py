@@ -1,0 +1,22 @@
+"""Damaged input ends in a result or a clear error. `python -m benchmarks.fuzz` does the same at length."""
+
+import random
+
+import pytest
+
+from tests.fuzz.parsers import PARSERS
+
+MUTATIONS = {"spirv": 1000, "llvm": 1500, "ir": 1000, "shader_test": 1000, "log": 100, "patch": 300}
+USED_FURTHER = 3
+
+
+@pytest.mark.parametrize("name", PARSERS)
+def test_mutated_seeds(name):
+    parser, rng = PARSERS[name], random.Random(0)
+    seeds = parser.seeds()
+    mutate = parser.mutator(seeds)
+    inputs = [mutate(rng, rng.choice(seeds)) for _ in range(MUTATIONS[name])]
+    accepted = [data for data in inputs if parser.read(data)]
+    assert USED_FURTHER <= len(accepted) < len(inputs)
+    for data in accepted[:USED_FURTHER]:
+        parser.use(data)

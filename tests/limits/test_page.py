@@ -1,0 +1,71 @@
+"""docs/limits.md gives the limits that the code has."""
+
+import re
+
+from shaderdelta.compiler import limits, pipeline
+from shaderdelta.corpus import files, glsl, opaque
+from shaderdelta.dashboard.api import dispatch, runs
+from shaderdelta.reports.experiments import design
+from shaderdelta.reports.readers import base, fossilize, layouts, lines
+from shaderdelta.support import text, toml
+from shaderdelta.toolchains import interface
+from shaderdelta.tracker import patched_trees, settings
+from shaderdelta.tracker.reviews import mail, patch_files
+from tests.programs import ROOT
+
+UNITS = {"": 1, "s": 1, "KiB": 1 << 10, "MiB": 1 << 20, "GiB": 1 << 30}
+COMPILER = {
+    "Nesting of control flow, types or constants": "NESTING",
+    "Scalar instructions, as read and after inlining": "INSTRUCTIONS",
+    "Scalars in one value or array": "AGGREGATE_SCALARS",
+    "Scalars in all values, or in all variables": "SCALARS",
+    "A private variable": "PRIVATE_BYTES",
+    "All initial values": "INITIALIZED_BYTES",
+    "Any other variable": "VARIABLE_BYTES",
+    "Lanes in a workgroup": "WORKGROUP_LANES",
+    "Trips of a loop that is unrolled": "UNROLLED_TRIPS",
+    "Instructions in a program after unrolling": "UNROLLED_INSTRUCTIONS",
+}
+OTHERS = {
+    "A shader, or a GLSL shader with its includes": files.MAX_FILE_SIZE,
+    "A Fossilize archive, or another file that holds many programs": opaque.MAX_OPAQUE_SIZE,
+    "`#include` lines in a shader and its includes": glsl.MAX_INCLUDES,
+    "Time for one shader, configuration and target": settings.Settings.model_fields["time_limit"].default,
+    "Memory for one compiler process": interface.Settings().memory_limit,
+    "A log, after decompression": lines.MAX_LOG_LENGTH,
+    "Lines in a log": lines.MAX_LINES,
+    "A line": lines.MAX_LINE_LENGTH,
+    "A driver's message": layouts.MAX_MESSAGE_LENGTH,
+    "Metrics": base.MAX_METRICS,
+    "Columns of a CSV file": fossilize.MAX_COLUMNS,
+    "Different layouts of message or header": base.MAX_LAYOUTS,
+    "Patches or commits in a review": patch_files.MOST_PATCHES,
+    "Their size, after decompression": patch_files.LARGEST_INPUT,
+    "Messages and attachments in their mail": mail.MOST_PARTS,
+    "Nesting of attachments": mail.DEEPEST_PART,
+    "Candidates in an experiment": design.MAX_CANDIDATES,
+    "`shaderdelta.toml`, or a metrics file": text.MAX_SETTINGS_SIZE,
+    "Characters in a pipeline file": pipeline.MAX_FILE_SIZE,
+    "Nesting of lists in `passes`": pipeline.MAX_GROUP_DEPTH,
+    "Parts of a dotted key": toml.MAX_KEY_PARTS,
+    "A JSON body": dispatch._LARGEST_JSON,
+    "An upload, as sent": dispatch.LARGEST_UPLOAD,
+    "An uploaded log, after decompression": runs.LARGEST_LOG,
+    "Commits in a range to run": runs._MOST_COMMITS,
+}
+
+
+def test_the_page_agrees_with_the_code():
+    page = (ROOT / "docs" / "limits.md").read_text(encoding="utf-8")
+    rows = re.findall(r"(?m)^\| ([^|]+) \| (under )?([\d,]+) ?(\w*) \|$", page)
+    stated = {what: int(number.replace(",", "")) * UNITS[unit] - bool(under) for what, under, number, unit in rows}
+    assert stated == OTHERS | {what: getattr(limits, name) for what, name in COMPILER.items()}
+
+
+def test_every_limit_of_the_compiler_is_on_the_page():
+    assert {name for name in vars(limits) if name.isupper()} == set(COMPILER.values())
+
+
+def test_a_limit_that_two_parts_keep_is_the_same_in_both():
+    assert patched_trees.LARGEST_DIFF == patch_files.LARGEST_INPUT
+    assert interface.Settings().time_limit == settings.Settings.model_fields["time_limit"].default
