@@ -1,65 +1,97 @@
-"""The server's CPU time and response sizes for a long history of a large corpus, and the browser's time on top.
+"""Times the dashboard on a long history of a large corpus: the server's CPU time and responses, then Chromium.
 
-python benchmarks/dashboard.py FOLDER [--commits N] [--programs N] [--browser]
-
-The project in FOLDER is built once. A few runs of random numbers are imported, each with another 2% of its programs
-changed, and the commits take turns at them. Each commit still has a run and a stored summary of its own.
+Each commit has measurements of its own. It changes 0.2% of the programs, and every tenth 2%, in 8 of 20 metrics.
 """
 
-import argparse
+import json
+import re
 import shutil
 import subprocess
+import tempfile
 import time
 from pathlib import Path
 
 import numpy as np
 import polars as pl
+from playwright.sync_api import sync_playwright
+from sqlalchemy import select
 
+from benchmarks.arguments import parser_for
 from shaderdelta.dashboard import urls
 from shaderdelta.dashboard.app import PAGES, create_app
 from shaderdelta.dashboard.launcher import Launcher
 from shaderdelta.dashboard.sections import version_of
-from shaderdelta.dashboard.server import DashboardServer
 from shaderdelta.reports.measurements import Measurements
 from shaderdelta.reports.metrics import builtin_metrics
 from shaderdelta.tracker.commits import record_commits
 from shaderdelta.tracker.history.lines import History
 from shaderdelta.tracker.imports import import_run
 from shaderdelta.tracker.project import Tracker
-from shaderdelta.tracker.storage.schema import Run
+from shaderdelta.tracker.runs import load_measurements
+from shaderdelta.tracker.storage.bulk import insert_frame, reserve_ids
+from shaderdelta.tracker.storage.schema import DeltaEntry, Measurement, Program, Run, Snapshot
+from tests.projects import started
 
 METRICS = [metric.name for metric in builtin_metrics()][:20]
-DISTINCT_RUNS = 5
+
+# Notes when each selector first matches. Asking from outside would take time from the page.
+WATCHER = """
+window.seen = {};
+new MutationObserver(() => {
+  for (const selector of SELECTORS) if (document.querySelector(selector)) seen[selector] ??= performance.now() / 1000;
+}).observe(document, { childList: true, subtree: true });
+"""
 
 
-def build(folder, commits, programs):
+def make_commits(folder, count):
     subprocess.run(["git", "init", "--quiet", "--initial-branch=main", folder], check=True)
     stream = "".join(
         f"commit refs/heads/main\ncommitter benchmark <> {1_700_000_000 + index} +0000\n"
         f"data <<END\nChange number {index} to one pass or another of the compiler\nEND\n"
-        for index in range(commits)
+        for index in range(count)
     )
     subprocess.run(["git", "fast-import", "--quiet"], cwd=folder, input=stream, text=True, check=True)
-    shas = subprocess.check_output(["git", "rev-list", "--reverse", "main"], cwd=folder, text=True).split()
     (folder / "shaderdelta.toml").write_text('name = "benchmark"\n')
-    tracker = Tracker.open(folder / "shaderdelta.toml")
-    commit_ids = record_commits(tracker, shas)
+    return subprocess.check_output(["git", "rev-list", "--reverse", "main"], cwd=folder, text=True).split()
 
-    random = np.random.default_rng(0)
-    names = {"shader": [f"app{index % 200}/shader{index}.frag" for index in range(programs)], "stage": "fragment"}
-    values = random.integers(10, 5000, (programs, len(METRICS)))
-    runs = []
-    for sha in shas[:DISTINCT_RUNS]:
-        changed = random.choice(programs, programs // 50, replace=False)
+
+def store_history(tracker, shas, programs):
+    """Importing every run would take a quarter of an hour. So only snapshots are, and deltas are written directly."""
+    random, commit_ids = np.random.default_rng(0), record_commits(tracker, shas)
+    names = sorted(f"app{index % 200}/shader{index}.frag" for index in range(programs))
+    values = random.integers(100, 5000, (programs, len(METRICS)))
+    untouched = []
+    for index, sha in enumerate(shas):
+        count = max(1, programs // (500 if index % 10 else 50))
+        changed, untouched = untouched[:count], untouched[count:]
         values[changed, :8] += random.integers(-2, 3, (len(changed), 8))
-        frame = pl.DataFrame(names | dict(zip(METRICS, values.T, strict=True)))
-        runs.append(import_run(tracker, sha, "vega", Measurements.from_frame(frame)))
+        # The tracker starts a new snapshot once a third of the programs differ.
+        if len(untouched) < programs * 0.66:
+            frame = pl.DataFrame({"shader": names, "stage": "fragment"} | dict(zip(METRICS, values.T, strict=True)))
+            run = import_run(tracker, sha, "vega", Measurements.from_frame(frame))
+            untouched = random.permutation(programs)
+            with tracker.database.read() as session:
+                program_ids = np.array(session.scalars(select(Program.id).order_by(Program.shader)).all())
+        else:
+            run = store_delta(tracker, run, commit_ids[sha], program_ids[changed], values[changed])
+    assert (load_measurements(tracker, run).frame[METRICS].to_numpy() == values).all()
+
+
+def store_delta(tracker, previous, commit_id, program_ids, values):
+    """For programs that still are as the snapshot has them."""
+    like = {column.name: getattr(previous, column.name) for column in Run.__table__.columns}
+    run = Run(**like | {"id": None, "key": str(commit_id), "commit_id": commit_id, "delta": previous.delta + 1})
     with tracker.database.write() as session:
-        for index, sha in enumerate(shas[DISTINCT_RUNS:]):
-            like = {column.name: getattr(runs[index % DISTINCT_RUNS], column.name) for column in Run.__table__.columns}
-            session.add(Run(**like | {"id": None, "key": sha, "commit_id": commit_ids[sha]}))
-    history = History(tracker, "vega")
-    history.line(history.tips()[0])  # Stores the summaries, as measuring does.
+        ids = list(reserve_ids(session, Measurement, len(values)))
+        metrics = [json.dumps(row, separators=(",", ":")) for row in values.tolist()]
+        insert_frame(session, Measurement, pl.DataFrame({"id": ids, "status": "ok", "metrics": metrics}))
+        entries = pl.DataFrame({"program_id": program_ids, "measurement_id": ids})
+        insert_frame(session, DeltaEntry, entries.with_columns(snapshot_id=run.snapshot_id, first_delta=run.delta))
+        session.get_one(Snapshot, run.snapshot_id).deltas = run.delta
+        session.add(run)
+        session.flush()
+        session.refresh(run)
+    return run
 
 
 def ask(client, outputs, inputs, state):
@@ -75,66 +107,90 @@ def ask(client, outputs, inputs, state):
     else:
         body |= {"output": output, "outputs": described(outputs)[0]}
     response = client.post("/_dash-update-component", json=body)
-    assert response.status_code == 200, response.text
+    assert response.status_code == 200 and "notice bad" not in response.text, response.text
     return len(response.data)
+
+
+def new_client(settings):
+    """Of a server that has nothing in memory."""
+    tracker = Tracker.open(settings)
+    client = create_app(tracker, Launcher(tracker)).server.test_client()
+    client.get("/")
+    return client
 
 
 def time_page(client, title, address):
     path, _, search = address.partition("?")
-    start, query = time.process_time(), ("url", "search", search)
-    sizes, seconds = [], []
+    start, wall, query = time.process_time(), time.perf_counter(), ("url", "search", search)
+    sizes = []
     for name in PAGES[path].sections:
         outputs = [(name, "children"), (version_of(name), "data")]
         state = [("url", "pathname", path), (version_of(name), "data", None)]
         sizes.append(ask(client, outputs, [query, ("changed", "data", "")], state))
-        seconds.append(time.process_time() - start)
     if path == urls.COMPARISON:
         rows = ("programs", "getRowsRequest", {"startRow": 0, "endRow": 100})
         sizes.append(ask(client, [("programs", "getRowsResponse")], [rows], [query]))
-    times = f"{seconds[0]:.2f} CPU-s for the first section, {time.process_time() - start:.2f} for all"
-    print(f"{title}: {times}; the largest response {max(sizes) / 1000:.0f} KB")
+    times = f"{time.process_time() - start:.2f} CPU-s, {time.perf_counter() - wall:.2f} s"
+    print(f"{title}: {times}; the largest response {max(sizes) / 1000:.0f} KB", flush=True)
 
 
-def time_browser(tracker, pages):
-    from playwright.sync_api import sync_playwright
+def time_browser(browser, folder, title, address, stages):
+    """Both the server and the browser's cache start empty."""
+    with started("serve", "--port", 0, cwd=folder) as server:
+        url = re.search(r"http://[\d.:]+", server.stdout.readline())[0]
+        page = browser.new_page(viewport={"width": 1280, "height": 800})
+        page.add_init_script(WATCHER.replace("SELECTORS", json.dumps(list(stages.values()))))
+        counters = page.context.new_cdp_session(page)
+        counters.send("Performance.enable", {"timeDomain": "threadTicks"})
+        page.goto(url + address, wait_until="commit")
+        page.wait_for_function(f"Object.keys(window.seen ?? {{}}).length == {len(stages)}", polling=200, timeout=90_000)
+        seen = page.evaluate("seen")
+        busy = {each["name"]: each["value"] for each in counters.send("Performance.getMetrics")["metrics"]}
+        times = ", ".join(f"{name} after {seen[selector]:.1f} s" for name, selector in stages.items())
+        print(f"{title} in Chromium: {times}; {busy['TaskDuration']:.2f} CPU-s in the page", flush=True)
+        page.close()
 
-    with DashboardServer(tracker, "127.0.0.1", 0) as server, sync_playwright() as playwright:
+
+def build(folder, commits, programs):
+    shas, start = make_commits(folder, commits), time.process_time()
+    tracker = Tracker.open(folder / "shaderdelta.toml")
+    store_history(tracker, shas, programs)
+    print(f"Stored {commits:,} commits of {programs:,} programs in {time.process_time() - start:.0f} CPU-s", flush=True)
+    time_page(new_client(folder / "shaderdelta.toml"), "The overview, with no commit compared yet", "/")
+    start, history = time.process_time(), History(tracker, "vega")
+    history.line(history.tips()[0])
+    print(f"Compared them all, as measuring does, in {time.process_time() - start:.0f} CPU-s", flush=True)
+
+
+def measure(folder, commits):
+    settings = folder / "shaderdelta.toml"
+    # Run n + 1 is of commit n, so these are commits that change 2% of the programs.
+    last = (commits - 1) // 10 * 10
+    latest, earlier = (f"before={commit}&after={commit + 1}" for commit in (last, last - 10))
+    client = new_client(settings)
+    time_page(client, "The overview, on a new server", "/")
+    time_page(client, "The overview, of another metric", "/?metric=cycles")
+    time_page(client, "A comparison, on a new server", f"/compare?{latest}")
+    time_page(client, "Another comparison", f"/compare?{earlier}")
+    time_page(client, "A program", f"/program?{earlier}&shader=app1/shader1.frag")
+    with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        for title, (address, *stages) in pages.items():
-            page = browser.new_page(viewport={"width": 1280, "height": 800})  # With an empty cache.
-            counters = page.context.new_cdp_session(page)
-            counters.send("Performance.enable", {"timeDomain": "threadTicks"})
-            start = time.perf_counter()
-            page.goto(server.url.rstrip("/") + address, wait_until="commit")
-            for selector in stages:
-                page.wait_for_selector(selector, timeout=120_000)
-                found = {each["name"]: each["value"] for each in counters.send("Performance.getMetrics")["metrics"]}
-                seconds = time.perf_counter() - start
-                print(f"{title}, until {selector}: {seconds:.1f} s, {found['TaskDuration']:.2f} CPU-s in the page")
-            page.close()
+        time_browser(browser, folder, "The overview", "/", {"commits": ".commits a", "chart": ".js-line"})
+        stages = {"totals": ".totals", "grid": ".program-link", "charts": ".scatterlayer .point"}
+        time_browser(browser, folder, "A comparison", f"/compare?{latest}", stages)
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
+    parser = parser_for(__doc__)
+    parser.add_argument("--folder", type=Path, help="keeps the project there, for the next time")
     parser.add_argument("--commits", type=int, default=1000)
     parser.add_argument("--programs", type=int, default=50_000)
-    parser.add_argument("--browser", action="store_true")
     arguments = parser.parse_args()
-    if not arguments.folder.exists():
-        build(arguments.folder, arguments.commits, arguments.programs)
-
-    tracker = Tracker.open(arguments.folder / "shaderdelta.toml")
-    client = create_app(tracker, Launcher(tracker)).server.test_client()
-    client.get("/")
-    comparison = "/compare?before=2&after=3"
-    time_page(client, "The overview", "/")
-    time_page(client, "The first comparison, which reads the snapshot", "/compare?before=3&after=4")
-    time_page(client, "Another comparison", comparison)
-    time_page(client, "A program", "/program?before=2&after=3&shader=app1/shader1.frag")
-    if arguments.browser:
-        pages = {"Overview": ("/", ".commits a", ".point"), "Comparison": (comparison, ".totals", ".program-link")}
-        time_browser(tracker, pages)
+    with tempfile.TemporaryDirectory() as temporary:
+        folder = arguments.folder or Path(temporary, "project")
+        if not folder.exists():
+            build(folder, arguments.commits, arguments.programs)
+        measure(folder, arguments.commits)
 
 
 if __name__ == "__main__":

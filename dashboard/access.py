@@ -3,6 +3,7 @@
 import re
 import secrets
 from collections.abc import Iterable
+from urllib.parse import urlsplit
 
 import flask
 from flask import request
@@ -59,12 +60,28 @@ def bearer_secret() -> str | None:
     return secret.strip() if scheme.casefold() == "bearer" else None
 
 
-def require_page_writer(tracker: Tracker) -> str | None:
-    """For a callback that writes. Returns the token's name, which a visitor of the demo does not have."""
-    demo, cookie = flask.current_app.config.get(_DEMO_SECRET), request.cookies.get(_cookie_name(), "")
-    if demo and secrets.compare_digest(demo.encode(), cookie.encode(errors="replace")):
+def require_of_page(tracker: Tracker, permission: Permission) -> str | None:
+    """For a page's request. Returns the token's name, which a visitor of the demo does not have."""
+    runs_patches = permission == Permission.REVIEW and (tracker.settings.compiler or tracker.settings.build)
+    if is_demo_visitor() and not runs_patches:
         return None
-    return require(tracker, _page_secret(), Permission.WRITE).name
+    return require(tracker, _page_secret(), permission).name
+
+
+def may_write(tracker: Tracker) -> bool:
+    token = visitors_token(tracker)
+    return is_demo_visitor() or (token is not None and allows(token, Permission.WRITE))
+
+
+def visitors_token(tracker: Tracker) -> Token | None:
+    secret = _page_secret() if flask.has_request_context() else None
+    return find_token(tracker, secret) if secret else None
+
+
+def is_demo_visitor() -> bool:
+    if not flask.has_request_context() or not (secret := flask.current_app.config.get(_DEMO_SECRET)):
+        return False
+    return secrets.compare_digest(secret.encode(), request.cookies.get(_cookie_name(), "").encode(errors="replace"))
 
 
 def refuse_server_files(revisions: Iterable[Revision], knob_values: Iterable[object] = ()) -> None:
@@ -95,7 +112,7 @@ def guard_pages(server: flask.Flask, tracker: Tracker) -> None:
 
     @server.route(SIGN_IN, methods=["GET", "POST"])
     def sign_in() -> flask.Response:
-        destination = request.values.get("next", "/")
+        destination = request.values.get("next") or _previous_page()
         if request.method != "POST":
             return _sign_in_page(destination, None, 200)
         response = flask.make_response(flask.redirect(_on_this_site(destination), 303))
@@ -112,14 +129,14 @@ def guard_pages(server: flask.Flask, tracker: Tracker) -> None:
         return _with_cookie(response, secret)
 
 
-def sign_in_every_visitor(server: flask.Flask) -> None:
+def sign_in_every_visitor(server: flask.Flask, tracker: Tracker) -> None:
     """For the demo on loopback. The secret ends with the process, and opens neither the API nor a private project."""
     secret = server.config[_DEMO_SECRET] = secrets.token_urlsafe(32)
 
     @server.after_request
     def hand_out(response: flask.Response) -> flask.Response:
         is_page = response.status_code == 200 and response.mimetype == "text/html" and request.path != SIGN_IN
-        return _with_cookie(response, secret) if is_page else response
+        return _with_cookie(response, secret) if is_page and not visitors_token(tracker) else response
 
 
 def _page_secret() -> str | None:
@@ -143,6 +160,15 @@ def _is_cross_origin() -> bool:
     if site := request.headers.get("Sec-Fetch-Site"):
         return site not in ("same-origin", "none")
     return request.origin is not None and request.origin.partition("://")[2] != request.host
+
+
+def _previous_page() -> str:
+    try:
+        address = urlsplit(request.referrer or "")
+    except ValueError:
+        return "/"
+    is_ours = address.netloc == request.host and address.path != SIGN_IN
+    return f"{address.path}?{address.query}".removesuffix("?") if is_ours else "/"
 
 
 def _on_this_site(address: str) -> str:

@@ -1,5 +1,6 @@
 """Every write that a page can make. A form names its action, and one callback performs them all."""
 
+import base64
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -10,8 +11,10 @@ from dash.development.base_component import Component
 from werkzeug.exceptions import Forbidden, Unauthorized
 
 from ..support.errors import UserError
+from ..support.text import printable
 from ..tracker.project import Tracker
-from .access import SIGN_IN, require_page_writer
+from ..tracker.tokens import Permission
+from .access import SIGN_IN, require_of_page
 from .launcher import Launcher
 from .parts import CHANGED, notice
 
@@ -30,8 +33,20 @@ class Fields(dict[str, Any]):
         value = self.get(key)
         return value.replace("\0", "").strip() if isinstance(value, str) else ""
 
+    def words(self, key: str) -> list[str]:
+        """Those between the commas."""
+        return [word.strip() for word in self.text(key).split(",") if word.strip()]
+
     def ids(self, key: str) -> list[int]:
         return [int(word) for word in self.text(key).split() if word.isdecimal() and len(word) < 10]
+
+    def files(self, key: str) -> dict[str, bytes]:
+        """Those chosen in a `file_input`, by name."""
+        chosen = self.get(key) or {}
+        try:
+            return {printable(name): base64.b64decode(data) for name, data in chosen.items()}
+        except (AttributeError, TypeError, ValueError) as error:
+            raise UserError("the files did not arrive whole. Choose them again.") from error
 
 
 @dataclass(frozen=True)
@@ -40,7 +55,10 @@ class Done:
     go_to: str | None = None
 
 
-Action = Callable[[Tracker, Launcher, Fields], Done]
+@dataclass(frozen=True)
+class Action:
+    perform: Callable[[Tracker, Launcher, Fields], Done]
+    permission: Permission = Permission.WRITE
 
 
 def form(action: str, *children: Component, **fields: str) -> Component:
@@ -49,14 +67,25 @@ def form(action: str, *children: Component, **fields: str) -> Component:
     return html.Form(list(children), className="action", **data)
 
 
+def build_offer(reason: str, action: str, **fields: str) -> Component:
+    """Stands in for what only a build can show."""
+    button = form(action, html.Button("Build them", className="main"), **fields)
+    return html.Div([html.P(reason), button], className="notice offer")
+
+
+def field(label: str, control: Component) -> Component:
+    return html.Label([html.Span(label), control])
+
+
 def register(app: Dash, tracker: Tracker, launcher: Launcher, actions: Mapping[str, Action]) -> None:
     @app.callback(Output(MESSAGE, "children"), Input(SUBMITTED, "data"), prevent_initial_call=True)
-    def perform(submitted: dict[str, Any]) -> Component | None:
+    def perform(submitted: object) -> Component | None:
         try:
-            fields = Fields(submitted, by=require_page_writer(tracker))
+            fields = Fields(submitted if isinstance(submitted, dict) else {})
             if (action := actions.get(fields.text("action"))) is None:
                 raise UserError("this page is out of date. Load it again.")
-            done = action(tracker, launcher, fields)
+            fields["by"] = require_of_page(tracker, action.permission)
+            done = action.perform(tracker, launcher, fields)
         except (Unauthorized, Forbidden) as refusal:
             # In a tab of its own, so that the form keeps what was typed.
             sign_in = html.A("Sign in", href=SIGN_IN, target="_blank")

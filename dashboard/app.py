@@ -16,10 +16,11 @@ from ..tracker.history.regressions import count_regressions
 from ..tracker.project import Tracker
 from ..tracker.queue.status import change_marker
 from ..tracker.reviews.stages import list_reviews
-from . import access, actions, api, charts, exports, urls
+from . import access, actions, api, errands, exports, urls
 from .launcher import Launcher
-from .pages import comparison, experiment, experiments, overview, program, queue, regressions, reviews, runs
-from .parts import CHANGED, TICK, notice
+from .pages import comparison, experiment, experiments, overview, program, queue, regressions, review, reviews, runs
+from .parts import CHANGED, TICK, choice, notice
+from .scripts import LeanDash, let_browsers_keep_assets
 from .sections import normal_path, not_found
 
 PAGES = {
@@ -31,8 +32,8 @@ PAGES = {
         program.PAGE,
         experiments.PAGE,
         experiment.PAGE,
-        reviews.LIST_PAGE,
         reviews.PAGE,
+        review.PAGE,
         regressions.PAGE,
         queue.PAGE,
     )
@@ -53,12 +54,10 @@ _HEADERS = {
     "Content-Security-Policy": "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
 }
-# The theme is set in the head, so that a dark page never flashes white.
-_HEAD = '<link rel="icon" href="/assets/icon.svg"><script src="/assets/theme.js"></script>'
 
 
 def create_app(tracker: Tracker, launcher: Launcher) -> Dash:
-    app = Dash(
+    app = LeanDash(
         __name__,
         assets_folder=str(resources.files(__package__) / "assets"),
         assets_ignore=r"theme\.js",
@@ -68,9 +67,9 @@ def create_app(tracker: Tracker, launcher: Launcher) -> Dash:
         suppress_callback_exceptions=True,  # A page's components exist only while it is shown.
         on_error=_show_error,
     )
-    app.index_string = app.index_string.replace("{%favicon%}", _HEAD).replace("<html>", '<html lang="en">')
     app.layout = lambda: _frame(tracker)
     app.server.after_request(_add_headers)
+    app.server.after_request(let_browsers_keep_assets)
     api.mount(app.server, tracker, launcher)  # First, since it has a guard of its own.
     access.guard_pages(app.server, tracker)
     app.server.register_blueprint(exports.blueprint(tracker))
@@ -85,16 +84,17 @@ def create_app(tracker: Tracker, launcher: Launcher) -> Dash:
         Output("outage", "children"),
         Input(TICK, "data"),
         State(CHANGED, "data"),
+        State("outage", "children"),
         prevent_initial_call=True,
     )
-    def watch(_tick: int, seen: str) -> tuple[Any, None]:
+    def watch(_tick: int, seen: str, outage: object) -> tuple[Any, None]:
+        """After an outage the sections are drawn again too, since some may be missing."""
         marker = _marker(tracker)
-        return (no_update if marker == seen else marker), None
+        return (no_update if marker == seen and not outage else marker), None
 
     app.clientside_callback(  # type: ignore[no-untyped-call]
         "window.shaderdelta.tick", Output(TICK, "data"), Input("poll", "n_intervals"), prevent_initial_call=True
     )
-    charts.register(app)
     for page in PAGES.values():
         page.register(app, tracker)
     actions.register(
@@ -104,16 +104,18 @@ def create_app(tracker: Tracker, launcher: Launcher) -> Dash:
 
 
 def _frame(tracker: Tracker) -> Component:
+    try:
+        marker, visitor = _marker(tracker), _visitor(tracker)
+    except UnreachableError:
+        marker, visitor = "", None
     header = [
+        html.Button("Skip to the page", id="skip"),
         html.A(["shader", html.B("delta")], href=urls.OVERVIEW, className="brand"),
         html.Span(tracker.settings.name, className="project"),
         html.Nav(id="menu"),
+        visitor,
         html.Button("Theme", id="theme", title="Switch between the light and the dark theme"),
     ]
-    try:
-        marker = _marker(tracker)
-    except UnreachableError:
-        marker = None
     return html.Div(
         [
             dcc.Location(id="url", refresh="callback-nav"),
@@ -122,20 +124,28 @@ def _frame(tracker: Tracker) -> Component:
             dcc.Store(id=CHANGED, data=marker),
             dcc.Store(id=actions.SUBMITTED),
             html.Header(header),
-            html.Main([html.Div(id="outage"), html.Div(id="page")]),
+            html.Main([html.Div(id="outage"), html.Div(id="page")], tabIndex=-1),
             html.Div(id=actions.MESSAGE, role="alert"),
         ]
     )
 
 
+def _visitor(tracker: Tracker) -> Component | None:
+    if access.is_demo_visitor():
+        return None
+    token = access.visitors_token(tracker)
+    text = f"Signed in as {token.name}" if token else "Sign in"
+    return html.A(text, href=access.SIGN_IN, target="_self", className="visitor")  # It is no page of Dash's.
+
+
 def _marker(tracker: Tracker) -> str:
     """Different whenever a page may have something new to show."""
     reviews = [(review.id, review.finished_at) for review in list_reviews(tracker, _WATCHED_REVIEWS)]
-    return f"{change_marker(tracker)} {list(count_regressions(tracker).values())} {reviews}"
+    return f"{change_marker(tracker)} {list(count_regressions(tracker).values())} {reviews} {errands.latest_news()}"
 
 
 def _menu(chosen: str | None) -> list[Component]:
-    return [html.A(name, href=path, className="chosen" if path == chosen else "") for path, name in _MENU.items()]
+    return [choice(name, path, path == chosen) for path, name in _MENU.items()]
 
 
 def _show_error(error: Exception) -> None:

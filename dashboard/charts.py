@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from html import escape
 from typing import Any
 
-from dash import ALL, Dash, Input, dcc
 from dash.development.base_component import Component
+
+from .scripts import PLOTLY
+from .widgets import Widget
 
 COLOURS = {"helped": "#22a06b", "hurt": "#e5484d", "quiet": "#8b94a7"}
 SYMBOLS = {"helped": "circle", "hurt": "diamond", "quiet": "circle"}
@@ -17,9 +19,10 @@ _CLEAR = "rgba(0,0,0,0)"
 Trace = dict[str, Any]
 
 
-def chart(name: str, traces: Sequence[Trace], height: int, **layout: Any) -> Component:
-    """A click on a point opens the address in its `customdata`."""
+def chart(description: str, traces: Sequence[Trace], height: int, **layout: Any) -> Component:
+    """A click on a point opens the address in its `customdata`. The description is for screen readers."""
     common = {
+        "height": height,
         "margin": {"l": 14, "r": 16, "t": 8, "b": 8},
         "font": {"family": "system-ui, sans-serif", "size": 11},
         "paper_bgcolor": _CLEAR,
@@ -29,9 +32,11 @@ def chart(name: str, traces: Sequence[Trace], height: int, **layout: Any) -> Com
         "hovermode": "closest",
         "hoverlabel": {"bgcolor": "#1d2433", "bordercolor": "#667085", "font": {"color": "#fff"}, "align": "left"},
     }
-    figure = {"data": list(traces), "layout": common | layout}
-    config: Any = {"displayModeBar": False}
-    return dcc.Graph(id={"chart": name}, figure=figure, config=config, style={"height": height}, responsive=True)
+    return Widget("Chart", data=list(traces), layout=common | layout, label=description, plotly=PLOTLY)
+
+
+def load_early() -> Component:
+    return Widget("LoadPlotly", plotly=PLOTLY)
 
 
 def axis(title: str | None = None, **more: Any) -> dict[str, Any]:
@@ -48,9 +53,3 @@ def bar_marker(kind: str) -> dict[str, Any]:
 def label(text: str) -> str:
     """Plotly reads a subset of HTML in its labels."""
     return escape(text if len(text) <= 90 else f"{text[:55]}…{text[-34:]}", quote=False)
-
-
-def register(app: Dash) -> None:
-    app.clientside_callback(  # type: ignore[no-untyped-call]
-        "window.shaderdelta.openPoint", Input({"chart": ALL}, "clickData"), prevent_initial_call=True
-    )

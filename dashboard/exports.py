@@ -15,8 +15,10 @@ from ..support.errors import UnreachableError, UserError
 from ..tracker.project import Tracker
 from ..tracker.runs import side_name
 from . import urls
+from .compiling import UsedUpError
+from .errands import NotYetError
 from .pages.experiment import Standing
-from .pages.reviews import chosen_answers, finished_report
+from .pages.review import chosen_answers, finished_report
 from .sides import Sides
 
 _TYPES = {"txt": "text/plain", "md": "text/markdown", "csv": "text/csv", "json": "application/json"}
@@ -80,9 +82,8 @@ def blueprint(tracker: Tracker) -> flask.Blueprint:
                 raise UserError("There is no such export.")
             text = _EXPORTS[name](tracker, urls.Query(flask.request.query_string.decode(errors="replace")))
         except UserError as error:
-            return flask.Response(
-                str(error), 503 if isinstance(error, UnreachableError) else 404, mimetype="text/plain"
-            )
+            status = 503 if isinstance(error, UnreachableError | NotYetError | UsedUpError) else 404
+            return flask.Response(str(error), status, mimetype="text/plain")
         headers = {"Content-Disposition": f'attachment; filename="{name}"'}
         return flask.Response(text, mimetype=_TYPES[name.rpartition(".")[2]], headers=headers)
 

@@ -7,8 +7,7 @@ from typing import Any
 from dash import html
 from dash.development.base_component import Component
 
-from ..reports.experiments.outcomes import HEADLINE_METRICS
-from ..reports.metrics import Metric
+from ..reports.metrics import HEADLINE_METRICS, Metric
 from ..tracker.queue.status import BatchProgress
 from ..tracker.runs import short_sha
 from ..tracker.storage.schema import Commit
@@ -138,12 +137,14 @@ def count_cell(count: int, kind: str) -> Component:
     return html.Td(f"{MARKS[kind]} {count:,}", className=kind) if count else html.Td("·", className="quiet")
 
 
-def heat_cell(fraction: float | None, kind: str, largest: float, href: str, title: str) -> Component:
+def heat_cell(
+    fraction: float | None, kind: str, largest: float, href: str, title: str, note: Component | None = None
+) -> Component:
     """A heat map's cell, whose tint grows with its share of the largest change."""
     share = 1 if fraction is None else abs(fraction) / largest if largest else 0
     text = "·" if kind == "quiet" else marked(percentage(fraction), kind)
     style = {"--heat": f"{8 + 42 * share:.0f}%"}
-    return html.Td(html.A(text, href=href, title=title), className=f"heat {kind}-fill", style=style)
+    return html.Td(html.A([text, note], href=href, title=title), className=f"heat {kind}-fill", style=style)
 
 
 def commit_cell(commit: Commit, href: str, *details: Component | str) -> Component:
@@ -173,7 +174,12 @@ def page_window(query: urls.Query) -> tuple[int, int]:
 
 def progress_bar(batches: Sequence[BatchProgress], text: str) -> Component:
     done, total = sum(batch.shaders_done for batch in batches), sum(batch.shaders for batch in batches)
-    words: list[Any] = [html.B(f"Measuring: {done / total:.0%}. "), text]
+    words: list[Any] = [text]
     if not any(batch.jobs_running for batch in batches) and done < total:
         words += [" No job is running yet. ", html.A("See the queue.", href=urls.QUEUE)]
-    return html.Div([html.P(words), html.Progress(value=str(done), max=total)], className="notice progress")
+    return progress_notice(f"Measuring: {done / total:.0%}.", words, done, total)
+
+
+def progress_notice(heading: str, text: Cell, done: int, total: int) -> Component:
+    words = html.P([html.B(f"{heading} "), html.Span(text)])
+    return html.Div([words, html.Progress(value=str(done), max=total)], className="notice progress")

@@ -5,8 +5,10 @@ which leaves alone what the user has typed, scrolled or unfolded in it.
 """
 
 import hashlib
+import logging
 import threading
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, TypeVar
@@ -17,8 +19,9 @@ from dash.exceptions import PreventUpdate
 
 from ..support.errors import UnreachableError, UserError
 from ..tracker.project import Tracker
-from . import urls
+from . import charts, urls
 from .actions import Action
+from .errands import NotYetError
 from .parts import CHANGED, TICK, notice
 
 Content = Component | list[Component] | None
@@ -44,9 +47,10 @@ class Page:
     """Each registers the callbacks of a part that needs its own, such as a grid."""
     ticks: bool = False
     """Whether it changes with time alone, and so is drawn at every poll."""
+    has_charts: bool = False
 
     def skeleton(self) -> Component:
-        parts: list[Component] = []
+        parts = [charts.load_early()] if self.has_charts else []
         for name in self.sections:
             parts += [html.Div(id=name, className="section"), dcc.Store(id=version_of(name))]
         return html.Div(parts, id=f"page{self.path}", className="page")
@@ -70,18 +74,29 @@ class Page:
         def draw(search: str | None, _marker: str, path: str, shown: str | None, *_tick: int) -> tuple[Any, str]:
             if normal_path(path) != self.path:  # The user is on the way to another page.
                 raise PreventUpdate
-            content = self.draw(name, tracker, urls.Query(search or ""))
+            content = self._draw_or_apologise(name, tracker, urls.Query(search or ""))
             version = hashlib.sha256((getattr(content, "key", None) or repr(content)).encode()).hexdigest()
             if version == shown:
                 raise PreventUpdate
             # Dash would update the old components in place, and a grid would keep its rows.
             return html.Div(content, id=f"{name}-{version[:12]}"), version
 
+    def _draw_or_apologise(self, name: str, tracker: Tracker, query: urls.Query) -> Content:
+        try:
+            return self.draw(name, tracker, query)
+        except UnreachableError:
+            raise
+        except Exception:
+            logging.getLogger(__name__).exception("%s could not be drawn for %s", name, query.link(self.path))
+            return notice("A fault in shaderdelta hides this part of the page.", "The server's log has it.", tone="bad")
+
     def draw(self, name: str, tracker: Tracker, query: urls.Query) -> Content:
         try:
             return self.sections[name](tracker, query)
         except NotFoundError as error:
             return not_found(str(error)) if name == next(iter(self.sections)) else None
+        except NotYetError as error:
+            return notice(str(error), tone="waiting")
         except UnreachableError:
             raise
         except UserError as error:
@@ -99,6 +114,17 @@ def normal_path(path: str | None) -> str:
 
 def not_found(sentence: str) -> Component:
     return notice(sentence, html.A("Go to the overview.", href=urls.OVERVIEW))
+
+
+@contextmanager
+def or_not_found(sentence: str) -> Iterator[None]:
+    """Around the look-up of what a URL names."""
+    try:
+        yield
+    except UnreachableError:
+        raise
+    except UserError as error:
+        raise NotFoundError(f"{sentence}: {error}") from error
 
 
 def shared(size: int) -> Callable[[Callable[[_Key], _Value]], Callable[[_Key], _Value]]:

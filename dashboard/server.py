@@ -32,7 +32,7 @@ class DashboardServer:
             # Otherwise a web page could read it, by pointing a name of its own at this machine.
             flask.config["TRUSTED_HOSTS"] = ["localhost", "127.0.0.1", "[::1]", name]
             if is_demo and not tracker.settings.private:
-                sign_in_every_visitor(flask)
+                sign_in_every_visitor(flask, tracker)
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # It warns whenever a request waits its turn.
         # Waitress stores a whole body before any token is checked. Below its limit, the API refuses in JSON.
         self._server = waitress.create_server(

@@ -1,6 +1,6 @@
 """The two runs that a URL names, and their comparison, which is kept for the sections and requests that follow."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Self
 
@@ -27,8 +27,7 @@ class Sides:
 
     @classmethod
     def of(cls, tracker: Tracker, before: Run, after: Run) -> Self:
-        waiting = {run.batch_id for run in (before, after) if run.batch_id}
-        pending = [batch for id_, batch in batch_progress(tracker).items() if id_ in waiting] if waiting else []
+        pending = progress_of(tracker, (before, after))
         contents = [(run.id, run.finished_at, contents_of(run)) for run in (before, after)]
         version = repr((id(tracker), contents, [batch.shaders_done for batch in pending]))
         return cls(version, tracker, before, after, pending)
@@ -70,6 +69,12 @@ class Sides:
 
     def link(self, **values: object) -> str:
         return urls.comparison(self.before, self.after, **values)
+
+
+def progress_of(tracker: Tracker, runs: Iterable[Run]) -> list[BatchProgress]:
+    """Of the batches that these runs wait for."""
+    waiting = {run.batch_id for run in runs if run.batch_id}
+    return [batch for id_, batch in batch_progress(tracker).items() if id_ in waiting] if waiting else []
 
 
 @shared(6)

@@ -1,13 +1,15 @@
 """The text of a shader as a run measured it, for people to read."""
 
+import re
 import shutil
 import subprocess
+from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ..corpus import Shader, find_shaders
 from ..corpus.files import read_bytes
-from ..corpus.glsl import GlslSource
+from ..corpus.glsl import GlslSource, gather
 from ..corpus.shader import Rejection
 from ..support.errors import UserError
 from ..support.text import decode
@@ -17,6 +19,7 @@ from ..tracker.storage.schema import Run
 
 _TEXT_FORMATS = ("llvm", "ir", "shader_test", "spvasm")
 _DISASSEMBLY_SECONDS = 10
+_NUMBERED_INCLUDE = re.compile(r'^#include "(\d{1,9})"', re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,7 @@ class Source:
     text: str | None
     origin: str
     """Where the text comes from, or why there is none."""
+    includes: Mapping[str, str] = field(default_factory=dict)
 
 
 def source_of(tracker: Tracker, run: Run, name: str) -> Source | None:
@@ -33,7 +37,7 @@ def source_of(tracker: Tracker, run: Run, name: str) -> Source | None:
         return None
     [shader] = load_shaders(tracker.database, listed)
     if shader.format == "glsl":
-        return Source(GlslSource.unpack(shader.data).texts[0], "as it was measured")
+        return _with_includes(GlslSource.unpack(shader.data), "as it was measured")
     if shader.format in _TEXT_FORMATS or (shader.format == "raw" and b"\0" not in shader.data):
         return Source(decode(shader.data), "as it was measured")
     if shader.format == "spirv":
@@ -41,12 +45,22 @@ def source_of(tracker: Tracker, run: Run, name: str) -> Source | None:
     return Source(None, shader.rejection.reason if shader.rejection else "the file is not text")
 
 
+def _with_includes(glsl: GlslSource, origin: str) -> Source:
+    """Gathering numbered the includes. This names them again."""
+    names = {str(index): name for index, name in enumerate(glsl.names)}
+    own, *others = (
+        _NUMBERED_INCLUDE.sub(lambda line: f'#include "{names.get(line[1], line[1])}"', text) for text in glsl.texts
+    )
+    return Source(own, origin, dict(zip(glsl.names[1:], others, strict=True)))
+
+
 def _beside_binary(tracker: Tracker, shader: Shader) -> Source | None:
     """Only the `.spv` is stored. The source on disk is the right one if it still stands for that same binary."""
     with suppress(UserError, Rejection):
         base = corpus_folder(tracker)
         if not shader.name.lower().endswith(".spv") and shader in find_shaders([shader.name], base):
-            return Source(decode(read_bytes(base / shader.name)), "the file beside the SPIR-V that was measured")
+            glsl, _ = gather(base / shader.name, decode(read_bytes(base / shader.name)))
+            return _with_includes(glsl, "the file beside the SPIR-V that was measured")
     return None
 
 

@@ -1,4 +1,4 @@
-"""The components that assets/widgets.js draws. A listing has too many parts for each to be a Dash component."""
+"""The components that the scripts in assets/ draw. A listing has too many parts for each to be a Dash component."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -11,7 +11,9 @@ from ..reports.diffs.diff import Diff
 _MOST_ROWS, _MOST_CHARACTERS = 3000, 250_000
 
 
-class _Widget(Component):
+class Widget(Component):
+    """`kind` names a React component in `window.shaderdelta`."""
+
     _namespace = "shaderdelta"
     _valid_wildcard_attributes: Sequence[str] = ()  # type: ignore[assignment]
 
@@ -22,12 +24,18 @@ class _Widget(Component):
 
 def copy_button(label: str, href: str) -> Component:
     """Puts the text at that address on the clipboard."""
-    return _Widget("CopyButton", label=label, href=href)
+    return Widget("CopyButton", label=label, href=href)
 
 
-def source_listing(text: str, label: str) -> Component:
-    rows = ((("same", line, None, number, None)) for number, line in enumerate(text.splitlines(), 1))
-    return _listing(list(rows), label, sides=1)
+def file_input(name: str) -> Component:
+    """For a form, whose action finds the files with `Fields.files`. Dash's own upload is no part of a form."""
+    return Widget("FileInput", name=name)
+
+
+def source_listing(text: str, label: str, share: float = 1) -> Component:
+    """`share` is how much of a response's room it may take."""
+    rows = [("same", line, None, number, None) for number, line in enumerate(text.splitlines(), 1)]
+    return _listing(rows, label, sides=1, share=share)
 
 
 def diff_listing(diff: Diff, label: str, whole: bool = False) -> Component:
@@ -37,15 +45,15 @@ def diff_listing(diff: Diff, label: str, whole: bool = False) -> Component:
     return _listing([tuple(row) for hunk in hunks for row in (gap, *hunk)][1:], label, sides=2)
 
 
-def _listing(rows: Sequence[tuple[Any, ...]], label: str, sides: int) -> Component:
-    shown = list(_within_limits(rows))
-    return _Widget("Listing", rows=shown, sides=sides, label=label, omitted=len(rows) - len(shown))
+def _listing(rows: Sequence[tuple[Any, ...]], label: str, sides: int, share: float = 1) -> Component:
+    shown = list(_within_limits(rows, share))
+    return Widget("Listing", rows=shown, sides=sides, label=label, omitted=len(rows) - len(shown))
 
 
-def _within_limits(rows: Sequence[tuple[Any, ...]]) -> Iterable[tuple[Any, ...]]:
+def _within_limits(rows: Sequence[tuple[Any, ...]], share: float) -> Iterable[tuple[Any, ...]]:
     characters = 0
-    for row in rows[:_MOST_ROWS]:
+    for row in rows[: int(_MOST_ROWS * share)]:
         characters += len(row[1] or "") + len(row[2] or "")
-        if characters > _MOST_CHARACTERS:
+        if characters > _MOST_CHARACTERS * share:
             return
         yield row

@@ -13,14 +13,15 @@ from ...reports.rules import check_rules
 from ...support.errors import UnreachableError, UserError
 from ...tracker.reviews import stages as reviews
 from ...tracker.reviews.patch_files import parse_patches
-from ...tracker.reviews.reporting import report_json, report_of, series_comparisons
+from ...tracker.reviews.reporting import report_json, series_comparisons
 from ...tracker.reviews.series import series_of_commits, series_of_patches
+from ...tracker.runs import why_unfinished
 from ...tracker.shaders import Selection
 from ...tracker.storage import schema
-from ...tracker.storage.schema import RunState
 from ..access import refuse_server_files
+from ..compiling import review_report
+from ..errands import NotYetError
 from .comparisons import Gate
-from .follow_up import follow_review
 from .interface import Call, Input, Line, Lines, Output, Page, Paging, Report, Time
 
 
@@ -71,7 +72,7 @@ def start_review(call: Call, query: ReviewRequest, upload: bytes) -> Review:
         series = series_of_patches(tracker, parse_patches({"upload.patch": upload}), query.base)
     targets = list(dict.fromkeys(query.target))
     review = reviews.start_review(tracker, series, targets=targets, selection=Selection(query.only))
-    follow_review(call, review)
+    call.launcher.follow_review(review)
     return Review(**_fields(review))
 
 
@@ -86,7 +87,10 @@ def get_review(call: Call, review_id: int, query: ReviewView) -> ReviewResult:
         raise NotFound(str(error)) from error
     if not review.finished_at:
         return ReviewResult(**_fields(review))
-    report = report_of(call.tracker, review)
+    try:
+        report = review_report(call.tracker, review)
+    except NotYetError:
+        return ReviewResult.model_validate(_fields(review) | {"state": "pending"})
     fired = check_rules(rules, series_comparisons(call.tracker, review)) if rules else []
     return ReviewResult(**_fields(review), problem=report.problem, fired=fired, report=_styled(report, query.style))
 
@@ -105,8 +109,7 @@ def _fields(review: schema.Review) -> dict[str, Any]:
 
 
 def _obstacle(review: schema.Review) -> str | None:
-    for run in (member.run for member in review.members):
-        if run.state in (RunState.FAILED, RunState.CANCELLED):
-            return f"run {run.id} could not be finished: {run.error}"
+    if problem := why_unfinished(member.run for member in review.members):
+        return problem
     error = reviews.ReviewRuns(review).error_of(0)
     return error and f"the base cannot be measured: {error}"

@@ -12,7 +12,11 @@
       (key) => url.searchParams.get(key) === new URLSearchParams(location.search).get(key),
     );
     if (!isSamePage || !isSameSubject) scrollTo(0, 0);
-    if (!isSamePage) followed = null;
+    if (!isSamePage) {
+      followed = null;
+      // As after a real load, the keyboard starts from the top of the new page.
+      document.querySelector("main").focus({ preventScroll: true });
+    }
     history.pushState({}, "", url);
     dispatchEvent(new CustomEvent("_dashprivate_pushstate"));
     setProps("message", { children: null });
@@ -20,6 +24,7 @@
 
   document.addEventListener("click", (event) => {
     if (event.target.closest("#message")) setProps("message", { children: null });
+    if (event.target.closest("#skip")) document.querySelector("main").focus();
     const link = event.target.closest("a[href^='/']:not([download], [target])");
     if (!link || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
     event.preventDefault();
@@ -29,17 +34,39 @@
 
   // In the grid, the arrow keys move between cells and not between links.
   document.addEventListener("keydown", (event) => {
+    if (event.key === "Escape") setProps("message", { children: null });
     if (event.key !== "Enter" || !event.target.matches(".ag-cell")) return;
     const row = event.target.closest(".ag-row").getAttribute("row-index");
     const links = document.querySelectorAll(`.ag-row[row-index="${row}"] a`);
     links[event.shiftKey ? links.length - 1 : 0]?.click();
   });
 
+  const encoded = (file) =>
+    new Promise((resolve, reject) => {
+      const reader = Object.assign(new FileReader(), {
+        onload: () => resolve([file.name, reader.result.split(",").at(-1)]),
+        onerror: reject,
+      });
+      reader.readAsDataURL(file);
+    });
+
+  async function submitAction(form) {
+    const fields = Object.fromEntries(new FormData(form));
+    for (const input of form.querySelectorAll("[type=file]")) {
+      fields[input.name] = Object.fromEntries(await Promise.all([...input.files].map(encoded)));
+    }
+    setProps("submitted", { data: { ...fields, ...form.dataset, at: Date.now() } });
+  }
+
+  function submitSearch(form) {
+    const url = new URL(form.dataset.search, location);
+    for (const [key, value] of new FormData(form)) if (value.trim()) url.searchParams.set(key, value.trim());
+    open(url);
+  }
+
   document.addEventListener("submit", (event) => {
-    const form = event.target;
-    if (!form.dataset.action) return;
     event.preventDefault();
-    setProps("submitted", { data: { ...Object.fromEntries(new FormData(form)), ...form.dataset, at: Date.now() } });
+    (event.target.dataset.action ? submitAction : submitSearch)(event.target);
   });
 
   new MutationObserver(() => {
@@ -69,12 +96,6 @@
       document.hidden || document.querySelector(".section[data-dash-is-loading=true]")
         ? window.dash_clientside.no_update
         : count,
-
-    openPoint() {
-      const [click] = window.dash_clientside.callback_context.triggered;
-      const href = click?.value?.points?.find((point) => point.customdata)?.customdata;
-      if (href) open(href);
-    },
 
     // Replaces the URL, so that Back leaves the page instead of undoing each letter typed into the filter.
     keepGridInUrl(request, pagination) {

@@ -30,6 +30,18 @@
     return element("button", { onClick, "aria-live": "polite" }, outcome ? "✓ Copied" : label);
   }
 
+  // Half of what a request may hold, since files travel as Base64.
+  const MOST_MEGABYTES = 8;
+
+  function FileInput({ name }) {
+    function onChange({ target }) {
+      const bytes = [...target.files].reduce((sum, file) => sum + file.size, 0);
+      const refusal = `These files have more than ${MOST_MEGABYTES} MB. Use the command line.`;
+      target.setCustomValidity(bytes > MOST_MEGABYTES * 2 ** 20 ? refusal : "");
+    }
+    return element("input", { type: "file", multiple: true, name, onChange });
+  }
+
   // Enough to tell apart the parts of assembly, of IR and of GLSL, without knowing which of them a line is.
   const TOKENS = {
     comment: String.raw`\/\/.*|(?<=^|\s);.*|^\s*#.*`,
@@ -113,6 +125,6 @@
     );
   }
 
-  window.shaderdelta = { ...window.shaderdelta, CopyButton, Listing };
+  window.shaderdelta = { ...window.shaderdelta, CopyButton, FileInput, Listing };
   window.dashAgGridComponentFunctions = { ProgramLink };
 }

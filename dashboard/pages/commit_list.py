@@ -8,6 +8,7 @@ from dash.development.base_component import Component
 from ...reports.wording import count_of
 from ...tracker.comparisons import MetricSummary
 from ...tracker.history.lines import Step
+from ...tracker.storage.schema import RunState
 from .. import urls
 from ..parts import (
     HELPED,
@@ -47,6 +48,10 @@ def commit_list(
         pager(urls.OVERVIEW, query, start + ROWS_PER_PAGE < len(steps)),
         about=["programs ", *legend, " against the commit before"],
     )
+
+
+def awaits_comparing(step: Step) -> bool:
+    return step.summary is None and all(run.state == RunState.DONE for run in (step.run, step.before or step.run))
 
 
 def _changes(step: Step) -> dict[str, MetricSummary]:
@@ -101,7 +106,7 @@ def _remark(step: Step) -> str:
     if step.progress:
         return f"Measuring: {step.progress.shaders_done:,} of {step.progress.shaders:,} shaders"
     if step.summary is None:
-        return "Measuring"
+        return "Comparing" if awaits_comparing(step) else "Measuring"
     if step.before:
         return step.summary.verdict
     not_compiled = f", and {step.summary.not_compiled:,} did not" if step.summary.not_compiled else ""

@@ -9,6 +9,7 @@ from dash.development.base_component import Component
 
 from ...reports.measurements import describe
 from ...reports.wording import count_of
+from ...tracker.facts import compile_time
 from ...tracker.project import Tracker
 from ...tracker.runs import side_name
 from ...tracker.storage.schema import Run, RunState
@@ -59,12 +60,18 @@ def side_lines(sides: Sides) -> Component:
                 html.Span(label),
                 html.Code(side_name(run)),
                 f" {run.commit.subject} ",
-                html.Small(f"run {run.id} on {run.target}{', imported' if run.imported else ''}"),
-            ]
+                html.Small(_facts(run)),
+            ],
+            title=" ".join(filter(None, (side_name(run), run.version))),
         )
         for label, run in runs.items()
     ]
     return html.Div(lines, className="sides")
+
+
+def _facts(run: Run) -> str:
+    facts = [f"run {run.id} on {run.target}", run.imported and "imported", compile_time(None, run)]
+    return ", ".join(fact for fact in facts if fact)
 
 
 def unmeasured_notice(run: Run) -> Component:
@@ -138,4 +145,5 @@ PAGE = Page(
     urls.RUNS,
     {"verdict": draw_verdict, "totals": totals.draw, "spread": spread.draw, programs_grid.SECTION: programs_grid.draw},
     callbacks=[programs_grid.register],
+    has_charts=True,
 )

@@ -12,14 +12,14 @@ from dash import html
 from dash.development.base_component import Component
 
 from ...reports.experiments.analysis import Analysis
-from ...reports.experiments.design import Design
+from ...reports.experiments.conclusions import conclusions
+from ...reports.experiments.design import Axis, Design
 from ...reports.experiments.outcomes import Effect
-from ...reports.experiments.render import conclusions, remarks, short_label
-from ...support.errors import UnreachableError, UserError
+from ...reports.experiments.render import remarks, short_label
 from ...tracker.comparisons import contents_of
 from ...tracker.experiments import analyse, get_experiment, runs_of
 from ...tracker.project import Tracker
-from ...tracker.queue.status import BatchProgress, batch_progress
+from ...tracker.queue.status import BatchProgress
 from ...tracker.runs import side_name
 from ...tracker.storage.schema import Experiment, Run, RunState
 from .. import charts, urls
@@ -41,7 +41,8 @@ from ..parts import (
     tone,
     toolbar,
 )
-from ..sections import Content, NotFoundError, Page, shared
+from ..sections import Content, Page, or_not_found, shared
+from ..sides import progress_of
 from ..widgets import copy_button
 from .comparison import unmeasured_notice
 
@@ -58,18 +59,12 @@ class Standing:
 
     @classmethod
     def find(cls, tracker: Tracker, query: urls.Query) -> Self:
-        try:
+        with or_not_found("This project has no such experiment"):
             experiment = get_experiment(tracker, query.get("name", ""))
-        except UnreachableError:
-            raise
-        except UserError as error:
-            raise NotFoundError(f"This project has no such experiment: {error}") from error
         runs, design = runs_of(experiment), Design.from_json(experiment.design)
-        waiting = {run.batch_id for run in runs}
-        pending = [batch for id_, batch in batch_progress(tracker).items() if id_ in waiting]
-        version = repr(
-            (id(tracker), [(run.id, contents_of(run)) for run in runs], [each.shaders_done for each in pending])
-        )
+        pending = progress_of(tracker, runs)
+        contents = [(run.id, contents_of(run)) for run in runs]
+        version = repr((id(tracker), contents, [batch.shaders_done for batch in pending]))
         design = replace(design, objective=query.get("objective", design.objective))
         return cls(version, design, tracker, experiment, pending)
 
@@ -96,10 +91,32 @@ def _analyse(standing: Standing) -> Analysis:
     return analyse(standing.tracker, standing.experiment, standing.design)
 
 
+def varied(design: Design) -> str:
+    names = (", ".join(axis.knobs) + (", tied" if len(axis.knobs) > 1 else "") for axis in design.axes)
+    return " \N{MULTIPLICATION SIGN} ".join(names)
+
+
+def short_name(design: Design, axis: Axis) -> str:
+    """Tied knobs' names would fill every label, so the page gives them once, at its top."""
+
+    def shortened(each: Axis) -> str:
+        endings = {knob.rpartition(".")[2] for knob in each.knobs}
+        return f"*.{endings.pop()}" if len(endings) == 1 else "tied knobs"
+
+    alike = [each for each in design.axes if len(each.knobs) > 1 and shortened(each) == shortened(axis)]
+    return shortened(axis) if alike == [axis] else axis.name
+
+
+def _with_short_names(design: Design, text: str) -> str:
+    for axis in design.axes:
+        text = text.replace(f"{axis.name}=", f"{short_name(design, axis)}=")
+    return text
+
+
 def draw(tracker: Tracker, query: urls.Query) -> Content:
     standing = Standing.find(tracker, query)
     name, baseline, design = standing.experiment.name, standing.runs[0], standing.design
-    scope: list[Any] = [" by ".join(axis.name for axis in design.axes), ", against ", html.Code(side_name(baseline))]
+    scope: list[Any] = [html.B(varied(design)), ", against ", html.Code(side_name(baseline))]
     exports = [
         copy_button("Copy as Markdown", query.link(f"{urls.EXPORT}/experiment.md")),
         html.A("JSON", href=query.link(f"{urls.EXPORT}/experiment.json"), download="", className="button"),
@@ -118,7 +135,7 @@ def draw(tracker: Tracker, query: urls.Query) -> Content:
     metrics = list(dict.fromkeys([*headline, analysis.objective]))
     objectives = {metric: query.link(urls.EXPERIMENT, objective=metric) for metric in metrics}
     if standing.is_done:
-        first, *others = conclusions(analysis)
+        first, *others = (_with_short_names(design, each) for each in conclusions(analysis))
         parts.append(notice(html.B(first), *others, tone="verdict"))
     if len(design.axes) == 1:
         parts.append(side_by_side(*(_curves(standing, metric) for metric in metrics)))
@@ -130,7 +147,7 @@ def draw(tracker: Tracker, query: urls.Query) -> Content:
 
 def _effects(analysis: Analysis, target: str, metric: str) -> list[Effect | None]:
     outcomes = analysis.targets[target].outcomes
-    return [outcome.effects.get(metric) if outcome.comparison.shared_count else None for outcome in outcomes]
+    return [outcome.effect(metric) if outcome.comparison.shared_count else None for outcome in outcomes]
 
 
 def _curves(standing: Standing, metric: str) -> Component:
@@ -158,7 +175,7 @@ def _curves(standing: Standing, metric: str) -> Component:
                 "line": {"color": colour, "dash": dash, "width": 1.5},
                 "marker": {"symbol": symbol, "size": 7},
                 "text": [
-                    charts.label(f"{analysis.labels[i]} on {target}: {percentage(total.value)}") for i, total in points
+                    charts.label(f"{axis.values[i]} on {target}: {percentage(total.value)}") for i, total in points
                 ],
                 "hoverinfo": "text",
                 "customdata": [links[index] for index, _ in points],
@@ -166,11 +183,13 @@ def _curves(standing: Standing, metric: str) -> Component:
         )
     ticks = {"tickvals": values, "tickangle": 0} if is_numeric and len(values) <= 8 else {}
     figure = charts.chart(
-        f"curve-{metric}",
+        f"The change in {metric} at each value. The table of candidates has the same figures.",
         traces,
         240,
-        xaxis=charts.axis(axis.name, type="linear" if is_numeric else "category", showgrid=False, **ticks),
-        yaxis=charts.axis(tickformat="+.3~%", zeroline=True, rangemode="tozero"),
+        xaxis=charts.axis(
+            short_name(standing.design, axis), type="linear" if is_numeric else "category", showgrid=False, **ticks
+        ),
+        yaxis=charts.axis(tickformat=".3~%", zeroline=True, rangemode="tozero"),
         showlegend=True,
     )
     return card(metric_label(metric), figure, about="95% intervals")
@@ -182,14 +201,22 @@ def _heat_map(standing: Standing, target: str) -> Component:
     *down, across = standing.design.axes
     effects, links = _effects(analysis, target, analysis.objective), standing.links(target, analysis.objective)
     largest = max((abs(effect.change.relative or 0) for effect in effects if effect), default=0)
+    outcomes = analysis.targets[target].outcomes
     cells = [
-        heat_cell(effect.change.relative, tone(effect.change.worsening), largest, link, label) if effect else None
-        for effect, link, label in zip(effects, links, analysis.labels, strict=True)
+        _grid_cell(effect, outcome.comparison.lost.height, largest, link, label) if effect else None
+        for effect, outcome, link, label in zip(effects, outcomes, links, analysis.labels, strict=True)
     ]
     width, points = len(across.values), standing.design.points
     rows = [[", ".join(points[start][:-1]), *cells[start : start + width]] for start in range(0, len(cells), width)]
-    about = f"down: {', '.join(axis.name for axis in down)}; across: {across.name}"
+    names = [short_name(standing.design, axis) for axis in (*down, across)]
+    about = f"down: {', '.join(names[:-1])}; across: {names[-1]}"
     return card(f"{analysis.objective} on {target}", table(["", *across.values], rows, "heat-map"), about=about)
+
+
+def _grid_cell(effect: Effect, lost: int, largest: float, link: str, label: str) -> Component:
+    """A total leaves out what was LOST, and so may look its best just there."""
+    warning = badge(f"{lost:,} LOST", "hurt") if lost else None
+    return heat_cell(effect.change.relative, tone(effect.change.worsening), largest, link, label, warning)
 
 
 def _candidates(standing: Standing, metrics: Sequence[str], query: urls.Query) -> Component:
@@ -235,4 +262,4 @@ def _evidence(effect: Effect | None) -> list[Cell]:
     ]
 
 
-PAGE = Page(urls.EXPERIMENT, urls.EXPERIMENTS, {"experiment": draw})
+PAGE = Page(urls.EXPERIMENT, urls.EXPERIMENTS, {"experiment": draw}, has_charts=True)

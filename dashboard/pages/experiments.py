@@ -4,88 +4,112 @@ URL: /experiments?page=2
 """
 
 import json
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
-from dash import MATCH, Dash, Input, Output, dcc, html
+from dash import ALL, MATCH, Dash, Input, Output, Patch, dcc, html
 from dash.development.base_component import Component
+from dash.exceptions import PreventUpdate
 
-from ...reports.experiments.design import DEFAULT_CONSTRAINTS, Axis, Design
+from ...reports.experiments.design import DEFAULT_CONSTRAINTS, PIPELINE, Axis, Design
 from ...reports.wording import count_of
 from ...support.errors import UserError
+from ...support.text import decode
+from ...support.toml import parse_toml
 from ...toolchains.interface import Knob
 from ...tracker.experiments import list_experiments, runs_of, start_experiment
 from ...tracker.git import Revision
 from ...tracker.project import Tracker
 from ...tracker.queue.planning import Broken, Request, plan
 from ...tracker.runs import side_name
+from ...tracker.shaders import Selection
 from ...tracker.storage.schema import Experiment, RunState
 from .. import urls
 from ..access import refuse_server_files
-from ..actions import Done, Fields, form
+from ..actions import Action, Done, Fields, field, form
+from ..errands import Errands
 from ..launcher import Launcher
 from ..parts import ROWS_PER_PAGE, Cell, badge, card, date, headline_first, notice, page_window, pager, table, toolbar
-from ..sections import Content, Page, shared
+from ..sections import Content, Page
+from ..widgets import file_input
+from .experiment import varied
 
-_AXES = ("Vary", "And, for a grid")
+_AXES = "axes"
+_MOST_AXES = 8  # With two values each, that is as many candidates as an experiment may have.
+
+# Listing the knobs starts the compiler, though only once for each HEAD, and builds nothing.
+_LISTINGS = Errands(kept=2)
+_LISTING_SECONDS = 10
 
 
 @dataclass(frozen=True)
-class _Head:
-    revision: Revision
-    project: int
-    tracker: Tracker = field(compare=False)
+class _Offer:
+    """What the compiler at HEAD lets one vary."""
+
+    knobs: Mapping[str, Knob]  # Each with the value that it has at that commit.
+    takes_pipelines: bool
 
 
-@shared(2)
-def _knobs_at(head: _Head) -> dict[str, Knob]:
-    """Each with the value that it has at that commit. Asking starts the compiler."""
-    [planned] = plan(head.tracker, [Request(head.revision)])
+def _offer(tracker: Tracker) -> _Offer:
+    head = tracker.repository.resolve("HEAD")
+    key, waiting = (tracker.database, tracker.project_id, head), "Asking the compiler for its knobs."
+    return _LISTINGS.result(key, lambda: _offer_at(tracker, head), waiting, _LISTING_SECONDS)
+
+
+def _offer_at(tracker: Tracker, head: Revision) -> _Offer:
+    [planned] = plan(tracker, [Request(head)])
     if planned.description is None:
         raise UserError(f"No experiment can start, since HEAD cannot be measured: {planned.error}")
     values = {} if isinstance(planned, Broken) else planned.configuration["knobs"]
-    return {knob.name: replace(knob, default=values.get(knob.name, knob.default)) for knob in planned.description.knobs}
+    # The switches go last: there is one for each pass, and thresholds are what is usually sought.
+    knobs = sorted(planned.description.knobs, key=lambda knob: (knob.name.endswith(".enabled"), knob.name))
+    by_name = {knob.name: replace(knob, default=values.get(knob.name, knob.default)) for knob in knobs}
+    return _Offer(by_name, planned.description.pipeline is not None)
 
 
-def _knobs(tracker: Tracker) -> dict[str, Knob]:
-    return _knobs_at(_Head(tracker.repository.resolve("HEAD"), id(tracker), tracker))
+def draw_title(_tracker: Tracker, _query: urls.Query) -> Content:
+    return toolbar("Experiments")
 
 
 def draw_form(tracker: Tracker, _query: urls.Query) -> Content:
-    # The switches go last: there is one for each pass, and thresholds are what is usually sought.
-    names = sorted(_knobs(tracker), key=lambda name: (name.endswith(".enabled"), name))
+    offer = _offer(tracker)
     metrics = headline_first(metric.name for metric in tracker.metric_table)
     objective = html.Select([html.Option("automatic", value=""), *map(html.Option, metrics)], name="objective")
+    pipelines = [
+        field("Pipeline files", file_input("pipelines")),
+        html.P("Each is tried in place of the commit's. With knobs too, they make a grid.", className="help"),
+    ]
     goal = [
-        _field("Baseline", dcc.Input(name="revision", value="HEAD")),
-        _field("Objective", objective),
-        _field("Never recommend", dcc.Input(name="constraints", value=", ".join(DEFAULT_CONSTRAINTS))),
-        _field("Name", dcc.Input(name="name", placeholder="optional", autoComplete="off")),
+        field("Baseline", dcc.Input(name="revision", value="HEAD")),
+        field("Only these shaders", dcc.Input(name="only", placeholder="all, or such as water/*", autoComplete="off")),
+        field("Objective", objective),
+        field("Never recommend", dcc.Input(name="constraints", value=", ".join(DEFAULT_CONSTRAINTS))),
+        field("Name", dcc.Input(name="name", placeholder="optional", autoComplete="off")),
         html.Button("Start experiment", className="main"),
     ]
-    axes = [_axis(place, title, names) for place, title in enumerate(_AXES)]
-    fields = form("experiment", *axes, html.Div(goal, className="fields"))
+    fields = form(
+        "experiment",
+        html.Div([_axis(0, list(offer.knobs))], id=_AXES),
+        *([html.Div(pipelines, className="fields files")] if offer.takes_pipelines else []),
+        html.Div(goal, className="fields"),
+    )
     about = f"on {' and '.join(tracker.settings.targets)}. Several knobs in one row are tied to the same value."
-    return [toolbar("Experiments"), card("New experiment", fields, about=about, kind="experiment-form")]
-
-
-def _field(label: str, control: Component) -> Component:
-    return html.Label([html.Span(label), control])
+    return card("New experiment", fields, about=about, kind="experiment-form")
 
 
 def _part(name: str, axis: object) -> dict[str, Any]:
     return {"part": name, "axis": axis}
 
 
-def _axis(place: int, title: str, names: Sequence[str]) -> Component:
+def _axis(place: int, names: Sequence[str]) -> Component:
     chooser = dcc.Dropdown(names, id=_part("knobs", place), multi=True, placeholder="Choose a knob", closeOnSelect=True)
     values = dcc.Input(id=_part("values", place), name=f"values{place}", autoComplete="off")
     # A form is submitted with its inputs' values, and a dropdown is no input.
     chosen = dcc.Input(id=_part("chosen", place), name=f"knobs{place}", type="hidden")
     parts = [
-        _field(title, chooser),
-        _field("Values", values),
+        field("And, for a grid" if place else "Vary", chooser),
+        field("Values", values),
         html.Div(id=_part("help", place), className="help"),
         chosen,
     ]
@@ -101,10 +125,19 @@ def register(app: Dash, tracker: Tracker) -> None:
         prevent_initial_call=True,
     )
     def describe_knobs(names: list[str] | None) -> tuple[str, str, list[Component]]:
-        by_name = _knobs(tracker)
+        by_name = _offer(tracker).knobs
         knobs = [by_name[name] for name in names or () if name in by_name]
         lines: list[Component] = [html.P([html.B(_takes(knob)), f" {knob.help}"]) for knob in knobs]
         return ",".join(knob.name for knob in knobs), ", ".join(suggested_values(knobs[0])) if knobs else "", lines
+
+    @app.callback(Output(_AXES, "children"), Input(_part("knobs", ALL), "value"), prevent_initial_call=True)
+    def add_axis(chosen: list[list[str] | None]) -> Patch:
+        """There is always one row to spare."""
+        if not chosen or not all(chosen) or len(chosen) >= _MOST_AXES:
+            raise PreventUpdate
+        rows = Patch()
+        rows.append(_axis(len(chosen), list(_offer(tracker).knobs)))
+        return rows
 
 
 def _typed(value: object) -> str:
@@ -137,15 +170,31 @@ def suggested_values(knob: Knob) -> list[str]:
 
 
 def _start(tracker: Tracker, launcher: Launcher, fields: Fields) -> Done:
-    given = ((fields.text(f"knobs{place}"), fields.text(f"values{place}")) for place in range(len(_AXES)))
-    axes = tuple(Axis.parse(f"{knobs}={values}") for knobs, values in given if knobs)
-    rules = tuple(rule for text in fields.text("constraints").split(",") if (rule := text.strip()) not in ("", "none"))
-    design = Design(axes, fields.text("objective") or None, rules)
+    pipelines = {name: decode(data) for name, data in fields.files("pipelines").items()}
+    given = ((fields.text(f"knobs{place}"), fields.text(f"values{place}")) for place in range(_MOST_AXES))
+    axes = [Axis((PIPELINE,), tuple(pipelines))] if pipelines else []
+    axes += [Axis.parse(f"{knobs}={values}") for knobs, values in given if knobs]
+    rules = tuple(rule for rule in fields.words("constraints") if rule != "none")
+    design = Design(tuple(axes), fields.text("objective") or None, rules)
     revision = tracker.repository.resolve(fields.text("revision") or "HEAD")
-    refuse_server_files([revision], (value for axis in axes for value in axis.values))
-    experiment = start_experiment(tracker, design, revision, name=fields.text("name") or None)
+    in_files = (value for name, text in pipelines.items() for value in _values_in(name, text))
+    refuse_server_files([revision], [*(value for axis in axes for value in axis.values), *in_files])
+    name, selection = fields.text("name") or None, Selection(fields.words("only"))
+    experiment = start_experiment(tracker, design, revision, name=name, selection=selection, pipelines=pipelines)
     launcher.start(runs_of(experiment))
     return Done(go_to=urls.link(urls.EXPERIMENT, name=experiment.name))
+
+
+def _values_in(name: str, pipeline: str) -> Iterator[object]:
+    values: list[object] = [parse_toml(pipeline, name)]
+    while values:
+        match values.pop():
+            case dict(keys):
+                values += keys.values()
+            case list(items):
+                values += items
+            case value:
+                yield value
 
 
 def draw_list(tracker: Tracker, query: urls.Query) -> Content:
@@ -162,7 +211,7 @@ def _listed(experiment: Experiment) -> list[Cell]:
     name = html.A(experiment.name, href=urls.link(urls.EXPERIMENT, name=experiment.name))
     return [
         [name, *(badge(state, "quiet" if state == RunState.PENDING else "hurt") for state in states)],
-        f"{' by '.join(axis.name for axis in design.axes)}: {count_of(len(design.points), 'candidate')}",
+        f"{varied(design)}: {count_of(len(design.points), 'candidate')}",
         html.Code(side_name(runs[0])),
         date(experiment.created_at),
     ]
@@ -171,7 +220,7 @@ def _listed(experiment: Experiment) -> list[Cell]:
 PAGE = Page(
     urls.EXPERIMENTS,
     urls.EXPERIMENTS,
-    {"new-experiment": draw_form, "experiments": draw_list},
-    actions={"experiment": _start},
+    {"title": draw_title, "new-experiment": draw_form, "experiments": draw_list},
+    actions={"experiment": Action(_start)},
     callbacks=[register],
 )

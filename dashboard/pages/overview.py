@@ -5,7 +5,7 @@ URL: /?target=vega&branch=main&metric=cycles&page=2
 
 from collections.abc import Sequence
 from contextlib import suppress
-from itertools import chain
+from itertools import chain, takewhile
 
 from dash import html
 from dash.development.base_component import Component
@@ -19,14 +19,20 @@ from ...tracker.project import Tracker
 from ...tracker.runs import short_sha
 from ...tracker.storage.schema import Commit, RegressionState
 from .. import urls
-from ..parts import advice, card, headline_first, notice, progress_bar, table, tabs, toolbar
+from ..errands import Errands, NotYetError
+from ..parts import advice, card, headline_first, notice, progress_bar, progress_notice, table, tabs, toolbar
 from ..sections import Content, Page
-from .commit_list import commit_list
+from .commit_list import awaits_comparing, commit_list
 from .regressions import cause_cell, regression_cell
 from .trend import trend_card
 
 _MOST_TIPS = 5
 _MOST_REGRESSIONS = 4
+
+# Runs that no command has compared, as after many imports, are compared here: briefly at first, and then in stretches
+# in the background for as long as somebody looks.
+_FIRST_SECONDS, _STRETCH_SECONDS = 0.2, 5
+_COMPARING = Errands(kept=1)
 
 
 def draw(tracker: Tracker, query: urls.Query) -> Content:
@@ -41,8 +47,8 @@ def draw(tracker: Tracker, query: urls.Query) -> Content:
     target_links = {name: query.link(urls.OVERVIEW, target=name, page=None) for name in targets}
     tools = (tabs(offered, branch, "Branch") if offered else None, tabs(target_links, target, "Target"))
     parts = [toolbar("Overview", *tools)]
-    steps = history.line(tips[branch]) if history and branch else []
-    if not steps:
+    steps = history.line(tips[branch], _FIRST_SECONDS) if history and branch else []
+    if not (history and steps):
         hint = advice("Measure some with", "shaderdelta run HEAD~10..HEAD", ". This page then fills in.")
         return [*parts, notice(f"No commits have been measured on {target}.", hint)]
 
@@ -50,11 +56,24 @@ def draw(tracker: Tracker, query: urls.Query) -> Content:
     if pending := list({step.run.batch_id: step.progress for step in steps if step.progress}.values()):
         parts.append(progress_bar(pending, "Figures in grey cover only the shaders that are done so far."))
     states = {each.commit_id: str(each.state) for each in list_regressions(tracker, target=target)}
-    metrics = _metrics(steps)
+    # The trend adds up each commit's change, so it cannot reach back past one that is not known.
+    known = list(takewhile(lambda step: not awaits_comparing(step), reversed(steps)))[::-1]
+    if len(known) < len(steps):
+        parts.append(_go_on_comparing(tracker, history, steps))
+    metrics = _metrics(known)
     metric = query["metric"] if query.get("metric") in metrics else next(iter(metrics), None)
     if metric:
-        parts.append(trend_card(tracker.metric_table, steps, metrics, metric, states, query))
+        parts.append(trend_card(tracker.metric_table, known, metrics, metric, states, query))
     return [*parts, commit_list(steps, metrics, metric, states, query)]
+
+
+def _go_on_comparing(tracker: Tracker, history: History, steps: Sequence[Step]) -> Component:
+    left = [step.run for step in steps if awaits_comparing(step)]
+    key = (tracker.database, left[-1].id, left[-1].finished_at, len(left))
+    with suppress(NotYetError):
+        _COMPARING.start(key, lambda: history.steps(left, _STRETCH_SECONDS))
+    heading = f"Comparing: {count_of(len(left), 'commit')} to go."
+    return progress_notice(heading, "The trend grows as they are done.", len(steps) - len(left), len(steps))
 
 
 def _named_tips(tracker: Tracker, tips: Sequence[Commit]) -> dict[str, Commit]:
@@ -85,4 +104,4 @@ def _open_regressions(tracker: Tracker) -> list[Component]:
     return [card(count_of(count, "open regression"), listing, tools=everything, kind="hurt-edge regressions")]
 
 
-PAGE = Page(urls.OVERVIEW, urls.OVERVIEW, {"overview": draw})
+PAGE = Page(urls.OVERVIEW, urls.OVERVIEW, {"overview": draw}, has_charts=True)

@@ -4,7 +4,8 @@ URL: /program?before=3&after=4&shader=water/foam.frag&stage=fragment&variant=SIM
 """
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from contextlib import suppress
+from typing import Any
 
 from dash import html
 from dash.development.base_component import Component
@@ -12,12 +13,17 @@ from dash.development.base_component import Component
 from ...reports.diffs.cycles import Stretch, largest_first, signed
 from ...reports.diffs.explanation import Explanation, ProgramKey, Side
 from ...reports.diffs.passes import BACK_END, PassRow
-from ...support.errors import UnreachableError, UserError
+from ...support.errors import UserError
 from ...tracker.project import Tracker
 from ...tracker.reviews.explanations import explain_programs
 from .. import urls
+from ..actions import Action, Done, Fields, build_offer
+from ..compiling import Compilation, NeedsBuildError, UsedUpError
+from ..errands import NotYetError
+from ..launcher import Launcher
 from ..parts import (
     Cell,
+    advice,
     card,
     choice,
     footnote,
@@ -36,7 +42,7 @@ from ..parts import (
     tone_of,
     toolbar,
 )
-from ..sections import Content, NotFoundError, Page, shared
+from ..sections import Content, NotFoundError, Page, or_not_found, shared
 from ..sides import Sides
 from ..widgets import diff_listing, source_listing
 from .comparison import side_lines
@@ -46,32 +52,26 @@ _MOST_TABS, _MOST_STRETCHES = 12, 12
 _CHANGED_IR = {(True, True): "", (True, False): "only before", (False, True): "only after"}
 
 
-class _Question(NamedTuple):
-    sides: Sides
-    shader: str
-    deep: bool
+# Why the compilers have given no answer. The section of passes says so, and the others go without.
+_NO_ANSWER = (NotYetError, NeedsBuildError, UsedUpError)
 
 
-def _explain(question: _Question) -> list[Explanation]:
-    sides, shader, deep = question
-    try:
-        return explain_programs(sides.tracker, sides.before, sides.after, shader, deep)
-    except UnreachableError:
-        raise
-    except UserError as error:
-        later = " It may not have been measured yet." if sides.pending else ""
-        raise NotFoundError(f"These runs have no such program: {error}{later}") from error
+@shared(16)
+def _from_storage(question: tuple[Sides, str]) -> list[Explanation]:
+    sides, shader = question
+    with or_not_found("These runs have no such program" + (" yet" if sides.pending else "")):
+        return explain_programs(sides.tracker, sides.before, sides.after, shader, deep=False)
 
 
-# Asking the compilers takes seconds, and must not hold up what is stored.
-_from_storage, _from_compilers = shared(16)(_explain), shared(8)(_explain)
+def _compilation(sides: Sides, shader: str) -> Compilation[list[Explanation]]:
+    tracker, runs = sides.tracker, (sides.before, sides.after)
+    return Compilation(tracker, runs, (sides, shader), lambda: explain_programs(tracker, *runs, shader))
 
 
-def _find(tracker: Tracker, query: urls.Query, deep: bool = False) -> tuple[Sides, Explanation, list[Explanation]]:
+def _find(tracker: Tracker, query: urls.Query) -> tuple[Sides, Explanation, list[Explanation]]:
     """The program that the URL names, or else the shader's first that changed, and then all of its programs."""
     sides = Sides.find(tracker, query)
-    programs = (_from_compilers if deep else _from_storage)(_Question(sides, query.get("shader", ""), deep))
-    if not programs:
+    if not (programs := _from_storage((sides, query.get("shader", "")))):
         raise NotFoundError("These runs have no such program.")
 
     def distance(each: Explanation) -> tuple[int, bool]:
@@ -79,6 +79,20 @@ def _find(tracker: Tracker, query: urls.Query, deep: bool = False) -> tuple[Side
         return sum(own[key] != value for key, value in ({"entry": "main"} | query).items() if key in own), each.is_same
 
     return sides, min(programs, key=distance), programs
+
+
+def _with_details(sides: Sides, stored: Explanation) -> Explanation:
+    """Raises one of _NO_ANSWER until the compilers have told them."""
+    programs = _compilation(sides, stored.program.shader).result("Asking both compilers what each pass did.")
+    return next(each for each in programs if each.program == stored.program)
+
+
+def _build(tracker: Tracker, _launcher: Launcher, fields: Fields) -> Done:
+    sides, chosen, _ = _find(tracker, urls.Query(fields.text("view")))
+    if not _can_ask_compilers(sides):
+        raise UserError("these runs have no compilers to ask")
+    _compilation(sides, chosen.program.shader).start()
+    return Done()
 
 
 def _can_ask_compilers(sides: Sides) -> bool:
@@ -126,7 +140,9 @@ def _metrics(tracker: Tracker, explanation: Explanation) -> list[Component]:
         kind = tone_of(tracker.metric_table[name], after - before)
         change = html.Span(marked(percentage(relative(before, after)), kind), className=kind)
         tiles.append(html.Div([html.Span(metric_label(name)), html.B(f"{number(before)} → {number(after)}"), change]))
-    same = " · ".join(f"{name} {number(values[name])}" for name in headline_first(values) if name not in changes)
+    same = " · ".join(
+        f"{name}\N{NO-BREAK SPACE}{number(values[name])}" for name in headline_first(values) if name not in changes
+    )
     whose = "Unchanged" if explanation.before.metrics and explanation.after.metrics else "On the side that compiled"
     parts = [html.Div(tiles, className="tiles") if tiles else None, footnote(f"{whose}: {same}") if same else None]
     return [html.Section(parts, className="card")] if values else []
@@ -136,11 +152,14 @@ def draw_passes(tracker: Tracker, query: urls.Query) -> Content:
     sides, stored, _ = _find(tracker, query)
     if not _can_ask_compilers(sides):
         return None
-    explanation = _find(tracker, query, deep=True)[1]
+    try:
+        explanation = _with_details(sides, stored)
+    except NeedsBuildError:
+        reason = "To show the passes, the server has to build both compilers, unless those builds are still there."
+        return build_offer(reason, "build-passes", view=query.link(""))
     if not (passes := explanation.passes):
-        notes = [note for note in explanation.notes if note not in stored.notes] or [
-            "neither side got as far as a pass."
-        ]
+        notes = [note for note in explanation.notes if note not in stored.notes]
+        notes = notes or ["neither side got as far as a pass."]
         return card("Passes", *(footnote(note[0].upper() + note[1:]) for note in notes))
     first, asked = explanation.first_difference, query.number("pass")
     if asked is None or asked >= len(passes):
@@ -175,9 +194,8 @@ def _remark(row: PassRow) -> str:
 def _ir(row: PassRow, query: urls.Query) -> Component:
     diff = row.diff()
     if diff is None:
-        return html.P(
-            "The IR here is too large to show. “shaderdelta compile --emit ir” prints it.", className="caption"
-        )
+        hint = advice("The IR here is too large to show. Print it with", "shaderdelta compile --emit ir")
+        return html.P(hint, className="caption")
     outcome = f"differs: {diff.summary}" if row.differs else "is the same on both sides"
     caption = html.P(["After ", html.B(row.name), f", the IR {outcome}."], className="caption")
     return html.Div([caption, diff_listing(diff, f"The IR after {row.name}", query.get("listing") == "whole")])
@@ -191,7 +209,8 @@ def _listing_tabs(query: urls.Query) -> Component:
 def draw_assembly(tracker: Tracker, query: urls.Query) -> Content:
     sides, explanation, _ = _find(tracker, query)
     if not (explanation.before.assembly or explanation.after.assembly) and _can_ask_compilers(sides):
-        explanation = _find(tracker, query, deep=True)[1]  # Some toolchains print code only on request.
+        with suppress(*_NO_ANSWER):  # Some toolchains print code only on request.
+            explanation = _with_details(sides, explanation)
     before, after = explanation.before.assembly, explanation.after.assembly
     if (diff := explanation.assembly) and before != after:
         listing = diff_listing(diff, "The assembly", query.get("listing") == "whole")
@@ -208,7 +227,10 @@ def draw_cycles(tracker: Tracker, query: urls.Query) -> Content:
     sides, stored, _ = _find(tracker, query)
     if stored.assembly is None or not _can_ask_compilers(sides):
         return None
-    stretches = _find(tracker, query, deep=True)[1].stretches
+    try:
+        stretches = _with_details(sides, stored).stretches
+    except _NO_ANSWER:
+        return None
     changed = largest_first(stretches)
     ranked = changed or sorted(stretches, key=lambda each: -each.after.cycles)
     if not ranked:
@@ -261,4 +283,5 @@ PAGE = Page(
         "history": draw_history,
         "source": draw_source,
     },
+    actions={"build-passes": Action(_build)},
 )

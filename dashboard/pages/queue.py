@@ -17,7 +17,7 @@ from ...tracker.queue.status import BatchProgress, batch_progress, latest_runs, 
 from ...tracker.runs import get_runs, side_name
 from ...tracker.storage.schema import Run, RunState
 from .. import urls
-from ..actions import Done, Fields, form
+from ..actions import Action, Done, Fields, form
 from ..launcher import Launcher
 from ..parts import ROWS_PER_PAGE, Cell, advice, badge, card, footnote, log, notice, table, toolbar
 from ..sections import Content, Page
@@ -127,12 +127,12 @@ def _cancel(tracker: Tracker, _launcher: Launcher, fields: Fields) -> Done:
 def _retry(tracker: Tracker, launcher: Launcher, fields: Fields) -> Done:
     if not (runs := retry_runs(tracker, fields.ids("runs"))):
         return Done("Measuring that again would change nothing. Mend the commit, and measure the new one.")
-    launcher.start(runs)
+    launcher.follow_runs(runs)
     return Done(f"Queued {count_of(len(runs), 'run')} again.")
 
 
 def _resume(tracker: Tracker, launcher: Launcher, fields: Fields) -> Done:
-    launcher.start(runs := get_runs(tracker, fields.ids("runs")))
+    launcher.follow_runs(runs := get_runs(tracker, fields.ids("runs")))
     return Done(f"Resumed {count_of(len(runs), 'run')}.")
 
 
@@ -140,6 +140,6 @@ PAGE = Page(
     urls.QUEUE,
     urls.QUEUE,
     {"work": draw_work, "unfinished": draw_failures},
-    actions={"cancel": _cancel, "retry": _retry, "resume": _resume},
+    actions={"cancel": Action(_cancel), "retry": Action(_retry), "resume": Action(_resume)},
     ticks=True,
 )

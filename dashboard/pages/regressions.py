@@ -12,7 +12,7 @@ from ...tracker.project import Tracker
 from ...tracker.runs import short_sha
 from ...tracker.storage.schema import Regression, RegressionState
 from .. import urls
-from ..actions import Done, Fields, form
+from ..actions import Action, Done, Fields, form
 from ..launcher import Launcher
 from ..parts import ROWS_PER_PAGE, Cell, badge, commit_cell, notice, page_window, pager, table, tabs, toolbar
 from ..sections import Content, Page
@@ -88,4 +88,9 @@ def _reopen(tracker: Tracker, _launcher: Launcher, fields: Fields) -> Done:
     return Done(f"Reopened {short_sha(reopened.commit.sha)} on {reopened.target}.")
 
 
-PAGE = Page(urls.REGRESSIONS, urls.REGRESSIONS, {"regressions": draw}, actions={"accept": _accept, "reopen": _reopen})
+PAGE = Page(
+    urls.REGRESSIONS,
+    urls.REGRESSIONS,
+    {"regressions": draw},
+    actions={"accept": Action(_accept), "reopen": Action(_reopen)},
+)

@@ -1,65 +1,62 @@
-"""The list of reviews, and one review: its series patch by patch, with the reviewer's questions answered.
+"""The list of reviews, and the form that starts one.
 
-URL: /reviews?page=2, and /review?id=3&patch=2. Without `patch` it shows the whole series.
+URL: /reviews?page=2
 """
 
-from typing import Any
+from dash import dcc, html
 
-from dash import html
-from dash.development.base_component import Component
-
-from ...reports.reviews.answers import Answers, PatchReport, ReviewReport, TargetAnswers, Total
-from ...reports.reviews.markdown import sections, verification_sentence
-from ...reports.wording import count_of
-from ...support.errors import UnreachableError, UserError
+from ...support.errors import UserError
 from ...tracker.project import Tracker
-from ...tracker.queue.status import batch_progress
-from ...tracker.reviews.reporting import report_of
-from ...tracker.reviews.stages import ReviewRuns, get_review, list_reviews
+from ...tracker.reviews.patch_files import parse_patches
+from ...tracker.reviews.series import series_of_commits, series_of_patches
+from ...tracker.reviews.stages import ReviewRuns, list_reviews, start_review
 from ...tracker.runs import short_sha
+from ...tracker.shaders import Selection
 from ...tracker.storage.schema import Review
+from ...tracker.tokens import Permission
 from .. import urls
-from ..markdown import from_markdown
-from ..parts import (
-    ROWS_PER_PAGE,
-    Cell,
-    advice,
-    badge,
-    card,
-    change_cell,
-    choice,
-    count_cell,
-    date,
-    footnote,
-    headline_first,
-    log,
-    metric_label,
-    notice,
-    number,
-    page_window,
-    pager,
-    progress_bar,
-    relative,
-    row,
-    side_by_side,
-    table,
-    toolbar,
-)
-from ..sections import Content, NotFoundError, Page
-from ..widgets import copy_button
+from ..access import refuse_server_files
+from ..actions import Action, Done, Fields, field, form
+from ..launcher import Launcher
+from ..parts import ROWS_PER_PAGE, Cell, advice, badge, card, date, notice, page_window, pager, table, toolbar
+from ..sections import Content, Page
+from ..widgets import file_input
 
-_TONES = {"helped": "helped", "HURT": "hurt", "unchanged": "quiet"}
-_MOST_REMARKS = 10
+
+def draw_form(tracker: Tracker, _query: urls.Query) -> Content:
+    controls = [
+        field("Commits", dcc.Input(name="commits", placeholder="such as main..topic", autoComplete="off")),
+        field("Or patch files", file_input("patches")),
+        field("Apply the files to", dcc.Input(name="base", placeholder="their base, or HEAD", autoComplete="off")),
+        field("Only these shaders", dcc.Input(name="only", placeholder="all, or such as water/*", autoComplete="off")),
+        html.Button("Start review", className="main"),
+    ]
+    about = f"on {' and '.join(tracker.settings.targets)}. Commits are those of the server's repository."
+    return [toolbar("Reviews"), card("New review", form("review", html.Div(controls, className="fields")), about=about)]
+
+
+def _start(tracker: Tracker, launcher: Launcher, fields: Fields) -> Done:
+    commits, base, patches = fields.text("commits"), fields.text("base"), fields.files("patches")
+    if bool(commits) == bool(patches):
+        raise UserError("give either commits or patch files")
+    if commits and base:
+        raise UserError("commits have their own base. Give a range, such as main..topic.")
+    refuse_server_files(tracker.repository.resolve_range(commits or base or "HEAD"))
+    if commits:
+        series = series_of_commits(tracker, commits)
+    else:
+        series = series_of_patches(tracker, parse_patches(patches), base or None)
+    review = start_review(tracker, series, selection=Selection(fields.words("only")))
+    launcher.follow_review(review)
+    return Done(go_to=urls.link(urls.REVIEW, id=review.id))
 
 
 def draw_list(tracker: Tracker, query: urls.Query) -> Content:
     reviews = list_reviews(tracker, *page_window(query))
-    hint = advice("Review a branch or patch files with", "shaderdelta review main..HEAD", ". It then appears here.")
     if not reviews and query.page == 1:
-        return [toolbar("Reviews"), notice("There are no reviews yet.", hint)]
+        return notice("There are no reviews yet.", advice("Start one above, or with", "shaderdelta review main..HEAD"))
     listing = table(("Review", "Patches", "On top of", "Started"), map(_listed, reviews[:ROWS_PER_PAGE]), "words")
-    parts = [listing, pager(urls.REVIEWS, query, len(reviews) > ROWS_PER_PAGE), footnote(hint)]
-    return [toolbar("Reviews"), html.Section(parts, className="card")]
+    return card("Earlier reviews", listing, pager(urls.REVIEWS, query, len(reviews) > ROWS_PER_PAGE))
 
 
 def _listed(review: Review) -> list[Cell]:
@@ -69,125 +66,9 @@ def _listed(review: Review) -> list[Cell]:
     return [[title, state], str(len(series.patches)), html.Code(short_sha(series.base)), date(review.created_at)]
 
 
-def _find(tracker: Tracker, query: urls.Query) -> Review:
-    try:
-        return get_review(tracker, query.number("id") or 0)
-    except UnreachableError:
-        raise
-    except UserError as error:
-        raise NotFoundError("This project has no such review.") from error
-
-
-def finished_report(tracker: Tracker, query: urls.Query) -> ReviewReport:
-    return report_of(tracker, _find(tracker, query))
-
-
-def _chosen_patch(report: ReviewReport, query: urls.Query) -> PatchReport | None:
-    place = query.number("patch") or 0
-    return report.patches[place - 1] if 1 <= place <= len(report.patches) else None
-
-
-def chosen_answers(report: ReviewReport, query: urls.Query) -> Answers | None:
-    patch = _chosen_patch(report, query)
-    return patch.answers if patch else report.series
-
-
-def draw(tracker: Tracker, query: urls.Query) -> Content:
-    review = _find(tracker, query)
-    if not review.finished_at:
-        return [toolbar(review.title), _unfinished(tracker, review)]
-    report = report_of(tracker, review)
-    buttons = [
-        copy_button("Copy summary", urls.link(f"{urls.EXPORT}/review.md", id=review.id)),
-        copy_button("Copy as commit message", query.link(f"{urls.EXPORT}/review.txt"))
-        if chosen_answers(report, query)
-        else None,
-    ]
-    origin = [f"{len(report.patches)} on top of ", html.Code(report.base)]
-    parts = [toolbar(report.title, html.Div(buttons, className="buttons"))]
-    if report.problem:
-        hint = html.P("Mend that patch, and review the series again. What follows covers the patches before it.")
-        parts.append(html.Div([log(report.problem), hint], className="notice bad"))
-    parts += [notice(*report.notes)] if report.notes else []
-    parts.append(card("Patches", _patches(report, query), about=origin))
-    if answers := chosen_answers(report, query):
-        parts += _answers(answers)
-    return parts
-
-
-def _unfinished(tracker: Tracker, review: Review) -> Component:
-    waiting = {member.run.batch_id for member in review.members}
-    if batches := [batch for id_, batch in batch_progress(tracker).items() if id_ in waiting]:
-        return progress_bar(batches, "What changed is verified next, and then the answers appear here.")
-    hint = advice("If it does not go on by itself, finish it with", f"shaderdelta review --id {review.id}")
-    return notice("This review is not finished.", hint, html.A("The queue lists any run that failed.", href=urls.QUEUE))
-
-
-def _patches(report: ReviewReport, query: urls.Query) -> Component:
-    targets = [each.target for each in report.series.targets] if report.series else [""]
-    chosen = query.number("patch") if _chosen_patch(report, query) else None
-    entries: list[tuple[int | None, str, Answers | None]] = [(None, "The whole series", report.series)]
-    entries += [(place, f"{place}. {patch.subject}", patch.answers) for place, patch in enumerate(report.patches, 1)]
-    rows = []
-    for place, title, answers in entries[len(report.patches) == 1 :]:
-        is_chosen = place == chosen or len(report.patches) == 1
-        verdicts: list[Cell] = [html.Td("Not measured", className="quiet", colSpan=len(targets))]
-        if answers:
-            verdicts = [html.Td(each.verdict, className="hurt" if each.failures else "") for each in answers.targets]
-        link = choice(title, query.link(urls.REVIEW, patch=place), is_chosen)
-        rows.append(row([link, *verdicts], "chosen" if is_chosen else ""))
-    return table(("Patch", *targets), rows, "words patches")
-
-
-def _answers(answers: Answers) -> list[Component]:
-    notes = list(dict.fromkeys([*(note for each in answers.targets for note in each.notes), *answers.notes]))
-    questions = [
-        html.Details(
-            [html.Summary(question), from_markdown(text)],
-            open=not question.startswith("Examples"),
-            className="card question",
-        )
-        for question, text in sections(answers)
-    ]
-    alarms = [alarm for each in answers.targets for alarm in _alarms(each)]
-    totals = side_by_side(*map(_totals, answers.targets))
-    return [*alarms, totals, *([notice(*(f"Note: {note}" for note in notes))] if notes else []), *questions]
-
-
-def _alarms(target: TargetAnswers) -> list[Component]:
-    cards = []
-    for title, remarks in (("Failures", target.failures), ("Register pressure", target.pressure.setbacks)):
-        lines: list[Any] = [
-            html.Li(
-                [html.A(each.program.name, href=urls.program(*target.runs, each.program._asdict())), log(each.text)]
-            )
-            for each in remarks[:_MOST_REMARKS]
-        ]
-        if len(remarks) > len(lines):
-            lines.append(html.Li(f"and {len(remarks) - len(lines):,} more"))
-        if lines:
-            about = f"{count_of(len(remarks), 'program')} on {target.target}"
-            cards.append(card(title, html.Ul(lines), about=about, kind="programs hurt-edge"))
-    return cards
-
-
-def _totals(target: TargetAnswers) -> Component:
-    changed = headline_first(name for name, total in target.totals.items() if total.helped or total.hurt)
-    rows = [_total(name, target.totals[name]) for name in changed]
-    listing = table(("Metric", "Total", "Change", "helped", "HURT"), rows) if rows else footnote(target.verdict)
-    programs = html.A("See the programs", href=urls.link(urls.COMPARISON, before=target.runs[0], after=target.runs[1]))
-    return card(target.target, listing, about=verification_sentence(target.verification), tools=programs)
-
-
-def _total(name: str, total: Total) -> list[Cell]:
-    return [
-        metric_label(name),
-        f"{number(total.before)} → {number(total.after)}",
-        change_cell(relative(total.before, total.after), _TONES[total.direction]),
-        count_cell(total.helped, "helped"),
-        count_cell(total.hurt, "hurt"),
-    ]
-
-
-LIST_PAGE = Page(urls.REVIEWS, urls.REVIEWS, {"reviews": draw_list})
-PAGE = Page(urls.REVIEW, urls.REVIEWS, {"review": draw})
+PAGE = Page(
+    urls.REVIEWS,
+    urls.REVIEWS,
+    {"new-review": draw_form, "reviews": draw_list},
+    actions={"review": Action(_start, Permission.REVIEW)},
+)

@@ -1,19 +1,34 @@
 """The latest runs, from which any two are chosen for a comparison.
 
-URL: /runs?before=3&after=4&page=2
+URL: /runs?before=3&after=4&commit=main~5&target=vega&page=2
 """
 
 from typing import Any
 
-from dash import html
+from dash import dcc, html
 from dash.development.base_component import Component
 
+from ...tracker.history.lines import measured_targets
 from ...tracker.project import Tracker
 from ...tracker.queue.status import latest_runs
 from ...tracker.runs import get_run, side_name
 from ...tracker.storage.schema import Run, RunState
 from .. import urls
-from ..parts import ROWS_PER_PAGE, Cell, advice, badge, card, choice, notice, page_window, pager, table, toolbar
+from ..parts import (
+    ROWS_PER_PAGE,
+    Cell,
+    advice,
+    badge,
+    card,
+    choice,
+    footnote,
+    notice,
+    page_window,
+    pager,
+    table,
+    tabs,
+    toolbar,
+)
 from ..sections import Content, Page
 from .comparison import title_of
 
@@ -21,9 +36,11 @@ _SIDES = ("before", "after")
 
 
 def draw(tracker: Tracker, query: urls.Query) -> Content:
-    runs = latest_runs(tracker, *page_window(query))
-    if not runs and query.page == 1:
-        hint = advice("Measure a commit with", "shaderdelta run", ", or import a log with “shaderdelta import”.")
+    if not latest_runs(tracker, 1):
+        hint = [
+            *advice("Measure a commit with", "shaderdelta run", ""),
+            *advice(", or import a log with", "shaderdelta import"),
+        ]
         return [toolbar("Compare two runs"), notice("There are no runs yet.", hint)]
     before, after = (get_run(tracker, query.number(side) or 0) for side in _SIDES)
     chosen: list[Any] = [
@@ -31,32 +48,51 @@ def draw(tracker: Tracker, query: urls.Query) -> Content:
         for side, run in zip(_SIDES, (before, after), strict=True)
     ]
     go = html.A("Compare", href=urls.comparison(before, after), className="button main") if before and after else None
-    rows = [_row(run, query) for run in runs[:ROWS_PER_PAGE]]
-    listing = table(("Run", "Side", "Target", "Commit", "Use as"), rows, "words runs")
     return [
-        toolbar("Compare two runs"),
+        toolbar("Compare two runs", _search(query), _target_tabs(tracker, query)),
         html.Div([html.Div(chosen, className="sides"), go], className="subhead"),
-        card("Runs", listing, pager(urls.RUNS, query, len(runs) > ROWS_PER_PAGE), about="the latest first"),
+        card("Runs", *_listing(tracker, query), about="the latest first"),
     ]
 
 
-def _describe(run: Run) -> str:
-    return f"run {run.id}: {side_name(run)} on {run.target}"
+def _search(query: urls.Query) -> Component:
+    """assets/navigation.js adds the field to the address."""
+    field = dcc.Input(name="commit", value=query.get("commit", ""), placeholder="A hash, branch or tag", type="search")
+    address: dict[str, Any] = {"data-search": query.link(urls.RUNS, commit=None, page=None)}
+    return html.Form([html.Label([html.Span("Commit"), field]), html.Button("Find")], className="search", **address)
+
+
+def _target_tabs(tracker: Tracker, query: urls.Query) -> Component:
+    links = {
+        name or "all": query.link(urls.RUNS, target=name, page=None) for name in (None, *measured_targets(tracker))
+    }
+    return tabs(links, query.get("target", "all"), "Target")
+
+
+def _listing(tracker: Tracker, query: urls.Query) -> list[Component | None]:
+    sha = None
+    if (commit := query.get("commit")) and not (sha := tracker.repository.find(commit)):
+        return [footnote(f"The repository has no commit “{commit}”.")]
+    if not (runs := latest_runs(tracker, *page_window(query), sha=sha, target=query.get("target"))):
+        return [footnote(advice("There are none. Measure a commit with", "shaderdelta run REV"))]
+    rows = [_row(run, query) for run in runs[:ROWS_PER_PAGE]]
+    listing = table(("Run", "Commit", "Side", "Target", "Use as"), rows, "words runs")
+    return [listing, pager(urls.RUNS, query, len(runs) > ROWS_PER_PAGE)]
+
+
+def _describe(run: Run) -> Component:
+    return html.B(f"run {run.id}: {side_name(run)} on {run.target}")
 
 
 def _row(run: Run, query: urls.Query) -> list[Cell]:
-    remarks: list[Component] = (
-        [] if run.state == RunState.DONE else [badge(run.state, "hurt" if run.error else "quiet")]
-    )
-    remarks += [
-        badge(word, "quiet") for word, holds in (("imported", run.imported), ("partial", run.selection)) if holds
-    ]
+    states = ((run.state, run.state != RunState.DONE), ("imported", run.imported), ("partial", run.selection))
+    remarks = [badge(word, "hurt" if run.error else "quiet") for word, holds in states if holds]
     picks = [choice(side, query.link(urls.RUNS, **{side: run.id}), query.number(side) == run.id) for side in _SIDES]
     return [
         html.A(str(run.id), href=urls.comparison(None, run)),
-        html.Code(side_name(run)),
-        run.target,
         [title_of(run), *remarks],
+        html.Td(html.Code(side_name(run)), title=side_name(run), className="side"),
+        run.target,
         html.Div(picks, className="tabs"),
     ]
 

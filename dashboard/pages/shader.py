@@ -9,13 +9,28 @@ from ...reports.metrics import MetricTable
 from ...tracker.history.shader_history import ProgramChange, ShaderStep, shader_history
 from ...tracker.project import Tracker
 from .. import urls
-from ..parts import Cell, badge, card, change_text, commit_cell, footnote, headline_first, number, row, table, tone_of
-from ..sections import Content
+from ..parts import (
+    Cell,
+    advice,
+    badge,
+    card,
+    change_text,
+    commit_cell,
+    footnote,
+    headline_first,
+    number,
+    row,
+    table,
+    tone_of,
+)
+from ..sections import Content, shared
 from ..sides import Sides
-from ..sources import source_of
+from ..sources import Source, source_of
 from ..widgets import source_listing
 
 _MOST_STEPS, _MOST_PROGRAMS, _MOST_METRICS = 20, 4, 3
+_MOST_INCLUDES = 8
+_FEW_LINES = 20
 
 
 def draw_history(tracker: Tracker, query: urls.Query) -> Content:
@@ -25,13 +40,12 @@ def draw_history(tracker: Tracker, query: urls.Query) -> Content:
         row(_cells(tracker.metric_table, step, query), "chosen" if step.run.id == sides.after.id else "")
         for step in steps[::-1][:_MOST_STEPS]
     ]
-    rest = footnote(f"“shaderdelta history” lists {len(steps) - len(rows):,} more.") if len(steps) > len(rows) else None
+    if not rows:
+        return None
+    rest = footnote(advice(f"To list {len(steps) - len(rows):,} more, use", "shaderdelta history"))
     listing = table(("Commit", "What changed"), rows, "words history headless")
-    return (
-        card("History", listing, rest, about=f"the commits that changed this shader on {sides.after.target}")
-        if rows
-        else None
-    )
+    about = f"the commits that changed this shader on {sides.after.target}"
+    return card("History", listing, rest if len(steps) > len(rows) else None, about=about)
 
 
 def _cells(metrics: MetricTable, step: ShaderStep, query: urls.Query) -> list[Cell]:
@@ -70,10 +84,25 @@ def _changes(metrics: MetricTable, program: ProgramChange) -> list[Any]:
     return spans or [html.Small("other code at equal counts" if program.code_changed else "no change")]
 
 
+@shared(4)
+def _source(question: tuple[Sides, str]) -> Source | None:
+    sides, shader = question
+    return next(filter(None, (source_of(sides.tracker, run, shader) for run in (sides.after, sides.before))), None)
+
+
 def draw_source(tracker: Tracker, query: urls.Query) -> Content:
-    sides = Sides.find(tracker, query)
-    found = (source_of(tracker, run, query.get("shader", "")) for run in (sides.after, sides.before))
-    if (source := next(filter(None, found), None)) is None:
+    if (source := _source((Sides.find(tracker, query), query.get("shader", "")))) is None:
         return None
-    listing = source_listing(source.text, "The source") if source.text else None
-    return card("Source", listing, about=source.origin)
+    if not source.text:
+        return card("Source", about=source.origin)
+    shown = list(source.includes.items())[:_MOST_INCLUDES]
+    includes = [
+        html.Details(
+            [html.Summary(name), source_listing(text, name, share=1 / len(shown))],
+            open=source.text.count("\n") < _FEW_LINES,  # Then the code is all in there.
+            className="include",
+        )
+        for name, text in shown
+    ]
+    rest = footnote(f"It includes {more:,} more.") if (more := len(source.includes) - len(shown)) else None
+    return card("Source", source_listing(source.text, "The source"), *includes, rest, about=source.origin)

@@ -61,7 +61,8 @@ def _histogram(change: MetricChange) -> Component:
     labels = [f"{'+' if tick > 0 else '-' if tick else ''}{_EDGES[abs(tick)]}%" for tick in ticks]
     most = max(count for _, count in bins)
     figure = charts.chart(
-        "histogram",
+        f"Programs by their change in {change.metric.name}: "
+        + ", ".join(f"{count} {name}" for name, count in bins if count),
         bars,
         215,
         xaxis=charts.axis("change", tickvals=list(ticks), ticktext=labels, range=[-half, half], zeroline=True),
@@ -103,7 +104,11 @@ def _scatter(sides: Sides, change: MetricChange) -> Component:
         )
     scale = {"type": "log", "dtick": 1, "tickformat": ",~f"} if ends[0] > 0 and ends[1] > 100 * ends[0] else {}
     figure = charts.chart(
-        "scatter", traces, 215, xaxis=charts.axis("before", **scale), yaxis=charts.axis("after", **scale)
+        "Each affected program before and after. The grid below lists them.",
+        traces,
+        215,
+        xaxis=charts.axis("before", **scale),
+        yaxis=charts.axis("after", **scale),
     )
     cut = f", the {_MOST_POINTS} largest changes" if change.affected > _MOST_POINTS else ""
     return card("Before and after", figure, about=metric_label(change.metric.name) + cut)

@@ -56,16 +56,24 @@ def draw(tracker: Tracker, query: urls.Query) -> Content:
         )
         for name in changed
     ]
-    seconds = compile_time(sides.before, sides.after)
     same = ", ".join(name for name in metrics if name not in changed)
     totals = card(
         "Totals",
         _table(targets, _COLUMNS, rows) if rows else None,
         footnote(f"Unchanged in every program: {same}.") if same else None,
-        footnote(f"On {sides.after.target}, {seconds}") if seconds else None,
+        *_compile_times(targets),
         about="over the programs that both sides compiled. The interval is of the mean change in an affected program.",
     )
     return [*_alarms_elsewhere(sides, targets), totals]
+
+
+def _compile_times(targets: Mapping[str, Sides]) -> list[Component]:
+    """Both sides or neither, since one figure alone would not say whose it is."""
+    return [
+        footnote(f"On {target}, {compile_time(None if each.is_one_run else each.before, each.after)}.")
+        for target, each in targets.items()
+        if None not in (each.before.compile_seconds, each.after.compile_seconds)
+    ]
 
 
 def _best_for(metric: str, sides: Sides, targets: Mapping[str, Sides]) -> Sides:
@@ -86,7 +94,7 @@ def _one_run(targets: Mapping[str, Sides], metrics: list[str]) -> Component:
         row([metric_label(name), *(number(each[name].after) if name in each else "" for each in changes)])
         for name in metrics
     ]
-    return card("Totals", _table(targets, ("Total",), rows), kind="narrow")
+    return card("Totals", _table(targets, ("Total",), rows), *_compile_times(targets), kind="narrow")
 
 
 def _table(targets: Mapping[str, Sides], columns: tuple[str, ...], rows: list[Component]) -> Component:

@@ -6,8 +6,7 @@ from typing import Any
 from dash import html
 from dash.development.base_component import Component
 
-from ...reports.experiments.outcomes import HEADLINE_METRICS
-from ...reports.metrics import MetricTable
+from ...reports.metrics import HEADLINE_METRICS, MetricTable
 from ...tracker.history.lines import Step, trend
 from ...tracker.runs import short_sha
 from .. import charts, urls
@@ -79,41 +78,15 @@ def _chart(
 ) -> Component:
     links = [urls.comparison(step.before, step.run) for step in steps]
     changes = [step.summary.metrics.get(metric) if step.summary else None for step in steps]
-    kinds = [tone(change.worsening if change else 0) for change in changes]
-    lost = [bool(step.summary and step.summary.lost) for step in steps]
-    size = 9 if len(steps) <= _MOST_BARS else 5
     line = {
         "type": "scatter",
-        "mode": "lines+markers",
+        "mode": "lines",
         "y": totals,
         "connectgaps": True,
         "line": {"color": charts.LINES[0][0], "width": 1.5},
-        "marker": {
-            "color": [charts.COLOURS["hurt" if is_lost else kind] for kind, is_lost in zip(kinds, lost, strict=True)],
-            "symbol": ["x" if is_lost else charts.SYMBOLS[kind] for kind, is_lost in zip(kinds, lost, strict=True)],
-            "size": [size - 3 * (kind == "quiet" and not is_lost) for kind, is_lost in zip(kinds, lost, strict=True)],
-            "opacity": 1,
-            "line": {"width": 0},
-        },
         "text": [_hover(step, metric, regressions.get(step.run.commit_id)) for step in steps],
         "hoverinfo": "text",
         "customdata": links,
-    }
-    ringed = [index for index, step in enumerate(steps) if step.run.commit_id in regressions]
-    rings = {
-        "type": "scatter",
-        "mode": "markers",
-        "x": ringed,
-        "y": [totals[index] for index in ringed],
-        "marker": {
-            "symbol": "circle-open",
-            "size": size + 10,
-            "line": {"width": 2},
-            "color": [
-                charts.COLOURS["hurt" if regressions[steps[i].run.commit_id] == "open" else "quiet"] for i in ringed
-            ],
-        },
-        "hoverinfo": "skip",
     }
     bars = [
         _counts([sign * getattr(change, kind) if change else 0 for change in changes], kind, links)
@@ -129,8 +102,8 @@ def _chart(
         "range": [-most, most],
     }
     return charts.chart(
-        "trend",
-        [line, rings, *bars],
+        f"Total {metric} at each commit. The list below has the same commits.",
+        [line, _marks(steps, totals, metric), _rings(steps, totals, regressions), *bars],
         250,
         xaxis=charts.axis(type="linear", anchor="y2", tickvals=ticks, ticktext=names, range=span, showgrid=False),
         yaxis=charts.axis(domain=[0.4, 1], tickformat=",~f"),
@@ -139,6 +112,41 @@ def _chart(
         hovermode="x",
         hoversubplots="axis",
     )
+
+
+def _marks(steps: Sequence[Step], totals: Sequence[float | None], metric: str) -> charts.Trace:
+    """In a long history they would run together, so only the commits that LOST programs keep theirs."""
+    marks = {}
+    for index, summary in enumerate(step.summary for step in steps):
+        if summary and summary.lost:
+            marks[index] = ("hurt", "x")
+        elif summary and len(steps) <= _MOST_BARS:
+            kind = tone(summary.metrics[metric].worsening if metric in summary.metrics else 0)
+            marks[index] = (kind, charts.SYMBOLS[kind])
+    marker = {
+        "color": [charts.COLOURS[kind] for kind, _ in marks.values()],
+        "symbol": [symbol for _, symbol in marks.values()],
+        "size": [6 if kind == "quiet" else 9 for kind, _ in marks.values()],
+        "opacity": 1,
+        "line": {"width": 0},
+    }
+    return _on_the_line(list(marks), totals, marker)
+
+
+def _rings(steps: Sequence[Step], totals: Sequence[float | None], regressions: Mapping[int, str]) -> charts.Trace:
+    states = {index: state for index, step in enumerate(steps) if (state := regressions.get(step.run.commit_id))}
+    marker = {
+        "symbol": "circle-open",
+        "size": 19 if len(steps) <= _MOST_BARS else 13,
+        "line": {"width": 2},
+        "color": [charts.COLOURS["hurt" if state == "open" else "quiet"] for state in states.values()],
+    }
+    return _on_the_line(list(states), totals, marker)
+
+
+def _on_the_line(places: Sequence[int], totals: Sequence[float | None], marker: dict[str, Any]) -> charts.Trace:
+    heights = [totals[place] for place in places]
+    return {"type": "scatter", "mode": "markers", "x": places, "y": heights, "marker": marker, "hoverinfo": "skip"}
 
 
 def _counts(counts: Sequence[int], kind: str, links: Sequence[str]) -> charts.Trace:

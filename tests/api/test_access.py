@@ -14,7 +14,7 @@ from tests.api.service import bearer
 from tests.projects import command
 
 WRITES = [route for route in ROUTES if route.method != "GET"]
-ACTIONS = [name for page in PAGES.values() for name in page.actions]
+ACTIONS = {name: action for page in PAGES.values() for name, action in page.actions.items()}
 
 
 def example_path(route):
@@ -58,9 +58,10 @@ def test_every_write_route_refuses_a_missing_wrong_or_revoked_token(service, bad
 
 @pytest.mark.parametrize("action", ACTIONS)
 def test_every_dashboard_write_refuses_them_too(service, bad_credentials, action):
-    for headers in [*bad_credentials, bearer(service.token("read", "review"))]:
+    needed = ACTIONS[action].permission
+    for headers in [*bad_credentials, bearer(service.token(*{"read", "write", "review"} - {needed}))]:
         assert "Sign in" in submit(service.client, action, headers).text
-    allowed = submit(service.client, action, bearer(service.secret))
+    allowed = submit(service.client, action, bearer(service.token(needed)))
     assert allowed.status_code == 200 and "Sign in" not in allowed.text
 
 
@@ -92,7 +93,7 @@ def test_signing_in_never_leads_to_another_site(service, address):
 
 def test_a_visitor_of_the_demo_may_write_in_its_pages_but_not_through_the_api(toy, serve):
     demo = serve(toy.tracker())
-    sign_in_every_visitor(demo.flask)
+    sign_in_every_visitor(demo.flask, demo.tracker)
     browser = demo.flask.test_client()
     assert "Sign in" in submit(browser, "cancel").text
     secret = re.search("=(.*?);", browser.get("/experiments").headers["Set-Cookie"])[1]

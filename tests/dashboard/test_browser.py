@@ -10,11 +10,18 @@ from playwright.sync_api import expect
 
 from shaderdelta.dashboard.server import DashboardServer
 from shaderdelta.tracker.history.regression_search import update_regressions
-from tests.dashboard.toy import HOSTILE, measured_project
+from shaderdelta.tracker.tokens import create_token
+from tests.dashboard.toy import FORMULA, HOSTILE, measured_project
 from tests.projects import ToyProject, command, measure, queue, started, threshold, write_real_project
 from tests.waiting import wait_until
 
 MINUS = "\N{MINUS SIGN}"
+FOCUS_IS_SEEN = """() => {
+  const focused = document.activeElement;
+  const styles = [focused, focused.parentElement].map((element) => getComputedStyle(element));
+  const isMarked = styles.some((style) => style.outlineStyle != "none" || style.boxShadow != "none");
+  return isMarked || focused.matches("body, .ag-root-wrapper *");  // The grid draws its own marks.
+}"""
 expect.set_options(timeout=90_000)
 
 
@@ -67,16 +74,15 @@ def toy_tab(chromium, url):
 
 @pytest.fixture(scope="module")
 def real_tab(chromium, tmp_path_factory):
-    """The installed compiler, with a commit that stops it folding phis, and a review of that commit."""
+    """The installed compiler, with a commit that stops it folding phis."""
     with ToyProject(tmp_path_factory.mktemp("real") / "project") as project, pytest.MonkeyPatch.context() as patch:
         write_real_project(project)
         project.commit("Stop folding phis", {"pipeline.toml": "[fold_phis]\nthreshold = 0\n"})
         measure(project.tracker(), "HEAD~..HEAD")
         update_regressions(project.tracker())
         patch.chdir(project.folder)
-        summary = command("review", "HEAD").stdout
         with serving(project) as url, browsing(chromium, url) as page:
-            page.summary = summary
+            page.project = project
             yield page
 
 
@@ -139,20 +145,67 @@ def test_from_a_regression_to_its_commit_shader_and_pass(real):
     expect(real.locator(".pass-list .chosen")).to_contain_text("fold_phis")
 
 
-def test_copying_a_review_summary(real):
-    menu(real, "Reviews")
-    real.get_by_role("link", name="Stop folding phis").click()
-    expect(real.locator(".patches")).to_contain_text("Worse in instructions")
-    expect(real.locator(".question .markdown").first).to_be_visible()
-    assert copied(real, "Copy summary").strip() == real.summary.strip()
-
-
 def test_outside_the_demo_a_write_asks_for_signing_in(real):
     menu(real, "Regressions")
     real.get_by_label("Note").fill("It is worth it")
     real.get_by_role("button", name="Accept").click()
     expect(real.locator("#message").get_by_role("link", name="Sign in")).to_be_visible()
     expect(real.get_by_label("Note")).to_have_value("It is worth it")
+
+
+def test_signing_in_reviewing_a_patch_and_copying_the_summary(real, tmp_path):
+    menu(real, "Reviews")
+    real.locator("header").get_by_role("link", name="Sign in").click()
+    real.get_by_label("Token").fill(create_token(real.project.tracker(), HOSTILE, ["review"]))
+    real.get_by_label("Token").press("Enter")
+    expect(real.locator("header")).to_contain_text(f"Signed in as {HOSTILE}")
+    real.get_by_label("Or patch files").set_input_files(real.project.git("format-patch", "-1", "-o", tmp_path))
+    real.get_by_label("Apply the files to").fill("HEAD~")
+    real.get_by_role("button", name="Start review").click()
+
+    expect(real.locator("h1")).to_have_text("Stop folding phis")
+    expect(real.locator(".patches")).to_contain_text("Worse in instructions")
+    expect(real.locator(".question .markdown").first).to_be_visible()
+    assert copied(real, "Copy summary").strip() == command("review", "--id", 1).stdout.strip()
+
+
+def tab_to(page, target):
+    """Fails if Tab never gets there, or passes through something whose focus cannot be seen."""
+    expect(target).to_be_visible()
+    for _ in range(150):
+        page.keyboard.press("Tab")
+        assert page.evaluate(FOCUS_IS_SEEN), page.evaluate("document.activeElement.outerHTML")
+        if target.evaluate("element => element === document.activeElement"):
+            return
+    pytest.fail(f"Tab does not reach {target}")
+
+
+def test_the_keyboard_alone_gets_from_the_overview_to_a_program_and_starts_an_experiment(page):
+    page.goto("/")
+    tab_to(page, page.get_by_role("button", name="Skip to the page"))
+    page.keyboard.press("Enter")
+    tab_to(page, page.locator(".commits").get_by_role("link", name=HOSTILE))
+    page.keyboard.press("Enter")
+    expect(program(page)).to_contain_text(HOSTILE)
+    tab_to(page, page.locator('.ag-header-cell[col-id="program"]').first)
+    for key in ("ArrowDown", "ArrowDown", "ArrowDown", "Enter"):
+        page.keyboard.press(key)
+    expect(page.locator("h1")).to_have_text(f"{FORMULA} FS")
+    tab_to(page, page.locator("#source .listing"))
+
+    tab_to(page, page.locator("#menu").get_by_role("link", name="Experiments"))
+    page.keyboard.press("Enter")
+    tab_to(page, page.locator(".dash-dropdown"))
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("searchbox")).to_be_focused()
+    page.keyboard.type("jumps")
+    expect(page.get_by_role("option")).to_have_count(1)
+    for key in ("ArrowDown", "Space"):
+        page.keyboard.press(key)
+    expect(page.get_by_label("Values").first).to_have_value("false")
+    tab_to(page, page.get_by_role("button", name="Start experiment"))
+    page.keyboard.press("Enter")
+    expect(page.locator(".verdict")).to_be_visible()
 
 
 def test_from_the_overview_to_the_affected_programs(page):
@@ -212,6 +265,7 @@ def test_running_a_threshold_experiment(page):
     page.get_by_role("option", name="fold.threshold").click()
     expect(page.locator(".help").first).to_contain_text("now 4.")
     expect(page.get_by_label("Values").first).to_have_value("0, 2, 4, 8, 16")
+    expect(page.locator(".axis")).to_have_count(2)
     page.get_by_label("Baseline").fill("nonsense")
     page.get_by_role("button", name="Start experiment").click()
     expect(page.locator("#message")).to_contain_text("nonsense")
@@ -224,6 +278,20 @@ def test_running_a_threshold_experiment(page):
     expect(page.locator(".verdict")).to_contain_text("Recommended: fold.threshold=9, which is 1.11% better")
     expect(page.locator(".candidates .chosen")).to_contain_text("9recommended")
     expect(page.locator(".js-plotly-plot").first.locator(".scatterlayer .point")).to_have_count(6)
+
+
+def test_finding_two_runs_to_compare(page):
+    go(page, "/runs?target=gen9")
+    for side, commit, subject in (("before", "main~3", "Start"), ("after", "main", "Break jumps")):
+        page.get_by_label("Commit").fill(commit)
+        page.get_by_label("Commit").press("Enter")
+        expect(page.locator(".runs tbody tr").last).to_contain_text(subject)
+        expect(page.locator(".runs tbody tr", has_not_text=subject)).to_have_count(0)
+        page.get_by_role("link", name=side).last.click()
+        expect(page.locator(".runs .chosen")).to_have_text(side)
+    page.locator("main").get_by_role("link", name="Compare").click()
+    expect(page).to_have_url(re.compile(r"/compare\?before=2&after=8"))
+    expect(page.locator(".verdict")).to_contain_text("2 programs LOST")
 
 
 def test_accepting_and_reopening_a_regression(page):

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 
 import flask
 import polars as pl
@@ -11,10 +12,9 @@ from dash import html
 
 from shaderdelta.corpus import bundled_corpus
 from shaderdelta.dashboard import exports, urls
-from shaderdelta.dashboard.app import PAGES
 from shaderdelta.dashboard.markdown import from_markdown
-from shaderdelta.dashboard.pages import programs_grid
-from shaderdelta.dashboard.pages.experiments import suggested_values
+from shaderdelta.dashboard.pages import overview, programs_grid
+from shaderdelta.dashboard.pages.experiment import short_name
 from shaderdelta.dashboard.pages.queue import Pace
 from shaderdelta.dashboard.pages.spread import bins_of
 from shaderdelta.dashboard.sides import Sides
@@ -24,32 +24,15 @@ from shaderdelta.reports.comparison import Comparison
 from shaderdelta.reports.experiments.design import Axis, Design
 from shaderdelta.reports.measurements import Measurements
 from shaderdelta.reports.styles.markdown import code, escape
-from shaderdelta.toolchains.interface import Knob
 from shaderdelta.tracker.experiments import runs_of, start_experiment
 from shaderdelta.tracker.imports import import_run
 from shaderdelta.tracker.queue.status import BatchProgress
 from shaderdelta.worker.dispatch import wait_for_runs
+from tests.dashboard.reading import drawn, parts_of, text_of
 from tests.dashboard.toy import FORMULA, HOSTILE
 from tests.programs import require_program
-from tests.projects import measure, queue, threshold
-
-
-def parts_of(content):
-    if isinstance(content, list | tuple):
-        for each in content:
-            yield from parts_of(each)
-    elif content is not None:
-        yield content
-        yield from parts_of(getattr(content, "children", None))
-
-
-def drawn(tracker, address):
-    path, _, search = address.partition("?")
-    return [PAGES[path].draw(name, tracker, urls.Query(search)) for name in PAGES[path].sections]
-
-
-def text_of(content):
-    return " ".join(" ".join(part for part in parts_of(content) if isinstance(part, str)).split())
+from tests.projects import command, measure, queue, threshold
+from tests.waiting import wait_until
 
 
 def side(**columns):
@@ -71,6 +54,8 @@ def side(**columns):
         ("/program?before=1&after=3&shader=water/foam.ir&pass=999", "Passes No passes for"),
         ("/program?before=2&after=4&shader=water/foam.ir&variant=SIMD16", "water/foam.ir FS SIMD16"),
         ("/runs?before=1&after=99", "run 1:"),
+        ("/runs?commit=main~2&target=gen9", "Use as 4 <img"),
+        ("/runs?commit=--all", "The repository has no commit “--all”."),
         ("/experiment?name=x", "no such experiment"),
         ("/review?id=1", "no such review"),
         ("/regressions?state=accepted", "There are no accepted regressions."),
@@ -119,6 +104,40 @@ def test_imported_runs_have_every_part_that_numbers_allow(project):
     assert "instructions 20 → 15 (\N{MINUS SIGN}25.00%) ✓" in program
 
 
+def test_the_overview_does_not_wait_for_a_history_to_be_compared(project, monkeypatch):
+    tracker = project.tracker()
+    for instructions in (10, 30, 25):
+        project.commit(f"Make it {instructions}")
+        import_run(tracker, "HEAD", "navi", side(shader=["a"], instructions=[instructions]))
+    monkeypatch.setattr(overview, "_FIRST_SECONDS", 0)
+
+    def trends():
+        return [part.data[0]["y"] for part in parts_of(drawn(tracker, "/")) if hasattr(part, "data")]
+
+    assert "Comparing: 3 commits to go." in text_of(drawn(tracker, "/"))
+    wait_until(lambda: trends() == [[10, 30, 25]])
+    assert "Comparing" not in text_of(drawn(tracker, "/"))
+
+
+def test_the_totals_are_the_command_lines(toy, tracker, monkeypatch):
+    monkeypatch.chdir(toy.folder)
+    printed = command("compare", "run:1", "run:7", "--style", "shader-db").stdout
+    totals = re.findall(r"total (\w+) in shared programs: (\d+) -> (\d+)", printed)
+    changed = [f"{name} {int(before):,} → {int(after):,}" for name, before, after in totals if before != after]
+    shown = text_of(drawn(tracker, "/compare?before=1&after=7"))
+    assert len(changed) == 2 and all(total in shown for total in changed)
+
+
+def test_compile_time_is_shown_for_the_runs_that_have_one(project):
+    tracker = project.tracker()
+    runs = [import_run(tracker, project.commit(name), "navi", side(shader=["a"], cycles=[1])) for name in "abc"]
+    with tracker.database.write() as session:
+        for run, seconds in zip(runs, (4.25, 12.0, None), strict=True):
+            session.merge(run).compile_seconds = seconds
+    assert "compile time (noisy): 4.25 s -> 12 s" in text_of(drawn(tracker, "/compare?before=1&after=2"))
+    assert text_of(drawn(tracker, "/compare?before=2&after=3")).count("compile time (noisy): 12 s") == 1
+
+
 def test_look_alikes_are_grouped_only_where_they_moved_the_same_way(project):
     words = " ".join(f"{letter}{letter}=x{letter}" for letter in "abcdefghijklmnopqrstuvwxyz")
     project.write_shaders({f"twins/{n}.ir": f"{words} size={size} arm=3" for n, size in enumerate((20, 40, 80))})
@@ -151,7 +170,7 @@ def test_an_experiment_recommends_only_once_it_is_done(project):
     assert "objective: instructions on vega" in text_of(page)
     heat_map = next(part for part in parts_of(page) if getattr(part, "className", "") == "heat-map")
     # Ten shaders save 10 each, of 1,178 instructions, or of 978 once sky/stars is LOST.
-    assert text_of(heat_map) == "false true 2 · · 4 \N{MINUS SIGN}8.49% ✓ \N{MINUS SIGN}10.22% ✓"
+    assert text_of(heat_map) == "false true 2 · · 1 LOST 4 \N{MINUS SIGN}8.49% ✓ \N{MINUS SIGN}10.22% ✓ 1 LOST"
 
 
 def test_exports(tracker):
@@ -187,17 +206,16 @@ def test_the_histogram_counts_every_change_once():
 
 
 @pytest.mark.parametrize(
-    ("knob", "values"),
+    ("axes", "names"),
     [
-        (Knob("k", "int", 4, minimum=0), ["0", "2", "4", "8", "16"]),
-        (Knob("k", "int", 128, minimum=16, maximum=128), ["16", "64", "128"]),
-        (Knob("k", "bool", True), ["false"]),
-        (Knob("k", "str", "web", choices=["web", "trigger"]), ["trigger"]),
-        (Knob("k", "int", None), []),
+        (["a.limit=1", "b.limit,c.limit=1"], ["a.limit", "*.limit"]),
+        (["a.limit,b.cost=1"], ["tied knobs"]),
+        (["a.x,b.x=1", "c.x,d.x=1"], ["a.x,b.x", "c.x,d.x"]),
     ],
 )
-def test_the_form_suggests_values_that_the_knob_takes(knob, values):
-    assert suggested_values(knob) == values
+def test_tied_knobs_get_a_short_name_only_where_it_is_clear(axes, names):
+    design = Design(tuple(map(Axis.parse, axes)))
+    assert [short_name(design, axis) for axis in design.axes] == names
 
 
 def test_time_left_leaves_out_the_wait_in_the_queue():
@@ -225,6 +243,14 @@ def test_a_huge_listing_is_cut_and_says_so():
     listing = source_listing(("x" * 999 + "\n") * 5000, "label")
     assert len(listing.rows) + listing.omitted == 5000
     assert len(json.dumps(listing.rows)) < 300_000
+
+
+def test_a_source_comes_with_what_it_includes(project):
+    main = '#version 450\n#include "lib/light.glsl"\nvoid main() {}\n'
+    project.write_shaders({"lit.frag": main, "lib/light.glsl": "float light;\n"})
+    tracker = project.tracker()
+    source = source_of(tracker, queue(tracker)[0], "lit.frag")
+    assert (source.text, source.includes) == (main, {"lib/light.glsl": "float light;\n"})
 
 
 def test_a_source_is_shown_only_while_it_stands_for_the_measured_binary(project):

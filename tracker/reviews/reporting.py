@@ -37,19 +37,31 @@ _REPORT = TypeAdapter(ReviewReport)
 
 def report_of(tracker: Tracker, review: Review) -> ReviewReport:
     """The first call compiles a sample of the changed shaders again, which takes seconds."""
+    if report := stored_report(tracker, review):
+        return report
     review = get_review(tracker, review.id)
-    if review.finished_at is None:
-        raise UserError(f"review {review.id} is still being measured")
-    contents = [(member.role, contents_of(member.run)) for member in review.members]
-    directions = [metric.name for metric in tracker.metric_table if metric.higher_is_better]
-    key = blobs.value_hash("review", _VERSION, review.id, review.key, contents, directions, tracker.settings.public)
-    with tracker.database.read() as session, suppress(KeyError, ValidationError):
-        return _REPORT.validate_json(blobs.get(session, Blob, [key])[key])
     with Inspector(tracker) as inspector:
         report = _Reporter(tracker, review, inspector).report()
     with tracker.database.write() as session:
-        blobs.put(session, Blob, {key: report_json(report)})
+        blobs.put(session, Blob, {_report_key(tracker, review): report_json(report)})
     return report
+
+
+def stored_report(tracker: Tracker, review: Review) -> ReviewReport | None:
+    """Starts no compiler."""
+    review = get_review(tracker, review.id)
+    if review.finished_at is None:
+        raise UserError(f"review {review.id} is still being measured")
+    key = _report_key(tracker, review)
+    with tracker.database.read() as session, suppress(KeyError, ValidationError):
+        return _REPORT.validate_json(blobs.get(session, Blob, [key])[key])
+    return None
+
+
+def _report_key(tracker: Tracker, review: Review) -> str:
+    contents = [(member.role, contents_of(member.run)) for member in review.members]
+    directions = [metric.name for metric in tracker.metric_table if metric.higher_is_better]
+    return blobs.value_hash("review", _VERSION, review.id, review.key, contents, directions, tracker.settings.public)
 
 
 def report_json(report: ReviewReport) -> bytes:

@@ -1,0 +1,170 @@
+"""One review: its series patch by patch, with the reviewer's questions answered.
+
+URL: /review?id=3&patch=2. Without `patch` it shows the whole series.
+"""
+
+from typing import Any
+
+from dash import html
+from dash.development.base_component import Component
+
+from ...reports.reviews.answers import Answers, PatchReport, ReviewReport, TargetAnswers, Total
+from ...reports.reviews.markdown import sections, verification_sentence
+from ...reports.wording import count_of
+from ...tracker.project import Tracker
+from ...tracker.reviews.stages import get_review
+from ...tracker.storage.schema import Review
+from .. import urls
+from ..actions import Action, Done, Fields, build_offer
+from ..compiling import NeedsBuildError, review_compilation, review_report
+from ..launcher import Launcher
+from ..markdown import from_markdown
+from ..parts import (
+    Cell,
+    advice,
+    card,
+    change_cell,
+    choice,
+    count_cell,
+    footnote,
+    headline_first,
+    log,
+    metric_label,
+    notice,
+    number,
+    progress_bar,
+    relative,
+    row,
+    side_by_side,
+    table,
+    toolbar,
+)
+from ..sections import Content, Page, or_not_found
+from ..sides import progress_of
+from ..widgets import copy_button
+
+_TONES = {"helped": "helped", "HURT": "hurt", "unchanged": "quiet"}
+_MOST_REMARKS = 10
+
+
+def _find(tracker: Tracker, query: urls.Query) -> Review:
+    with or_not_found("This project has no such review"):
+        return get_review(tracker, query.number("id") or 0)
+
+
+def finished_report(tracker: Tracker, query: urls.Query) -> ReviewReport:
+    return review_report(tracker, _find(tracker, query))
+
+
+def _chosen_patch(report: ReviewReport, query: urls.Query) -> PatchReport | None:
+    place = query.number("patch") or 0
+    return report.patches[place - 1] if 1 <= place <= len(report.patches) else None
+
+
+def chosen_answers(report: ReviewReport, query: urls.Query) -> Answers | None:
+    patch = _chosen_patch(report, query)
+    return patch.answers if patch else report.series
+
+
+def draw(tracker: Tracker, query: urls.Query) -> Content:
+    review = _find(tracker, query)
+    if not review.finished_at:
+        return [toolbar(review.title), _unfinished(tracker, review)]
+    try:
+        report = review_report(tracker, review)
+    except NeedsBuildError:
+        reason = "The answers are not stored. To find them, the server has to build the compiler with these patches."
+        return [toolbar(review.title), build_offer(reason, "build-answers", view=query.link(""))]
+    buttons = [copy_button("Copy summary", urls.link(f"{urls.EXPORT}/review.md", id=review.id))]
+    if chosen_answers(report, query):
+        buttons.append(copy_button("Copy as commit message", query.link(f"{urls.EXPORT}/review.txt")))
+    parts = [toolbar(report.title, html.Div(buttons, className="buttons"))]
+    if report.problem:
+        hint = html.P("Mend that patch, and review the series again. What follows covers the patches before it.")
+        parts.append(html.Div([log(report.problem), hint], className="notice bad"))
+    parts += [notice(*report.notes)] if report.notes else []
+    parts.append(card("Patches", _patches(report, query), about=["on top of ", html.Code(report.base)]))
+    if answers := chosen_answers(report, query):
+        parts += _answers(answers)
+    return parts
+
+
+def _unfinished(tracker: Tracker, review: Review) -> Component:
+    if batches := progress_of(tracker, (member.run for member in review.members)):
+        return progress_bar(batches, "What changed is verified next, and then the answers appear here.")
+    hint = advice("If it does not go on by itself, finish it with", f"shaderdelta review --id {review.id}")
+    return notice("This review is not finished.", hint, html.A("The queue lists any run that failed.", href=urls.QUEUE))
+
+
+def _patches(report: ReviewReport, query: urls.Query) -> Component:
+    targets = [each.target for each in report.series.targets] if report.series else [""]
+    chosen = query.number("patch") if _chosen_patch(report, query) else None
+    entries: list[tuple[int | None, str, Answers | None]] = [(None, "The whole series", report.series)]
+    entries += [(place, f"{place}. {patch.subject}", patch.answers) for place, patch in enumerate(report.patches, 1)]
+    rows = []
+    for place, title, answers in entries[len(report.patches) == 1 :]:
+        is_chosen = place == chosen or len(report.patches) == 1
+        verdicts: list[Cell] = [html.Td("Not measured", className="quiet", colSpan=len(targets))]
+        if answers:
+            verdicts = [html.Td(each.verdict, className="hurt" if each.failures else "") for each in answers.targets]
+        link = choice(title, query.link(urls.REVIEW, patch=place), is_chosen)
+        rows.append(row([link, *verdicts], "chosen" if is_chosen else ""))
+    return table(("Patch", *targets), rows, "words patches")
+
+
+def _answers(answers: Answers) -> list[Component]:
+    notes = list(dict.fromkeys([*(note for each in answers.targets for note in each.notes), *answers.notes]))
+    questions = [
+        html.Details(
+            [html.Summary(question), from_markdown(text)],
+            open=not question.startswith("Examples"),
+            className="card question",
+        )
+        for question, text in sections(answers)
+    ]
+    alarms = [alarm for each in answers.targets for alarm in _alarms(each)]
+    totals = side_by_side(*map(_totals, answers.targets))
+    return [*alarms, totals, *([notice(*(f"Note: {note}" for note in notes))] if notes else []), *questions]
+
+
+def _alarms(target: TargetAnswers) -> list[Component]:
+    cards = []
+    for title, remarks in (("Failures", target.failures), ("Register pressure", target.pressure.setbacks)):
+        lines: list[Any] = [
+            html.Li(
+                [html.A(each.program.name, href=urls.program(*target.runs, each.program._asdict())), log(each.text)]
+            )
+            for each in remarks[:_MOST_REMARKS]
+        ]
+        if len(remarks) > len(lines):
+            lines.append(html.Li(f"and {len(remarks) - len(lines):,} more"))
+        if lines:
+            about = f"{count_of(len(remarks), 'program')} on {target.target}"
+            cards.append(card(title, html.Ul(lines), about=about, kind="programs hurt-edge"))
+    return cards
+
+
+def _totals(target: TargetAnswers) -> Component:
+    changed = headline_first(name for name, total in target.totals.items() if total.helped or total.hurt)
+    rows = [_total(name, target.totals[name]) for name in changed]
+    listing = table(("Metric", "Total", "Change", "helped", "HURT"), rows) if rows else footnote(target.verdict)
+    programs = html.A("See the programs", href=urls.link(urls.COMPARISON, before=target.runs[0], after=target.runs[1]))
+    return card(target.target, listing, about=verification_sentence(target.verification), tools=programs)
+
+
+def _total(name: str, total: Total) -> list[Cell]:
+    return [
+        metric_label(name),
+        f"{number(total.before)} → {number(total.after)}",
+        change_cell(relative(total.before, total.after), _TONES[total.direction]),
+        count_cell(total.helped, "helped"),
+        count_cell(total.hurt, "hurt"),
+    ]
+
+
+def _build(tracker: Tracker, _launcher: Launcher, fields: Fields) -> Done:
+    review_compilation(tracker, _find(tracker, urls.Query(fields.text("view")))).start()
+    return Done()
+
+
+PAGE = Page(urls.REVIEW, urls.REVIEWS, {"review": draw}, actions={"build-answers": Action(_build)})

@@ -1,0 +1,36 @@
+"""Which scripts the browser loads, and when. On a first visit they cost more than everything else together."""
+
+import re
+from importlib import metadata
+from typing import Any
+
+import flask
+from dash import Dash
+from dash.fingerprint import build_fingerprint
+
+# With a version in its address the browser keeps it. Dash's own address has none.
+PLOTLY = "/_dash-component-suites/plotly/" + build_fingerprint(  # type: ignore[no-untyped-call]
+    "package_data/plotly.min.js", metadata.version("plotly"), 0
+)
+
+# No page has a DataTable. The polyfill is for browsers that could not show these pages, and makes Plotly start half
+# as fast in all others.
+_UNUSED = re.compile(r'<script src="[^"]*/dash/(?:deps/polyfill@|dash_table/)[^"]*"></script>')
+
+# The theme is set in the head, so that a dark page never flashes white.
+_HEAD = '<link rel="icon" href="/assets/icon.svg"><script src="/assets/theme.js"></script>'
+_YEAR = 365 * 24 * 3600
+
+
+class LeanDash(Dash):
+    def interpolate_index(self, *arguments: Any, **parts: Any) -> str:
+        parts |= {"scripts": _UNUSED.sub("", parts["scripts"]), "favicon": _HEAD}
+        page: str = super().interpolate_index(*arguments, **parts)  # type: ignore[no-untyped-call]
+        return page.replace("<html>", '<html lang="en">', 1)
+
+
+def let_browsers_keep_assets(response: flask.Response) -> flask.Response:
+    """Dash puts the file's time into the address, as `m`."""
+    if flask.request.path.startswith("/assets/") and "m" in flask.request.args and response.status_code == 200:
+        response.headers["Cache-Control"] = f"max-age={_YEAR}"
+    return response

@@ -1,0 +1,47 @@
+"""Reads pages and submits their forms, without a browser."""
+
+import base64
+
+from shaderdelta.dashboard import urls
+from shaderdelta.dashboard.actions import Fields
+from shaderdelta.dashboard.app import PAGES
+from tests.waiting import wait_until
+
+ACTIONS = {name: action for page in PAGES.values() for name, action in page.actions.items()}
+
+
+def parts_of(content):
+    if isinstance(content, list | tuple):
+        for each in content:
+            yield from parts_of(each)
+    elif content is not None:
+        yield content
+        yield from parts_of(getattr(content, "children", None))
+
+
+def text_of(content):
+    return " ".join(" ".join(part for part in parts_of(content) if isinstance(part, str)).split())
+
+
+def drawn_now(tracker, address):
+    path, _, search = address.partition("?")
+    return [PAGES[path].draw(name, tracker, urls.Query(search)) for name in PAGES[path].sections]
+
+
+def drawn(tracker, address):
+    """Once no section is waiting for an errand."""
+
+    def settled():
+        page = drawn_now(tracker, address)
+        return all(getattr(part, "className", "") != "notice waiting" for part in parts_of(page)) and page
+
+    return wait_until(settled)
+
+
+def files(**texts):
+    """As the browser sends them."""
+    return {name: base64.b64encode(text).decode() for name, text in texts.items()}
+
+
+def perform(action, tracker, launcher, **fields):
+    return ACTIONS[action].perform(tracker, launcher, Fields(fields))

@@ -1,0 +1,73 @@
+"""What the forms of experiments and reviews accept and refuse."""
+
+from unittest import mock
+
+import pytest
+
+from shaderdelta.dashboard.access import sign_in_every_visitor
+from shaderdelta.dashboard.pages.experiments import suggested_values
+from shaderdelta.support.errors import UserError
+from shaderdelta.toolchains.interface import Knob
+from shaderdelta.tracker.experiments import get_experiment, list_experiments, runs_of
+from shaderdelta.tracker.reviews.stages import list_reviews
+from tests.api.service import Service
+from tests.api.test_access import submit
+from tests.dashboard.reading import files, perform
+
+
+@pytest.mark.parametrize(
+    ("knob", "values"),
+    [
+        (Knob("k", "int", 4, minimum=0), ["0", "2", "4", "8", "16"]),
+        (Knob("k", "int", 128, minimum=16, maximum=128), ["16", "64", "128"]),
+        (Knob("k", "bool", True), ["false"]),
+        (Knob("k", "str", "web", choices=["web", "trigger"]), ["trigger"]),
+        (Knob("k", "int", None), []),
+    ],
+)
+def test_the_form_suggests_values_that_the_knob_takes(knob, values):
+    assert suggested_values(knob) == values
+
+
+def test_pipeline_files_and_knobs_make_a_grid(project):
+    tracker, launcher = project.tracker(), mock.Mock()
+    pipelines = files(low=b"fold.threshold = 1", high="# a/b\r\nfold.threshold = 4".encode("utf-16"))
+    rows = {"knobs2": "faults.jumps", "values2": "false, true"}
+    perform("experiment", tracker, launcher, name="grid", only="water/*", pipelines=pipelines, **rows)
+
+    baseline, *candidates = runs = runs_of(get_experiment(tracker, "grid"))
+    assert [(run.knobs["pipeline"], run.knobs["faults.jumps"]) for run in candidates] == [
+        (name, jumps) for name in ("low", "high") for jumps in (False, True)
+    ]
+    assert "water/*" in baseline.selection
+    assert [run.id for run in launcher.start.call_args.args[0]] == [run.id for run in runs]
+
+
+@pytest.mark.parametrize(
+    ("action", "fields", "cause"),
+    [
+        ("experiment", {}, "needs something to vary"),
+        ("experiment", {"pipelines": files(a=b"[knobs]\nx = [{y = '../z'}]")}, "'../z' looks like a path"),
+        ("experiment", {"pipelines": files(a=b"[knobs")}, "a: not valid TOML"),
+        ("experiment", {"pipelines": ["a"]}, "did not arrive whole"),
+        ("experiment", {"pipelines": {"a": "b"}}, "did not arrive whole"),
+        ("review", {}, "either commits or patch files"),
+        ("review", {"commits": "HEAD", "patches": files(a=b"x")}, "either commits or patch files"),
+        ("review", {"commits": "HEAD", "base": "HEAD~"}, "have their own base"),
+        ("review", {"commits": "HEAD..WORKTREE"}, "the server's own files"),
+        ("review", {"patches": files(notes=b"Hello")}, "notes: there is no patch here"),
+    ],
+)
+def test_a_refused_form_says_why_and_starts_nothing(tracker, action, fields, cause):
+    with pytest.raises(UserError, match=cause):
+        perform(action, tracker, None, **fields)
+    assert list_experiments(tracker) == list_reviews(tracker) == []
+
+
+def test_a_visitor_of_the_demo_cannot_review_where_a_patch_would_run(tracker):
+    with Service(tracker) as service:
+        sign_in_every_visitor(service.flask, tracker)
+        browser = service.flask.test_client()
+        browser.get("/")
+        assert "Cancelled 0 runs" in submit(browser, "cancel").text
+        assert "Sign in" in submit(browser, "review", commits="HEAD").text
