@@ -1,9 +1,9 @@
 PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
-PACKAGES := cli dashboard worker tracker toolchains reports compiler corpus migrations support
+PACKAGES := cli api dashboard worker tracker toolchains reports compiler corpus migrations support
 
-.PHONY: demo test lint typecheck
+.PHONY: demo test lint typecheck reference
 
 demo: $(VENV)/installed
 	$(BIN)/shaderdelta demo $(ARGS)
@@ -14,6 +14,9 @@ test: $(VENV)/installed-dev
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+
+reference: $(VENV)/installed
+	$(BIN)/python docs/generate.py
 
 # mypy cannot follow the package-dir mapping, so it gets a tree of links with the installed shape.
 typecheck: $(VENV)/installed-dev

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ..support.errors import UserError
-from ..support.text import read_text
 from .exits import FOUND_FAULT, PIPE_CLOSED, sigterm_as_ctrl_c
 from .options import Number, jobs_option, knobs_option, targets_option, toolchain_options
 from .output import show_all, tell
@@ -58,33 +57,20 @@ def compile_shaders(
 
     It reads no project's settings. The exit status is 1 if any shader did not compile.
     """
-    from ..corpus import find_shaders
-    from ..toolchains import Settings, check_options, default_cache_dir, open_toolchain
+    from ..api.compiling import prepare, settings_for
+    from ..toolchains import open_toolchain
     from .compile_summary import CompileSummary
 
-    defaults = Settings()
-    settings = Settings(
-        cache_dir=None if no_cache else default_cache_dir(),
-        jobs=jobs or defaults.jobs,
-        time_limit=timeout or defaults.time_limit,
-        options=check_options(toolchain, options),
-    )
+    settings = settings_for(toolchain, options, jobs, not no_cache, timeout)
     summary = CompileSummary()
     with sigterm_as_ctrl_c(), open_toolchain(toolchain, settings) as compiler:
-        chosen = list(targets or compiler.describe().targets[:1])
-        compiler.describe().check_targets(chosen)
-        configuration = (
-            compiler.configure(knobs, read_text(pipeline), str(pipeline)) if pipeline else compiler.configure(knobs)
-        )
-        shaders = find_shaders(paths, own=compiler.own_formats())
-        if not shaders:
-            raise UserError(f"no shaders in {', '.join(map(str, paths))}: looked for GLSL, .spv, .ll and .ir files")
+        shaders, configurations, chosen = prepare(compiler, paths, targets, knobs, pipeline)
         texts = [] if emit == "stats" else [emit]
         if annotate:
             if "annotations" not in compiler.describe().emits or emit == "ir":
                 raise UserError("--annotate is for the assembly of the builtin toolchain")
             emit, texts = "asm", ["asm", "annotations"]
-        for measurements in compiler.measure(shaders, [configuration], chosen, verify=verify, emit=texts):
+        for measurements in compiler.measure(shaders, configurations, chosen, verify=verify, emit=texts):
             summary.add(measurements)
             if not show_all(_outputs(measurements, emit, as_json, alone=len(shaders) == 1)):
                 sys.exit(PIPE_CLOSED)

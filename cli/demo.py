@@ -6,7 +6,6 @@ from pathlib import Path
 
 import click
 
-from ..support.errors import UnreachableError
 from .context import open_tracker
 from .exits import sigterm_as_ctrl_c
 from .options import jobs_option, port_option
@@ -38,7 +37,7 @@ def demo(folder: Path, no_serve: bool, port: int | None, jobs: int | None) -> No
     from ..tracker.demo import prepare_demo, start_demo
     from ..tracker.experiments import runs_of
     from ..tracker.reviews.reporting import report_of
-    from ..tracker.storage.schema import RunState
+    from ..tracker.runs import check_finished
     from .measuring import print_steps, steps_of, wait
     from .review import finish_review
 
@@ -55,8 +54,7 @@ def demo(folder: Path, no_serve: bool, port: int | None, jobs: int | None) -> No
         runs = wait(tracker, history, jobs)
         print_steps(steps_of(tracker, runs))
         note_regressions(tracker)
-        if unfinished := next((run for run in runs if run.state in (RunState.FAILED, RunState.CANCELLED)), None):
-            raise UnreachableError(f"run {unfinished.id} could not be finished: {unfinished.error}")
+        check_finished(runs)
         wait(tracker, runs_of(experiment), jobs)
         finish_review(tracker, review, jobs)
         report_of(tracker, review)  # Stored now, it opens at once in the dashboard.

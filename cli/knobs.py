@@ -29,7 +29,7 @@ def knobs(toolchain: str | None, options: dict[str, str], as_json: bool) -> None
             show(json.dumps(asdict(knob)))
         return
     rows = [("KNOB", "DEFAULT", "VALUES", "MEANING")]
-    rows += [(knob.name, _as_typed(knob.default), _values(knob), knob.help) for knob in listed]
+    rows += [(knob.name, as_typed(knob.default), values_of(knob), knob.help) for knob in listed]
     show_all(aligned(rows, widest=_WIDEST_COLUMN))
 
 
@@ -49,13 +49,13 @@ def _find_knobs(toolchain: str | None, options: dict[str, str]) -> list["Knob"]:
         return list(compiler.describe().knobs)
 
 
-def _as_typed(value: bool | int | str | None) -> str:
+def as_typed(value: bool | int | str | None) -> str:
     if value is None:
         return ""
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
-def _values(knob: "Knob") -> str:
+def values_of(knob: "Knob") -> str:
     if knob.type == "bool":
         return "true, false"
     if knob.choices:

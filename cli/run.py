@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from ..support.errors import UnreachableError, UserError
+from ..support.errors import UserError
 from .context import open_tracker
 from .options import build_dir_option, jobs_option, knobs_option, no_wait_option, selection_options, targets_option
 from .output import tell
@@ -53,6 +53,7 @@ def run(
     from ..tracker.comparisons import compare_runs, remember_affected
     from ..tracker.queue.planning import Request
     from ..tracker.queue.scheduling import request_runs
+    from ..tracker.runs import check_finished
     from ..tracker.storage.schema import Priority, RunState
     from ..worker.dispatch import configured_broker, wake_workers
     from .measuring import print_compile_time, print_steps, selection_of, steps_of, use_build_dir, wait
@@ -87,7 +88,6 @@ def run(
     remember_affected(tracker, (compare_runs(tracker, step.before, step.run) for step in last if step.before))
     note_regressions(tracker)
 
-    if failed := [run for run in runs if run.state in (RunState.FAILED, RunState.CANCELLED)]:
-        raise UnreachableError(f"run {failed[0].id} could not be finished: {failed[0].error}")
+    check_finished(runs)
     if all(run.state == RunState.BROKEN for run in runs):
         raise UserError(str(runs[-1].error))

@@ -9,6 +9,7 @@ from tests.programs import ROOT
 
 LAYERS = [
     "cli",
+    "api",
     "dashboard",
     "worker",
     "tracker",

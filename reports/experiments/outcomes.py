@@ -92,7 +92,7 @@ class Outcome:
             by_app = self._events[rule.name]
             return rule.check_count(by_app.total() - by_app[without_app])
         if (rule, without_app) not in self._violations:
-            comparison = self.comparison if without_app is None else self.comparison.narrowed(without_app != _APP)
+            comparison = self.comparison if without_app is None else self.comparison.narrowed(_APP.ne(without_app))
             self._violations[rule, without_app] = rule.check(comparison)
         return self._violations[rule, without_app]
 

@@ -192,6 +192,8 @@ class ReviewReport:
     """Up to the first patch with a problem. None where that is the first of all."""
     patches: list[PatchReport]
     notes: list[str] = field(default_factory=list)
+    version: int = 1
+    """Rises only when a field changes its meaning or goes."""
 
     @property
     def problem(self) -> str | None:

@@ -19,12 +19,21 @@ _LIBRARIES = (".so", ".dylib")
 
 
 class Recipe(Scripts):
-    command: Script
-    remote: Line | None = None
-    paths: Lines = Field(default_factory=lambda: ["."])
-    time_limit: Annotated[float, Field(gt=0, le=7 * 86_400)] = 6 * 3600
-    folders: Annotated[int, Field(ge=1, le=64)] = 1
-    follows_knobs: bool = False
+    command: Script = Field(description="Builds the compiler. It runs in `{source}`.")
+    remote: Line | None = Field(
+        None, description="A git address, for workers that do not see `repo`. Commits must be pushed there."
+    )
+    paths: Lines = Field(
+        default_factory=lambda: ["."],
+        description="All that the build reads. Commits that agree in these paths share one build.",
+    )
+    time_limit: Annotated[float, Field(gt=0, le=7 * 86_400)] = Field(6 * 3600, description="Seconds for one build.")
+    folders: Annotated[int, Field(ge=1, le=64)] = Field(
+        1, description="Builds kept on each host. With more, commits build side by side."
+    )
+    follows_knobs: bool = Field(
+        False, description="Whether the build notices a changed knob by itself, as CMake and Meson do."
+    )
 
     @model_validator(mode="after")
     def _check_remote(self) -> Self:

@@ -31,16 +31,30 @@ Extensions = Annotated[list[Line], BeforeValidator(_as_extensions)]
 
 
 class CommandOptions(Scripts):
-    compile: Script | None = None
-    replay: Script | None = None
-    asm: Script | None = None
-    ir: Script | None = None
-    version: Script | None = None
-    count: Script | None = None
-    extensions: Extensions = Field(default_factory=list)
-    opaque: Extensions = Field(default_factory=lambda: [".foz"])
-    shard_size: Annotated[int, Field(ge=1)] = 1000
-    memory_limit: Annotated[float, Field(gt=0, le=1e6)] | None = None  # GiB of address space.
+    compile: Script | None = Field(
+        None, description="Takes `{shaders}` or `{shader}`, and prints any log that `report` reads."
+    )
+    replay: Script | None = Field(
+        None, description="The same for an opaque `{shader}`, perhaps from `{start}` to just before `{stop}`."
+    )
+    asm: Script | None = Field(
+        None, description="Prints the assembly of `{shader}`, when `explain` or `review` needs it."
+    )
+    ir: Script | None = Field(None, description="Prints its IR, likewise.")
+    version: Script | None = Field(None, description="Prints the compiler's version, which each run records.")
+    count: Script | None = Field(
+        None, description="Prints the number of programs in an opaque `{shader}`. A `.foz` needs none."
+    )
+    extensions: Extensions = Field(
+        default_factory=list, description="More kinds of shader file, such as `.hlsl`, passed on as they are."
+    )
+    opaque: Extensions = Field(
+        default_factory=lambda: [".foz"], description="Kinds of file that hold many programs. They need a `replay`."
+    )
+    shard_size: Annotated[int, Field(ge=1)] = Field(1000, description="Programs for one call of `replay`.")
+    memory_limit: Annotated[float, Field(gt=0, le=1e6)] | None = Field(
+        None, description="GiB of address space. The default is 4."
+    )
 
     @model_validator(mode="after")
     def _check_inputs(self) -> Self:

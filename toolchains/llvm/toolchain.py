@@ -5,6 +5,8 @@ import threading
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 
+from pydantic import Field
+
 from ...compiler.cache import cache_key
 from ...corpus import Rejection, Shader
 from ...support.errors import UserError, unknown_name
@@ -22,10 +24,12 @@ from .knobs import BUILD, DEFAULTS, PIPELINE, arguments_for, list_knobs
 
 
 class LlvmOptions(Options):
-    bin: FilePath | None = None
-    opt: Program | None = None
-    llc: Program | None = None
-    builds: dict[Line, FilePath] = {}  # noqa: RUF012  Pydantic copies it.
+    bin: FilePath | None = Field(
+        None, description="A folder with `opt` and `llc`. The default is the newest LLVM on the `PATH`."
+    )
+    opt: Program | None = Field(None, description="The program, by name or path. `llc` is found beside it.")
+    llc: Program | None = Field(None, description="The program, by name or path. `opt` is found beside it.")
+    builds: dict[Line, FilePath] = Field({}, description="More such folders by name, for the knob `llvm`.")
 
 
 class LlvmToolchain(InstalledToolchain):

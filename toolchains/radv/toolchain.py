@@ -11,6 +11,8 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from pydantic import Field
+
 from ...compiler.cache import cache_key
 from ...corpus import Rejection, Shader
 from ...support.errors import UserError
@@ -35,8 +37,10 @@ _FIXED = {"MESA_SHADER_CACHE_DISABLE": "true", "NODEVICE_SELECT": "1", "VK_LOADE
 
 
 class RadvOptions(Options):
-    driver: FilePath | None = None
-    drm_shim: FilePath | None = None
+    driver: FilePath | None = Field(None, description="The driver's manifest. The default is the system's.")
+    drm_shim: FilePath | None = Field(
+        None, description="`libamdgpu_noop_drm_shim.so`, to use even where the driver has a null device."
+    )
 
 
 @dataclass(frozen=True)

@@ -47,12 +47,16 @@ Variable = Annotated[str, AfterValidator(_variable_name)]
 class DeclaredKnob(Options):
     """Its type is that of its default."""
 
-    default: StrictBool | StrictInt | StrictStr
-    help: str = ""
-    variable: Variable | None = None
-    choices: list[str] | None = None
-    minimum: int | None = None
-    maximum: int | None = None
+    default: StrictBool | StrictInt | StrictStr = Field(
+        description="A whole number, boolean or string, which also gives the knob's type."
+    )
+    help: str = Field("", description="What `shaderdelta knobs` says of it.")
+    variable: Variable | None = Field(
+        None, description="An environment variable that gets the value. Without one, use `{NAME}` in a command."
+    )
+    choices: list[str] | None = Field(None, description="The values that a string may have.")
+    minimum: int | None = Field(None, description="The least that a number may be.")
+    maximum: int | None = Field(None, description="The most that a number may be.")
 
     def typed(self, name: str, given: object) -> KnobValue:
         text = str(given)
@@ -81,9 +85,13 @@ class DeclaredKnob(Options):
 class Scripts(Options):
     """A table of shell commands, with their environment and knobs."""
 
-    project: FilePath = "."
-    environment: dict[Variable, Text] = Field(default_factory=dict)
-    knobs: dict[Annotated[str, AfterValidator(_knob_name)], DeclaredKnob] = Field(default_factory=dict)
+    project: FilePath = Field(".", description="What `{project}` stands for.")
+    environment: dict[Variable, Text] = Field(
+        default_factory=dict, description="Fixed variables, whose values may hold placeholders."
+    )
+    knobs: dict[Annotated[str, AfterValidator(_knob_name)], DeclaredKnob] = Field(
+        default_factory=dict, description="The knobs that it declares, by name."
+    )
 
     @model_validator(mode="before")
     @classmethod

@@ -1,0 +1,285 @@
+"""Writes the pages of docs/reference/ that come from the code. `make reference` runs it."""
+
+import dataclasses
+import inspect
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import click
+from pydantic import BaseModel
+from pydantic.fields import FieldInfo
+
+from shaderdelta import api, toolchains
+from shaderdelta.cli.knobs import as_typed, values_of
+from shaderdelta.cli.main import SECTIONS, load_command
+from shaderdelta.corpus import Shader
+from shaderdelta.dashboard.api.interface import PREFIX
+from shaderdelta.dashboard.api.routes import ROUTES
+from shaderdelta.reports.metrics import builtin_metrics
+from shaderdelta.reports.rules import EVENTS
+from shaderdelta.toolchains.builds.recipe import Recipe
+from shaderdelta.toolchains.options import Options
+from shaderdelta.toolchains.scripts.knobs import DeclaredKnob
+from shaderdelta.tracker.settings import Settings
+
+FOLDER = Path(__file__).with_name("reference")
+BANNER = "<!-- Written by `make reference`. Change the code or docs/generate.py, not this page. -->"
+
+# What a package needs in order to add a toolchain, by the module to import it from.
+TOOLCHAIN_INTERFACE = {
+    "shaderdelta.toolchains": [
+        toolchains.Toolchain,
+        toolchains.Settings,
+        toolchains.Description,
+        toolchains.Knob,
+        toolchains.Measurement,
+        toolchains.ToolchainError,
+    ],
+    "shaderdelta.toolchains.options": [Options],
+    "shaderdelta.corpus": [Shader],
+}
+
+
+def table(heading: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    lines = [" | ".join(" ".join(cell.split()).replace("|", "\\|") for cell in row) for row in (heading, *rows)]
+    return "\n".join([f"| {lines[0]} |", "|---" * len(heading) + "|", *(f"| {line} |" for line in lines[1:])])
+
+
+def code(text: object) -> str:
+    return f"`{text}`" if text != "" else ""
+
+
+def all_commands() -> Iterator[tuple[str, click.Command]]:
+    """Each command and sub-command, with the words that call it."""
+    for name in (name for names in SECTIONS.values() for name in names):
+        yield name, (command := load_command(name))
+        if isinstance(command, click.Group):
+            yield from ((f"{name} {word}", each) for word, each in command.commands.items())
+
+
+def commands_page() -> Iterator[str]:
+    yield "# Commands"
+    yield "`shaderdelta COMMAND --help` prints the same. [The reference](../reference.md) explains REV, RANGE and SIDE."
+    yield table(
+        ("For", "Commands"),
+        ((title, ", ".join(f"[`{name}`](#{name})" for name in names)) for title, names in SECTIONS.items()),
+    )
+    for name, command in all_commands():
+        context = click.Context(command)
+        yield f"{'###' if ' ' in name else '##'} {name}"
+        yield f"```text\n{' '.join(['shaderdelta', name, *command.collect_usage_pieces(context)])}\n```"
+        yield inspect.cleandoc(command.help or "")
+        if records := [record for parameter in command.params if (record := parameter.get_help_record(context))]:
+            yield table(("Argument or flag", "Meaning"), ((code(form), _flag_meaning(text)) for form, text in records))
+    yield "## Rules"
+    yield "`--fail-on`, an experiment's `--constraint` and a project's `rules` take these."
+    limit = (
+        "`METRIC>N`, `METRIC>N%`",
+        "The metric's total gets worse by more than that, whichever way is worse",
+    )
+    yield table(("Rule", "Fires when"), [limit, *((code(name), event.meaning) for name, event in EVENTS.items())])
+    yield (
+        "Events take limits too (`lost>5`, `hurt>1%`), and `>=` works. On AMD logs `spills` watches spilled SGPRs and\n"
+        "VGPRs. A rule about a metric that the sides do not share is an error. With no shared programs, it fires."
+    )
+
+
+def _flag_meaning(text: str) -> str:
+    """Without Click's notation for a range, and with quoted words as code."""
+    text = re.sub(r"(; )?[\d.]+<=x<=[\d.]+", "", text).replace("[]", "")
+    return re.sub(r"(?<!\w)('[^']+')", r"`\1`", text)
+
+
+def knobs_page() -> Iterator[str]:
+    yield "# Knobs of the built-in compiler"
+    yield (
+        "Set them with `--set`, `--vary`, `REV:knob=value` or [a pipeline file](../internals/passes.md).\n"
+        "`shaderdelta knobs` lists those of your project's toolchain."
+    )
+    with toolchains.open_toolchain("builtin") as compiler:
+        knobs = sorted(compiler.describe().knobs, key=lambda knob: knob.name)
+    switches = [knob for knob in knobs if knob.name.endswith(".enabled")]
+    yield "## Thresholds and choices"
+    yield table(
+        ("Knob", "Default", "Values", "Meaning"),
+        (
+            (code(knob.name), code(as_typed(knob.default)), values_of(knob), knob.help)
+            for knob in knobs
+            if knob not in switches
+        ),
+    )
+    yield "## Turning passes off"
+    yield table(
+        ("Knob", "Default", "The pass"),
+        ((code(knob.name), code(as_typed(knob.default)), knob.help) for knob in switches),
+    )
+
+
+def metrics_page() -> Iterator[str]:
+    yield "# Metrics"
+    yield (
+        "Every toolchain and log uses one name for one thing, so a driver that renames a column still compares\n"
+        "with its older logs. Spellings match without regard to case or punctuation: `Code Size` is `code_size`. Any\n"
+        "spelling works in a flag. Text reports print the log's own, while JSON and the database use the name."
+    )
+    yield (
+        "A metric that is not listed is named after its spelling, and is better when lower. You can\n"
+        "[add your own](../guides/logs.md#adding-a-metric). The pages of [`vega`](../internals/vega.md) and\n"
+        "[`gen9`](../internals/gen9.md) say which metrics those targets report, and how they count them."
+    )
+    yield table(
+        ("Name", "Meaning", "Unit", "Better", "Other spellings"),
+        (
+            (
+                code(each.name),
+                each.meaning,
+                each.unit,
+                "higher" if each.higher_is_better else "lower",
+                ", ".join(each.aliases),
+            )
+            for each in builtin_metrics()
+        ),
+    )
+
+
+def settings_models() -> dict[str, type[BaseModel]]:
+    """By their headings."""
+    own = {f"`[{name}]`": toolchains.toolchain_class(name).options_model for name in ("command", "llvm", "radv")}
+    return {
+        "The top level": Settings,
+        "`[build]`": Recipe,
+        **{heading: model for heading, model in own.items() if model},
+        "A knob under `[build.knobs]` or `[command.knobs]`": DeclaredKnob,
+    }
+
+
+def settings_page() -> Iterator[str]:
+    yield "# shaderdelta.toml"
+    yield (
+        "Paths start at the folder of this file. [Projects](../guides/projects.md),\n"
+        "[toolchains](../guides/toolchains.md) and [builds and commands](../guides/builds.md) explain the tables."
+    )
+    for heading, model in settings_models().items():
+        yield f"## {heading}"
+        fields = sorted(model.model_fields.items(), key=lambda item: item[0] not in model.__annotations__)
+        yield table(
+            ("Key", "Default", "Meaning"), ((code(key), _default(field), field.description) for key, field in fields)
+        )
+
+
+def _default(field: FieldInfo) -> str:
+    default = None if field.is_required() else field.get_default(call_default_factory=True)
+    return "" if default in (None, "", [], {}) else code(json.dumps(default))
+
+
+def http_api_page() -> Iterator[str]:
+    yield "# HTTP routes"
+    yield (
+        f"These are under `{PREFIX}`. [The guide](../guides/http-api.md) has examples, tokens and the trust model.\n"
+        f"`{PREFIX}/openapi.json` has every parameter and field. `read` needs a token only in a private project."
+    )
+    rows = []
+    for route in ROUTES:
+        takes = [
+            f"{place}: {', '.join(map(code, route.types[place].model_fields))}"
+            for place in ("query", "body")
+            if place in route.types
+        ]
+        takes += ["body: a file"] * ("upload" in route.types)
+        rows.append(
+            (code(f"{route.method} {route.path}"), code(route.permission or ""), route.description, "; ".join(takes))
+        )
+    yield table(("Route", "Needs", "Does", "Takes"), rows)
+
+
+def signature(name: str, function: Callable[..., Any]) -> str:
+    """As it is written in the source."""
+    header = re.search(r"def \w+(\(.*?\)(?: -> [^\n]*?)?):\n", inspect.getsource(function), re.DOTALL)
+    assert header
+    text = re.sub(r",? \)", ")", " ".join(header[1].split()).replace("( ", "("))
+    return name + re.sub(r'(?<=[:>] )"(\w+)"', r"\1", re.sub(r"^\(self(, )?", "(", text))
+
+
+def members(cls: type) -> Iterator[tuple[str, str]]:
+    """The public fields, properties and methods, each with its docstring."""
+    if dataclasses.is_dataclass(cls):
+        yield from ((f"{field.name}: {_type_name(field.type)}", "") for field in dataclasses.fields(cls))
+        return
+    for name, member in vars(cls).items():
+        getter = (
+            member.fget
+            if isinstance(member, property)
+            else member.func
+            if isinstance(member, cached_property)
+            else None
+        )
+        if getter:
+            yield signature(name, getter).replace("() ->", ":"), inspect.getdoc(member) or ""
+        elif inspect.isfunction(member) and not name.startswith("_"):
+            yield signature(name, member), inspect.getdoc(member) or ""
+
+
+def _type_name(annotation: object) -> str:
+    return re.sub(r"\b(?:\w+\.)+", "", inspect.formatannotation(annotation))
+
+
+def _described(thing: Any, level: str) -> Iterator[str]:
+    yield f"{level} {thing.__name__}"
+    if inspect.isfunction(thing):
+        yield f"```python\n{_wrapped(signature(thing.__name__, thing))}\n```"
+    elif issubclass(thing, Exception):
+        yield f"A kind of `{thing.__base__.__name__}`."
+    if not (summary := inspect.getdoc(thing) or "").startswith(f"{thing.__name__}("):  # A dataclass makes one up.
+        yield summary
+    if inspect.isclass(thing) and (found := list(members(thing))):
+        if dataclasses.is_dataclass(thing):
+            yield "```python\n" + "\n".join(form for form, _ in found) + "\n```"
+        else:
+            yield table(("Member", "Meaning"), ((code(form), meaning) for form, meaning in found))
+
+
+def _wrapped(header: str) -> str:
+    """A long signature gets a line for each parameter."""
+    if len(header) <= 110:
+        return header
+    start, parameters, end = re.fullmatch(r"(\w+\()(.*)(\) -> .*)", header).groups()
+    return "\n".join([start, *(f"    {each}," for each in re.split(r", (?=\*|\w+: )", parameters)), end])
+
+
+def python_api_page() -> Iterator[str]:
+    yield "# The Python API"
+    for paragraph in inspect.getdoc(api).split("\n\n"):
+        yield f"```pycon\n{paragraph}\n```" if paragraph.startswith(">>>") else paragraph
+    yield "## `shaderdelta.api`"
+    yield "`StrPath` is a string or a path. Only the functions make a `Project`, `Measurements` or `Comparison`."
+    for name in api.__all__:
+        yield from _described(getattr(api, name), "###")
+    yield "## For adding a toolchain"
+    yield "These are public too, for a package that [adds a toolchain](../guides/toolchains.md#adding-one)."
+    for module, classes in TOOLCHAIN_INTERFACE.items():
+        yield f"### `{module}`"
+        for cls in classes:
+            yield from _described(cls, "####")
+
+
+PAGES = {
+    "commands.md": commands_page,
+    "knobs.md": knobs_page,
+    "metrics.md": metrics_page,
+    "settings.md": settings_page,
+    "http-api.md": http_api_page,
+    "python-api.md": python_api_page,
+}
+
+
+def text_of(page: str) -> str:
+    return "\n\n".join([BANNER, *PAGES[page]()]) + "\n"
+
+
+if __name__ == "__main__":
+    for page in PAGES:
+        (FOLDER / page).write_text(text_of(page), encoding="utf-8")
