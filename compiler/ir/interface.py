@@ -1,5 +1,7 @@
 """The names that attributes may hold: what a shader can be given, give back and ask of an image."""
 
+import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 from . import ops
@@ -75,6 +77,32 @@ ATOMIC_OPERATIONS: dict[str, ops.Op | None] = {
     "exchange": None,
     "compare_exchange": None,
 }
+
+
+class Reduction(NamedTuple):
+    op: ops.Op
+    identity: Callable[[int], float]
+    """Given the width. It stands in for the inactive lanes."""
+
+
+# `reduce` scans runs of 2, 4, 8 and so on lanes: the upper half of each takes in the last lane of the lower. Within a
+# `row`, each lane instead takes in the lane 1, 2, 4 and so on below it. Only floats can tell. An exclusive scan first
+# moves every value up a lane. Without `scan`, every lane gets the result of the last one in its cluster.
+REDUCTIONS = {
+    reduction.op.name: reduction
+    for reduction in (
+        *(Reduction(op, lambda _: 0) for op in (ops.IADD, ops.FADD, ops.UMAX, ops.OR, ops.XOR)),
+        *(Reduction(op, lambda _: 1) for op in (ops.IMUL, ops.FMUL)),
+        *(Reduction(op, lambda _: -1) for op in (ops.UMIN, ops.AND)),
+        Reduction(ops.SMIN, lambda bits: (1 << bits - 1) - 1),
+        Reduction(ops.SMAX, lambda bits: 1 << bits - 1),
+        Reduction(ops.FMIN, lambda _: math.inf),
+        Reduction(ops.FMAX, lambda _: -math.inf),
+    )
+}
+SCANS = (None, "inclusive", "exclusive")
+WIDEST_SUBGROUP = 64
+CLUSTERS = (1, 2, 4, 8, 16, 32, WIDEST_SUBGROUP)
 
 IMAGE_DIMS = ("1d", "2d", "3d", "cube", "buffer")
 

@@ -222,6 +222,8 @@ DDY = _op("ddy", "F -> F", Effect.DERIVATIVE, cost=2, fine=False)
 BALLOT = _op("ballot", "bool -> i64", Effect.SUBGROUP)
 READ_FIRST = _op("read_first", "A -> A", Effect.SUBGROUP)
 READ_LANE = _op("read_lane", "A i32 -> A", Effect.SUBGROUP)  # the index may differ from lane to lane
+# Combines the active lanes of each cluster, in the order that interface.py gives.
+REDUCE = _op("reduce", "A -> A", Effect.SUBGROUP, cost=_VERY_SLOW, combine=REQUIRED, scan=None, cluster=64, row=1)
 
 # Control flow.
 CALL = _op("call", "... -> ...", Effect.WRITE, function=REQUIRED)

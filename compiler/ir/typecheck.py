@@ -28,6 +28,10 @@ _CHOICES: dict[str, Any] = {
     "interpolation": interface.INTERPOLATIONS,
     "sampling": interface.SAMPLINGS,
     "operation": interface.ATOMIC_OPERATIONS,
+    "combine": interface.REDUCTIONS,
+    "scan": interface.SCANS,
+    "cluster": interface.CLUSTERS,
+    "row": interface.CLUSTERS,
     "dim": interface.IMAGE_DIMS,
 }
 _ATTR_TYPES = {"volatile": bool, "fine": bool, "roles": tuple, "function": str, "name": str}
@@ -47,6 +51,8 @@ def _types_fit(op: ops.Op, args: _Types, results: _Types) -> bool:
 
 
 def _attr_problem(instr: Instr) -> str | None:
+    if instr.op.function is not None and instr.result.type.kind == "float" and instr.attrs == {"precise": True}:
+        return None
     for key, value in instr.attrs.items():
         if key not in instr.op.attrs:
             return f"{instr.op} has no attribute {key}"
@@ -63,6 +69,11 @@ def _attr_problem(instr: Instr) -> str | None:
         return "there is no such output"
     elif instr.op is ops.ATOMIC and len(instr.args) != (3 if attrs["operation"] == "compare_exchange" else 2):
         return "the atomic has the wrong number of arguments"
+    elif instr.op is ops.REDUCE:
+        if not _types_fit(interface.REDUCTIONS[attrs["combine"]].op, (instr.result.type,) * 2, (instr.result.type,)):
+            return f"{attrs['combine']} cannot combine values of type {instr.result.type}"
+        if attrs["scan"] and attrs["cluster"] != interface.WIDEST_SUBGROUP:
+            return "a scan has no clusters"
     elif "roles" in attrs:
         in_order = [role for role in interface.IMAGE_ROLES for _ in range(attrs["roles"].count(role))]
         if tuple(in_order) != attrs["roles"] or len(in_order) != len(instr.args) or in_order[0] != "image":

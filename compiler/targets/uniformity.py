@@ -8,12 +8,13 @@ paths meet; and to whatever reads a value after a loop that lanes left on differ
 from collections.abc import Iterable
 
 from ..ir import Block, Function, If, Instr, Loop, Region, Value, ops
-from ..ir.interface import SYSTEM_VALUES
+from ..ir.interface import SYSTEM_VALUES, WIDEST_SUBGROUP
 from ..ir.types import GENERIC, PRIVATE
 from .nesting import Nesting
 
 _PER_LANE = frozenset((ops.INPUT, ops.INPUT_AT, ops.ATOMIC, ops.IMAGE_ATOMIC, ops.CALL))
-_BROADCASTS = (ops.BALLOT, ops.READ_FIRST)
+_BROADCASTS = (ops.BALLOT, ops.READ_FIRST, ops.REDUCE)
+"""Their arguments' divergence does not reach their results."""
 
 
 class Uniformity:
@@ -113,6 +114,8 @@ def _starts_divergence(instr: Instr) -> bool:
         return not SYSTEM_VALUES[instr.attrs["name"]].uniform
     if instr.op is ops.LOAD:
         return instr.args[0].type in (PRIVATE, GENERIC)
+    if instr.op is ops.REDUCE:
+        return instr.attrs["scan"] is not None or instr.attrs["cluster"] < WIDEST_SUBGROUP
     return instr.op in _PER_LANE
 
 

@@ -5,8 +5,9 @@
 
 import numpy as np
 
-from ..ir import Instr, ops
+from ..ir import Instr, const, ops
 from ..ir.arithmetic import Lanes
+from ..ir.interface import REDUCTIONS
 from .execution import derivative
 from .noise import any_bits, mix
 from .tracked import Tracked, choose, either, some
@@ -28,10 +29,30 @@ def across_lanes(instr: Instr, args: list[Tracked], active: Lanes, unsure: Lanes
     if op is ops.READ_FIRST:
         sources = np.minimum.reduceat(np.where(active, lanes, lanes[-1]), starts)[lanes // subgroup_size]
         return Tracked(values[sources], some(undefined[sources] | _in_group(unsure, subgroup_size)))
+    if op is ops.REDUCE:
+        cluster = min(instr.attrs["cluster"], subgroup_size)
+        return Tracked(_reduce(instr, values, active, cluster), some(_in_group(undefined & active | unsure, cluster)))
     wanted = first + args[1].lanes
     sources = np.minimum(wanted, lanes[-1])
     result = Tracked(values[sources], either(some((undefined | unsure)[sources]), args[1].undefined))
     return _garbage_where((args[1].lanes >= subgroup_size) | (wanted != sources) | ~active[sources], result, instr)
+
+
+def _reduce(instr: Instr, values: Lanes, active: Lanes, cluster: int) -> Lanes:
+    type, scan, row = instr.result.type, instr.attrs["scan"], instr.attrs["row"]
+    op, identity_at = REDUCTIONS[instr.attrs["combine"]]
+    identity, places = const(type, identity_at(type.bits)).lanes, np.arange(cluster)
+    padded = np.concatenate([np.where(active, values, identity), identity.repeat(-len(active) % cluster)])
+    totals = padded.reshape(-1, cluster)
+    if scan == "exclusive":
+        totals = np.where(places > 0, totals[:, places - 1], identity)
+    for reach in (1 << power for power in range(cluster.bit_length() - 1)):
+        if reach < row:
+            sources, takes_in = places - reach, places % row >= reach
+        else:
+            sources, takes_in = (places & -reach) - 1, places & reach != 0
+        totals = np.where(takes_in, ops.evaluate(op, type, [totals[:, sources], totals]), totals)
+    return (totals.ravel() if scan else totals[:, -1].repeat(cluster))[: len(active)]
 
 
 def _in_group(mask: Lanes, size: int) -> Lanes:

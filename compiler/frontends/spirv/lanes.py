@@ -1,12 +1,12 @@
 """What reaches across lanes: derivatives, helper lanes and subgroup operations."""
 
-import math
 from collections.abc import Callable
 from functools import partial, reduce
 
 from ...errors import CompileError, UnsupportedError
-from ...ir import TRUE, Builder, Value, Variable, const, ops
-from ...ir.types import I32, I64, PRIVATE
+from ...ir import TRUE, Builder, Const, Value, const, ops
+from ...ir.interface import REDUCTIONS, WIDEST_SUBGROUP
+from ...ir.types import I32, I64
 from .alu import as_i32, reinterpret
 from .binary import Words
 from .builtins import all_lanes, lanes_below, system
@@ -141,66 +141,27 @@ def _shuffle(name: str, scope: FunctionScope, type: SpirvType, operands: Words) 
 
 _SUBGROUP.update({name: partial(_shuffle, name) for name in _SOURCE_LANES})
 
-# Each with its identity, given the width.
-_REDUCTIONS: dict[str, tuple[ops.Op, Callable[[int], float]]] = {
-    "IAdd": (ops.IADD, lambda _: 0),
-    "FAdd": (ops.FADD, lambda _: 0),
-    "IMul": (ops.IMUL, lambda _: 1),
-    "FMul": (ops.FMUL, lambda _: 1),
-    "SMin": (ops.SMIN, lambda bits: (1 << bits - 1) - 1),
-    "UMin": (ops.UMIN, lambda _: -1),
-    "FMin": (ops.FMIN, lambda _: math.inf),
-    "SMax": (ops.SMAX, lambda bits: 1 << bits - 1),
-    "UMax": (ops.UMAX, lambda _: 0),
-    "FMax": (ops.FMAX, lambda _: -math.inf),
-    **{f"{kind}And": (ops.AND, lambda _: -1) for kind in ("Bitwise", "Logical")},
-    **{f"{kind}Or": (ops.OR, lambda _: 0) for kind in ("Bitwise", "Logical")},
-    **{f"{kind}Xor": (ops.XOR, lambda _: 0) for kind in ("Bitwise", "Logical")},
+_REDUCTIONS = {
+    **{name: name.lower() for name in ("IAdd", "FAdd", "IMul", "FMul", "SMin", "UMin", "FMin", "SMax", "UMax", "FMax")},
+    **{kind + name: name.lower() for kind in ("Bitwise", "Logical") for name in ("And", "Or", "Xor")},
 }
+_SCANS = {_REDUCE: None, _INCLUSIVE_SCAN: "inclusive", _EXCLUSIVE_SCAN: "exclusive", _CLUSTERED_REDUCE: None}
 
 
 def _reduction(name: str, scope: FunctionScope, type: SpirvType, operands: Words) -> Scalars:
-    """The IR cannot wake inactive lanes, as a reduction in log time must. So this loops over the active ones."""
-    b, (op, identity), values = scope.b, _REDUCTIONS[name], scope.value(operands[1])
-    if not op.signature.accepts([values[0].type] * 2, [values[0].type]):
+    operation, values, combine = operands[0], scope.value(operands[1]), _REDUCTIONS[name]
+    if not REDUCTIONS[combine].op.signature.accepts([values[0].type] * 2, [values[0].type]):
         raise CompileError("the value has the wrong type")
-    remaining = _temporary(scope, b.emit(ops.BALLOT, TRUE))
-    totals = [_temporary(scope, const(values[0].type, identity(x.type.bits))) for x in values]
-    loop = b.begin_loop("rolled")
-    mask = b.load(I64, remaining)
-    lane = b.emit(ops.FIND_LSB, mask)
-    counts = _counts_lane(scope, operands, lane)
-    results = []
-    for x, total in zip(values, totals, strict=True):
-        before = b.load(x.type, total)
-        results.append(b.emit(ops.SELECT, counts, b.emit(op, before, b.emit(ops.READ_LANE, x, lane)), before))
-        b.store(total, results[-1])
-    mask = b.emit(ops.AND, mask, b.emit(ops.ISUB, mask, const(I64, 1)))
-    b.store(remaining, mask)
-    done = b.begin_if(b.emit(ops.IEQ, mask, const(I64, 0)))
-    b.jump(ops.BREAK)
-    b.end(done)
-    b.end(loop)
-    return results
-
-
-def _counts_lane(scope: FunctionScope, operands: Words, lane: Value) -> Value:
-    b, operation = scope.b, operands[0]
-    if operation == _REDUCE:
-        return TRUE
-    own = system(b, "lane_id")
-    if operation == _CLUSTERED_REDUCE:
-        return b.emit(ops.ULT, b.emit(ops.XOR, lane, own), as_i32(b, scope.scalar(operands[2])))
-    if operation not in (_INCLUSIVE_SCAN, _EXCLUSIVE_SCAN):
+    if operation not in _SCANS:
         raise UnsupportedError("partitioned subgroup operations are not supported")
-    return b.emit(ops.UGE, own, lane) if operation == _INCLUSIVE_SCAN else b.emit(ops.ULT, lane, own)
+    cluster = _cluster_size(scope.scalar(operands[2], "int")) if operation == _CLUSTERED_REDUCE else WIDEST_SUBGROUP
+    return [scope.b.emit(ops.REDUCE, x, combine=combine, scan=_SCANS[operation], cluster=cluster) for x in values]
 
 
-def _temporary(scope: FunctionScope, initial: Value) -> Variable:
-    variable = Variable("reduction", PRIVATE, initial.type.size)
-    scope.function.variables.append(variable)
-    scope.b.store(variable, initial)
-    return variable
+def _cluster_size(size: Value) -> int:
+    if not isinstance(size, Const) or size.bits.bit_count() != 1:
+        raise CompileError("the size of a cluster must be a constant power of two")
+    return min(size.bits, WIDEST_SUBGROUP)
 
 
 def _after_scope(handler: Handler[FunctionScope], scope: FunctionScope, type: SpirvType, operands: Words) -> Scalars:

@@ -80,6 +80,9 @@ class Emitter(Selection[Opcode]):
         """The cache lines of constants that this block has read."""
         self.pixel_places: Operand | None = None
         """Each lane's x and y as two half words, once this block has computed them."""
+        self.whole_thread = Reg(RegisterClass(isa.LANES, per_lane=False))
+        """A temporary that is written in the inactive lanes too. All reductions share it."""
+        self.whole_thread.spillable = False
         self._flag_uses = 0
         self._producers: dict[ir.Value, _Producer] = {}
         self._delivered: dict[LaneItem, Reg] = {}

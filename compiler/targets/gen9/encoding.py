@@ -1,7 +1,6 @@
 """The final instructions at one SIMD width: which lanes and GRFs each takes, its size, and its text.
 
-An operand can span two GRFs. So a SIMD32 thread runs two SIMD16 instructions for each, and keeps the upper 16 lanes of
-every value in a second bank of registers.
+A SIMD32 thread runs two SIMD16 instructions for each, one on each bank of registers.
 """
 
 import math
@@ -12,11 +11,11 @@ from ...ir import const_bits
 from ..machine import Constant, Operand, Reg
 from . import isa
 from .flow import Flow
-from .isa import GRF_WORDS, Form, Instruction, Kind, Pushed, Source
+from .isa import BANK_LANES, GRF_WORDS, Form, Instruction, Kind, Pushed, Region, Source
+from .reductions import expand_reduction
 from .registers import Usage
 
 FULL_SIZE, COMPACT_SIZE = 16, 8
-_BANK_LANES = 16
 _COMPACT_IMMEDIATE_BITS = 13
 _THREE_SOURCES = 3
 _NEVER_COMPACT = (Form.SEND, Form.CONTROL)
@@ -35,7 +34,7 @@ class Geometry:
 
     def __init__(self, usage: Usage, width: int) -> None:
         self.width = width
-        self.pitch = min(width, _BANK_LANES)
+        self.pitch = min(width, BANK_LANES)
         """From one unit of `LANES` to the next."""
         self.words = usage.grfs(width) * GRF_WORDS
         self._scalars = usage.payload_grfs * GRF_WORDS
@@ -46,10 +45,12 @@ class Geometry:
         assert reg.number is not None
         if reg.file is isa.SCALARS:
             return self._scalars + reg.number
-        return self._lanes + lane // _BANK_LANES * self._bank + reg.number * self.pitch + lane % _BANK_LANES
+        return self._lanes + lane // BANK_LANES * self._bank + reg.number * self.pitch + lane % BANK_LANES
 
 
 def natives(instr: Instruction, width: int) -> list[Native]:
+    if instr.op is isa.REDUCE:
+        return [native for step in expand_reduction(instr, width) for native in natives(step, width)]
     if instr.lanes is not None:
         return [Native(instr, 0, instr.lanes)]
     count = min(width, (instr.message or instr.op).max_lanes)
@@ -69,7 +70,7 @@ def size_of(instr: Instruction) -> int:
         return FULL_SIZE
     scalars, immediates, has_absolute = 0, [], False
     for arg, source in zip(instr.args, instr.sources, strict=False):
-        if source.kind.type.bits != 32:
+        if source.kind.type.bits != 32 or source.region:
             return FULL_SIZE
         scalars += _is_scalar(arg)
         has_absolute |= source.absolute
@@ -128,7 +129,12 @@ class Printer:
             return "acc0" if instr.op is isa.MUL_TO_ACCUMULATOR else "null"
         if result.file is isa.SCALARS:
             return _grf(self._geometry.word(result) + instr.element)
-        return self._operand(result, first)
+        return self._region(result, instr.region, first) if instr.region else self._operand(result, first)
+
+    def _region(self, reg: Reg, region: Region, first: int) -> str:
+        lane = region.first + first // region.repeats * region.stride
+        start = _grf(self._geometry.word(reg, lane) if lane >= 0 else self._geometry.word(reg) + lane)
+        return f"{start}<{region.stride}{f',{region.repeats},0' if region.repeats > 1 else ''}>"
 
     def _send(self, instr: Instruction, message: isa.Message, first: int) -> list[str]:
         def span(operand: Operand) -> str:
@@ -145,7 +151,9 @@ class Printer:
         if type(operand) is Constant:
             return _immediate(operand.bits, source.kind)
         text = self._operand(operand, first)
-        if source.swizzle:
+        if source.region and isinstance(operand, Reg):
+            text = self._region(operand, source.region, first)
+        elif source.swizzle:
             text += "." + "".join("xyzw"[lane] for lane in source.swizzle)
         elif source.high_half:
             text += ".hi"
@@ -164,7 +172,7 @@ class Printer:
             if operand.file is isa.LANES or operand.file is isa.SCALARS:
                 return _grf(self._geometry.word(operand, first))
             if operand.file is isa.FLAGS:
-                return f"f{operand.number}.{first // _BANK_LANES}"
+                return f"f{operand.number}.{first // BANK_LANES}"
             return f"{'slot' if operand.cls.per_lane else 'word'}{operand.number}"
         if isinstance(operand, Pushed):
             return _grf(operand.word + (first // 4 if operand.per_quad else 0))

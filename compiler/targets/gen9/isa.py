@@ -19,6 +19,8 @@ from ..machine import Operand, Reg, RegisterClass, RegisterFile
 
 GRF_WORDS = 8
 GRF_COUNT = 128
+BANK_LANES = 16
+"""An operand can span two GRFs, so the upper lanes of a SIMD32 value lie in a second bank of registers."""
 
 LANES = RegisterFile("registers")
 SCALARS = RegisterFile("scalar words")
@@ -91,6 +93,15 @@ def kind_of(type: ir.Type, is_signed: bool = False) -> Kind:
     return _KINDS[types.int_type(32 if type is types.BOOL else type.bits), is_signed]
 
 
+class Region(NamedTuple):
+    """Which lanes of a register an instruction's lanes use, if not their own."""
+
+    first: int
+    stride: int = 1
+    repeats: int = 1
+    """How many in a row use the same one."""
+
+
 class Source(NamedTuple):
     """How an argument is read."""
 
@@ -101,6 +112,7 @@ class Source(NamedTuple):
     high_half: bool = False
     swizzle: tuple[int, int, int, int] | None = None
     """Which lane of its quad each lane reads."""
+    region: Region | None = None
 
 
 class Form(Enum):
@@ -179,6 +191,9 @@ COS = _alu("math cos", ops.FCOS, form=Form.MATH, can="saturate")
 POW = _alu("math pow", ops.FPOW, form=Form.POWER, can="saturate")
 INTDIV = _alu("math intdiv", ops.SDIV, ops.SDIV, ops.UDIV, form=Form.DIVIDE, max_lanes=8)
 INTMOD = _alu("math intmod", ops.SREM, ops.SREM, ops.UREM, form=Form.DIVIDE, max_lanes=8)
+SHIFT_LANES = _alu("movi", ops.COPY)
+"""No region can start in the middle of a GRF and run on into the next, so this too is an indirect move."""
+COMBINERS = {meaning: op for op in (ADD, MUL, MIN, MAX, AND, OR, XOR) for meaning in op.meanings}
 
 # The simulator defines these.
 MUL_TO_ACCUMULATOR = Opcode("mul", max_lanes=8)
@@ -194,6 +209,7 @@ IF, ELSE, ENDIF, WHILE, BREAK, CONTINUE, HALT, WAIT = (
 )
 DO = Opcode("do", form=Form.PSEUDO, is_barrier=True)  # marks where a loop starts
 HALT_TARGET = Opcode("halt", form=Form.CONTROL, is_barrier=True, max_lanes=32)  # where halted lanes come back
+REDUCE = Opcode("reduce", early_clobber=True)  # its second result is a temporary
 COPY = Opcode("copy", form=Form.PSEUDO, is_copy=True)
 
 SEND = Opcode("send", form=Form.SEND)
@@ -272,7 +288,7 @@ class Instruction(machine.Instr[Opcode]):
 
     __slots__ = (
         *("condition", "element", "is_64_bit", "kind", "lanes"),
-        *("message", "origin", "predicate", "saturate", "sources"),
+        *("message", "origin", "predicate", "region", "saturate", "sources"),
     )
 
     def __init__(
@@ -299,11 +315,13 @@ class Instruction(machine.Instr[Opcode]):
         """Given for an instruction that ignores the execution mask, and runs once whatever the SIMD width."""
         self.element = 0
         """The word of a scalar result at which writing starts."""
+        self.region: Region | None = None
+        """Of the result."""
         self.saturate = False
         self.condition: str | None = None
         self.predicate: Predicate | None = None
         self.origin: ir.Instr | None = None
-        """The input that a `pln` interpolates."""
+        """The input that a `pln` interpolates, or the reduction that this is."""
 
     @property
     def result(self) -> Reg | None:

@@ -31,6 +31,7 @@ def select(module: ir.Module, push_limit: int) -> Emitter:
             depths[block.region] = depths[owner.before.region] + isinstance(owner, ir.Loop)
         e.enter(block)
         e.block.weight = loop_weight(depths[block.region])
+        e.block.is_divergent = block.region is not body
         if isinstance(block.prev, ir.If):
             e.append(Instruction(isa.ENDIF))
         e.read_phis(block.phis)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from ... import ir
 from ...ir import ops
+from ...ir.interface import REDUCTIONS
 from ...ir.types import BOOL, F32
 from ..machine import Constant, Operand, Reg, Undefined
 from . import isa
@@ -275,6 +276,13 @@ def _read_lane(e: Emitter, instr: ir.Instr) -> None:
     e.values[instr.result] = e.compute(isa.MOV_INDIRECT, UD, value, offset).operand
 
 
+def _reduce(e: Emitter, instr: ir.Instr) -> None:
+    kind = kind_of(instr.result.type, _DIRECT[REDUCTIONS[instr.attrs["combine"]].op].is_signed)
+    operand, source = e.read(instr.args[0], kind)
+    reduction = Instruction(isa.REDUCE, (e.define(instr.result), e.whole_thread), (operand,), kind, [source])
+    e.append(reduction).origin = instr
+
+
 SELECTORS: dict[ops.Op, Callable[[Emitter, ir.Instr], None]] = {
     **dict.fromkeys(_DIRECT, _direct),
     **dict.fromkeys(_COMPARISONS, _comparison),
@@ -291,4 +299,5 @@ SELECTORS: dict[ops.Op, Callable[[Emitter, ir.Instr], None]] = {
     ops.FIND_MSB: _find_msb,
     ops.PACK: _pack,
     ops.BALLOT: _ballot,
+    ops.REDUCE: _reduce,
 }

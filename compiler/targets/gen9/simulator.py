@@ -18,7 +18,7 @@ from ..machine import Constant, Operand, Reg
 from . import isa
 from .encoding import Geometry, Native
 from .flow import Flow
-from .isa import Action, Instruction, Kind, Pushed, Source
+from .isa import Action, Instruction, Kind, Pushed, Region, Source
 from .payload import DISPATCH_MASK, QUAD_ORIGINS, Barycentrics, Input, Payload, SystemValue, UniformWord
 
 _CONDITIONS = {
@@ -124,6 +124,10 @@ class _Threads:
     def _places(self, reg: Reg) -> Lanes:
         return np.array([self._geometry.word(reg, lane) for lane in range(self._geometry.width)])
 
+    def _region(self, reg: Reg, region: Region) -> Lanes:
+        lanes = np.arange(self._lanes.start, self._lanes.stop)
+        return np.asarray(self._places(reg)[region.first + lanes // region.repeats * region.stride])
+
     def run_blocks(self, blocks: Sequence[Sequence[Native]], flow: Flow) -> None:
         waiting = np.where(self._active, 0, len(blocks))
         while (current := int(waiting.min())) < len(blocks):
@@ -184,7 +188,10 @@ class _Threads:
         return self._slots[per_lane, number][:, self._lanes if per_lane else slice(1)]
 
     def _read(self, operand: Operand, source: Source, instr: Instruction) -> Lanes:
-        bits = _from_words(self._words(operand))
+        if source.region and isinstance(operand, Reg):
+            bits = self._grf[:, self._region(operand, source.region)]
+        else:
+            bits = _from_words(self._words(operand))
         type = source.kind.type
         values = as_type(bits >> 16 if source.high_half else bits, type)
         if source.swizzle:
@@ -199,6 +206,9 @@ class _Threads:
         if reg.file is isa.FLAGS:
             self._flags[reg.units[0]] = words[0] >> np.arange(self._geometry.width) & 1
             return
+        if instr.region:
+            self._grf[:, self._region(reg, instr.region)] = words[0]
+            return
         enabled = True if instr.lanes is not None else self._enabled(instr)
         # A copy first, since the result may overlap the sources that these are views of.
         for target, word in zip(self._words(reg)[instr.element :], [word.copy() for word in words], strict=False):
@@ -206,7 +216,7 @@ class _Threads:
 
     def _compute(self, instr: Instruction) -> None:
         op, kind, result = instr.op, instr.kind, instr.result
-        if op is isa.MOV and instr.lanes == isa.GRF_WORDS and result:
+        if op is isa.MOV and result and result.cls == isa.HEADER and instr.lanes == result.size:
             self._write(instr, result, self._words(instr.args[0]))
             return
         special = _SPECIAL.get(op)

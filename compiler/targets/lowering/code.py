@@ -1,8 +1,8 @@
 """A brief way to write arithmetic, and the sweep that replaces instructions with it."""
 
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Iterable
 
-from ...ir import Builder, Const, Function, Instr, Type, Value, const, ops, undef
+from ...ir import Builder, Const, Function, Instr, Loop, Phi, Type, Value, const, ops, undef
 from ...ir.types import I32, TYPES
 from ...ir.values import Undef, fold
 
@@ -50,6 +50,15 @@ class Code(Builder):
         if instr.op.function is not None:
             return self(instr.op, *args, type=type)
         return self.add(instr.op, args, (type,), **instr.attrs).result
+
+    def repeat_until(self, loop: Loop, is_done: Value, carried: Iterable[tuple[Phi, Value, Value]]) -> None:
+        """Ends a loop's body with its one exit. Each phi comes with its first value and its next."""
+        done = self.begin_if(is_done)
+        self.jump(ops.BREAK)
+        for phi, first, following in carried:
+            loop.header.add_phi(phi).add_input(loop.before, first)
+            phi.add_input(done.after, following)
+        self.end(loop)
 
 
 Expansion = Callable[..., Value]

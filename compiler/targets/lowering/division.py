@@ -97,10 +97,5 @@ def _long_division(code: Code, a: Value, b: Value) -> tuple[Value, Value]:
     remainder = code(ops.SELECT, fits, code(ops.ISUB, remainder, b), remainder)
     digits = code(ops.OR, code(ops.SHL, digits, 1), code(ops.SELECT, fits, 1, 0, type=I64))
     trips = code(ops.IADD, trips, -1)
-    done = code.begin_if(code(ops.IEQ, trips, 0))
-    code.jump(ops.BREAK)
-    for phi, start, following in zip(phis, starts, (trips, digits, remainder), strict=True):
-        loop.header.add_phi(phi).add_input(loop.before, start)
-        phi.add_input(done.after, following)
-    code.end(loop)
+    code.repeat_until(loop, code(ops.IEQ, trips, 0), zip(phis, starts, (trips, digits, remainder), strict=True))
     return digits, remainder

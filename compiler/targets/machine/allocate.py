@@ -14,7 +14,7 @@ from typing import Any
 
 from ...errors import UnsupportedError
 from .coalesce import Coalescing, Group
-from .liveness import Liveness, joined
+from .liveness import Liveness, Segment, joined
 from .placement import Placement
 from .program import Program, Reg, RegisterFile
 from .spill import SpillCounts, Spiller, spill
@@ -99,17 +99,21 @@ def _place_slots(groups: list[Group]) -> dict[Group, int]:
 def _protect_waiting_lanes(program: Program[Any], liveness: Liveness) -> None:
     """Where one file has both kinds of register, a write for the whole wave must spare the lanes that are masked off.
 
-    Their values are live somewhere in the same divergent stretch of code, so the wave's register claims all of it.
+    Their values are live somewhere in the same divergent stretch of code, or on the way into it. So the wave's register
+    claims all of that.
     """
     if len({reg.cls.per_lane for reg in liveness.ranges}) < 2:
         return
-    for is_divergent, run in groupby(program.blocks, key=lambda block: block.is_divergent):
+    claims: dict[Reg, list[Segment]] = {}
+    for is_divergent, run in groupby(program.blocks, key=attrgetter("is_divergent")):
         if is_divergent:
             blocks = list(run)
-            stretch = [liveness.spans[blocks[0]][0], liveness.spans[blocks[-1]][1]]
+            stretch = [liveness.spans[blocks[0]][0] - 1, liveness.spans[blocks[-1]][1]]
             for reg in {reg for block in blocks for instr in block.instrs for reg in instr.defs}:
                 if reg in liveness.ranges and not reg.cls.per_lane:
-                    liveness.ranges[reg] = joined([*liveness.ranges[reg], stretch])
+                    claims.setdefault(reg, []).append(stretch)
+    for reg, stretches in claims.items():
+        liveness.ranges[reg] = joined(liveness.ranges[reg] + stretches)
 
 
 def _by_spill_cost(program: Program[Any], groups: list[Group]) -> list[Group]:

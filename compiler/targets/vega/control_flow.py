@@ -24,6 +24,7 @@ from .abi import Preload
 from .emitter import Emitter
 from .isa import Block, Opcode, Program
 from .operands import ALL_LANES, EXEC, M0, MASK, NO_LANES, SGPRS
+from .reductions import select_reduction
 from .select_masks import set_scc, without_nots
 
 # ACO's guesses at how often a block runs.
@@ -34,6 +35,7 @@ _VALUES: dict[ops.Op, Callable[[Emitter, ir.Instr], Operand]] = {
     **select_integers.VALUES,
     **select_masks.VALUES,
     **select_interface.VALUES,
+    ops.REDUCE: select_reduction,
 }
 _SELECTORS = select_floats.SELECTORS | select_memory.SELECTORS | select_images.SELECTORS | select_interface.SELECTORS
 _MAY_BE_ADDRESS_PARTS = (ops.PTRADD, ops.ELEMENT, ops.SEXT)
@@ -120,7 +122,7 @@ class _Walker:
     # Blocks and edges.
 
     def _start(self, block: Block, *lane_preds: Block) -> Block:
-        block.weight = self._weight
+        block.weight, block.is_divergent = self._weight, bool(self._masks)
         block.lane_preds += lane_preds
         return self._e.start(block)
 
@@ -231,6 +233,7 @@ class _Walker:
                 e.salu(isa.S_ANDN2, saved, EXEC, into=EXEC)
                 e.block.lane_preds.append(fork)  # or else every life that spans the if would have a gap here
                 fork = e.block
+                fork.is_divergent = True
             following = Block()
             e.emit(isa.S_CBRANCH_EXECZ, target=following, flatten=node.hint == "flatten")
             with self._inside(_DIVERGENT_ARM, following, saved):

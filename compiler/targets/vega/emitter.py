@@ -52,6 +52,10 @@ class Emitter(Selection[Opcode]):
         self.outputs: dict[tuple[str, int, int], ir.Value] = {}
         self.absorbed: set[ir.Instr] = set()
         """Already done, as a modifier of the instruction that made their argument."""
+        self.whole_wave = [Reg(RegisterClass(VGPRS, per_lane=False)) for _ in range(2)]
+        """Temporaries that are written in the inactive lanes too. All reductions share them."""
+        for reg in self.whole_wave:
+            reg.spillable = False
         self._known: dict[Hashable, Any] = {}
         self._vector_copies: dict[Operand, Reg] = {}
         self._constant_uses = Counter(

@@ -30,7 +30,7 @@ _MODIFIERS = frozenset(("neg", "abs", "clamp", "omod"))
 def size_of(instr: Instr) -> int:
     format = instr.op.format
     if format in _SHORT_FORMATS:
-        if "quad_perm" in instr.attrs or _needs_vop3(instr):
+        if "dpp" in instr.attrs or _needs_vop3(instr):
             return _LONG_BYTES
     elif format is not Format.SALU or _is_short_move(instr):
         return format.size
@@ -121,9 +121,8 @@ def _vector(instr: Instr) -> str:
                 sources[index] = f"neg({sources[index]})" if type(arg) is Constant else f"-{sources[index]}"
         flags = ["clamp" in attrs and "clamp", OUTPUT_MODIFIERS.get(attrs.get("omod", 0))]
     suffix = ""
-    if "quad_perm" in attrs:
-        suffix = "_dpp"
-        flags = [f"quad_perm:[{','.join(map(str, attrs['quad_perm']))}] row_mask:0xf bank_mask:0xf bound_ctrl:1"]
+    if "dpp" in attrs:
+        suffix, flags = "_dpp", [attrs["dpp"].text]
     elif op.format in _SHORT_FORMATS and op not in _ONE_ENCODING:
         suffix = "_e64" if _needs_vop3(instr) else "_e32"
     return _line(op.name + suffix, [*map(_name, instr.defs), *sources], *flags)
@@ -152,7 +151,8 @@ def _scalar_memory(instr: Instr) -> str:
 
 
 def _lds(instr: Instr) -> str:
-    return _line(instr.op.name, [_name(operand) for operand in (*instr.defs, *instr.args)], _offset(instr))
+    offset = "offset:swizzle(SWAP,16)" if instr.op is isa.DS_SWAP_ROWS else _offset(instr)
+    return _line(instr.op.name, [_name(operand) for operand in (*instr.defs, *instr.args)], offset)
 
 
 def _data_first(instr: Instr) -> list[str]:

@@ -46,7 +46,7 @@ def hazards_of(instr: Instr) -> Iterator[Hazard]:
         yield _STORE_THEN_OVERWRITE
         if format is Format.VINTRP:
             yield _M0_THEN_INTERPOLATION
-        elif "quad_perm" in instr.attrs:
+        elif "dpp" in instr.attrs:
             yield _VGPR_THEN_DPP
         elif instr.op is isa.V_READLANE and isinstance(instr.args[1], Reg):
             yield _SGPR_THEN_LANE_INDEX

@@ -312,6 +312,7 @@ S_ORN2 = _scalar("s_orn2_b64", _MASKS, lambda a, b: a | ~b)
 S_WQM = _scalar("s_wqm_b64", "i64 -> i64", lambda x: ((x | x >> 1 | x >> 2 | x >> 3) & 0x1111_1111_1111_1111) * 15)
 S_AND_SAVEEXEC = _define("s_and_saveexec_b64", Format.SALU, writes=SCC, is_barrier=True)
 S_ANDN1_SAVEEXEC = _define("s_andn1_saveexec_b64", Format.SALU, writes=SCC, is_barrier=True)
+S_OR_SAVEEXEC = _define("s_or_saveexec_b64", Format.SALU, writes=SCC, is_barrier=True)
 S_GETPC = _define("s_getpc_b64", Format.SALU)
 
 S_BRANCH, S_CBRANCH_EXECZ, S_CBRANCH_EXECNZ, S_CBRANCH_VCCZ, S_CBRANCH_VCCNZ = (
@@ -327,6 +328,7 @@ S_ENDPGM, S_BARRIER, S_SETPRIO, S_WAITCNT, S_NOP = (
 )
 EXP = _define("exp", Format.EXP, cycles=16, writes=_EXPORTS, has_effect=True)
 DS_BPERMUTE = _define("ds_bpermute_b32", Format.DS)
+DS_SWAP_ROWS = _define("ds_swizzle_b32", Format.DS)
 
 # These are gone from the final code.
 
@@ -336,6 +338,7 @@ START = Opcode("p_start", is_barrier=True, cycles=0)
 FENCE = Opcode("p_fence", is_barrier=True, cycles=0)
 INTERPOLATE = Opcode("p_interpolate", early_clobber=True, cycles=8)
 ADDRESS = Opcode("p_address", writes=SCC, cycles=12)
+REDUCE = Opcode("p_reduce", writes=SCC, early_clobber=True, cycles=80)
 SPILL_SGPR, FILL_SGPR, SPILL_VGPR, FILL_VGPR = (
     Opcode(f"p_{name}") for name in ("spill_sgpr", "fill_sgpr", "spill_vgpr", "fill_vgpr")
 )

@@ -28,7 +28,7 @@ from ..lowering.loops import close_loops
 from ..lowering.marked_loops import unroll_marked_loops
 from ..lowering.variables import lower_variables
 from ..uniformity import Uniformity
-from . import isa
+from . import dpp, isa
 
 OFFSET_BITS = 6
 """Of each texel offset."""
@@ -71,6 +71,16 @@ def measure_angles_in_turns(function: Function, context: Context) -> None:
         return code.emit(_IN_TURNS[instr.op], code.emit(ops.FMUL, angle, const(angle.type, scale)))
 
     context.fired(expand(function, _IN_TURNS, replacement))
+
+
+@function_pass(inexact=True, required=True)
+def scan_by_rows(function: Function, context: Context) -> None:
+    """Give the scans of floats the order in which DPP adds and multiplies."""
+    for instr in function.body.instrs():
+        if instr.op is ops.REDUCE and instr.result.type.kind == "float":
+            row = dpp.ROW if instr.attrs["scan"] else 1
+            context.fired(instr.attrs["row"] != row)
+            instr.attrs = {**instr.attrs, "row": row}
 
 
 @function_pass(inexact=True, required=True)
@@ -150,11 +160,7 @@ def _retry_until_unchanged(code: Code, atomic: Instr, combine: ops.Op) -> Value:
     guess = Phi(bits)
     new = code.cast(code(combine, code.cast(guess.result, data.type), data), bits)
     old = code.add(atomic.op, [*place, new, guess.result], [bits], **attrs).result
-    success = code.begin_if(code(ops.IEQ, old, guess.result))
-    code.jump(ops.BREAK)
-    loop.header.add_phi(guess).add_input(loop.before, const(bits, 0))
-    guess.add_input(success.after, old)
-    code.end(loop)
+    code.repeat_until(loop, code(ops.IEQ, old, guess.result), [(guess, const(bits, 0), old)])
     return code.cast(old, data.type)
 
 
@@ -221,7 +227,7 @@ def _one_choice_at_a_time(code: Code, instr: Instr, places: list[int]) -> list[V
 def _steps() -> Steps:
     """The shared steps, with this target's own put in before the ones that must see their work."""
     own: dict[Pass, Steps] = {
-        lower_generic_pointers: [measure_angles_in_turns, prepare_image_addresses],
+        lower_generic_pointers: [measure_angles_in_turns, scan_by_rows, prepare_image_addresses],
         lower_variables: [expand_atomics],
         close_loops: [make_descriptors_uniform],
     }

@@ -9,6 +9,7 @@ from . import isa
 from .control_flow import link_waves
 from .isa import ISA, Block, Format, Instr, Program
 from .operands import EXEC, SGPRS, VCC, is_vector, sgpr
+from .reductions import expand_reduction
 
 _LONGEST_UNSKIPPED = 4
 """Instructions that are better run with no active lane than jumped over."""
@@ -57,6 +58,8 @@ def _expanded(instr: Instr) -> list[Instr]:
         i, j, m0 = instr.args
         first = Instr(isa.V_INTERP_P1, instr.defs, (i, m0), instr.attrs)
         return [first, Instr(isa.V_INTERP_P2, instr.defs, (j, m0, *instr.defs), instr.attrs)]
+    if instr.op is isa.REDUCE:
+        return expand_reduction(instr)
     if instr.op is isa.ADDRESS:
         halves = [Reg(sgpr(), number) for number in instr.defs[0].units]
         steps = zip(("s_add_u32", "s_addc_u32"), halves, instr.args, strict=True)

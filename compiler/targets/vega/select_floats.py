@@ -12,6 +12,7 @@ from ...ir import Const, Instr, Type, Value, ops
 from ...ir.types import F16, F32, F64
 from ..machine import Constant, Operand, Reg
 from . import isa
+from .dpp import quad_perm
 from .emitter import Emitter
 from .encoding import OUTPUT_MODIFIERS
 from .isa import ISA, Format, Opcode
@@ -213,13 +214,13 @@ def _derivative(e: Emitter, instr: Instr) -> None:
     near, far = _NEIGHBOURS[instr.op, instr.attrs["fine"]]
 
     def from_lanes(lanes: tuple[int, ...]) -> Operand:
-        return e.joined([e.valu(isa.V_MOV, word, quad_perm=lanes) for word in e.words(value)])
+        return e.joined([e.valu(isa.V_MOV, word, dpp=quad_perm(*lanes)) for word in e.words(value)])
 
     base = e.remember((value, near), lambda: from_lanes(near))
     if type is F64:
         e.values[instr.result] = e.valu(ISA["v_add_f64"], from_lanes(far), base, neg=0b10)
     else:
-        e.values[instr.result] = e.valu(_opcode("sub", type), value, base, quad_perm=far)
+        e.values[instr.result] = e.valu(_opcode("sub", type), value, base, dpp=quad_perm(*far))
 
 
 SELECTORS: dict[ops.Op, Callable[[Emitter, Instr], None]] = {

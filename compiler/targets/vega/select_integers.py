@@ -61,6 +61,10 @@ def compute(e: Emitter, op: ops.Op, *args: Operand) -> Reg:
     return e.valu(ISA[vector], *(args[::-1] if op in _SHIFTS else args))
 
 
+def vector_opcode(op: ops.Op) -> isa.Opcode:
+    return ISA[_FORMS[op][1]]
+
+
 def add(e: Emitter, value: Operand | None, amount: int) -> Operand:
     if value is None or isinstance(value, Constant):
         return word(amount + (value.bits if value else 0))

@@ -15,6 +15,7 @@ from ...ir.types import BOOL, I32, I64
 from ...verify import Execution, World
 from . import isa
 from .abi import Abi
+from .dpp import NOWHERE, ROW, Dpp
 from .isa import Format, Instr, Opcode, Program
 from .operands import EXEC, WAVE_SIZE
 from .surroundings import Surroundings
@@ -92,27 +93,38 @@ def _vector(wave: Wave, instr: Instr) -> None:
                 args[index] = np.abs(args[index])
             if attrs.get("neg", 0) >> index & 1:
                 args[index] = np.negative(args[index])
-        if "quad_perm" in attrs:
-            args[0] = _from_lanes(wave, args[0], _LANE_NUMBERS & ~3 | np.resize(attrs["quad_perm"], WAVE_SIZE))
+        if "dpp" in attrs:
+            args[0] = _from_lanes(wave, args[0], np.array(attrs["dpp"].sources))
     result = op.function(*args)
     if "omod" in attrs:
         result = ops.evaluate(ops.FMUL, op.result, [result, np.array([attrs["omod"]], result.dtype)])
     if "clamp" in attrs:
         result = ops.evaluate(ops.FSAT, op.result, [result])
+    if "dpp" in attrs:
+        result = np.where(_is_written(wave, attrs["dpp"]), result, wave.read(instr.defs[0], op.result))
     wave.write(instr.defs[0], result)
     if op.carry:
         wave.write(instr.defs[1], op.carry(*args))
 
 
+def _can_read(wave: Wave, sources: Lanes) -> Lanes:
+    return np.asarray((sources != NOWHERE) & wave.active[sources])
+
+
 def _from_lanes(wave: Wave, values: Lanes, sources: Lanes) -> Lanes:
     """An inactive lane gives zero."""
-    return np.where(wave.active[sources], values[sources], values.dtype.type(0))
+    return np.where(_can_read(wave, sources), values[sources], values.dtype.type(0))
 
 
-def _save_exec(wave: Wave, instr: Instr) -> None:
+def _is_written(wave: Wave, dpp: Dpp) -> Lanes:
+    in_rows = dpp.row_mask >> _LANE_NUMBERS // ROW & 1 == 1
+    return np.asarray(in_rows & (_can_read(wave, np.array(dpp.sources)) | dpp.reads_zero))
+
+
+def _save_exec(combine: Callable[[Lanes, Lanes], Lanes], wave: Wave, instr: Instr) -> None:
     mask, active = wave.read(instr.args[0], I64), wave.read(EXEC, I64)
     wave.write(instr.defs[0], active)
-    wave.write(EXEC, active & (mask if instr.op is isa.S_AND_SAVEEXEC else ~mask))
+    wave.write(EXEC, combine(mask, active))
     wave.scc = wave.read(EXEC, I64) != 0
 
 
@@ -136,6 +148,10 @@ def _permute(wave: Wave, instr: Instr) -> None:
     wave.write(instr.defs[0], _from_lanes(wave, values, addresses // 4 % WAVE_SIZE))
 
 
+def _swap_rows(wave: Wave, instr: Instr) -> None:
+    wave.write(instr.defs[0], _from_lanes(wave, wave.read(instr.args[0], I32), _LANE_NUMBERS ^ ROW))
+
+
 def _count_lanes_below(wave: Wave, instr: Instr) -> None:
     mask, base = (wave.read(arg, I32) for arg in instr.args)
     below = np.clip(_LANE_NUMBERS - (32 if instr.op is isa.V_MBCNT_HI else 0), 0, 32)
@@ -143,14 +159,16 @@ def _count_lanes_below(wave: Wave, instr: Instr) -> None:
 
 
 _SPECIAL: dict[Opcode, Callable[[Wave, Instr], None]] = {
-    isa.S_AND_SAVEEXEC: _save_exec,
-    isa.S_ANDN1_SAVEEXEC: _save_exec,
+    isa.S_AND_SAVEEXEC: partial(_save_exec, np.bitwise_and),
+    isa.S_ANDN1_SAVEEXEC: partial(_save_exec, lambda mask, active: ~mask & active),
+    isa.S_OR_SAVEEXEC: partial(_save_exec, np.bitwise_or),
     isa.S_GETPC: lambda wave, instr: wave.write(instr.defs[0], np.array([PROGRAM_COUNTER], np.uint64)),
     isa.V_SWAP: _swap,
     isa.V_READFIRSTLANE: _read_lane,
     isa.V_READLANE: _read_lane,
     isa.V_WRITELANE: _write_lane,
     isa.DS_BPERMUTE: _permute,
+    isa.DS_SWAP_ROWS: _swap_rows,
     isa.V_MBCNT_LO: _count_lanes_below,
     isa.V_MBCNT_HI: _count_lanes_below,
 }

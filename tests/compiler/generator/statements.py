@@ -212,7 +212,9 @@ class Statements(Expressions):
         if self.chance(0.5):
             self.assign(self.keep(self.emit(ops.READ_FIRST, self.existing(self.any_type()))))
         else:
-            self.assign(self.keep(self.emit(ops.BIT_COUNT, self.emit(ops.BALLOT, self.condition()))))
+            count = self.emit(ops.BIT_COUNT, self.emit(ops.BALLOT, self.condition()))
+            below = self.builder.emit(ops.REDUCE, self.lane, combine="iadd", scan="exclusive")
+            self.assign(self.keep(self.emit(ops.IADD, count, below)))
 
     def exchange(self):
         """Through shared memory, with a lane that may be in another subgroup."""

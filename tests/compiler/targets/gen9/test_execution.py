@@ -120,6 +120,23 @@ FRAGMENT_BODIES = {
 }
 
 COMPUTE_BODIES = {
+    "reductions in a loop that lanes leave one by one": """
+        loop {
+        head:
+          %n: i32 = phi [start: 0], [end: %next]
+          %sum: f32 = phi [start: %x], [end: %scanned]
+          %least: i32 = reduce %i combine=umin
+          %scanned: f32 = reduce %sum combine=fadd scan=inclusive
+          %done: bool = ieq %least, %i
+          if %done {
+            break
+          }
+        end:
+          %product: i32 = reduce %i combine=imul cluster=4
+          %next: i32 = iadd %n, %product
+        }
+        """
+    + outputs("n", "scanned"),
     "across lanes": """
         %c: bool = flt %x, %y
         %d: bool = not %c
