@@ -1,69 +1,107 @@
 """Records commits, and links each to its nearest recorded ancestor, so that history needs no git to be shown."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Container, Mapping
+from typing import NamedTuple
 
-from sqlalchemy import select
+from sqlalchemy import func, select, update
+from sqlalchemy.orm import Session
 
+from .git import Repository
 from .project import Tracker
 from .storage.database import lock_project
 from .storage.schema import Commit
 
 
+class _Recorded(NamedTuple):
+    id: int
+    previous_id: int | None
+    distance: int
+
+
+class _Ancestor(NamedTuple):
+    sha: str
+    distance: int
+
+
 def record_commits(tracker: Tracker, shas: Collection[str]) -> dict[str, int]:
     """The id of each of these commits."""
-    of_project = select(Commit).where(Commit.project_id == tracker.project_id)
-    with tracker.database.read() as session:
-        recorded = {commit.sha: commit for commit in session.scalars(of_project)}
+    while True:
+        with tracker.database.read() as session:
+            recorded = _recorded(session, tracker.project_id)
+        ids = {sha: commit.id for sha, commit in recorded.items()}
+        new = [sha for sha in dict.fromkeys(shas) if sha not in ids]
+        if not new or _add(tracker, new, recorded, ids):
+            return {sha: ids[sha] for sha in shas}
 
-    # Git is asked outside the transaction, so go round again if another process records a commit meanwhile.
-    while new := set(shas) - recorded.keys():
-        details = tracker.repository.details([sha for sha in dict.fromkeys(shas) if sha in new])
-        asked = recorded.keys() | new
-        parents = tracker.repository.first_parents(asked)
-        with tracker.database.write() as session:
-            lock_project(session, tracker.project_id)
-            recorded = {commit.sha: commit for commit in session.scalars(of_project)}
-            if not recorded.keys() <= asked:
-                continue
-            for commit in details:
-                if commit.sha not in recorded:
-                    recorded[commit.sha] = Commit(project_id=tracker.project_id, **vars(commit))
-                    session.add(recorded[commit.sha])
-            session.flush()
-            for sha, (ancestor, distance) in _nearest_ancestors(recorded.keys(), parents).items():
-                recorded[sha].previous_id, recorded[sha].distance = recorded[ancestor].id, distance
-    return {sha: recorded[sha].id for sha in shas}
+
+def _add(tracker: Tracker, new: list[str], recorded: Mapping[str, _Recorded], ids: dict[str, int]) -> bool:
+    """Git is asked outside the transaction, so this gives up if another process records a commit meanwhile."""
+    details = tracker.repository.details(new)
+    known = {*recorded, *new}
+    links = _nearest_ancestors(tracker.repository, new, known)
+    links |= _nearest_ancestors(tracker.repository, _may_be_relinked(recorded, new, links), known)
+    with tracker.database.write() as session:
+        lock_project(session, tracker.project_id)
+        if session.scalar(select(func.count()).where(Commit.project_id == tracker.project_id)) != len(recorded):
+            return False
+        commits = [Commit(project_id=tracker.project_id, **vars(commit)) for commit in details]
+        session.add_all(commits)
+        session.flush()
+        ids |= {commit.sha: commit.id for commit in commits}
+        rows = [
+            {"id": ids[sha], "previous_id": ids[link.sha], "distance": link.distance} for sha, link in links.items()
+        ]
+        session.execute(update(Commit), rows)
+    return True
+
+
+def _may_be_relinked(recorded: Mapping[str, _Recorded], new: list[str], links: Mapping[str, _Ancestor]) -> list[str]:
+    """The recorded commits whose link may pass over a new one. Asking git about all would walk its whole history."""
+    below_new = {recorded[link.sha].id for link in links.values() if link.sha in recorded}
+    over_gaps = [sha for sha, commit in recorded.items() if commit.distance > 1 and commit.previous_id in below_new]
+    # Several commits without an ancestor may have come from shallow clones, which this one can now join up.
+    roots = [sha for sha, commit in recorded.items() if commit.previous_id is None]
+    return over_gaps + roots if len(roots) > 1 or len(links) < len(new) else over_gaps
 
 
 def nearest_recorded(tracker: Tracker, shas: Collection[str]) -> list[Commit]:
     """Each commit if it is recorded, or else its nearest recorded first-parent ancestor, if it has one."""
     with tracker.database.read() as session:
-        commits = session.scalars(select(Commit).where(Commit.project_id == tracker.project_id))
-        recorded = {commit.sha: commit for commit in commits}
-    unrecorded = set(shas) - recorded.keys()
-    parents = tracker.repository.first_parents(unrecorded) if unrecorded and recorded else {}
-    found = []
-    for sha in shas:
-        ancestor: str | None = sha
-        while ancestor is not None and ancestor not in recorded:
-            ancestor = parents.get(ancestor)
-        if ancestor is not None:
-            found.append(recorded[ancestor])
-    return list(dict.fromkeys(found))
+        recorded = _recorded(session, tracker.project_id)
+    links = _nearest_ancestors(tracker.repository, set(shas) - recorded.keys(), recorded) if recorded else {}
+    found = dict.fromkeys(links[sha].sha if sha in links else sha for sha in shas)
+    with tracker.database.read() as session:
+        return [session.get_one(Commit, recorded[sha].id) for sha in found if sha in recorded]
 
 
-def _nearest_ancestors(recorded: Collection[str], parents: Mapping[str, str | None]) -> dict[str, tuple[str, int]]:
-    """With the distance to each. Commits that have none are omitted, so one that git has pruned keeps its link."""
-    leads_to: dict[str | None, tuple[str | None, int]] = {None: (None, 0)} | {sha: (sha, 0) for sha in recorded}
+def _recorded(session: Session, project_id: int) -> dict[str, _Recorded]:
+    columns = select(Commit.sha, Commit.id, Commit.previous_id, Commit.distance).filter_by(project_id=project_id)
+    return {row.sha: _Recorded(row.id, row.previous_id, row.distance) for row in session.execute(columns)}
+
+
+def _nearest_ancestors(repository: Repository, shas: Collection[str], known: Container[str]) -> dict[str, _Ancestor]:
+    """Commits that have none are omitted, so one that git has pruned keeps its link."""
+    limit, nearest = 2 * len(shas) + 100, {}
+    while shas:
+        parents = repository.first_parents(shas, limit)
+        nearest = _follow(parents, shas, known)
+        if len(nearest) == len(shas) or len(parents) < limit:
+            break
+        limit *= 16
+    return nearest
+
+
+def _follow(parents: Mapping[str, str | None], shas: Collection[str], known: Container[str]) -> dict[str, _Ancestor]:
+    leads_to: dict[str | None, tuple[str | None, int]] = {None: (None, 0)}
     nearest = {}
-    for sha in recorded:
+    for sha in shas:
         passed = []
         ancestor = parents.get(sha)
-        while ancestor is not None and ancestor not in leads_to:
+        while ancestor is not None and ancestor not in known and ancestor not in leads_to:
             passed.append(ancestor)
             ancestor = parents.get(ancestor)
-        found, distance = leads_to[ancestor]
+        found, distance = leads_to.get(ancestor, (ancestor, 0))
         leads_to.update((each, (found, distance + len(passed) - index)) for index, each in enumerate(passed))
         if found is not None:
-            nearest[sha] = (found, distance + len(passed) + 1)
+            nearest[sha] = _Ancestor(found, distance + len(passed) + 1)
     return nearest

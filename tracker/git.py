@@ -116,9 +116,10 @@ class Repository:
             for sha, seconds, author, subject in zip(*(fields[column::4] for column in range(4)), strict=True)
         ]
 
-    def first_parents(self, shas: Collection[str]) -> dict[str, str | None]:
-        """The first parent of these commits and of all their first-parent ancestors. Pruned commits are left out."""
-        listing = self._run("rev-list", "--first-parent", "--parents", "--ignore-missing", "--stdin", lines=shas)
+    def first_parents(self, shas: Collection[str], limit: int = -1) -> dict[str, str | None]:
+        """The first parent of these commits and of their first-parent ancestors. Pruned commits are left out."""
+        options = ("--first-parent", "--parents", "--ignore-missing", f"--max-count={limit}")
+        listing = self._run("rev-list", *options, "--stdin", lines=shas)
         lines = (line.split() for line in listing.decode().splitlines())
         return {line[0]: line[1] if len(line) > 1 else None for line in lines}
 
@@ -128,10 +129,18 @@ class Repository:
         committed = iter(self._read_objects([f"{rev.sha}:{name}" for rev in revisions if not rev.worktree]))
         return [self._read_checked_out(path) if revision.worktree else next(committed) for revision in revisions]
 
-    def folder_id(self, revision: Revision, folder: str) -> str | None:
+    def folder_ids(self, revisions: Sequence[Revision], folder: str) -> list[str | None]:
         """Equal wherever the folder's content is equal, and None where it is absent."""
-        if revision.worktree:
-            return WORKTREE if (self.path / folder).is_dir() else None
+        names = [f"{revision.sha}:{self._from_top(folder)}" for revision in revisions]
+        answers = decode(self._run("cat-file", "--batch-check=%(objectname)", lines=names)).split("\n")
+        uncommitted = WORKTREE if (self.path / folder).is_dir() else None
+        return [
+            uncommitted if revision.worktree else answer if answer.isalnum() else None
+            for revision, answer in zip(revisions, answers, strict=False)
+        ]
+
+    def folder_id(self, revision: Revision, folder: str) -> str | None:
+        """The same for one committed path, which may also be a submodule."""
         found = self._try("rev-parse", "--verify", "--quiet", f"{revision.sha}:{self._from_top(folder)}")
         return found.stdout.decode().strip() if found.returncode == 0 else None
 

@@ -2,27 +2,28 @@
 
 import json
 import shlex
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 import polars as pl
 import zstandard
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from ..reports.measurements import Measurements
+from ..reports.measurements import Measurements, rows_to_frame
+from ..support.errors import UnreachableError, UserError
 from ..toolchains.scripts.knobs import FOLDERS_FOR_REPRODUCING
 from .git import WORKTREE
 from .project import Tracker
 from .storage import layers
 from .storage.database import in_groups, now
 from .storage.layers import Layers
-from .storage.schema import Job, JobResult, Run, RunState
+from .storage.schema import Job, JobResult, Run, RunState, is_id
 
-_LARGEST_ID = 2**31 - 1
+_JOB_RESULTS_AT_ONCE = 200
 
 
 def get_run(tracker: Tracker, run_id: int) -> Run | None:
-    found = get_runs(tracker, [run_id]) if 0 < run_id <= _LARGEST_ID else []
+    found = get_runs(tracker, [run_id])
     return found[0] if found else None
 
 
@@ -30,8 +31,27 @@ def get_runs(tracker: Tracker, run_ids: Collection[int]) -> list[Run]:
     """The runs as they are now, in the order given."""
     own = select(Run).where(Run.project_id == tracker.project_id)
     with tracker.database.read() as session:
-        found = {run.id: run for some in in_groups(run_ids) for run in session.scalars(own.where(Run.id.in_(some)))}
+        found = {
+            run.id: run
+            for some in in_groups(filter(is_id, run_ids))
+            for run in session.scalars(own.where(Run.id.in_(some)))
+        }
     return [found[run_id] for run_id in run_ids if run_id in found]
+
+
+def no_such_run(run_id: int) -> UserError:
+    return UserError(f"there is no run {run_id}. `shaderdelta status` lists the latest ones.")
+
+
+def why_unfinished(runs: Iterable[Run]) -> str | None:
+    """Names the first run that failed or was cancelled. Unlike a broken one, such a run says nothing of its commit."""
+    unfinished = (run for run in runs if run.state in (RunState.FAILED, RunState.CANCELLED))
+    return next((f"run {run.id} could not be finished: {run.error}" for run in unfinished), None)
+
+
+def check_finished(runs: Iterable[Run]) -> None:
+    if problem := why_unfinished(runs):
+        raise UnreachableError(problem)
 
 
 def runs_on_each_target(tracker: Tracker, run: Run) -> dict[str, Run]:
@@ -80,14 +100,15 @@ def store_measurements(session: Session, runs: Collection[Run], measurements: Me
     similar = layers_of(first) or (layers_of(latest_whole_run) if latest_whole_run else None)
     stored = layers.store(session, first.project_id, measurements, similar)
     timeouts = int((measurements.frame["status"] == "timeout").sum())
+    moment = now(session)
     for run in runs:
-        mark_done(session, run, stored, timeouts)
+        mark_done(run, stored, timeouts, moment)
 
 
-def mark_done(session: Session, run: Run, stored: Layers, timeouts: int) -> None:
+def mark_done(run: Run, stored: Layers, timeouts: int, moment: float) -> None:
     run.snapshot_id, run.delta = stored
     run.state, run.error, run.batch_id = RunState.DONE, None, None
-    run.timeouts, run.finished_at = timeouts, now(session)
+    run.timeouts, run.finished_at = timeouts, moment
 
 
 def load_measurements(tracker: Tracker, run: Run) -> Measurements:
@@ -108,5 +129,10 @@ def load_measurements(tracker: Tracker, run: Run) -> Measurements:
 def arrived_measurements(session: Session, run: Run) -> Measurements:
     """What the finished jobs of a pending run have measured."""
     results = select(JobResult.data).join(Job).where(Job.batch_id == run.batch_id, JobResult.inputs == run.inputs)
-    shards = session.scalars(results.order_by(Job.id))
-    return Measurements.from_rows(row for shard in shards for row in json.loads(zstandard.decompress(shard)))
+    shards = session.scalars(results.order_by(Job.id)).partitions(_JOB_RESULTS_AT_ONCE)
+    # As Python's objects, a million rows would take gigabytes.
+    frames = [
+        rows_to_frame([row for each in some for row in json.loads(zstandard.decompress(each))]) for some in shards
+    ]
+    frames = [frame for frame in frames if frame.height] or [rows_to_frame([])]
+    return Measurements.from_frame(pl.concat(frames, how="diagonal_relaxed", rechunk=True))

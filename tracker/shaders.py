@@ -1,10 +1,13 @@
 """A project's corpus: finds it on disk, narrows it, and puts it in the database, where workers read it."""
 
+import io
 import json
 import os
+from array import array
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple
 
@@ -97,7 +100,7 @@ def store_corpus(tracker: Tracker, selection: Selection) -> CorpusVersion:
     chosen = selection.choose([shader.name for shader in everything])
     # In order of hash, every shard is a fair sample of the corpus, and so the estimate of the time left is fair too.
     shaders = sorted((shader for shader in everything if shader.name in chosen), key=lambda each: each.content_hash)
-    listing = blobs.canonical_json([(shader.name, shader.app, shader.content_hash) for shader in shaders])
+    listing = "".join(json.dumps([shader.name, shader.app, shader.content_hash]) + "\n" for shader in shaders).encode()
     version = blobs.content_hash(listing)
 
     with tracker.database.read() as session:
@@ -116,9 +119,25 @@ def store_corpus(tracker: Tracker, selection: Selection) -> CorpusVersion:
     return CorpusVersion(version, len(shaders), str(selection) if len(shaders) < len(everything) else None, front_ends)
 
 
+class Listing:
+    """A corpus version's shaders. It stays text, a line for each, so that a worker can hold a million."""
+
+    def __init__(self, database: Database, corpus: str) -> None:
+        with database.read() as session:
+            self._text = blobs.get(session, Blob, [corpus])[corpus]
+        self._starts = array("Q", accumulate(map(len, io.BytesIO(self._text)), initial=0))
+
+    def __len__(self) -> int:
+        return len(self._starts) - 1
+
+    def __getitem__(self, part: slice) -> list[ListedShader]:
+        start, stop, _ = part.indices(len(self))
+        lines = self._text[self._starts[start] : self._starts[stop]].splitlines()
+        return [ListedShader(*shader) for shader in json.loads(b"[%b]" % b",".join(lines))]
+
+
 def load_listing(database: Database, corpus: str) -> list[ListedShader]:
-    with database.read() as session:
-        return [ListedShader(*shader) for shader in json.loads(blobs.get(session, Blob, [corpus])[corpus])]
+    return Listing(database, corpus)[:]
 
 
 def load_shaders(database: Database, listed: Sequence[ListedShader]) -> list[Shader]:

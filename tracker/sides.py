@@ -14,7 +14,7 @@ from .imports import imported_runs
 from .project import Tracker
 from .queue.planning import Request
 from .queue.scheduling import request_runs
-from .runs import get_run, load_measurements, side_name
+from .runs import check_finished, get_run, load_measurements, no_such_run, side_name
 from .shaders import Selection, project_shaders
 from .storage.schema import Run, RunState
 
@@ -34,7 +34,7 @@ def parse_side(tracker: Tracker, text: str) -> Side:
         if run:
             return run
         if not is_revision:
-            raise UserError(f"there is no run {numbered[2]}. `shaderdelta status` lists the latest ones.")
+            raise no_such_run(int(numbered[2]))
     # Git has colons of its own, in `:/text` and `main@{10:30}`.
     if ":" not in text or tracker.repository.find(text):
         return Request(_resolve(tracker, text))
@@ -124,5 +124,6 @@ def check_done(runs: Iterable[Run]) -> None:
     for run in runs:
         if run.state == RunState.BROKEN:
             raise UserError(f"{side_name(run)} cannot be measured: {run.error}")
-        if run.state != RunState.DONE:
-            raise UnreachableError(f"run {run.id} could not be finished: {run.error}")
+        check_finished([run])
+        if run.state == RunState.PENDING:
+            raise UnreachableError(f"run {run.id} was queued again meanwhile")

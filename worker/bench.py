@@ -13,15 +13,16 @@ from ..support.errors import UnreachableError, UserError
 from ..toolchains import Measurement, MissingProgramError, Toolchain, ToolchainError
 from ..tracker.facts import Facts
 from ..tracker.queue.batches import WorkOrder
-from ..tracker.queue.compilers import Compiler, open_compiler, without_temporary_paths
-from ..tracker.shaders import load_listing, load_shaders
+from ..tracker.queue.compilers import Compiler, open_compiler
+from ..tracker.queue.sources import without_source_paths
+from ..tracker.shaders import Listing, load_shaders
 from ..tracker.storage.database import Database
 from .repeats import Row, unsteady_programs
 
 # A program's row only has to tell the versions of one shader apart, and whole hashes would double its size.
 _VERSION_DIGITS = 16
 
-_cached_listing = lru_cache(maxsize=2)(load_listing)
+_cached_listing = lru_cache(maxsize=2)(Listing)
 
 
 class UnsuitableError(UserError):
@@ -132,7 +133,7 @@ def _compile_time(programs: list[Measurement]) -> float | None:
 
 
 def _row(program: Measurement, shader_hash: str) -> dict[str, Any]:
-    error = program.error and without_temporary_paths(program.error)
+    error = program.error and without_source_paths(program.error)
     values: dict[str, Any] = vars(program) | {"shader_hash": shader_hash, "error": error}
     # A damaged shader can put half of a surrogate pair in a name or a message, which no database stores.
     texts = {field: values[field] and values[field].encode(errors="replace").decode() for field in FIELDS}

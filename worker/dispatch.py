@@ -6,12 +6,12 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from ..support.errors import UnreachableError
 from ..tracker.project import Tracker
 from ..tracker.queue import jobs
-from ..tracker.queue.batches import abandon_batch
 from ..tracker.queue.status import BatchProgress, batch_progress, live_workers
 from ..tracker.runs import get_runs
 from ..tracker.storage.schema import Run
@@ -26,6 +26,7 @@ _POLL_SECONDS = 0.2
 _RECONCILE_SECONDS = 3
 _POLL_SECONDS_PER_JOB = 2e-5  # Counting a long queue takes time that workers could use.
 _SECONDS_BEFORE_NO_WORKER_IS_NEWS = 5
+_BATCHES_AT_ONCE = 100  # Every claim of the local pool names them.
 # A woken worker goes on until the queue is empty, so more messages than workers' threads are of no use.
 _MOST_MESSAGES = 256
 _LONGEST_OUTAGE_SECONDS = 60
@@ -49,7 +50,15 @@ def configured_broker() -> "Broker | None":
 
 
 def wake_workers(tracker: Tracker, runs: Iterable[Run], broker: "Broker") -> None:
-    broker.announce(jobs.queued_jobs(tracker.database, {run.batch_id for run in runs if run.batch_id}, _MOST_MESSAGES))
+    batch_ids = sorted({run.batch_id for run in runs if run.batch_id})[:_MOST_MESSAGES]
+    broker.announce(jobs.queued_jobs(tracker.database, batch_ids, _MOST_MESSAGES))
+
+
+def lack_of_workers(tracker: Tracker, waiting_since: float) -> str | None:
+    """A warning, once a worker that is starting has had time to sign on."""
+    if time.monotonic() - waiting_since > _SECONDS_BEFORE_NO_WORKER_IS_NEWS and not live_workers(tracker):
+        return "no worker is running. Start one with `shaderdelta worker`."
+    return None
 
 
 def wait_for_runs(
@@ -72,24 +81,24 @@ def _wait_for_batches(
 ) -> None:
     database = tracker.database
     started = reconciled = time.monotonic()
-    total = 0
+    total, unattended = 0, None
     with ExitStack() as stack:
         if broker:
             wake_workers(tracker, runs, broker)
-        pool = None if broker else stack.enter_context(local_pool(database, cores, list(candidates)))
+        next_batches = sorted(candidates)[:_BATCHES_AT_ONCE]
+        pool = None if broker else stack.enter_context(local_pool(database, cores, next_batches))
 
         while batches := _unfinished(tracker, candidates):
             problems = [f"a job was handed back: {batch.error}" for batch in batches.values() if batch.error]
             if pool:
-                # Nobody else is coming to execute what this pool declined.
-                for batch_id, reason in pool.declined.copy().items():
-                    abandon_batch(database, batch_id, f"this machine declined it: {reason}")
+                pool.give_up_declined(batches)
+                next_batches[:] = islice(batches, _BATCHES_AT_ONCE)
             elif broker and time.monotonic() - reconciled > _RECONCILE_SECONDS:
                 reconciled = time.monotonic()
                 with suppress(UnreachableError):  # Workers announce overdue jobs too, and Redis may come back.
                     broker.announce(jobs.reconcile(database))
-                    if time.monotonic() - started > _SECONDS_BEFORE_NO_WORKER_IS_NEWS and not live_workers(tracker):
-                        problems.append("no worker is running. Start one with `shaderdelta worker`.")
+                    unattended = lack_of_workers(tracker, started)
+            problems += filter(None, [unattended])
 
             total = total or sum(batch.shaders * candidates[id_] for id_, batch in batches.items())
             left = sum((batch.shaders - batch.shaders_done) * candidates[id_] for id_, batch in batches.items())

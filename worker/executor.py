@@ -1,11 +1,11 @@
 """Executes jobs. The local pool and the Celery workers both do it through `Executor.execute_next`."""
 
-import itertools
 import logging
 import os
 import socket
 import threading
-from collections.abc import Callable, Collection, Sequence
+import time
+from collections.abc import Callable, Collection, Container, Sequence
 from contextlib import suppress
 from typing import Self
 
@@ -21,7 +21,7 @@ from .bench import Bench, UnsuitableError
 Announce = Callable[[Sequence[int]], None]
 
 _HEARTBEAT_SECONDS = 3.0
-_BEATS_BETWEEN_SECOND_THOUGHTS = 20  # A missing compiler may have been installed since.
+_SECONDS_BEFORE_RECONSIDERING = 60  # A missing compiler may have been installed since.
 _log = logging.getLogger(__name__)
 
 
@@ -31,24 +31,29 @@ class Executor:
     def __init__(self, database: Database, announce: Announce | None = None) -> None:
         self.name = f"{socket.gethostname()}:{os.getpid()}"
         self.stopping = threading.Event()
-        self.declined: dict[int, str] = {}  # The batches whose compiler this worker lacks, and why.
+        self._declined: dict[int, str] = {}  # The batches whose compiler this worker lacks, and why.
         self._database = database
         self._announce = announce
         self._lock = threading.Lock()
         self._news = threading.Condition(self._lock)
         self._benches: dict[int, Bench] = {}
         self._held: dict[int, Claim] = {}
-        self._housekeeper = threading.Thread(target=self._keep_house, daemon=True)
+        # Reconciling may store a large run, which takes longer than a lease lasts. So each has a thread.
+        chores = (self._beat, self._reconcile)
+        self._housekeepers = [threading.Thread(target=self._repeat, args=[chore], daemon=True) for chore in chores]
+        self._reconsidered_at = time.monotonic()
 
     def __enter__(self) -> Self:
         jobs.heartbeat(self._database, self.name, [])
-        self._housekeeper.start()
+        for thread in self._housekeepers:
+            thread.start()
         return self
 
     def __exit__(self, *exception: object) -> None:
         """The caller has already waited for the threads that execute jobs."""
         self.stop()
-        self._housekeeper.join()
+        for thread in self._housekeepers:
+            thread.join()
         for bench in self._benches.values():
             bench.clear()
         with suppress(UnreachableError):
@@ -72,13 +77,19 @@ class Executor:
         with self._lock:
             self._news.notify_all()
 
+    def give_up_declined(self, batch_ids: Container[int | None]) -> None:
+        """Fails those of these batches that it declined. For a local pool, where nobody else is coming for them."""
+        for batch_id, reason in self._declined.copy().items():
+            if batch_id in batch_ids:
+                abandon_batch(self._database, batch_id, f"this machine declined it: {reason}")
+
     def execute_next(self, *, batch_ids: Collection[int] | None = None) -> bool:
         """Claims a job and executes it. Returns whether there was one."""
         with self._lock:
             if self.stopping.is_set():
                 return False
             bench = self._benches.setdefault(threading.get_ident(), Bench(self._database))
-            declined = list(self.declined)
+            declined = list(self._declined)
         try:
             held = jobs.claim(self._database, self.name, batch_ids=batch_ids, declined=declined)
             if held:
@@ -115,7 +126,7 @@ class Executor:
         elif isinstance(error, UnsuitableError):
             _log.info("declined job %d: %s", held.job_id, error)
             with self._lock:
-                self.declined[held.batch_id] = str(error)
+                self._declined[held.batch_id] = str(error)
             jobs.release(self._database, held, f"{self.name} declined it: {error}")
         else:
             expected = isinstance(error, UserError)
@@ -129,19 +140,25 @@ class Executor:
                 if held.job_id in job_ids and (bench := self._benches.pop(thread, None)):
                     bench.interrupt()
 
-    def _keep_house(self) -> None:
-        for beat in itertools.count(1):
-            if self.stopping.wait(_HEARTBEAT_SECONDS):
-                return
+    def _repeat(self, chore: Callable[[list[Claim]], None]) -> None:
+        while not self.stopping.wait(_HEARTBEAT_SECONDS):
             with self._lock:
                 held = list(self._held.values())
-                if beat % _BEATS_BETWEEN_SECOND_THOUGHTS == 0:
-                    self.declined.clear()
             try:
-                jobs.heartbeat(self._database, self.name, held)
-                self._drop(jobs.unwanted(self._database, held))
-                overdue = jobs.reconcile(self._database)
-                if self._announce:
-                    self._announce(overdue)
-            except Exception as error:  # If this thread ended, the leases of jobs in good health would run out.
+                chore(held)
+            except Exception as error:  # If the thread ended, the leases of jobs in good health would run out.
                 _log.warning("%s", error)
+
+    def _beat(self, held: list[Claim]) -> None:
+        jobs.heartbeat(self._database, self.name, held)
+        if held:
+            self._drop(jobs.unwanted(self._database, held))
+        if time.monotonic() - self._reconsidered_at > _SECONDS_BEFORE_RECONSIDERING:
+            with self._lock:
+                self._reconsidered_at = time.monotonic()
+                self._declined.clear()
+
+    def _reconcile(self, held: list[Claim]) -> None:
+        overdue = jobs.reconcile(self._database, held)
+        if self._announce:
+            self._announce(overdue)

@@ -16,13 +16,16 @@ _IDLE_SECONDS_WITH_MESSAGES = 5
 def local_pool(
     database: Database, size: int, batch_ids: Collection[int] | None = None, announce: Announce | None = None
 ) -> Iterator[Executor]:
-    """Executes the jobs of these batches, or of all, until the block ends. Jobs in hand then go back to the queue."""
+    """Executes the jobs of these batches, or of all, until the block ends. Jobs in hand then go back to the queue.
+
+    The caller may change `batch_ids` meanwhile.
+    """
     idle_seconds = _IDLE_SECONDS_WITH_MESSAGES if announce else _IDLE_SECONDS
     with Executor(database, announce) as executor:
 
         def work() -> None:
             while not executor.stopping.is_set():
-                if not executor.execute_next(batch_ids=batch_ids):
+                if not executor.execute_next(batch_ids=None if batch_ids is None else list(batch_ids)):
                     executor.rest(idle_seconds)
 
         threads = [threading.Thread(target=work, daemon=True) for _ in range(size)]

@@ -13,11 +13,10 @@ from ..tracker.history.branches import Line, follow_branch
 from ..tracker.history.regression_search import update_regressions
 from ..tracker.project import Tracker
 from ..tracker.queue import jobs
-from ..tracker.queue.batches import abandon_batch
-from ..tracker.queue.status import live_workers, runs_marker
-from ..tracker.runs import short_sha
+from ..tracker.queue.status import runs_marker
+from ..tracker.runs import check_finished, short_sha
 from ..tracker.storage.schema import Regression, Run, RunState
-from .dispatch import wake_workers
+from .dispatch import lack_of_workers, wake_workers
 from .executor import Executor
 from .pool import local_pool
 
@@ -25,7 +24,6 @@ if TYPE_CHECKING:
     from .broker import Broker
 
 _BUSY_SECONDS, _IDLE_SECONDS = 0.2, 2.0
-_SECONDS_BEFORE_NO_WORKER_IS_NEWS = 5
 _SECONDS_BETWEEN_REPEATS = 600
 _log = logging.getLogger(__name__)
 
@@ -75,8 +73,7 @@ class Watcher:
                         raise
                     self._warn(str(error))
                     time.sleep(_IDLE_SECONDS)
-        if self._failed:
-            raise UnreachableError(f"run {self._failed[0].id} could not be finished: {self._failed[0].error}")
+        check_finished(self._failed)
         if stale := next((line for line in self._lines.values() if line.error), None):
             raise UnreachableError(f"{stale.branch} may be out of date: {stale.error}")
 
@@ -125,19 +122,15 @@ class Watcher:
                 wake_workers(self._tracker, requested, self._broker)
 
     def _reconcile(self) -> None:
-        if self._pool:  # It reconciles by itself, but nobody else is coming to execute what it declined.
-            awaited = {run.batch_id for run in self._awaited.values()}
-            for batch_id, reason in self._pool.declined.copy().items():
-                if batch_id in awaited:
-                    abandon_batch(self._tracker.database, batch_id, f"this machine declined it: {reason}")
+        if self._pool:  # It reconciles by itself.
+            self._pool.give_up_declined({run.batch_id for run in self._awaited.values()})
         elif self._broker:
             try:
                 self._broker.announce(jobs.reconcile(self._tracker.database))
             except UnreachableError as error:
                 self._warn(str(error))
-            has_waited = time.monotonic() - self._fetched_at > _SECONDS_BEFORE_NO_WORKER_IS_NEWS
-            if self._awaited and has_waited and not live_workers(self._tracker):
-                self._warn("no worker is running. Start one with `shaderdelta worker`.")
+            if self._awaited and (warning := lack_of_workers(self._tracker, self._fetched_at)):
+                self._warn(warning)
 
     def _warn(self, message: str) -> None:
         """Repeats a message only now and then, so that an outage does not fill the log."""

@@ -1,14 +1,19 @@
 """Leases, attempts and reconciling, on both kinds of database."""
 
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from sqlalchemy import func, select, update
 
 from shaderdelta.tracker.queue import batches, jobs
+from shaderdelta.tracker.queue.status import live_workers
 from shaderdelta.tracker.runs import get_run, load_measurements
+from shaderdelta.tracker.storage.database import try_lock
 from shaderdelta.tracker.storage.schema import Batch, Job, JobResult
+from shaderdelta.worker import executor
 from tests.projects import measure, queue
+from tests.waiting import wait_until
 
 
 @pytest.fixture
@@ -87,7 +92,7 @@ def test_a_job_that_keeps_killing_workers_fails_its_run_until_it_is_asked_for_ag
 
 def test_reconciling_finishes_a_run_whose_last_worker_died_just_before(any_tracker, database, run, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(jobs, "finish_complete_batches", lambda database: None)
+        patch.setattr(jobs, "finish_complete_batches", lambda database, batch_id: None)
         while claim := jobs.claim(database, "unlucky"):
             complete(database, claim)
     assert get_run(any_tracker, run.id).state == "pending"
@@ -101,3 +106,36 @@ def test_results_that_cannot_be_stored_fail_their_run_and_block_nothing(any_trac
     assert "its results could not be stored" in get_run(any_tracker, run.id).error
     batches.finish_complete_batches(database)
     assert measure(any_tracker)[0].state == "done"
+
+
+def test_a_worker_does_not_expire_its_own_leases(database, run):
+    claim = jobs.claim(database, "held up")
+    expire_leases(database)
+    jobs.reconcile(database, [claim])
+    assert complete(database, claim)
+
+
+def test_nobody_waits_for_a_run_that_another_is_storing(project, postgresql_url, monkeypatch):
+    monkeypatch.setenv("SHADERDELTA_DATABASE_URL", postgresql_url)
+    tracker = project.tracker()
+    (run,) = queue(tracker)
+    with tracker.database.write() as storing:
+        assert try_lock(storing, run.batch_id)
+        while claim := jobs.claim(tracker.database, "other"):
+            complete(tracker.database, claim)
+        assert get_run(tracker, run.id).state == "pending"
+    jobs.reconcile(tracker.database)
+    assert get_run(tracker, run.id).state == "done"
+
+
+def test_leases_are_renewed_while_a_large_run_is_being_stored(tracker, monkeypatch):
+    storing, stored = threading.Event(), threading.Event()
+    monkeypatch.setattr(executor, "_HEARTBEAT_SECONDS", 0.01)
+    monkeypatch.setattr(jobs, "finish_complete_batches", lambda database: (storing.set(), stored.wait()))
+    with executor.Executor(tracker.database):
+        try:
+            storing.wait()
+            seen_at = live_workers(tracker)[0].seen_at
+            wait_until(lambda: live_workers(tracker)[0].seen_at > seen_at + 0.1)
+        finally:
+            stored.set()

@@ -13,14 +13,14 @@ from sqlalchemy import select
 
 from ...reports.comparison import Comparison
 from ...reports.measurements import KEY
-from ...support.errors import UnreachableError, UserError
+from ...support.errors import UserError
 from ..comparisons import compare_runs
 from ..git import Revision
 from ..project import Tracker
 from ..queue.planning import Request
 from ..queue.scheduling import request_runs
 from ..remotes import BranchReader
-from ..runs import short_sha, side_name
+from ..runs import check_finished, short_sha, side_name
 from ..shaders import Selection
 from ..storage.schema import Run, RunState
 
@@ -163,10 +163,9 @@ class Bisection:
             requests = [Request(Revision(sha)) for sha in new]
             requested = request_runs(self._tracker, requests, [target], Selection([shader] if shader else []))
             self.requested += len(new)
-            for run in self._wait([by_target[target] for by_target in requested]):
-                if run.state not in (RunState.DONE, RunState.BROKEN):
-                    raise UnreachableError(f"run {run.id} could not be finished: {run.error}")
-                self._runs[run.commit.sha] = run
+            runs = self._wait([by_target[target] for by_target in requested])
+            check_finished(runs)
+            self._runs |= {run.commit.sha: run for run in runs}
         return [self._runs[sha] for sha in shas]
 
     def _recall_runs(self, like: Run) -> None:

@@ -7,9 +7,8 @@ from ...support.errors import UserError
 from ..project import Tracker
 from ..runs import short_sha
 from ..storage.database import lock_project
-from ..storage.schema import Regression, RegressionState
+from ..storage.schema import Regression, RegressionState, is_id
 
-_LARGEST_ID = 2**31 - 1
 _LONGEST_NOTE = 10_000
 
 
@@ -67,7 +66,7 @@ def _decide(
 
 
 def _find(session: Session, tracker: Tracker, regression_id: int) -> Regression | None:
-    found = session.get(Regression, regression_id) if 0 < regression_id <= _LARGEST_ID else None
+    found = session.get(Regression, regression_id) if is_id(regression_id) else None
     return found if found and found.project_id == tracker.project_id else None
 
 

@@ -14,7 +14,7 @@ from ..facts import record_facts
 from ..runs import arrived_measurements, store_measurements
 from ..storage import blobs
 from ..storage.blobs import value_hash
-from ..storage.database import Database, in_groups, lock_project, now
+from ..storage.database import Database, in_groups, lock_project, now, try_lock
 from ..storage.schema import Batch, Blob, Job, JobState, Priority, Run, RunState
 from .compilers import Compiler
 
@@ -81,11 +81,12 @@ def hasten(session: Session, runs: Iterable[Run], priority: Priority) -> None:
         session.execute(later.values(priority=int(priority)))
 
 
-def finish_complete_batches(database: Database) -> None:
-    """Stores the runs of every batch whose jobs are all done. Any process may call this at any time."""
+def finish_complete_batches(database: Database, batch_id: int | None = None) -> None:
+    """Stores the runs of this batch, or of any, whose jobs are all done. Any process may call this at any time."""
     unfinished = Job.state.in_([JobState.QUEUED, JobState.RUNNING])
+    query = select(Batch).where(~exists().where(Job.batch_id == Batch.id, unfinished))
     with database.read() as session:
-        complete = session.scalars(select(Batch).where(~exists().where(Job.batch_id == Batch.id, unfinished))).all()
+        complete = session.scalars(query if batch_id is None else query.where(Batch.id == batch_id)).all()
     for batch in complete:
         try:
             while _finish_some_runs(database, batch):
@@ -99,13 +100,15 @@ def finish_complete_batches(database: Database) -> None:
 def _finish_some_runs(database: Database, batch: Batch) -> bool:
     """Takes one configuration and target in each transaction, which bounds both memory and the wait for the lock."""
     with database.write() as session:
+        if not try_lock(session, batch.id):  # Every worker finds it complete, and one is enough.
+            return False
         lock_project(session, batch.project_id)
         pending = session.scalars(select(Run).where(Run.batch_id == batch.id).order_by(Run.id)).all()
         if not pending:
             session.execute(delete(Batch).where(Batch.id == batch.id))
             return False
         alike = [run for run in pending if run.inputs == pending[0].inputs]
-        record_facts(session, alike, batch.work_order.get("repeats", 1))
+        record_facts(session, alike, batch.work_order["repeats"])
         store_measurements(session, alike, arrived_measurements(session, alike[0]))
         return True
 

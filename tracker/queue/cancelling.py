@@ -5,14 +5,13 @@ from collections.abc import Collection
 from sqlalchemy import delete, exists, select
 from sqlalchemy.orm import Session
 
-from ...support.errors import UserError
 from ..project import Tracker
-from ..runs import get_run, layers_of, mark_done
-from ..shaders import load_listing
+from ..runs import get_runs, layers_of, mark_done, no_such_run
+from ..shaders import Listing
 from ..storage.database import lock_project, now
 from ..storage.schema import Batch, Priority, Run, RunState
 from .batches import create_batch, hasten, kept_order
-from .scheduling import mark_pending, share_work
+from .scheduling import find_donor, mark_pending, share_work
 
 
 def pending_runs(tracker: Tracker) -> list[Run]:
@@ -27,13 +26,13 @@ def cancel_runs(tracker: Tracker, run_ids: Collection[int]) -> list[Run]:
     with tracker.database.write() as session:
         lock_project(session, tracker.project_id)
         pending = [run for run in _as_they_are_now(session, runs) if run.state == RunState.PENDING]
-        batch_ids = {run.batch_id for run in pending}
+        batch_ids, moment = {run.batch_id for run in pending}, now(session)
         for run in pending:
             if stored := layers_of(run):  # It was being measured again, and keeps what it had.
-                mark_done(session, run, stored, run.timeouts)
+                mark_done(run, stored, run.timeouts, moment)
             else:
                 run.state, run.error = RunState.CANCELLED, "it was cancelled"
-                run.batch_id, run.finished_at = None, now(session)
+                run.batch_id, run.finished_at = None, moment
         session.flush()
         for batch_id in batch_ids:
             session.execute(delete(Batch).where(Batch.id == batch_id, ~exists().where(Run.batch_id == batch_id)))
@@ -47,14 +46,14 @@ def retry_runs(tracker: Tracker, run_ids: Collection[int]) -> list[Run]:
     """
     runs = [run for run in _named_runs(tracker, run_ids) if _may_do_better(run)]
     orders = {run.id: order for run in runs if (order := kept_order(tracker.database, run))}
-    sizes = {
-        corpus: len(load_listing(tracker.database, corpus)) for corpus in {each.corpus for each in orders.values()}
-    }
+    sizes = {corpus: len(Listing(tracker.database, corpus)) for corpus in {each.corpus for each in orders.values()}}
     with tracker.database.write() as session:
         lock_project(session, tracker.project_id)
         retried = [run for run in _as_they_are_now(session, runs) if run.id in orders and _may_do_better(run)]
         for run in retried:
-            if not share_work(session, run):
+            if donor := find_donor(session, run):
+                share_work(run, donor, now(session))
+            else:
                 order = orders[run.id]
                 batch_id = create_batch(session, tracker.project_id, order, sizes[order.corpus], Priority.REQUESTED)
                 mark_pending(run, batch_id)
@@ -67,11 +66,9 @@ def _may_do_better(run: Run) -> bool:
 
 
 def _named_runs(tracker: Tracker, run_ids: Collection[int]) -> list[Run]:
-    runs = []
-    for run_id in dict.fromkeys(run_ids):
-        if (run := get_run(tracker, run_id)) is None:
-            raise UserError(f"there is no run {run_id}. `shaderdelta status` lists the latest ones.")
-        runs.append(run)
+    runs = get_runs(tracker, dict.fromkeys(run_ids))
+    if unknown := set(run_ids) - {run.id for run in runs}:
+        raise no_such_run(min(unknown))
     return runs
 
 

@@ -10,12 +10,12 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 import zstandard
-from sqlalchemy import Select, Update, and_, delete, select, update
+from sqlalchemy import Select, Update, and_, delete, insert, select, update
 from sqlalchemy.orm import Session
 
 from ..facts import Facts
 from ..storage import blobs
-from ..storage.database import Database, now, upsert
+from ..storage.database import Database, clock, now, upsert
 from ..storage.schema import Assembly, Batch, Job, JobResult, JobState, Worker
 from .batches import WorkOrder, abandon_batch, finish_complete_batches
 
@@ -45,24 +45,27 @@ def claim(
     declined: Collection[int] = (),
 ) -> Claim | None:
     """Takes the first queued job: any, or one of those batches, and never one of a declined batch."""
-    first = _queued(Job).where(Job.batch_id.not_in(declined)).limit(1)
+    first = _queued(Job.id).limit(1).with_for_update(skip_locked=True)
+    if declined:
+        first = first.where(Job.batch_id.not_in(declined))
     if batch_ids is not None:
         first = first.where(Job.batch_id.in_(batch_ids))
     with database.write() as session:
-        job = session.scalar(first.with_for_update(skip_locked=True))
-        if job is None:
+        connection = session.connection()
+        if (job_id := connection.scalar(first)) is None:
             return None
-        job.state, job.worker, job.lease_until = JobState.RUNNING, worker, now(session) + LEASE_SECONDS
-        job.attempt += 1
-        order = WorkOrder.from_json(session.get_one(Batch, job.batch_id).work_order)
-        return Claim(job.id, job.attempt, worker, job.batch_id, order, slice(job.start, job.stop))
+        lease = {"state": JobState.RUNNING, "worker": worker, "lease_until": clock(session) + LEASE_SECONDS}
+        taken = update(Job).where(Job.id == job_id).values(attempt=Job.attempt + 1, **lease)
+        job = connection.execute(taken.returning(Job.attempt, Job.batch_id, Job.start, Job.stop)).one()
+        order = connection.execute(select(Batch.work_order).where(Batch.id == job.batch_id)).scalar_one()
+    return Claim(job_id, job.attempt, worker, job.batch_id, WorkOrder.from_json(order), slice(job.start, job.stop))
 
 
 def heartbeat(database: Database, worker: str, claims: Collection[Claim]) -> None:
     """Renews the leases, and records that the worker is alive."""
     for held in claims:
         with database.write() as session:
-            session.execute(_update_held(held).values(lease_until=now(session) + LEASE_SECONDS))
+            session.execute(_update_held(held).values(lease_until=clock(session) + LEASE_SECONDS))
     with database.write() as session:
         _record_worker(session, worker, jobs_done=0)
 
@@ -87,17 +90,26 @@ def complete(
     facts: Mapping[str, Facts] | None = None,
 ) -> bool:
     """Stores rows as `Measurements.from_rows` takes them, by `Run.inputs`, unless the job has passed to another."""
-    packed = {inputs: zstandard.compress(json.dumps(rows).encode()) for inputs, rows in results.items()}
+    stored = [
+        {
+            "job_id": held.job_id,
+            "inputs": inputs,
+            "data": zstandard.compress(json.dumps(rows).encode()),
+            "facts": asdict(facts[inputs]) if facts else None,
+        }
+        for inputs, rows in results.items()
+    ]
     with database.write() as session:
-        done = _update_held(held).values(state=JobState.DONE, lease_until=None, error=None)
-        if session.scalar(done.returning(Job.id)) is None:
+        connection = session.connection()
+        if not connection.execute(
+            _update_held(held).values(state=JobState.DONE, lease_until=None, error=None)
+        ).rowcount:
             return False
-        for inputs, data in packed.items():
-            found = asdict(facts[inputs]) if facts else None
-            session.add(JobResult(job_id=held.job_id, inputs=inputs, data=data, facts=found))
+        if stored:
+            connection.execute(insert(JobResult), stored)
         blobs.put(session, Assembly, assemblies)
         _record_worker(session, held.worker, jobs_done=1)
-    finish_complete_batches(database)
+    finish_complete_batches(database, held.batch_id)
     return True
 
 
@@ -112,11 +124,16 @@ def fail(database: Database, held: Claim, error: str) -> None:
     _count_failure(database, _update_held(held), f"{held.worker}: {error}")
 
 
-def reconcile(database: Database) -> list[int]:
-    """Mends what dead workers and lost messages leave behind. Returns the jobs that workers should be told of."""
+def reconcile(database: Database, alive: Collection[Claim] = ()) -> list[int]:
+    """Mends what dead workers and lost messages leave behind. Returns the jobs that workers should be told of.
+
+    `alive` are the caller's own, whose leases may have ended only because another writer held SQLite up.
+    """
     with database.read() as session:
         moment = now(session)
-        expired = and_(Job.state == JobState.RUNNING, Job.lease_until < moment)
+        expired = and_(
+            Job.state == JobState.RUNNING, Job.lease_until < moment, Job.id.not_in([held.job_id for held in alive])
+        )
         abandoned = session.execute(select(Job.id, Job.worker).where(expired)).all()
     for job_id, worker in abandoned:
         _count_failure(database, update(Job).where(Job.id == job_id, expired), f"{worker} stopped answering")
@@ -158,11 +175,9 @@ def _count_failure(database: Database, job: Update, error: str) -> None:
 
 
 def _record_worker(session: Session, name: str, jobs_done: int) -> None:
-    moment = now(session)
-    session.execute(
-        upsert(session, Worker)
-        .values(name=name, seen_at=moment, jobs_done=jobs_done)
-        .on_conflict_do_update(
-            index_elements=[Worker.name], set_={"seen_at": moment, "jobs_done": Worker.jobs_done + jobs_done}
-        )
+    seen = (
+        update(Worker).where(Worker.name == name).values(seen_at=clock(session), jobs_done=Worker.jobs_done + jobs_done)
     )
+    if not session.connection().execute(seen).rowcount:
+        new = upsert(session, Worker).values(name=name, seen_at=clock(session), jobs_done=jobs_done)
+        session.execute(new.on_conflict_do_nothing())

@@ -14,7 +14,8 @@ from ..patched_trees import readable_revisions
 from ..project import Tracker
 from ..runs import short_sha
 from .builds import BuildPlanner
-from .compilers import Compiler, open_compiler, store_source, without_temporary_paths
+from .compilers import Compiler, open_compiler
+from .sources import store_source, without_source_paths
 
 
 @dataclass(frozen=True)
@@ -52,20 +53,26 @@ def plan(tracker: Tracker, requests: Sequence[Request]) -> list[Plan | Broken]:
     if settings.toolchain == "command":  # What the project's commands are given never comes from a commit.
         pipelines = [None] * len(requests)
     by_compiler: dict[str | None, list[int]] = defaultdict(list)
-    for index, revision in enumerate(revisions):
-        by_compiler[settings.compiler and repository.folder_id(revision, settings.compiler)] += [index]
+    folder_ids = repository.folder_ids(revisions, settings.compiler) if settings.compiler else [None] * len(revisions)
+    for index, folder_id in enumerate(folder_ids):
+        by_compiler[folder_id].append(index)
 
     plans: dict[int, Plan | Broken] = {}
     for folder_id, indices in by_compiler.items():
         try:
             compiler = _compiler(tracker, repository, revisions[indices[0]], folder_id)
             with open_compiler(tracker.database, compiler) as toolchain:
+                known: dict[object, Plan | Broken] = {}  # Most commits of a range have the same pipeline file.
                 for index in indices:
-                    plans[index] = _configure(tracker, toolchain, compiler, requests[index], pipelines[index])
+                    request = requests[index]
+                    key = (pipelines[index], repr(request.knobs), request.pipeline)
+                    if key not in known:
+                        known[key] = _configure(tracker, toolchain, compiler, request, pipelines[index])
+                    plans[index] = replace(known[key], request=replace(known[key].request, revision=request.revision))
         except ToolchainError as error:
             if settings.compiler is None:
                 raise
-            plans |= {index: Broken(requests[index], without_temporary_paths(str(error))) for index in indices}
+            plans |= {index: Broken(requests[index], without_source_paths(str(error))) for index in indices}
     return [plans[index] for index in range(len(requests))]
 
 

@@ -1,7 +1,7 @@
 """Turns requests into runs, and queues jobs for whatever has not been measured or queued before."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
@@ -14,7 +14,7 @@ from ..project import Tracker
 from ..runs import layers_of, mark_done
 from ..shaders import CorpusVersion, Selection, store_corpus
 from ..storage.blobs import value_hash
-from ..storage.database import lock_project, now
+from ..storage.database import in_groups, lock_project, now
 from ..storage.schema import Batch, Commit, Priority, Run, RunState
 from .batches import WorkOrder, create_batch, hasten, keep_order
 from .planning import Broken, Plan, Request, plan
@@ -59,10 +59,7 @@ def schedule(
     with tracker.database.write() as session:
         lock_project(session, tracker.project_id)
         scheduler = _Scheduler(tracker, session, corpus, retry_timeouts, verify or tracker.settings.verify, repeats)
-        runs = [
-            {target: scheduler.run_for(each, commit_ids[each.request.revision.sha], target) for target in targets}
-            for each in plans
-        ]
+        runs = scheduler.runs_for(plans, targets, commit_ids)
         scheduler.queue_work(priority)
         hasten(session, [run for by_target in runs for run in by_target.values()], priority)
     return runs
@@ -97,19 +94,41 @@ class _Scheduler:
         self._verify = verify
         self._repeats = repeats
         self._unmeasured: list[tuple[Plan, Run]] = []
+        self._donors: dict[str | None, Run | None] = {}  # By inputs.
 
-    def run_for(self, planned: Plan | Broken, commit_id: int, target: str) -> Run:
-        if isinstance(planned, Plan) and not planned.description.offers(target):
-            planned = Broken(planned.request, f"this commit's compiler has no target {target}", planned.description)
-        run = self._find_or_add(planned, commit_id, target)
-        if (
-            isinstance(planned, Plan)
-            and self._needs_work(run)
-            and (self._repeats > 1 or not share_work(self._session, run))
-        ):
+    def runs_for(
+        self, plans: Sequence[Plan | Broken], targets: Sequence[str], commit_ids: Mapping[str, int]
+    ) -> list[dict[str, Run]]:
+        """A long range takes a few queries, and not a few for each commit."""
+        session = self._session
+        wanted = [[self._describe(_on_target(each, target), target) for target in targets] for each in plans]
+        own = select(Run).where(Run.project_id == self._tracker.project_id)
+        keys = in_groups({run.key for described in wanted for run in described})
+        stored = {run.key: run for some in keys for run in session.scalars(own.where(Run.key.in_(some)))}
+        commits = {
+            commit.sha: commit
+            for some in in_groups(commit_ids.values())
+            for commit in session.scalars(select(Commit).where(Commit.id.in_(some)))
+        }
+        with session.no_autoflush:
+            for planned, described in zip(plans, wanted, strict=True):
+                for new in described:
+                    if (run := stored.setdefault(new.key, new)) is new:
+                        run.commit = commits[planned.request.revision.sha]
+                        session.add(run)
+                    if isinstance(planned, Plan) and run.inputs and self._needs_work(run):
+                        self._find_work(planned, run)
+        return [{run.target: stored[run.key] for run in described} for described in wanted]
+
+    def _find_work(self, planned: Plan, run: Run) -> None:
+        if run.inputs not in self._donors:
+            self._donors[run.inputs] = find_donor(self._session, run) if self._repeats == 1 else None
+            if self._donors[run.inputs] is None:
+                keep_order(self._session, self._order([planned], [run.target]))
+        if donor := self._donors[run.inputs]:
+            share_work(run, donor, self._now)
+        else:
             self._unmeasured.append((planned, run))
-            keep_order(self._session, self._order([planned], [target]))
-        return run
 
     def queue_work(self, priority: Priority) -> None:
         """Puts configurations in one batch if they have the same compiler and lack the same targets."""
@@ -148,7 +167,8 @@ class _Scheduler:
             repeats=self._repeats,
         )
 
-    def _find_or_add(self, planned: Plan | Broken, commit_id: int, target: str) -> Run:
+    def _describe(self, planned: Plan | Broken, target: str) -> Run:
+        """The run as it would be added."""
         settings, request = self._tracker.settings, planned.request
         installed = planned.description.fingerprint if planned.description and not settings.compiler else None
         if settings.build:  # The compiler comes with the commit, and only the commands are installed.
@@ -164,54 +184,54 @@ class _Scheduler:
             target,
             self._corpus.selection,
         )
-        key = value_hash(*what, environment, inputs, error)
-
-        run = self._session.scalar(select(Run).where(Run.project_id == self._tracker.project_id, Run.key == key))
-        if run is None:
-            run = Run(
-                project_id=self._tracker.project_id,
-                key=key,
-                commit=self._session.get_one(Commit, commit_id),
-                worktree=request.revision.worktree,
-                patch=request.revision.patch,
-                knobs=dict(request.knobs),
-                target=target,
-                selection=self._corpus.selection,
-                corpus=self._corpus.hash,
-                environment=environment,
-                inputs=inputs,
-                state=RunState.PENDING if error is None else RunState.BROKEN,
-                error=error,
-                timeouts=0,
-                created_at=self._now,
-            )
-            self._session.add(run)
-        return run
+        return Run(
+            project_id=self._tracker.project_id,
+            key=value_hash(*what, environment, inputs, error),
+            worktree=request.revision.worktree,
+            patch=request.revision.patch,
+            knobs=dict(request.knobs),
+            target=target,
+            selection=self._corpus.selection,
+            corpus=self._corpus.hash,
+            environment=environment,
+            inputs=inputs,
+            state=RunState.PENDING if error is None else RunState.BROKEN,
+            error=error,
+            timeouts=0,
+            created_at=self._now,
+            finished_at=None if error is None else self._now,
+        )
 
     def _needs_work(self, run: Run) -> bool:
         if run.state == RunState.BROKEN:  # It did not build, and the cause may have been the worker's.
             return self._retry_timeouts
         if run.state == RunState.DONE:
             return self._repeats > 1 or (self._retry_timeouts and run.timeouts > 0)
-        return (
-            run.batch_id is None
-            or self._session.get_one(Batch, run.batch_id).work_order.get("repeats", 1) < self._repeats
-        )
+        if run.batch_id is None:
+            return True
+        return self._repeats > 1 and self._session.get_one(Batch, run.batch_id).work_order["repeats"] < self._repeats
 
 
-def share_work(session: Session, run: Run) -> bool:
-    """Takes the measurements of a run with the same inputs, or joins its batch. A timeout is never passed on."""
+def _on_target(planned: Plan | Broken, target: str) -> Plan | Broken:
+    if isinstance(planned, Plan) and not planned.description.offers(target):
+        return Broken(planned.request, f"this commit's compiler has no target {target}", planned.description)
+    return planned
+
+
+def find_donor(session: Session, run: Run) -> Run | None:
+    """A run with the same inputs that is done, or else one that is queued. A timeout is never passed on."""
     same = select(Run).where(Run.project_id == run.project_id, Run.inputs == run.inputs).limit(1)
-    done = session.scalar(same.where(Run.state == RunState.DONE, Run.timeouts == 0))
-    if done and (stored := layers_of(done)):
-        mark_done(session, run, stored, timeouts=0)
-        share_facts(run, done)
-        return True
-    pending = session.scalar(same.where(Run.batch_id.is_not(None)))
-    if pending and pending.batch_id:
-        mark_pending(run, pending.batch_id)
-        return True
-    return False
+    done = same.where(Run.state == RunState.DONE, Run.timeouts == 0)
+    return session.scalar(done) or session.scalar(same.where(Run.state == RunState.PENDING, Run.batch_id.is_not(None)))
+
+
+def share_work(run: Run, donor: Run, moment: float) -> None:
+    """Joins the donor's batch, or takes its measurements."""
+    if donor.batch_id:
+        mark_pending(run, donor.batch_id)
+    elif stored := layers_of(donor):
+        mark_done(run, stored, 0, moment)
+        share_facts(run, donor)
 
 
 def mark_pending(run: Run, batch_id: int) -> None:

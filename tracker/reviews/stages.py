@@ -27,15 +27,12 @@ from ..project import Tracker
 from ..queue.batches import kept_order
 from ..queue.planning import Plan, Request, plan
 from ..queue.scheduling import schedule
-from ..runs import load_measurements, short_sha
+from ..runs import check_finished, load_measurements, short_sha, why_unfinished
 from ..shaders import Selection
 from ..storage.blobs import value_hash
 from ..storage.database import lock_project, now
-from ..storage.schema import Review, ReviewRun, Run, RunState
+from ..storage.schema import Review, ReviewRun, Run, RunState, is_id
 from .series import Patch, Series
-
-_LARGEST_ID = 2**31 - 1
-_UNFINISHED = (RunState.FAILED, RunState.CANCELLED)
 
 Roles = dict[str, dict[str, Run]]
 """The runs of each role, by target."""
@@ -140,7 +137,7 @@ def start_review(
             review.members = [ReviewRun(role=role, run_id=run_id) for role, run_id in members]
             session.add(review)
         else:
-            failed = {member.role for member in review.members if member.run.state in _UNFINISHED}
+            failed = {member.role for member in review.members if why_unfinished([member.run])}
             review.members = [member for member in review.members if member.role not in failed]
     return get_review(tracker, review.id)
 
@@ -198,12 +195,11 @@ def _from_imported_runs(
 
 
 def advance_review(tracker: Tracker, review: Review) -> list[Run]:
-    """The runs that the review waits for, after queueing those whose turn has come. None means that it is finished."""
+    """The runs that the review waits for, after queueing those whose turn has come. Empty once it is finished."""
     for stage in (_queue_checks, _queue_ablations, _queue_rechecks, None):
         review = get_review(tracker, review.id)
         runs = [member.run for member in review.members]
-        if failed := next((run for run in runs if run.state in _UNFINISHED), None):
-            raise UnreachableError(f"run {failed.id} could not be finished: {failed.error or failed.state}")
+        check_finished(runs)
         if pending := [run for run in runs if run.state == RunState.PENDING]:
             return pending
         if review.finished_at or not runs:
@@ -292,6 +288,6 @@ def list_reviews(tracker: Tracker, limit: int | None = None, offset: int = 0) ->
 def get_review(tracker: Tracker, review_id: int) -> Review:
     own = select(Review).filter_by(project_id=tracker.project_id, id=review_id)
     with tracker.database.read() as session:
-        if 0 < review_id <= _LARGEST_ID and (review := session.scalar(own)):
+        if is_id(review_id) and (review := session.scalar(own)):
             return review
     raise UserError(f"there is no review {review_id}")

@@ -5,9 +5,21 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
-from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, make_url, select, text
+from sqlalchemy import (
+    URL,
+    Connection,
+    Double,
+    Engine,
+    create_engine,
+    event,
+    exc,
+    func,
+    literal_column,
+    make_url,
+    select,
+)
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import Session
 
@@ -18,6 +30,8 @@ from .schema import Base, Project
 URL_VARIABLE = "SHADERDELTA_DATABASE_URL"
 _SQLITE_BUSY_SECONDS = 120
 _VALUES_PER_QUERY = 5000
+_POSTGRESQL_CLOCK = "extract(epoch FROM clock_timestamp())"
+_LOCK_SPACE = 0x5348_4144
 
 T = TypeVar("T")
 
@@ -70,7 +84,17 @@ def now(session: Session) -> float:
     """Seconds since the epoch by the database's clock, so that a lease means the same on every host."""
     if is_sqlite(session):
         return time.time()
-    return float(session.execute(text("SELECT extract(epoch FROM clock_timestamp())")).scalar_one())
+    return float(session.execute(select(clock(session))).scalar_one())
+
+
+def clock(session: Session) -> Any:
+    """`now` for use inside a statement, which saves a trip to the server."""
+    return time.time() if is_sqlite(session) else literal_column(_POSTGRESQL_CLOCK, Double)
+
+
+def try_lock(session: Session, number: int) -> bool:
+    """Holds a lock of this number until the transaction ends, unless another has it. SQLite has one writer anyway."""
+    return is_sqlite(session) or bool(session.scalar(select(func.pg_try_advisory_xact_lock(_LOCK_SPACE, number))))
 
 
 def lock_project(session: Session, project_id: int) -> None:

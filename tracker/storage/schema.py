@@ -12,6 +12,11 @@ from ...migrations import NAMING_CONVENTION
 BigId = BigInteger().with_variant(Integer(), "sqlite")
 
 
+def is_id(number: int) -> bool:
+    """Whether a row could have this id. Asking either database for a far larger one is an error."""
+    return 0 < number < 2**31
+
+
 class RunState(StrEnum):
     PENDING = "pending"
     DONE = "done"
