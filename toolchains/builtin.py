@@ -215,9 +215,10 @@ def _command(settings: Settings) -> tuple[list[str], Path | None]:
     if settings.checkout is None:
         # -P: a folder named shaderdelta where the user stands must not replace the installed one.
         return [sys.executable, "-P", "-m", "shaderdelta.compiler"], None
-    # -B: the checkout may be someone's working tree, and cached bytecode misses an edit within the same second.
+    # In someone's working tree, cached bytecode would miss an edit within the same second.
+    options = [] if settings.checkout_is_fixed else ["-B"]
     folder = (settings.checkout / settings.compiler_folder).resolve()
-    return [sys.executable, "-B", "-m", folder.name], folder.parent
+    return [sys.executable, *options, "-m", folder.name], folder.parent
 
 
 def _known_fields(kind: type[Any], message: Message) -> Message:

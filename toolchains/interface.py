@@ -43,6 +43,7 @@ class Settings:
 
     checkout: Path | None = None  # A tree that holds the compiler. None means the installed one.
     compiler_folder: str = "compiler"  # Where the compiler is in that tree.
+    checkout_is_fixed: bool = False  # Whether that tree never changes, so that bytecode may be kept in it.
     cache_dir: Path | None = None  # None turns the cache off.
     jobs: int = field(default_factory=usable_cores)
     time_limit: float = 120  # Seconds for one shader, configuration and target.

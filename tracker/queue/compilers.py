@@ -33,6 +33,7 @@ def open_compiler(database: Database, compiler: Compiler, *, cached: bool = True
         checkout = stack.enter_context(unpacked_source(database, compiler.source)) if compiler.source else None
         settings = toolchains.Settings(
             checkout=checkout,
+            checkout_is_fixed=True,
             compiler_folder=COMPILER_FOLDER,
             cache_dir=toolchains.default_cache_dir() if cached else None,
             jobs=1,
