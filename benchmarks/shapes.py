@@ -21,7 +21,8 @@ def each(count, line):
 
 
 def length(size):
-    return Source(each(size, lambda k: f"a = a * b + {k}.5f; b = b * {k}.25f - a;"))
+    """With few constants, since glslang's own time is quadratic in them."""
+    return Source(each(size, lambda k: f"a = a * b + {k % 100}.5f; b = b * {k % 100}.25f - a;"))
 
 
 def blocks(size):
@@ -65,6 +66,24 @@ def live_values(size):
     return Source(first + each(size, lambda k: f"a = a * v{k} + b;"))
 
 
+def distant_uses(size):
+    """Many variables, each of which passes many blocks."""
+    first = each(size, lambda k: f"float v{k} = a * {k}.5f;")
+    return Source(first + blocks(size).body + each(size, lambda k: f"a = a * v{k};"))
+
+
+def constant_conditions(size):
+    """Each if is decided only once the one before it is."""
+    chain = each(size, lambda k: f"if (state == {k}) {{ state = state + 1; a = a * b; }}")
+    return Source(f"int state = 0; {chain}")
+
+
+def indexed_accesses(size):
+    """In one block, and each becomes a ladder of ifs."""
+    reads = each(size, lambda k: f"a = a * v[(i + {k}) & 1] + b;")
+    return Source(f"float v[2]; v[0] = a; v[1] = b; {reads}")
+
+
 def accesses(size):
     return Source(each(size, lambda k: f"a = a * data[i + {2 * k}]; data[i + {2 * k + 1}] = a;"))
 
@@ -77,6 +96,12 @@ def switch_cases(size):
 def calls(size):
     function = "float f{0}(float x, float y) {{ if (x > y) return x * {0}.5f; return x * y + {0}.25f; }}"
     return Source(each(size, lambda k: f"a = f{k}(a, b) + f0(b, a);"), each(size, function.format))
+
+
+def call_depth(size):
+    function = "float f{0}(float x, float y) {{ return f{1}(x * y + {0}.5f, y) * x; }}"
+    functions = "float f0(float x, float y) { return x; }" + each(size, lambda k: function.format(k + 1, k))
+    return Source(f"a = f{size}(a, b);", functions)
 
 
 def early_returns(size):
@@ -119,9 +144,13 @@ SHAPES = {
         nested_ifs: 4,
         nested_loops: 3,
         live_values: 60,
+        distant_uses: 30,
+        constant_conditions: 10,
+        indexed_accesses: 16,
         accesses: 50,
         switch_cases: 16,
         calls: 12,
+        call_depth: 4,
         early_returns: 4,
         breaks: 4,
         unrolled_trips: 10,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Self
 
 from . import edit, ops
 from .cfg import Block, If, IfHint, Loop, LoopHint
@@ -16,14 +16,21 @@ class Builder:
         self.block = block
         self.before = before
         """New code goes before this instruction, or else before the block's terminator."""
+        self.precise = False
+        """Whether the float arithmetic that it writes is precise."""
 
     @classmethod
-    def at(cls, instr: Instr) -> Builder:
-        """A cursor just before an instruction or a terminator. For a phi, just after the block's phis."""
+    def at(cls, instr: Instr) -> Self:
+        """A cursor just before an instruction or a terminator. For a phi, just after the block's phis.
+
+        What it writes is as precise as that instruction.
+        """
         block = instr.block
         if isinstance(instr, Phi):
             return cls(block, block.first)
-        return cls(block, None if instr is block.terminator else instr)
+        builder = cls(block, None if instr is block.terminator else instr)
+        builder.precise = instr.is_precise
+        return builder
 
     def move_to_end(self, block: Block) -> None:
         self.block, self.before = block, None
@@ -31,6 +38,8 @@ class Builder:
     def add(self, op: ops.Op, args: Sequence[Value] = (), types: Sequence[Type] = (), /, **attrs: Any) -> Instr:
         """An instruction with any number of results."""
         instr = Instr(op, args, types, attrs)
+        if self.precise:
+            instr.make_precise()
         self.block.insert(instr, self.before)
         return instr
 

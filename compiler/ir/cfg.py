@@ -45,7 +45,10 @@ class Block:
         return found
 
     def all_instrs(self) -> list[Instr]:
-        return [*self.phis, *self.instrs(), *([self.terminator] if self.terminator else [])]
+        found = [*self.phis, *self.instrs()] if self.phis else self.instrs()
+        if self.terminator is not None:
+            found.append(self.terminator)
+        return found
 
     @property
     def jump(self) -> Instr | None:
@@ -122,7 +125,18 @@ class Region:
 
     def instrs(self) -> list[Instr]:
         """A snapshot of every instruction, phis and terminators too, in program order."""
-        return [instr for block in self.blocks() for instr in block.all_instrs()]
+        found = []
+        for block in self.blocks():
+            found += block.all_instrs()
+        return found
+
+    def nesting(self) -> int:
+        """The most ifs and loops round any of its blocks."""
+        depths = {self: 0}
+        for block in self.blocks():
+            if block.next is not None:
+                depths.update(dict.fromkeys(block.next.regions, depths[block.region] + 1))
+        return max(depths.values())
 
     def ifs(self) -> list[If]:
         """Inner ifs come before outer ones, and otherwise in program order."""
@@ -154,6 +168,11 @@ class If:
     def arms(self) -> tuple[Region, Region]:
         return self.then, self.orelse
 
+    @property
+    def regions(self) -> tuple[Region, Region]:
+        """For code that treats ifs and loops alike."""
+        return self.arms
+
 
 class Loop:
     __slots__ = ("after", "before", "body", "factor", "hint")
@@ -168,6 +187,10 @@ class Loop:
     @property
     def header(self) -> Block:
         return self.body.first
+
+    @property
+    def regions(self) -> tuple[Region]:
+        return (self.body,)
 
 
 class Function:
@@ -193,6 +216,8 @@ class Module:
     """A private one starts with its initializer, or else undefined."""
     workgroup_size: tuple[int, int, int] | None = None
     """None outside compute shaders, and for kernels that take it from the launch."""
+    warnings: list[str] = field(default_factory=list)
+    """What the front end had to leave out. Neither the text form nor a clone has them."""
 
     @property
     def functions(self) -> list[Function]:

@@ -1,9 +1,13 @@
 """Copies code."""
 
+from operator import attrgetter
+
 from . import edit, ops
 from .builder import Builder
 from .cfg import Block, Function, If, Module, Region
 from .values import Instr, Phi, Value
+
+_type_of = attrgetter("type")
 
 
 def clone_region(region: Region, builder: Builder, values: dict[Value, Value]) -> None:
@@ -25,10 +29,11 @@ def clone_region(region: Region, builder: Builder, values: dict[Value, Value]) -
             phis.append((phi, copy, builder.block))
         target, before = builder.block, builder.before
         for instr in block.instrs():
-            twin = Instr(instr.op, map(copied, instr.args), [result.type for result in instr.results])
+            twin = Instr(instr.op, map(values.get, instr.args, instr.args), map(_type_of, instr.results))
             twin.attrs = instr.attrs
             target.insert(twin, before)
-            values.update(zip(instr.results, twin.results, strict=True))
+            for index, result in enumerate(instr.results):
+                values[result] = twin.results[index]
         ends[block] = target
         if (jump := block.jump) and block is not region.last:
             edit.add_jump(target, jump.op, list(map(copied, jump.args)), lambda phi: copied(phi.input_from(block)))

@@ -1,5 +1,7 @@
 """Which blocks lie on every path to which."""
 
+from bisect import bisect_right
+from collections.abc import Callable, Iterable
 from functools import cached_property
 
 from .cfg import Block, Function
@@ -32,6 +34,27 @@ class Dominance:
         if block not in spans:
             return True
         return dominator in spans and spans[block].start in spans[dominator]
+
+    def nearest_among(self, blocks: Iterable[Block]) -> Callable[[Block], Block | None]:
+        """Gives a search for a block's nearest dominator among these. Its time does not grow with the distance."""
+        spans = self._spans
+        # Where the answer changes, along the numbering of the dominator tree.
+        starts: list[int] = [0]
+        answers: list[Block | None] = [None]
+        entered: list[Block] = []
+
+        def leave_until(number: int) -> None:
+            while entered and spans[entered[-1]].stop <= number:
+                starts.append(spans[entered.pop()].stop)
+                answers.append(entered[-1] if entered else None)
+
+        for block in sorted(filter(spans.__contains__, blocks), key=lambda block: spans[block].start):
+            leave_until(spans[block].start)
+            entered.append(block)
+            starts.append(spans[block].start)
+            answers.append(block)
+        leave_until(len(spans))
+        return lambda block: answers[bisect_right(starts, spans[block].start) - 1] if block in spans else None
 
     @cached_property
     def frontiers(self) -> dict[Block, list[Block]]:

@@ -78,7 +78,7 @@ def remove(node: If | Loop) -> None:
     assert not node.after.phis
     _unlink(node.before)
     _set_terminator(node.before, None)
-    for region in node.arms if isinstance(node, If) else (node.body,):
+    for region in node.regions:
         delete(region)
     _join(node.before, node.after)
 
@@ -178,10 +178,21 @@ def _join(block: Block, rest: Block) -> None:
 
 
 def _move_instrs(source: Block, start: Instr | None, target: Block) -> None:
+    """Moves `start` and all after it to the end of the target."""
+    if start is None:
+        return
+    last, source.last = source.last, start.prev
+    if start.prev is None:
+        source.first = None
+    else:
+        start.prev.next = None
+    if target.last is None:
+        target.first = start
+    else:
+        target.last.next = start
+    start.prev, target.last = target.last, last
     while start is not None:
-        instr, start = start, start.next
-        source.detach(instr)
-        target.insert(instr)
+        start.block, start = target, start.next
 
 
 def _move_exit(source: Block, target: Block) -> None:

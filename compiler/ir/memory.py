@@ -27,8 +27,10 @@ class Access(NamedTuple):
 
     @classmethod
     def of(cls, instr: Instr) -> "Access":
-        moved = instr.results or instr.args[1:]
-        return cls(instr.args[0], instr.attrs["offset"], sum(value.type.size for value in moved))
+        size = 0
+        for value in instr.results or instr.args[1:]:
+            size += value.type.size
+        return cls(instr.args[0], instr.attrs["offset"], size)
 
     @property
     def is_in_bounds(self) -> bool:

@@ -4,6 +4,7 @@ import json
 import math
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 from .cfg import Block, Function, If, Module, Region
@@ -11,10 +12,11 @@ from .types import BOOL, F32, I32
 from .values import Const, Instr, Phi, Value, Variable
 
 _BARE_WORD = re.compile(r"(?!true$|false$)\d?[A-Za-z_][\w.]*", re.ASCII)
+_WIDEST_INDENT = 256  # or else the text would grow with the square of the nesting
 
 
 def format_module(module: Module) -> str:
-    return "".join(line + "\n" for line in Printer(module).lines())
+    return "\n".join([*Printer(module).lines(), ""])
 
 
 class Printer:
@@ -24,29 +26,35 @@ class Printer:
         self._module = module
         self._names: dict[Value | Block, str] = {}
         self._name_variables()
+        self._position: dict[Block, int] = {}
         for function in module.functions:
-            blocks = function.body.blocks()
-            results = [result for instr in function.body.instrs() for result in instr.results]
-            self._names.update((block, f"b{number}") for number, block in enumerate(blocks))
-            self._names.update((value, f"%{number}") for number, value in enumerate(function.params + results))
-        self._position = {item: position for position, item in enumerate(self._names)}
+            values = list(function.params)
+            for number, block in enumerate(function.body.blocks()):
+                self._names[block], self._position[block] = f"b{number}", number
+                for instr in block.all_instrs():
+                    values += instr.results
+            self._names.update({value: f"%{number}" for number, value in enumerate(values)})
 
     def name(self, item: Value | Block) -> str:
+        if name := self._names.get(item):
+            return name
         if isinstance(item, Block):
-            return self._names.get(item, "a deleted block")
-        return format_literal(item) if item.is_literal else self._names.get(item, "%deleted")
+            return "a deleted block"
+        return format_literal(item) if item.is_literal else "%deleted"
 
     def instr(self, instr: Instr) -> str:
-        if isinstance(instr, Phi):
-            inputs = sorted(
-                zip(instr.sources, instr.args, strict=False), key=lambda pair: self._position.get(pair[0], 0)
-            )
-            args = ", ".join(f"[{self.name(source)}: {self.name(value)}]" for source, value in inputs)
-        else:
-            args = ", ".join(map(self.name, instr.args))
-        attrs = _attrs({key: value for key, value in instr.attrs.items() if value != instr.op.attrs.get(key)})
-        text = " ".join(filter(None, (instr.op.name, args, attrs)))
+        op, text = instr.op, instr.op.name
+        if instr.args:
+            text += " " + ", ".join(self._phi_inputs(instr) if isinstance(instr, Phi) else map(self.name, instr.args))
+        if instr.attrs:
+            unusual = {key: value for key, value in instr.attrs.items() if value != op.attrs.get(key)}
+            text = f"{text} {_attrs(unusual)}".rstrip()
         return f"{self._typed(instr.results)} = {text}" if instr.results else text
+
+    def _phi_inputs(self, phi: Phi) -> list[str]:
+        # Not strict, since the validator prints broken phis.
+        inputs = sorted(zip(phi.sources, phi.args, strict=False), key=lambda pair: self._position.get(pair[0], -1))
+        return [f"[{self.name(source)}: {self.name(value)}]" for source, value in inputs]
 
     def lines(self) -> Iterator[str]:
         module = self._module
@@ -69,7 +77,7 @@ class Printer:
             self._names[variable] = f"@{name}"
 
     def _typed(self, values: list[Value]) -> str:
-        return ", ".join(f"{self.name(value)}: {value.type}" for value in values)
+        return ", ".join([f"{self.name(value)}: {value.type.name}" for value in values])
 
     def _variable(self, variable: Variable) -> str:
         attrs = {
@@ -89,7 +97,7 @@ class Printer:
         return [*lines, "}"]
 
     def _region(self, region: Region, outer: str, lines: list[str]) -> None:
-        indent = outer + "  "
+        indent = outer + "  " if len(outer) < _WIDEST_INDENT else outer
         for node in region:
             if isinstance(node, Block):
                 lines.append(f"{outer}{self.name(node)}:")
@@ -108,6 +116,7 @@ class Printer:
             lines.append(f"{indent}}}")
 
 
+@lru_cache(maxsize=4096)
 def format_literal(value: Value) -> str:
     """A literal names its type, unless that is bool, i32 or f32. NaN and infinity are written as their bits."""
     if not isinstance(value, Const):
@@ -127,4 +136,6 @@ def _attrs(attrs: dict[str, Any]) -> str:
 def _attr_value(value: Any) -> str:
     if isinstance(value, tuple):
         return f"({' '.join(map(_attr_value, value))})"
+    if type(value) is int:
+        return str(value)
     return value if isinstance(value, str) and _BARE_WORD.fullmatch(value) else json.dumps(value)

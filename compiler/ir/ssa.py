@@ -1,6 +1,7 @@
 """Puts phis where definitions meet."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Collection
+from functools import cached_property
 
 from .cfg import Block, Function, Loop
 from .dominance import Dominance
@@ -16,46 +17,53 @@ class SsaVariable:
     """
 
     def __init__(
-        self, dominance: Dominance, type: Type, assigned_in: Iterable[Block], *, loop_carried: bool = True
+        self, dominance: Dominance, type: Type, assigned_in: Collection[Block], *, loop_carried: bool = True
     ) -> None:
+        self.type = type
         self._dominance = dominance
-        self._type = type
+        self._assigned_in = assigned_in
+        self._loop_carried = loop_carried
         self._values: dict[Block, Value] = {}
         self._unfinished: list[Phi] = []
-        self._joins: set[Block] = set()
-        pending = list(assigned_in)
-        while pending:
-            for join in dominance.frontiers[pending.pop()]:
-                is_header = join.prev is None and isinstance(join.region.owner, Loop)
-                if join not in self._joins and (loop_carried or not is_header):
-                    self._joins.add(join)
-                    pending.append(join)
 
     def assign(self, block: Block, value: Value) -> None:
         self._values[block] = value
 
     def value_in(self, block: Block) -> Value:
         """The value after the assignments made so far in this block."""
-        passed = []
-        dominator: Block | None = block
-        while dominator is not None and dominator not in self._values and dominator not in self._joins:
-            passed.append(dominator)
-            dominator = self._dominance.idom.get(dominator)
-        if dominator is None:
-            value: Value = undef(self._type)
-        elif dominator in self._values:
-            value = self._values[dominator]
-        else:
-            self._unfinished.append(dominator.add_phi(Phi(self._type)))
-            value = self._values[dominator] = self._unfinished[-1].result
-        self._values.update(dict.fromkeys(passed, value))
-        return value
+        source: Block | None = block
+        while source is not None and source not in self._values and source not in self._joins:
+            dominator = self._dominance.idom.get(source)
+            source = dominator if dominator is None or dominator in self._values else self._nearest(dominator)
+        if source is None:
+            return undef(self.type)
+        if source not in self._values:
+            self._unfinished.append(source.add_phi(Phi(self.type)))
+            self._values[source] = self._unfinished[-1].result
+        return self._values[source]
 
     def finish(self) -> None:
         while self._unfinished:
             phi = self._unfinished.pop()
             for pred in phi.block.preds:
                 phi.add_input(pred, self.value_in(pred))
+
+    @cached_property
+    def _joins(self) -> set[Block]:
+        """Where a phi may be needed. Most variables are read in the block that assigns them, and never ask."""
+        joins = set()
+        pending = list(self._assigned_in)
+        while pending:
+            for join in self._dominance.frontiers[pending.pop()]:
+                is_header = join.prev is None and isinstance(join.region.owner, Loop)
+                if join not in joins and (self._loop_carried or not is_header):
+                    joins.add(join)
+                    pending.append(join)
+        return joins
+
+    @cached_property
+    def _nearest(self) -> Callable[[Block], Block | None]:
+        return self._dominance.nearest_among({*self._assigned_in, *self._joins})
 
 
 def use_block(user: Instr, index: int) -> Block:

@@ -14,11 +14,8 @@ class Type:
     bits: int
     dtype: np.dtype[Any]
     """How NumPy holds it. Integers and pointers are unsigned."""
-
-    @property
-    def size(self) -> int:
-        """Bytes in memory."""
-        return self.dtype.itemsize
+    size: int
+    """Bytes in memory."""
 
     def __repr__(self) -> str:
         return self.name
@@ -29,7 +26,7 @@ TYPES: dict[str, Type] = {}
 
 def _define(name: str, kind: Literal["bool", "int", "float", "pointer"], bits: int) -> Type:
     dtype = np.dtype({"bool": "bool", "float": f"float{bits}"}.get(kind, f"uint{bits}"))
-    TYPES[name] = Type(name, kind, bits, dtype)
+    TYPES[name] = Type(name, kind, bits, dtype, dtype.itemsize)
     return TYPES[name]
 
 

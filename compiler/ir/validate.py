@@ -117,9 +117,11 @@ class _FunctionValidator:
 
     def _dominates(self, definition: Instr, user: Instr, index: int) -> bool:
         # Even in unreachable code a definition comes first, so that passes can rely on program order.
+        if definition.block is user.block and user.op is not ops.PHI:
+            return self._position[definition] < self._position[user]
         block = use_block(user, index)
         if definition.block is block:
-            return isinstance(user, Phi) or self._position[definition] < self._position[user]
+            return True
         order = self._dominance.order
         return order[definition.block] < order[block] and self._dominance.dominates(definition.block, block)
 

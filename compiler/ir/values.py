@@ -6,8 +6,8 @@ never let the order of a set of them reach the output: use a dict.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
-from functools import cache
+from collections.abc import Iterable, Mapping
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING, Any
 from weakref import WeakValueDictionary
 
@@ -40,9 +40,13 @@ class Value:
     def replace_uses(self, new: Value, users: Iterable[Instr] | None = None) -> None:
         """Makes all users, or the given ones, read `new` instead."""
         for user in list(self.uses if users is None else users):
-            for index, arg in enumerate(user.args):
-                if arg is self:
-                    user.set_arg(index, new)
+            args, index = user.args, -1
+            count = self.uses.pop(user, 0)
+            for _ in range(count):
+                index = args.index(self, index + 1)
+                args[index] = new
+            if count and not new.is_literal:
+                new.uses[user] = new.uses.get(user, 0) + count
 
 
 class Const(Value):
@@ -132,36 +136,54 @@ TRUE, FALSE = const(BOOL, True), const(BOOL, False)
 
 def fold(op: ops.Op, result_type: Type, args: Iterable[Const]) -> Const:
     """The value of an ALU opcode on constants."""
+    return _fold(op, result_type, *args)
+
+
+@lru_cache(maxsize=4096)  # NumPy is slow on one lane, and every loop counts through the same numbers
+def _fold(op: ops.Op, result_type: Type, *args: Const) -> Const:
     with np.errstate(all="ignore"):
         return const_bits(result_type, raw_bits(ops.evaluate(op, result_type, [arg.lanes for arg in args])).item())
 
 
 class Instr:
-    __slots__ = ("args", "attrs", "block", "next", "op", "prev", "results")
+    __slots__ = ("args", "attrs", "block", "next", "op", "prev", "result", "results")
 
     block: Block
     """Set when the instruction is inserted, and kept when it is removed."""
+    result: Value
+    """The first of `results`. Unset where there is none."""
 
     def __init__(
         self,
         op: ops.Op,
         args: Iterable[Value] = (),
-        result_types: Sequence[Type] = (),
+        result_types: Iterable[Type] = (),
         attrs: Mapping[str, Any] | None = None,
     ) -> None:
         self.op = op
         self.args = list(args)
-        self.results = [Value(type, self) for type in result_types]
+        self.results: list[Value] = []
+        for type in result_types:
+            self.results.append(Value(type, self))
+        if self.results:
+            self.result = self.results[0]
         self.attrs: Mapping[str, Any] = {**op.attrs, **attrs} if attrs else op.attrs
         """Complete, and in the table's order. Shared between instructions, so replace it whole."""
         self.prev: Instr | None = None
         self.next: Instr | None = None
         for arg in self.args:
-            self._use(arg)
+            if not arg.is_literal:
+                arg.uses[self] = arg.uses.get(self, 0) + 1
 
     @property
-    def result(self) -> Value:
-        return self.results[0]
+    def is_precise(self) -> bool:
+        """The source forbids reassociating it, or fusing it with another."""
+        return "precise" in self.attrs
+
+    def make_precise(self) -> None:
+        """Does nothing unless this is arithmetic that gives a float."""
+        if self.op.function is not None and self.result.type.kind == "float":
+            self.attrs = {"precise": True}
 
     @property
     def is_used(self) -> bool:
@@ -182,7 +204,9 @@ class Instr:
     def remove(self) -> None:
         """Takes it out of its block and out of its arguments' use lists."""
         self.block.detach(self)
-        self.set_args(())
+        for arg in self.args:
+            arg.uses.pop(self, None)
+        self.args = []
 
     def replace_with(self, *values: Value) -> None:
         """Gives each result's users the matching value, and removes the instruction."""

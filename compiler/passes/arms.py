@@ -9,7 +9,8 @@ def is_dead_end(block: Block) -> bool:
     """Whether control never comes out of the if or loop before this block."""
     node = block.prev
     if isinstance(node, If):
-        return not any(map(falls_through, node.arms))
+        # A straight arm settles it without a descent through the other.
+        return not any(map(is_straight, node.arms)) and not any(map(falls_through, node.arms))
     return node is not None and not block.preds
 
 

@@ -18,8 +18,10 @@ def propagate_copies(function: Function, context: Context) -> None:
 @function_pass()
 def remove_trivial_phis(function: Function, context: Context) -> None:
     """Replace each phi that can only give one value with that value."""
+    pending = dict.fromkeys(reversed([phi for block in function.body.blocks() for phi in block.phis]))
+    if not pending:
+        return
     dominance = Dominance(function)
-    pending = dict.fromkeys(phi for block in reversed(dominance.blocks) for phi in reversed(block.phis))
     while pending:
         phi, _ = pending.popitem()
         if value := _only_value(phi, dominance):

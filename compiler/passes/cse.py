@@ -17,21 +17,27 @@ def cse(function: Function, context: Context) -> None:
     # One candidate a key is enough: in program order, one that has stopped dominating rarely starts again.
     latest: dict[Hashable, Instr] = {}
     for block in dominance.blocks:
+        is_reachable = dominance.is_reachable(block)
         for instr in (*block.phis, *block.instrs()):
             key = _key(instr)
             if key is None:
                 continue
             twin = latest.get(key)
             if twin is not None and (twin.block is block or dominance.dominates(twin.block, block)):
+                if instr.is_precise:
+                    twin.make_precise()
                 instr.replace_with(*twin.results)
                 context.fired()
-            elif dominance.is_reachable(block):
+            elif is_reachable:
                 latest[key] = instr
 
 
 def _key(instr: Instr) -> Hashable | None:
     op, args = instr.op, instr.args
     if op.function is not None:
+        if len(args) == 2:  # most are, and none of these converts
+            first, second = args
+            return (op, second, first) if op.commutative and id(first) > id(second) else (op, first, second)
         if op.commutative and id(args[0]) > id(args[1]):
             return (op, args[1], args[0], *args[2:])
         return (op, instr.result.type, *args) if op.converts else (op, *args)

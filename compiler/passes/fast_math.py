@@ -74,11 +74,12 @@ RULES = RuleSet(
         Rule("(select (fge a b) b a) -> (fmin a b)"),
         *(Rule(f"({op} (fsub! a b) 0) -> ({op} a b)") for op in ("flt", "fge", "feq", "fne")),
         *(Rule(f"({op} 0 (fsub! a b)) -> ({op} b a)") for op in ("flt", "fge")),
-    ]
+    ],
+    inexact=True,
 )
 
 
 @function_pass(inexact=True)
 def fast_math(function: Function, context: Context) -> None:
-    """Apply float identities that may change rounding, signed zeros and NaNs."""
+    """Apply float identities that may change rounding, signed zeros and NaNs, except to precise instructions."""
     context.fired(RULES.apply(function))

@@ -34,4 +34,7 @@ def _contents(variable: Variable, writes: list[Instr]) -> bytes | None:
         for position, byte in enumerate(value.bits.to_bytes(place.size, "little"), place.offset):
             if known.setdefault(position, byte) != byte:
                 return None
-    return bytes(known.get(position, 0) for position in range(variable.size))
+    contents = bytearray(variable.size)
+    for position, byte in known.items():
+        contents[position] = byte
+    return bytes(contents)

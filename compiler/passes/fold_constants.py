@@ -1,6 +1,6 @@
 """Computes what has only constant arguments, and reads constant tables at known places."""
 
-from ..ir import FALSE, Const, Function, Instr, Undef, Value, Variable, const_bits, ops, undef
+from ..ir import FALSE, Const, Function, If, Instr, Undef, Value, Variable, const_bits, ops, undef
 from ..ir.memory import Access, accesses_of, is_plain_access
 from ..ir.types import CONSTANT, PRIVATE
 from ..ir.values import fold
@@ -12,11 +12,10 @@ def fold_constants(function: Function, context: Context) -> None:
     """Compute instructions whose arguments are all constant."""
     for variable in context.module.variables:
         if variable.initializer is not None and _is_read_only(variable):
-            for load in [user for user in variable.uses if user.op is ops.LOAD and is_plain_access(user)]:
-                if Access.of(load).is_in_bounds:
-                    load.replace_with(variable.initial_value(load.result.type, load.attrs["offset"]))
-                    context.fired()
+            context.fired(_read_table(variable))
     for block in function.body.blocks():
+        if block.phis and isinstance(block.prev, If) and isinstance(block.prev.condition, Const):
+            context.fired(_fold_join(block.prev))
         for instr in block.instrs():
             for arg in instr.args:
                 if not arg.is_literal:
@@ -28,6 +27,25 @@ def fold_constants(function: Function, context: Context) -> None:
                 elif instr.op in (ops.DISCARD, ops.DEMOTE) and instr.args[0] is FALSE:
                     instr.remove()
                     context.fired()
+
+
+def _read_table(table: Variable) -> int:
+    plain = [user for user in table.uses if user.op is ops.LOAD and is_plain_access(user)]
+    loads = [load for load in plain if Access.of(load).is_in_bounds]
+    for load in loads:
+        load.replace_with(table.initial_value(load.result.type, load.attrs["offset"]))
+    return len(loads)
+
+
+def _fold_join(node: If) -> int:
+    """Without this, a chain of ifs that each decide the next would take a round of the pipeline for each."""
+    taken = (node.orelse if node.condition is FALSE else node.then).last
+    if taken not in node.after.preds:
+        return 0
+    phis = [phi for phi in node.after.phis if isinstance(phi.input_from(taken), Const)]
+    for phi in phis:
+        phi.replace_with(phi.input_from(taken))
+    return len(phis)
 
 
 def _is_read_only(variable: Variable) -> bool:

@@ -15,21 +15,34 @@ _Known = dict[Access, Value]
 @function_pass()
 def forward_memory(function: Function, context: Context) -> None:
     """Replace a load with the value last stored to, or loaded from, the same address."""
-    _forward_in_region(function.body, {}, context)
+    _forward_in_region(function.body, {}, {}, context)
 
 
-def _forward_in_region(region: Region, known: _Known, context: Context) -> _Known:
+def _forward_in_region(region: Region, known: _Known, writing: dict[Region, bool], context: Context) -> _Known:
     for node in region:
         if isinstance(node, Block):
             _forward_in_block(node, known, context)
         elif isinstance(node, If):
-            then, orelse = (_forward_in_region(arm, dict(known), context) for arm in node.arms)
+            then, orelse = [_forward_in_region(arm, dict(known), writing, context) for arm in node.arms]
             known = {place: value for place, value in known.items() if then.get(place) is value is orelse.get(place)}
         else:
-            if known and any(instr.op.effect is Effect.WRITE for instr in node.body.instrs()):
+            if known and _writes(node.body, writing):
                 known = {}
-            _forward_in_region(node.body, dict(known), context)
+            _forward_in_region(node.body, dict(known), writing, context)
     return known
+
+
+def _writes(region: Region, answers: dict[Region, bool]) -> bool:
+    """`answers` keeps each of many nested loops from searching the same code."""
+    if region not in answers:
+        answers[region] = False
+        for node in region:
+            if isinstance(node, Block):
+                answers[region] |= any(instr.op.effect is Effect.WRITE for instr in node.instrs())
+            else:
+                for inner in node.regions:
+                    answers[region] |= _writes(inner, answers)
+    return answers[region]
 
 
 def _forward_in_block(block: Block, known: _Known, context: Context) -> None:

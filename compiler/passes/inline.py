@@ -5,10 +5,14 @@ from graphlib import CycleError, TopologicalSorter
 
 from .. import limits
 from ..errors import UnsupportedError
-from ..ir import Builder, Function, Instr, Value, edit, ops, undef
+from ..ir import Builder, Function, Instr, Module, Value, edit, ops, undef
 from ..ir.clone import clone_region
 from ..runner import Context, module_pass
 from .lower_returns import remove_early_returns
+from .unwrap import enforce_nesting
+
+_CallGraph = dict[Function, list[Function]]
+"""The callee of each call."""
 
 
 @module_pass()
@@ -17,26 +21,10 @@ def inline(context: Context) -> None:
     module = context.module
     if not module.callees:
         return
-    calls: dict[Function, list[tuple[Instr, Function]]] = {}
-    sizes: dict[Function, int] = {}
-    pending = [module.entry]
-    while pending:
-        if (function := pending.pop()) not in calls:
-            remove_early_returns(function)
-            instrs = function.body.instrs()
-            calls[function] = [(call, module.callees[call.attrs["function"]]) for call in instrs if call.op is ops.CALL]
-            sizes[function] = len(instrs)
-            pending += [callee for _, callee in calls[function]]
-
-    try:
-        graph = {function: [callee for _, callee in sites] for function, sites in calls.items()}
-        callees_first = list(TopologicalSorter(graph).static_order())
-    except CycleError as error:
-        raise UnsupportedError(f"recursion, through {error.args[1][0].name}") from error
-    for function in callees_first:
-        sizes[function] += sum(sizes[callee] for callee in graph[function])
-        limits.enforce(sizes[function], limits.INSTRUCTIONS, "instructions after inlining")
-
+    calls = _calls_from_entry(module)
+    graph = {function: [callee for _, callee in sites] for function, sites in calls.items()}
+    callees_first = _callees_first(graph)
+    _enforce_limits(callees_first, graph)
     calls_left = Counter(callee for callees in graph.values() for callee in callees)
     for function in callees_first:
         # Backwards, so that splitting a block never moves the code after the next call.
@@ -44,6 +32,7 @@ def inline(context: Context) -> None:
             calls_left[callee] -= 1
             results = (_copy_body if calls_left[callee] else _move_body)(callee, call, function)
             call.replace_with(*(results or [undef(type) for type in callee.result_types]))
+    enforce_nesting(module.entry)
     for callee in module.callees.values():
         edit.delete(callee.body)
     context.fired(max(sum(map(len, calls.values())), 1))
@@ -59,6 +48,38 @@ def leave_one_body(context: Context) -> None:
     if entry.body.last.jump:
         edit.remove_jump(entry.body.last)
         context.fired()
+
+
+def _calls_from_entry(module: Module) -> dict[Function, list[tuple[Instr, Function]]]:
+    """The calls in each function that the entry point reaches, once its early returns are gone."""
+    calls: dict[Function, list[tuple[Instr, Function]]] = {}
+    pending = [module.entry]
+    while pending:
+        if (function := pending.pop()) not in calls:
+            remove_early_returns(function)
+            sites = [instr for instr in function.body.instrs() if instr.op is ops.CALL]
+            calls[function] = [(call, module.callees[call.attrs["function"]]) for call in sites]
+            pending += [callee for _, callee in calls[function]]
+    return calls
+
+
+def _callees_first(graph: _CallGraph) -> list[Function]:
+    try:
+        return list(TopologicalSorter(graph).static_order())
+    except CycleError as error:
+        raise UnsupportedError(f"recursion, through {error.args[1][0].name}") from error
+
+
+def _enforce_limits(callees_first: list[Function], graph: _CallGraph) -> None:
+    """Before anything is copied, so that an exponential tree of calls is refused at once."""
+    sizes: dict[Function, int] = {}
+    depths: dict[Function, int] = {}
+    for function in callees_first:
+        own_size = len(function.body.instrs()) + len(function.variables)
+        sizes[function] = own_size + sum(sizes[callee] for callee in graph[function])
+        depths[function] = max((depths[callee] + 1 for callee in graph[function]), default=0)
+        limits.enforce(sizes[function], limits.INSTRUCTIONS, "instructions after inlining")
+        limits.enforce(depths[function], limits.NESTING, "levels of calls")
 
 
 def _returned_by(function: Function) -> list[Value]:

@@ -9,7 +9,9 @@ An index out of bounds was undefined, and now reaches the nearest element.
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
+from .. import limits
 from ..ir import Builder, Const, Instr, Value, Variable, const, ops
 from ..ir.memory import Access, accesses_of, is_plain_access
 from ..ir.types import I32, PRIVATE
@@ -23,21 +25,51 @@ MAX_BYTES = Knob(
 _MAX_INDEX_DEPTH = 8
 
 
+class _Ladder(NamedTuple):
+    run: list[Instr]
+    """Consecutive loads, or consecutive stores, through one pointer."""
+    variable: Variable
+    places: range
+    """The offsets that the pointer can have."""
+
+    @property
+    def size(self) -> int:
+        """In instructions, at most: for each place a comparison, an if, the accesses and their phis."""
+        return len(self.places) * (2 + 2 * len(self.run))
+
+
 @module_pass(MAX_BYTES)
 def lower_indirect(context: Context) -> None:
     """Index small private arrays through ladders of ifs."""
     module = context.module
-    for variable in [*module.variables, *(local for function in module.functions for local in function.variables)]:
-        accesses = accesses_of(variable) if variable.type is PRIVATE else None
-        indirect = [access for access in accesses or () if access.args[0] is not variable]
-        if not accesses or not indirect:
-            continue
+    variables = [*module.variables, *(local for function in module.functions for local in function.variables)]
+    indexed = {variable: accesses for variable in variables if (accesses := _accesses_if_indexed(variable))}
+    if not indexed:
+        return
+    instrs = [instr for function in module.functions for instr in function.body.instrs()]
+    room = limits.UNROLLED_INSTRUCTIONS - len(instrs)
+    ladders: dict[Instr, _Ladder] = {}
+    for variable, accesses in indexed.items():
         if reason := _refusal(variable, accesses, context):
             context.refused(reason)
             continue
-        for run in _runs(indirect):
-            _lower(run, variable)
+        runs = _runs([access for access in accesses if access.args[0] is not variable])
+        planned = {run[0]: _Ladder(run, variable, _places(run, variable)) for run in runs}
+        if (size := sum(ladder.size for ladder in planned.values())) > room:
+            context.refused("the program would be too large")
+            continue
+        room -= size
+        ladders |= planned
+    # Backwards, so that splitting a block never moves the code after the next ladder.
+    for instr in reversed(instrs):
+        if instr in ladders:
+            _lower(ladders[instr])
             context.fired()
+
+
+def _accesses_if_indexed(variable: Variable) -> list[Instr] | None:
+    accesses = accesses_of(variable) if variable.type is PRIVATE else None
+    return accesses if any(access.args[0] is not variable for access in accesses or ()) else None
 
 
 def _refusal(variable: Variable, accesses: list[Instr], context: Context) -> str | None:
@@ -93,33 +125,37 @@ def _runs(accesses: list[Instr]) -> list[list[Instr]]:
     return runs
 
 
-def _lower(run: list[Instr], variable: Variable) -> None:
-    builder = Builder.at(run[0])
-    steps = _steps(run[0].args[0])
-    index = steps[0]
-    for step in steps[1:]:
-        index = builder.emit(ops.IADD, index, step)
-    stride = _stride(steps) or variable.size or 1
+def _places(run: list[Instr], variable: Variable) -> range:
+    stride = _stride(_steps(run[0].args[0])) or variable.size or 1
     spans = list(map(Access.of, run))
     lowest = -(max(span.offset for span in spans) // stride) * stride
     highest = max(variable.size - span.size - span.offset for span in spans)
-    values = _ladder(builder, run, variable, index, range(lowest, max(highest, lowest) + 1, stride))
-    for access in run:
-        access.replace_with(*(values.pop(0) for _ in access.results))
+    return range(lowest, max(highest, lowest) + 1, stride)
 
 
-def _ladder(builder: Builder, run: list[Instr], variable: Variable, index: Value, places: range) -> list[Value]:
+def _lower(ladder: _Ladder) -> None:
+    builder = Builder.at(ladder.run[0])
+    index, *steps = _steps(ladder.run[0].args[0])
+    for step in steps:
+        index = builder.emit(ops.IADD, index, step)
+    values = iter(_choose(builder, ladder, index, ladder.places))
+    for access in ladder.run:
+        access.replace_with(*(next(values) for _ in access.results))
+
+
+def _choose(builder: Builder, ladder: _Ladder, index: Value, places: range) -> list[Value]:
+    """Writes the part of the ladder for these places, and returns what it loads."""
     if len(places) == 1:
         loaded = []
-        for access in run:
+        for access in ladder.run:
             offset = places[0] + access.attrs["offset"]
             types = [result.type for result in access.results]
-            loaded += builder.add(access.op, [variable, *access.args[1:]], types, offset=offset).results
+            loaded += builder.add(access.op, [ladder.variable, *access.args[1:]], types, offset=offset).results
         return loaded
     half = len(places) // 2
     node = builder.begin_if(builder.emit(ops.SLT, index, const(I32, places[half])))
-    lower = _ladder(builder, run, variable, index, places[:half])
+    lower = _choose(builder, ladder, index, places[:half])
     builder.begin_else(node)
-    upper = _ladder(builder, run, variable, index, places[half:])
+    upper = _choose(builder, ladder, index, places[half:])
     builder.end(node)
     return [builder.join(node, low, high) for low, high in zip(lower, upper, strict=True)]

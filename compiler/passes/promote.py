@@ -4,7 +4,7 @@ if %c { store @x, 1 } else { store @x, 2 }        if %c { } else { }
 %x = load @x                                ->    %x = phi [then: 1], [else: 2]
 """
 
-from ..ir import Builder, Function, Type, Variable, ops
+from ..ir import Builder, Function, Instr, Type, Value, Variable, ops
 from ..ir.dominance import Dominance
 from ..ir.memory import direct_accesses_of
 from ..ir.ssa import SsaVariable
@@ -39,24 +39,26 @@ def _scalar_type(variable: Variable) -> Type | None:
 def promote_variables(function: Function, types: dict[Variable, Type]) -> None:
     """Replaces every load and store of these scalars."""
     dominance = Dominance(function)
-    start = function.body.first
-    promoted: dict[object, tuple[SsaVariable, Type]] = {}
+    promoted: dict[Value, SsaVariable] = {}
     for variable, type in types.items():
-        ssa = SsaVariable(dominance, type, {user.block for user in variable.uses if user.op is ops.STORE})
-        if variable.initializer is not None:
-            ssa.assign(start, variable.initial_value(type))
-        promoted[variable] = ssa, type
+        initialized = [function.body.first] if variable.initializer is not None else []
+        stored = [user.block for user in variable.uses if user.op is ops.STORE]
+        promoted[variable] = SsaVariable(dominance, type, {*initialized, *stored})
+        for block in initialized:
+            promoted[variable].assign(block, variable.initial_value(type))
     accesses = [
         instr for block in dominance.blocks for instr in block.instrs() if instr.args and instr.args[0] in promoted
     ]
     for access in accesses:
-        ssa, type = promoted[access.args[0]]
+        ssa = promoted[access.args[0]]
         if access.op is ops.STORE:
-            ssa.assign(access.block, Builder.at(access).bitcast(access.args[1], type))
-            access.remove()
+            ssa.assign(access.block, _cast(access.args[1], ssa.type, access))
         elif access.result.uses:
-            access.replace_with(Builder.at(access).bitcast(ssa.value_in(access.block), access.result.type))
-        else:
-            access.remove()
-    for ssa, _ in promoted.values():
+            access.result.replace_uses(_cast(ssa.value_in(access.block), access.result.type, access))
+        access.remove()
+    for ssa in promoted.values():
         ssa.finish()
+
+
+def _cast(value: Value, type: Type, before: Instr) -> Value:
+    return value if value.type is type else Builder.at(before).bitcast(value, type)

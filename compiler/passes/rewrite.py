@@ -2,8 +2,7 @@
 
 A rule reads `(fmul a 1) -> a`. In the pattern, a name matches any value, `#name` a constant, a number a constant of
 that value in whichever type, and `(op! ...)` an instruction with one user. Commutative opcodes match either way round.
-In the replacement, constant parts are folded, and a conversion gives the type of the instruction that is being
-replaced.
+In the replacement, constant parts are folded, and a conversion gives the type of the replaced instruction.
 """
 
 from __future__ import annotations
@@ -51,18 +50,68 @@ class Rule:
         return bool(self.when(*[bindings[name] for name in code.co_varnames[: code.co_argcount]]))
 
 
+class _Matcher:
+    """One order of a rule's pattern, as flat lists of tests.
+
+    The tests refer to a list of values: the instruction's arguments, then those of each inner instruction in turn.
+    """
+
+    def __init__(self, pattern: Apply, rule: Rule) -> None:
+        self.pattern, self.rule = pattern, rule
+        self._inner: list[tuple[int, ops.Op, bool]] = []
+        self._numbers: list[tuple[int, str]] = []
+        self._classes: list[tuple[int, type[Value]]] = []
+        self._repeats: list[tuple[int, int]] = []
+        self._names: dict[str, int] = {}
+        terms = list(pattern.args)
+        for index, term in enumerate(terms):  # grows as it goes
+            if isinstance(term, Apply):
+                self._inner.append((index, term.op, term.used_once))
+                terms += term.args
+            elif not isinstance(term, str):
+                self._numbers.append((index, term.hex()))
+            elif term == "undef":
+                self._classes.append((index, Undef))
+            else:
+                if term[0] == "#":
+                    self._classes.append((index, Const))
+                if (first := self._names.setdefault(term.lstrip("#"), index)) != index:
+                    self._repeats.append((index, first))
+
+    def match(self, instr: Instr) -> tuple[Bindings, bool] | None:
+        """What the names stand for, and whether any of the matched instructions is precise."""
+        values, instrs = [*instr.args], [instr]
+        for index, op, used_once in self._inner:
+            maker = values[index].instr
+            if maker is None or maker.op is not op or (used_once and len(values[index].uses) > 1):
+                return None
+            values += maker.args
+            instrs.append(maker)
+        for index, first in self._repeats:
+            if values[index] is not values[first]:
+                return None
+        for index, kind in self._classes:
+            if type(values[index]) is not kind:
+                return None
+        for index, number in self._numbers:
+            if values[index] is not _literal(values[index].type, number):
+                return None
+        return {name: values[index] for name, index in self._names.items()}, any(each.is_precise for each in instrs)
+
+
 class RuleSet:
     """The first rule that matches wins. Each must lead towards a form that no rule turns back."""
 
-    def __init__(self, rules: Iterable[Rule]) -> None:
+    def __init__(self, rules: Iterable[Rule], *, inexact: bool = False) -> None:
+        """Inexact rules leave precise instructions alone. Exact ones replace them with precise instructions."""
         self.rules = tuple(rules)
-        self._by_op: dict[ops.Op, list[tuple[Apply, Rule]]] = {}
+        self._inexact = inexact
+        self._by_op: dict[ops.Op, list[Rule]] = {}
         for rule in self.rules:
-            orders = dict.fromkeys(_orders(rule.pattern))
-            self._by_op.setdefault(rule.pattern.op, []).extend((order, rule) for order in orders)
-        self._candidates: dict[tuple[object, ...], list[tuple[Apply, Rule]]] = {}
-        patterns = [rule.pattern for rule in self.rules]
-        numbers = {term.hex() for pattern in patterns for term in pattern.args if isinstance(term, float)}
+            self._by_op.setdefault(rule.pattern.op, []).append(rule)
+        self._matchers = cache(self._make_matchers)
+        self._candidates: dict[tuple[object, ...], list[_Matcher]] = {}
+        numbers = {term.hex() for rule in self.rules for term in rule.pattern.args if isinstance(term, float)}
         self._named_constants = {_literal(type, number) for type in TYPES.values() for number in numbers}
 
     def apply(self, function: Function) -> int:
@@ -79,6 +128,9 @@ class RuleSet:
                     instr = instr.next
         return count
 
+    def _make_matchers(self, op: ops.Op) -> list[_Matcher]:
+        return [_Matcher(order, rule) for rule in self._by_op[op] for order in dict.fromkeys(_orders(rule.pattern))]
+
     def _rewrite(self, instr: Instr) -> bool:
         # What made each argument rules out most patterns, and few such combinations occur.
         shape: tuple[object, ...] = (instr.op,)
@@ -87,19 +139,22 @@ class RuleSet:
         candidates = self._candidates.get(shape)
         if candidates is None:
             candidates = self._candidates[shape] = [
-                (pattern, rule)
-                for pattern, rule in self._by_op[instr.op]
-                if all(map(_could_be, pattern.args, shape[1:]))
+                matcher for matcher in self._matchers(instr.op) if all(map(_could_be, matcher.pattern.args, shape[1:]))
             ]
-        for pattern, rule in candidates:
-            bindings: Bindings = {}
-            if not (_match_args(pattern, instr, bindings) and rule.allows(bindings)):
-                continue
-            if isinstance(rule.replacement, str) and bindings[rule.replacement].type is not instr.result.type:
-                continue
-            instr.replace_with(_build(rule.replacement, instr.result.type, bindings, Builder.at(instr)))
-            return True
+        for matcher in candidates:
+            if (match := matcher.match(instr)) and self._replace(instr, matcher.rule, *match):
+                return True
         return False
+
+    def _replace(self, instr: Instr, rule: Rule, bindings: Bindings, precise: bool) -> bool:
+        if (precise and self._inexact) or not rule.allows(bindings):
+            return False
+        if isinstance(rule.replacement, str) and bindings[rule.replacement].type is not instr.result.type:
+            return False
+        builder = Builder.at(instr)
+        builder.precise = precise
+        instr.replace_with(_build(rule.replacement, instr.result.type, bindings, builder))
+        return True
 
 
 def _parse(tokens: Iterator[str], token: str = "") -> Term:
@@ -129,21 +184,6 @@ def _could_be(term: Term, maker: object) -> bool:
     if term[0] == "#":
         return maker is Const or isinstance(maker, Const)
     return term != "undef" or maker is Undef
-
-
-def _match_args(pattern: Apply, instr: Instr, bindings: Bindings) -> bool:
-    return all(map(_match, pattern.args, instr.args, itertools.repeat(bindings)))
-
-
-def _match(term: Term, value: Value, bindings: Bindings) -> bool:
-    if isinstance(term, Apply):
-        instr = value.defined_by(term.op)
-        return instr is not None and not (term.used_once and len(value.uses) > 1) and _match_args(term, instr, bindings)
-    if not isinstance(term, str):
-        return value is _literal(value.type, term.hex())
-    if term == "undef":
-        return isinstance(value, Undef)
-    return (term[0] != "#" or isinstance(value, Const)) and bindings.setdefault(term.lstrip("#"), value) is value
 
 
 @cache

@@ -7,7 +7,7 @@ from bisect import bisect_left
 from itertools import pairwise
 
 from ..ir import Builder, Instr, Value, Variable, const, ops
-from ..ir.memory import Access, direct_accesses_of
+from ..ir.memory import direct_accesses_of
 from ..ir.types import I32, PRIVATE, int_type
 from ..runner import Context, module_pass
 
@@ -31,27 +31,31 @@ def _split(variable: Variable) -> list[Variable] | None:
     instrs = direct_accesses_of(variable)
     if not instrs:
         return None
-    spans = {instr: Access.of(instr) for instr in instrs}
-    cuts = sorted({edge for span in spans.values() for edge in (span.offset, span.offset + span.size)})
+    spans = {instr: _span(instr) for instr in instrs}
+    cuts = sorted({edge for span in spans.values() for edge in span})
     if cuts == [0, variable.size]:
         return None
-    ranges = {
-        instr: list(pairwise(cuts[bisect_left(cuts, span.offset) : bisect_left(cuts, span.offset + span.size) + 1]))
-        for instr, span in spans.items()
+    pieces_of = {
+        (start, end): list(pairwise(cuts[bisect_left(cuts, start) : bisect_left(cuts, end) + 1]))
+        for start, end in set(spans.values())
     }
-    needed = sorted({piece for pieces in ranges.values() for piece in pieces})
+    needed = sorted({piece for pieces in pieces_of.values() for piece in pieces})
     if any(end - start not in _SCALAR_SIZES for start, end in needed):
         return None
     scalars = {start: _piece_of(variable, start, end) for start, end in needed}
-    for instr, pieces in ranges.items():
-        if len(pieces) == 1:
-            instr.set_arg(0, scalars[pieces[0][0]])
-            if instr.attrs["offset"]:
-                instr.attrs = instr.op.attrs
+    for instr, span in spans.items():
+        if len(pieces_of[span]) == 1:
+            instr.set_arg(0, scalars[span[0]])
+            instr.attrs = instr.op.attrs
         else:
-            parts = [(scalars[start], 8 * (start - pieces[0][0])) for start, _ in pieces]
+            parts = [(scalars[start], 8 * (start - span[0])) for start, _ in pieces_of[span]]
             (_load_parts if instr.op is ops.LOAD else _store_parts)(instr, parts)
     return list(scalars.values())
+
+
+def _span(access: Instr) -> tuple[int, int]:
+    start, value = access.attrs["offset"], access.result if access.results else access.args[1]
+    return start, start + value.type.size
 
 
 def _piece_of(variable: Variable, start: int, end: int) -> Variable:

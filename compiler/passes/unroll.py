@@ -4,6 +4,7 @@ from functools import partial
 
 from .. import limits
 from ..ir import Function, Instr, ops
+from ..ir.cfg import enclosing_loop
 from ..ir.types import PRIVATE
 from ..knobs import Knob
 from ..runner import Context, function_pass
@@ -21,15 +22,17 @@ FACTOR = Knob("unroll.factor", 1, "Copies of the body in innermost loops that re
 @function_pass(MAX_TRIPS, MAX_COST, FACTOR)
 def unroll(function: Function, context: Context) -> None:
     """Unroll loops with a small, known trip count, and repeat the body of others by a factor."""
-    room = limits.UNROLLED_INSTRUCTIONS - len(function.body.instrs())
-    for loop in function.body.loops():
+    loops = function.body.loops()
+    outer_loops = {enclosing_loop(loop.before) for loop in loops}
+    room = limits.UNROLLED_INSTRUCTIONS - len(function.body.instrs()) if loops else 0
+    for loop in loops:
         if loop.hint == "rolled" or not falls_through(loop.body):
             continue
         if len(loop.header.preds) > 2:
             context.refused("the loop has a continue")
             continue
         forced = loop.hint == "unroll"
-        if not forced and loop.factor == 1 and loop.body.loops():
+        if not forced and loop.factor == 1 and loop in outer_loops:
             context.refused("the loop holds another")
             continue
         instrs = loop.body.instrs()

@@ -10,6 +10,7 @@ Where a break is not the whole of an arm's story, a flag skips what follows.
 
 from enum import Enum, auto
 
+from .. import limits
 from ..ir import FALSE, TRUE, Builder, Function, If, Loop, Region, Type, Variable, edit, ops, ssa
 from ..ir.types import BOOL, PRIVATE
 from .arms import falls_through, inputs_to_join, substitute
@@ -27,6 +28,11 @@ def runs_once(loop: Loop) -> bool:
     if has_continue or falls_through(loop.body):
         return False
     return not any(block.jump and block.jump.op is ops.RETURN for block in loop.body.blocks())
+
+
+def enforce_nesting(function: Function) -> None:
+    what = "levels of ifs and loops after inlining, unrolling and lowering returns"
+    limits.enforce(function.body.nesting(), limits.OPTIMIZED_NESTING, what)
 
 
 class Unwrapper:
@@ -58,6 +64,7 @@ class Unwrapper:
 
     def finish(self) -> None:
         if self._variables:
+            enforce_nesting(self._function)
             ssa.repair(self._function)
             promote_variables(self._function, self._variables)
 
