@@ -101,7 +101,7 @@ class Runner:
     """Validates the result. With `careful` it validates after every change, and so can name the guilty pass."""
 
     def __init__(self, module: Module, knobs: Knobs, observer: Observer | None = None, careful: bool = False) -> None:
-        self.record = Record()
+        self.record = Record(warnings=list(module.warnings))
         self._module = module
         self._knobs = knobs
         self._observer = observer
@@ -109,13 +109,16 @@ class Runner:
         self._careful = careful or self._has_fault
         self._idle: set[str] = set()
         """The passes that have found nothing to do since the last change."""
+        self._stopped: list[Steps] = []
+        """The groups that have run out of rounds. Whenever one is reached again, it gets a single round."""
 
     def run(self, steps: Steps) -> None:
         if self._careful:
             validate(self._module)  # or else the first pass would take the blame for its input
         with edit.stale_phi_sources(self._has_fault):
-            if self._run_steps(steps) and not self._careful:
-                validate(self._module)
+            self._run_steps(steps)
+        if self.record.fired and not self._careful:
+            validate(self._module)
 
     def _run_steps(self, steps: Steps) -> list[str]:
         """Returns the names of the passes that changed something."""
@@ -125,15 +128,19 @@ class Runner:
         return changed
 
     def _repeat(self, steps: Steps) -> list[str]:
+        """A group that was stopped reports no change, or else each group round it would multiply its rounds."""
         changed = []
         rounds = 0
         while latest := self._run_steps(steps):
+            if steps in self._stopped:
+                return []
             changed += latest
             rounds += 1
             if not self._knobs.allows(MAX_ROUNDS, rounds + 1):
                 names = ", ".join(dict.fromkeys(latest))
                 self.record.warnings.append(f"no fixed point after {rounds} rounds; these may be fighting: {names}")
-                break
+                self._stopped.append(steps)
+                return []
         return changed
 
     def _run_pass(self, step: Pass) -> list[str]:
@@ -148,7 +155,7 @@ class Runner:
                 validate(self._module)
         except InvalidIRError as error:
             raise InvalidIRError(f"invalid IR after {step.name}: {error}") from error
-        except (CompileError, MemoryError):
+        except (CompileError, MemoryError, RecursionError):
             raise
         except Exception as error:
             raise InvalidIRError(f"{step.name} crashed: {error!r}") from error

@@ -78,13 +78,14 @@ def test_a_budget_remembers_the_values_that_give_the_same_answers():
 SHADER = "vertex shader\nentry main() {\n%x: f32 = input location=0\noutput %x\n}"
 
 
-def test_passes_that_undo_each_other_are_stopped_and_named():
-    @function_pass()
-    def add_copy(function, context):
-        output = function.body.first.last
-        output.set_arg(0, Builder.at(output).emit(ops.COPY, output.args[0]))
-        context.fired()
+@function_pass()
+def add_copy(function, context):
+    output = function.body.first.last
+    output.set_arg(0, Builder.at(output).emit(ops.COPY, output.args[0]))
+    context.fired()
 
+
+def test_passes_that_undo_each_other_are_stopped_and_named():
     runner = Runner(parse_module(SHADER), Knobs({"pipeline.max_rounds": 5}))
     runner.run([[add_copy, PASSES["cse"], PASSES["propagate_copies"]]])
 
@@ -92,6 +93,14 @@ def test_passes_that_undo_each_other_are_stopped_and_named():
     assert runner.record.warnings == [
         "no fixed point after 5 rounds; these may be fighting: add_copy, propagate_copies"
     ]
+
+
+def test_the_groups_round_a_stopped_one_do_not_multiply_its_rounds():
+    runner = Runner(parse_module(SHADER), Knobs({"pipeline.max_rounds": 5}))
+    runner.run([[[[[add_copy, PASSES["propagate_copies"]], PASSES["cse"]]]]])
+
+    assert runner.record.fired["add_copy"] == 5
+    assert len(runner.record.warnings) == 1
 
 
 def test_a_pass_that_crashes_is_named():
