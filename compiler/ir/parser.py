@@ -5,8 +5,10 @@ phi mentions, an empty else-arm, or a result type that the arguments imply.
 """
 
 import json
+import math
 import re
-from collections.abc import Callable
+from collections import ChainMap
+from collections.abc import Callable, Iterator
 from typing import Any, NoReturn, TypeVar, get_args
 
 from .. import limits
@@ -15,10 +17,10 @@ from . import ops
 from .builder import Builder
 from .cfg import Block, Function, IfHint, LoopHint, Module, enclosing_loop
 from .interface import STAGES
-from .types import F32, I32, TYPES, Type
+from .types import F32, I32, PRIVATE, TYPES, Type
 from .values import FALSE, TRUE, Phi, Value, Variable, const, const_bits, undef
 
-_TOKEN = re.compile(r'#.*|"(?:[^"\\]|\\.)*"|->|[%@-]?[\w.]+(?:(?<=\de)[+-]\d+)?|\S', re.ASCII)
+_TOKEN = re.compile(r'#.*|"(?:[^"\\]|\\.)*+"?|->|[%@-]?[\w.]+(?:(?<=\de)[+-]\d+)?|[^\s\xa0]', re.ASCII)
 _END_OF_LINE, _END_OF_TEXT = "the end of the line", "the end of the text"
 _MAX_DIGITS = 30
 
@@ -30,29 +32,40 @@ def parse_module(text: str) -> Module:
     return _Parser(text).module()
 
 
+def _lines_of(text: str) -> Iterator[tuple[int, list[str]]]:
+    """Each line's number and its tokens, the last first. Lines are read as needed, so that a limit stops the work."""
+    lines = text.split("\n")
+    for number, line in enumerate(lines, 1):
+        if words := [word for word in _TOKEN.findall(line) if not word.startswith("#")]:
+            yield number, [_END_OF_LINE, *reversed(words)]
+    yield len(lines), [_END_OF_TEXT]
+
+
 class _Tokens:
     def __init__(self, text: str) -> None:
-        self._tokens: list[tuple[str, int]] = []
-        lines = text.split("\n")
-        for number, line in enumerate(lines, 1):
-            if words := [word for word in _TOKEN.findall(line) if not word.startswith("#")]:
-                self._tokens += [(word, number) for word in [*words, _END_OF_LINE]]
-        self._tokens.append((_END_OF_TEXT, len(lines)))
-        self._position = 0
+        self._lines = _lines_of(text)
+        self._next_line, self._rest = next(self._lines)
         self.line = 1
         """The line of the token taken last."""
 
     def fail(self, message: str) -> NoReturn:
         raise CompileError(f"line {self.line}: {message}")
 
+    def enforce(self, amount: int, limit: int, what: str) -> None:
+        if amount > limit:
+            limits.enforce(amount, limit, f"line {self.line}: {what}")
+
     def peek(self, ahead: int = 0) -> str:
-        return self._tokens[min(self._position + ahead, len(self._tokens) - 1)][0]
+        """Sees no further than the end of the line."""
+        return self._rest[max(len(self._rest) - 1 - ahead, 0)]
 
     def take(self) -> str:
-        token, self.line = self._tokens[self._position]
-        if token == _END_OF_TEXT:
+        self.line = self._next_line
+        if self.peek() == _END_OF_TEXT:
             self.fail("the text ends too soon")
-        self._position += 1
+        token = self._rest.pop()
+        if not self._rest:
+            self._next_line, self._rest = next(self._lines)
         return token
 
     def accept(self, *choices: str) -> Any:
@@ -100,7 +113,7 @@ class _Tokens:
 
 
 def _is_natural(value: Any) -> bool:
-    return type(value) is int and value >= 0
+    return type(value) is int and 0 <= value < 2**64
 
 
 def _are_naturals(count: int) -> Callable[[Any], bool]:
@@ -118,7 +131,8 @@ _VARIABLE_ATTRS: dict[str, Callable[[Any], bool]] = {
 class _Parser(_Tokens):
     def __init__(self, text: str) -> None:
         super().__init__(text)
-        self._values: dict[str, Value] = {}
+        self._instructions = 0
+        self._values: ChainMap[str, Value] = ChainMap()
         self._labels: dict[str, Block] = {}
         self._phis: list[tuple[Phi, Block, list[tuple[str, Value | str]], int]] = []
 
@@ -126,6 +140,9 @@ class _Parser(_Tokens):
         stage = self.expect(*STAGES)
         self.expect("shader")
         workgroup_size = self.attrs({"workgroup": _are_naturals(3)}).get("workgroup")
+        if workgroup_size and 0 in workgroup_size:
+            self.fail("the workgroup has no lanes")
+        self.enforce(math.prod(workgroup_size or ()), limits.WORKGROUP_LANES, "lanes in a workgroup")
         variables = self._variables()
         callees = {}
         while self.expect("func", "entry") == "func":
@@ -143,6 +160,8 @@ class _Parser(_Tokens):
         while self.accept("var"):
             name, space = self._typed_name()
             attrs = self.attrs(_VARIABLE_ATTRS)
+            largest = limits.PRIVATE_BYTES if space is PRIVATE else limits.VARIABLE_BYTES
+            self.enforce(attrs.get("size", 0), largest, f"bytes in a {space} variable")
             if "initializer" in attrs:
                 attrs["initializer"] = bytes.fromhex(attrs["initializer"][1:])
             variables.append(Variable(name[1:], space, **attrs))
@@ -150,7 +169,7 @@ class _Parser(_Tokens):
         return variables
 
     def _function(self) -> Function:
-        module_values = dict(self._values)
+        self._values = self._values.new_child()
         name = str(self.attr_value())
         self.expect("(")
         params = [] if self.peek() == ")" else self.separated(self._typed_name)
@@ -163,7 +182,7 @@ class _Parser(_Tokens):
         self._region(Builder(function.body.first), depth=0)
         self.expect(_END_OF_LINE)
         self._attach_phis()
-        self._values, self._labels, self._phis = module_values, {}, []
+        self._values, self._labels, self._phis = self._values.parents, {}, []
         return function
 
     def _open(self) -> None:
@@ -171,8 +190,10 @@ class _Parser(_Tokens):
         self.expect(_END_OF_LINE)
 
     def _region(self, builder: Builder, depth: int) -> None:
-        limits.enforce(depth, limits.NESTING, f"line {self.line}: nesting")
+        self.enforce(depth, limits.NESTING, "levels of ifs and loops")
         while not self.accept("}"):
+            self._instructions += 1
+            self.enforce(self._instructions, limits.INSTRUCTIONS, "instructions")
             if builder.block.jump:
                 self.fail(f"{self.take()} follows a jump")
             if self.accept("if"):
@@ -221,7 +242,7 @@ class _Parser(_Tokens):
             self._phi(builder.block, results)
             return
         args = [] if self.peek() == _END_OF_LINE or self.peek(1) == "=" else self.separated(self._value)
-        attrs = self.attrs(dict.fromkeys(op.attrs, lambda _: True))  # the validator checks the values
+        attrs = self.attrs(dict.fromkeys([*op.attrs, "precise"], lambda _: True))  # the validator checks them
         if op.effect is ops.Effect.CONTROL:
             if results:
                 self.fail(f"{op} has no result")

@@ -26,6 +26,7 @@ _NAMES = {
     33: "Binding",
     34: "DescriptorSet",
     35: "Offset",
+    42: "NoContraction",
     4999: "ExplicitInterpAMD",
     5285: "PerVertexKHR",
 }

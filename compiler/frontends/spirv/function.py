@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from itertools import takewhile
 
+from ... import limits
 from ...errors import CompileError, UnsupportedError
 from ...ir import TRUE, Function, Value, ops, undef
 from ..structurize import Node, structurize
@@ -33,11 +34,13 @@ def _parameters(instructions: list[Instruction]) -> list[Instruction]:
 
 def declare_function(name: str, instructions: list[Instruction], scope: Scope) -> Function:
     """The function without its body. It takes and returns scalars."""
-    signature = []
+    signature, width = [], 0
     for instruction in (instructions[0], *_parameters(instructions)):
         try:
             type, _ = instruction.operands[:2]
             signature.append(scope.type(type).scalars)
+            width += len(signature[-1])
+            limits.enforce(width, limits.SCALARS, "scalars in a function's parameters")
         except OPERAND_ERRORS as error:
             raise locate(error, instruction) from None
     return Function(name, [scalar for parameter in signature[1:] for scalar in parameter], signature[0])
@@ -85,8 +88,7 @@ class _Translator:
                 if name in _OWN:
                     _OWN[name](self, scope.type(operands[0]), operands[1], operands[2:])
                 elif name in _HANDLERS:
-                    type = scope.type(operands[0])
-                    scope.define(operands[1], type, _HANDLERS[name](scope, type, operands[2:]))
+                    self._compute(_HANDLERS[name], scope.type(operands[0]), operands[1], operands[2:])
                 elif name in _EFFECTS:
                     _EFFECTS[name](scope, operands)
                 elif name in memory.POINTERS:
@@ -183,7 +185,13 @@ class _Translator:
         name, handlers = name_of(instruction_set, operands[1]), glsl.INSTRUCTION_SETS[instruction_set]
         if name not in handlers:
             raise UnsupportedError(f"{instruction_set} {name} is not supported")
-        self._scope.define(id, type, handlers[name](self._scope, type, operands[2:]))
+        self._compute(handlers[name], type, id, operands[2:])
+
+    def _compute(self, handler: Handler[FunctionScope], type: SpirvType, id: int, operands: Words) -> None:
+        scope = self._scope
+        scope.b.precise = "NoContraction" in self._declarations.decorations.of(id)
+        scope.define(id, type, handler(scope, type, operands))
+        scope.b.precise = False
 
 
 # The instructions that need more than a scope. Each takes the result's type and id, and the other operands.

@@ -14,8 +14,6 @@ from .types import SpirvType
 
 Scalars = list[Value]
 
-_SCALARS_IN_ALL_VALUES = 4 * limits.INSTRUCTIONS
-
 _result_types: dict[tuple[object, ...], tuple[Type]] = {}
 
 
@@ -30,15 +28,17 @@ class CheckingBuilder(Builder):
     def charge(self, scalars: int) -> None:
         """Copying a composite takes time and memory, but no instruction, so it has an allowance of its own."""
         self._scalars += scalars
-        if self._instructions > limits.INSTRUCTIONS or self._scalars > _SCALARS_IN_ALL_VALUES:
-            limits.enforce(self._instructions, limits.INSTRUCTIONS, "scalar instructions")
-            limits.enforce(self._scalars, _SCALARS_IN_ALL_VALUES, "scalars in all values")
+        if self._instructions > limits.INSTRUCTIONS or self._scalars > limits.SCALARS:
+            limits.enforce(self._instructions, limits.INSTRUCTIONS, "instructions")
+            limits.enforce(self._scalars, limits.SCALARS, "scalars in all values")
 
     def add(self, op: ops.Op, args: Sequence[Value] = (), types: Sequence[Type] = (), /, **attrs: Any) -> Instr:
         return self._insert(Instr(op, args, types, attrs))
 
     def _insert(self, instr: Instr) -> Instr:
         self._instructions += 1
+        if self.precise:
+            instr.make_precise()
         self.block.insert(instr, self.before)
         return instr
 
