@@ -223,6 +223,11 @@ class Module:
     def functions(self) -> list[Function]:
         return [*self.callees.values(), self.entry]
 
+    @property
+    def scopes(self) -> list[list[Variable]]:
+        """Its own list of variables, then each function's. They may be changed in place."""
+        return [self.variables, *(function.variables for function in self.functions)]
+
 
 def enclosing_loop(block: Block) -> Loop | None:
     owner = block.region.owner

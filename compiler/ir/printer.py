@@ -5,6 +5,7 @@ import math
 import re
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import chain
 from typing import Any
 
 from .cfg import Block, Function, If, Module, Region
@@ -67,8 +68,7 @@ class Printer:
     def _name_variables(self) -> None:
         taken: set[str] = set()
         repeats: dict[str, int] = {}
-        local_variables = [variable for function in self._module.functions for variable in function.variables]
-        for variable in self._module.variables + local_variables:
+        for variable in chain.from_iterable(self._module.scopes):
             name = stem = re.sub(r"[^\w.]", "_", variable.name, flags=re.ASCII) or "unnamed"
             while name in taken:
                 repeats[stem] = repeats.get(stem, 0) + 1

@@ -11,14 +11,13 @@ from ..runner import Context, module_pass
 def remove_dead_code(context: Context) -> None:
     """Remove instructions whose results nothing needs, and private variables that nothing reads."""
     module = context.module
-    scopes = [module.variables, *(function.variables for function in module.functions)]
-    for variables in scopes:
+    for variables in module.scopes:
         for store in [store for variable in variables for store in _unread_stores(variable)]:
             store.remove()
             context.fired()
     for function in module.functions:
         context.fired(_sweep(function))
-    for variables in scopes:
+    for variables in module.scopes:
         context.fired(sum(not variable.uses for variable in variables))
         variables[:] = [variable for variable in variables if variable.uses]
 
@@ -50,5 +49,6 @@ def _is_root(instr: Instr) -> bool:
     if instr.attrs.get("volatile"):
         return True
     if op is ops.STORE or op is ops.OUTPUT:
-        return not all(isinstance(value, Undef) for value in instr.args[op is ops.STORE :])
+        written = instr.args[1:] if op is ops.STORE else instr.args
+        return not all(isinstance(value, Undef) for value in written)
     return op.effect is Effect.WRITE or instr is instr.block.terminator

@@ -13,7 +13,7 @@ from ..runner import Context, module_pass
 def find_tables(context: Context) -> None:
     """Give an initializer to each private array that only ever holds the same constants."""
     module = context.module
-    for variables in (module.variables, *(function.variables for function in module.functions)):
+    for variables in module.scopes:
         for variable in [each for each in variables if each.type is PRIVATE and each.initializer is None]:
             writes = [access for access in accesses_of(variable) or () if access.op is not ops.LOAD]
             if writes and (contents := _contents(variable, writes)):

@@ -1,8 +1,10 @@
 """Gives memory accesses one form: the most specific pointer, and a constant offset.
 
-%g = spacecast @array
-%p = ptradd %g, 8:i64          ->      %x = load @array offset=12
-%x = load %p offset=4
+    %g = spacecast @array
+    %p = ptradd %g, 8:i64          ->      %x = load @array offset=12
+    %x = load %p offset=4
+
+The passes over private variables recognise an access only in this form.
 """
 
 from ..ir import Builder, Const, Function, Instr, Value, const, ops

@@ -1,8 +1,10 @@
 """Two-entry phi to select: runs both arms of a cheap if, as LLVM's `foldTwoEntryPHINode` does.
 
-if %c { %a = fadd ... } else { %b = fmul ... }          %a = fadd ...
-%x = phi [then: %a], [else: %b]                  ->     %b = fmul ...
-                                                        %x = select %c, %a, %b
+    if %c { %a = fadd ... } else { %b = fmul ... }          %a = fadd ...
+    %x = phi [then: %a], [else: %b]                  ->     %b = fmul ...
+                                                            %x = select %c, %a, %b
+
+`speculation` says what an arm may hold.
 """
 
 from ..ir import Function, If

@@ -9,6 +9,7 @@ An index out of bounds was undefined, and now reaches the nearest element.
 
 import math
 from collections.abc import Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from .. import limits
@@ -42,7 +43,7 @@ class _Ladder(NamedTuple):
 def lower_indirect(context: Context) -> None:
     """Index small private arrays through ladders of ifs."""
     module = context.module
-    variables = [*module.variables, *(local for function in module.functions for local in function.variables)]
+    variables = chain.from_iterable(module.scopes)
     indexed = {variable: accesses for variable in variables if (accesses := _accesses_if_indexed(variable))}
     if not indexed:
         return

@@ -18,6 +18,7 @@ def lower_returns(function: Function, context: Context) -> None:
 
 
 def remove_early_returns(function: Function) -> int:
+    """Returns how many there were."""
     body = function.body
     returns = [block.jump for block in body.blocks() if block.jump and block.jump.op is ops.RETURN]
     early = [jump for jump in returns if jump.block is not body.last]
@@ -48,9 +49,7 @@ def remove_early_returns(function: Function) -> int:
 
     if results:
         builder.end(wrapper)
-        builder.jump(
-            ops.RETURN, [builder.load(type, results[index]) for index, type in enumerate(function.result_types)]
-        )
+        builder.jump(ops.RETURN, list(map(builder.load, function.result_types, results)))
     unwrapper.unwrap(wrapper)
     unwrapper.finish()
     return len(early)

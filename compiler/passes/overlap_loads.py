@@ -4,7 +4,8 @@ It pays on only some targets, so it takes two steps. The optimiser, which knows 
 with the hint `overlap`. A target's lowering may then unroll the marked loops.
 """
 
-from .. import limits
+from functools import partial
+
 from ..ir import Function, Instr, ops
 from ..ir.types import PRIVATE, SHARED
 from ..knobs import Knob
@@ -30,7 +31,7 @@ def overlap_loads(function: Function, context: Context) -> None:
         instrs = loop.body.instrs()
         if not any(map(_is_slow_load, instrs)):
             continue
-        exit = counted_exit(loop, lambda trips: trips <= limits.UNROLLED_TRIPS and allows(MAX_TRIPS, trips))
+        exit = counted_exit(loop, partial(allows, MAX_TRIPS))
         if exit and allows(MAX_COST, exit.trips * cost_of(instrs)):
             loop.hint = "overlap"
             context.fired()

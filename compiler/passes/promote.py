@@ -1,7 +1,9 @@
 """Turns scalar private variables into SSA values.
 
-if %c { store @x, 1 } else { store @x, 2 }        if %c { } else { }
-%x = load @x                                ->    %x = phi [then: 1], [else: 2]
+    if %c { store @x, 1 } else { store @x, 2 }        if %c { } else { }
+    %x = load @x                                ->    %x = phi [then: 1], [else: 2]
+
+`split_aggregates` makes scalars of the larger ones first.
 """
 
 from ..ir import Builder, Function, Instr, Type, Value, Variable, ops

@@ -19,6 +19,7 @@ def is_straight_loop(loop: Loop) -> bool:
 
 
 def repeat_body(loop: Loop, copies: int, fully: bool, exit: CountedExit | None) -> None:
+    """The loop has no continue. With `fully`, the copies cover all of its trips."""
     ssa.close_loop(loop)
     phis = list(loop.header.phis)
     updates = {phi.result: phi.input_from(loop.body.last) for phi in phis}

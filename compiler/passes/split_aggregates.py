@@ -17,8 +17,7 @@ _SCALAR_SIZES = (1, 2, 4, 8)
 @module_pass()
 def split_aggregates(context: Context) -> None:
     """Split private variables that are only accessed at constant offsets into scalars."""
-    module = context.module
-    for variables in (module.variables, *(function.variables for function in module.functions)):
+    for variables in context.module.scopes:
         kept = []
         for variable in variables:
             pieces = _split(variable) if variable.type is PRIVATE else None

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+from .. import limits
 from ..ir import TRUE, Const, If, Instr, Loop, Phi, Value, ops
 from ..ir.values import fold
 
@@ -15,7 +16,7 @@ class CountedExit(NamedTuple):
     """How often the exit is passed before it is taken. Other exits may end the loop sooner."""
 
 
-def counted_exit(loop: Loop, worth_counting: Callable[[int], bool]) -> CountedExit | None:
+def counted_exit(loop: Loop, worth_counting: Callable[[int], bool] = lambda trips: True) -> CountedExit | None:
     """The first exit to be taken among those that every trip passes. The loop has no continue."""
     found = []
     for node in loop.body:
@@ -51,7 +52,7 @@ def _count(
     phis = [instr for instr in recurrence if isinstance(instr, Phi)]
     known: dict[Value, Const] = {}
     source, trips = loop.before, 0
-    while worth_counting(trips):
+    while trips <= limits.UNROLLED_TRIPS and worth_counting(trips):
         known = {phi.result: _evaluate(phi.input_from(source), known) for phi in phis}
         if (_evaluate(condition, known) is TRUE) == leaves_on:
             return trips

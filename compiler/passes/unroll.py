@@ -3,7 +3,7 @@
 from functools import partial
 
 from .. import limits
-from ..ir import Function, Instr, ops
+from ..ir import Function, Instr, Loop, ops
 from ..ir.cfg import enclosing_loop
 from ..ir.types import PRIVATE
 from ..knobs import Knob
@@ -30,26 +30,29 @@ def unroll(function: Function, context: Context) -> None:
             continue
         if len(loop.header.preds) > 2:
             context.refused("the loop has a continue")
-            continue
-        forced = loop.hint == "unroll"
-        if not forced and loop.factor == 1 and loop in outer_loops:
+        elif loop in outer_loops and loop.hint != "unroll" and loop.factor == 1:
             context.refused("the loop holds another")
-            continue
-        instrs = loop.body.instrs()
-        worth_counting = limits.UNROLLED_TRIPS.__ge__ if forced else partial(context.knobs.allows, MAX_TRIPS)
-        exit = counted_exit(loop, worth_counting)
-        if loop.factor == 1 and exit and (forced or _is_worth_it(instrs, exit.trips, context)):
-            copies, fully = exit.trips + 1, True
         else:
-            copies, fully = loop.factor if loop.factor > 1 else context.knobs[FACTOR], False
-        if copies == 1 and not fully:
-            context.refused("over budget" if exit else "the trip count is unknown or too high")
-        elif copies * (len(instrs) + 1) > room:
-            context.refused("the program would be too large")
-        else:
-            room -= copies * len(instrs)
-            repeat_body(loop, copies, fully, exit)
-            context.fired()
+            room -= _unroll_within(room, loop, context)
+
+
+def _unroll_within(room: int, loop: Loop, context: Context) -> int:
+    """Returns how many instructions it wrote."""
+    instrs, forced = loop.body.instrs(), loop.hint == "unroll"
+    exit = counted_exit(loop) if forced else counted_exit(loop, partial(context.knobs.allows, MAX_TRIPS))
+    if loop.factor == 1 and exit and (forced or _is_worth_it(instrs, exit.trips, context)):
+        copies, fully = exit.trips + 1, True
+    else:
+        copies, fully = loop.factor if loop.factor > 1 else context.knobs[FACTOR], False
+    if copies == 1 and not fully:
+        context.refused("over budget" if exit else "the trip count is unknown or too high")
+        return 0
+    if copies * (len(instrs) + 1) > room:
+        context.refused("the program would be too large")
+        return 0
+    repeat_body(loop, copies, fully, exit)
+    context.fired()
+    return copies * len(instrs)
 
 
 def _is_worth_it(instrs: list[Instr], trips: int, context: Context) -> bool:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from ... import limits
 from ...errors import UnsupportedError
 from ...ir.cfg import IfHint
+from ...ir.dominance import DominatorTree
 from .graph import Branch, Node, Switch
 
 _LONGEST_CHAIN = 64
@@ -103,8 +104,8 @@ class Flow:
             for succ in vertex.succs:
                 edges = self.latches if self.is_back_edge(vertex, succ) else self.preds
                 edges.setdefault(succ, []).append(vertex)
-        self.idom = self._find_dominators()
-        self._spans = self._number_dominator_tree()
+        self._tree = DominatorTree(self.vertices, lambda vertex: self.preds[vertex] + self.latches.get(vertex, []))
+        self.idom = {vertex: dominator for vertex, dominator in self._tree.idom.items() if dominator is not None}
         self.loop_of: dict[Vertex, NaturalLoop] = {}
         """The innermost loop of each vertex that is in one."""
         self.loops = self._find_loops()
@@ -114,11 +115,11 @@ class Flow:
         return self.order[target] <= self.order[source]
 
     def dominates(self, dominator: Vertex, vertex: Vertex) -> bool:
-        return self._spans[vertex].start in self._spans[dominator]
+        return self._tree.dominates(dominator, vertex)
 
     def weight(self, vertex: Vertex) -> int:
         """How many vertices it dominates."""
-        return len(self._spans[vertex])
+        return self._tree.size(vertex)
 
     def depth(self, vertex: Vertex) -> int:
         """How many loops go round it."""
@@ -138,40 +139,8 @@ class Flow:
 
     def frontiers(self) -> dict[Vertex, list[Vertex]]:
         """For each vertex, where control goes when it leaves all that the vertex dominates."""
-        frontiers: dict[Vertex, list[Vertex]] = {vertex: [] for vertex in self.vertices}
-        for join in self.vertices:
-            for runner in (*self.preds[join], *self.latches.get(join, ())):
-                while runner is not join and runner is not self.idom.get(join) and frontiers[runner][-1:] != [join]:
-                    frontiers[runner].append(join)
-                    runner = self.idom[runner]
-        return frontiers
-
-    def _find_dominators(self) -> dict[Vertex, Vertex]:
-        """Back edges change nothing in a reducible graph, so one sweep is enough."""
-        idom: dict[Vertex, Vertex] = {}
-        order = self.order
-        for vertex in self.vertices[1:]:
-            dominator = self.preds[vertex][-1]
-            for other in reversed(self.preds[vertex]):
-                while other is not dominator:
-                    if order[other] > order[dominator]:
-                        other = idom[other]
-                    else:
-                        dominator = idom[dominator]
-            idom[vertex] = dominator
-        return idom
-
-    def _number_dominator_tree(self) -> dict[Vertex, range]:
-        sizes = dict.fromkeys(self.vertices, 1)
-        for vertex, dominator in reversed(self.idom.items()):
-            sizes[dominator] += sizes[vertex]
-        spans = {self.vertices[0]: range(len(self.vertices))}
-        next_free = {self.vertices[0]: 1}
-        for vertex, dominator in self.idom.items():
-            start = next_free[dominator]
-            spans[vertex] = range(start, start + sizes[vertex])
-            next_free[dominator], next_free[vertex] = start + sizes[vertex], start + 1
-        return spans
+        frontiers = self._tree.frontiers.items()
+        return {vertex: [join for join in joins if join is not vertex] for vertex, joins in frontiers}
 
     def _find_loops(self) -> list[NaturalLoop]:
         loops = [NaturalLoop(vertex) for vertex in self.vertices if vertex in self.latches]

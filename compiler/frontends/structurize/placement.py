@@ -17,6 +17,9 @@ class Placement:
     def __init__(self, flow: Flow, vertices: Mapping[Node, Vertex]) -> None:
         self._flow = flow
         self._loop_before: dict[Vertex, Vertex] = {}
+        self._frontiers: dict[Vertex, list[Vertex]] = {}
+        self._leads_to_loop: set[Vertex] = set()
+        """The vertices that dominate a loop's header."""
         if flow.loops:
             self._move_after_loops(vertices)
         self.after_loop: dict[Vertex, list[Vertex]] = {}
@@ -47,7 +50,7 @@ class Placement:
             for succ in vertex.succs:
                 for loop in flow.loops_left(vertex, succ):
                     exit_targets[loop].add(succ)
-        self._leads_to_loop = set(flow.latches)
+        self._leads_to_loop.update(flow.latches)
         for vertex, dominator in reversed(flow.idom.items()):
             if vertex in self._leads_to_loop:
                 self._leads_to_loop.add(dominator)

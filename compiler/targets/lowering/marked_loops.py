@@ -20,7 +20,7 @@ def unroll_marked_loops(function: Function, context: Context) -> None:
     marked = [loop for loop in function.body.loops() if loop.hint == "overlap" and is_straight_loop(loop)]
     room = limits.UNROLLED_INSTRUCTIONS - len(function.body.instrs()) if marked else 0
     for loop in marked:
-        exit = counted_exit(loop, limits.UNROLLED_TRIPS.__ge__)
+        exit = counted_exit(loop)
         if exit and (size := (exit.trips + 1) * len(loop.body.instrs())) <= room:
             room -= size
             repeat_body(loop, exit.trips + 1, True, exit)
