@@ -15,7 +15,8 @@ from tests.programs import ROOT
 
 UNITS = {"": 1, "s": 1, "KiB": 1 << 10, "MiB": 1 << 20, "GiB": 1 << 30}
 COMPILER = {
-    "Nesting of control flow, types or constants": "NESTING",
+    "Nesting of control flow, calls, types or constants": "NESTING",
+    "Nesting after inlining and unrolling, where each early return or unrolled exit adds a level": "OPTIMIZED_NESTING",
     "Scalar instructions, as read and after inlining": "INSTRUCTIONS",
     "Scalars in one value or array": "AGGREGATE_SCALARS",
     "Scalars in all values, or in all variables": "SCALARS",

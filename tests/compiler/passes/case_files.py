@@ -59,8 +59,8 @@ class Case:
     refusal: str | None
 
 
-def read_cases():
-    for path in sorted((Path(__file__).parent / "cases").glob("*.ir")):
+def read_cases(folder=Path(__file__).parent / "cases"):
+    for path in sorted(folder.glob("*.ir")):
         words = []
         for section in re.split(r"(?m)^== ", path.read_text())[1:]:
             title, text = section.split("\n", 1)
