@@ -1,10 +1,12 @@
 """Measures how well the simulated targets predict the real compilers: ACO for `vega`, ANV for `gen9`.
 
-    python benchmarks/calibration.py SHADERS STATISTICS [--target NAME]... [--outliers N] [--plot FILE.svg]
+    python -m benchmarks.calibration [--shaders FOLDER] [--outliers N]
+    python -m benchmarks.calibration --shaders FOLDER --statistics FOLDER [--target NAME]... [--plot FILE.svg]
 
-SHADERS is a folder of SPIR-V. STATISTICS holds what the drivers reported for it: `radv_vega10.csv`, `anv_skl.csv`, and
-`radv_vega10_HINT.csv` for the same shaders with one hint on every if or loop. Each has a `shader` column of paths
-within SHADERS, a `status` column, and a column for each of the driver's statistics.
+The first asks the installed RADV, which needs no GPU, and so covers only `vega`. The second reads what the drivers
+reported: `radv_vega10.csv`, `anv_skl.csv`, and `radv_vega10_HINT.csv` for the same shaders with one hint on every if or
+loop. Each has a `shader` column of paths within the shaders' folder, a `status` column, and a column for each of the
+driver's statistics. The exit status is 1 if a goal is missed or a shader fails.
 """
 
 import argparse
@@ -12,6 +14,7 @@ import csv
 import math
 import multiprocessing
 import sys
+import tempfile
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from fnmatch import fnmatch
@@ -20,10 +23,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from benchmarks.arguments import parser_for
 from shaderdelta.compiler.driver import compile_shader
 from shaderdelta.compiler.errors import ConfigurationError
 from shaderdelta.compiler.pipeline import configure
-from shaderdelta.compiler.targets import TARGETS
+from shaderdelta.corpus import find_shaders
+from shaderdelta.toolchains import Settings, ToolchainError, open_toolchain
 
 
 class Level(NamedTuple):
@@ -34,6 +39,8 @@ class Level(NamedTuple):
     statistic: str
     correlation: float
     error: float
+    real_metric: str | None = None
+    """What the `radv` toolchain calls the statistic, if not the same."""
 
 
 class Change(NamedTuple):
@@ -48,7 +55,7 @@ LEVELS = [
     Level("vega", "instructions", "Instructions", 0.97, 0.15),
     Level("vega", "code_size", "Code size", 0.97, 0.15),
     Level("vega", "cycles", "Latency", 0.93, 0.30),
-    Level("vega", "registers", "Pre-Sched VGPRs", 0.88, 0.25),
+    Level("vega", "registers", "Pre-Sched VGPRs", 0.88, 0.25, "pre_sched_vgprs"),
     Level("gen9", "instructions", "Instruction Count", 0.97, 0.15),
     Level("gen9", "cycles", "Cycle Count", 0.93, 0.30),
 ]
@@ -61,6 +68,8 @@ _HINTS = {"flatten": (247, 2, 1), "branch": (247, 2, 2), "unroll": (246, 3, 1), 
 _HEADER_WORDS = 5
 
 Metrics = dict[str, int]
+Statistics = dict[str, dict[str, str | float]]
+"""For each shader, the driver's figures by its own names for them."""
 
 
 class Point(NamedTuple):
@@ -69,8 +78,10 @@ class Point(NamedTuple):
     ours: float
 
 
-def with_hint(spirv: bytes, hint: str) -> bytes:
+def with_hint(spirv: bytes, hint: str | None) -> bytes:
     """The module with one hint on every if, or on every loop."""
+    if hint is None:
+        return spirv
     opcode, place, bit = _HINTS[hint]
     words = np.frombuffer(spirv, "<u4").tolist()
     start = _HEADER_WORDS
@@ -104,11 +115,35 @@ def agreement(points: Sequence[Point]) -> float:
 
 def _compile(path: Path, hint: str | None, targets: list[str], knobs: dict[str, str]) -> dict[str, Metrics | str]:
     """For each target, the metrics of the narrowest variant, or an error."""
-    data = with_hint(path.read_bytes(), hint) if hint else path.read_bytes()
+    data = with_hint(path.read_bytes(), hint)
     results: dict[str, Metrics | str] = {}
     for program in compile_shader("spirv", data, [configure(settings=knobs)], targets):
         results.setdefault(program.target, program.code.metrics if program.code else str(program.error))
     return results
+
+
+def recorded_statistics(folder: Path, target: str, hint: str | None) -> Statistics:
+    name = "_".join(filter(None, (FILES[target], hint)))
+    with (folder / f"{name}.csv").open(encoding="utf-8-sig", newline="") as file:
+        return {row["shader"]: row for row in csv.DictReader(file) if row["status"] == "ok"}
+
+
+def radv_statistics(folder: Path, shaders: list[str], hint: str | None, jobs: int) -> Statistics:
+    """Names the shaders that RADV does not compile, and leaves them out."""
+    names = {level.statistic: level.real_metric or level.metric for level in LEVELS if level.target == "vega"}
+    statistics: Statistics = {}
+    with tempfile.TemporaryDirectory() as scratch, open_toolchain("radv", Settings(jobs=jobs)) as toolchain:
+        for shader in shaders:
+            copy = Path(scratch, shader)
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            copy.write_bytes(with_hint((folder / shader).read_bytes(), hint))
+        copies = find_shaders(["."], base=Path(scratch))
+        for program, *_ in toolchain.measure(copies, [toolchain.configure({})], ["vega10"]):
+            if program.status == "ok":
+                statistics[program.shader] = {name: program.metrics[metric] for name, metric in names.items()}
+            else:
+                print(f"{program.shader} (RADV, {hint or 'no hint'}): {program.error}", file=sys.stderr)
+    return statistics
 
 
 class Calibration:
@@ -118,8 +153,9 @@ class Calibration:
         self.misses = 0
 
     def levels(self, targets: list[str]) -> dict[Level, list[Point]]:
-        real = {target: self._statistics(FILES[target]) for target in targets}
-        ours = self._measure(sorted({shader for rows in real.values() for shader in rows}), None, targets)
+        hint = self._options.hint
+        real = {target: self._statistics(target, hint) for target in targets}
+        ours = self._measure(sorted({shader for rows in real.values() for shader in rows}), hint, targets)
         found = {}
         print(f"{'Levels':<44}{'shaders':>8}  {'rank correlation':<22}{'median error':<22}median bias")
         for level in (level for level in LEVELS if level.target in targets):
@@ -148,7 +184,7 @@ class Calibration:
         print(f"\n{f'Changes on vega, where ACO moves by over {NOTICEABLE:.0%}':<44}{'shaders':>8}  ", end="")
         print(f"{'rank correlation':<22}same direction")
         for hints in HINT_PAIRS:
-            before, after = (self._statistics(f"{FILES['vega']}_{hint}") for hint in hints)
+            before, after = (self._statistics("vega", hint) for hint in hints)
             moved: dict[Change, dict[str, float]] = {change: {} for change in CHANGES}
             for shader in sorted(before.keys() & after.keys()):
                 for change in CHANGES:
@@ -181,10 +217,15 @@ class Calibration:
         self.misses += not is_met
         return f"{figure} ({goal}){'' if is_met else ' MISS'}".ljust(22)
 
-    def _statistics(self, name: str) -> dict[str, dict[str, str]]:
-        with (self._options.statistics / f"{name}.csv").open(encoding="utf-8-sig", newline="") as file:
-            rows = [row for row in csv.DictReader(file) if row["status"] == "ok"]
-        return {row["shader"]: row for row in rows if fnmatch(row["shader"], self._options.only)}
+    def _statistics(self, target: str, hint: str | None = None) -> Statistics:
+        options = self._options
+        if options.statistics:
+            recorded = recorded_statistics(options.statistics, target, hint)
+            return {shader: row for shader, row in recorded.items() if fnmatch(shader, options.only)}
+        names = sorted(path.relative_to(options.shaders).as_posix() for path in options.shaders.rglob("*.spv"))
+        return radv_statistics(
+            options.shaders, [name for name in names if fnmatch(name, options.only)], hint, options.jobs
+        )
 
     def _measure(self, shaders: list[str], hint: str | None, targets: list[str]) -> dict[str, dict[str, Metrics]]:
         """A shader that fails is named, and counts as a miss."""
@@ -248,19 +289,22 @@ def _panel(level: Level, points: list[Point]) -> list[str]:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    """Exits with 1 if a goal is missed or a shader fails."""
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("shaders", type=Path)
-    parser.add_argument("statistics", type=Path)
-    parser.add_argument("--target", action="append", choices=list(FILES), help="default: all")
+    parser = parser_for(__doc__, shaders=True)
+    parser.add_argument(
+        "--statistics", type=Path, metavar="FOLDER", help="the drivers' figures, in place of asking RADV"
+    )
+    parser.add_argument("--target", action="append", choices=list(FILES), help="default: all that have figures")
     parser.add_argument("--part", choices=["levels", "changes"], help="default: both")
+    parser.add_argument("--hint", choices=list(_HINTS), help="for the levels, put this on every if or every loop")
     parser.add_argument("--only", default="*", metavar="GLOB", help="measure only these shaders")
     parser.add_argument("--set", action="append", default=[], metavar="KNOB=VALUE")
     parser.add_argument("--outliers", type=int, default=0, metavar="N", help="list the N worst under each figure")
     parser.add_argument("--plot", type=Path, metavar="FILE", help="write a scatter plot of the levels, as SVG")
     parser.add_argument("--jobs", type=int, default=1, metavar="N")
     options = parser.parse_args(arguments)
-    targets = options.target or [target for target in FILES if target in TARGETS]
+    targets = options.target or (list(FILES) if options.statistics else ["vega"])
+    if targets != ["vega"] and not options.statistics:
+        parser.error("only vega can be compared without --statistics")
     calibration = Calibration(options)
     try:
         if options.part != "changes":
@@ -271,7 +315,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
                 options.plot.write_text(scatter_plot(levels), encoding="utf-8")
         if options.part != "levels" and "vega" in targets:
             calibration.changes()
-    except (OSError, ConfigurationError) as error:
+    except (OSError, ConfigurationError, ToolchainError) as error:
         parser.error(str(error))
     return 1 if calibration.misses else 0
 

@@ -12,15 +12,13 @@ from ..ir import Module, Type, Variable, ops
 from ..ir.arithmetic import Lanes, raw_bits
 from ..ir.interface import ATOMIC_OPERATIONS
 from ..ir.types import GENERIC, GLOBAL, PRIVATE, READ_ONLY_SPACES, SHARED
-from .addresses import PRIVATE_APERTURE, REGION_SHIFT, SHARED_APERTURE, SHARED_REGION, add_offset, shared_addresses
+from .addresses import APERTURES, REGION_SHIFT, SHARED_REGION, add_offset, shared_addresses
 from .errors import InconclusiveError
 from .execution import Execution
 from .local_memory import Layout, PrivateMemory
 from .shadow import Hazards, Shadow
 from .tracked import Tracked, choose, either, some
 from .world import BOUND_SPACES, LOOSE_SHARED_MEMORY
-
-_APERTURES = {SHARED: SHARED_APERTURE, PRIVATE: PRIVATE_APERTURE}
 
 
 class Accesses:
@@ -38,7 +36,7 @@ class Accesses:
                 self.shadow.end_phase()
 
     def address_of(self, variable: Variable) -> Lanes:
-        if variable.type in _APERTURES:
+        if variable.type in APERTURES:
             layout = self._shared if variable.type is SHARED else self.private.layout
             return np.array([layout.address_of(variable)], np.uint32)
         return np.array([self._world.start_of(variable)], np.uint64)
@@ -116,7 +114,7 @@ class Accesses:
     def spoil(self, space: Type, pointer: Lanes | None, mask: Lanes) -> None:
         """These lanes may have written anywhere in what the pointer leads to. Without one, anywhere in the space."""
         if space is GENERIC:
-            everywhere = [(part, None, mask) for part in (*_APERTURES, GLOBAL)]
+            everywhere = [(part, None, mask) for part in (*APERTURES, GLOBAL)]
             for part, lanes, within in everywhere if pointer is None else _split_generic(pointer, mask):
                 self.spoil(part, lanes, within)
         elif space is SHARED:
@@ -167,18 +165,18 @@ class Accesses:
 
 
 def spacecast(pointer: Lanes, source: Type, target: Type) -> Lanes:
-    if target in _APERTURES:
+    if target in APERTURES:
         return pointer.astype(np.uint32)
-    return pointer.astype(np.uint64) | _APERTURES[source] << 32 if source in _APERTURES else pointer
+    return pointer.astype(np.uint64) | APERTURES[source] << 32 if source in APERTURES else pointer
 
 
 def is_private(space: Type, pointer: Lanes) -> Lanes:
-    return np.asarray(pointer >> 32 == PRIVATE_APERTURE if space is GENERIC else [space is PRIVATE])
+    return np.asarray(pointer >> 32 == APERTURES[PRIVATE] if space is GENERIC else [space is PRIVATE])
 
 
 def _split_generic(pointer: Lanes, active: Lanes) -> Iterator[tuple[Type, Lanes, Lanes]]:
     """Each space that some lanes point into, with the pointer as that space has it, and those lanes."""
-    for space, aperture in _APERTURES.items():
+    for space, aperture in APERTURES.items():
         if (mask := some(active & (pointer >> 32 == aperture))) is not None:
             yield space, pointer.astype(np.uint32), mask
             active = active & ~mask

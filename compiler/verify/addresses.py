@@ -7,9 +7,10 @@ hash of what the source calls it, so no pass can move it.
 import numpy as np
 
 from ..ir.arithmetic import Lanes, signed
+from ..ir.types import PRIVATE, SHARED
 from .noise import hash_key
 
-SHARED_APERTURE, PRIVATE_APERTURE = 1, 2
+APERTURES = {SHARED: 1, PRIVATE: 2}
 """The high words of generic pointers to shared and to private memory."""
 
 REGION_SHIFT = 40

@@ -8,7 +8,6 @@ import numpy as np
 from ..ir import Instr, const, ops
 from ..ir.arithmetic import Lanes
 from ..ir.interface import REDUCTIONS
-from .execution import derivative
 from .noise import any_bits, mix
 from .tracked import Tracked, choose, either, some
 
@@ -19,7 +18,7 @@ def across_lanes(instr: Instr, args: list[Tracked], active: Lanes, unsure: Lanes
     undefined = np.broadcast_to(False if args[0].undefined is None else args[0].undefined, active.shape)
     if op in (ops.DDX, ops.DDY):
         in_doubt = _in_group(undefined | unsure, 4) | (lanes >= len(lanes) & ~3)
-        result = Tracked(derivative(op, instr.attrs["fine"], values), some(in_doubt))
+        result = Tracked(_derivative(instr, values), some(in_doubt))
         return _garbage_where(_in_group(~active, 4), result, instr)
     first, starts = lanes - lanes % subgroup_size, lanes[::subgroup_size]
     if op is ops.BALLOT:
@@ -36,6 +35,13 @@ def across_lanes(instr: Instr, args: list[Tracked], active: Lanes, unsure: Lanes
     sources = np.minimum(wanted, lanes[-1])
     result = Tracked(values[sources], either(some((undefined | unsure)[sources]), args[1].undefined))
     return _garbage_where((args[1].lanes >= subgroup_size) | (wanted != sources) | ~active[sources], result, instr)
+
+
+def _derivative(instr: Instr, values: Lanes) -> Lanes:
+    """A coarse one takes the top row, or the left column, for all four lanes of a quad."""
+    lanes, step = np.arange(len(values)), 1 if instr.op is ops.DDX else 2
+    first = lanes & ~step if instr.attrs["fine"] else lanes & ~3
+    return ops.evaluate(ops.FSUB, instr.result.type, [values.take(first + step, mode="clip"), values[first]])
 
 
 def _reduce(instr: Instr, values: Lanes, active: Lanes, cluster: int) -> Lanes:

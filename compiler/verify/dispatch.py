@@ -16,8 +16,7 @@ from .interpreter import USUAL_SUBGROUP_SIZE, Interpretation, interpret
 from .world import World, as_type
 
 BufferKey = tuple[int, int] | int | str | None
-"""A set and binding, the offset of a kernel's pointer argument, a global variable's name, or None for push constants.
-"""
+"""A set and binding, the offset of a kernel's pointer argument, a global's name, or None for push constants."""
 
 
 @dataclass(frozen=True)

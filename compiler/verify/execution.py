@@ -10,7 +10,7 @@ import numpy as np
 
 from ..ir import Instr, Type, ops
 from ..ir.arithmetic import Lanes, raw_bits
-from ..ir.types import CONSTANT, PRIVATE, SHARED, UNIFORM, float_type
+from ..ir.types import CONSTANT, PRIVATE, SHARED, UNIFORM
 from .addresses import private_addresses, shared_addresses
 from .errors import InconclusiveError
 from .memory import Memory
@@ -106,15 +106,6 @@ class Execution:
 def data_positions(instr: Instr) -> list[int]:
     """Which arguments an image store or atomic writes or compares."""
     return [index for index, role in enumerate(instr.attrs["roles"]) if role in ("data", "expected")]
-
-
-def derivative(op: ops.Op, fine: bool, values: Lanes) -> Lanes:
-    """`ddx` or `ddy` of whole quads. A coarse one takes the top row, or the left column, for all four lanes."""
-    lanes, step = np.arange(len(values)), 1 if op is ops.DDX else 2
-    first = lanes & ~step if fine else lanes & ~3
-    return ops.evaluate(
-        ops.FSUB, float_type(8 * values.itemsize), [values.take(first + step, mode="clip"), values[first]]
-    )
 
 
 def _flat(space: Type, lanes: Lanes, addresses: Lanes) -> Lanes:

@@ -156,12 +156,6 @@ class World:
             return np.asarray(start + space.sign_extend(offsets))
         return space.add_offset(space.choose_element(start, np.atleast_1d(element)), offsets)
 
-    def place(self, content: bytes) -> int:
-        """Gives a program's constant data an address."""
-        address = space.global_address("constant data", content)
-        self.memory.provide(address, content)
-        return address
-
     def buffer_size(self, addresses: Lanes) -> Lanes:
         sizes = {address >> space.REGION_SHIFT: size for address, size in self.buffer_sizes.items()}
         return np.array([sizes.get(region, 0) for region in (addresses >> space.REGION_SHIFT).tolist()], np.uint32)

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
-from ..machine import Operand, Reg, RegisterFile
+from ..machine import Operand, Reg, RegisterFile, words_of
 from . import isa, timing
 from .encoding import Native
 from .isa import GRF_WORDS, Port
@@ -76,7 +76,7 @@ def whole_program(blocks: WeightedBlocks) -> Estimate:
         steps.append([])
         for native in natives:
             instr = native.instr
-            grfs = max(1, native.lanes // GRF_WORDS) * isa.words_in(instr.kind.type)
+            grfs = max(1, native.lanes // GRF_WORDS) * words_of(instr.kind.type)
             cost = timing.cost_of(instr)
             issue, taken, latency = timing.cycles_at(cost, grfs)
             if instr.message and instr.message.port is Port.SAMPLER:

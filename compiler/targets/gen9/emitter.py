@@ -9,9 +9,9 @@ from ...ir import ops
 from ...ir.types import BOOL, PRIVATE, SHARED
 from .. import machine
 from ..lowering import lay_out
-from ..machine import Constant, Operand, Reg, RegisterClass, Selection, Undefined
+from ..machine import Constant, Operand, Reg, RegisterClass, Selection, Undefined, words_of
 from . import isa
-from .isa import UD, Instruction, Kind, Opcode, Predicate, Source, lane_words, words_in
+from .isa import UD, Instruction, Kind, Opcode, Predicate, Source, lane_words
 from .payload import LaneItem, Payload
 
 ALL_ONES = 0xFFFF_FFFF
@@ -50,7 +50,7 @@ def plain(operand: Operand, kind: Kind = UD) -> Read:
 
 
 def immediate(bits: int, kind: Kind = UD) -> Read:
-    return Read(Constant(bits & (1 << kind.type.bits) - 1, words_in(kind.type)), _unmodified(kind))
+    return Read(Constant(bits & (1 << kind.type.bits) - 1, words_of(kind.type)), _unmodified(kind))
 
 
 class Condition(NamedTuple):
@@ -93,19 +93,19 @@ class Emitter(Selection[Opcode]):
         self.blocks[block] = self.start(machine.Block()) if self.blocks else self.block
 
     def class_of(self, value: ir.Value) -> RegisterClass:
-        return lane_words(words_in(value.type))
+        return lane_words(words_of(value.type))
 
     def operand(self, value: ir.Value) -> Operand:
         if found := self.values.get(value):
             return found
         if isinstance(value, ir.Const):
             bits = value.bits * ALL_ONES if value.type is BOOL else value.bits
-            return self.values.setdefault(value, Constant(bits, words_in(value.type)))
+            return self.values.setdefault(value, Constant(bits, words_of(value.type)))
         if isinstance(value, ir.Variable):
             is_local = value.type in (PRIVATE, SHARED)
             return Constant(self.layout.offsets[value]) if is_local else self.payload.share(value)
         assert isinstance(value, ir.Undef), "a value is used before it is selected"
-        return Undefined(words_in(value.type))
+        return Undefined(words_of(value.type))
 
     def read(self, value: ir.Value, kind: Kind) -> Read:
         operand = self.operand(value)
@@ -143,7 +143,7 @@ class Emitter(Selection[Opcode]):
                     legal[index] = self._promote(read.operand, read.source.kind)
                 elif index < len(reads) - 1:
                     legal[index] = self.in_register(read)
-        defs = () if to_null else (Reg(lane_words(words_in(kind.type))),)
+        defs = () if to_null else (Reg(lane_words(words_of(kind.type))),)
         args, sources = zip(*legal, strict=True)
         return self.append(Instruction(op, defs, args, kind, sources))
 

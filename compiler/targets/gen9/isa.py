@@ -45,10 +45,6 @@ def scalar_words(count: int = 1) -> RegisterClass:
     return RegisterClass(SCALARS, count, min(count, GRF_WORDS), per_lane=False)
 
 
-def words_in(type: ir.Type) -> int:
-    return 2 if type.bits == 64 else 1
-
-
 @dataclass(frozen=True)
 class Pushed(Operand):
     """Words that are in the first GRFs when the thread starts, and stay there."""

@@ -15,7 +15,6 @@ from .isa import Instruction
 
 _SELECTORS = select_alu.SELECTORS | select_sends.SELECTORS | select_interface.SELECTORS
 _JUMPS = {ops.BREAK: isa.BREAK, ops.CONTINUE: isa.CONTINUE}
-_ADDRESS_PARTS = (ops.PTRADD, ops.ELEMENT, ops.SEXT)
 
 
 def select(module: ir.Module, push_limit: int) -> Emitter:
@@ -38,7 +37,7 @@ def select(module: ir.Module, push_limit: int) -> Emitter:
         for instr in block.instrs():
             if instr.op is ops.OUTPUT:
                 outputs.append(instr)
-            elif instr.op not in _ADDRESS_PARTS or not is_address_part(instr):
+            elif not is_address_part(instr):
                 _SELECTORS[instr.op](e, instr)
         _end_block(e, block)
     select_interface.end_thread(e, outputs)

@@ -8,7 +8,7 @@ from ... import ir
 from ...ir import ops
 from ...ir.interface import REDUCTIONS
 from ...ir.types import BOOL, F32
-from ..machine import Constant, Operand, Reg, Undefined
+from ..machine import Constant, Operand, Reg, Undefined, without_nots
 from . import isa
 from .emitter import Condition, Emitter, Read, immediate, plain
 from .isa import UD, D, F, Instruction, Kind, Pushed, Source, kind_of, lane_words
@@ -69,9 +69,7 @@ _DERIVATIVES = {
 
 def condition_of(e: Emitter, value: ir.Value) -> Condition:
     """Gets a bool into the flag register, with as few instructions as it can."""
-    inverted = False
-    while inversion := value.defined_by(ops.NOT):
-        value, inverted = inversion.args[0], not inverted
+    value, inverted = without_nots(value)
     if e.in_flag is not None and e.in_flag[0] is value:
         found = e.in_flag[1]
     elif value.instr is not None and value.instr.op in _COMPARISONS and value not in e.values:

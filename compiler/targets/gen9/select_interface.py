@@ -7,10 +7,10 @@ from ... import ir
 from ...ir import ops
 from ...ir.interface import SYSTEM_VALUES
 from ...ir.types import F32
-from ..machine import Reg, Undefined
+from ..machine import Reg, Undefined, words_of
 from . import isa
 from .emitter import Condition, Emitter, Read, immediate, plain
-from .isa import UD, Action, F, Instruction, Message, Port, Predicate, Source, kind_of, words_in
+from .isa import UD, Action, F, Instruction, Message, Port, Predicate, Source, kind_of
 from .payload import DISPATCH_MASK, QUAD_ORIGINS, URB_HANDLES, Barycentrics, Input, Plane, SystemValue
 from .select_alu import condition_of
 from .select_sends import Draft, signal
@@ -25,7 +25,7 @@ _COLOURS = ("location", "second_source")
 def _input(e: Emitter, instr: ir.Instr) -> None:
     item = Input.of(instr)
     if not item.is_interpolated:
-        e.values[instr.result] = e.delivered(item, words_in(item.type))
+        e.values[instr.result] = e.delivered(item, words_of(item.type))
         return
     plane = e.payload.share(Plane(item.location, item.component))
     barycentrics = e.delivered(Barycentrics(item.interpolation, item.sampling), 2)

@@ -10,6 +10,7 @@ from itertools import chain
 from ...ir import Module
 from ...ir.types import PRIVATE, SHARED
 from ...knobs import Knob, Knobs
+from ...limits import enforce
 from ..lowering import lay_out
 from ..target import BlockCycles, BlockListing, Code, Line
 from . import cycles, isa
@@ -37,10 +38,12 @@ REGISTERS = Knob(
 WIDTHS = (8, 16, 32)
 _MAX_WORKGROUP_THREADS = 56
 _MIN_SCRATCH = 1024
+_MAX_SHARED_BYTES = 65536
 
 
 def generate(module: Module, knobs: Knobs) -> list[Code]:
     grfs, is_per_block = knobs[REGISTERS], knobs[ESTIMATOR] == "per-block"
+    enforce(lay_out(module).sizes[SHARED], _MAX_SHARED_BYTES, "bytes of shared memory")
     allocator = Allocator(select(module, push_limit=grfs // 2))
     usage = None
     variants: list[_Variant] = []

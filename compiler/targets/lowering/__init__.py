@@ -16,7 +16,7 @@ They take one function without returns. What remains:
 from ...passes.dead_code import remove_dead_code
 from ...runner import Steps
 from .addresses import Address, address_of, is_address_part, resolve_addresses
-from .clean_up import clean_up, required
+from .clean_up import CLEAN_UP, required
 from .division import expand_division
 from .features import Features
 from .floats import expand_exact
@@ -49,7 +49,7 @@ def lowering_steps(features: Features) -> Steps:
         expand_division(features),
         expand_exact(features),
         split_wide_values(features),
-        clean_up(features),
+        CLEAN_UP,
         merge_accesses(features),
         sink(features),
         close_loops,

@@ -102,10 +102,11 @@ class _Resolver:
             for source, value in phi.inputs():
                 for part, word in zip(parts, self._words(Code(source), value), strict=True):
                     part.add_input(source, word)
-        for user in users:
+        # Backwards, since a pointer's parts may be results of an earlier access, which goes when it is rewritten.
+        for user in reversed(users):
             places = _pointer_places(user)
             if not all(self._is_base(user.args[place]) for place in places):
-                user.replace_with(*self._repeat(Code.preceding(user), user, places, []))
+                user.replace_with(*self._repeat(Code.at(user), user, places, []))
 
     def _parts_of(self, pointer: Value) -> _Parts:
         return self._parts.get(pointer) or _Parts(undef(I32) if pointer.type in _DESCRIBED_SPACES else pointer)
@@ -119,7 +120,7 @@ class _Resolver:
 
     def _derive(self, instr: Instr) -> bool:
         """Notes the parts of a pointer that is made from others."""
-        code, result = Code.preceding(instr), instr.result
+        code, result = Code.at(instr), instr.result
         if instr.op is ops.PTRADD or instr.op is ops.ELEMENT:
             parts, step = self._parts_of(instr.args[0]), instr.args[1]
             if instr.op is ops.ELEMENT:

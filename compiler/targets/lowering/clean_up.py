@@ -10,14 +10,13 @@ from ...passes.dead_code import remove_dead_code
 from ...passes.fold_constants import fold_constants
 from ...passes.rewrite import Rule, RuleSet
 from ...runner import Context, Pass, Steps, module_pass
-from .features import Features
 
 
 def _is_power_of_two(k: Const) -> bool:
     return k.type is I32 and k.bits.bit_count() == 1
 
 
-_RULES = [
+_IDENTITIES = [
     # The seams between expansions.
     Rule("(bitcast a) -> a"),
     Rule("(bitcast (bitcast a)) -> (bitcast a)"),
@@ -50,19 +49,22 @@ _RULES = [
 ]
 
 
+_RULES = RuleSet(_IDENTITIES)
+
+
 def required(step: Pass) -> Pass:
     """One of the optimiser's passes, out of reach of the optimiser's knobs."""
     return replace(step, required=True)
 
 
-def clean_up(features: Features) -> Steps:
-    """A group to repeat until nothing changes."""
-    rules = RuleSet([*_RULES, *(features.rules.rules if features.rules else ())])
+@module_pass(required=True)
+def simplify_lowered(context: Context) -> None:
+    """Apply the identities that are safe after lowering."""
+    context.fired(_RULES.apply(context.module.entry))
 
-    @module_pass(required=True)
-    def simplify_lowered(context: Context) -> None:
-        """Apply the identities that are safe after lowering."""
-        context.fired(rules.apply(context.module.entry))
 
-    steps = (propagate_copies, remove_trivial_phis, fold_constants, simplify_lowered, cse, remove_dead_code)
-    return list(map(required, steps))
+CLEAN_UP: Steps = [
+    required(step)
+    for step in (propagate_copies, remove_trivial_phis, fold_constants, simplify_lowered, cse, remove_dead_code)
+]
+"""A group to repeat until nothing changes."""

@@ -22,10 +22,6 @@ class Code(Builder):
         constants = [value for value in values if isinstance(value, Const)]
         return fold(op, type, constants) if len(constants) == len(values) else self.emit(op, *values, type=type)
 
-    @classmethod
-    def preceding(cls, instr: Instr) -> "Code":
-        return cls.at(instr)
-
     def cast(self, value: Value, type: Type) -> Value:
         """The same bits as another type."""
         while source := value.defined_by(ops.BITCAST):

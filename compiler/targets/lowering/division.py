@@ -30,7 +30,7 @@ def expand_division(features: Features) -> Pass:
 
 
 def _expand(instr: Instr) -> Value:
-    code = Code.preceding(instr)
+    code = Code.at(instr)
     a, b = instr.args
     is_signed, wants_quotient = instr.op in (ops.SDIV, ops.SREM), instr.op in (ops.SDIV, ops.UDIV)
     if isinstance(b, Const):

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 
 from ...ir import Type
 from ...ir.ops import Op
-from ...passes.rewrite import RuleSet
 
 
 @dataclass(frozen=True)
@@ -22,8 +21,6 @@ class Features:
     """For each address space, the numbers of 32-bit words above 1 that one load or store can move."""
     sinks: Collection[Op] = ()
     """The opcodes to move down to their first use. Of the loads, only those of read-only memory move."""
-    rules: RuleSet | None = None
-    """The target's own exact rewrites, applied with the clean-up."""
 
     def has(self, op: Op, type: Type) -> bool:
         return op not in self.lacks.get(type, ())

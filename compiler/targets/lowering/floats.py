@@ -17,9 +17,9 @@ def expand_exact(features: Features) -> Pass:
     def replacement(instr: Instr) -> Value | None:
         op = instr.op
         if op in _EXPANSIONS and not features.has(op, instr.args[0].type):
-            return _EXPANSIONS[op](Code.preceding(instr), *instr.args)
+            return _EXPANSIONS[op](Code.at(instr), *instr.args)
         if op in _CONVERSIONS and I64 in (instr.args[0].type, instr.result.type) and op not in features.int64:
-            return _CONVERSIONS[op](Code.preceding(instr), instr.args[0], instr.result.type)
+            return _CONVERSIONS[op](Code.at(instr), instr.args[0], instr.result.type)
         return None
 
     @module_pass(required=True)

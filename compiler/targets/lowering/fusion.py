@@ -1,7 +1,9 @@
 """Fuses a multiply into the adds that use it, which rounds once where there were two roundings.
 
-%p = fmul %a, %b
-%r = fsub %c, %p      ->      %r = ffma (fneg %a), %b, %c
+    %p = fmul %a, %b
+    %r = fsub %c, %p      ->      %r = ffma (fneg %a), %b, %c
+
+Precise arithmetic is left as it is.
 """
 
 from collections import Counter
@@ -70,7 +72,7 @@ def _into_chain(total: Instr) -> Value | None:
             chain.append(step)
             link = step.args[2]
         if chain and (product := link.defined_by(ops.FMUL)) and _is_used_once(product, total):
-            code = Code.preceding(total)
+            code = Code.at(total)
             for step in (product, *reversed(chain)):
                 addend = code(ops.FFMA, *step.args[:2], addend)
             return addend
@@ -82,7 +84,7 @@ def _is_used_once(instr: Instr, beside: Instr) -> bool:
 
 
 def _fuse(total: Instr, index: int, product: Instr, modifiers: list[ops.Op]) -> Value:
-    code = Code.preceding(total)
+    code = Code.at(total)
     a, b = product.args
     addend = total.args[1 - index]
     if total.op is ops.FSUB:

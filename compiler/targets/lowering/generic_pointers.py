@@ -2,18 +2,16 @@
 
 Shared and private memory each have an aperture: a value of the high word that no global address has.
 
-    %x = load %p      ->      if (ieq (high %p), SHARED_APERTURE) { load (low %p) as shared } else { load %p as global }
+    %x = load %p      ->      if (ieq (high %p), aperture) { load (low %p) as shared } else { load %p as global }
 
 Only the spaces from which the program makes a generic pointer are tested for.
 """
 
 from ...ir import Instr, Type, Value, ops
-from ...ir.types import GENERIC, GLOBAL, I32, I64, PRIVATE, SHARED
+from ...ir.types import GENERIC, GLOBAL, I32, I64
 from ...runner import Context, module_pass
-from ...verify import PRIVATE_APERTURE, SHARED_APERTURE
+from ...verify import APERTURES
 from .code import Code
-
-APERTURES = {SHARED: SHARED_APERTURE, PRIVATE: PRIVATE_APERTURE}
 
 
 @module_pass(required=True)
@@ -25,10 +23,10 @@ def lower_generic_pointers(context: Context) -> None:
     spaces = [space for space in APERTURES if space in sources]
     for instr in instrs:
         if instr.op in (ops.LOAD, ops.STORE, ops.ATOMIC) and instr.args[0].type is GENERIC:
-            instr.replace_with(*_dispatch(Code.preceding(instr), instr, spaces))
+            instr.replace_with(*_dispatch(Code.at(instr), instr, spaces))
             context.fired()
     for cast in casts:
-        cast.replace_with(_converted(Code.preceding(cast), cast.args[0], cast.result.type))
+        cast.replace_with(_converted(Code.at(cast), cast.args[0], cast.result.type))
         context.fired()
 
 

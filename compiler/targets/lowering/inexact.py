@@ -24,7 +24,7 @@ def widen_halves(features: Features) -> Pass:
         op, types = instr.op, (instr.args[0].type, instr.results[0].type)
         if F16 not in types:
             return None
-        code = Code.preceding(instr)
+        code = Code.at(instr)
         if op is ops.FCONVERT:
             return None if F32 in types else code(op, code(op, instr.args[0], type=F32), type=instr.result.type)
         args = [code(ops.FCONVERT, arg, type=F32) if arg.type is F16 else arg for arg in instr.args]
@@ -44,9 +44,9 @@ def expand_inexact(features: Features) -> Pass:
     def replacement(instr: Instr) -> Value | None:
         op, type = instr.op, instr.result.type
         if op in _SINGLE_ONLY:
-            return _through_single(Code.preceding(instr), op, instr.args[0]) if type is F64 else None
+            return _through_single(Code.at(instr), op, instr.args[0]) if type is F64 else None
         if op is ops.FDIV or (op is ops.FPOW and type is F64) or not features.has(op, type):
-            return _EXPANSIONS[op](Code.preceding(instr), *instr.args)
+            return _EXPANSIONS[op](Code.at(instr), *instr.args)
         return None
 
     @module_pass(inexact=True, required=True)

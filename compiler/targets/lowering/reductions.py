@@ -19,7 +19,7 @@ def expand_reductions(function: Function, context: Context) -> None:
     for instr in function.body.instrs():
         if instr.op is ops.REDUCE and (type := instr.result.type).bits != 32:
             expansion = _by_ballot if type is BOOL else _lane_by_lane if type.bits == 64 else _widened
-            instr.replace_with(expansion(Code.preceding(instr), instr))
+            instr.replace_with(expansion(Code.at(instr), instr))
             context.fired()
 
 

@@ -36,7 +36,7 @@ def widen_small_values(context: Context) -> None:
 
 
 def _access_bytes(access: Instr) -> None:
-    code = Code.preceding(access)
+    code = Code.at(access)
     args = [code(ops.SELECT, arg, 1, 0, type=I8) if arg.type is BOOL else arg for arg in access.args]
     types = [I8 if result.type is BOOL else result.type for result in access.results]
     loaded = zip(code.add(access.op, args, types, **access.attrs).results, access.results, strict=True)
@@ -62,14 +62,14 @@ def widen_phi(phi: Phi) -> None:
     wide = phi.block.add_phi(Phi(I32))
     for source, value in phi.inputs():
         wide.add_input(source, _in_word(Code(source), value))
-    phi.replace_with(_from_word(Code.preceding(phi), wide.result, phi.result.type))
+    phi.replace_with(_from_word(Code.at(phi), wide.result, phi.result.type))
 
 
 def _widened(instr: Instr) -> Value | None:
     op, source, type = instr.op, instr.args[0].type, instr.results[0].type
     if source not in SMALL and type not in SMALL:
         return None
-    code = Code.preceding(instr)
+    code = Code.at(instr)
     if op in MOVES:
         return _from_word(code, code.repeat(instr, [_in_word(code, arg) for arg in instr.args], I32), type)
     if op in (ops.ZEXT, ops.SEXT, ops.TRUNC):

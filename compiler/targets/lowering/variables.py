@@ -18,13 +18,11 @@ class Layout:
     """Where each private, shared or constant variable starts within its space."""
     sizes: dict[Type, int]
     """The bytes taken in each of those spaces."""
-    constant_data: bytes
 
 
 def lay_out(module: Module) -> Layout:
     offsets: dict[Variable, int] = {}
     sizes = dict.fromkeys((PRIVATE, SHARED, CONSTANT), 0)
-    data = bytearray()
     for variable in (*module.variables, *module.entry.variables):
         if variable.type not in sizes:
             continue
@@ -32,9 +30,7 @@ def lay_out(module: Module) -> Layout:
         alignment = min(size & -size, _MAX_ALIGNMENT) or _WORD
         start = offsets[variable] = sizes[variable.type] + -sizes[variable.type] % alignment
         sizes[variable.type] = start + size
-        if variable.type is CONSTANT:
-            data += bytes(start - len(data)) + (variable.initializer or b"").ljust(size, b"\0")
-    return Layout(offsets, sizes, bytes(data))
+    return Layout(offsets, sizes)
 
 
 @module_pass(required=True)
@@ -72,7 +68,7 @@ def _as_constant(variable: Variable) -> Variable:
             if user.op is ops.LOAD:
                 user.set_arg(0, new)
             else:
-                code = Code.preceding(user)
+                code = Code.at(user)
                 pointers.append((user.result, code.emit(ops.PTRADD, new, code(ops.SEXT, user.args[1], type=I64))))
     variable.initializer = None
     return table

@@ -31,7 +31,7 @@ def split_wide_values(features: Features) -> Pass:
         op, type = instr.op, instr.result.type
         if type.bits != 64 and instr.args[0].type.bits != 64:
             return None
-        code = Code.preceding(instr)
+        code = Code.at(instr)
         if op in MOVES:
             return _joined(code, _move(code, instr), type)
         if is_address_part(instr):
@@ -79,11 +79,11 @@ def split_phi(phi: Phi) -> None:
         pair = _halves(Code(source), value)
         low.add_input(source, pair.low)
         high.add_input(source, pair.high)
-    phi.replace_with(_joined(Code.preceding(phi), Pair(low.result, high.result), phi.result.type))
+    phi.replace_with(_joined(Code.at(phi), Pair(low.result, high.result), phi.result.type))
 
 
 def _split_access(access: Instr) -> None:
-    code = Code.preceding(access)
+    code = Code.at(access)
     pointer, *stored = access.args
     words = [word for value in stored for word in (_halves(code, value) if value.type.bits == 64 else (value,))]
     types = [type for value in access.results for type in ((I32, I32) if value.type.bits == 64 else (value.type,))]

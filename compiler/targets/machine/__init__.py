@@ -10,7 +10,7 @@ from .dead_code import remove_dead_code
 from .liveness import Liveness
 from .program import Block, Constant, Instr, Opcode, Operand, Program, Reg, RegisterClass, RegisterFile, Undefined
 from .schedule import Timing, schedule
-from .selection import Selection
+from .selection import Selection, without_nots, words_of
 from .spill import Spiller
 
 __all__ = [
@@ -36,4 +36,6 @@ __all__ = [
     "lower_copies",
     "remove_dead_code",
     "schedule",
+    "without_nots",
+    "words_of",
 ]

@@ -15,14 +15,15 @@ from typing import Any, NamedTuple
 from .liveness import Liveness
 from .program import Instr, Program, Reg, RegisterFile
 
+_WINDOW = 128
+"""The most instructions that one may pass. This also keeps the time linear."""
+
 
 class Timing(NamedTuple):
     issue: Callable[[Instr[Any]], int]
     """Cycles until the next instruction can start."""
     latency: Callable[[Instr[Any]], int]
     """Further cycles until its results can be read."""
-    window: int = 128
-    """The most instructions that one may pass. This also keeps the time linear."""
 
 
 def schedule(
@@ -134,7 +135,7 @@ class _Stretch:
         return list(self._done)
 
     def _admit(self) -> None:
-        while self._horizon < self._places.stop and self._horizon <= self._oldest + self._timing.window:
+        while self._horizon < self._places.stop and self._horizon <= self._oldest + _WINDOW:
             self._urgent += self._heights[self._horizon] > 0
             if not self._blockers[self._horizon]:
                 self._wait(self._horizon)

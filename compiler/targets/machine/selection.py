@@ -10,7 +10,21 @@ from collections.abc import Sequence
 from typing import Any, Generic
 
 from ... import ir
+from ...ir import ops
 from .program import Block, Instr, OpcodeT, Operand, Program, Reg, RegisterClass
+
+
+def words_of(type: ir.Type) -> int:
+    """The units that a value takes."""
+    return 2 if type.bits == 64 else 1
+
+
+def without_nots(condition: ir.Value) -> tuple[ir.Value, bool]:
+    """The value behind any negations, and whether their number is odd."""
+    is_inverted = False
+    while negation := condition.defined_by(ops.NOT):
+        condition, is_inverted = negation.args[0], not is_inverted
+    return condition, is_inverted
 
 
 class Selection(ABC, Generic[OpcodeT]):

@@ -6,8 +6,8 @@ from ...ir import Instr, Module, Type, Variable, ops
 from ...ir.interface import SYSTEM_VALUES
 from ...ir.types import BUFFER, RESOURCE, UNIFORM
 from ...limits import enforce
-from ..machine import Reg, RegisterClass
-from .operands import SGPRS, VGPRS, sgpr, vgpr, words_of
+from ..machine import Reg, RegisterClass, words_of
+from .operands import SGPRS, VGPRS, sgpr, vgpr
 
 BUFFER_DESCRIPTOR_WORDS = SAMPLER_WORDS = 4
 IMAGE_DESCRIPTOR_WORDS = 8

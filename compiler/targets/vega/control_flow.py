@@ -1,12 +1,18 @@
 """Walks the IR's tree and selects its control flow: scalar branches where lanes agree, and masks where they may not.
 
-s_and_saveexec_b64 saved, condition         A break, continue or discard takes its lanes out of the masks that
-s_cbranch_execz invert                      would bring them back too early. The wave then goes on to the end of
-...                                         the arm, and leaves a loop when no lane is left in it.
-invert: s_andn2_b64 exec, saved, exec
-s_cbranch_execz merge                       No loop, memory access or scalar branch runs without an active lane:
-...                                         wherever the last one may have gone, a branch skips ahead.
-merge: s_mov_b64 exec, saved
+A divergent if becomes:
+
+            s_and_saveexec_b64 saved, condition
+            s_cbranch_execz invert
+            ...
+    invert: s_andn2_b64 exec, saved, exec
+            s_cbranch_execz merge
+            ...
+    merge:  s_mov_b64 exec, saved
+
+A break, continue or discard takes its lanes out of the masks that would bring them back too early. The wave then goes
+on to the end of the arm, and leaves a loop when no lane is left in it. No loop, memory access or scalar branch runs
+without an active lane: wherever the last one may have gone, a branch skips ahead.
 """
 
 from collections.abc import Callable, Iterator
@@ -18,14 +24,14 @@ from ...errors import UnsupportedError
 from ...ir import ops
 from ...ir.types import BOOL
 from ..lowering import is_address_part
-from ..machine import Operand, Reg, Undefined
+from ..machine import Operand, Reg, Undefined, without_nots
 from . import isa, select_floats, select_images, select_integers, select_interface, select_masks, select_memory
 from .abi import Preload
 from .emitter import Emitter
 from .isa import Block, Opcode, Program
 from .operands import ALL_LANES, EXEC, M0, MASK, NO_LANES, SGPRS
 from .reductions import select_reduction
-from .select_masks import set_scc, without_nots
+from .select_masks import set_scc
 
 # ACO's guesses at how often a block runs.
 _TRIPS = (8, 4, *[2] * 22, 1)  # by depth. The last goes for all deeper loops, so that cycles fit in 64 bits.
@@ -38,7 +44,6 @@ _VALUES: dict[ops.Op, Callable[[Emitter, ir.Instr], Operand]] = {
     ops.REDUCE: select_reduction,
 }
 _SELECTORS = select_floats.SELECTORS | select_memory.SELECTORS | select_images.SELECTORS | select_interface.SELECTORS
-_MAY_BE_ADDRESS_PARTS = (ops.PTRADD, ops.ELEMENT, ops.SEXT)
 
 
 @dataclass
@@ -167,7 +172,7 @@ class _Walker:
             if op in _SELECTORS:
                 if instr not in e.absorbed:
                     _SELECTORS[op](e, instr)
-            elif op in _MAY_BE_ADDRESS_PARTS and is_address_part(instr):
+            elif is_address_part(instr):
                 continue
             elif op in _VALUES:
                 e.values[instr.result] = _VALUES[op](e, instr)
@@ -306,16 +311,17 @@ class _Walker:
         is_break = block.jump is not None and block.jump.op is ops.BREAK
         target = block.succs[0]
         self._write_phis(target, block, merges=self._plan.is_masked_join(target) if is_break else bool(loop.latch))
-        (loop.breaks if is_break else loop.header.lane_preds).append(e.block)
+        arrivals = loop.breaks if is_break else loop.header.lane_preds
         if self._rejoin is None:
+            arrivals.append(e.block)
             e.emit(isa.S_BRANCH, target=loop.exit if is_break else loop.header)
             return
         masks = self._masks[loop.outer_masks + (bool(loop.latch) and not is_break) :]
         for mask in reversed(masks):
             e.salu(isa.S_ANDN2, mask, EXEC, into=mask)
         if is_break:  # the outermost of those masks holds all the lanes that are left in the loop
-            e.emit(isa.S_CBRANCH_SCC0, target=loop.exit, is_idle_when_empty=True)
-            self._start(Block())
+            self._branch(isa.S_CBRANCH_SCC0, loop.exit, is_idle_when_empty=True)
+        arrivals.append(e.block)
         self._jumps += 1
         e.emit(isa.S_BRANCH, target=self._rejoin)
 

@@ -9,7 +9,7 @@ from ... import ir
 from ...ir import ops
 from ...ir.types import BOOL, PRIVATE, SHARED
 from ..lowering import lay_out
-from ..machine import Constant, Operand, Reg, RegisterClass, Selection, Undefined
+from ..machine import Constant, Operand, Reg, RegisterClass, Selection, Undefined, words_of
 from . import isa
 from .abi import Abi, Preload
 from .isa import ISA, Block, Format, Instr, Opcode
@@ -27,7 +27,6 @@ from .operands import (
     is_vector,
     sgpr,
     vgpr,
-    words_of,
 )
 
 T = TypeVar("T")

@@ -78,7 +78,6 @@ def _workgroup(emitter: Emitter) -> Workgroup:
     usual_lanes = _KERNEL_LANES if module.stage == "compute" else WAVE_SIZE
     lanes = math.prod(module.workgroup_size or (usual_lanes,))
     enforce(lds, occupancy.LDS_PER_UNIT, "bytes of shared memory")
-    enforce(lanes, occupancy.MAX_WORKGROUP_LANES, "lanes in a workgroup")
     inputs = len(emitter.abi.inputs) if module.stage == "fragment" else 0
     return Workgroup(lanes, lds + occupancy.LDS_PER_FRAGMENT_INPUT * inputs)
 

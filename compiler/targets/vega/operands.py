@@ -64,10 +64,6 @@ def word(number: int) -> Constant:
     return Constant(number & 0xFFFF_FFFF)
 
 
-def words_of(type: Type) -> int:
-    return 2 if type.bits == 64 else 1
-
-
 def is_vector(operand: Operand) -> bool:
     return type(operand) is Reg and operand.file is VGPRS
 

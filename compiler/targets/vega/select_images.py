@@ -4,12 +4,12 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from ...ir import Const, Instr, ops
-from ..machine import Constant, Operand, Reg
+from ..machine import Constant, Operand, Reg, words_of
 from .abi import IMAGE_DESCRIPTOR_WORDS, SAMPLER_OFFSET, SAMPLER_WORDS
 from .emitter import Emitter
 from .isa import memory_opcode
 from .lowering import OFFSET_BITS
-from .operands import ZERO, vgpr, words_of
+from .operands import ZERO, vgpr
 from .select_integers import compute
 from .select_memory import atomic_name, descriptor
 

@@ -4,12 +4,12 @@ from collections.abc import Callable
 
 from ...ir import Instr, Undef, ops
 from ...ir.types import BOOL, CONSTANT
-from ..machine import Constant, Operand
+from ..machine import Constant, Operand, words_of
 from . import isa
 from .abi import BUFFER_DESCRIPTOR_WORDS, Descriptor, InputWord, OutputWord, Preload
 from .emitter import Emitter
 from .isa import memory_opcode
-from .operands import EXEC, M0, NO_LANES, OFF, WAVE_SIZE, ZERO, vgpr, word, words_of
+from .operands import EXEC, M0, NO_LANES, OFF, WAVE_SIZE, ZERO, vgpr, word
 from .select_integers import compute
 from .select_masks import as_word, nonzero
 from .select_memory import dwords, table_load

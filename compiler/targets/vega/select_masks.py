@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 from ...ir import Instr, Value, ops
 from ...ir.types import BOOL
-from ..machine import Constant, Operand, Reg
+from ..machine import Constant, Operand, Reg, without_nots
 from . import isa
 from .emitter import Emitter
 from .isa import ISA, Opcode
@@ -35,14 +35,6 @@ _LOGIC = {
     ops.OR: (isa.S_OR, isa.S_ORN2, isa.S_NOR),
     ops.XOR: (isa.S_XOR, isa.S_XNOR, isa.S_XNOR),
 }
-
-
-def without_nots(condition: Value) -> tuple[Value, bool]:
-    """The value behind any negations, and whether their number is odd."""
-    is_inverted = False
-    while negation := condition.defined_by(ops.NOT):
-        condition, is_inverted = negation.args[0], not is_inverted
-    return condition, is_inverted
 
 
 def set_scc(e: Emitter, condition: Value) -> None:

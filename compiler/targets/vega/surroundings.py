@@ -13,12 +13,12 @@ from ...ir import Variable
 from ...ir.arithmetic import Lanes, extract_field, raw_bits, signed
 from ...ir.types import I32, I64, PRIVATE, UNIFORM
 from ...verify.addresses import add_offset
-from ..machine import Operand, Reg
+from ..machine import Operand, Reg, words_of
 from . import isa
 from .abi import SCRATCH_RING, SIZE_WORD, Abi, Descriptor, InputWord, Preload
 from .isa import Format, Instr
 from .lowering import OFFSET_BITS
-from .operands import DRIVER_HIGH_WORD, FLAT_SCRATCH_HI, FLAT_SCRATCH_LO, M0, VGPRS, WAVE_SIZE, words_of
+from .operands import DRIVER_HIGH_WORD, FLAT_SCRATCH_HI, FLAT_SCRATCH_LO, M0, VGPRS, WAVE_SIZE
 from .select_images import OFFSET_SPACING, ImageAccess
 from .wave import Wave, fail, from_words, to_words
 

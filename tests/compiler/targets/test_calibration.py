@@ -42,7 +42,7 @@ def test_a_run_prints_the_figures_and_fails_on_a_missed_goal(tmp_path, capsys):
             writer.writerow([name, "ok", narrowest.code.metrics["instructions"], 2 * narrowest.code.metrics["cycles"]])
     plot = tmp_path / "plot.svg"
 
-    assert calibration.main([str(bundled_corpus()), str(tmp_path), "--target", "gen9", "--plot", str(plot)]) == 1
+    assert calibration.main(["--statistics", str(tmp_path), "--target", "gen9", "--plot", str(plot)]) == 1
 
     _, instructions, cycles = (" ".join(line.split()) for line in capsys.readouterr().out.splitlines())
     assert instructions.endswith("3 1.000 (>= 0.97) 0.0% (<= 15%) +0.0%")

@@ -77,6 +77,16 @@ def test_the_machine_code_computes_them_bit_for_bit():
     vega.assert_llvm_agrees(programs)
 
 
+@pytest.mark.parametrize("target", [vega, gen9], ids=["vega", "gen9"])
+def test_the_values_of_waiting_lanes_are_spared(target):
+    """Only the second arm needs them, so any other instruction of the first could take their registers."""
+    lines = [f"%{name}: f32 = fmul %x, {factor}.5" for factor, name in enumerate("abcd")]
+    lines += ["%first: bool = flt %x, %y", "if %first {", "then:", "%sum: f32 = reduce %y combine=fadd", "} else {"]
+    lines += ["orelse:", "%e: f32 = fmin %a, %b", "%f: f32 = fmax %c, %d", "%g: f32 = fsub %e, %f", "}"]
+    lines += ["%r: f32 = phi [then: %sum], [orelse: %g]", "output %r", "output %x index=1", "output %y index=2"]
+    target.verified(gen9.shader("\n".join(lines), "compute shader workgroup=(64 1 1)"))
+
+
 def test_simd32_scans_across_its_two_banks():
     module = program("fadd", "f32", FORMS)
     module.workgroup_size = None

@@ -81,6 +81,11 @@ def test_too_many_inputs_are_refused():
         compile_module(shader("\n".join(lines), "vertex shader"))
 
 
+def test_too_much_shared_memory_is_refused():
+    with pytest.raises(UnsupportedError, match="bytes of shared memory"):
+        compile_module(shader("store @big, %x", "compute shader\nvar @big: shared size=70000"))
+
+
 def test_a_wrong_register_assignment_is_caught(monkeypatch):
     def allocate_wrongly(program, file, *limits):
         allocation = allocate(program, file, *limits)

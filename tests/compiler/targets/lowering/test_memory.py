@@ -57,6 +57,18 @@ def test_a_choice_between_buffers_becomes_an_if():
     assert [load.attrs["offset"] for load in loads] == [8, 8]
 
 
+def test_an_offset_and_an_element_that_come_straight_from_a_load():
+    module = lowered("""
+      %index: i32 = load %mine
+      %chosen: buffer = element @b, %index
+      %place: buffer = ptradd %chosen, %index
+      %x: i32 = load %place
+      output %x
+    """)
+    index, dependent = find(module, ops.LOAD)
+    assert address_of(dependent.args[0])[1:] == (index.result, index.result)
+
+
 def test_a_pointer_that_walks_one_buffer_becomes_an_offset():
     module = lowered("""
       loop {
@@ -110,7 +122,7 @@ READ_TABLE = """
 def test_a_table_becomes_constant_data():
     layout = lay_out(lowered(READ_TABLE))
     assert layout.sizes == {PRIVATE: 0, SHARED: 0, CONSTANT: 16}
-    assert layout.constant_data[::4] == bytes([1, 2, 3, 4])
+    assert [table.initializer[::4] for table in layout.offsets] == [bytes([1, 2, 3, 4])]
 
 
 def test_the_initializer_of_a_written_variable_becomes_stores():

@@ -204,7 +204,6 @@ def test_an_empty_program_only_ends():
     ("body", "header", "message"),
     [
         ("var @big: shared size=70000\nstore @big, %x", TWO_WAVES, "bytes of shared memory"),
-        ("store @data, %x", "compute shader workgroup=(64 64 1)", "lanes in a workgroup"),
         ("%a: i8 = atomic @data, 1:i8 operation=add", TWO_WAVES, "an atomic on i8"),
     ],
 )
