@@ -1,13 +1,9 @@
 """Copies code."""
 
-from operator import attrgetter
-
 from . import edit, ops
 from .builder import Builder
 from .cfg import Block, Function, If, Module, Region
-from .values import Instr, Phi, Value
-
-_type_of = attrgetter("type")
+from .values import Instr, Phi, Value, type_of
 
 
 def clone_region(region: Region, builder: Builder, values: dict[Value, Value]) -> None:
@@ -29,7 +25,7 @@ def clone_region(region: Region, builder: Builder, values: dict[Value, Value]) -
             phis.append((phi, copy, builder.block))
         target, before = builder.block, builder.before
         for instr in block.instrs():
-            twin = Instr(instr.op, map(values.get, instr.args, instr.args), map(_type_of, instr.results))
+            twin = Instr(instr.op, map(values.get, instr.args, instr.args), map(type_of, instr.results))
             twin.attrs = instr.attrs
             target.insert(twin, before)
             for index, result in enumerate(instr.results):

@@ -50,6 +50,8 @@ class Printer:
         if instr.attrs:
             unusual = {key: value for key, value in instr.attrs.items() if value != op.attrs.get(key)}
             text = f"{text} {_attrs(unusual)}".rstrip()
+        if len(instr.results) == 1:
+            return f"{self.name(instr.result)}: {instr.result.type.name} = {text}"
         return f"{self._typed(instr.results)} = {text}" if instr.results else text
 
     def _phi_inputs(self, phi: Phi) -> list[str]:

@@ -6,7 +6,7 @@ from typing import Any
 
 from . import interface, ops
 from .types import READ_ONLY_SPACES, RESOURCE, Type
-from .values import Instr
+from .values import Instr, type_of
 
 _Types = tuple[Type, ...]
 
@@ -38,7 +38,7 @@ _ATTR_TYPES = {"volatile": bool, "fine": bool, "roles": tuple, "function": str, 
 
 
 def type_problem(instr: Instr) -> str | None:
-    args, results = tuple([arg.type for arg in instr.args]), tuple([result.type for result in instr.results])
+    args, results = tuple(map(type_of, instr.args)), tuple(map(type_of, instr.results))
     if not _types_fit(instr.op, args, results):
         found = " ".join(map(str, (*args, "->", *results)))
         return f"the types `{found}` do not fit {instr.op}: `{instr.op.signature.text}`"

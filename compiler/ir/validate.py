@@ -1,6 +1,7 @@
 """Checks every invariant of the IR: the tree, its edges, phis, types, dominance and use lists."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
+from itertools import chain
 from typing import NoReturn
 
 from ..errors import InvalidIRError
@@ -37,11 +38,10 @@ class _FunctionValidator:
         self._uses = uses
         self._dominance = Dominance(function)
         self._contents = {block: block.all_instrs() for block in self._dominance.blocks}
-        instrs = [instr for contents in self._contents.values() for instr in contents]
-        self._position = {instr: position for position, instr in enumerate(instrs)}
+        self._instrs = dict.fromkeys(chain.from_iterable(self._contents.values()))
         self._everywhere: set[Value] = {*module.variables, *function.variables, *function.params}
-        uses.update((value, {}) for value in (*function.variables, *function.params))
-        uses.update((result, {}) for instr in instrs for result in instr.results)
+        uses.update({value: {} for value in (*function.variables, *function.params)})
+        uses.update({result: {} for instr in self._instrs for result in instr.results})
 
     def check(self) -> None:
         if any(variable.type is not PRIVATE for variable in self._function.variables):
@@ -56,8 +56,11 @@ class _FunctionValidator:
                 self._fail(block, "its predecessors are not those that the tree implies")
             for phi in block.phis:
                 self._check_phi(phi, block)
-            for instr in contents:
-                self._check_instr(instr, block)
+                self._check_instr(phi, block, ())  # a phi reads before the block starts
+            earlier: set[Instr] = set(block.phis)
+            for instr in contents[len(block.phis) :]:
+                self._check_instr(instr, block, earlier)
+                earlier.add(instr)
 
     def _fail(self, block: Block, problem: str, instr: Instr | None = None, *named: Block | Value) -> NoReturn:
         printer = Printer(self._module)
@@ -96,34 +99,32 @@ class _FunctionValidator:
         if not len(sources) == len(phi.sources) == len(phi.args):
             self._fail(block, "the phi has several inputs from one predecessor", phi)
 
-    def _check_instr(self, instr: Instr, block: Block) -> None:
+    def _check_instr(self, instr: Instr, block: Block, earlier: Container[Instr]) -> None:
+        """`earlier` holds the block's instructions before this one, where most arguments come from."""
         if instr.block is not block:
             self._fail(block, "it believes that it is in {}", instr, instr.block)
-        if problem := type_problem(instr) or self._context_problem(instr, block):
+        if problem := type_problem(instr) or (instr.op.function is None and self._context_problem(instr, block)):
             self._fail(block, problem, instr)
         for index, value in enumerate(instr.args):
-            if value.is_literal:
-                continue
-            definition = value.instr
-            if definition is None:
-                if value not in self._everywhere:
-                    self._fail(block, "it uses a variable or parameter that is not in scope", instr)
-            elif definition not in self._position:
-                self._fail(block, "it uses the result of a deleted instruction", instr)
-            elif not self._dominates(definition, instr, index):
-                self._fail(block, "the definition of {} does not dominate this use", instr, value)
-            users = self._uses[value]
-            users[instr] = users.get(instr, 0) + 1
+            if not value.is_literal:
+                if value.instr not in earlier:
+                    self._check_distant_use(instr, index)
+                users = self._uses[value]
+                users[instr] = users.get(instr, 0) + 1
 
-    def _dominates(self, definition: Instr, user: Instr, index: int) -> bool:
+    def _check_distant_use(self, user: Instr, index: int) -> None:
+        value = user.args[index]
+        if value.instr is None:
+            if value not in self._everywhere:
+                self._fail(user.block, "it uses a variable or parameter that is not in scope", user)
+            return
+        if value.instr not in self._instrs:
+            self._fail(user.block, "it uses the result of a deleted instruction", user)
+        home, block, order = value.instr.block, use_block(user, index), self._dominance.order
         # Even in unreachable code a definition comes first, so that passes can rely on program order.
-        if definition.block is user.block and user.op is not ops.PHI:
-            return self._position[definition] < self._position[user]
-        block = use_block(user, index)
-        if definition.block is block:
-            return True
-        order = self._dominance.order
-        return order[definition.block] < order[block] and self._dominance.dominates(definition.block, block)
+        comes_first = order[home] < order[block] or (home is block and isinstance(user, Phi))
+        if not (comes_first and self._dominance.dominates(home, block)):
+            self._fail(user.block, "the definition of {} does not dominate this use", user, value)
 
     def _context_problem(self, instr: Instr, block: Block) -> str | None:
         op = instr.op

@@ -6,8 +6,9 @@ never let the order of a set of them reach the output: use a dict.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache, lru_cache
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 from weakref import WeakValueDictionary
 
@@ -47,6 +48,10 @@ class Value:
                 args[index] = new
             if count and not new.is_literal:
                 new.uses[user] = new.uses.get(user, 0) + count
+
+
+type_of: Callable[[Value], Type] = attrgetter("type")
+"""For `map`, which is quicker than a comprehension over so few."""
 
 
 class Const(Value):

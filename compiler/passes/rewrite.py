@@ -80,13 +80,12 @@ class _Matcher:
 
     def match(self, instr: Instr) -> tuple[Bindings, bool] | None:
         """What the names stand for, and whether any of the matched instructions is precise."""
-        values, instrs = [*instr.args], [instr]
+        values = [*instr.args]
         for index, op, used_once in self._inner:
             maker = values[index].instr
             if maker is None or maker.op is not op or (used_once and len(values[index].uses) > 1):
                 return None
             values += maker.args
-            instrs.append(maker)
         for index, first in self._repeats:
             if values[index] is not values[first]:
                 return None
@@ -96,7 +95,9 @@ class _Matcher:
         for index, number in self._numbers:
             if values[index] is not _literal(values[index].type, number):
                 return None
-        return {name: values[index] for name, index in self._names.items()}, any(each.is_precise for each in instrs)
+        matched = [instr, *[values[index].instr for index, _, _ in self._inner]]
+        precise = any(each is not None and each.is_precise for each in matched)
+        return {name: values[index] for name, index in self._names.items()}, precise
 
 
 class RuleSet:

@@ -25,6 +25,7 @@ start:
     ("old", "new", "message"),
     [
         ("output %r", "output %a", "block b3, `output %2`: the definition of %2 does not dominate"),
+        ("then: %a = fadd %x, 1.0", "then: %a = fadd %x, 1.0 precise=false", "fadd has no attribute precise"),
         ("[orelse: %x]", "[orelse: %a]", "does not dominate"),
         (", [orelse: %x]", "", "no input from its predecessor b2"),
         ("[orelse: %x]", "[orelse: %x], [orelse: %x]", "several inputs from one predecessor"),
@@ -54,6 +55,8 @@ def test_broken_text(old, new, message):
         (lambda start: start.last.result.uses.update({start.first: 1}), "the use list of %1 does not match"),
         (lambda start: start.detach(start.first), "the result of a deleted instruction"),
         (lambda start: start.succs[0].preds.clear(), "its predecessors are not"),
+        (lambda start: start.last.set_arg(0, start.succs[0].first.result), "%2 does not dominate"),
+        (lambda start: start.succs[0].first.set_arg(0, start.succs[0].first.result), "%2 does not dominate"),
         (lambda start: start.succs.pop(), "its successors are not"),
     ],
 )

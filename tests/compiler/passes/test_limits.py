@@ -45,7 +45,7 @@ def counted_loop(name, trips, hint, body):
 @pytest.mark.parametrize(
     ("code", "message"),
     [
-        (chain_of_calls(60, "CALL\nCALL"), "instructions after inlining: .* is over the limit of 500,000"),
+        (chain_of_calls(60, "CALL\nCALL"), "instructions after inlining into f[0-9]+: .* is over the limit of 500,000"),
         (chain_of_calls(501, "CALL"), "levels of calls: 501 is over the limit of 500"),
         (chain_of_calls(21, "if %c {\n" * 100 + "CALL" + "\n}" * 100), "levels of ifs and loops .*: 2,100 is over"),
         ("if %c {\nreturn\n}\nbarrier\n" * 2001, "levels of ifs and loops .*: 2,001 is over the limit of 2,000"),
