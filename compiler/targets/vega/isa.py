@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from enum import Enum
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -67,7 +67,10 @@ class Opcode(machine.Opcode):
     """`load`, `store` or `atomic`."""
 
 
-Instr = machine.Instr[Opcode]
+if TYPE_CHECKING:
+    Instr = machine.Instr[Opcode]
+else:
+    Instr = machine.Instr  # calling the subscripted class takes several times as long
 Block = machine.Block[Opcode]
 Program = machine.Program[Opcode]
 

@@ -1,6 +1,7 @@
-"""The calibration benchmark's arithmetic, and one run of it against made-up statistics."""
+"""The calibration benchmark's arithmetic, a run against made-up statistics, and a few figures from RADV."""
 
 import csv
+import subprocess
 from xml.etree import ElementTree
 
 import pytest
@@ -11,6 +12,16 @@ from shaderdelta.compiler.driver import compile_shader
 from shaderdelta.compiler.frontends import read_shader
 from shaderdelta.compiler.pipeline import configure
 from shaderdelta.corpus import bundled_corpus
+from shaderdelta.toolchains import MissingProgramError
+from tests.programs import lacking, require_program
+
+REDUCTION = """#version 450
+#extension GL_KHR_shader_subgroup_arithmetic : require
+#extension GL_KHR_shader_subgroup_clustered : require
+layout(local_size_x = 64) in;
+layout(binding = 0) buffer Data { int values[]; };
+void main() { int x = values[gl_LocalInvocationID.x]; values[gl_LocalInvocationID.x] = %s; }
+"""
 
 
 def points(real, ours):
@@ -48,3 +59,20 @@ def test_a_run_prints_the_figures_and_fails_on_a_missed_goal(tmp_path, capsys):
     assert instructions.endswith("3 1.000 (>= 0.97) 0.0% (<= 15%) +0.0%")
     assert cycles.endswith("50.0% (<= 30%) MISS -50.0%")
     assert len(ElementTree.parse(plot).findall("{*}g")) == 2
+
+
+def test_subgroup_reductions_cost_what_they_cost_the_installed_aco(tmp_path):
+    glslc = require_program("glslc", package="glslc")
+    calls = ["subgroupAdd(x)", "subgroupExclusiveMax(x)", "subgroupInclusiveMul(x)", "subgroupClusteredOr(x, 32)"]
+    names = [f"{number}.comp.spv" for number in range(len(calls))]
+    for name, call in zip(names, calls, strict=True):
+        command = [glslc, "--target-env=vulkan1.1", "-fshader-stage=compute", "-", "-o", tmp_path / name]
+        subprocess.run(command, input=REDUCTION % call, text=True, check=True)
+    try:
+        real = calibration.radv_statistics(tmp_path, names, None, jobs=1)
+    except MissingProgramError:
+        lacking("RADV", "mesa-vulkan-drivers")
+
+    for name in names:
+        (program,) = compile_shader("spirv", (tmp_path / name).read_bytes(), [configure()], ["vega"])
+        assert program.code.metrics["instructions"] == pytest.approx(real[name]["Instructions"], rel=0.15)

@@ -7,7 +7,7 @@ from shaderdelta.compiler.frontends import read_shader
 from shaderdelta.compiler.ir import format_module, parse_module
 from shaderdelta.compiler.knobs import Knobs
 from shaderdelta.compiler.pipeline import configure
-from shaderdelta.compiler.runner import Runner
+from shaderdelta.compiler.runner import Pass, Runner
 from shaderdelta.compiler.targets import TARGETS
 from shaderdelta.corpus import bundled_corpus
 from tests.compiler.generator import generate
@@ -55,6 +55,12 @@ def test_the_knobs_are_named_after_the_target_and_can_be_set(target):
     for knob in TARGETS[target].knobs:
         assert knob.name.startswith(f"{target}.")
         assert knob.name in configure().knobs
+
+
+def test_the_lowering_is_out_of_reach_of_the_optimisers_knobs(target):
+    for step in back_end.lowering_for(target):
+        for each in [step] if isinstance(step, Pass) else step:
+            assert each.required and not each.knobs, each.name
 
 
 def test_the_cycles_of_deep_loops_fit_in_64_bits(target):
