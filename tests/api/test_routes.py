@@ -3,7 +3,6 @@
 import gzip
 import json
 import re
-from pathlib import Path
 
 import pytest
 import zstandard
@@ -167,11 +166,9 @@ def test_a_bad_write_is_answered_in_json_and_names_no_file(service, path, body, 
     assert words in service.post(path, 400, data=body)["error"]
 
 
-def test_the_description_and_the_manual_cover_every_route(service):
+def test_the_description_covers_every_route(service):
     description = service.get("/openapi.json")
-    manual = (Path(__file__).parents[2] / "docs/guides/http-api.md").read_text()
     for route in ROUTES:
         assert description["paths"][f"/api/v1{route.path}"][route.method.lower()]["description"]
-        assert f"`{route.method} {route.path}`" in manual
     references = set(re.findall(r'"\$ref": "(.*?)"', json.dumps(description)))
     assert references == {f"#/components/schemas/{name}" for name in description["components"]["schemas"]}

@@ -210,6 +210,6 @@ def test_every_json_field_is_documented():
             return set(value).union(*map(keys, value.values()))
         return set().union(*map(keys, value)) if isinstance(value, list) else set()
 
-    manual = (Path(__file__).parents[2] / "docs/shader-db.md").read_text(encoding="utf-8").partition("## JSON")[2]
+    manual = (Path(__file__).parents[2] / "docs/reference/json.md").read_text(encoding="utf-8")
     fields = keys(json.loads(render(compare_rows(before, after), "json"))) - {"cycles", "spills"}
     assert {field for field in fields if not re.search(f'[`"]{field}[`"]', manual)} == set()

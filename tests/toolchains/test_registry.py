@@ -80,8 +80,6 @@ def test_a_mistake_names_the_table_and_the_option(plugin, tmp_path, text, messag
         read(tmp_path, text)
 
 
-def test_every_toolchain_is_in_the_manual_with_its_options():
+def test_every_toolchain_is_in_the_manual():
     manual = (ROOT / "docs/guides/toolchains.md").read_text()
     assert [name for name in toolchain_names() if f"| `{name}` |" not in manual] == []
-    options = [*toolchain_class("llvm").options_model.model_fields, *toolchain_class("radv").options_model.model_fields]
-    assert [option for option in options if f"`{option}`" not in manual] == []

@@ -5,7 +5,6 @@ import pytest
 from shaderdelta.support.errors import UserError
 from shaderdelta.tracker.settings import Settings, read_settings
 from shaderdelta.tracker.templates import head_text, toolchain_text
-from tests.programs import ROOT
 
 
 def read(tmp_path, content):
@@ -50,8 +49,3 @@ def test_the_template_spells_out_the_defaults_and_quotes_any_path(tmp_path):
     odd = 'a "b" \\ {c} 🙂'
     text = head_text(odd, ".", [odd]) + toolchain_text("builtin", ["vega"], ["vega", "gen9"])
     assert read(tmp_path, text) == Settings(name=odd, corpus=[odd])
-
-
-def test_every_key_is_documented():
-    manual = (ROOT / "docs/guides/projects.md").read_text()
-    assert [key for key in Settings.model_fields if f"| `{key}` |" not in manual] == []

@@ -1,0 +1,194 @@
+"""Runs the manual's commands and Python examples, in a demo with only a few shaders."""
+
+import doctest
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from shaderdelta import api
+from shaderdelta.cli.main import load_command
+from shaderdelta.corpus import bundled_corpus
+from shaderdelta.tracker import demo as demo_module
+from tests.manual.pages import PAGES, command_blocks, name_of, text_of
+from tests.programs import ROOT, lacking, require_program
+from tests.projects import GitFolder, command, started
+
+SHADERS = ("pbr/wet.frag", "ui/panel_border.frag")
+
+# A block with one of these is not run. Its `shaderdelta` commands are still parsed.
+NOT_RUN = {
+    r"^make |^\.ci/run|pytest": "These run the tests, or the whole demo, which tests/cli/test_demo.py covers.",
+    r"benchmarks": "They take minutes, and some need shaders from elsewhere.",
+    r"rebuild_corpus": "It rewrites the bundled corpus.",
+    r"^docker ": "It needs Docker. tests/worker/test_deployment.py starts each service without it.",
+    r"~/mesa": "It needs a Mesa tree.",
+    r"db\.example": "It names a team's servers.",
+    r"^clang-19 ": "It needs a kernel of your own.",
+    r"llvm=22": "It needs two versions of LLVM.",
+}
+NEVER_END = ("serve", "watch", "worker")
+
+
+def few_shaders(folder):
+    for name in SHADERS:
+        app = Path(name).parent
+        (folder / app).mkdir(parents=True, exist_ok=True)
+        for file in (name, f"{name}.spv"):
+            shutil.copy2(bundled_corpus() / file, folder / file)
+    # A recorded hash covers a shader's includes too.
+    for file in (*bundled_corpus().rglob("sources.sha256"), *bundled_corpus().rglob("*.glsl")):
+        copy = folder / file.relative_to(bundled_corpus())
+        copy.parent.mkdir(exist_ok=True)
+        shutil.copy2(file, copy)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    home = tmp_path_factory.mktemp("manual")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(demo_module, "bundled_corpus", lambda: few_shaders(home / "shaders"))
+        command("demo", home / "demo", "--no-serve")
+    shutil.copytree(ROOT / "docs/examples", home / "demo", dirs_exist_ok=True)
+    return home
+
+
+@pytest.fixture
+def home(demo, tmp_path, monkeypatch):
+    """A home folder with its own copy of the demo, which is the current folder."""
+    home = shutil.copytree(demo, tmp_path / "home")
+    (home / ".gitconfig").write_text("[user]\nname = tests\nemail =\n")
+    (home / ".curlrc").write_text('fail-with-body\nsilent\nshow-error\nnoproxy = "*"\n')
+    monkeypatch.setenv("HOME", str(home))
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+    monkeypatch.chdir(home / "demo")
+    return home
+
+
+def new_repository(home, files=None):
+    repository = GitFolder(home / f"repository{len(list(home.iterdir()))}")
+    repository.commit("Start", files)
+    return repository.folder
+
+
+def clone(home):
+    """This repository, with fewer shaders."""
+    repository = GitFolder(home / "clone")
+    shutil.copytree(ROOT / "compiler", repository.folder / "compiler", dirs_exist_ok=True)
+    few_shaders(repository.folder / "corpus/shaders")
+    repository.commit("Start", {name: (ROOT / name).read_text() for name in ("shaderdelta.toml", ".gitignore")})
+    return repository.folder
+
+
+def llvm_project(home):
+    require_program("llc", "llc-19", package="llvm-19")
+    kernel = min(bundled_corpus().rglob("*.ll"), key=lambda path: (path.stat().st_size, path))
+    settings = 'toolchain = "llvm"\ncorpus = ["kernels"]'
+    return new_repository(home, {"kernels/a.ll": kernel.read_bytes(), "shaderdelta.toml": settings})
+
+
+def radv_project(home):
+    if not list(Path("/usr/share/vulkan/icd.d").glob("radeon*")):
+        lacking("RADV", "mesa-vulkan-drivers")
+    folder = new_repository(home, {"shaderdelta.toml": 'toolchain = "radv"\ncorpus = ["shaders"]'})
+    few_shaders(folder / "shaders")
+    return folder
+
+
+# Where the manual says that a block runs, if not in the demo.
+PLACES = {
+    r"shaderdelta init": new_repository,
+    r"\b(compiler|corpus)/": clone,
+    r"--toolchain llvm": llvm_project,
+    r"--toolchain radv": radv_project,
+}
+
+
+def words_of(line):
+    return [os.path.expanduser(word) for word in shlex.split(line, comments=True)]  # noqa: PTH111
+
+
+def run_line(line):
+    """`shaderdelta` runs in this process, which saves a second each time. Returns what it printed."""
+    program, *words = words_of(line)
+    if program != "shaderdelta" or "|" in words:
+        return run_shell(line)
+    if words[0] in NEVER_END:
+        return start_and_stop(words)
+    status = re.search(r"# exits with (\d)", line)
+    words, file = (words[:-2], words[-1]) if words[-2:-1] == [">"] else (words, None)
+    printed = command(*words, expect=int(status[1]) if status else 0).stdout
+    if file:
+        Path(file).write_text(printed)
+    return printed
+
+
+def run_shell(script):
+    finished = subprocess.run(["bash", "-eo", "pipefail", "-c", script], capture_output=True, text=True, check=False)
+    assert finished.returncode == 0, (script, finished.stdout, finished.stderr)
+    return finished.stdout
+
+
+def start_and_stop(words):
+    with started(*words, *["--port", "0"] * (words[0] == "serve"), stderr=subprocess.STDOUT) as process:
+        first = process.stdout.readline()
+        assert first
+        assert process.poll() is None
+        assert "error" not in first.lower()
+    return first
+
+
+def run_against_a_server(block):
+    require_program("curl", package="curl")
+    with started("serve", "--port", "0", stderr=None) as server:
+        address = re.search(r"127\.0\.0\.1:\d+", server.stdout.readline())[0]
+        assert set(re.findall(r"https?://([^/\s]+)", block)) == {"127.0.0.1:8050"}
+        run_shell(block.replace("127.0.0.1:8050", address))
+
+
+def parse(line):
+    name, *words = words_of(line.partition(" > ")[0])[1:]
+    load_command(name).make_context(name, words)
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if any(command_blocks(page))], ids=name_of)
+def test_a_page_s_commands_work(page, home, monkeypatch):
+    for block in command_blocks(page):
+        lines = [line for line in block.splitlines() if words_of(line)]
+        if any(re.search(pattern, block, re.MULTILINE) for pattern in NOT_RUN):
+            for line in lines:
+                if line.startswith("shaderdelta "):
+                    parse(line)
+            continue
+        place = next((place for pattern, place in PLACES.items() if re.search(pattern, block)), None)
+        monkeypatch.chdir(place(home) if place else home / "demo")
+        if "curl " in block:
+            run_against_a_server(block)
+        else:
+            for line in lines:
+                run_line(line)
+
+
+def test_every_excuse_is_needed():
+    blocks = "\n".join(block for page in PAGES for block in command_blocks(page))
+    assert [pattern for pattern in NOT_RUN if not re.search(pattern, blocks, re.MULTILINE)] == []
+
+
+def test_the_example_report_is_what_the_command_prints(monkeypatch):
+    monkeypatch.chdir(ROOT / "docs/examples")
+    line, shown = re.search(
+        r"(?s)    (shaderdelta [^\n]*)\n\n```text\n(.*?)```", text_of(ROOT / "docs/shader-db.md")
+    ).groups()
+    assert run_line(line) == shown
+
+
+def test_the_python_examples_work(home):
+    results = doctest.testmod(api)
+    assert results.attempted
+    assert not results.failed
