@@ -14,6 +14,7 @@ from .call import Call
 from .copies import copy_bytes
 from .emitter import Emitter
 from .errors import at_line, unsupported
+from .external import ExternalFunctions
 from .function import FunctionTranslator
 from .initializers import initial_bytes
 from .instructions import Scope
@@ -33,13 +34,13 @@ def translate(source: Source, name: str, is_kernel: bool) -> Module:
     definition = source.definition(name)
     assert definition is not None
     try:
-        return Program(source, definition).translate(is_kernel)
+        return Program(source, definition, is_kernel).translate()
     except (CompileError, RecursionError) as error:
         raise at_line(definition.line, error) from None
 
 
 class Program:
-    def __init__(self, source: Source, definition: Definition) -> None:
+    def __init__(self, source: Source, definition: Definition, is_kernel: bool) -> None:
         self.source = source
         self.emitter = Emitter()
         self.memory = Memory(self.emitter)
@@ -47,6 +48,8 @@ class Program:
         self.resources = Resources(self.memory)
         self.argument_size = 0
         self._definition = definition
+        self._is_kernel = is_kernel
+        self._externals = ExternalFunctions(is_kernel)
         self._module = Module("compute", Function(definition.name), workgroup_size=definition.workgroup_size)
         self._variables: dict[str, Variable] = {}
         self._versions: dict[tuple[str, _Known], Function] = {}
@@ -55,15 +58,16 @@ class Program:
         self._locations = count()
         self._initialized_bytes = 0
 
-    def translate(self, is_kernel: bool) -> Module:
+    def translate(self) -> Module:
         b, module, definition = self.emitter, self._module, self._definition
         b.move_to_end(module.entry.body.first)
-        args = [value for parameter in definition.parameters for value in self._entry_value(parameter, is_kernel)]
+        args = [value for parameter in definition.parameters for value in self._entry_value(parameter)]
         known = tuple(arg if isinstance(arg, Variable) else None for arg in args)
         for location, result in enumerate(self._call_version(definition, args, known)):
             b.add(ops.OUTPUT, (result,), index=location)
         variables = (*self._variables.values(), *self.launch.variables, *self.resources.variables)
-        module.variables = [variable for variable in variables if variable.uses]
+        module.variables = [variable for variable in (*variables, *self._externals.variables.values()) if variable.uses]
+        module.warnings = self._externals.warnings
         return module
 
     def variable(self, name: str) -> Variable:
@@ -76,6 +80,7 @@ class Program:
             space = found.pointer.lane.type
             if space in (GENERIC, GLOBAL):
                 space = CONSTANT if found.is_constant else GLOBAL
+            limits.enforce(found.type.size, limits.VARIABLE_BYTES, "bytes in a variable")
             # Shared memory starts undefined, whatever the text says.
             initializer = None if space is SHARED else initial_bytes(found, self._initialized_bytes)
             self._initialized_bytes += len(initializer or b"")
@@ -96,11 +101,7 @@ class Program:
         name = self.source.resolve(instruction.keyword)
         definition = self.source.definition(name)
         if definition is None:
-            intrinsic = find_intrinsic(name)
-            if intrinsic is not None:
-                return list(intrinsic(Call(self, instruction, args)))
-            is_intrinsic = name.startswith("llvm.")
-            raise unsupported(f"the intrinsic @{name}" if is_intrinsic else f"a call to @{name}, which has no body,")
+            return self._call_undefined(name, Call(self, instruction, args))
         if [operand.type.held_as for operand in instruction.operands] != [
             parameter.type.held_as for parameter in definition.parameters
         ]:
@@ -112,8 +113,17 @@ class Program:
             return self._expand(definition, args)
         return self._call_version(definition, scalars, tuple(arg if _may_decide(arg) else None for arg in scalars))
 
-    def _entry_value(self, parameter: Parameter, is_kernel: bool) -> list[Value]:
-        b, type = self.emitter, parameter.type
+    def _call_undefined(self, name: str, call: Call) -> list[Value]:
+        if intrinsic := find_intrinsic(name):
+            return list(intrinsic(call))
+        if name.startswith("llvm."):
+            raise unsupported(f"the intrinsic @{name}")
+        if self.source.variable(name):
+            raise CompileError(f"@{name} is a variable, not a function")
+        return self._externals.call(name, call)
+
+    def _entry_value(self, parameter: Parameter) -> list[Value]:
+        b, type, is_kernel = self.emitter, parameter.type, self._is_kernel
         if is_kernel and parameter.by_reference is not None:
             block = self.launch.arguments(self._place_argument(parameter.by_reference), parameter.by_reference.size)
             return [b.convert(ops.SPACECAST, block, type.lane.type)]

@@ -55,7 +55,8 @@ def _atomic(scope: FunctionScope, type: SpirvType, operands: Words, operation: s
             return emit_image(scope, ops.IMAGE_ATOMIC, _with_data(texel, *data), type.scalars, operation=operation)
         address, offset, *_ = scope.pointer(operands[0])
         scope.forget_memory()
-        return [scope.b.emit(ops.ATOMIC, address, *data, offset=offset, operation=operation)]
+        attrs = {"offset": offset, "operation": operation}
+        return scope.b.add_checked(ops.ATOMIC, (address, *data), type.scalars, attrs).results
 
 
 def _combine(operation: str, scope: FunctionScope, type: SpirvType, operands: Words) -> Scalars:
