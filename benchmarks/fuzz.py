@@ -26,6 +26,8 @@ from types import FunctionType
 LONGEST_INPUT = 16_384
 HANG_SECONDS = 10
 MEMORY_MB = 2000
+SHARE_IN_USE = 0.4
+"""Of the time, for taking accepted inputs further. What breaks a later stage may be nothing new to a parser."""
 
 
 class Hang(BaseException):
@@ -83,13 +85,20 @@ def fuzz(name, folder, seconds):
     for function in [each for each in gc.get_objects() if isinstance(each, FunctionType)]:
         if Path(function.__code__.co_filename).resolve() in files:
             atheris.instrument_func(function)
-    deadline = time.process_time() + seconds
+    deadline, seconds_in_use = time.process_time() + seconds, 0
 
     def mutate(data, max_size, seed):
         if time.process_time() > deadline:  # libFuzzer's own limit is by the wall clock.
             os.kill(os.getpid(), signal.SIGUSR1)
         rng = random.Random(seed)
         return atheris.Mutate(data, max_size) if rng.random() < 0.25 else mutator(rng, data)[:max_size]
+
+    def execute(data):
+        nonlocal seconds_in_use
+        accepted, started = attempt(parser.read, data, folder / "findings"), time.process_time()
+        if accepted and seconds_in_use < SHARE_IN_USE * (started - deadline + seconds):
+            attempt(parser.use, data, folder / "findings")
+            seconds_in_use += time.process_time() - started
 
     options = {
         "max_len": LONGEST_INPUT,
@@ -101,7 +110,7 @@ def fuzz(name, folder, seconds):
         "entropic_scale_per_exec_time": 1,
     }
     arguments = [sys.argv[0], str(folder / "corpus"), *(f"-{key}={value}" for key, value in options.items())]
-    atheris.Setup(arguments, lambda data: attempt(parser.read, data, folder / "findings"), custom_mutator=mutate)
+    atheris.Setup(arguments, execute, custom_mutator=mutate)
     atheris.Fuzz()
 
 

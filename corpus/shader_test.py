@@ -10,7 +10,7 @@ from .shader import Rejection
 
 # An array index may stand alone on a line of GLSL, so not every word in brackets is a heading.
 _HEADING = re.compile(
-    r"^[^\S\n]*+\[ *+(require|test|vertex ++data|(?:[a-z]++ ++)+?(?:shader|program)\b[a-z ]*+) *+\]"
+    r"^[^\S\n]*+\[ *+(require|test|vertex ++data|(?:[a-z]++ ++){1,2}?(?:shader|program)\b[a-z ]*+) *+\]"
     r"[^\S\n]*+(?:(?:#|//).*)?$",
     re.M | re.I,
 )

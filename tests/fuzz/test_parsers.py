@@ -13,6 +13,7 @@ USED_FURTHER = 3
 @pytest.mark.parametrize("name", PARSERS)
 def test_mutated_seeds(name):
     parser, rng = PARSERS[name], random.Random(0)
+    assert len(parser.files()) >= len(parser.sources)
     seeds = parser.seeds()
     mutate = parser.mutator(seeds)
     inputs = [mutate(rng, rng.choice(seeds)) for _ in range(MUTATIONS[name])]

@@ -6,9 +6,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from shaderdelta.reports import readers
+from shaderdelta.reports.comparison import Comparison
 from shaderdelta.reports.log_line import format_log_line
 from shaderdelta.reports.measurements import STATUSES, describe
-from shaderdelta.reports.readers import parse_log
+from shaderdelta.reports.readers import base, parse_log
+from shaderdelta.reports.readers.base import Reader
+from shaderdelta.reports.render import render, usual_style
 from shaderdelta.support.errors import UserError
 from tests.reports.logs import FOSSIL_HEADER, contents, fossil, fossil_row, intel, program, radeonsi
 
@@ -216,6 +220,36 @@ def test_fossilize_path_with_a_comma():
 )
 def test_bad_log_names_the_cause(text, cause):
     with pytest.raises(UserError, match=cause):
+        parse_log(text, "log")
+
+
+class TableReader(Reader):
+    """All that a new format needs, beside its place in the list of readers."""
+
+    log_format, description = "table", "lines such as `NAME = 5`"
+
+    @staticmethod
+    def recognises(text):
+        return text.str.contains(" = ").any()
+
+    def feed(self, batch):
+        cells = [(line, *text.split(" = ")) for line, text in batch.lines.iter_rows()]
+        rows = [{"line": line, "shader": name, "metrics": {"inst": int(count)}} for line, name, count in cells]
+        self.add([self.frame_of(rows)])
+
+
+def test_a_new_format_is_one_class(monkeypatch):
+    monkeypatch.setattr(readers, "_READERS", (*readers._READERS, TableReader))
+    before, after = parse_log("a = 5\nb = 7\n", "before"), parse_log("a = 4\nb = 7\n", "after")
+    assert "instructions in shared programs: 12 -> 11" in render(Comparison(before, after), usual_style(before))
+    with pytest.raises(UserError, match="or lines such as `NAME = 5`"):
+        parse_log("neither\n", "log")
+
+
+def test_headers_may_change_only_so_often(monkeypatch):
+    monkeypatch.setattr(base, "MAX_LAYOUTS", 3)
+    text = "".join(fossil(fossil_row(number, 1)).replace("VGPRs", f"M{number}") for number in range(4))
+    with pytest.raises(UserError, match="log:7: the log has more than 3 different layouts"):
         parse_log(text, "log")
 
 

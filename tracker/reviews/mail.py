@@ -69,7 +69,7 @@ class _Part(EmailMessage):
         self._depth = depth
 
 
-class _ShortHeaders(EmailPolicy):  # type: ignore[type-arg]
+class _ShortHeaders(EmailPolicy):
     """Parsing a header takes time that grows with the square of its length."""
 
     def header_fetch_parse(self, name: str, value: str) -> Any:
