@@ -12,7 +12,7 @@ from shaderdelta.compiler.driver import compile_shader
 from shaderdelta.compiler.frontends import read_shader
 from shaderdelta.compiler.pipeline import configure
 from shaderdelta.corpus import bundled_corpus
-from shaderdelta.toolchains import MissingProgramError
+from shaderdelta.toolchains import ToolchainError
 from tests.programs import lacking, require_program
 
 REDUCTION = """#version 450
@@ -70,7 +70,7 @@ def test_subgroup_reductions_cost_what_they_cost_the_installed_aco(tmp_path):
         subprocess.run(command, input=REDUCTION % call, text=True, check=True)
     try:
         real = calibration.radv_statistics(tmp_path, names, None, jobs=1)
-    except MissingProgramError:
+    except ToolchainError:
         lacking("RADV", "mesa-vulkan-drivers")
 
     for name in names:
