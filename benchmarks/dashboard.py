@@ -3,6 +3,7 @@
 Each commit has measurements of its own. It changes 0.2% of the programs, and every tenth 2%, in 8 of 20 metrics.
 """
 
+import gc
 import json
 import re
 import shutil
@@ -18,7 +19,7 @@ from sqlalchemy import select
 
 from benchmarks.arguments import parser_for
 from shaderdelta.dashboard import urls
-from shaderdelta.dashboard.app import PAGES, create_app
+from shaderdelta.dashboard.app import PAGES, create_app, warm_up
 from shaderdelta.dashboard.launcher import Launcher
 from shaderdelta.dashboard.sections import version_of
 from shaderdelta.reports.measurements import Measurements
@@ -33,6 +34,7 @@ from shaderdelta.tracker.storage.schema import DeltaEntry, Measurement, Program,
 from tests.projects import started
 
 METRICS = [metric.name for metric in builtin_metrics()][:20]
+WARM_UP_SECONDS = 3
 
 # Notes when each selector first matches. Asking from outside would take time from the page.
 WATCHER = """
@@ -111,9 +113,7 @@ def ask(client, outputs, inputs, state):
     return len(response.data)
 
 
-def new_client(settings):
-    """Of a server that has nothing in memory."""
-    tracker = Tracker.open(settings)
+def client_of(tracker):
     client = create_app(tracker, Launcher(tracker)).server.test_client()
     client.get("/")
     return client
@@ -135,13 +135,14 @@ def time_page(client, title, address):
 
 
 def time_browser(browser, folder, title, address, stages):
-    """Both the server and the browser's cache start empty."""
+    """On a server that was started a moment ago, with an empty cache in the browser."""
     with started("serve", "--port", 0, cwd=folder) as server:
         url = re.search(r"http://[\d.:]+", server.stdout.readline())[0]
         page = browser.new_page(viewport={"width": 1280, "height": 800})
         page.add_init_script(WATCHER.replace("SELECTORS", json.dumps(list(stages.values()))))
         counters = page.context.new_cdp_session(page)
         counters.send("Performance.enable", {"timeDomain": "threadTicks"})
+        time.sleep(WARM_UP_SECONDS)
         page.goto(url + address, wait_until="commit")
         page.wait_for_function(f"Object.keys(window.seen ?? {{}}).length == {len(stages)}", polling=200, timeout=90_000)
         seen = page.evaluate("seen")
@@ -156,23 +157,27 @@ def build(folder, commits, programs):
     tracker = Tracker.open(folder / "shaderdelta.toml")
     store_history(tracker, shas, programs)
     print(f"Stored {commits:,} commits of {programs:,} programs in {time.process_time() - start:.0f} CPU-s", flush=True)
-    time_page(new_client(folder / "shaderdelta.toml"), "The overview, with no commit compared yet", "/")
+    time_page(client_of(tracker), "The overview, with no commit compared yet", "/")
     start, history = time.process_time(), History(tracker, "vega")
     history.line(history.tips()[0])
     print(f"Compared them all, as measuring does, in {time.process_time() - start:.0f} CPU-s", flush=True)
 
 
 def measure(folder, commits):
-    settings = folder / "shaderdelta.toml"
-    # Run n + 1 is of commit n, so these are commits that change 2% of the programs.
-    last = (commits - 1) // 10 * 10
-    latest, earlier = (f"before={commit}&after={commit + 1}" for commit in (last, last - 10))
-    client = new_client(settings)
-    time_page(client, "The overview, on a new server", "/")
-    time_page(client, "The overview, of another metric", "/?metric=cycles")
-    time_page(client, "A comparison, on a new server", f"/compare?{latest}")
-    time_page(client, "Another comparison", f"/compare?{earlier}")
-    time_page(client, "A program", f"/program?{earlier}&shader=app1/shader1.frag")
+    def sides(commit):
+        """Of a commit that changes 2% of the programs. Commit n has run n + 1."""
+        return f"before={commit // 10 * 10}&after={commit // 10 * 10 + 1}"
+
+    latest, old = sides(commits - 1), sides(max(10, commits // 2))
+    time_page(client_of(Tracker.open(folder / "shaderdelta.toml")), "The overview, with nothing in memory", "/")
+    tracker, start = Tracker.open(folder / "shaderdelta.toml"), time.process_time()
+    warm_up(tracker)
+    print(f"Warming up, as a server does when it starts: {time.process_time() - start:.2f} CPU-s")
+    client = client_of(tracker)
+    time_page(client, "The overview", "/")
+    time_page(client, "A comparison of a recent commit", f"/compare?{latest}")
+    time_page(client, "One of an old commit, which first reads its snapshot", f"/compare?{old}")
+    time_page(client, "A program", f"/program?{old}&shader=app1/shader1.frag")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         time_browser(browser, folder, "The overview", "/", {"commits": ".commits a", "chart": ".js-line"})
@@ -181,6 +186,7 @@ def measure(folder, commits):
 
 
 def main():
+    gc.set_threshold(100_000)  # As the command does.
     parser = parser_for(__doc__)
     parser.add_argument("--folder", type=Path, help="keeps the project there, for the next time")
     parser.add_argument("--commits", type=int, default=1000)

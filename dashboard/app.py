@@ -4,6 +4,7 @@ A page's whole state is in its URL, and the server keeps none for a user. To add
 with a `sections.Page`, and add that to `PAGES`.
 """
 
+from contextlib import suppress
 from importlib import resources
 from typing import Any
 
@@ -14,13 +15,27 @@ from dash.development.base_component import Component
 from ..support.errors import UnreachableError, UserError
 from ..tracker.history.regressions import count_regressions
 from ..tracker.project import Tracker
-from ..tracker.queue.status import change_marker
+from ..tracker.queue.status import change_marker, latest_runs
 from ..tracker.reviews.stages import list_reviews
+from ..tracker.runs import load_measurements
+from ..tracker.storage.schema import RunState
 from . import access, actions, api, errands, exports, urls
 from .launcher import Launcher
-from .pages import comparison, experiment, experiments, overview, program, queue, regressions, review, reviews, runs
+from .pages import (
+    comparison,
+    experiment,
+    experiments,
+    overview,
+    program,
+    queue,
+    regressions,
+    review,
+    reviews,
+    runs,
+    shaders,
+)
 from .parts import CHANGED, TICK, choice, notice
-from .scripts import LeanDash, let_browsers_keep_assets
+from .scripts import LeanDash, packed_plotly, serve_scripts
 from .sections import normal_path, not_found
 
 PAGES = {
@@ -29,6 +44,7 @@ PAGES = {
         overview.PAGE,
         comparison.PAGE,
         runs.PAGE,
+        shaders.PAGE,
         program.PAGE,
         experiments.PAGE,
         experiment.PAGE,
@@ -69,9 +85,9 @@ def create_app(tracker: Tracker, launcher: Launcher) -> Dash:
     )
     app.layout = lambda: _frame(tracker)
     app.server.after_request(_add_headers)
-    app.server.after_request(let_browsers_keep_assets)
     api.mount(app.server, tracker, launcher)  # First, since it has a guard of its own.
     access.guard_pages(app.server, tracker)
+    serve_scripts(app.server)
     app.server.register_blueprint(exports.blueprint(tracker))
 
     @app.callback(Output("page", "children"), Output("menu", "children"), Input("url", "pathname"))
@@ -101,6 +117,15 @@ def create_app(tracker: Tracker, launcher: Launcher) -> Dash:
         app, tracker, launcher, {name: act for page in PAGES.values() for name, act in page.actions.items()}
     )
     return app
+
+
+def warm_up(tracker: Tracker) -> None:
+    """Prepares what the first visitor is likely to want: Plotly, the history, and the latest run's snapshot."""
+    packed_plotly()
+    with suppress(UserError):  # The pages will say what is wrong.
+        overview.draw(tracker, urls.Query(""))
+        for run in latest_runs(tracker, 1, state=RunState.DONE):
+            load_measurements(tracker, run)
 
 
 def _frame(tracker: Tracker) -> Component:

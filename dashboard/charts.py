@@ -1,4 +1,7 @@
-"""What the Plotly charts share. Their colours suit both themes, and the style sheet colours text and grid lines."""
+"""What the Plotly charts share. Their colours suit both themes, and the style sheet colours text and grid lines.
+
+A trace is a scatter or bars, since scripts.py leaves out the other types.
+"""
 
 from collections.abc import Sequence
 from html import escape
@@ -14,7 +17,10 @@ SYMBOLS = {"helped": "circle", "hurt": "diamond", "quiet": "circle"}
 # For lines that are neither good nor bad: a colour, a dash and a symbol.
 LINES = (("#6579e8", "solid", "circle"), ("#d6891a", "dash", "square"), ("#a45fd0", "dot", "triangle-up"))
 
+_SPARKLINE_POINTS = 50
 _CLEAR = "rgba(0,0,0,0)"
+# Enough for most labels. Where Plotly has to widen a margin, it draws the whole chart again.
+_MARGIN = {"l": 58, "r": 16, "t": 8, "b": 44}
 
 Trace = dict[str, Any]
 
@@ -23,7 +29,7 @@ def chart(description: str, traces: Sequence[Trace], height: int, **layout: Any)
     """A click on a point opens the address in its `customdata`. The description is for screen readers."""
     common = {
         "height": height,
-        "margin": {"l": 14, "r": 16, "t": 8, "b": 8},
+        "margin": _MARGIN | layout.pop("margin", {}),
         "font": {"family": "system-ui, sans-serif", "size": 11},
         "paper_bgcolor": _CLEAR,
         "plot_bgcolor": _CLEAR,
@@ -33,6 +39,12 @@ def chart(description: str, traces: Sequence[Trace], height: int, **layout: Any)
         "hoverlabel": {"bgcolor": "#1d2433", "bordercolor": "#667085", "font": {"color": "#fff"}, "align": "left"},
     }
     return Widget("Chart", data=list(traces), layout=common | layout, label=description, plotly=PLOTLY)
+
+
+def sparkline(values: Sequence[float]) -> Component | None:
+    """The shape of a line, too small to be worth a chart. A level one has none."""
+    sample = values[:: -(1 + len(values) // _SPARKLINE_POINTS)][::-1]
+    return Widget("Sparkline", values=sample) if len(set(sample)) > 1 else None
 
 
 def load_early() -> Component:

@@ -4,10 +4,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
-from dash import html
+from dash import dcc, html
 from dash.development.base_component import Component
 
 from ..reports.metrics import HEADLINE_METRICS, Metric
+from ..reports.wording import signed_fraction
 from ..tracker.queue.status import BatchProgress
 from ..tracker.runs import short_sha
 from ..tracker.storage.schema import Commit
@@ -38,12 +39,7 @@ def relative(before: float, after: float) -> float | None:
 
 def percentage(fraction: float | None) -> str:
     """None is a rise from zero, which has no percentage."""
-    if fraction is None:
-        return "from 0"
-    if fraction == 0:
-        return "0%"
-    sign = "+" if fraction > 0 else "\N{MINUS SIGN}"
-    return f"{sign}{abs(fraction):.2%}" if abs(fraction) >= 0.00005 else f"{sign}<0.01%"
+    return "from 0" if fraction is None else signed_fraction(fraction).replace("-", "\N{MINUS SIGN}")
 
 
 def tone(worsening: float) -> str:
@@ -105,6 +101,19 @@ def badge(text: str, tone: str) -> Component:
     return html.Span(text, className=f"badge {tone}")
 
 
+def suspects_badge(suspects: int) -> Component | None:
+    """For a commit that follows some which have no measurements."""
+    others = "the one" if suspects == 2 else f"one of the {suspects - 1:,}"
+    return badge(f"or {others} before", "quiet") if suspects > 1 else None
+
+
+def search_form(label: str, key: str, address: str, placeholder: str, value: str = "") -> Component:
+    """Submitting it opens the address, with what was typed as `key`."""
+    field = dcc.Input(name=key, value=value, placeholder=placeholder, type="search")
+    data: dict[str, Any] = {"data-search": address}
+    return html.Form([html.Label([html.Span(label), field]), html.Button("Find")], className="search", **data)
+
+
 def card(title: str, *children: Component | None, about: Cell = None, tools: Cell = None, kind: str = "") -> Component:
     heading = html.Div([html.H2(title), html.Small(about), html.Div(tools, className="tools")], className="heading")
     return html.Section([heading, *children], className=f"card {kind}")
@@ -147,7 +156,7 @@ def heat_cell(
     return html.Td(html.A([text, note], href=href, title=title), className=f"heat {kind}-fill", style=style)
 
 
-def commit_cell(commit: Commit, href: str, *details: Component | str) -> Component:
+def commit_cell(commit: Commit, href: str, *details: Component | None) -> Component:
     subject = html.A(commit.subject or "(no subject)", href=href, title=commit.subject, className="subject")
     facts = f"{short_sha(commit.sha)} · {commit.author} · {date(commit.committed_at)} "
     return html.Td([subject, html.Div([facts, *details], className="details")], className="commit")
@@ -162,7 +171,7 @@ def log(text: str, limit: int = _LONGEST_LOG) -> Component:
 
 
 def pager(path: str, query: urls.Query, has_more: bool) -> Component | None:
-    steps = (("Newer", query.page - 1, query.page > 1), ("Older", query.page + 1, has_more))
+    steps = (("Previous", query.page - 1, query.page > 1), ("Next", query.page + 1, has_more))
     links = [html.A(text, href=query.link(path, page=page)) for text, page, exists in steps if exists]
     return html.Nav(links, className="pager") if links else None
 

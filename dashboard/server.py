@@ -14,7 +14,7 @@ from ..support.errors import UserError
 from ..tracker.project import Tracker
 from .access import sign_in_every_visitor
 from .api import LARGEST_UPLOAD
-from .app import create_app
+from .app import create_app, warm_up
 from .launcher import Launcher
 
 _USUAL_PORT = 8050
@@ -39,15 +39,18 @@ class DashboardServer:
             flask, sockets=[listener], threads=12, max_request_body_size=2 * LARGEST_UPLOAD
         )
         self._thread = threading.Thread(target=self._server.run, daemon=True)
+        self._warming = threading.Thread(target=warm_up, args=(tracker,), name="warm-up")
 
     def __enter__(self) -> Self:
         self._thread.start()
+        self._warming.start()
         return self
 
     def __exit__(self, *exception: object) -> None:
         """The listening thread ends with the process."""
         self._server.task_dispatcher.shutdown()
         self._launcher.close()
+        self._warming.join()
 
     def wait_for_interrupt(self) -> None:
         with suppress(KeyboardInterrupt):

@@ -9,6 +9,7 @@ from ..tracker.storage.schema import Run
 OVERVIEW = "/"
 COMPARISON = "/compare"
 RUNS = "/runs"
+SHADERS = "/shaders"
 PROGRAM = "/program"
 EXPERIMENTS = "/experiments"
 EXPERIMENT = "/experiment"

@@ -1,4 +1,4 @@
-// The chart of charts.py. Plotly is larger than all other scripts together, so only pages with charts load it.
+// The components of charts.py. Plotly is larger than all other scripts together, so only pages with charts load it.
 {
   const { createElement, useEffect, useRef } = window.React;
   const CONFIG = { displayModeBar: false, responsive: true };
@@ -36,11 +36,18 @@
     return createElement("div", { ref: box, className: "chart", style, role: "img", "aria-label": label });
   }
 
+  function Sparkline({ values }) {
+    const [low, high] = [Math.min(...values), Math.max(...values)];
+    const points = values.map((value, index) => [index / (values.length - 1), (high - value) / (high - low)]).join(" ");
+    const frame = { className: "sparkline", viewBox: "0 0 1 1", preserveAspectRatio: "none", "aria-hidden": true };
+    return createElement("svg", frame, createElement("polyline", { points, vectorEffect: "non-scaling-stroke" }));
+  }
+
   // Lets Plotly load while the server is still drawing the page.
   function LoadPlotly({ plotly }) {
     useEffect(() => void loadPlotly(plotly), []);
     return null;
   }
 
-  window.shaderdelta = { ...window.shaderdelta, Chart, LoadPlotly };
+  window.shaderdelta = { ...window.shaderdelta, Chart, LoadPlotly, Sparkline };
 }

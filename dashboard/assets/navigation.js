@@ -17,10 +17,13 @@
       // As after a real load, the keyboard starts from the top of the new page.
       document.querySelector("main").focus({ preventScroll: true });
     }
+    document.body.classList.add("moving");
     history.pushState({}, "", url);
     dispatchEvent(new CustomEvent("_dashprivate_pushstate"));
     setProps("message", { children: null });
   }
+
+  addEventListener("popstate", () => document.body.classList.add("moving"));
 
   document.addEventListener("click", (event) => {
     if (event.target.closest("#message")) setProps("message", { children: null });
@@ -91,11 +94,13 @@
     ...window.shaderdelta,
     open,
 
-    // A new request would take the place of a slow one, which would then never end.
-    tick: (count) =>
-      document.hidden || document.querySelector(".section[data-dash-is-loading=true]")
-        ? window.dash_clientside.no_update
-        : count,
+    tick(count) {
+      // A new request would take the place of a slow one, which would then never end.
+      const isLoading = document.querySelector(".section[data-dash-is-loading=true]");
+      if (document.hidden || isLoading) return window.dash_clientside.no_update;
+      document.body.classList.remove("moving");
+      return count;
+    },
 
     // Replaces the URL, so that Back leaves the page instead of undoing each letter typed into the filter.
     keepGridInUrl(request, pagination) {

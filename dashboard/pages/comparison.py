@@ -14,7 +14,7 @@ from ...tracker.project import Tracker
 from ...tracker.runs import side_name
 from ...tracker.storage.schema import Run, RunState
 from .. import urls
-from ..parts import advice, card, log, notice, progress_bar, tabs, toolbar
+from ..parts import advice, card, log, notice, progress_bar, search_form, tabs, toolbar
 from ..sections import Content, Page
 from ..sides import Sides
 from ..widgets import copy_button
@@ -28,10 +28,13 @@ def draw_verdict(tracker: Tracker, query: urls.Query) -> Content:
     sides = Sides.find(tracker, query)
     links = {target: each.link(metric=query.get("metric")) for target, each in sides.on_each_target().items()}
     chosen = sides.after.target if sides.after.target in links else next(iter(links))
-    parts = [toolbar(title_of(sides.after), tabs(links, chosen, "Target"))]
+    title, targets = title_of(sides.after), tabs(links, chosen, "Target")
     if sides.unmeasured:
-        return [*parts, side_lines(sides), *map(unmeasured_notice, sides.unmeasured)]
-    parts.append(html.Div([side_lines(sides), _exports(sides)], className="subhead"))
+        return [toolbar(title, targets), side_lines(sides), *map(unmeasured_notice, sides.unmeasured)]
+    parts = [
+        toolbar(title, shader_search(sides), targets),
+        html.Div([side_lines(sides), _exports(sides)], className="subhead"),
+    ]
     if sides.pending:
         parts.append(progress_bar(sides.pending, "This page covers only the shaders that are done so far."))
 
@@ -44,6 +47,11 @@ def draw_verdict(tracker: Tracker, query: urls.Query) -> Content:
         notes = [] if sides.pending else comparison.notes
         parts.append(notice(html.B(comparison.verdict), *notes, tone="bad verdict" if alarming else "verdict"))
     return [*parts, *_failures(sides)]
+
+
+def shader_search(sides: Sides, text: str = "") -> Component:
+    address = urls.link(urls.SHADERS, before=sides.before.id, after=sides.after.id)
+    return search_form("Shader", "name", address, "Part of any name", text)
 
 
 def title_of(run: Run) -> str:

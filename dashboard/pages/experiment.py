@@ -13,7 +13,7 @@ from dash.development.base_component import Component
 
 from ...reports.experiments.analysis import Analysis
 from ...reports.experiments.conclusions import conclusions
-from ...reports.experiments.design import Axis, Design
+from ...reports.experiments.design import Design
 from ...reports.experiments.outcomes import Effect
 from ...reports.experiments.render import remarks, short_label
 from ...tracker.comparisons import contents_of
@@ -92,25 +92,8 @@ def _analyse(standing: Standing) -> Analysis:
 
 
 def varied(design: Design) -> str:
-    names = (", ".join(axis.knobs) + (", tied" if len(axis.knobs) > 1 else "") for axis in design.axes)
-    return " \N{MULTIPLICATION SIGN} ".join(names)
-
-
-def short_name(design: Design, axis: Axis) -> str:
-    """Tied knobs' names would fill every label, so the page gives them once, at its top."""
-
-    def shortened(each: Axis) -> str:
-        endings = {knob.rpartition(".")[2] for knob in each.knobs}
-        return f"*.{endings.pop()}" if len(endings) == 1 else "tied knobs"
-
-    alike = [each for each in design.axes if len(each.knobs) > 1 and shortened(each) == shortened(axis)]
-    return shortened(axis) if alike == [axis] else axis.name
-
-
-def _with_short_names(design: Design, text: str) -> str:
-    for axis in design.axes:
-        text = text.replace(f"{axis.name}=", f"{short_name(design, axis)}=")
-    return text
+    """`a = b by c`, where a and b are tied."""
+    return " by ".join(" = ".join(axis.knobs) for axis in design.axes)
 
 
 def draw(tracker: Tracker, query: urls.Query) -> Content:
@@ -135,7 +118,7 @@ def draw(tracker: Tracker, query: urls.Query) -> Content:
     metrics = list(dict.fromkeys([*headline, analysis.objective]))
     objectives = {metric: query.link(urls.EXPERIMENT, objective=metric) for metric in metrics}
     if standing.is_done:
-        first, *others = (_with_short_names(design, each) for each in conclusions(analysis))
+        first, *others = conclusions(analysis)
         parts.append(notice(html.B(first), *others, tone="verdict"))
     if len(design.axes) == 1:
         parts.append(side_by_side(*(_curves(standing, metric) for metric in metrics)))
@@ -186,11 +169,10 @@ def _curves(standing: Standing, metric: str) -> Component:
         f"The change in {metric} at each value. The table of candidates has the same figures.",
         traces,
         240,
-        xaxis=charts.axis(
-            short_name(standing.design, axis), type="linear" if is_numeric else "category", showgrid=False, **ticks
-        ),
+        xaxis=charts.axis(axis.short_name, type="linear" if is_numeric else "category", showgrid=False, **ticks),
         yaxis=charts.axis(tickformat=".3~%", zeroline=True, rangemode="tozero"),
         showlegend=True,
+        margin={"l": 50, "t": 32},
     )
     return card(metric_label(metric), figure, about="95% intervals")
 
@@ -208,8 +190,7 @@ def _heat_map(standing: Standing, target: str) -> Component:
     ]
     width, points = len(across.values), standing.design.points
     rows = [[", ".join(points[start][:-1]), *cells[start : start + width]] for start in range(0, len(cells), width)]
-    names = [short_name(standing.design, axis) for axis in (*down, across)]
-    about = f"down: {', '.join(names[:-1])}; across: {names[-1]}"
+    about = f"down: {' and '.join(axis.name for axis in down)}; across: {across.name}"
     return card(f"{analysis.objective} on {target}", table(["", *across.values], rows, "heat-map"), about=about)
 
 

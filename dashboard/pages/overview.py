@@ -16,6 +16,7 @@ from ...tracker.history.branches import project_branches, watched_branches
 from ...tracker.history.lines import History, Step, measured_targets
 from ...tracker.history.regressions import count_regressions, list_regressions
 from ...tracker.project import Tracker
+from ...tracker.queue.status import batch_progress
 from ...tracker.runs import short_sha
 from ...tracker.storage.schema import Commit, RegressionState
 from .. import urls
@@ -32,6 +33,7 @@ _MOST_REGRESSIONS = 4
 # Runs that no command has compared, as after many imports, are compared here: briefly at first, and then in stretches
 # in the background for as long as somebody looks.
 _FIRST_SECONDS, _STRETCH_SECONDS = 0.2, 5
+_PREVIEW_SECONDS = 3  # Pending runs are compared anew at each look, so no errand can do it for them.
 _COMPARING = Errands(kept=1)
 
 
@@ -47,14 +49,15 @@ def draw(tracker: Tracker, query: urls.Query) -> Content:
     target_links = {name: query.link(urls.OVERVIEW, target=name, page=None) for name in targets}
     tools = (tabs(offered, branch, "Branch") if offered else None, tabs(target_links, target, "Target"))
     parts = [toolbar("Overview", *tools)]
-    steps = history.line(tips[branch], _FIRST_SECONDS) if history and branch else []
+    seconds = _PREVIEW_SECONDS if batch_progress(tracker) else _FIRST_SECONDS
+    steps = history.line(tips[branch], seconds) if history and branch else []
     if not (history and steps):
         hint = advice("Measure some with", "shaderdelta run HEAD~10..HEAD", ". This page then fills in.")
         return [*parts, notice(f"No commits have been measured on {target}.", hint)]
 
     parts += _open_regressions(tracker)
     if pending := list({step.run.batch_id: step.progress for step in steps if step.progress}.values()):
-        parts.append(progress_bar(pending, "Figures in grey cover only the shaders that are done so far."))
+        parts.append(progress_bar(pending, "Those commits' figures cover only the shaders that are done so far."))
     states = {each.commit_id: str(each.state) for each in list_regressions(tracker, target=target)}
     # The trend adds up each commit's change, so it cannot reach back past one that is not known.
     known = list(takewhile(lambda step: not awaits_comparing(step), reversed(steps)))[::-1]

@@ -46,7 +46,7 @@ from ..sections import Content, NotFoundError, Page, or_not_found, shared
 from ..sides import Sides
 from ..widgets import diff_listing, source_listing
 from .comparison import side_lines
-from .shader import draw_history, draw_source
+from .shader_parts import draw_history, draw_source
 
 _MOST_TABS, _MOST_STRETCHES = 12, 12
 _CHANGED_IR = {(True, True): "", (True, False): "only before", (False, True): "only after"}
@@ -113,6 +113,10 @@ def draw_changes(tracker: Tracker, query: urls.Query) -> Content:
     ]
     if sides.pending:
         parts.append(progress_bar(sides.pending, "This program may be missing from a side until that is done."))
+    elif not sides.is_one_run and chosen.program.shader in sides.comparison.set_aside.edited:
+        parts.append(
+            notice("The shader itself was edited between these runs, so it counts as neither helped nor HURT.")
+        )
     for label, side in {"Before": chosen.before, "After": chosen.after}.items():
         if side.status != "ok" and not (sides.is_one_run and label == "Before"):
             parts.append(_failure(label, side))

@@ -50,7 +50,12 @@ def draw(tracker: Tracker, query: urls.Query) -> Content:
 
 
 def register(app: Dash, tracker: Tracker) -> None:
-    @app.callback(Output(GRID, "getRowsResponse"), Input(GRID, "getRowsRequest"), State("url", "search"))
+    @app.callback(
+        Output(GRID, "getRowsResponse"),
+        Input(GRID, "getRowsRequest"),
+        State("url", "search"),
+        prevent_initial_call=True,
+    )
     def send_rows(request: dict[str, Any] | None, search: str) -> dict[str, Any]:
         if not request:
             raise PreventUpdate

@@ -14,7 +14,7 @@ from ...tracker.storage.schema import Regression, RegressionState
 from .. import urls
 from ..actions import Action, Done, Fields, form
 from ..launcher import Launcher
-from ..parts import ROWS_PER_PAGE, Cell, badge, commit_cell, notice, page_window, pager, table, tabs, toolbar
+from ..parts import ROWS_PER_PAGE, Cell, commit_cell, notice, page_window, pager, suspects_badge, table, tabs, toolbar
 from ..sections import Content, Page
 
 _LONGEST_TEXT = 1000
@@ -45,8 +45,7 @@ def draw(tracker: Tracker, query: urls.Query) -> Content:
 
 def regression_cell(regression: Regression) -> Component:
     href = urls.link(urls.COMPARISON, before=regression.before_id, after=regression.after_id)
-    unsure = [badge(f"or one of the {regression.suspects - 1} before", "quiet")] if regression.suspects > 1 else []
-    return commit_cell(regression.commit, href, *unsure)
+    return commit_cell(regression.commit, href, suspects_badge(regression.suspects))
 
 
 def cause_cell(regression: Regression) -> Cell:

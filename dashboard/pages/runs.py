@@ -5,7 +5,7 @@ URL: /runs?before=3&after=4&commit=main~5&target=vega&page=2
 
 from typing import Any
 
-from dash import dcc, html
+from dash import html
 from dash.development.base_component import Component
 
 from ...tracker.history.lines import measured_targets
@@ -25,6 +25,7 @@ from ..parts import (
     notice,
     page_window,
     pager,
+    search_form,
     table,
     tabs,
     toolbar,
@@ -48,18 +49,13 @@ def draw(tracker: Tracker, query: urls.Query) -> Content:
         for side, run in zip(_SIDES, (before, after), strict=True)
     ]
     go = html.A("Compare", href=urls.comparison(before, after), className="button main") if before and after else None
+    unfiltered = query.link(urls.RUNS, commit=None, page=None)
+    search = search_form("Commit", "commit", unfiltered, "A hash, branch or tag", query.get("commit", ""))
     return [
-        toolbar("Compare two runs", _search(query), _target_tabs(tracker, query)),
+        toolbar("Compare two runs", search, _target_tabs(tracker, query)),
         html.Div([html.Div(chosen, className="sides"), go], className="subhead"),
         card("Runs", *_listing(tracker, query), about="the latest first"),
     ]
-
-
-def _search(query: urls.Query) -> Component:
-    """assets/navigation.js adds the field to the address."""
-    field = dcc.Input(name="commit", value=query.get("commit", ""), placeholder="A hash, branch or tag", type="search")
-    address: dict[str, Any] = {"data-search": query.link(urls.RUNS, commit=None, page=None)}
-    return html.Form([html.Label([html.Span("Commit"), field]), html.Button("Find")], className="search", **address)
 
 
 def _target_tabs(tracker: Tracker, query: urls.Query) -> Component:

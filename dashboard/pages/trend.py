@@ -70,6 +70,7 @@ def _tile(table: MetricTable, metric: str, line: Sequence[float | None]) -> list
         html.Span(metric),
         html.B(number(totals[-1])),
         html.Span(change, className=kind, title="Since the first commit"),
+        charts.sparkline(totals),
     ]
 
 
@@ -108,6 +109,7 @@ def _chart(
         xaxis=charts.axis(type="linear", anchor="y2", tickvals=ticks, ticktext=names, range=span, showgrid=False),
         yaxis=charts.axis(domain=[0.4, 1], tickformat=",~f"),
         yaxis2=charts.axis(domain=[0.02, 0.28], zeroline=True, showgrid=False, **counts),
+        margin={"l": 92, "b": 26},
         barmode="relative",
         hovermode="x",
         hoversubplots="axis",

@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 from shaderdelta.dashboard.server import DashboardServer
 from shaderdelta.tracker.history.regression_search import update_regressions
 from shaderdelta.tracker.tokens import create_token
-from tests.dashboard.toy import FORMULA, HOSTILE, measured_project
+from tests.dashboard.toy import HOSTILE, measured_project
 from tests.projects import ToyProject, command, measure, queue, started, threshold, write_real_project
 from tests.waiting import wait_until
 
@@ -22,7 +22,7 @@ FOCUS_IS_SEEN = """() => {
   const isMarked = styles.some((style) => style.outlineStyle != "none" || style.boxShadow != "none");
   return isMarked || focused.matches("body, .ag-root-wrapper *");  // The grid draws its own marks.
 }"""
-expect.set_options(timeout=90_000)
+expect.set_options(timeout=30_000)
 
 
 @contextmanager
@@ -190,7 +190,7 @@ def test_the_keyboard_alone_gets_from_the_overview_to_a_program_and_starts_an_ex
     tab_to(page, page.locator('.ag-header-cell[col-id="program"]').first)
     for key in ("ArrowDown", "ArrowDown", "ArrowDown", "Enter"):
         page.keyboard.press(key)
-    expect(page.locator("h1")).to_have_text(f"{FORMULA} FS")
+    expect(page.locator("h1")).to_have_text("many/s00.ir FS")
     tab_to(page, page.locator("#source .listing"))
 
     tab_to(page, page.locator("#menu").get_by_role("link", name="Experiments"))
@@ -213,7 +213,7 @@ def test_from_the_overview_to_the_affected_programs(page):
     rows = page.locator(".commits tbody tr")
     expect(rows.locator(".subject")).to_have_text(["Break jumps", "Mistype", HOSTILE, "Start"])
     expect(rows.nth(0).locator(".badge")).to_have_text(["1 LOST", "regression, open"])
-    expect(rows.nth(1)).to_contain_text("pipeline.toml: Expected ']'")
+    expect(rows.nth(1)).to_contain_text("Expected ']'")
     expect(rows.nth(2).locator(".bars")).to_have_text(["✓ 34", "✕ 34"])
 
     page.get_by_role("link", name="gen9").click()
@@ -223,6 +223,7 @@ def test_from_the_overview_to_the_affected_programs(page):
     page.locator(".tiles a", has_text="registers").click()
     wait_until(lambda: page.evaluate("document.querySelector('.js-plotly-plot')?.data?.[0].y") == [289, 323, None, 323])
 
+    expect(page.locator(".barlayer .point")).to_have_count(8)
     point = page.locator(".scatterlayer .point").nth(1)
     point.hover(force=True)
     expect(page.locator(".hovertext")).to_contain_text(HOSTILE)

@@ -14,7 +14,6 @@ from shaderdelta.corpus import bundled_corpus
 from shaderdelta.dashboard import exports, urls
 from shaderdelta.dashboard.markdown import from_markdown
 from shaderdelta.dashboard.pages import overview, programs_grid
-from shaderdelta.dashboard.pages.experiment import short_name
 from shaderdelta.dashboard.pages.queue import Pace
 from shaderdelta.dashboard.pages.spread import bins_of
 from shaderdelta.dashboard.sides import Sides
@@ -56,6 +55,8 @@ def side(**columns):
         ("/runs?before=1&after=99", "run 1:"),
         ("/runs?commit=main~2&target=gen9", "Use as 4 <img"),
         ("/runs?commit=--all", "The repository has no commit “--all”."),
+        ("/shaders?before=1&after=7&name=SKY/", "2 shaders Shader sky/clouds.ir sky/stars.ir"),
+        ("/shaders?after=1&name=.*", "No shader of these runs"),
         ("/experiment?name=x", "no such experiment"),
         ("/review?id=1", "no such review"),
         ("/regressions?state=accepted", "There are no accepted regressions."),
@@ -138,6 +139,15 @@ def test_compile_time_is_shown_for_the_runs_that_have_one(project):
     assert text_of(drawn(tracker, "/compare?before=2&after=3")).count("compile time (noisy): 12 s") == 1
 
 
+def test_an_edited_shader_says_so_beside_its_changes(project):
+    tracker = project.tracker()
+    measure(tracker)
+    project.write_shaders({"sky/clouds.ir": "size=150 arm=1"})
+    measure(tracker)
+    pages = {name: drawn(tracker, f"/program?before=1&after=2&shader=sky/{name}.ir") for name in ("clouds", "stars")}
+    assert [name for name, page in pages.items() if "itself was edited" in text_of(page)] == ["clouds"]
+
+
 def test_look_alikes_are_grouped_only_where_they_moved_the_same_way(project):
     words = " ".join(f"{letter}{letter}=x{letter}" for letter in "abcdefghijklmnopqrstuvwxyz")
     project.write_shaders({f"twins/{n}.ir": f"{words} size={size} arm=3" for n, size in enumerate((20, 40, 80))})
@@ -203,19 +213,6 @@ def test_the_histogram_counts_every_change_once():
     bins = bins_of(Comparison(before, after).metrics["cycles"])
     expected = {"down 10 to 20%": 1, "down 0 to 1%": 1, "up 2 to 5%": 1, "up over 50%": 1}
     assert {name: count for name, count in bins.items() if count} == expected
-
-
-@pytest.mark.parametrize(
-    ("axes", "names"),
-    [
-        (["a.limit=1", "b.limit,c.limit=1"], ["a.limit", "*.limit"]),
-        (["a.limit,b.cost=1"], ["tied knobs"]),
-        (["a.x,b.x=1", "c.x,d.x=1"], ["a.x,b.x", "c.x,d.x"]),
-    ],
-)
-def test_tied_knobs_get_a_short_name_only_where_it_is_clear(axes, names):
-    design = Design(tuple(map(Axis.parse, axes)))
-    assert [short_name(design, axis) for axis in design.axes] == names
 
 
 def test_time_left_leaves_out_the_wait_in_the_queue():

@@ -20,6 +20,7 @@ from ..parts import (
     headline_first,
     number,
     row,
+    suspects_badge,
     table,
     tone_of,
 )
@@ -50,11 +51,9 @@ def draw_history(tracker: Tracker, query: urls.Query) -> Content:
 
 def _cells(metrics: MetricTable, step: ShaderStep, query: urls.Query) -> list[Cell]:
     href = query.link(urls.PROGRAM, before=(step.before or step.run).id, after=step.run.id, **{"pass": None})
-    badges = (
-        [] if step.event == "changed" else [badge("first measured" if step.event == "first" else step.event, "quiet")]
+    event = (
+        None if step.event == "changed" else badge("first measured" if step.event == "first" else step.event, "quiet")
     )
-    if step.suspects > 1:
-        badges.append(badge(f"or one of the {step.suspects - 1} before", "quiet"))
     shader = query.get("shader", "")
     lines = [
         html.Div([html.Small(each.name.removeprefix(shader)), *_changes(metrics, each)], className="links")
@@ -62,7 +61,7 @@ def _cells(metrics: MetricTable, step: ShaderStep, query: urls.Query) -> list[Ce
     ]
     if len(step.programs) > _MOST_PROGRAMS:
         lines.append(html.Div(f"and {len(step.programs) - _MOST_PROGRAMS} more programs", className="quiet"))
-    return [commit_cell(step.run.commit, href, *badges), lines]
+    return [commit_cell(step.run.commit, href, event, suspects_badge(step.suspects)), lines]
 
 
 def _changes(metrics: MetricTable, program: ProgramChange) -> list[Any]:
