@@ -17,7 +17,7 @@ from . import ops
 from .builder import Builder
 from .cfg import Block, Function, IfHint, LoopHint, Module, enclosing_loop
 from .interface import STAGES
-from .types import F32, I32, PRIVATE, TYPES, Type
+from .types import CONSTANT, F32, GLOBAL, I32, PRIVATE, TYPES, Type
 from .values import FALSE, TRUE, Phi, Value, Variable, const, const_bits, undef
 
 _TOKEN = re.compile(r'#.*|"(?:[^"\\]|\\.)*+"?|->|[%@-]?[\w.]+(?:(?<=\de)[+-]\d+)?|[^\s\xa0]', re.ASCII)
@@ -116,6 +116,10 @@ def _is_natural(value: Any) -> bool:
     return type(value) is int and 0 <= value < 2**64
 
 
+def _is_no_huge_number(value: Any) -> bool:
+    return type(value) is not int or abs(value) < 2**32
+
+
 def _are_naturals(count: int) -> Callable[[Any], bool]:
     return lambda value: isinstance(value, tuple) and len(value) == count and all(map(_is_natural, value))
 
@@ -164,6 +168,8 @@ class _Parser(_Tokens):
             self.enforce(attrs.get("size", 0), largest, f"bytes in a {space} variable")
             if "initializer" in attrs:
                 attrs["initializer"] = bytes.fromhex(attrs["initializer"][1:])
+                if space not in (PRIVATE, CONSTANT, GLOBAL) or len(attrs["initializer"]) != attrs.get("size", 0):
+                    self.fail("only a private, constant or global variable has an initializer, which must fill it")
             variables.append(Variable(name[1:], space, **attrs))
             self._define(name, variables[-1])
         return variables
@@ -242,7 +248,7 @@ class _Parser(_Tokens):
             self._phi(builder.block, results)
             return
         args = [] if self.peek() == _END_OF_LINE or self.peek(1) == "=" else self.separated(self._value)
-        attrs = self.attrs(dict.fromkeys([*op.attrs, "precise"], lambda _: True))  # the validator checks them
+        attrs = self.attrs(dict.fromkeys([*op.attrs, "precise"], _is_no_huge_number))  # the validator checks the rest
         if op.effect is ops.Effect.CONTROL:
             if results:
                 self.fail(f"{op} has no result")

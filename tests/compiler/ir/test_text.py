@@ -77,6 +77,9 @@ def test_every_constant_keeps_its_bits(type, bits, shift):
         ("[b4:", "[b9:", "line 19: b9 is not defined"),
         ("break", "break\nbreak", "line 24: break follows a jump"),
         ("return %1", "break", "line 10: break is outside any loop"),
+        ("offset=4", "offset=99999999999999999999", "line 33: bad value for offset"),
+        ("x00ff", "x00", "line 4: .* initializer, which must fill it"),
+        ("table: constant", "table: shared", "line 4: only a private, constant or global variable"),
         ("b5:\n}\n", "", "the text ends too soon"),
     ],
 )
