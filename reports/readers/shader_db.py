@@ -72,7 +72,9 @@ class ShaderDbReader(Reader):
             layouts[layout.pattern] = layout
             places[layout.pattern].append(place)
         for pattern, layout in layouts.items():
-            yield self._extract(layout, messages[places[pattern]])[0]
+            rows, unfitting = self._extract(layout, messages[places[pattern]])
+            self.damaged += unfitting["line"].to_list()
+            yield rows
 
     def _layout(self, layout_of: Callable[[str], Layout], line: int, message: str) -> Layout:
         if len(message) > MAX_MESSAGE_LENGTH:
@@ -98,7 +100,7 @@ class ShaderDbReader(Reader):
             return pl.DataFrame(), others
         if layout.unread and messages.height:
             self._unread.setdefault(messages["line"][0], layout.unread[0])
-        if layout.log_format != "shader-db":
+        if layout.log_format != "shader-db" and messages.height:
             self.log_format = layout.log_format
         columns = [
             _field(name, values) if kind == "field" else values.cast(_DTYPES[kind]).alias(next(names))

@@ -112,6 +112,11 @@ def test_repeated_key_keeps_first_place_and_last_values():
     assert log.notes[0].startswith("duplicate keys: 1, such as a.shader_test FS SIMD8.")
 
 
+def test_a_message_that_fits_no_layout_is_noted():
+    log = parse_log("a - type: 7,, gpr: 8\nb - type: 1, gpr: 8\n", "log")
+    assert (log.frame["shader"].to_list(), log.notes) == (["b"], ("left out 1 unreadable line, such as line 1.",))
+
+
 def test_thread_times_are_summed():
     threads = "".join(f"Thread {n} took 1.25 seconds and compiled 3 shaders\n" for n in range(3))
     assert parse_log(intel("a", 1) + threads, "log").cpu_seconds == 3.75
@@ -200,6 +205,7 @@ def test_fossilize_path_with_a_comma():
         ("", "log: found no measurements"),
         ("Thread 0 took 1.00 seconds\nhello - world\n", "log: found no measurements"),
         ("a - FS shader: compiled fine\n", "log: found no measurements"),
+        ("a - type: 7,, gpr: 8\n", "log: found no measurements"),
         (FOSSIL_HEADER + "\n", "log: found no measurements"),
         ("Database,Pipeline hash,VGPRs\n", "log:1: the header has no 'Executable name' column"),
         (fossil(fossil_row(1, 5), fossil_row(2, "many", code=1)), "log:3: 'many' under 'Instructions' is not a number"),
