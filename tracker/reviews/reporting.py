@@ -20,7 +20,7 @@ from ...reports.reviews.sampling import changed_programs, programs_to_diff, shad
 from ...reports.reviews.targets import find_disagreements, with_reasons
 from ...reports.reviews.verification import apply_checks
 from ...support.errors import UserError
-from ..comparisons import contents_of
+from ..comparisons import contents_of, directions_of
 from ..lookalikes import lookalike_groups
 from ..project import Tracker
 from ..runs import load_measurements, short_sha
@@ -29,7 +29,7 @@ from ..storage import blobs
 from ..storage.schema import Blob, Review, Run, RunState
 from .explanations import explain_from_storage
 from .inspection import Inspector, UnavailableError, stored_sides
-from .stages import ReviewRuns, Step, get_review
+from .stages import ReviewRuns, Step, build_problem, get_review
 
 _VERSION = 1  # Rises when a stored report may come out differently.
 _REPORT = TypeAdapter(ReviewReport)
@@ -60,8 +60,9 @@ def stored_report(tracker: Tracker, review: Review) -> ReviewReport | None:
 
 def _report_key(tracker: Tracker, review: Review) -> str:
     contents = [(member.role, contents_of(member.run)) for member in review.members]
-    directions = [metric.name for metric in tracker.metric_table if metric.higher_is_better]
-    return blobs.value_hash("review", _VERSION, review.id, review.key, contents, directions, tracker.settings.public)
+    return blobs.value_hash(
+        "review", _VERSION, review.id, review.key, contents, directions_of(tracker), tracker.settings.public
+    )
 
 
 def report_json(report: ReviewReport) -> bytes:
@@ -114,7 +115,7 @@ class _Reporter:
         patches = []
         for index, patch in enumerate(outline.series.patches):
             error = known.error_of(index + 1) if index == known.measured else None
-            problem = f"does not build: {error}" if error else patch.problem
+            problem = build_problem(error) if error else patch.problem
             patches.append(PatchReport(patch.subject, patch.commit, problem, answers.get(Step(index, index + 1))))
         flags = [*(("--target", target) for target in outline.targets), *(("--only", glob) for glob in outline.globs)]
         words = ["shaderdelta", "review", *outline.series.arguments, *(word for flag in flags for word in flag)]
@@ -184,10 +185,13 @@ class _Reporter:
     ) -> list[Explanation]:
         """Every program of these shaders that both sides compiled, with details if both compilers give them."""
         old, new = (stored_sides(self._tracker, side, shaders) for side in (comparison.before, comparison.after))
+        # Some toolchains' runs keep no assembly, since it costs them another compile.
+        lacks_assembly = any(side.status == "ok" and side.assembly is None for side in (*old.values(), *new.values()))
+        emit = ["passes", "blocks", *["asm"] * lacks_assembly]
         try:
             if shaders:
                 old, new = (
-                    self._inspector.with_details(run, sides, shaders, ("passes", "blocks"))
+                    self._inspector.with_details(run, sides, shaders, emit)
                     for run, sides in zip(runs, (old, new), strict=True)
                 )
         except UnavailableError as error:

@@ -153,9 +153,18 @@ def _plan(tracker: Tracker, series: Series) -> tuple[Series, list[Plan]]:
         if not index:
             raise UserError(f"the base, {short_sha(series.base)}, cannot be measured: {planned.error}")
         broken, *later = (replace(patch, revision=None, problem=None) for patch in series.patches[index - 1 :])
-        broken = replace(broken, problem=f"does not build: {planned.error}")
+        broken = replace(broken, problem=build_problem(planned.error))
         return replace(series, patches=[*series.patches[: index - 1], broken, *later]), plans
     return series, plans
+
+
+def build_problem(error: str) -> str:
+    """A broken run's error, as it follows a patch's subject."""
+    return (
+        error.removeprefix("it ")
+        if error.startswith(("it does not build", "it builds"))
+        else f"does not build: {error}"
+    )
 
 
 def _queue_patches(tracker: Tracker, plans: Sequence[Plan], targets: Sequence[str], selection: Selection) -> Roles:
