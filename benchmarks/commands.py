@@ -4,7 +4,8 @@ import os
 import subprocess
 import sys
 import tempfile
-from contextlib import contextmanager
+from collections import defaultdict
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 from unittest import mock
@@ -14,16 +15,16 @@ from tests.projects import ToyProject
 
 class Cost(NamedTuple):
     cpu_seconds: float  # With its children.
-    megabytes: float  # The peak of its largest process.
+    megabytes: float
 
 
 @contextmanager
 def toy_project():
-    """With an empty cache, and apart from the user's database and broker."""
+    """Apart from the user's database and broker, and with no cache, so that every shader is compiled."""
     others = {name: value for name, value in os.environ.items() if not name.startswith("SHADERDELTA_")}
     with (
         tempfile.TemporaryDirectory() as folder,
-        mock.patch.dict(os.environ, others | {"SHADERDELTA_CACHE_DIR": f"{folder}/cache"}, clear=True),
+        mock.patch.dict(os.environ, others | {"SHADERDELTA_CACHE_DIR": os.devnull}, clear=True),
         ToyProject(Path(folder, "project")) as project,
     ):
         yield project
@@ -34,6 +35,7 @@ def tiny_shaders(count):
 
 
 def cost_of(project, *arguments, program=("-m", "shaderdelta.cli")):
+    """Its memory is the peak of its largest process."""
     with tempfile.TemporaryFile("w+") as output:
         command = [sys.executable, *program, *map(str, arguments)]
         process = subprocess.Popen(command, cwd=project.folder, stdout=output, stderr=output)
@@ -42,6 +44,21 @@ def cost_of(project, *arguments, program=("-m", "shaderdelta.cli")):
         output.seek(0)
         assert process.returncode == 0, output.read()[-2000:]
     return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1000)
+
+
+def usage_of(pid):
+    """The CPU time so far and the resident memory of a running process, with all that run under it."""
+    children, own = defaultdict(list), {}
+    for path in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):
+            fields = (path / "stat").read_text().rpartition(")")[2].split()
+            children[int(fields[1])].append(int(path.name))
+            own[int(path.name)] = (sum(map(int, fields[11:15])), int(fields[21]))
+    family = [pid]
+    for each in family:
+        family += children[each]
+    ticks, pages = map(sum, zip(*(own[each] for each in family), strict=True))
+    return Cost(ticks / os.sysconf("SC_CLK_TCK"), pages * os.sysconf("SC_PAGE_SIZE") / 1e6)
 
 
 def print_costs(unit, costs):

@@ -16,9 +16,10 @@ COMMITS_PER_CHANGE = 20
 
 # What the dashboard's overview asks for.
 TREND = """
-from shaderdelta.cli.context import open_tracker
+from pathlib import Path
 from shaderdelta.tracker.history.lines import History, trend
-history = History(open_tracker(), "vega")
+from shaderdelta.tracker.project import Tracker
+history = History(Tracker.open(Path.cwd() / "shaderdelta.toml"), "vega")
 assert None not in trend(history.line(history.tips()[0]), "instructions")
 """
 
