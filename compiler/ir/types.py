@@ -52,3 +52,7 @@ def int_type(bits: int) -> Type:
 
 def float_type(bits: int) -> Type:
     return TYPES[f"f{bits}"]
+
+
+def round_up(size: int, alignment: int) -> int:
+    return -(-size // alignment) * alignment

@@ -10,13 +10,48 @@ from shaderdelta.compiler.ir import format_module
 from shaderdelta.corpus import bundled_corpus
 from shaderdelta.reports.log_line import format_log_line
 from tests.compiler.frontends import test_spirv_values
-from tests.compiler.frontends.shaders import compute_assembly
+from tests.compiler.frontends.shaders import compute_assembly, glsl
 from tests.compiler.ir.test_text import PRINTED
 from tests.compiler.llvm import graphs, test_semantics, test_syntax
 from tests.compiler.passes.case_files import build, read_cases
 from tests.reports import test_readers
 from tests.reports.logs import fossil, fossil_row, intel, program, radeonsi
 from tests.reviews.test_patch_files import SAVED
+
+# What the small bundled shaders lack.
+_RARE_GLSL = """
+    #extension GL_KHR_shader_subgroup_arithmetic: enable
+    #extension GL_KHR_shader_subgroup_ballot: enable
+    #extension GL_KHR_shader_subgroup_vote: enable
+    #extension GL_KHR_shader_subgroup_quad: enable
+    #extension GL_EXT_buffer_reference_uvec2: enable
+    #extension GL_EXT_buffer_reference: enable
+    #extension GL_EXT_demote_to_helper_invocation: enable
+    layout(buffer_reference) buffer Far { float far[]; };
+    layout(binding = 0) buffer Near { layout(row_major) mat3 m; uint near[]; };
+    layout(binding = 1) uniform sampler2D images[2][2];
+    layout(binding = 2) uniform sampler2DArrayShadow shadows;
+    layout(binding = 3, r32i) uniform iimage1DArray counts;
+    layout(constant_id = 0) const int K = 3;
+    layout(location = 0) in vec4 v;
+    layout(location = 1) in vec2 pairs[2];
+    layout(location = 3) flat in int n;
+    layout(location = 4) flat in double wide;
+    layout(location = 0) out vec4 color;
+    void main() { uint u = n, carry; int e; vec4 whole; VALUES }
+"""
+_RARE_VALUES = [
+    "color = textureProjLodOffset(images[n][1], v, 1, ivec2(1)) + textureGrad(shadows, v, v.xy, v.zw);",
+    "color = textureGather(shadows, v.xyz, v.w) + textureQueryLod(shadows, v.xy).x + textureSize(shadows, n).z;",
+    "imageStore(counts, ivec2(n), imageLoad(counts, ivec2(imageAtomicCompSwap(counts, ivec2(n), 1, 2))));",
+    "color = subgroupInclusiveAdd(v) + subgroupQuadSwapDiagonal(v) + float(subgroupAllEqual(n) && subgroupElect());",
+    "color = vec4(subgroupBallotBitCount(subgroupBallot(subgroupAny(n > 0))) + gl_SubgroupLeMask.x);",
+    "color = interpolateAtOffset(pairs[n], v.xy).xyxy + interpolateAtSample(v, n) + interpolateAtCentroid(v);",
+    "color.xyz = inverse(m) * refract(v.xyz, m[n], determinant(m)) + transpose(outerProduct(v.xy, v.zw))[0].x;",
+    "color = modf(v, whole) + frexp(v.x, e) + unpackSnorm4x8(packUnorm2x16(v.xy) ^ packHalf2x16(v.zw)) + float(wide);",
+    "near[K * 2] = uaddCarry(u, near.length(), carry) + bitfieldInsert(u, u, n, e) + bitfieldExtract(n, n, 3);",
+    "switch (n) { case 1: demote; case 2: discard; default: color[n] = Far(uvec2(u)).far[n] + fwidth(v)[n]; }",
+]
 
 
 def _bundled(pattern, largest):
@@ -25,7 +60,8 @@ def _bundled(pattern, largest):
 
 def spirv():
     by_hand = [compute_assembly(body, declarations) for body, declarations, _ in test_spirv_values.ASSEMBLY.values()]
-    return [*_bundled("*.spv", 4500), *by_hand]
+    rare = [glsl("frag", _RARE_GLSL.replace("VALUES", values), "--target-env=vulkan1.2") for values in _RARE_VALUES]
+    return [*_bundled("*.spv", 4500), *by_hand * 3, *rare * 10]
 
 
 def llvm():

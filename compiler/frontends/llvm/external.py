@@ -10,11 +10,10 @@ the call, see through its result, or keep a value in memory across it. Nothing s
 
 from ... import limits
 from ...ir import Value, Variable, ops
-from ...ir.types import GLOBAL, I64
+from ...ir.types import GLOBAL, I64, round_up
 from .call import Call
 from .emitter import Emitter
 from .errors import unsupported
-from .types import round_up
 
 # Mangled names, and those that are reserved for the implementation.
 _LIBRARY_PREFIXES = ("_Z", "__")

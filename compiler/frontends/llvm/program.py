@@ -8,7 +8,7 @@ from itertools import count
 from ... import limits
 from ...errors import CompileError
 from ...ir import Const, Function, Module, Type, Value, Variable, ops
-from ...ir.types import CONSTANT, GENERIC, GLOBAL, SHARED
+from ...ir.types import CONSTANT, GENERIC, GLOBAL, SHARED, round_up
 from .arithmetic import narrow
 from .call import Call
 from .copies import copy_bytes
@@ -24,7 +24,7 @@ from .memory import Memory
 from .resources import Resources
 from .source import Source
 from .syntax import Definition, Instruction, Parameter
-from .types import LlvmType, round_up
+from .types import LlvmType
 
 _Known = tuple[Value | None, ...]
 """For each scalar of a call's arguments, the value if it is the same wherever the call stands."""

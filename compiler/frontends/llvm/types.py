@@ -8,16 +8,13 @@ from typing import NamedTuple
 from ... import limits
 from ...errors import CompileError
 from ...ir import Type
+from ...ir.types import round_up
 from .errors import unsupported
 
 
 class Part(NamedTuple):
     offset: int
     scalar: Scalar
-
-
-def round_up(size: int, alignment: int) -> int:
-    return -(-size // alignment) * alignment
 
 
 class LlvmType:

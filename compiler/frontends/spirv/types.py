@@ -11,7 +11,7 @@ from typing import NamedTuple
 from ... import limits
 from ...errors import CompileError, UnsupportedError
 from ...ir import Type
-from ...ir.types import BOOL, BUFFER, GLOBAL, PRIVATE, RESOURCE, SHARED, UNIFORM
+from ...ir.types import BOOL, BUFFER, GLOBAL, PRIVATE, RESOURCE, SHARED, UNIFORM, round_up
 from .decorations import Decorations
 
 _SPACES = {
@@ -148,7 +148,7 @@ def pointer_type(storage: str, pointee: SpirvType | None, stride: int) -> SpirvT
 
 def sequence_type(kind: str, element: SpirvType, count: int, stride: int | None = None) -> SpirvType:
     if stride is None:
-        stride = _align(element.size, element.alignment)
+        stride = round_up(element.size, element.alignment)
     size = (count - 1) * stride + element.size if count else 0
     type = SpirvType(kind, None, size, element.alignment, count * element.width, element=element, count=count)
     type.stride = stride
@@ -163,7 +163,7 @@ def struct_type(parts: Sequence[tuple[SpirvType, Decorations]], decorations: Dec
     for part, own in parts:
         if "MatrixStride" in own:
             part = _with_matrix_layout(part, own["MatrixStride"], "RowMajor" in own)
-        members.append(Member(part, own["Offset"] if is_explicit else _align(size, part.alignment), own))
+        members.append(Member(part, own["Offset"] if is_explicit else round_up(size, part.alignment), own))
         size = max(size, members[-1].offset + part.size)
     types = [member.type for member in members]
     alignment = max((type.alignment for type in types), default=1)
@@ -193,7 +193,3 @@ def _with_matrix_layout(type: SpirvType, stride: int, row_major: bool) -> SpirvT
     for array in reversed(arrays):
         type = sequence_type("array", type, array.count, array.stride)
     return type
-
-
-def _align(offset: int, alignment: int) -> int:
-    return -(-offset // alignment) * alignment

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from ... import limits
 from ...errors import CompileError, UnsupportedError
 from ...ir import Builder, Const, Value, Variable
-from ...ir.types import BUFFER, PRIVATE, RESOURCE, SHARED, UNIFORM
+from ...ir.types import BUFFER, PRIVATE, RESOURCE, SHARED, UNIFORM, round_up
 from .binary import OPERAND_ERRORS, Instruction, locate
 from .builtins import BuiltIns
 from .declarations import Declarations
@@ -157,6 +157,6 @@ class Variables:
         """OpenGL's uniforms outside blocks are packed into one, which takes the place of the push constants."""
         if type.has_opaque:
             raise UnsupportedError("uniform structs that hold images or samplers are not supported")
-        offset = -(-self._default_block.size // 16) * 16
+        offset = round_up(self._default_block.size, 16)
         self._default_block.size = offset + type.size
         return Pointer(self._default_block, offset, type)
