@@ -1,12 +1,11 @@
 """Times `shaderdelta report` from start to exit, on generated logs or on a pair that you give.
 
-    python benchmarks/reports.py [--programs N] [--runs N] [--only NAME]...
-    python benchmarks/reports.py --logs BEFORE AFTER
+    python -m benchmarks.reports [--programs N] [--runs N] [--only NAME]...
+    python -m benchmarks.reports --logs BEFORE AFTER
 
 In the generated logs a third of the programs change, 3% are on one side only, and 2% repeat their key.
 """
 
-import argparse
 import json
 import os
 import random
@@ -18,6 +17,8 @@ import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
+
+from benchmarks.arguments import parser_for
 
 SMALL = 400
 APPS = 40
@@ -92,10 +93,11 @@ class Case(NamedTuple):
     flags: tuple[str, ...] = ()
     header: str = ""
     programs: int | None = None
+    runs: int = 1  # For each of --runs.
 
 
 CASES = {
-    "small": Case(intel_line, programs=SMALL),
+    "small": Case(intel_line, programs=SMALL, runs=5),
     "intel": Case(intel_line, ("-s",)),
     "fossilize": Case(radv_line, header=RADV_HEADER),
     "radeonsi": Case(radeonsi_line),
@@ -134,7 +136,7 @@ def measure(name: str, arguments: Sequence[str | Path], runs: int) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = parser_for(__doc__)
     parser.add_argument("--programs", type=int, default=500_000)
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--only", action="append", choices=CASES)
@@ -151,7 +153,8 @@ def main() -> None:
             case = CASES[name]
             programs = case.programs or arguments.programs
             write_logs(case, programs, paths)
-            measure(", ".join([name, f"{programs:,} programs", *case.flags]), [*paths, *case.flags], arguments.runs)
+            title = ", ".join([name, f"{programs:,} programs", *case.flags])
+            measure(title, [*paths, *case.flags], arguments.runs * case.runs)
 
 
 if __name__ == "__main__":

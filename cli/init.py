@@ -9,7 +9,7 @@ import click
 
 from ..support.errors import UserError
 from .options import targets_option, toolchain_options
-from .output import show
+from .output import show, tell
 
 _USUAL_CORPUS = Path("shaders")
 
@@ -87,10 +87,13 @@ def init(
         raise UserError(f"the template {template} uses the toolchain {settings.toolchain}, not {toolchain}")
 
     with open_toolchain(settings.toolchain, Settings(options=settings.options)) as compiler:
-        shaders = count_of(len(find_shaders(folders or [bundled_corpus()], own=compiler.own_formats())), "shader")
+        count = len(find_shaders(folders or [bundled_corpus()], own=compiler.own_formats()))
     _create(Path(FILE_NAME), text)
     where = f"in {', '.join(map(str, folders))}" if folders else "bundled with shaderdelta; set `corpus` for your own"
+    shaders = count_of(count, "shader")
     show(f"Wrote {FILE_NAME}: {settings.toolchain} for {', '.join(settings.targets)}, on the {shaders} {where}.")
+    if not count:
+        tell(f"warning: there is nothing to measure yet. Add shaders, or change `corpus` in {FILE_NAME}.")
     if default_pipeline is None:
         show(_STEPS_WITH_COMMANDS)
         return

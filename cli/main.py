@@ -6,6 +6,7 @@ stays quick.
 
 import atexit
 import gc
+import io
 import sys
 from importlib import import_module
 
@@ -88,6 +89,8 @@ def main() -> None:
     # A short command would otherwise spend much of its time looking for garbage among the imports.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    # A stream that was closed, as by `>&-`, is None.
+    sys.stdout, sys.stderr = (stream or io.StringIO() for stream in (sys.stdout, sys.stderr))
     sys.exit(_run())
 
 

@@ -2,24 +2,21 @@
 
 import sys
 import time
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
-from rich.console import Console
-from rich.progress import BarColumn, TextColumn
-from rich.progress import Progress as Bar
-
+from ..support.text import printable
 from ..worker.dispatch import Progress
+from .output import tell
+
+if TYPE_CHECKING:
+    import rich.progress
 
 _SECONDS_BETWEEN_LINES = 5
 
 
 class ProgressDisplay:
     def __init__(self) -> None:
-        console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
-        columns = (BarColumn(bar_width=24), TextColumn("{task.description}", markup=False))
-        self._bar = Bar(*columns, console=console, transient=True, redirect_stdout=False)
-        self._task = self._bar.add_task("")
-        self._on_terminal = sys.stderr.isatty()
+        self._bar: rich.progress.Progress | None = None
         self._started = time.monotonic()
         self._printed_at: float | None = None
         self._done_at_start: int | None = None
@@ -30,8 +27,9 @@ class ProgressDisplay:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        if self._on_terminal:
+        if self._bar:
             self._bar.stop()
+            self._bar = None
 
     def show(self, progress: Progress) -> None:
         if not progress.total:  # A worker finished it all before we first looked.
@@ -49,9 +47,10 @@ class ProgressDisplay:
                 self._say(f"warning: {problem}")
 
         text = f"{progress.done} of {progress.total} compiles, {self._time_left(progress, moment)}"
-        if self._on_terminal:
-            self._bar.update(self._task, completed=progress.done, total=progress.total, description=text)
-            self._bar.start()
+        if sys.stderr.isatty():
+            bar = self._bar = self._bar or _new_bar()
+            bar.update(bar.task_ids[0], completed=progress.done, total=progress.total, description=text)
+            bar.start()
         elif self._printed_at is None or moment - self._printed_at >= _SECONDS_BETWEEN_LINES:
             self._printed_at = moment
             self._say(f"Measuring: {text}")
@@ -72,7 +71,22 @@ class ProgressDisplay:
         )
 
     def _say(self, line: str) -> None:
-        self._bar.console.print(line)
+        if self._bar:
+            self._bar.console.print(*map(printable, line.splitlines()), sep="\n")
+        else:
+            tell(line)
+
+
+def _new_bar() -> "rich.progress.Progress":
+    """Rich is slow to import, and most commands have nothing to wait for."""
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TextColumn
+
+    console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+    columns = (BarColumn(bar_width=24), TextColumn("{task.description}", markup=False))
+    bar = Progress(*columns, console=console, transient=True, redirect_stdout=False)
+    bar.add_task("")
+    return bar
 
 
 def duration(seconds: float) -> str:

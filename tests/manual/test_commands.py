@@ -36,16 +36,14 @@ NEVER_END = ("serve", "watch", "worker")
 
 
 def few_shaders(folder):
+    """With their includes and recorded hashes, so that no GLSL compiler is needed."""
+    shutil.copytree(bundled_corpus() / "include", folder / "include")
     for name in SHADERS:
-        app = Path(name).parent
-        (folder / app).mkdir(parents=True, exist_ok=True)
-        for file in (name, f"{name}.spv"):
-            shutil.copy2(bundled_corpus() / file, folder / file)
-    # A recorded hash covers a shader's includes too.
-    for file in (*bundled_corpus().rglob("sources.sha256"), *bundled_corpus().rglob("*.glsl")):
-        copy = folder / file.relative_to(bundled_corpus())
-        copy.parent.mkdir(exist_ok=True)
-        shutil.copy2(file, copy)
+        source = bundled_corpus() / name
+        includes = re.findall(r'#include "(.*)"', source.read_text())
+        (app := folder / source.parent.name).mkdir()
+        for file in (source.name, f"{source.name}.spv", "sources.sha256", *includes):
+            shutil.copy2(source.with_name(file), app)
     return folder
 
 
@@ -53,10 +51,11 @@ def few_shaders(folder):
 def demo(tmp_path_factory):
     home = tmp_path_factory.mktemp("manual")
     with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(os, "sched_getaffinity", lambda _: {0})  # Starting compilers is most of the work here.
         patch.setattr(demo_module, "bundled_corpus", lambda: few_shaders(home / "shaders"))
         command("demo", home / "demo", "--no-serve")
-    shutil.copytree(ROOT / "docs/examples", home / "demo", dirs_exist_ok=True)
-    return home
+        shutil.copytree(ROOT / "docs/examples", home / "demo", dirs_exist_ok=True)
+        yield home
 
 
 @pytest.fixture
@@ -75,6 +74,12 @@ def new_repository(home, files=None):
     repository = GitFolder(home / f"repository{len(list(home.iterdir()))}")
     repository.commit("Start", files)
     return repository.folder
+
+
+def regressed_project(home):
+    folder = new_repository(home, {"shaderdelta.toml": 'corpus = ["~/shaders/ui"]'})
+    GitFolder(folder).commit("Keep variables in memory", {"pipeline.toml": "promote.enabled = false"})
+    return folder
 
 
 def clone(home):
@@ -97,13 +102,14 @@ def radv_project(home):
     if not list(Path("/usr/share/vulkan/icd.d").glob("radeon*")):
         lacking("RADV", "mesa-vulkan-drivers")
     folder = new_repository(home, {"shaderdelta.toml": 'toolchain = "radv"\ncorpus = ["shaders"]'})
-    few_shaders(folder / "shaders")
+    shutil.rmtree(few_shaders(folder / "shaders") / "ui")
     return folder
 
 
-# Where the manual says that a block runs, if not in the demo.
+# Where a block runs, if not in the demo.
 PLACES = {
     r"shaderdelta init": new_repository,
+    r"regressions accept": regressed_project,
     r"\b(compiler|corpus)/": clone,
     r"--toolchain llvm": llvm_project,
     r"--toolchain radv": radv_project,
@@ -119,7 +125,7 @@ def run_line(line):
     program, *words = words_of(line)
     if program != "shaderdelta" or "|" in words:
         return run_shell(line)
-    if words[0] in NEVER_END:
+    if words[0] in NEVER_END and "--once" not in words:
         return start_and_stop(words)
     status = re.search(r"# exits with (\d)", line)
     words, file = (words[:-2], words[-1]) if words[-2:-1] == [">"] else (words, None)
