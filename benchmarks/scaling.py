@@ -78,7 +78,7 @@ def measure(work):
     # The process's clock moves only in ticks while a timer is set.
     megabytes, start = peak_megabytes(), time.thread_time()
     work()
-    return Cost(time.thread_time() - start, peak_megabytes() - megabytes)
+    return Cost(time.thread_time() - start, max(peak_megabytes() - megabytes, 0))
 
 
 def measure_in_child(answers, stage, format, data, options):

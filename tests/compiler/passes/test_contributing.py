@@ -17,7 +17,7 @@ from tests.programs import ROOT
 PAGE = (ROOT / "docs" / "contributing.md").read_text(encoding="utf-8")
 BLOCKS = dict(re.findall(r"(?ms)^```(\w+)\n(.*?)^```", PAGE))
 PASS_FILE = re.search(r"`(compiler/passes/\w+\.py)`", PAGE)[1]
-SHADER = b"vertex shader\nentry main() {\n%x: f32 = input location=0\n%r = fpow %x, 16.0\noutput %r\n}"
+SHADER = b"vertex shader\nentry main() {\n%x: i32 = input location=0\n%r = imul %x, 21\noutput %r\n}"
 
 
 def test_one_file_and_a_turn_in_the_pipeline_make_a_pass(tmp_path):
@@ -32,7 +32,7 @@ def test_one_file_and_a_turn_in_the_pipeline_make_a_pass(tmp_path):
         "request": "compile",
         "format": "ir",
         "data": base64.b64encode(SHADER).decode(),
-        "configurations": [{"passes": steps, "knobs": {"square_powers.threshold": value}} for value in (3, 4)],
+        "configurations": [{"passes": steps, "knobs": {"expand_multiplies.threshold": value}} for value in (2, 3)],
         "targets": ["vega"],
         "verify": True,
     }
@@ -44,7 +44,7 @@ def test_one_file_and_a_turn_in_the_pipeline_make_a_pass(tmp_path):
 
     _, configured, compiled = map(json.loads, done.stdout.splitlines())
     assert configured["configuration"]["passes"] == steps
-    assert [(program["verified"], program["fired"].get("square_powers")) for program in compiled["programs"]] == [
+    assert [(program["verified"], program["fired"].get("expand_multiplies")) for program in compiled["programs"]] == [
         ("match", None),
         ("match", 1),
     ]
@@ -64,7 +64,7 @@ def add_pass_file(tmp_path, monkeypatch):
 
 
 def test_the_cases_on_the_page_hold(add_pass_file, tmp_path, monkeypatch):
-    step = add_pass_file(BLOCKS["python"])["square_powers"]
+    step = add_pass_file(BLOCKS["python"])["expand_multiplies"]
     monkeypatch.setitem(pipeline.PASSES, step.name, step)
     for knob in step.knobs:
         monkeypatch.setitem(pipeline.KNOBS, knob.name, knob)
