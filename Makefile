@@ -3,7 +3,7 @@ VENV := .venv
 BIN := $(VENV)/bin
 PACKAGES := cli api dashboard worker tracker toolchains reports compiler corpus migrations support
 
-.PHONY: demo test lint typecheck reference
+.PHONY: demo test lint typecheck reference benchmark
 
 demo: $(VENV)/installed
 	$(BIN)/shaderdelta demo $(ARGS)
@@ -14,6 +14,9 @@ test: $(VENV)/installed-dev
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+
+benchmark: $(VENV)/installed-dev
+	$(BIN)/python -m benchmarks $(ARGS)
 
 reference: $(VENV)/installed
 	$(BIN)/python docs/generate.py

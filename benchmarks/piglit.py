@@ -1,6 +1,6 @@
 """How many of a seeded sample of piglit's execution tests compile and verify on the built-in compiler.
 
-python benchmarks/piglit.py /usr/lib/x86_64-linux-gnu/piglit [--size 1000] [--seed 0]
+python -m benchmarks.piglit /usr/lib/x86_64-linux-gnu/piglit [--size 1000] [--seed 0]
 """
 
 import argparse
