@@ -7,7 +7,7 @@ at a time. Readers share an allowance of time for them, and a compiler is built 
 import time
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Generic, TypeVar, cast
 
 from ..reports.reviews.answers import ReviewReport
 from ..support.errors import UserError
@@ -16,7 +16,7 @@ from ..tracker.queue.batches import kept_order
 from ..tracker.reviews.reporting import report_of, stored_report
 from ..tracker.storage.schema import Review, Run
 from .access import may_write
-from .errands import Errands, NotYetError
+from .errands import Errand, Errands, NotYetError
 
 _Value = TypeVar("_Value")
 
@@ -67,24 +67,25 @@ class Compilation(Generic[_Value]):
 
     def result(self, waiting: str) -> _Value:
         """Raises NotYetError, NeedsBuildError or UsedUpError where there is none to give now."""
-        if self.key in _BUILDS:
-            return _BUILDS.result(self.key, self.work, _BUILDING, patience=0)
-        if self.key in _COMPILES:
-            return _COMPILES.result(self.key, self.work, waiting)
-        if self._needs_build():
-            raise NeedsBuildError("This needs a build on the server, which a writer can start from its page.")
-        if may_write(self.tracker):
-            return _COMPILES.result(self.key, self.work, waiting)
-        if not _READERS.is_left():
-            raise UsedUpError("The server has compiled enough for readers for now. Sign in, or try in a few minutes.")
-        return _COMPILES.result(self.key, lambda: _READERS.spend_on(self.work), waiting)
+        if build := _BUILDS.get(self.key):
+            return cast(_Value, build.result(_BUILDING, patience=0))
+        return cast(_Value, (_COMPILES.get(self.key) or self._start_for_visitor()).result(waiting))
 
     def start(self) -> None:
         """Builds if it must, so the caller has checked the permission."""
         try:
-            (_BUILDS if self._needs_build() else _COMPILES).start(self.key, self.work)
+            (_BUILDS if self._needs_build() else _COMPILES).start(self.key, self.work).announce_its_end()
         except NotYetError as error:
             raise UserError("the server is busy with other compilers. Try again later.") from error
+
+    def _start_for_visitor(self) -> Errand:
+        if self._needs_build():
+            raise NeedsBuildError("This needs a build on the server, which a writer can start from its page.")
+        if may_write(self.tracker):
+            return _COMPILES.start(self.key, self.work)
+        if not _READERS.is_left():
+            raise UsedUpError("The server has compiled enough for readers for now. Sign in, or try in a few minutes.")
+        return _COMPILES.start(self.key, lambda: _READERS.spend_on(self.work))
 
     def _needs_build(self) -> bool:
         orders = (kept_order(self.tracker.database, run) for run in self.runs)

@@ -4,15 +4,12 @@ import threading
 import time
 from collections.abc import Callable, Hashable
 from concurrent.futures import Future, wait
-from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any
 
 from ..support.errors import UserError
 
 _MOST_UNFINISHED = 4
 _RETRY_SECONDS = 30
-
-_Value = TypeVar("_Value")
 
 _latest_news = 0.0
 
@@ -31,16 +28,40 @@ def _announce(_ended: object) -> None:
     _latest_news = time.time()
 
 
-@dataclass
-class _Errand:
-    outcome: Future[Any] = field(default_factory=Future)
-    failed_at: float | None = None
-    is_awaited: bool = False
+class Errand:
+    def __init__(self) -> None:
+        self._outcome: Future[Any] = Future()
+        self._failed_at: float | None = None
+        self._is_awaited = False
+
+    @property
+    def is_done(self) -> bool:
+        return self._outcome.done()
+
+    @property
+    def may_be_retried(self) -> bool:
+        """A while after a failure, since its cause may have been mended."""
+        return self._failed_at is not None and time.monotonic() > self._failed_at + _RETRY_SECONDS
+
+    def result(self, waiting: str, patience: float = 2) -> Any:
+        """What the work returned or raised. After `patience` seconds comes NotYetError."""
+        if not wait([self._outcome], patience).done:
+            self.announce_its_end()
+            raise NotYetError(waiting)
+        return self._outcome.result()
 
     def announce_its_end(self) -> None:
-        if not self.is_awaited or self.outcome.done():
-            self.is_awaited = True
-            self.outcome.add_done_callback(_announce)
+        if not self._is_awaited or self.is_done:
+            self._is_awaited = True
+            self._outcome.add_done_callback(_announce)
+
+    def run(self, work: Callable[[], object], turn: threading.Lock) -> None:
+        with turn:
+            try:
+                self._outcome.set_result(work())
+            except Exception as error:
+                self._failed_at = time.monotonic()
+                self._outcome.set_exception(error)
 
 
 class Errands:
@@ -51,47 +72,26 @@ class Errands:
 
     def __init__(self, kept: int) -> None:
         self._kept = kept
-        self._errands: dict[Hashable, _Errand] = {}
+        self._errands: dict[Hashable, Errand] = {}
         self._lock, self._turn = threading.Lock(), threading.Lock()
 
-    def __contains__(self, key: Hashable) -> bool:
-        """A failure is forgotten after a while, since its cause may have been mended."""
+    def get(self, key: Hashable) -> Errand | None:
         errand = self._errands.get(key)
-        return errand is not None and (errand.failed_at is None or time.monotonic() < errand.failed_at + _RETRY_SECONDS)
+        return None if errand is None or errand.may_be_retried else errand
 
-    def start(self, key: Hashable, work: Callable[[], object]) -> None:
-        """Returns at once. Raises NotYetError where too many are waiting."""
-        self._errand(key, work).announce_its_end()
-
-    def result(self, key: Hashable, work: Callable[[], _Value], waiting: str, patience: float = 2) -> _Value:
-        """What `work` returns or raises. It runs once for a key, and after `patience` seconds comes NotYetError."""
-        errand = self._errand(key, work)
-        if not wait([errand.outcome], patience).done:
-            errand.announce_its_end()
-            raise NotYetError(waiting)
-        value: _Value = errand.outcome.result()
-        return value
-
-    def _errand(self, key: Hashable, work: Callable[[], object]) -> _Errand:
+    def start(self, key: Hashable, work: Callable[[], object]) -> Errand:
+        """Unless this key has an errand already. Raises NotYetError where too many are waiting."""
         with self._lock:
-            if key in self:
-                return self._errands[key]
-            unfinished = [errand for errand in self._errands.values() if not errand.outcome.done()]
+            if known := self.get(key):
+                return known
+            unfinished = [errand for errand in self._errands.values() if not errand.is_done]
             if len(unfinished) >= _MOST_UNFINISHED:
                 unfinished[0].announce_its_end()
                 raise NotYetError("The server is busy with other pages. This one is waiting its turn.")
             finished = [old for old, errand in self._errands.items() if errand not in unfinished]
             for old in finished[: -self._kept]:
                 del self._errands[old]
-            errand = self._errands[key] = _Errand()
+            errand = self._errands[key] = Errand()
         # Not a pool, whose threads would keep the process from ending.
-        threading.Thread(target=self._run, args=(errand, work), name="errand", daemon=True).start()
+        threading.Thread(target=errand.run, args=(work, self._turn), name="errand", daemon=True).start()
         return errand
-
-    def _run(self, errand: _Errand, work: Callable[[], object]) -> None:
-        with self._turn:
-            try:
-                errand.outcome.set_result(work())
-            except Exception as error:
-                errand.failed_at = time.monotonic()
-                errand.outcome.set_exception(error)

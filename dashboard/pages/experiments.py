@@ -53,8 +53,9 @@ class _Offer:
 
 def _offer(tracker: Tracker) -> _Offer:
     head = tracker.repository.resolve("HEAD")
-    key, waiting = (tracker.database, tracker.project_id, head), "Asking the compiler for its knobs."
-    return _LISTINGS.result(key, lambda: _offer_at(tracker, head), waiting, _LISTING_SECONDS)
+    listing = _LISTINGS.start((tracker.database, tracker.project_id, head), lambda: _offer_at(tracker, head))
+    offer: _Offer = listing.result("Asking the compiler for its knobs.", _LISTING_SECONDS)
+    return offer
 
 
 def _offer_at(tracker: Tracker, head: Revision) -> _Offer:

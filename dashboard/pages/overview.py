@@ -74,7 +74,7 @@ def _go_on_comparing(tracker: Tracker, history: History, steps: Sequence[Step]) 
     left = [step.run for step in steps if awaits_comparing(step)]
     key = (tracker.database, left[-1].id, left[-1].finished_at, len(left))
     with suppress(NotYetError):
-        _COMPARING.start(key, lambda: history.steps(left, _STRETCH_SECONDS))
+        _COMPARING.start(key, lambda: history.steps(left, _STRETCH_SECONDS)).announce_its_end()
     heading = f"Comparing: {count_of(len(left), 'commit')} to go."
     return progress_notice(heading, "The trend grows as they are done.", len(steps) - len(left), len(steps))
 

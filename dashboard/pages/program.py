@@ -132,8 +132,11 @@ def _link(sides: Sides, key: ProgramKey) -> str:
 
 
 def _failure(label: str, side: Side) -> Component:
-    heading = html.P(html.B(f"{label}: {side.status or 'there is no such program'}."))
-    return html.Div([heading, log(side.error or "")], className="notice bad" if label == "After" else "notice")
+    kind = "bad" if label == "After" else "calm"
+    if side.status is None:
+        hint = "Its compiler did not keep this variant, or the shader is not in that run."
+        return notice(html.B(f"{label}: there is no such program."), hint, tone=kind)
+    return html.Div([html.P(html.B(f"{label}: {side.status}.")), log(side.error or "")], className=f"notice {kind}")
 
 
 def _metrics(tracker: Tracker, explanation: Explanation) -> list[Component]:

@@ -17,6 +17,7 @@ from ...tracker.storage.schema import Review
 from .. import urls
 from ..actions import Action, Done, Fields, build_offer
 from ..compiling import NeedsBuildError, review_compilation, review_report
+from ..errands import NotYetError
 from ..launcher import Launcher
 from ..markdown import from_markdown
 from ..parts import (
@@ -72,6 +73,8 @@ def draw(tracker: Tracker, query: urls.Query) -> Content:
         return [toolbar(review.title), _unfinished(tracker, review)]
     try:
         report = review_report(tracker, review)
+    except NotYetError as waiting:
+        return [toolbar(review.title), notice(str(waiting), tone="waiting")]
     except NeedsBuildError:
         reason = "The answers are not stored. To find them, the server has to build the compiler with these patches."
         return [toolbar(review.title), build_offer(reason, "build-answers", view=query.link(""))]

@@ -68,6 +68,7 @@ def _histogram(change: MetricChange) -> Component:
         xaxis=charts.axis("change", tickvals=list(ticks), ticktext=labels, range=[-half, half], zeroline=True),
         yaxis=charts.axis("programs", tickformat=",d", dtick=1 if most < 6 else None),
         bargap=0.12,
+        margin={"l": 50, "r": 6},
     )
     return card("Size of changes", figure, about=metric_label(change.metric.name))
 

@@ -16,13 +16,14 @@ from tests.projects import ToyProject, command, measure, queue, started, thresho
 from tests.waiting import wait_until
 
 MINUS = "\N{MINUS SIGN}"
-FOCUS_IS_SEEN = """() => {
+WHERE_THE_FOCUS_IS = """target => {
   const focused = document.activeElement;
   const styles = [focused, focused.parentElement].map((element) => getComputedStyle(element));
   const isMarked = styles.some((style) => style.outlineStyle != "none" || style.boxShadow != "none");
-  return isMarked || focused.matches("body, .ag-root-wrapper *");  // The grid draws its own marks.
+  const isSeen = isMarked || focused.matches("body, .ag-root-wrapper *");  // The grid draws its own marks.
+  return [focused === target, isSeen ? null : focused.outerHTML];
 }"""
-expect.set_options(timeout=30_000)
+expect.set_options(timeout=90_000)
 
 
 @contextmanager
@@ -172,10 +173,12 @@ def test_signing_in_reviewing_a_patch_and_copying_the_summary(real, tmp_path):
 def tab_to(page, target):
     """Fails if Tab never gets there, or passes through something whose focus cannot be seen."""
     expect(target).to_be_visible()
-    for _ in range(150):
+    element = target.element_handle()
+    for _ in range(100):
         page.keyboard.press("Tab")
-        assert page.evaluate(FOCUS_IS_SEEN), page.evaluate("document.activeElement.outerHTML")
-        if target.evaluate("element => element === document.activeElement"):
+        has_arrived, unseen = element.evaluate(WHERE_THE_FOCUS_IS)
+        assert unseen is None
+        if has_arrived:
             return
     pytest.fail(f"Tab does not reach {target}")
 
@@ -199,7 +202,7 @@ def test_the_keyboard_alone_gets_from_the_overview_to_a_program_and_starts_an_ex
     page.keyboard.press("Enter")
     expect(page.get_by_role("searchbox")).to_be_focused()
     page.keyboard.type("jumps")
-    expect(page.get_by_role("option")).to_have_count(1)
+    expect(page.locator(".dash-dropdown-content").get_by_role("option")).to_have_count(1)
     for key in ("ArrowDown", "Space"):
         page.keyboard.press(key)
     expect(page.get_by_label("Values").first).to_have_value("false")

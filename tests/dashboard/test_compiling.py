@@ -2,6 +2,8 @@
 
 import shutil
 import threading
+from functools import partial
+from unittest import mock
 
 import flask
 import pytest
@@ -25,8 +27,13 @@ from tests.waiting import wait_until
 def test_errands_run_one_at_a_time_and_few_may_wait():
     errands, gate, begun = Errands(kept=9), threading.Event(), []
 
+    def work(key):
+        begun.append(key)
+        gate.wait()
+        return key
+
     def ask(key):
-        return errands.result(key, lambda: begun.append(key) or (gate.wait(), key)[1], "Slow.", patience=0)
+        return errands.start(key, partial(work, key)).result("Slow.", patience=0)
 
     for key in (1, 1, 2, 3, 4):
         with pytest.raises(NotYetError, match="Slow"):
@@ -37,7 +44,7 @@ def test_errands_run_one_at_a_time_and_few_may_wait():
     assert len(wait_until(lambda: begun)) == 1
 
     gate.set()
-    assert [wait_until(lambda key=key: ask(key), ignoring=NotYetError) for key in (1, 2, 3, 4, 5)] == [1, 2, 3, 4, 5]
+    assert [wait_until(partial(ask, key), ignoring=NotYetError) for key in (1, 2, 3, 4, 5)] == [1, 2, 3, 4, 5]
     assert sorted(begun) == [1, 2, 3, 4, 5]
     wait_until(lambda: latest_news() != news)
 
@@ -51,11 +58,11 @@ def test_errands_keep_failures_too_but_only_the_latest_outcomes():
 
     for _ in range(2):
         with pytest.raises(UserError, match="no compiler"):
-            errands.result(0, fail, "", patience=60)
+            errands.start(0, fail).result("", patience=60)
     assert tries == ["once"]
     for key in (1, 2, 3):
-        errands.result(key, list, "", patience=60)
-    assert [key for key in range(4) if key in errands] == [1, 2, 3]
+        errands.start(key, list).result("", patience=60)
+    assert [key for key in range(4) if errands.get(key)] == [1, 2, 3]
 
 
 def test_readers_share_an_allowance_that_does_not_bind_writers(tracker, monkeypatch):
@@ -72,9 +79,13 @@ def test_readers_share_an_allowance_that_does_not_bind_writers(tracker, monkeypa
 
 
 def test_an_allowance_comes_back():
-    allowance = Allowance(seconds=1e-9, period=0.01)
-    allowance.spend_on(list)
-    assert wait_until(allowance.is_left)
+    allowance = Allowance(seconds=10, period=60)
+    with mock.patch.object(compiling, "time") as time:
+        time.monotonic.return_value = 0
+        allowance.spend_on(lambda: time.monotonic.configure_mock(return_value=11))
+        assert not allowance.is_left()
+        time.monotonic.return_value = 72
+        assert allowance.is_left()
 
 
 def test_only_a_writers_action_starts_a_build(tmp_path, monkeypatch):
