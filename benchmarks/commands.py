@@ -61,9 +61,9 @@ def usage_of(pid):
     return Cost(ticks / os.sysconf("SC_CLK_TCK"), pages * os.sysconf("SC_PAGE_SIZE") / 1e6)
 
 
-def print_costs(unit, costs):
-    """`costs` has each step's Cost at each size."""
-    print(" " * 36 + "".join(f"{f'{size:,} {unit}':>26}" for size in costs))
-    for step in next(iter(costs.values())):
-        cells = (f"{each[step].cpu_seconds:.1f} CPU-s, {each[step].megabytes:.0f} MB" for each in costs.values())
-        print(f"{step:36}" + "".join(f"{cell:>26}" for cell in cells))
+def print_costs(unit, sizes, measure):
+    """`measure` yields the title and the Cost of each step at one size."""
+    for size in sizes:
+        print(f"{size:,} {unit}")
+        for title, cost in measure(size):
+            print(f"    {title:40}{cost.cpu_seconds:6.1f} CPU-s {cost.megabytes:5.0f} MB", flush=True)

@@ -3,17 +3,17 @@
 python -m benchmarks.faults [FAULTS] [--seed N]
 """
 
-import argparse
 import os
 import tempfile
 from pathlib import Path
 
+from benchmarks.arguments import parser_for
 from tests.worker.faults import Service, rounds_of
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("faults", type=int, nargs="?", default=50)
+    parser = parser_for(__doc__)
+    parser.add_argument("faults", type=int, nargs="?", default=10)
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:

@@ -12,20 +12,19 @@ def measure(shaders):
     with toy_project() as project:
         project.write({".git/info/exclude": "shaders"})
         project.write_shaders(tiny_shaders(shaders - 4))  # The project comes with four.
-        costs = {"status, which is mostly start-up": cost_of(project, "status")}
-        costs["run, cold"] = cost_of(project, "run")
+        yield "status, which is mostly start-up", cost_of(project, "status")
+        yield "run, cold", cost_of(project, "run")
         project.commit("Change nothing")
-        costs["run, of a commit that changes nothing"] = cost_of(project, "run")
+        yield "run, of a commit that changes nothing", cost_of(project, "run")
         project.commit("Change 2%", threshold(4))
-        costs["run, of one that changes 2%"] = cost_of(project, "run")
-        costs["compare"] = cost_of(project, "compare", "HEAD~", "HEAD")
-    return costs
+        yield "run, of one that changes 2%", cost_of(project, "run")
+        yield "compare", cost_of(project, "compare", "HEAD~", "HEAD")
 
 
 def main():
     parser = parser_for(__doc__)
     parser.add_argument("sizes", type=int, nargs="*", default=[3000, 30_000], metavar="SHADERS")
-    print_costs("shaders", {size: measure(size) for size in parser.parse_args().sizes})
+    print_costs("shaders", parser.parse_args().sizes, measure)
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 
 python -m benchmarks.long_history [COMMITS...]
 
-Every 20th commit moves a threshold, and half of those open a regression. Some are fixed soon, some late and some never.
+Every 50th commit moves a threshold, and half of those open a regression. Some are fixed soon, some late and some never.
 """
 
 import random
@@ -11,8 +11,8 @@ from benchmarks.arguments import parser_for
 from benchmarks.commands import cost_of, print_costs, toy_project
 from tests.history.lines import add_commits, folding
 
-SHADERS = 40
-COMMITS_PER_CHANGE = 20
+SHADERS = 20
+COMMITS_PER_CHANGE = 50
 
 # What the dashboard's overview asks for.
 TREND = """
@@ -36,26 +36,26 @@ def measure(commits):
         project.configure(rules=["lost", "instructions>0"])
         project.write_shaders({f"app/{index}.ir": f"size={100 + index} arm={index}" for index in range(SHADERS)})
         first, *_ = add_commits(project, pipelines(commits))
-        costs = {"run, of the whole range": cost_of(project, "run", f"{first}..HEAD")}
+        yield "run, of the whole range", cost_of(project, "run", f"{first}..HEAD")
         add_commits(project, [folding(SHADERS // 2)])
         commands = {
             "run, of one more commit": ["run"],
             "status": ["status"],
-            "history": ["history", "app/20.ir"],
+            "history": ["history", "app/10.ir"],
             "regressions": ["regressions", "--all"],
             "bisect": ["bisect", first, "HEAD~", "--metric", "instructions"],
             "watch --once": ["watch", "--once", "--since", first],
             "db prune": ["db", "prune", "--older-than", 0],
         }
-        costs |= {title: cost_of(project, *arguments) for title, arguments in commands.items()}
-        costs["the trend's queries"] = cost_of(project, program=("-c", TREND))
-    return costs
+        for title, arguments in commands.items():
+            yield title, cost_of(project, *arguments)
+        yield "the trend's queries", cost_of(project, program=("-c", TREND))
 
 
 def main():
     parser = parser_for(__doc__)
     parser.add_argument("sizes", type=int, nargs="*", default=[1000, 10_000], metavar="COMMITS")
-    print_costs("commits", {size: measure(size) for size in parser.parse_args().sizes})
+    print_costs("commits", parser.parse_args().sizes, measure)
 
 
 if __name__ == "__main__":

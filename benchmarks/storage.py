@@ -5,7 +5,6 @@ python -m benchmarks.storage
 Each run has 5 metrics, a hash of each shader and of each program's code, and another 2% of its programs changed.
 """
 
-import argparse
 import sqlite3
 import tempfile
 import time
@@ -16,6 +15,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from benchmarks.arguments import parser_for
 from shaderdelta.reports.measurements import Measurements
 from shaderdelta.tracker.comparisons import compare_runs
 from shaderdelta.tracker.history.lines import History
@@ -83,19 +83,22 @@ def measure_storing(programs, runs):
     print(f"Growth for each of {runs} such runs, the first included: {growth / 1000:.1f} KB")
 
 
+def verdict_of(tracker, before, after):
+    return compare_runs(tracker, before, after).verdict
+
+
 def measure_comparing(programs):
     with new_project() as project:
         first, second = islice(synthetic_runs(programs), 2)
         fewer = second.filter(pl.int_range(pl.len()) % 1000 > 0)
         before, after, pruned = (store(project, each)[0] for each in (first, second, fewer))
         for title, run in {"": after, ", with 0.1% of the shaders removed": pruned}.items():
-            fresh = project.tracker()  # It has read nothing yet.
-            verdict, seconds = timed(lambda: compare_runs(fresh, before, run).verdict)  # noqa: B023
+            verdict, seconds = timed(verdict_of, project.tracker(), before, run)  # A new tracker has read nothing.
             print(f"Loading and comparing two runs of {programs:,} programs{title}: {seconds:.2f} CPU-s\n    {verdict}")
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = parser_for(__doc__)
     parser.add_argument("--stored", type=int, default=10_000, metavar="PROGRAMS")
     parser.add_argument("--runs", type=int, default=50)
     parser.add_argument("--compared", type=int, nargs="*", default=[50_000, 500_000], metavar="PROGRAMS")

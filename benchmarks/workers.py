@@ -1,9 +1,8 @@
 """The wall time of one cold run in the local pool, and on one and two Celery workers over Redis and PostgreSQL.
 
-python -m benchmarks.workers SHADERS
+python -m benchmarks.workers [--shaders FOLDER]
 """
 
-import argparse
 import os
 import subprocess
 import tempfile
@@ -11,6 +10,7 @@ import time
 from contextlib import ExitStack
 from pathlib import Path
 
+from benchmarks.arguments import parser_for
 from shaderdelta.tracker.queue.status import workers_of
 from shaderdelta.tracker.storage.database import Database
 from tests.programs import shaderdelta
@@ -40,9 +40,7 @@ def time_run(shaders, workers, postgresql):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("shaders", type=Path)
-    shaders = parser.parse_args().shaders.resolve()
+    shaders = parser_for(__doc__, shaders=True).parse_args().shaders
     with PostgreSQL() as postgresql:
         pool, one, two = (time_run(shaders, workers, postgresql) for workers in (0, 1, 2))
     print(f"local pool of two: {pool:.1f} s; one worker: {one:.1f} s; two workers: {two:.1f} s")

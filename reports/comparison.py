@@ -63,7 +63,7 @@ class Comparison:
             frame["entry"].drop_nulls().n_unique() <= 1 for frame in frames
         ):
             self._key = [column for column in self._key if column != "entry"]
-        self._pairs = _pairs(self._old, self._new, self._key)
+        self._pairs = _pairs(self._old, self._new, self._key).with_row_index("pair")
 
     def selected(self, frame: pl.DataFrame) -> pl.DataFrame:
         """The rows of a side's frame that this comparison was narrowed to."""
@@ -122,15 +122,14 @@ class Comparison:
 
         There is a row for each row of `shared`, or for each where `among` is true.
         """
-        pairs = self._pairs.with_row_index("pair")
-        pairs = pairs if among is None else pairs.filter(among)
+        pairs = self._pairs if among is None else self._pairs.filter(among)
         sides = [
             frame[column].gather(rows) if column in frame else pl.repeat(None, len(rows), eager=True)
             for frame, rows in ((self._old, pairs["old"]), (self._new, pairs["new"]))
         ]
         if all(side.dtype != pl.String for side in sides):
             dtype = pl.Float64 if any(side.dtype.is_float() for side in sides) else pl.Int64
-            sides = [side.cast(dtype) for side in sides]
+            sides = [side if side.dtype == dtype else side.cast(dtype) for side in sides]
         return pl.DataFrame({"pair": pairs["pair"], "before": sides[0], "after": sides[1]})
 
     @cached_property

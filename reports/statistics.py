@@ -103,6 +103,10 @@ def summarise(metric: Metric, values: pl.DataFrame) -> MetricChange:
         values = values.drop_nulls()
     rows = values.filter(values["before"] != values["after"])
     before, after = rows["before"], rows["after"]
+    if rows.is_empty():  # As for most metrics of most commits.
+        total, zero = _total(values["before"]), _total(before)
+        nothing, rows = Group(0, zero, None, None), rows.hstack([pl.Series("helped", [], pl.Boolean)])
+        return MetricChange(metric, values.height, total, total, zero, zero, nothing, nothing, None, None, rows)
     helped = (after > before) if metric.higher_is_better else (after < before)
     change = after - before
     relative = (change / before.abs()).scatter((before == 0).arg_true(), 0)
@@ -117,7 +121,7 @@ def summarise(metric: Metric, values: pl.DataFrame) -> MetricChange:
         hurt=_group(change.filter(~helped), relative.filter(~helped)),
         value_interval=mean_interval(change),
         relative_interval=mean_interval(relative),
-        rows=rows.with_columns(helped=helped),
+        rows=rows.hstack([helped.alias("helped")]),
     )
 
 

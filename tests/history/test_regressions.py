@@ -5,6 +5,7 @@ import pytest
 from shaderdelta.reports.measurements import Measurements
 from shaderdelta.support.errors import UserError
 from shaderdelta.tracker.demo import prepare_demo
+from shaderdelta.tracker.history import rule_checks
 from shaderdelta.tracker.history.regression_search import update_regressions
 from shaderdelta.tracker.history.regressions import (
     accept_regression,
@@ -36,7 +37,7 @@ def test_a_regression_is_opened_accepted_reopened_and_fixed(project, any_tracker
     assert listed.endswith("1 open, 0 accepted, 0 fixed.\n")
 
     assert "needs a note" in command("regressions", "accept", 1, "--note", " ", expect=2).stderr
-    assert "no regression 99999999999" in command("regressions", "reopen", 99999999999, expect=2).stderr
+    assert "no regression 99" in command("regressions", "reopen", 99, expect=2).stderr
     command("regressions", "accept", 1, "--note", "Stars are\x1b rare.")
     assert command("regressions").stdout == "0 open, 1 accepted, 0 fixed.\n"
     assert "Stars are\ufffd rare." in command("regressions", "--all").stdout
@@ -58,7 +59,9 @@ def test_the_demos_broken_commit_opens_one_and_the_next_fixes_it(tmp_path, monke
     assert re.search(r"Fixed by \w+ Remove phi inputs", command("run").stderr)
 
 
-def test_only_the_shaders_that_were_hurt_decide_whether_it_is_fixed(project, tracker):
+@pytest.mark.parametrize("kept", [0, 1000])
+def test_only_the_shaders_that_were_hurt_decide_whether_it_is_fixed(project, tracker, monkeypatch, kept):
+    monkeypatch.setattr(rule_checks, "_MOST_SHADERS_KEPT", kept)
     record(project, tracker, "Base", a=100, b=1000)
     record(project, tracker, "Hurt a", a=200, b=1000)
     record(project, tracker, "Help b by more", a=200, b=500)

@@ -103,13 +103,13 @@ def _finish_some_runs(database: Database, batch: Batch) -> bool:
         if not try_lock(session, batch.id):  # Every worker finds it complete, and one is enough.
             return False
         lock_project(session, batch.project_id)
-        pending = session.scalars(select(Run).where(Run.batch_id == batch.id).order_by(Run.id)).all()
-        if not pending:
+        pending = select(Run).where(Run.batch_id == batch.id).order_by(Run.id)
+        if (first := session.scalar(pending.limit(1))) is None:
             session.execute(delete(Batch).where(Batch.id == batch.id))
             return False
-        alike = [run for run in pending if run.inputs == pending[0].inputs]
+        alike = session.scalars(pending.where(Run.inputs == first.inputs)).all()
         record_facts(session, alike, batch.work_order["repeats"])
-        store_measurements(session, alike, arrived_measurements(session, alike[0]))
+        store_measurements(session, alike, arrived_measurements(session, first))
         return True
 
 

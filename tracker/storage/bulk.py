@@ -42,7 +42,9 @@ def read_frame(session: Session, query: Select[*tuple[Any, ...]]) -> pl.DataFram
 def _split(whole: str, height: int) -> pl.Series:
     first = whole[: whole.find(_SEPARATOR)] if height > 1 else whole
     if len(whole) == (len(first) + 1) * height - 1 and whole == (first + _SEPARATOR) * (height - 1) + first:
-        return pl.repeat(first or None, height, dtype=pl.String, eager=True)  # As half of the columns usually are.
+        return pl.Series([first or None], dtype=pl.String).new_from_index(
+            0, height
+        )  # As half of the columns usually are.
     values = pl.Series([whole]).str.split(_SEPARATOR).explode()
     empty = values.str.len_bytes() == 0
     return values.set(empty, None) if empty.any() else values
