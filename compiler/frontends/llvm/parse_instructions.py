@@ -1,5 +1,6 @@
 """Parses instructions and the blocks of a function, in the syntax of any release since LLVM 3."""
 
+import re
 from collections.abc import Callable
 
 from ... import limits
@@ -21,6 +22,7 @@ _REFUSED = (
     *("invoke", "landingpad", "resume", "catchswitch", "catchpad", "catchret", "cleanuppad", "cleanupret"),
     *("indirectbr", "callbr", "va_arg"),
 )
+_INSTRUCTION_LINE = re.compile(r"^[ \t]*+(?:%|[a-z]++ )", re.MULTILINE)
 _CALL_PREFIXES = ("tail", "musttail", "notail")
 _ORDERINGS = ("unordered", "monotonic", "acquire", "release", "acq_rel", "seq_cst", "singlethread", "syncscope")
 _FLAGS = frozenset(
@@ -34,7 +36,6 @@ _FLAGS = frozenset(
 class InstructionParser(OperandParser):
     def __init__(self, tokens: Tokens, types: TypeTable) -> None:
         super().__init__(tokens, types)
-        self._statements = 0
         self._next_number = 0
         self._names: set[str] = set()
 
@@ -63,6 +64,8 @@ class InstructionParser(OperandParser):
 
     def body(self, text: str, line: int) -> dict[str, BasicBlock]:
         """`text` runs from the opening brace to the closing one."""
+        if text.count("\n") > limits.INSTRUCTIONS:  # Counting takes far less time than parsing up to the limit.
+            limits.enforce(sum(1 for _ in _INSTRUCTION_LINE.finditer(text)), limits.INSTRUCTIONS, "instructions")
         tokens = self.tokens = Tokens(*tokenize(text, line))
         tokens.expect("{")
         blocks: dict[str, BasicBlock] = {}
@@ -106,8 +109,6 @@ class InstructionParser(OperandParser):
 
     def _statement(self) -> Instruction:
         tokens = self.tokens
-        self._statements += 1
-        limits.enforce(self._statements, limits.INSTRUCTIONS, "instructions")
         name = ""
         if tokens.after_next == "=":
             name = self._define(tokens.name("%"))
