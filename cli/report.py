@@ -14,7 +14,7 @@ from .report_options import ReportCommand, ReportRequest, report_options
 
 
 @click.command(cls=ReportCommand)
-@click.argument("before", type=Path, help="A log: plain, gzip or zstd; - is standard input.")
+@click.argument("before", type=Path, help="A log: plain or compressed; - is standard input.")
 @click.argument("after", type=Path, required=False, help="Another. One log is enough for --worst and --best.")
 @targets_option("Only this target of the logs; may repeat.")
 @report_options

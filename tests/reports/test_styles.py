@@ -8,7 +8,7 @@ import pytest
 
 from shaderdelta.reports.options import STYLES, Options
 from shaderdelta.reports.render import render
-from shaderdelta.reports.styles.markdown import code, escape
+from shaderdelta.reports.styles.markdown import code, escape, folded
 from shaderdelta.support.errors import UserError
 from tests.reports.logs import compare_logs, compare_rows, fossil, fossil_row, intel, program, radeonsi
 
@@ -154,6 +154,7 @@ def test_markdown_keeps_names_as_text():
     assert escape("<b>*a*|[x](y) _c_ code_size") == r"&lt;b&gt;\*a\*\|\[x\](y) \_c\_ code_size"
     assert escape("@all #1") == r"@&#8203;all \#&#8203;1"
     assert code("a|`<i>\nb") == r"<code>a\|\`&lt;i&gt; b</code>"
+    assert next(folded("@all #1\n\n<b>", [])) == "<details><summary>@&#8203;all #&#8203;1 &lt;b&gt;</summary>"
     name = "</details><script>|`x`.frag"
     report = render(compare_rows([program(name, cycles=1)], [program(name, "failed", error="<img>")]), "markdown")
     assert "<script>" not in report
@@ -192,6 +193,12 @@ def test_every_style_takes_every_format(style, before):
         report = render(comparison, style, everything)
         assert "\x1b" not in report
         assert ("nothing" in report.lower()) == (comparison.shared_count == 0)
+
+
+@pytest.mark.parametrize("style", STYLES)
+def test_a_new_metric_needs_no_entry_anywhere(style):
+    report = render(compare_rows([program("a", bank_conflicts=317)], [program("a", bank_conflicts=419)]), style)
+    assert all(word in report for word in ("bank_conflicts", "317", "419"))
 
 
 def test_colour_marks_direction():
