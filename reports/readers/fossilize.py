@@ -19,6 +19,7 @@ from .lines import Batch, matching
 MAX_COLUMNS = 1024
 
 _HEADER = r"""(?i)(?:^|[,;\t|])[ "]*pipeline[ _-]?hash[ "]*(?:[,;\t|]|$)"""
+_PIPELINE_HASH = r"""[,;\t|]"?[0-9a-f]{16}"?[,;\t|]"""
 _KEY_COLUMNS = {"database": "Database", "pipeline_hash": "Pipeline hash", "executable_name": "Executable name"}
 _NOT_METRICS = r"(?:.*_)?(?:hash|duration_ns|duration)|pipeline_type|database|executable_name|scheduler_mode"
 _WORDS = {"true": "1", "false": "0"} | dict.fromkeys(("", "-", "n/a", "na", "#n/a", "null", "none", "nan"))
@@ -56,6 +57,8 @@ class FossilizeReader(Reader):
         places = matching(lines["text"], _HEADER, "(?i)hash").arg_true().to_list()
         if places and batch.unterminated and self._header:
             return
+        if places and not self._header:
+            self._refuse_rows(lines[: places[0]])
         parts: dict[str, list[pl.DataFrame]] = {}
         for start, end in zip(places, [*places[1:], lines.height], strict=False):
             parts.setdefault(lines["text"][start], []).append(lines[start:end])
@@ -73,6 +76,11 @@ class FossilizeReader(Reader):
                     self._short_rows.append(line)
             elif text[-1] in "0123456789,;":
                 self.doubtful = line
+
+    def _refuse_rows(self, before_header: pl.DataFrame) -> None:
+        rows = before_header.filter(pl.col("text").str.contains(_PIPELINE_HASH))
+        if rows.height:
+            raise self.error(rows["line"][0], "this row comes before any header. Was the file sorted, or its top cut?")
 
     def _parse_header(self, line: int, text: str) -> _Header:
         self.add_layout(text, line)
@@ -121,7 +129,7 @@ class FossilizeReader(Reader):
             quoted = text.str.replace(r'^([^"]+?)((?:,[A-Z_]+)?,[0-9a-fA-F]{16},)', '"$1"$2')
             text = quoted.zip_with(width > header.width, text)
         lines = lines.with_columns(text, width=width)
-        hashed = lines.filter(text.str.contains(r"""[,;\t|]"?[0-9a-f]{16}"?[,;\t|]"""))["line"]
+        hashed = lines.filter(text.str.contains(_PIPELINE_HASH))["line"]
         # What is left out here is titles, and whatever the replayer printed between the rows.
         lines = lines.filter(width > max(header.keys), text.str.count_matches('"', literal=True) % 2 == 0)
         cells = _split(header, lines, integers=(), ragged=True)

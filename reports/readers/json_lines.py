@@ -11,7 +11,8 @@ from ..stages import parse_label
 from .base import Reader
 from .lines import Batch
 
-_OBJECT = r'^\s*\{.*"shader"\s*:'
+_SHADER_KEY = r'"shader"\s*:'
+_OBJECT = rf"^\s*\{{.*{_SHADER_KEY}"
 
 
 class JsonLinesReader(Reader):
@@ -23,7 +24,9 @@ class JsonLinesReader(Reader):
         return text.str.contains(_OBJECT).any()
 
     def feed(self, batch: Batch) -> None:
-        lines = batch.lines.filter(pl.col("text").str.contains(r'^\s*\{\s*("|$)'))
+        is_object = batch.lines["text"].str.contains(r'^\s*\{\s*("|$)')
+        lines, others = batch.lines.filter(is_object), batch.lines.filter(~is_object)
+        self.damaged += others.filter(pl.col("text").str.contains(_SHADER_KEY))["line"].to_list()
         if lines.height:
             frame = self._read_at_once(lines)
             self.add([self._read_one_by_one(lines, batch.unterminated) if frame is None else frame])

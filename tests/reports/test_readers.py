@@ -117,6 +117,12 @@ def test_a_message_that_fits_no_layout_is_noted():
     assert (log.frame["shader"].to_list(), log.notes) == (["b"], ("left out 1 unreadable line, such as line 1.",))
 
 
+def test_a_json_line_that_other_output_ran_into_is_noted():
+    first, second = (json.dumps(program(name, instructions=1)) + "\n" for name in "ab")
+    log = parse_log(f"Compiling...\n{first}50% done{second}", "log")
+    assert (log.frame["shader"].to_list(), log.notes) == (["a"], ("left out 1 unreadable line, such as line 3.",))
+
+
 def test_thread_times_are_summed():
     threads = "".join(f"Thread {n} took 1.25 seconds and compiled 3 shaders\n" for n in range(3))
     assert parse_log(intel("a", 1) + threads, "log").cpu_seconds == 3.75
@@ -207,6 +213,7 @@ def test_fossilize_path_with_a_comma():
         ("a - FS shader: compiled fine\n", "log: found no measurements"),
         ("a - type: 7,, gpr: 8\n", "log: found no measurements"),
         (FOSSIL_HEADER + "\n", "log: found no measurements"),
+        (fossil_row(1, 5) + fossil(fossil_row(2, 5)), "log:1: this row comes before any header"),
         ("Database,Pipeline hash,VGPRs\n", "log:1: the header has no 'Executable name' column"),
         (fossil(fossil_row(1, 5), fossil_row(2, "many", code=1)), "log:3: 'many' under 'Instructions' is not a number"),
         ('{"shader": "a", "status": "fine"}\n', 'log:1: "status" is "fine"'),
