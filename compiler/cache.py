@@ -31,7 +31,7 @@ def within(ranges: Ranges, knobs: Mapping[str, Any]) -> bool:
 
 
 def _between(value: Any, low: Any, high: Any) -> bool:
-    return type(value) is type(low) and (value == low or (low != high and low <= value <= high))
+    return type(value) is type(low) and (value == low if low == high else low <= value <= high)
 
 
 def intersection(several: Iterable[Ranges]) -> Ranges:

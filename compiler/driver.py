@@ -58,7 +58,7 @@ def compile_shader(
     verify: bool = False,
     cache: Cache = NO_CACHE,
 ) -> list[Program]:
-    """Never raises for a bad shader: every configuration and target gets at least one program, with a status."""
+    """Every configuration and target gets at least one program, with a status. It raises only MemoryError."""
     candidates = [Program(index, target) for index in range(len(configurations)) for target in targets]
     entries = _attempt(lambda: read_shader(format, data))
     if isinstance(entries, CompileError):
@@ -84,7 +84,7 @@ def _attempt(work: Callable[[], T]) -> T | CompileError:
     except CompileError as error:
         return error
     except MemoryError:
-        return CompileError("the compiler ran out of memory")
+        raise  # It depends on what else the process holds, so it must not be kept as this shader's result.
     except RecursionError:
         return UnsupportedError("the shader is nested too deeply")
     except Exception as error:

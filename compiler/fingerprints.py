@@ -13,13 +13,18 @@ import numpy as np
 Sources = Mapping[str, bytes]
 """Contents, by path within the compiler's folder."""
 
-_SUFFIXES = (".py", ".toml", ".txt", ".json", ".csv")
 _DEFAULT_PIPELINE = "pipeline.toml"
 _BACK_END = "back_end.py"
+# They call the back end and keep its code. What else they import runs before it.
+_BACK_END_CALLERS = ("driver.py", "cache.py")
+# These make configurations and hand them on, or else have no knobs and mean a switch's default.
+_NEVER_DECIDE_BY_A_DEFAULT = ("knobs.py", "pipeline.py", "driver.py", "history.py", "fingerprints.py", "frontends/")
 
+# What Python, editors and `patch` leave behind.
+_LITTER = re.compile(r"[.#].*|__pycache__|.*(?:~|\.pyc|\.orig|\.rej|\.bak)")
 _KNOB_DEFAULT = re.compile(rb'(\bKnob\(\s*"[\w.]+",\s*)(?:(?P<int>[\d_]+)|(?P<bool>True|False)|(?P<str>"[\w-]*"))(?=,)')
-_READS_A_DEFAULT = re.compile(rb"\b[A-Z][A-Z0-9_]+\.default\b")
-_RELATIVE_IMPORT = re.compile(rb"^[ \t]*from (\.+)([\w.]*) import (\((?:[^)#]|#.*)*+\)|.*)", re.MULTILINE)
+_RELATIVE_IMPORT = re.compile(rb"from +(\.+)([\w.]*) +import *(\((?:[^)#]|#.*)*+\)|.*)")
+_UNFOLLOWED_IMPORTS = (b"from shaderdelta", b"import shaderdelta", b"from compiler", b"import compiler", b"__import__")
 
 
 class Fingerprints(NamedTuple):
@@ -32,15 +37,27 @@ class Fingerprints(NamedTuple):
 
 @cache
 def own_fingerprints() -> Fingerprints:
-    return fingerprints_of(read_sources(resources.files(__package__)))
+    return fingerprints_of(own_sources())
+
+
+@cache
+def own_sources() -> Sources:
+    """As they were when first asked for."""
+    return read_sources(resources.files(__package__))
+
+
+def own_sources_have_changed() -> bool:
+    return own_sources() != read_sources(resources.files(__package__))
 
 
 def read_sources(folder: Traversable) -> dict[str, bytes]:
     def walk(folder: Traversable, prefix: str) -> Iterator[tuple[str, bytes]]:
         for item in folder.iterdir():
+            if _LITTER.fullmatch(item.name):
+                continue
             if item.is_dir():
                 yield from walk(item, f"{prefix}{item.name}/")
-            elif item.name.endswith(_SUFFIXES) and item.is_file():
+            elif item.is_file():
                 yield prefix + item.name, item.read_bytes()
 
     return dict(walk(folder, ""))
@@ -48,8 +65,8 @@ def read_sources(folder: Traversable) -> dict[str, bytes]:
 
 def fingerprints_of(sources: Sources) -> Fingerprints:
     code = _without_defaults(sources)
-    imported = _imported_by(_BACK_END, code)
-    back_end = {path: text for path, text in code.items() if path in imported or not path.endswith(".py")}
+    used = {*_imported_by(_BACK_END, code), *_BACK_END_CALLERS}
+    back_end = {path: text for path, text in code.items() if path in used or not path.endswith(".py")}
     return Fingerprints(_digest(sources), _digest(code), _digest(back_end))
 
 
@@ -64,7 +81,8 @@ def _digest(sources: Sources) -> str:
 def _without_defaults(sources: Sources) -> Sources:
     """Each knob's default gives way to its type, unless some code reads a default for itself."""
     kept = {path: text for path, text in sources.items() if path != _DEFAULT_PIPELINE}
-    if any(b".default" in text and _READS_A_DEFAULT.search(text) for text in kept.values()):
+    deciding = (text for path, text in kept.items() if not path.startswith(_NEVER_DECIDE_BY_A_DEFAULT))
+    if any(b".default" in text or b"Knobs(" in text for text in deciding):
         return kept
     return {
         path: _KNOB_DEFAULT.sub(lambda knob: knob[1] + str(knob.lastgroup).encode(), text) if b"Knob(" in text else text
@@ -73,22 +91,28 @@ def _without_defaults(sources: Sources) -> Sources:
 
 
 def _imported_by(root: str, sources: Sources) -> set[str]:
-    """The files whose names `root` can reach. A package's `__init__.py` counts only where something is taken from it.
-
-    The compiler runs under more than one name, so it can import itself only by relative imports.
-    """
+    """The files whose names `root` can reach. A package's `__init__.py` counts where something is taken from it."""
     found, pending = set(), [root]
     while pending:
         path = pending.pop()
         if path in sources and path not in found:
             found.add(path)
-            if b"import_module" in sources[path]:  # It finds the modules of its own folder by itself.
-                pending += [other for other in sources if other.startswith(path.removesuffix(path.split("/")[-1]))]
-            for dots, module, names in _RELATIVE_IMPORT.findall(sources[path]):
-                base = [*path.split("/")[: -len(dots)], *filter(None, module.decode().split("."))]
-                for name in re.findall(r"\w+|\*", re.sub(r"#.*|\bas \w+", "", names.decode(errors="replace"))):
-                    pending += _files_of([*base, name], sources) or _files_of(base, sources)
+            pending += _imports_of(path, sources)
     return found
+
+
+def _imports_of(path: str, sources: Sources) -> Iterator[str]:
+    """Where in doubt, it gives too many."""
+    text = sources[path].replace(b"\\\n", b" ")
+    if any(words in text for words in _UNFOLLOWED_IMPORTS):
+        yield from sources
+    if b"import_module" in text:  # It finds the modules of its own folder by itself.
+        yield from (other for other in sources if other.startswith(path.removesuffix(path.split("/")[-1])))
+    for dots, module, names in _RELATIVE_IMPORT.findall(text):
+        base = [*path.split("/")[: -len(dots)], *filter(None, module.decode().split("."))]
+        yield from _files_of(base, sources)
+        for name in re.findall(r"\w+", names.decode(errors="replace")):
+            yield from _files_of([*base, name], sources)
 
 
 def _files_of(module: list[str], sources: Sources) -> list[str]:

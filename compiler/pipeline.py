@@ -18,15 +18,21 @@ from .targets import TARGETS
 MAX_FILE_SIZE = 100_000
 MAX_GROUP_DEPTH = 8
 
-KNOBS: dict[str, Knob[Any]] = {
-    knob.name: knob
-    for knob in (
-        *(knob for step in PASSES.values() for knob in (step.enabled, *step.knobs)),
-        *(knob for target in TARGETS.values() for knob in target.knobs),
-        MAX_ROUNDS,
-        STALE_PHI_SOURCES,
-    )
-}
+
+def _by_name(*knobs: Knob[Any]) -> dict[str, Knob[Any]]:
+    found: dict[str, Knob[Any]] = {}
+    for knob in knobs:
+        if found.setdefault(knob.name, knob) is not knob:
+            raise ImportError(f"two knobs are named {knob.name}")
+    return found
+
+
+KNOBS = _by_name(
+    *(knob for step in PASSES.values() for knob in (step.enabled, *step.knobs)),
+    *(knob for target in TARGETS.values() for knob in target.knobs),
+    MAX_ROUNDS,
+    STALE_PHI_SOURCES,
+)
 
 
 @dataclass(frozen=True)
@@ -41,6 +47,7 @@ class Configuration:
         return _steps(self.passes)
 
 
+@cache
 def default_pipeline() -> str:
     return resources.files(__package__).joinpath("pipeline.toml").read_text(encoding="utf-8")
 
@@ -48,16 +55,20 @@ def default_pipeline() -> str:
 def configure(
     pipeline: str | None = None, settings: Mapping[str, object] | None = None, file_name: str = "pipeline.toml"
 ) -> Configuration:
-    """`settings` override the file, and the file overrides the defaults. Without `passes`, the order is the usual."""
+    """`settings` override the file, which overrides the default pipeline, which overrides each knob's own default."""
+    usual = _usual_configuration(default_pipeline())
     passes, from_file = _PipelineFile(pipeline or "", file_name).read()
-    defaults = {name: knob.default for name, knob in KNOBS.items()}
     overrides = dict(_parse_setting(name, value) for name, value in (settings or {}).items())
-    return Configuration(_default_passes() if passes is None else passes, defaults | from_file | overrides)
+    return Configuration(usual.passes if passes is None else passes, usual.knobs | from_file | overrides)
 
 
 @cache
-def _default_passes() -> list[Any]:
-    return list(tomllib.loads(default_pipeline())["passes"])
+def _usual_configuration(pipeline: str) -> Configuration:
+    name = "the compiler's pipeline.toml"
+    passes, from_file = _PipelineFile(pipeline, name).read()
+    if passes is None:
+        raise ConfigurationError(f"{name} has no list `passes`")
+    return Configuration(passes, {knob.name: knob.default for knob in KNOBS.values()} | from_file)
 
 
 def _steps(names: list[Any]) -> Steps:

@@ -6,14 +6,16 @@ import json
 import sys
 import time
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from dataclasses import asdict
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from .cache import NO_CACHE, Cache
 from .driver import Program, compile_shader
 from .errors import ConfigurationError
-from .fingerprints import own_fingerprints
+from .fingerprints import own_fingerprints, own_sources_have_changed
 from .history import history_of
 from .pipeline import KNOBS, Configuration, configure, default_pipeline
 from .targets import TARGETS
@@ -37,6 +39,10 @@ def serve() -> None:
 
 
 def greeting() -> Message:
+    knobs = [knob.describe() for knob in KNOBS.values()]
+    with suppress(ConfigurationError):  # `configure` reports a mistake in the default pipeline.
+        usual = configure().knobs
+        knobs = [knob | {"default": usual[knob["name"]]} for knob in knobs]
     return {
         "protocol": PROTOCOL,
         "fingerprint": own_fingerprints().whole,
@@ -45,7 +51,7 @@ def greeting() -> Message:
         "pipeline": default_pipeline(),
         "verifies": True,
         "emits": ["passes", "blocks", "trace", "annotations"],
-        "knobs": [knob.describe() for knob in KNOBS.values()],
+        "knobs": knobs,
     }
 
 
@@ -55,6 +61,8 @@ def answer(line: bytes) -> Message:
         return _HANDLERS[request["request"]](request)
     except ConfigurationError as error:
         return {"error": str(error)}
+    except MemoryError:
+        return {"error": "the compiler ran out of memory"}
     except (ValueError, LookupError, TypeError) as error:
         return {"error": f"the compiler cannot serve this request: {error!r}"}
 
@@ -64,13 +72,29 @@ def _configure(request: Message) -> Message:
     return {"configuration": asdict(configuration)}
 
 
+def _compile_if_unchanged(request: Message) -> Message:
+    """A file that was saved between hashing and importing it would put its results under the old fingerprint."""
+    if not _has_changed("start"):
+        compiled = _compile(request)
+        if not _has_changed(len(sys.modules), request["format"]):
+            return compiled
+    return {"changed": True}
+
+
+@cache
+def _has_changed(*occasion: object) -> bool:
+    """It looks once for each occasion. A format's first shader is one, since its front end may fail to import."""
+    return own_sources_have_changed()
+
+
 def _compile(request: Message) -> Message:
     defaults = configure().knobs
     configurations = [Configuration(each["passes"], defaults | each["knobs"]) for each in request["configurations"]]
     data = base64.b64decode(request["data"])
-    verify, cache = bool(request.get("verify")), Cache(Path(request["cache"])) if request.get("cache") else NO_CACHE
+    verify = bool(request.get("verify"))
+    kept = Cache(Path(request["cache"])) if request.get("cache") else NO_CACHE
     start = time.process_time()
-    programs = compile_shader(request["format"], data, configurations, request["targets"], verify, cache)
+    programs = compile_shader(request["format"], data, configurations, request["targets"], verify, kept)
     seconds = time.process_time() - start
     emit = request.get("emit", ())
     messages = [_describe(program, emit) for program in programs]
@@ -91,7 +115,7 @@ def _histories(programs: list[Program], configurations: list[Configuration], tra
         yield known.get(key, {})
 
 
-_HANDLERS = {"configure": _configure, "compile": _compile}
+_HANDLERS = {"configure": _configure, "compile": _compile_if_unchanged}
 
 
 def _describe(program: Program, emit: Collection[str]) -> Message:

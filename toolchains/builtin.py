@@ -3,13 +3,16 @@
 import base64
 import hashlib
 import sys
+import time
 from collections import defaultdict
 from collections.abc import Collection, Generator, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, fields
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from .. import compiler
 from ..compiler.cache import Cache, Ranges, cache_key, intersection
 from ..corpus import Shader
 from ..support.errors import UserError
@@ -21,6 +24,8 @@ from .processes import Stopped
 from .threads import map_in_order
 
 PROTOCOL = 1
+
+_INSTALLED = Path(compiler.__file__).parent
 
 # A configuration's index and a target: the unit that is cached, and that a crash or hang costs.
 Candidate = tuple[int, str]
@@ -111,8 +116,8 @@ class BuiltinToolchain(Toolchain):
         description.check_targets(targets)
         # Commits that differ only in their defaults share results, since a configuration leaves nothing to those.
         code = self._children.greeting().get("fingerprint_without_defaults", description.fingerprint)
-        # The memory limit is part of the key because the compiler reports running out as an ordinary failure.
-        shared = (code, verify, sorted(emit), self._settings.memory_limit)
+        # Another version of shaderdelta may keep other fields of the same answer.
+        shared = (code, verify, sorted(emit), [field.name for field in fields(Measurement)])
         keys = {
             (index, target): cache_key(
                 shared, configuration | {"knobs": sorted(configuration.get("knobs") or ())}, target
@@ -214,11 +219,18 @@ def _compiled(answered: list[Message], knobs: Mapping[str, Any], seconds: float 
 def _command(settings: Settings) -> tuple[list[str], Path | None]:
     if settings.checkout is None:
         # -P: a folder named shaderdelta where the user stands must not replace the installed one.
-        return [sys.executable, "-P", "-m", "shaderdelta.compiler"], None
-    # In someone's working tree, cached bytecode would miss an edit within the same second.
-    options = [] if settings.checkout_is_fixed else ["-B"]
+        return [sys.executable, "-P", *_bytecode_options(_INSTALLED), "-m", "shaderdelta.compiler"], None
     folder = (settings.checkout / settings.compiler_folder).resolve()
+    options = [] if settings.checkout_is_fixed else _bytecode_options(folder)
     return [sys.executable, *options, "-m", folder.name], folder.parent
+
+
+def _bytecode_options(folder: Path) -> list[str]:
+    """Python dates a source in whole seconds, so bytecode written just after one edit could hide the next."""
+    with suppress(OSError):
+        if all(file.stat().st_mtime < time.time() - 2 for file in folder.rglob("*.py")):
+            return []
+    return ["-B"]
 
 
 def _known_fields(kind: type[Any], message: Message) -> Message:

@@ -127,7 +127,10 @@ class ChildPool:
     def ask(self, request: Message) -> Message:
         """Raises Stopped where this request crashed or hung the child, and ToolchainError where none can start."""
         with self._child() as child:
-            return child.ask(request, self._settings.time_limit)
+            answer = child.ask(request, self._settings.time_limit)
+            if answer.get("changed"):
+                raise self._changed()
+            return answer
 
     def close(self) -> None:
         with self._lock:
@@ -189,7 +192,10 @@ class ChildPool:
                 self._greeting = greeting
         # Its results would be filed under the fingerprint of the first child.
         if greeting != self._greeting:
-            raise ToolchainError(f"{self._program} was changed while it was in use. Run the command again.")
+            raise self._changed()
+
+    def _changed(self) -> ToolchainError:
+        return ToolchainError(f"{self._program} was changed while it was in use. Run the command again.")
 
     def _check_open(self) -> None:
         if self._closed:

@@ -13,6 +13,7 @@ import pytest
 
 from shaderdelta.compiler.driver import compile_shader
 from shaderdelta.compiler.pipeline import configure
+from shaderdelta.compiler.server import answer
 from shaderdelta.compiler.targets import TARGETS
 from shaderdelta.corpus import bundled_corpus
 from tests.programs import ROOT
@@ -93,6 +94,15 @@ def test_a_crash_in_a_target_is_a_result_for_that_target_alone(monkeypatch):
 
     assert (crashed.status, fine.status) == ("failed", "ok")
     assert "ZeroDivisionError" in crashed.error
+
+
+def test_running_out_of_memory_is_not_a_result_since_it_depends_on_what_else_was_compiled(monkeypatch):
+    monkeypatch.setitem(TARGETS, "vega", replace(TARGETS["vega"], generate=lambda module, knobs: bytearray(1 << 60)))
+    data = b64encode((bundled_corpus() / "postprocess/fullscreen.vert.spv").read_bytes()).decode()
+    request = {"request": "compile", "format": "spirv", "data": data}
+    request |= {"configurations": [vars(configure())], "targets": ["vega"]}
+
+    assert answer(json.dumps(request).encode()) == {"error": "the compiler ran out of memory"}
 
 
 @pytest.mark.parametrize(("format", "status"), [("spirv", "failed"), ("ir", "failed"), ("dxil", "unsupported")])

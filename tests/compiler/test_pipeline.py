@@ -1,5 +1,9 @@
+import runpy
+from dataclasses import replace
+
 import pytest
 
+from shaderdelta.compiler import pipeline, server
 from shaderdelta.compiler.cache import within
 from shaderdelta.compiler.errors import ConfigurationError, InvalidIRError
 from shaderdelta.compiler.ir import Builder, ops, parse_module
@@ -16,6 +20,38 @@ def test_settings_override_the_file_which_overrides_the_defaults():
 
     assert (knobs["fold_phis.threshold"], knobs["fold_phis.budget"], knobs["speculate.threshold"]) == (9, "per-arm", 2)
     assert knobs.keys() == KNOBS.keys()
+
+
+def test_the_default_file_sets_knobs_as_any_other_does(monkeypatch):
+    edited = 'passes = ["fold-phis"]\n[fold_phis]\nthreshold = 6\n'
+    monkeypatch.setattr(pipeline, "default_pipeline", lambda: edited)
+
+    assert configure() == configure(edited)
+    assert configure("speculate.threshold = 1").knobs["fold_phis.threshold"] == 6
+    assert configure("fold_phis.threshold = 1").knobs["fold_phis.threshold"] == 1
+    assert {knob["name"]: knob["default"] for knob in server.greeting()["knobs"]}["fold_phis.threshold"] == 6
+
+
+def test_a_mistake_in_the_default_file_is_named_and_the_compiler_still_greets(monkeypatch):
+    monkeypatch.setattr(pipeline, "default_pipeline", lambda: 'passes = [\n"fold_fis"]')
+
+    assert server.greeting()["knobs"]
+    with pytest.raises(ConfigurationError, match=r"compiler's pipeline\.toml:2: unknown pass 'fold_fis'"):
+        configure()
+
+
+def test_a_copied_knob_cannot_silently_replace_the_default_of_its_original(monkeypatch):
+    copied = replace(PASSES["speculate"], knobs=(Knob("fold_phis.threshold", 9, ""),))
+    monkeypatch.setitem(PASSES, "speculate", copied)
+
+    with pytest.raises(ImportError, match=r"two knobs are named fold_phis\.threshold"):
+        runpy.run_path(pipeline.__file__, run_name=pipeline.__name__)
+
+
+def test_a_default_below_the_minimum_does_not_stand_in_for_the_minimum():
+    knobs = Knobs({})
+    assert not knobs.allows(Knob("a.limit", 0, "", minimum=1), 1)
+    assert not within(knobs.ranges, {"a.limit": 1})
 
 
 def test_the_default_file_is_the_default_configuration_and_uses_every_pass():

@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -144,6 +145,12 @@ def test_only_what_the_cache_lacks_is_compiled(compiler):
         assert not measure(toolchain, "a")[0].cached
 
 
+def test_a_request_that_the_compiler_cannot_serve_is_asked_again_next_time(compiler):
+    with opened(compiler) as toolchain:
+        programs = measure(toolchain, "refuse", "refuse")
+    assert [(program.error, program.cached) for program in programs] == [("out of memory", False)] * 2
+
+
 def test_a_damaged_or_unwritable_cache_only_costs_time(compiler, tmp_path):
     with opened(compiler) as toolchain:
         measure(toolchain, "a")
@@ -206,6 +213,15 @@ def test_results_of_two_compilers_are_never_mixed(compiler):
         edit(compiler, '"first"', '"second"')
         with pytest.raises(ToolchainError, match="changed while it was in use"):
             measure(toolchain, "a")
+
+
+def test_two_edits_within_a_second_are_both_run(compiler):
+    moment = time.time() + 60  # Still recent, however slowly this test runs.
+    for old, new in [("first", "again"), ("again", "third")]:
+        edit(compiler, f'"{old}"', f'"{new}"')
+        os.utime(compiler / "__main__.py", (moment, moment))
+        with opened(compiler) as toolchain:
+            assert toolchain.describe().fingerprint == new
 
 
 def test_having_no_target_is_an_error_and_not_a_success(compiler):

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from shaderdelta.corpus import bundled_corpus, find_shaders
-from shaderdelta.toolchains import Settings, open_toolchain
+from shaderdelta.toolchains import Settings, ToolchainError, open_toolchain
 from tests.programs import ROOT
 
 NAMES = [
@@ -82,3 +82,14 @@ def test_a_commit_pays_only_for_what_it_changes(checkout):
 
     edit(checkout, "targets/target.py", '{block.cycles.label}:"', '{block.cycles.label}: ; edited"')
     assert all("; edited" in program.asm and not program.cached for program in measure_at(checkout))
+
+
+def test_a_file_saved_while_the_compiler_runs_leaves_nothing_under_the_old_fingerprint(checkout):
+    with open_toolchain("builtin", Settings(checkout=checkout, cache_dir=checkout / "cache", jobs=1)) as toolchain:
+        toolchain.describe()
+        # A front end is loaded only with its first shader.
+        edit(checkout, "frontends/spirv/__init__.py", "from .", "half saved (\nfrom .")
+        with pytest.raises(ToolchainError, match="changed while it was in use"):
+            measure(toolchain)
+
+    assert list(checkout.glob("cache/*/*")) == []

@@ -52,4 +52,6 @@ if __name__ == "__main__":
     greeting = {"protocol": 1, "fingerprint": "first", "targets": ["vega", "gen9"], "knobs": []}
     print(json.dumps(greeting), flush=True)
     for line in sys.stdin:
-        print(json.dumps({"programs": compile_shader(json.loads(line))}), flush=True)
+        request = json.loads(line)
+        refuses = base64.b64decode(request["data"]) == b"refuse"
+        print(json.dumps({"error": "out of memory"} if refuses else {"programs": compile_shader(request)}), flush=True)
