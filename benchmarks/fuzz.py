@@ -16,6 +16,7 @@ import resource
 import signal
 import subprocess
 import sys
+import sysconfig
 import tempfile
 import time
 import traceback
@@ -52,8 +53,9 @@ def attempt(work, data, findings):
 
 
 def signature(error):
-    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if "-packages" not in frame.filename]
-    frame = next(frame for frame in reversed(frames) if frame.name != "interrupt" and "/lib/" not in frame.filename)
+    libraries = tuple(sysconfig.get_paths()[name] for name in ("stdlib", "purelib", "platlib"))
+    frames = reversed(traceback.extract_tb(error.__traceback__))
+    frame = next(frame for frame in frames if frame.name != "interrupt" and not frame.filename.startswith(libraries))
     # An assertion and the validator speak for many faults, which only their words tell apart.
     says_which = isinstance(error, AssertionError) or frame.name == "_fail"
     words = re.findall(r"\b[a-z]{3,}\b", re.sub("`.*?`|'.*'", "", str(error)))[-8:] if says_which else []
@@ -61,6 +63,8 @@ def signature(error):
 
 
 def prepare():
+    """Sets this process up for `attempt`."""
+
     def interrupt(*_):
         raise Hang
 
@@ -162,8 +166,8 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parsers", nargs="*")
     parser.add_argument("--seconds", type=float, default=10, help="of CPU time for each parser; 0 only replays")
-    parser.add_argument("--folder", type=Path)
-    parser.add_argument("--no-replay", action="store_true")
+    parser.add_argument("--folder", type=Path, help="by default a new temporary one")
+    parser.add_argument("--no-replay", action="store_true", help="leave the replay for a later run")
     parser.add_argument("--child", action="store_true", help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     os.environ["POLARS_MAX_THREADS"] = "1"  # Inputs this small only keep more threads spinning.
@@ -184,6 +188,8 @@ def main():
             print(f"  {kept:,} inputs kept, of which {accepted:,} are accepted; they reach {reached:.1%} of its lines")
         for path in sorted((top / name / "findings").iterdir()):
             print(f"  finding: {path}", flush=True)
+    if any(top.glob("*/findings/*")):
+        sys.exit(1)
 
 
 if __name__ == "__main__":
