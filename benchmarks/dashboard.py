@@ -164,19 +164,17 @@ def build(folder, commits, programs):
 
 
 def measure(folder, commits):
-    def sides(commit):
-        """Of a commit that changes 2% of the programs. Commit n has run n + 1."""
-        return f"before={commit // 10 * 10}&after={commit // 10 * 10 + 1}"
-
-    latest, old = sides(commits - 1), sides(max(10, commits // 2))
+    # Commit n has run n + 1. Each of these pairs differs in about 2% of the programs.
+    middle = max(10, commits // 20 * 10)
+    latest, old = f"before={commits - 9}&after={commits}", f"before={middle}&after={middle + 1}"
     time_page(client_of(Tracker.open(folder / "shaderdelta.toml")), "The overview, with nothing in memory", "/")
     tracker, start = Tracker.open(folder / "shaderdelta.toml"), time.process_time()
     warm_up(tracker)
     print(f"Warming up, as a server does when it starts: {time.process_time() - start:.2f} CPU-s")
     client = client_of(tracker)
     time_page(client, "The overview", "/")
-    time_page(client, "A comparison of a recent commit", f"/compare?{latest}")
-    time_page(client, "One of an old commit, which first reads its snapshot", f"/compare?{old}")
+    time_page(client, "A comparison of two recent commits", f"/compare?{latest}")
+    time_page(client, "One of two old commits, which first reads its snapshot", f"/compare?{old}")
     time_page(client, "A program", f"/program?{old}&shader=app1/shader1.frag")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
