@@ -34,7 +34,7 @@ def main():
                 peaks.append(0)
                 while batch_progress(tracker):
                     peaks[-1] = max(peaks[-1], usage_of(worker.pid).megabytes)
-                    time.sleep(0.25)
+                    time.sleep(1)
                 assert {run.state for run in get_runs(tracker, [run.id for run in runs])} == {"done"}
                 if threshold >= 2 and time.monotonic() > deadline:
                     break
