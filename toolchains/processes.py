@@ -32,7 +32,7 @@ _KILL_GROUP_AT_END_OF_INPUT = "read _; kill -s KILL 0"
 
 
 class Stopped(Exception):
-    """A process gave no answer. `status` is `timeout` or `failed`."""
+    """A process gave no answer. `status` is `timeout`, `failed` or `unsupported`."""
 
     def __init__(self, status: str, reason: str) -> None:
         super().__init__(reason)

@@ -1,1 +1,1 @@
-"""Builds the compiler of a tracked commit, for any toolchain. See docs/own-compiler.md."""
+"""Builds the compiler of a tracked commit, for any toolchain. See docs/guides/builds.md."""

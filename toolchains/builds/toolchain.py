@@ -123,7 +123,7 @@ class BuiltToolchain(Toolchain):
             with open_toolchain(self._name, replace(self._settings, options=options, folders=folders)) as toolchain:
                 self._open.add(toolchain)
                 try:
-                    self._shell.pause(0)
+                    self._shell.check_open()
                     yield toolchain
                 except MissingProgramError as error:
                     if error.program.startswith(("$BUILD", "$SOURCE")):
@@ -142,7 +142,7 @@ class BuiltToolchain(Toolchain):
         except MissingProgramError:
             raise
         except UserError as error:
-            self._shell.pause(0)  # Being closed is no fault of the commit's.
+            self._shell.check_open()  # Being closed is no fault of the commit's.
             raise BuildError(f"it builds, but {error}") from error
         by_hand = f" (built by hand in {self._build.existing['build']})" if self._build.existing else ""
         self._versions[cache_key(configuration)] = (version or f"source {self._build.content[:12]}") + by_hand

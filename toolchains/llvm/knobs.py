@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping
 
 from ...support.errors import UserError, unknown_name
-from ..installed import as_text
 from ..interface import Knob
+from ..knob_values import as_text
 from .build import TOOLS, Build
 
 BUILD = "llvm"

@@ -13,8 +13,9 @@ from ...support.errors import UserError, unknown_name
 from ..binaries import source_digest
 from ..children import Message
 from ..convert import Module
-from ..installed import InstalledToolchain, Task, as_text, as_typed, read_pipeline
+from ..installed import InstalledToolchain, Task
 from ..interface import Configuration, Description, Settings, ToolchainError
+from ..knob_values import as_text, as_typed, read_pipeline
 from ..options import FilePath, Line, Options, Program
 from ..processes import Stopped
 from .assembly import REMARKS, read_programs

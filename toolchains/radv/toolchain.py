@@ -19,8 +19,9 @@ from ...support.errors import UserError
 from ..binaries import Binaries, source_digest
 from ..children import ChildPool, Message
 from ..convert import Converter, Module
-from ..installed import InstalledToolchain, Task, read_pipeline
+from ..installed import InstalledToolchain, Task
 from ..interface import Configuration, Description, Settings, ToolchainError
+from ..knob_values import read_pipeline
 from ..options import FilePath, Options
 from ..processes import Stopped
 from .driver import Driver

@@ -62,7 +62,7 @@ class Shell:
         all_cores: bool = False,
     ) -> Ending:
         """Appends to the two files, which may be one. `folders` become shell variables."""
-        self.pause(0)
+        self.check_open()
         stdout.touch()
         stderr.touch()
         whole = "\n".join([*assignments(folders), script])
@@ -75,7 +75,11 @@ class Shell:
             guarded.close()
 
     def pause(self, seconds: float) -> None:
-        if self._closed.wait(seconds):
+        self._closed.wait(seconds)
+        self.check_open()
+
+    def check_open(self) -> None:
+        if self._closed.is_set():
             raise ToolchainError("the toolchain has been closed")
 
     def close(self) -> None:

@@ -10,8 +10,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..corpus.glsl import GlslSource
-from .processes import Runner, Stopped
+from ...corpus.glsl import GlslSource
+from ..processes import Runner, Stopped
 
 EXTENSIONS = {
     "vertex": "vert",

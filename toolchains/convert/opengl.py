@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
-from ..corpus.glsl import GlslSource, without_comments
+from ...corpus.glsl import GlslSource, without_comments
 from . import opengl_names as names
 
 _VERSION = re.compile(r"^[ \t]*#[ \t]*version[ \t]+(\d{1,4})[ \t]*(\w*).*$", re.M)

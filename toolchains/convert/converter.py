@@ -1,4 +1,4 @@
-"""Turns shaders into the modules that compilers read: SPIR-V, LLVM IR text or our IR.
+"""Finds the system tool for each format of shader, and runs it.
 
 What a system tool made of a shader is cached under the shader's content and that tool's version.
 """
@@ -10,21 +10,20 @@ import shutil
 import tempfile
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import astuple, dataclass, replace
-from functools import cache
-from importlib.resources import files
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
-from ..compiler.cache import Cache, cache_key
-from ..corpus import Rejection, Shader
-from ..corpus.glsl import GlslSource
-from ..corpus.shader_test import split_stages
+from ...compiler.cache import Cache, cache_key
+from ...corpus import Rejection, Shader
+from ...corpus.glsl import GlslSource
+from ...corpus.shader_test import split_stages
+from ..binaries import source_digest
+from ..interface import Settings
+from ..processes import Runner, Stopped
+from ..threads import in_batches, map_in_order
 from . import opengl
 from .glsl_tools import EXTENSIONS, Diagnostic, GlslTool, Outcome
-from .interface import Settings
-from .processes import Runner, Stopped
-from .threads import in_batches, map_in_order
 
 _BATCH_SIZE = 48
 
@@ -154,7 +153,7 @@ class Converter:
             # LLVM's programs also print the machine's processor, which decides nothing here.
             lines = [line for line in text.splitlines() if "Host CPU" not in line]
             number = re.search(r"\d+(?:\.\d+)+", text)
-            digest = cache_key(lines, _own_code())[:12]
+            digest = cache_key(lines, source_digest(__package__))[:12]
             self._versions[program] = f"{Path(program).name} {number[0] if number else 'unknown'} {digest}"
         return self._versions[program]
 
@@ -186,13 +185,6 @@ def _module(shader: Shader, source: GlslSource, outcome: Outcome) -> Module:
             return Module(
                 stage=source.stage, rejection=Rejection("failed", f"{path}:{line}: {message}" if line else message)
             )
-
-
-@cache
-def _own_code() -> str:
-    """The code here that shapes what the GLSL compiler is given, which is as much a version as the tool's."""
-    own = [files(__package__) / name for name in ["glsl_tools.py", "opengl.py", "opengl_names.py"]]
-    return cache_key([file.read_text(encoding="utf-8") for file in own])
 
 
 def _find_tool(format: str) -> str | None:
