@@ -230,14 +230,14 @@ def _type_name(annotation: object) -> str:
 def _described(thing: Any, level: str) -> Iterator[str]:
     yield f"{level} {thing.__name__}"
     if inspect.isfunction(thing):
-        yield f"```python\n{_wrapped(signature(thing.__name__, thing))}\n```"
+        yield f"```text\n{_wrapped(signature(thing.__name__, thing))}\n```"
     elif issubclass(thing, Exception):
         yield f"A kind of `{thing.__base__.__name__}`."
     if not (summary := inspect.getdoc(thing) or "").startswith(f"{thing.__name__}("):  # A dataclass makes one up.
         yield summary
     if inspect.isclass(thing) and (found := list(members(thing))):
         if dataclasses.is_dataclass(thing):
-            yield "```python\n" + "\n".join(form for form, _ in found) + "\n```"
+            yield "```text\n" + "\n".join(form for form, _ in found) + "\n```"
         else:
             yield table(("Member", "Meaning"), ((code(form), meaning) for form, meaning in found))
 
