@@ -104,7 +104,7 @@ def _metrics(program: Program, registers: Registers, timing: Estimate, workgroup
         "spills": scalar.spills + vector.spills,
         "fills": scalar.fills + vector.fills,
         "loops": _count_loops(program),
-        "branches": sum(block.instrs[-1].op.format is Format.BRANCH for block in program.blocks),
+        "branches": sum(block.instrs[-1].op.format is Format.BRANCH for block in program.blocks if block.instrs),
         "copies": registers.copies,
         "sgprs": sgprs,
         "vgprs": vgprs,

@@ -206,3 +206,8 @@ def test_a_large_workgroup_limits_the_registers():
     assert metrics["vgprs"] == 64
     assert metrics["spilled_vgprs"] > 0
     assert metrics["max_waves"] == 4
+
+
+def test_a_block_may_end_up_empty():
+    code = verified(shader("%c = flt %x, %y\nif %c {\nfence\n}\noutput %x"))
+    assert code.metrics["branches"] == sum("branch" in name for name in mnemonics(code))
