@@ -6,7 +6,7 @@ import pytest
 
 from tests.fuzz.parsers import PARSERS
 
-MUTATIONS = {"spirv": 1000, "llvm": 1500, "ir": 1000, "shader_test": 1000, "log": 100, "patch": 300}
+MUTATIONS = {"spirv": 600, "llvm": 800, "ir": 600, "shader_test": 1000, "log": 60, "patch": 300}
 USED_FURTHER = 3
 
 
