@@ -54,6 +54,8 @@ def attached(mail):
 
 SAVED = {
     "mbox": lambda mails: [b"".join(mails)],
+    "a damaged first line": lambda mails: [b">" + b"".join(mails)],
+    "a title line for the first": lambda mails: [b"The series\n\n" + b"".join(mails).partition(b"\n")[2]],
     "files out of order": lambda mails: mails[::-1],
     "mbox out of order, with replies": lambda mails: [b"".join([*mails[::-1], *map(reply, mails)])],
     "each received twice": lambda mails: [b"".join(mails * 2)],

@@ -108,15 +108,20 @@ def _too_large(name: str) -> UserError:
 def _patches_in(name: str, text: str, mail: MailReader, depth: int = 0) -> Iterator[PatchFile]:
     for part in _MBOX_SEPARATOR.split(without_colour(text) if _COLOURED_DIFF.search(text) else text):
         part = part.lstrip("\n")
-        headers = _HEADERS.match(part)
-        if headers and _SUBJECT.search(headers[0]):
-            yield from _patches_in_mail(name, part, mail, depth)
+        # A title line, or a damaged `From ` line, may stand above the headers.
+        if message := next(filter(_is_mail, (part, part.partition("\n")[2].lstrip("\n"))), None):
+            yield from _patches_in_mail(name, message, mail, depth)
         elif diff := _diff_in(part):
             if len(_LOGGED_COMMIT.findall(part)) > 1:
                 raise UserError(
                     f"{name}: this is a log of several commits. Give their range, or `git format-patch` it."
                 )
             yield PatchFile("standard input" if name == "-" else Path(name).name, diff)
+
+
+def _is_mail(text: str) -> bool:
+    headers = _HEADERS.match(text)
+    return bool(headers and _SUBJECT.search(headers[0]))
 
 
 def _patches_in_mail(name: str, text: str, mail: MailReader, depth: int) -> Iterator[PatchFile]:
