@@ -1,7 +1,7 @@
 """A batch is the work that some runs share. It is split into jobs, and deleted with them once its runs are stored."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
@@ -20,7 +20,8 @@ from .compilers import Compiler
 
 # A job should last seconds: long beside its transactions, and short enough to lose or to wait for at the end.
 _COMPILES_PER_JOB = 48
-_FEWEST_JOBS = 48
+_SHARE_OF_THE_REST = 1 / 6
+_SMALLEST_SHARE = 1 / 48
 
 
 @dataclass(frozen=True)
@@ -65,13 +66,22 @@ def create_batch(session: Session, project_id: int, order: WorkOrder, shaders: i
     batch = Batch(project_id=project_id, work_order=asdict(order), created_at=created_at)
     session.add(batch)
     session.flush()
-    compiles_per_shader = len(order.configurations) * len(order.targets)
-    shard = max(1, min(_COMPILES_PER_JOB // compiles_per_shader, shaders // _FEWEST_JOBS))
+    shards = shards_of(shaders, len(order.configurations) * len(order.targets))
     session.execute(
         insert(Job).values(batch_id=batch.id, state=JobState.QUEUED, priority=int(priority), announced_at=created_at),
-        [{"start": start, "stop": min(start + shard, shaders)} for start in range(0, shaders, shard)],
+        [{"start": shard.start, "stop": shard.stop} for shard in shards],
     )
     return batch.id
+
+
+def shards_of(shaders: int, compiles_per_shader: int) -> Iterator[range]:
+    """They shrink towards the end, so that there are few jobs and yet the workers finish together."""
+    start = 0
+    while start < shaders:
+        wanted = int(max((shaders - start) * _SHARE_OF_THE_REST, shaders * _SMALLEST_SHARE))
+        stop = min(shaders, start + max(1, min(wanted, _COMPILES_PER_JOB // compiles_per_shader)))
+        yield range(start, stop)
+        start = stop
 
 
 def hasten(session: Session, runs: Iterable[Run], priority: Priority) -> None:
