@@ -23,6 +23,7 @@ _NEVER_DECIDE_BY_A_DEFAULT = ("knobs.py", "pipeline.py", "driver.py", "history.p
 # What Python, editors and `patch` leave behind.
 _LITTER = re.compile(r"[.#].*|__pycache__|.*(?:~|\.pyc|\.orig|\.rej|\.bak)")
 _KNOB_DEFAULT = re.compile(rb'(\bKnob\(\s*"[\w.]+",\s*)(?:(?P<int>[\d_]+)|(?P<bool>True|False)|(?P<str>"[\w-]*"))(?=,)')
+_READS_A_DEFAULT = re.compile(rb"\.default\b|Knobs\(")
 _RELATIVE_IMPORT = re.compile(rb"from +(\.+)([\w.]*) +import *(\((?:[^)#]|#.*)*+\)|.*)")
 _UNFOLLOWED_IMPORTS = (b"from shaderdelta", b"import shaderdelta", b"from compiler", b"import compiler", b"__import__")
 
@@ -82,7 +83,7 @@ def _without_defaults(sources: Sources) -> Sources:
     """Each knob's default gives way to its type, unless some code reads a default for itself."""
     kept = {path: text for path, text in sources.items() if path != _DEFAULT_PIPELINE}
     deciding = (text for path, text in kept.items() if not path.startswith(_NEVER_DECIDE_BY_A_DEFAULT))
-    if any(b".default" in text or b"Knobs(" in text for text in deciding):
+    if any(map(_READS_A_DEFAULT.search, deciding)):
         return kept
     return {
         path: _KNOB_DEFAULT.sub(lambda knob: knob[1] + str(knob.lastgroup).encode(), text) if b"Knob(" in text else text

@@ -41,6 +41,11 @@ def test_an_edit_changes_the_fingerprints_of_what_uses_the_file(path, expected):
     assert changed(SOURCES, SOURCES | {path: SOURCES[path] + b"\n# edited\n"}) == expected
 
 
+def test_a_default_can_move_in_the_compiler_as_it_stands():
+    moved = edited(SOURCES, "passes/fold_phis.py", b'"fold_phis.threshold", 4', b'"fold_phis.threshold", 5')
+    assert changed(SOURCES, moved) == {"whole"}
+
+
 def test_the_files_of_the_targets_are_in_the_back_end():
     paths = [path for path in SOURCES if path.startswith("targets/") and not path.endswith("__init__.py")][::7]
     back_end = fingerprints_of(SOURCES).back_end
