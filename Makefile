@@ -8,7 +8,9 @@ PACKAGES := cli api dashboard worker tracker toolchains reports compiler corpus 
 demo: $(VENV)/installed
 	$(BIN)/shaderdelta demo $(ARGS)
 
+# The tests start hundreds of processes, which would each compile the source again where Python may not keep bytecode.
 test: $(VENV)/installed-dev
+	$(BIN)/python -m compileall -q $(PACKAGES)
 	$(BIN)/pytest --numprocesses auto --dist loadfile $(ARGS)
 
 lint: $(VENV)/installed-dev

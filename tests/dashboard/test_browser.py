@@ -23,6 +23,7 @@ WHERE_THE_FOCUS_IS = """target => {
   const isSeen = isMarked || focused.matches("body, .ag-root-wrapper *");  // The grid draws its own marks.
   return [focused === target, isSeen ? null : focused.outerHTML];
 }"""
+TWO_FRAMES = "() => new Promise((done) => requestAnimationFrame(() => setTimeout(() => requestAnimationFrame(done))))"
 expect.set_options(timeout=90_000)
 
 
@@ -202,9 +203,13 @@ def test_the_keyboard_alone_gets_from_the_overview_to_a_program_and_starts_an_ex
     page.keyboard.press("Enter")
     expect(page.get_by_role("searchbox")).to_be_focused()
     page.keyboard.type("jumps")
-    expect(page.locator(".dash-dropdown-content").get_by_role("option")).to_have_count(1)
-    for key in ("ArrowDown", "Space"):
-        page.keyboard.press(key)
+    options = page.locator(".dash-dropdown-content").get_by_role("option")
+    expect(options).to_have_count(1)
+    # A frame after its options change, the dropdown takes the focus back to the search.
+    page.evaluate(TWO_FRAMES)
+    page.keyboard.press("ArrowDown")
+    expect(options.locator("input")).to_be_focused()
+    page.keyboard.press("Space")
     expect(page.get_by_label("Values").first).to_have_value("false")
     tab_to(page, page.get_by_role("button", name="Start experiment"))
     page.keyboard.press("Enter")
