@@ -49,9 +49,9 @@ def _stability(analysis: Analysis, chosen: Recommendation) -> Iterator[str]:
     apps = len(chosen.without_app)
     if dissenting := chosen.dissenting_apps:
         changes = [f"without {app} it is {_choice(analysis, choice)}" for app, choice in dissenting.items()]
-        yield f"That choice depends on {len(dissenting)} of {apps} apps: {some_of(changes, shown=3)}."
+        yield f"The recommendation depends on {len(dissenting)} of {apps} apps: {some_of(changes, shown=3)}."
     elif apps:
-        yield f"That choice holds when each of the {apps} apps is left out in turn."
+        yield f"The recommendation holds when each of the {apps} apps is left out in turn."
     else:
         yield "There is only one app, so that choice could not be checked by leaving apps out."
 

@@ -67,7 +67,7 @@ def test_the_best_candidate_that_breaks_no_constraint_is_recommended():
         "Recommended: k=2, which is 20.00% better (95% interval 20.00% to 20.00%; objective: cycles on vega; "
         "constraints: lost, spilling).",
         "k=3 has the best total, but 30 programs started to spill.",
-        "That choice holds when each of the 3 apps is left out in turn.",
+        "The recommendation holds when each of the 3 apps is left out in turn.",
     ]
     assert analyse(everywhere(cycles=900), spilling, constraints=()).recommendations[0].candidate == 1
 
@@ -106,7 +106,7 @@ def test_a_choice_that_rests_on_one_app_says_so():
     analysis = analyse(only("sky", cycles=500), everywhere(cycles=990))
 
     assert analysis.recommendations[0].without_app == {"sea": 0, "sky": 1, "ui": 0}
-    assert "That choice depends on 1 of 3 apps: without sky it is k=2." in conclusions(analysis)
+    assert "The recommendation depends on 1 of 3 apps: without sky it is k=2." in conclusions(analysis)
 
 
 @pytest.mark.parametrize("constraint", ["spilling", "spilling>1%", "spills>0"])
