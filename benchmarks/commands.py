@@ -18,13 +18,18 @@ class Cost(NamedTuple):
     megabytes: float
 
 
+def own_environment(cache_dir):
+    """Apart from the user's database, broker and cache."""
+    others = {name: value for name, value in os.environ.items() if not name.startswith("SHADERDELTA_")}
+    return others | {"SHADERDELTA_CACHE_DIR": str(cache_dir)}
+
+
 @contextmanager
 def toy_project():
-    """Apart from the user's database and broker, and with no cache, so that every shader is compiled."""
-    others = {name: value for name, value in os.environ.items() if not name.startswith("SHADERDELTA_")}
+    """With no cache, so that every shader is compiled."""
     with (
         tempfile.TemporaryDirectory() as folder,
-        mock.patch.dict(os.environ, others | {"SHADERDELTA_CACHE_DIR": os.devnull}, clear=True),
+        mock.patch.dict(os.environ, own_environment(os.devnull), clear=True),
         ToyProject(Path(folder, "project")) as project,
     ):
         yield project

@@ -6,7 +6,6 @@ The project tracks a copy of the built-in compiler. Each time is the CPU time of
 is what the same command costs, at the same commit, in a twin project whose corpus is a few empty shaders.
 """
 
-import os
 import shutil
 import statistics
 import tempfile
@@ -14,6 +13,7 @@ from pathlib import Path
 
 from benchmarks.arguments import parser_for
 from benchmarks.clocks import cpu_seconds
+from benchmarks.commands import own_environment
 from tests.programs import ROOT, shaderdelta
 from tests.projects import GitFolder
 
@@ -46,8 +46,7 @@ COMMITS = {
 class Project(GitFolder):
     def __init__(self, folder, corpus, target):
         super().__init__(folder / "project")
-        self._environment = {name: value for name, value in os.environ.items() if not name.startswith("SHADERDELTA_")}
-        self._environment["SHADERDELTA_CACHE_DIR"] = str(folder / "cache")
+        self._environment = own_environment(folder / "cache")
         shutil.copytree(ROOT / "compiler", self.folder / "compiler", ignore=shutil.ignore_patterns("__pycache__"))
         settings = f"compiler = 'compiler'\npipeline = 'compiler/pipeline.toml'\ncorpus = '{corpus}'\n"
         files = {"shaderdelta.toml": f"{settings}targets = '{target}'\n", ".gitignore": ".shaderdelta\n"}

@@ -3,7 +3,6 @@
 python -m benchmarks.start_up
 """
 
-import os
 import re
 import statistics
 import subprocess
@@ -13,6 +12,7 @@ from pathlib import Path
 from urllib.request import urlopen
 
 from benchmarks.arguments import parser_for
+from benchmarks.commands import own_environment
 from tests.programs import shaderdelta
 from tests.projects import started
 
@@ -24,8 +24,7 @@ def help_seconds():
 
 
 def time_demo(folder):
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("SHADERDELTA_")}
-    environment["SHADERDELTA_CACHE_DIR"] = str(folder / "cache")
+    environment = own_environment(folder / "cache")
     start = time.monotonic()
     with started("demo", folder / "demo", env=environment, stderr=subprocess.DEVNULL) as demo:
         with urlopen(re.search(r"http://\S+", demo.stdout.readline())[0]) as page:

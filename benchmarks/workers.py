@@ -3,7 +3,6 @@
 python -m benchmarks.workers [--shaders FOLDER]
 """
 
-import os
 import subprocess
 import tempfile
 import time
@@ -11,6 +10,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from benchmarks.arguments import parser_for
+from benchmarks.commands import own_environment
 from shaderdelta.tracker.queue.status import workers_of
 from shaderdelta.tracker.storage.database import Database
 from tests.programs import shaderdelta
@@ -24,8 +24,7 @@ def time_run(shaders, workers, postgresql):
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         GitFolder(folder).commit("Start", {"shaderdelta.toml": f"corpus = '{shaders}'"})
-        environment = {name: value for name, value in os.environ.items() if not name.startswith("SHADERDELTA_")}
-        environment["SHADERDELTA_CACHE_DIR"] = str(folder / "cache")
+        environment = own_environment(folder / "cache")
         if workers:
             url = postgresql.new_database(f"workers{workers}")
             environment |= {"SHADERDELTA_DATABASE_URL": url, "SHADERDELTA_BROKER_URL": stack.enter_context(Redis()).url}
