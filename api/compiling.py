@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..support.errors import UserError
+from ..support.errors import InputError
 from .arguments import StrPath, names_of
 from .results import Measurements
 
@@ -57,7 +57,7 @@ def jobs_or_cores(jobs: int | None) -> int:
     from ..toolchains.interface import usable_cores
 
     if jobs is not None and jobs < 1:
-        raise UserError(f"jobs must be at least 1, not {jobs}")
+        raise InputError(f"jobs must be at least 1, not {jobs}")
     return jobs or usable_cores()
 
 
@@ -79,5 +79,5 @@ def prepare(
     )
     shaders = find_shaders(paths, own=compiler.own_formats())
     if not shaders:
-        raise UserError(f"no shaders in {', '.join(map(str, paths))}: looked for GLSL, .spv, .ll and .ir files")
+        raise InputError(f"no shaders in {', '.join(map(str, paths))}: looked for GLSL, .spv, .ll and .ir files")
     return shaders, [configuration], targets

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from ..support.errors import UserError
+from ..support.errors import InputError
 from .arguments import StrPath, names_of
 from .compiling import jobs_or_cores
 from .results import Comparison
@@ -21,7 +21,7 @@ def open_project(folder: StrPath = ".") -> "Project":
 
     settings_file = find_settings(Path(folder).resolve()) if Path(folder).is_dir() else None
     if settings_file is None:
-        raise UserError(f"{folder} is not a folder with {FILE_NAME} in or above it")
+        raise InputError(f"{folder} is not a folder with {FILE_NAME} in or above it")
     return Project(Tracker.open(settings_file))
 
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from ..support.errors import UserError
+from ..support.errors import InputError
 from .context import open_tracker
 from .options import jobs_option
 from .output import show, tell
@@ -41,11 +41,11 @@ def bisect(
     from .regressions import note_regressions
 
     if lost == (metric is not None):
-        raise UserError("give either --metric NAME or --lost")
+        raise InputError("give either --metric NAME or --lost")
     tracker = open_tracker()
     ends = [tracker.repository.resolve(name) for name in (good, bad)]
     if any(end.worktree for end in ends):
-        raise UserError("both ends must be commits. To judge uncommitted changes, use `shaderdelta review`.")
+        raise InputError("both ends must be commits. To judge uncommitted changes, use `shaderdelta review`.")
     if shader is not None:
         shader = find_shader(shader, [each.name for each in project_shaders(tracker)])
 

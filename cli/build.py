@@ -2,7 +2,7 @@
 
 import click
 
-from ..support.errors import UserError
+from ..support.errors import InputError
 from ..support.text import read_text
 from .context import open_tracker
 from .exits import sigterm_as_ctrl_c
@@ -36,7 +36,7 @@ def build(side: str, log: bool) -> None:
     with sigterm_as_ctrl_c(), opened_for(tracker, request) as (_, toolchain):
         if log:
             if not isinstance(toolchain, BuiltToolchain) or toolchain.log is None:
-                raise UserError(f"this host has no log of building {side}")
+                raise InputError(f"this host has no log of building {side}")
             show(read_text(toolchain.log, limit=None).removesuffix("\n"))
             return
         if isinstance(toolchain, BuiltToolchain):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import click
 
-from ..support.errors import UserError
+from ..support.errors import InputError
 from .context import open_tracker
 from .options import ROW_ID, jobs_option, no_wait_option
 from .output import show, tell
@@ -21,7 +21,7 @@ def cancel(run_ids: Sequence[int], everything: bool) -> None:
     from ..tracker.runs import get_runs, side_name
 
     if everything == bool(run_ids):
-        raise UserError("give either the ids of runs or --all. `shaderdelta status` lists the latest runs.")
+        raise InputError("give either the ids of runs or --all. `shaderdelta status` lists the latest runs.")
     tracker = open_tracker()
     run_ids = list(dict.fromkeys(run_ids or [run.id for run in pending_runs(tracker)]))
     cancelled = {run.id for run in cancel_runs(tracker, run_ids)}

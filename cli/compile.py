@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ..support.errors import UserError
+from ..support.errors import InputError
 from .exits import FOUND_FAULT, PIPE_CLOSED, sigterm_as_ctrl_c
 from .options import Number, jobs_option, knobs_option, targets_option, toolchain_options
 from .output import show_all, tell
@@ -68,7 +68,7 @@ def compile_shaders(
         texts = [] if emit == "stats" else [emit]
         if annotate:
             if "annotations" not in compiler.describe().emits or emit == "ir":
-                raise UserError("--annotate is for the assembly of the builtin toolchain")
+                raise InputError("--annotate is for the assembly of the builtin toolchain")
             emit, texts = "asm", ["asm", "annotations"]
         for measurements in compiler.measure(shaders, configurations, chosen, verify=verify, emit=texts):
             summary.add(measurements)

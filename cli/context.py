@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from ..support.errors import UserError
+from ..support.errors import InputError
 
 if TYPE_CHECKING:
     from ..tracker.project import Tracker
@@ -38,7 +38,7 @@ def _settings_file() -> Path:
 
     settings_file = find_settings(Path.cwd())
     if settings_file is None:
-        raise UserError(
+        raise InputError(
             f"no {FILE_NAME} here or in a folder above. "
             "Run `shaderdelta init` to start a project, or `shaderdelta demo` to see one."
         )

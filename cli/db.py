@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from ..support.errors import UserError
+from ..support.errors import InputError
 from .context import open_database, open_tracker
 from .options import Number
 from .output import show
@@ -35,7 +35,7 @@ def backup(file: Path) -> None:
     from ..tracker.storage.database import Database
 
     if file.exists():
-        raise UserError(f"{file} exists already")
+        raise InputError(f"{file} exists already")
     unfinished = file.with_name(f"{file.name}.unfinished")
     unfinished.unlink(missing_ok=True)
     try:
@@ -54,7 +54,7 @@ def restore(file: Path) -> None:
     from ..tracker.storage.database import Database
 
     if not file.is_file():
-        raise UserError(f"{file}: no such file")
+        raise InputError(f"{file}: no such file")
     destination = open_database()
     with closing(Database(file)) as source:
         show(f"Copied {_copy(source, destination)} to {destination.name}.")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from ..reports.options import STYLES
-from ..support.errors import UserError
+from ..support.errors import InputError
 from ..support.text import read_text
 from .context import open_tracker
 from .options import build_dir_option, jobs_option, selection_options, style_option, targets_option
@@ -70,9 +70,9 @@ def experiment(
     words = [word for text in constraints for word in text.split(",")]
     rules = tuple(word for word in words if word != "none") if words else None
     if not axes and (targets or only or affected or build_dir or replace or rev != "HEAD"):
-        raise UserError("give --vary or --pipeline. A stored experiment takes only another objective or constraints.")
+        raise InputError("give --vary or --pipeline. A stored experiment takes only another objective or constraints.")
     if not axes and not name and (objective or words):
-        raise UserError("give --vary or --pipeline, or the --name of a stored experiment")
+        raise InputError("give --vary or --pipeline, or the --name of a stored experiment")
 
     from ..reports.experiments.render import render_lines
     from ..tracker.experiments import analyse, get_experiment, runs_of, start_experiment

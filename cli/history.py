@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from ..support.errors import UserError, unknown_name
+from ..support.errors import InputError, unknown_name
 from .context import open_tracker
 from .options import targets_option
 from .output import show
@@ -41,7 +41,7 @@ def history(shader: str, revision: str | None, targets: list[str]) -> None:
     tracker = open_tracker()
     tips = nearest_recorded(tracker, [tracker.repository.resolve(revision).sha if revision else latest_commit(tracker)])
     if not tips or not (names := shader_names(tracker)):
-        raise UserError(
+        raise InputError(
             "no commit of this branch has been measured. Start with `shaderdelta run` or `shaderdelta watch`."
         )
     shader, measured = find_shader(shader, names), measured_targets(tracker)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from ..support.errors import UserError
+from ..support.errors import InputError, UserError
 from .options import targets_option, toolchain_options
 from .output import show, tell
 
@@ -65,14 +65,14 @@ def init(
     from ..tracker.templates import head_text, template_text
 
     if os.path.lexists(FILE_NAME):
-        raise UserError(f"there is a {FILE_NAME} here already. Edit it, or delete it to start again.")
+        raise InputError(f"there is a {FILE_NAME} here already. Edit it, or delete it to start again.")
     if template and (options or build):
-        raise UserError(f"a template brings its own commands and options. Change them in {FILE_NAME} afterwards.")
+        raise InputError(f"a template brings its own commands and options. Change them in {FILE_NAME} afterwards.")
     repo_path = Path(os.path.expanduser(repo))  # noqa: PTH111  Path.expanduser raises for an unknown user.
     try:
         repository = Repository(repo_path.resolve())
     except UserError as error:
-        raise UserError(f"{error}. Run `git init` first, or name a repository with --repo.") from error
+        raise InputError(f"{error}. Run `git init` first, or name a repository with --repo.") from error
 
     folders = list(corpus) or ([_USUAL_CORPUS] if _USUAL_CORPUS.is_dir() else [])
     if toolchain == "command" and not (options or build):
@@ -84,7 +84,7 @@ def init(
     text = head_text(repository.path.name or "project", str(repo), [str(path) for path in folders]) + body
     settings = parse_settings(text, Path(FILE_NAME).absolute())
     if toolchain not in (None, settings.toolchain):
-        raise UserError(f"the template {template} uses the toolchain {settings.toolchain}, not {toolchain}")
+        raise InputError(f"the template {template} uses the toolchain {settings.toolchain}, not {toolchain}")
 
     with open_toolchain(settings.toolchain, Settings(options=settings.options)) as compiler:
         count = len(find_shaders(folders or [bundled_corpus()], own=compiler.own_formats()))
@@ -128,6 +128,6 @@ def _create(path: Path, text: str) -> None:
     try:
         path.write_bytes(text.encode())
     except UnicodeEncodeError as error:
-        raise UserError(f"{path} cannot name a folder whose path is not UTF-8") from error
+        raise InputError(f"{path} cannot name a folder whose path is not UTF-8") from error
     except OSError as error:
-        raise UserError(f"{path}: {error.strerror}") from error
+        raise InputError(f"{path}: {error.strerror}") from error

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
 from ..reports.wording import count_of
-from ..support.errors import UserError
+from ..support.errors import InputError
 from ..support.text import printable
 from ..toolchains import default_cache_dir
 from ..toolchains.interface import usable_cores
@@ -32,11 +32,11 @@ def use_build_dir(tracker: Tracker, folder: Path | None, revisions: Iterable[Rev
     if folder is None:
         return
     if not tracker.settings.build:
-        raise UserError("--build-dir needs a project with a [build] table")
+        raise InputError("--build-dir needs a project with a [build] table")
     if not folder.is_dir():
-        raise UserError(f"--build-dir {folder}: there is no such folder")
+        raise InputError(f"--build-dir {folder}: there is no such folder")
     if not any(revision.worktree and not revision.patch for revision in revisions):
-        raise UserError("--build-dir stands for WORKTREE, so name that as the revision")
+        raise InputError("--build-dir stands for WORKTREE, so name that as the revision")
     tracker.build_dir = folder.resolve()
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ..support.errors import UserError, unknown_name
+from ..support.errors import InputError, unknown_name
 
 if TYPE_CHECKING:
     from ..reports.rules import Rule
@@ -40,7 +40,7 @@ def _assignments(_context: click.Context, option: click.Parameter, texts: Sequen
     for text in texts:
         name, equals, value = text.partition("=")
         if not equals or not name.strip():
-            raise UserError(f"{option.opts[0]} expected {option.metavar}, but got '{text}'")
+            raise InputError(f"{option.opts[0]} expected {option.metavar}, but got '{text}'")
         values[name.strip()] = value.strip()
     return values
 

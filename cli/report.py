@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from ..support.errors import UserError, unknown_name
+from ..support.errors import InputError, unknown_name
 from .options import targets_option
 from .output import show_all, tell
 from .report_options import ReportCommand, ReportRequest, report_options
@@ -31,7 +31,7 @@ def report(before: Path, after: Path | None, targets: list[str], affected: bool,
     if affected:
         request = replace(request, options=replace(request.options, affected_shaders=True))
     if after is None and (request.rules or (request.options.worst is None and request.options.best is None)):
-        raise UserError("give two logs, BEFORE and AFTER. One is enough only for --worst and --best.")
+        raise InputError("give two logs, BEFORE and AFTER. One is enough only for --worst and --best.")
 
     table = request.metric_table()
     sides = read_logs([before] if after is None else [before, after], table)
@@ -48,5 +48,5 @@ def report(before: Path, after: Path | None, targets: list[str], affected: bool,
         show_all(render_extremes(comparisons, request.options))
         return
     if not any(each.common_metrics for each in comparisons) and all(side.metrics for side in sides):
-        raise UserError(f"{sides[0].name} and {sides[1].name} have no metric in common. Are they of the same driver?")
+        raise InputError(f"{sides[0].name} and {sides[1].name} have no metric in common. Are they of the same driver?")
     request.deliver(comparisons, usual_style(sides[0]))

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from ..reports.options import STYLES, Options
-from ..support.errors import UserError
+from ..support.errors import InputError
 from .context import open_tracker
 from .exits import FOUND_FAULT
 from .options import ROW_ID, jobs_option, rules_option, selection_options, style_option, targets_option
@@ -50,7 +50,7 @@ def review(
     uncommitted changes. It never touches the checkout.
     """
     if review_id is not None and (sources or base or targets or only or affected):
-        raise UserError("--id shows a review as it was made, and takes only --style and --fail-on")
+        raise InputError("--id shows a review as it was made, and takes only --style and --fail-on")
 
     from ..reports.render import render_lines
     from ..reports.reviews.markdown import summary
@@ -83,7 +83,7 @@ def review(
     fired = check_rules(rules, comparisons)
     tell(*fired)
     if report.problem:
-        raise UserError(report.problem)
+        raise InputError(report.problem)
     if fired:
         sys.exit(FOUND_FAULT)
 

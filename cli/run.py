@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from ..support.errors import UserError
+from ..support.errors import InputError
 from .context import open_tracker
 from .options import build_dir_option, jobs_option, knobs_option, no_wait_option, selection_options, targets_option
 from .output import tell
@@ -90,4 +90,4 @@ def run(
 
     check_finished(runs)
     if all(run.state == RunState.BROKEN for run in runs):
-        raise UserError(str(runs[-1].error))
+        raise InputError(str(runs[-1].error))

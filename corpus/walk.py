@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..support.errors import UserError, unknown_name
+from ..support.errors import InputError, unknown_name
 from .files import format_of, path_text
 
 
@@ -68,5 +68,5 @@ def _argument(name: Path, base: Path) -> Found:
             neighbours = []
         raise unknown_name("file or folder", path_text(name), neighbours) from None
     except OSError as error:
-        raise UserError(f"{path_text(name)}: {error.strerror}") from error
+        raise InputError(f"{path_text(name)}: {error.strerror}") from error
     return Found(name, path, Path(os.path.realpath(path)), named_by_user=True)

@@ -9,7 +9,7 @@ import flask
 from flask import request
 from werkzeug.exceptions import Forbidden, HTTPException, Unauthorized
 
-from ..support.errors import UnreachableError, UserError
+from ..support.errors import InputError, UnreachableError
 from ..tracker.git import WORKTREE, Revision
 from ..tracker.project import Tracker
 from ..tracker.storage.schema import Token
@@ -87,10 +87,10 @@ def is_demo_visitor() -> bool:
 def refuse_server_files(revisions: Iterable[Revision], knob_values: Iterable[object] = ()) -> None:
     """A request chooses among commits and values. Some compilers have options that would take a value as a path."""
     if any(revision.worktree for revision in revisions):
-        raise UserError(f"{WORKTREE} would be the server's own files. Give a commit, or send a patch for review.")
+        raise InputError(f"{WORKTREE} would be the server's own files. Give a commit, or send a patch for review.")
     for value in map(str, knob_values):
         if _PATH.search(value):
-            raise UserError(f"'{value}' looks like a path, and a request may not name a file on the server")
+            raise InputError(f"'{value}' looks like a path, and a request may not name a file on the server")
 
 
 def guard_pages(server: flask.Flask, tracker: Tracker) -> None:

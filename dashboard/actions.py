@@ -10,7 +10,7 @@ from dash import Dash, Input, Output, html, set_props
 from dash.development.base_component import Component
 from werkzeug.exceptions import Forbidden, Unauthorized
 
-from ..support.errors import UserError
+from ..support.errors import InputError, UserError
 from ..support.text import printable
 from ..tracker.project import Tracker
 from ..tracker.tokens import Permission
@@ -46,7 +46,7 @@ class Fields(dict[str, Any]):
         try:
             return {printable(name): base64.b64decode(data) for name, data in chosen.items()}
         except (AttributeError, TypeError, ValueError) as error:
-            raise UserError("the files did not arrive whole. Choose them again.") from error
+            raise InputError("the files did not arrive whole. Choose them again.") from error
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,7 @@ def register(app: Dash, tracker: Tracker, launcher: Launcher, actions: Mapping[s
         try:
             fields = Fields(submitted if isinstance(submitted, dict) else {})
             if (action := actions.get(fields.text("action"))) is None:
-                raise UserError("this page is out of date. Load it again.")
+                raise InputError("this page is out of date. Load it again.")
             fields["by"] = require_of_page(tracker, action.permission)
             done = action.perform(tracker, launcher, fields)
         except (Unauthorized, Forbidden) as refusal:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar, cast
 
 from ..reports.reviews.answers import ReviewReport
-from ..support.errors import UserError
+from ..support.errors import InputError
 from ..tracker.project import Tracker
 from ..tracker.queue.batches import kept_order
 from ..tracker.reviews.reporting import report_of, stored_report
@@ -21,11 +21,11 @@ from .errands import Errand, Errands, NotYetError
 _Value = TypeVar("_Value")
 
 
-class NeedsBuildError(UserError):
+class NeedsBuildError(InputError):
     """Nothing was started. A writer may call `Compilation.start`."""
 
 
-class UsedUpError(UserError):
+class UsedUpError(InputError):
     """Nothing was started, since the readers' allowance is spent."""
 
 
@@ -76,7 +76,7 @@ class Compilation(Generic[_Value]):
         try:
             (_BUILDS if self._needs_build() else _COMPILES).start(self.key, self.work).announce_its_end()
         except NotYetError as error:
-            raise UserError("the server is busy with other compilers. Try again later.") from error
+            raise InputError("the server is busy with other compilers. Try again later.") from error
 
     def _start_for_visitor(self) -> Errand:
         if self._needs_build():

@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable
 from concurrent.futures import Future, wait
 from typing import Any
 
-from ..support.errors import UserError
+from ..support.errors import InputError
 
 _MOST_UNFINISHED = 4
 _RETRY_SECONDS = 30
@@ -14,7 +14,7 @@ _RETRY_SECONDS = 30
 _latest_news = 0.0
 
 
-class NotYetError(UserError):
+class NotYetError(InputError):
     """Says what a section is waiting for."""
 
 

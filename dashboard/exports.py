@@ -11,7 +11,7 @@ from ..reports.measurements import KEY
 from ..reports.render import render
 from ..reports.reviews.commit_message import commit_message
 from ..reports.reviews.markdown import summary
-from ..support.errors import UnreachableError, UserError
+from ..support.errors import InputError, UnreachableError, UserError
 from ..tracker.project import Tracker
 from ..tracker.runs import side_name
 from . import urls
@@ -27,7 +27,7 @@ _TYPES = {"txt": "text/plain", "md": "text/markdown", "csv": "text/csv", "json":
 def _comparisons(tracker: Tracker, query: urls.Query) -> list[Comparison]:
     sides = Sides.find(tracker, query)
     if sides.unmeasured:
-        raise UserError(f"{side_name(sides.unmeasured[0])} was not measured.")
+        raise InputError(f"{side_name(sides.unmeasured[0])} was not measured.")
     return [each.comparison for each in sides.on_each_target().values() if not each.unmeasured]
 
 
@@ -50,7 +50,7 @@ def changes_as_csv(comparisons: Sequence[Comparison]) -> str:
 def _experiment(tracker: Tracker, query: urls.Query, style: str) -> str:
     standing = Standing.find(tracker, query)
     if not standing.is_done:
-        raise UserError("The experiment is not finished.")
+        raise InputError("The experiment is not finished.")
     lines = render_lines(standing.experiment.name, side_name(standing.runs[0]), standing.analysis, style)
     return "".join(f"{line}\n" for line in lines)
 
@@ -79,7 +79,7 @@ def blueprint(tracker: Tracker) -> flask.Blueprint:
     def export(name: str) -> flask.Response:
         try:
             if name not in _EXPORTS:
-                raise UserError("There is no such export.")
+                raise InputError("There is no such export.")
             text = _EXPORTS[name](tracker, urls.Query(flask.request.query_string.decode(errors="replace")))
         except UserError as error:
             status = 503 if isinstance(error, UnreachableError | NotYetError | UsedUpError) else 404

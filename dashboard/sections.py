@@ -17,7 +17,7 @@ from dash import Dash, Input, Output, State, dcc, html
 from dash.development.base_component import Component
 from dash.exceptions import PreventUpdate
 
-from ..support.errors import UnreachableError, UserError
+from ..support.errors import InputError, UnreachableError, UserError
 from ..tracker.project import Tracker
 from . import charts, urls
 from .actions import Action
@@ -31,7 +31,7 @@ _Key = TypeVar("_Key", bound=Hashable)
 _Value = TypeVar("_Value")
 
 
-class NotFoundError(UserError):
+class NotFoundError(InputError):
     """The URL names something that does not exist. Only the page's first section says so."""
 
 

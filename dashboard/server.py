@@ -10,7 +10,7 @@ from typing import Self
 
 import waitress
 
-from ..support.errors import UserError
+from ..support.errors import InputError
 from ..tracker.project import Tracker
 from .access import sign_in_every_visitor
 from .api import LARGEST_UPLOAD
@@ -63,7 +63,7 @@ def _listen(host: str, port: int | None) -> socket.socket:
         return socket.create_server((host, _USUAL_PORT if port is None else port), family=family)
     except OSError as error:
         if error.errno != errno.EADDRINUSE:
-            raise UserError(f"cannot listen on {host}: {error.strerror}") from error
+            raise InputError(f"cannot listen on {host}: {error.strerror}") from error
         if port is not None:
-            raise UserError(f"port {port} is in use. Choose another with --port.") from error
+            raise InputError(f"port {port} is in use. Choose another with --port.") from error
         return _listen(host, 0)

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from sqlalchemy import Connection, Engine, inspect, text
 
-from ..support.errors import UserError
+from ..support.errors import InputError
 
 if TYPE_CHECKING:
     from alembic.config import Config
@@ -43,7 +43,7 @@ def upgrade(reader: Engine, writer: Engine) -> None:
             config = alembic_config(connection)
             known = {script.revision for script in ScriptDirectory.from_config(config).walk_revisions()}
             if (found := _revision(connection)) not in {None, *known}:
-                raise UserError(f"the database has schema {found}, from a newer shaderdelta. Upgrade shaderdelta.")
+                raise InputError(f"the database has schema {found}, from a newer shaderdelta. Upgrade shaderdelta.")
             command.upgrade(config, "head")
 
 

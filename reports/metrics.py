@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from importlib import resources
 from pathlib import Path
 
-from ..support.errors import UserError
+from ..support.errors import InputError
 from ..support.text import read_text
 from ..support.toml import parse_toml
 
@@ -60,7 +60,7 @@ class MetricTable:
 
 def _apply(metric: Metric, entry: object, place: str) -> Metric:
     if not isinstance(entry, Mapping):
-        raise UserError(f'{place} must be a table, such as {{ better = "higher" }}.')
+        raise InputError(f'{place} must be a table, such as {{ better = "higher" }}.')
     for key, value in entry.items():
         match key, value:
             case "aliases", list() if all(isinstance(alias, str) for alias in value):
@@ -70,7 +70,7 @@ def _apply(metric: Metric, entry: object, place: str) -> Metric:
             case "better", str() if value.casefold() in _DIRECTIONS:
                 metric = replace(metric, higher_is_better=_DIRECTIONS[value.casefold()])
             case _:
-                raise UserError(
+                raise InputError(
                     f"{place}: cannot use {key} = {value!r}. "
                     'Give aliases (a list of strings), unit (a string) or better ("lower" or "higher").'
                 )
@@ -104,5 +104,5 @@ def load_metrics(path: Path | None, base: MetricTable | None = None) -> MetricTa
         return table
     entries = parse_toml(read_text(path), path).get("metrics")
     if not isinstance(entries, dict):
-        raise UserError(f"{path}: there is no [metrics] table.")
+        raise InputError(f"{path}: there is no [metrics] table.")
     return table.extended(entries, str(path))

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import TYPE_CHECKING, NamedTuple
 
-from ..support.errors import UserError, unknown_name
+from ..support.errors import InputError, UserError, unknown_name
 from .metrics import SPILL_METRICS, MetricTable, builtin_metrics
 from .wording import count_of, number, signed_percent
 
@@ -106,7 +106,7 @@ class Rule:
 def parse_rule(text: str, table: MetricTable | None = None) -> Rule:
     match = _RULE.fullmatch(text.strip())
     if not match:
-        raise UserError(
+        raise InputError(
             f"cannot read the rule '{text}'. Give an event ({', '.join(EVENTS)}), or a metric and by how much it "
             "may get worse, such as 'spills>0' or 'cycles>0.5%'."
         )
@@ -117,7 +117,7 @@ def parse_rule(text: str, table: MetricTable | None = None) -> Rule:
         return Rule(text, name)
     table = table or builtin_metrics()
     if table[name] in table:
-        raise UserError(f"the rule '{text}' needs a limit, such as '{text}>0'. Quote it, or the shell takes the '>'.")
+        raise InputError(f"the rule '{text}' needs a limit, such as '{text}>0'. Quote it, or the shell takes the '>'.")
     raise unknown_name("rule", name, EVENTS)
 
 
@@ -128,7 +128,7 @@ def check_rules(rules: Sequence[Rule], comparisons: Sequence["Comparison"]) -> l
         watches_something = any(rule.metrics(each) or not each.shared_count for each in comparisons)
         if not rule.is_event and comparisons and not watches_something:
             names = {name for comparison in comparisons for name in comparison.common_metrics}
-            raise UserError(f"--fail-on '{rule.text}': {unknown_name('metric', rule.name, names)}")
+            raise InputError(f"--fail-on '{rule.text}': {unknown_name('metric', rule.name, names)}")
         for comparison in comparisons:
             if cause := rule.check(comparison):
                 target = f" on {comparison.target}" if len(comparisons) > 1 else ""

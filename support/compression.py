@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, BinaryIO
 
-from .errors import UserError
+from .errors import InputError
 
 _PIECE_SIZE = 1 << 20
 
@@ -26,7 +26,7 @@ def unpack(data: bytes, limit: int, name: str) -> bytes:
     try:
         return decompressed(io.BufferedReader(io.BytesIO(data))).read(limit + 1)
     except OSError as error:
-        raise UserError(f"{name}: {error}") from error
+        raise InputError(f"{name}: {error}") from error
 
 
 class _Pieces(io.RawIOBase):

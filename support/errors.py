@@ -5,24 +5,32 @@ from collections.abc import Iterable
 
 
 class UserError(Exception):
-    """Bad usage or input. The message names the file, the place and the cause."""
+    """The base of all errors whose message is written for users."""
 
     exit_status = 2
 
 
+class InputError(UserError):
+    """Bad usage or input. The message names the file, the place and the cause."""
+
+
+class NotFoundError(UserError):
+    """The project has no such run, experiment, review or regression."""
+
+
 class UnreachableError(UserError):
-    """The database or the broker cannot be reached."""
+    """The database, the broker or a remote cannot be reached, or a run's jobs could not be executed."""
 
     exit_status = 3
 
 
-def unknown_name(kind: str, name: str, known: Iterable[str]) -> UserError:
-    """The error for a misspelt name, with the nearest known one or a short list of them."""
+def unknown_name(kind: str, name: str, known: Iterable[str]) -> InputError:
+    """Returns the error for a misspelt name, with the nearest known one or a short list of them."""
     choices = sorted(known)
     by_folded_case = {choice.casefold(): choice for choice in choices}
     message = f"unknown {kind} '{name}'."
     if nearest := difflib.get_close_matches(name.casefold(), by_folded_case, n=1):
-        return UserError(f"{message} Did you mean '{by_folded_case[nearest[0]]}'?")
+        return InputError(f"{message} Did you mean '{by_folded_case[nearest[0]]}'?")
     if 0 < len(choices) <= 12:
-        return UserError(f"{message} Choose from: {', '.join(choices)}.")
-    return UserError(message)
+        return InputError(f"{message} Choose from: {', '.join(choices)}.")
+    return InputError(message)

@@ -5,7 +5,7 @@ import io
 import re
 from pathlib import Path
 
-from .errors import UserError
+from .errors import InputError
 
 MAX_SETTINGS_SIZE = 1 << 20
 
@@ -31,9 +31,9 @@ def read_text(path: Path, limit: int | None = MAX_SETTINGS_SIZE) -> str:
         with path.open("rb") as file:
             data = file.read(limit and limit + 1)
     except OSError as error:
-        raise UserError(f"{path}: {error.strerror}") from error
+        raise InputError(f"{path}: {error.strerror}") from error
     if limit and len(data) > limit:
-        raise UserError(f"{path}: the file is larger than the limit of {limit >> 20} MiB")
+        raise InputError(f"{path}: the file is larger than the limit of {limit >> 20} MiB")
     return decode(data)
 
 

@@ -4,7 +4,7 @@ import re
 import tomllib
 from typing import Any
 
-from .errors import UserError
+from .errors import InputError
 
 MAX_KEY_PARTS = 100
 """The time and memory that tomllib takes grow with the square of this."""
@@ -16,15 +16,15 @@ def parse_toml(text: str, name: object) -> dict[str, Any]:
     """`name` is what errors call the file."""
     if long_key := _LONG_KEY.search(text):
         line = text.count("\n", 0, long_key.start()) + 1
-        raise UserError(f"{name}:{line}: a key may have at most {MAX_KEY_PARTS} parts")
+        raise InputError(f"{name}:{line}: a key may have at most {MAX_KEY_PARTS} parts")
     try:
         return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        raise UserError(f"{name}: not valid TOML: {error}{_quoted_line(text, error)}") from error
+        raise InputError(f"{name}: not valid TOML: {error}{_quoted_line(text, error)}") from error
     except ValueError as error:
-        raise UserError(f"{name}: a number has too many digits") from error
+        raise InputError(f"{name}: a number has too many digits") from error
     except RecursionError as error:
-        raise UserError(f"{name}: lists or tables are nested too deeply") from error
+        raise InputError(f"{name}: lists or tables are nested too deeply") from error
 
 
 def _quoted_line(text: str, error: tomllib.TOMLDecodeError) -> str:

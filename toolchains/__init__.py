@@ -9,8 +9,10 @@ with open_toolchain("builtin", Settings(cache_dir=default_cache_dir())) as toolc
 from ..compiler.cache import default_cache_dir
 from .interface import (
     BuildError,
+    CompilerChangedError,
     Configuration,
     Description,
+    HostError,
     Knob,
     Measurement,
     MissingProgramError,
@@ -22,8 +24,10 @@ from .registry import check_options, open_toolchain, toolchain_class, toolchain_
 
 __all__ = [
     "BuildError",
+    "CompilerChangedError",
     "Configuration",
     "Description",
+    "HostError",
     "Knob",
     "Measurement",
     "MissingProgramError",

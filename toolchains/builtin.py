@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 from .. import compiler
 from ..compiler.cache import Cache, Ranges, cache_key, intersection
 from ..corpus import Shader
-from ..support.errors import UserError
+from ..support.errors import InputError
 from ..support.toml import parse_toml
 from .children import ChildPool, Message
 from .convert import Converter, Module
@@ -100,7 +100,7 @@ class BuiltinToolchain(Toolchain):
         except Stopped as stopped:
             raise ToolchainError(f"while reading its configuration, {stopped}") from None
         if "configuration" not in answer:
-            raise UserError(answer.get("error", "the compiler gave no configuration"))
+            raise InputError(answer.get("error", "the compiler gave no configuration"))
         return dict(answer["configuration"])
 
     def measure(

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from ..corpus import OwnFormats, Shader
-from ..support.errors import UserError, unknown_name
+from ..support.errors import InputError, UserError, unknown_name
 
 if TYPE_CHECKING:
     from .options import Options
@@ -31,6 +31,16 @@ class MissingProgramError(ToolchainError):
     def __init__(self, program: str, message: str) -> None:
         super().__init__(message)
         self.program = program
+
+
+class HostError(ToolchainError):
+    """The machine failed, as when its disk is full or a build was deleted in use. That is never a result."""
+
+    exit_status = 3
+
+
+class CompilerChangedError(ToolchainError):
+    """The compiler is no longer the one that `Description.fingerprint` names."""
 
 
 def usable_cores() -> int:
@@ -73,13 +83,14 @@ class Description:
     any_target: bool = False  # Whether other names than `targets` are left for the compiler to judge.
     verifies: bool = False  # Whether `measure` does anything with `verify`.
     emits: Sequence[str] = ()  # What more it can emit, to explain a change. docs/internals/protocol.md lists the names.
+    reusable: bool = True  # False where the fingerprint cannot cover the whole compiler. Nothing is then reused.
 
     def offers(self, target: str) -> bool:
         return self.any_target or target in self.targets
 
     def check_targets(self, targets: Sequence[str]) -> None:
         if not targets:
-            raise UserError("there is no target to compile for")
+            raise InputError("there is no target to compile for")
         for target in targets:
             if not self.offers(target):
                 raise unknown_name("target", target, self.targets)
@@ -108,6 +119,7 @@ class Measurement:
     opcodes: Mapping[str, int] | None = None
     blocks: Sequence[Mapping[str, Any]] | None = None
     trace: Sequence[Mapping[str, Any]] | None = None
+    transient: bool = False  # The compiler crashed, was killed or ran out of time, which may not happen again.
     cached: bool = field(default=False, compare=False)
     seconds: float | None = field(default=None, compare=False)  # Its share of the time that compiling took.
 

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import Any
 
-from ..support.errors import UserError, unknown_name
+from ..support.errors import InputError, unknown_name
 from ..support.toml import parse_toml
 
 
@@ -12,17 +12,17 @@ def read_pipeline(text: str | None, name: str, keys: Collection[str] = ()) -> di
     file = parse_toml(text or "", name)
     for key in file:
         if key != "knobs" and key not in keys:
-            raise UserError(f"{name}: {unknown_name('key', key, ['knobs', *keys])}")
+            raise InputError(f"{name}: {unknown_name('key', key, ['knobs', *keys])}")
     table = file.pop("knobs", {})
     if not isinstance(table, dict):
-        raise UserError(f"{name}: 'knobs' must be a table")
+        raise InputError(f"{name}: 'knobs' must be a table")
     knobs: dict[str, Any] = {}
     for key, value in (table | file).items():
         # TOML reads `opt.unroll-threshold = 8` as a table.
         knobs |= {f"{key}.{inner}": each for inner, each in value.items()} if isinstance(value, dict) else {key: value}
     for key, value in knobs.items():
         if not isinstance(value, str | int | float):
-            raise UserError(f"{name}: '{key}' must be a string, a number or a boolean")
+            raise InputError(f"{name}: '{key}' must be a string, a number or a boolean")
     return knobs
 
 
@@ -30,7 +30,7 @@ def as_text(name: str, value: object) -> str:
     """A knob's value as a command line or the environment takes it."""
     text = str(value).lower() if isinstance(value, bool) else str(value).strip()
     if not text.isprintable():
-        raise UserError(f"the value of {name} must be one line of text")
+        raise InputError(f"the value of {name} must be one line of text")
     return text
 
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, ValidationInfo
 
-from ..support.errors import UserError, unknown_name
+from ..support.errors import InputError, unknown_name
 
 _PLAINER_CAUSES = {
     "extra_forbidden": "is not an option",
@@ -53,7 +53,7 @@ class Options(BaseModel):
         try:
             return cls.model_validate(table, context=folder)
         except ValidationError as error:
-            raise UserError(first_mistake(error)) from error
+            raise InputError(first_mistake(error)) from error
 
 
 def first_mistake(error: ValidationError) -> str:

@@ -18,7 +18,7 @@ from ..compiler.cache import NO_CACHE
 from ..corpus import bundled_corpus, find_shaders
 from ..corpus.glsl import gather
 from ..corpus.records import RECORDS_FILE, Record, file_hash, read_records, write_records
-from ..support.errors import UserError
+from ..support.errors import InputError, UserError
 from ..support.text import read_text
 from .convert import Converter
 from .interface import Settings
@@ -61,7 +61,7 @@ def _spirv(folder: Path) -> Iterator[tuple[Path, str, bytes]]:
     with closing(Converter(Settings(), NO_CACHE)) as converter:
         converted = [(shader.name, module) for shader, (module,) in converter.convert(shaders)]
     if errors := [f"{name}: {module.rejection.reason}" for name, module in converted if module.rejection]:
-        raise UserError("\n".join(errors))
+        raise InputError("\n".join(errors))
     for name, module in converted:
         spirv = _run(["spirv-opt", "-O", "-", "-o", "-"], folder, module.data) if ".opt." in name else module.data
         yield folder / f"{name}.spv", source_hash(folder / name), spirv
@@ -75,10 +75,10 @@ def _llvm_ir(folder: Path) -> Iterator[tuple[Path, str, bytes]]:
 
 def _run(command: list[str], folder: Path, data: bytes = b"") -> bytes:
     if not shutil.which(command[0]):
-        raise UserError(f"{command[0]} is not installed: the corpus needs spirv-tools, clang-19 and llvm-19")
+        raise InputError(f"{command[0]} is not installed: the corpus needs spirv-tools, clang-19 and llvm-19")
     result = subprocess.run(command, cwd=folder, input=data, capture_output=True, check=False)
     if result.returncode:
-        raise UserError(f"{command[0]} failed:\n{result.stderr.decode(errors='replace')}")
+        raise InputError(f"{command[0]} failed:\n{result.stderr.decode(errors='replace')}")
     return result.stdout
 
 

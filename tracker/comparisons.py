@@ -13,7 +13,7 @@ import polars as pl
 from ..reports.comparison import Comparison
 from ..reports.measurements import Measurements
 from ..reports.metrics import MetricTable
-from ..support.errors import UserError
+from ..support.errors import InputError
 from .facts import notes_on
 from .project import Tracker, state_folder
 from .runs import layers_of, load_measurements
@@ -164,4 +164,4 @@ def last_affected(tracker: Tracker) -> list[str]:
     try:
         return list(json.loads((state_folder(tracker.folder) / _AFFECTED_FILE).read_text()))
     except (OSError, ValueError) as error:
-        raise UserError("--affected needs an earlier `run` or `compare` in which some shader changed") from error
+        raise InputError("--affected needs an earlier `run` or `compare` in which some shader changed") from error

@@ -11,7 +11,7 @@ from typing import Any
 
 from ..corpus import bundled_corpus
 from ..reports.experiments.design import Axis, Design
-from ..support.errors import UserError
+from ..support.errors import InputError
 from ..support.text import decode
 from ..toolchains import open_toolchain
 from .experiments import start_experiment
@@ -50,9 +50,9 @@ def prepare_demo(folder: Path) -> Path:
         if not folder.exists() or not any(folder.iterdir()) or (folder / _BUILDING).exists():
             _build(folder)
         elif not (folder / _BUILT).exists():
-            raise UserError(f"{folder} is not empty, and is not a demo. Give another folder.")
+            raise InputError(f"{folder} is not empty, and is not a demo. Give another folder.")
     except OSError as error:
-        raise UserError(f"{error.filename or folder}: {error.strerror or error}") from error
+        raise InputError(f"{error.filename or folder}: {error.strerror or error}") from error
     return folder / FILE_NAME
 
 
@@ -65,7 +65,7 @@ def start_demo(tracker: Tracker) -> tuple[list[Run], Experiment, Review]:
     """Queues the history, an experiment that ties the three thresholds, and a review of the commit that raises them."""
     revisions = demo_revisions(tracker.repository)
     if len(revisions) <= _RAISES_THRESHOLDS:
-        raise UserError(f"{tracker.folder}: the demo's first commits are gone. Give another folder.")
+        raise InputError(f"{tracker.folder}: the demo's first commits are gone. Give another folder.")
     before, raised = revisions[_RAISES_THRESHOLDS - 1 : _RAISES_THRESHOLDS + 1]
     design = Design((Axis(_THRESHOLDS, ("1", "2", "3", "4")),))
     # Asked for with the history, these are in its batch, and so recompile only where a decision flips.
@@ -112,4 +112,4 @@ def _git(folder: Path, *arguments: str) -> None:
     environment = git_environment() | _GIT_VARIABLES
     finished = subprocess.run(["git", *arguments], cwd=folder, env=environment, capture_output=True, check=False)
     if finished.returncode:
-        raise UserError(f"git {arguments[0]} failed in {folder}: {decode(finished.stderr).strip()}")
+        raise InputError(f"git {arguments[0]} failed in {folder}: {decode(finished.stderr).strip()}")

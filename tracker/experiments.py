@@ -7,7 +7,7 @@ from sqlalchemy import select
 from ..reports.experiments.analysis import Analysis
 from ..reports.experiments.design import PIPELINE, Design
 from ..reports.rules import parse_rule
-from ..support.errors import UserError, unknown_name
+from ..support.errors import InputError, unknown_name
 from .git import Revision
 from .lookalikes import lookalike_groups
 from .project import Tracker
@@ -41,11 +41,11 @@ def start_experiment(
     requests = [Request(revision)]
     for knobs in map(design.knobs_at, design.points):
         if PIPELINE in knobs and knobs[PIPELINE] not in (pipelines or {}):
-            raise UserError(f"give the pipeline file {knobs[PIPELINE]} with --pipeline")
+            raise InputError(f"give the pipeline file {knobs[PIPELINE]} with --pipeline")
         requests.append(Request(revision, knobs, (pipelines or {}).get(knobs.get(PIPELINE, ""))))
     # Before anything is queued, since a baseline that cannot be measured makes all the rest useless.
     if isinstance(baseline := plan(tracker, requests[:1])[0], Broken):
-        raise UserError(f"the baseline cannot be measured: {baseline.error}")
+        raise InputError(f"the baseline cannot be measured: {baseline.error}")
     requested = request_runs(tracker, requests, targets or tracker.settings.targets, selection or Selection())
     run_ids = [(position, run.id) for position, runs in enumerate(requested) for run in runs.values()]
     name = name or f"{design.axes[0].knobs[0]}-{value_hash(run_ids)[:6]}"
@@ -54,7 +54,7 @@ def start_experiment(
         lock_project(session, tracker.project_id)
         old = session.scalar(select(Experiment).filter_by(project_id=tracker.project_id, name=name))
         if old and not replace and [(member.position, member.run_id) for member in old.members] != run_ids:
-            raise UserError(f"there is already another experiment named '{name}'. Choose a new name, or --replace it.")
+            raise InputError(f"there is already another experiment named '{name}'. Choose a new name, or --replace it.")
         if old:
             session.delete(old)
             session.flush()
@@ -68,7 +68,7 @@ def start_experiment(
 def _check(tracker: Tracker, design: Design, name: str | None) -> None:
     """Finds what can be found wrong before the work, not after it."""
     if name is not None and not (name.strip() and name.isprintable() and len(name) <= _LONGEST_NAME):
-        raise UserError(f"an experiment's name must be one line of 1 to {_LONGEST_NAME} characters")
+        raise InputError(f"an experiment's name must be one line of 1 to {_LONGEST_NAME} characters")
     table = tracker.metric_table
     for constraint in design.constraints:
         parse_rule(constraint, table)

@@ -8,7 +8,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..support.errors import UserError, unknown_name
+from ..support.errors import InputError, unknown_name
 from ..support.text import decode
 
 WORKTREE = "WORKTREE"
@@ -43,7 +43,7 @@ class Repository:
         found = self._try("rev-parse", "--show-prefix")
         if found.returncode:
             cause = "not a git repository" if b"not a git repository" in found.stderr else _complaint(found)
-            raise UserError(f"{path}: {cause}")
+            raise InputError(f"{path}: {cause}")
         self._prefix = os.fsdecode(found.stdout).removesuffix("\n")
 
     @property
@@ -74,7 +74,7 @@ class Repository:
     def resolve(self, name: str) -> Revision:
         if name == WORKTREE:
             if not self.has_checkout():
-                raise UserError(f"{self.path} has no working tree")
+                raise InputError(f"{self.path} has no working tree")
             return Revision(self.resolve("HEAD").sha, worktree=True)
         if sha := self.find(name):
             return Revision(sha)
@@ -89,7 +89,7 @@ class Repository:
         listing = self._run("rev-list", "--topo-order", "--reverse", "--parents", f"{start.sha}{dots}{end.sha}", "--")
         lines = [line.split() for line in listing.decode().splitlines()]
         if not lines and not end.worktree:
-            raise UserError(f"the range '{text}' holds no commits. The older revision goes first.")
+            raise InputError(f"the range '{text}' holds no commits. The older revision goes first.")
         base = lines[0][1:2] if lines else [end.sha]
         revisions = [Revision(sha) for sha in [*base, *(line[0] for line in lines)]]
         return [*revisions, end] if end.worktree else revisions
@@ -98,7 +98,7 @@ class Repository:
         """The merge base of two commits, then the first parents of `end` that descend from it, oldest first."""
         found = self._try("merge-base", start, end)
         if found.returncode:
-            raise UserError("the two ends have no commit in common. In a shallow clone, run `git fetch --unshallow`.")
+            raise InputError("the two ends have no commit in common. In a shallow clone, run `git fetch --unshallow`.")
         base = found.stdout.decode().strip()
         descendants = set(self._run("rev-list", "--ancestry-path", f"{base}..{end}", "--").split())
         line = self._run("rev-list", "--first-parent", "--reverse", f"{base}..{end}", "--").split()
@@ -167,7 +167,7 @@ class Repository:
         except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
             return None
         except OSError as error:
-            raise UserError(f"{self.path / path}: {error.strerror}") from error
+            raise InputError(f"{self.path / path}: {error.strerror}") from error
 
     def _read_objects(self, names: Sequence[str]) -> list[bytes | None]:
         output = self._run("cat-file", "--batch=%(objecttype) %(objectsize)", "--follow-symlinks", lines=names)
@@ -180,26 +180,26 @@ class Repository:
             contents.append(output[body : position - 1] if kind == b"blob" else None)
         return contents
 
-    def _unknown_revision(self, name: str) -> UserError:
+    def _unknown_revision(self, name: str) -> InputError:
         if not self._run("rev-list", "--all", "--max-count=1") and self.find("HEAD") is None:
-            return UserError(f"{self.path} has no commits yet. Make one first.")
+            return InputError(f"{self.path} has no commits yet. Make one first.")
         if ".." in name:
-            return UserError(f"'{name}' is a range, where one revision is needed")
+            return InputError(f"'{name}' is a range, where one revision is needed")
         if ":" in name and "=" in name:
-            return UserError(f"unknown revision '{name}'. Here, knobs are set with --set.")
+            return InputError(f"unknown revision '{name}'. Here, knobs are set with --set.")
         stem = re.split(r"[~^]|@\{", name, maxsplit=1)[0]
         if stem != name and (sha := self.find(stem)):
             depth = int(self._run("rev-list", "--first-parent", "--count", sha, "--"))
-            return UserError(f"unknown revision '{name}'. The first commit is {stem}~{depth - 1}.")
+            return InputError(f"unknown revision '{name}'. The first commit is {stem}~{depth - 1}.")
         if b"is ambiguous" in self._try("rev-parse", "--verify", "--end-of-options", stem).stderr:
-            return UserError(f"several objects have a hash that starts with '{stem}'. Give more digits.")
+            return InputError(f"several objects have a hash that starts with '{stem}'. Give more digits.")
         references = decode(self._run("for-each-ref", "--format=%(refname:short)")).split()
         return unknown_name("revision", stem or name, ["HEAD", WORKTREE, *references])
 
     def _run(self, *arguments: str, lines: Collection[str] = ()) -> bytes:
         finished = self._try(*arguments, lines=lines)
         if finished.returncode:
-            raise UserError(f"{self.path}: git failed: {_complaint(finished)}")
+            raise InputError(f"{self.path}: git failed: {_complaint(finished)}")
         return finished.stdout
 
     def _try(self, *arguments: str, lines: Collection[str] = ()) -> subprocess.CompletedProcess[bytes]:
@@ -209,7 +209,7 @@ class Repository:
         try:
             return subprocess.run(command, input=request, capture_output=True, check=False, env=environment)
         except FileNotFoundError as error:
-            raise UserError("git is not installed") from error
+            raise InputError("git is not installed") from error
 
 
 def git_environment() -> dict[str, str]:

@@ -3,7 +3,7 @@
 from sqlalchemy import select
 
 from ..reports.measurements import Measurements
-from ..support.errors import UserError
+from ..support.errors import InputError
 from .commits import record_commits
 from .git import Revision
 from .project import Tracker
@@ -16,9 +16,9 @@ from .storage.schema import Commit, Run, RunState
 def import_run(tracker: Tracker, revision: str, target: str, measurements: Measurements) -> Run:
     """A commit has one imported run for each target. Importing again replaces its measurements and keeps its id."""
     if not target.strip() or not target.isprintable():
-        raise UserError(f"{target!r} cannot be the name of a target")
+        raise InputError(f"{target!r} cannot be the name of a target")
     if len(measurements.targets) > 1:
-        raise UserError(f"a run has one target, but these measurements have {', '.join(measurements.targets)}")
+        raise InputError(f"a run has one target, but these measurements have {', '.join(measurements.targets)}")
     resolved = tracker.repository.resolve(revision)
     commit_id = record_commits(tracker, [resolved.sha])[resolved.sha]
     key = value_hash("imported", resolved.sha, resolved.worktree, target)

@@ -12,7 +12,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from ..support.errors import UserError
+from ..support.errors import InputError
 from ..support.text import decode
 from .git import Repository, Revision, git_environment
 from .project import Tracker, state_folder
@@ -28,7 +28,7 @@ _GIT_DIFF = re.compile(rb"^diff --git ", re.MULTILINE)
 _WITHOUT_PREFIXES = re.compile(rb"^diff --git (\S{1,4096}) \1$", re.MULTILINE)
 
 
-class PatchError(UserError):
+class PatchError(InputError):
     """A patch does not apply."""
 
 
@@ -48,7 +48,7 @@ class PatchedTrees(Repository):
             if not alternates.exists() or alternates.read_bytes() != borrowed:
                 alternates.write_bytes(borrowed)
         except OSError as error:
-            raise UserError(f"{store}: {error.strerror}") from error
+            raise InputError(f"{store}: {error.strerror}") from error
         self._variables = {"GIT_OBJECT_DIRECTORY": str(store)}
 
     def apply(self, tree: str, diff: bytes) -> str:
@@ -91,7 +91,7 @@ class PatchedTrees(Repository):
         paths = self._tracked_paths
         diff = self._output(None, "diff-tree", "-r", "--patch", "--binary", "--full-index", base, tree, "--", *paths)
         if len(diff) > LARGEST_DIFF:
-            raise UserError(f"the changes are larger than {LARGEST_DIFF >> 20} MB, which is the limit for a review")
+            raise InputError(f"the changes are larger than {LARGEST_DIFF >> 20} MB, which is the limit for a review")
         if not diff:
             return Revision(base)
         name = blobs.content_hash(diff)
@@ -120,7 +120,7 @@ class PatchedTrees(Repository):
     def _output(self, index: Path | None, *arguments: str, data: bytes = b"") -> bytes:
         finished = self._git(index, *arguments, data=data)
         if finished.returncode:
-            raise UserError(f"{self.path}: git {arguments[0]} failed: {decode(finished.stderr).strip()}")
+            raise InputError(f"{self.path}: git {arguments[0]} failed: {decode(finished.stderr).strip()}")
         return finished.stdout
 
     def _git(self, index: Path | None, *arguments: str, data: bytes) -> subprocess.CompletedProcess[bytes]:

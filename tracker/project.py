@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from sqlalchemy import select
 
 from ..reports.metrics import MetricTable, builtin_metrics
-from ..support.errors import UserError
+from ..support.errors import InputError
 from .git import Repository
 from .settings import Settings, read_settings
 from .storage.database import URL_VARIABLE, Database, upsert
@@ -71,7 +71,7 @@ def state_folder(project_folder: Path) -> Path:
         if not (ignore := folder / ".gitignore").exists():
             ignore.write_text("*\n")
     except OSError as error:
-        raise UserError(f"{folder}: {error.strerror}") from error
+        raise InputError(f"{folder}: {error.strerror}") from error
     return folder
 
 

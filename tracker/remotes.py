@@ -3,7 +3,7 @@
 import subprocess
 from dataclasses import dataclass
 
-from ..support.errors import UnreachableError, UserError, unknown_name
+from ..support.errors import InputError, UnreachableError, unknown_name
 from ..support.text import decode
 from .git import Repository, git_environment
 
@@ -39,7 +39,7 @@ class BranchReader(Repository):
         if name == "HEAD" or name.startswith("refs/"):
             return Source(name)
         if self._try("check-ref-format", f"refs/heads/{name}").returncode:
-            raise UserError(f"{name!r} cannot be the name of a branch")
+            raise InputError(f"{name!r} cannot be the name of a branch")
         remotes = self._remotes()
         for remote in remotes:
             if name.startswith(f"{remote}/"):
@@ -97,7 +97,7 @@ class BranchReader(Repository):
         """The first parents of `tip` that `base` lacks, oldest first, after the commit that they build on."""
         return self.latest_commits(tip, len(self._first_parents(tip, f"^{base}")) + 1)
 
-    def unknown_branch(self, name: str) -> UserError:
+    def unknown_branch(self, name: str) -> InputError:
         return unknown_name("branch", name, self._ask("branch", "--all", "--format=%(refname:short)").split("\n"))
 
     def _first_parents(self, *arguments: str) -> list[str]:

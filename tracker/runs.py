@@ -10,7 +10,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from ..reports.measurements import Measurements, rows_to_frame
-from ..support.errors import UnreachableError, UserError
+from ..support.errors import InputError, UnreachableError
 from ..toolchains.scripts.knobs import FOLDERS_FOR_REPRODUCING
 from .git import WORKTREE
 from .project import Tracker
@@ -39,8 +39,8 @@ def get_runs(tracker: Tracker, run_ids: Collection[int]) -> list[Run]:
     return [found[run_id] for run_id in run_ids if run_id in found]
 
 
-def no_such_run(run_id: int) -> UserError:
-    return UserError(f"there is no run {run_id}. `shaderdelta status` lists the latest ones.")
+def no_such_run(run_id: int) -> InputError:
+    return InputError(f"there is no run {run_id}. `shaderdelta status` lists the latest ones.")
 
 
 def why_unfinished(runs: Iterable[Run]) -> str | None:

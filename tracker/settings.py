@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from ..reports.rules import parse_rule
-from ..support.errors import UserError, unknown_name
+from ..support.errors import InputError, UserError, unknown_name
 from ..support.text import read_text
 from ..support.toml import parse_toml
 from ..toolchains import check_options, toolchain_class, toolchain_names
@@ -108,7 +108,7 @@ def parse_settings(text: str, path: Path) -> Settings:
     try:
         return _checked(keys, path.parent)
     except UserError as error:
-        raise UserError(f"{path}: {error}") from error
+        raise InputError(f"{path}: {error}") from error
 
 
 def _checked(keys: dict[str, Any], folder: Path) -> Settings:
@@ -119,12 +119,12 @@ def _checked(keys: dict[str, Any], folder: Path) -> Settings:
     try:
         settings = Settings.model_validate({"name": folder.name or "project", **keys, **tables})
     except ValidationError as error:
-        raise UserError(first_mistake(error)) from error
+        raise InputError(first_mistake(error)) from error
     for rule in settings.rules:
         try:
             parse_rule(rule)
         except UserError as error:
-            raise UserError(f"in rules: {error}") from error
+            raise InputError(f"in rules: {error}") from error
     if settings.toolchain not in tables:
         _toolchain_table(settings.toolchain, {}, folder)  # It may have options that it cannot do without.
     if "targets" in keys:
@@ -134,17 +134,17 @@ def _checked(keys: dict[str, Any], folder: Path) -> Settings:
 
 def _build_table(keys: dict[str, Any], folder: Path) -> dict[str, Any]:
     if not isinstance(keys["build"], dict):
-        raise UserError("'build' must be a table: write [build], and under it command = \"...\"")
+        raise InputError("'build' must be a table: write [build], and under it command = \"...\"")
     if keys.get("toolchain", "builtin") == "builtin":
-        raise UserError('[build] needs another toolchain, such as toolchain = "command"')
+        raise InputError('[build] needs another toolchain, such as toolchain = "command"')
     try:
         recipe = Recipe.read(keys["build"], folder)
     except UserError as error:
-        raise UserError(f"in [build]: {error}") from error
+        raise InputError(f"in [build]: {error}") from error
     commands = keys.get("command")
     others = commands.get("knobs") if isinstance(commands, dict) else None
     if isinstance(others, dict) and (twice := recipe.knobs.keys() & others):
-        raise UserError(f"the knob {min(twice)} is declared in both [build] and [command]")
+        raise InputError(f"the knob {min(twice)} is declared in both [build] and [command]")
     return recipe.model_dump(mode="json", exclude_unset=True)
 
 
@@ -156,4 +156,4 @@ def _toolchain_table(name: str, table: Any, folder: Path) -> dict[str, Any]:
     try:
         return check_options(name, table, folder)
     except UserError as error:
-        raise UserError(f"in [{name}]: {error}") from error
+        raise InputError(f"in [{name}]: {error}") from error

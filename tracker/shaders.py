@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..corpus import Shader, bundled_corpus, find_shaders
-from ..support.errors import UserError, unknown_name
+from ..support.errors import InputError, unknown_name
 from ..toolchains import Settings, open_toolchain
 from .project import Tracker
 from .settings import FILE_NAME
@@ -41,12 +41,12 @@ class Selection:
             if not matched:
                 parts = {part for name in names for part in name.split("/")}
                 hint = str(unknown_name("shader", glob.strip("*/"), parts)).partition("'. ")[2]
-                raise UserError(f"--only '{glob}' matches no shader. {hint or f'Names look like {min(names)}.'}")
+                raise InputError(f"--only '{glob}' matches no shader. {hint or f'Names look like {min(names)}.'}")
             chosen |= matched
         if self.affected is not None:
             chosen.intersection_update(self.affected)
         if not chosen:
-            raise UserError(f"no shader is left after {self}")
+            raise InputError(f"no shader is left after {self}")
         return chosen
 
 
@@ -76,7 +76,7 @@ def project_shaders(tracker: Tracker) -> list[Shader]:
     with open_toolchain(tracker.settings.toolchain, Settings(options=tracker.settings.options)) as toolchain:
         shaders = find_shaders([path.relative_to(base) for path in paths], base, toolchain.own_formats())
     if not shaders:
-        raise UserError(f"there are no shaders in {', '.join(map(str, paths))}. Set `corpus` in {FILE_NAME}.")
+        raise InputError(f"there are no shaders in {', '.join(map(str, paths))}. Set `corpus` in {FILE_NAME}.")
     return shaders
 
 
@@ -91,7 +91,7 @@ def _corpus_paths(tracker: Tracker) -> list[Path]:
     paths = [Path(os.path.normpath(tracker.path(entry))) for entry in tracker.settings.corpus]
     for entry, path in zip(tracker.settings.corpus, paths, strict=True):
         if not os.path.exists(path):  # noqa: PTH110  Path.exists raises where a parent is closed to us.
-            raise UserError(f"{tracker.folder / FILE_NAME}: the corpus '{entry}' does not exist")
+            raise InputError(f"{tracker.folder / FILE_NAME}: the corpus '{entry}' does not exist")
     return paths
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from sqlalchemy import select
 
 from ..reports.experiments.design import PIPELINE
-from ..support.errors import UnreachableError, UserError
+from ..support.errors import InputError, UnreachableError
 from ..support.text import read_text
 from .git import Revision
 from .imports import imported_runs
@@ -30,7 +30,7 @@ def parse_side(tracker: Tracker, text: str) -> Side:
         run = get_run(tracker, int(numbered[2]))
         is_revision = not numbered[1] and len(text) >= 4 and tracker.repository.find(text) is not None
         if run and is_revision:
-            raise UserError(f"{text} is both a run and a commit. Write run:{text} or {text}^0.")
+            raise InputError(f"{text} is both a run and a commit. Write run:{text} or {text}^0.")
         if run:
             return run
         if not is_revision:
@@ -41,7 +41,7 @@ def parse_side(tracker: Tracker, text: str) -> Side:
     revision, assignments = text.split(":", 1)
     pairs = [assignment.partition("=") for assignment in re.split("[,:]", assignments)]
     if not all(knob.strip() and equals for knob, equals, _ in pairs):
-        raise UserError(f"expected REV:KNOB=VALUE, such as HEAD:fold_phis.threshold=8, but got '{text}'")
+        raise InputError(f"expected REV:KNOB=VALUE, such as HEAD:fold_phis.threshold=8, but got '{text}'")
     knobs = {knob.strip(): value.strip() for knob, _, value in pairs}
     pipeline = read_text(Path(knobs[PIPELINE])) if PIPELINE in knobs else None
     return Request(_resolve(tracker, revision), knobs, pipeline)
@@ -55,7 +55,7 @@ def _resolve(tracker: Tracker, text: str) -> Revision:
     with tracker.database.read() as session:
         patch = session.scalar(stored.limit(1))
     if patch is None:
-        raise UserError(
+        raise InputError(
             f"no review in this project has measured {text}. Run `shaderdelta review` on the patches first."
         )
     return Revision(tracker.repository.resolve(patched[1]).sha, worktree=True, patch=patch)
@@ -69,7 +69,7 @@ def request_sides(
     given = [side for side in sides if isinstance(side, Run)]
     for run in given:
         if targets and list(targets) != [run.target]:
-            raise UserError(f"run {run.id} is on {run.target}, which --target cannot change")
+            raise InputError(f"run {run.id} is on {run.target}, which --target cannot change")
     if isinstance(before, Run) and isinstance(after, Run):
         return [(before, after)]
 
@@ -80,7 +80,7 @@ def request_sides(
     for target in to_measure:
         lone = imported[0].get(target) or imported[1].get(target)
         if lone and (lone in given or target not in tracker.settings.targets):
-            raise UserError(
+            raise InputError(
                 f"only {side_name(lone)} has an imported run on {target}. Add the other side with `shaderdelta import`."
             )
 
@@ -123,7 +123,7 @@ def check_done(runs: Iterable[Run]) -> None:
     """For runs that have been waited for, all of which are needed."""
     for run in runs:
         if run.state == RunState.BROKEN:
-            raise UserError(f"{side_name(run)} cannot be measured: {run.error}")
+            raise InputError(f"{side_name(run)} cannot be measured: {run.error}")
         check_finished([run])
         if run.state == RunState.PENDING:
             raise UnreachableError(f"run {run.id} was queued again meanwhile")

@@ -7,7 +7,7 @@ from enum import StrEnum
 
 from sqlalchemy import Select, select
 
-from ..support.errors import UserError, unknown_name
+from ..support.errors import InputError, unknown_name
 from .project import Tracker
 from .storage.database import lock_project, now
 from .storage.schema import Token
@@ -25,7 +25,7 @@ class Permission(StrEnum):
 def create_token(tracker: Tracker, name: str, permissions: Collection[str]) -> str:
     """Returns the secret, which cannot be had again."""
     if not (name.strip() and name.isprintable() and len(name) <= _LONGEST_NAME):
-        raise UserError(f"a token's name must be one line of 1 to {_LONGEST_NAME} characters")
+        raise InputError(f"a token's name must be one line of 1 to {_LONGEST_NAME} characters")
     for permission in permissions:
         if permission not in list(Permission):
             raise unknown_name("permission", permission, Permission)
@@ -34,7 +34,7 @@ def create_token(tracker: Tracker, name: str, permissions: Collection[str]) -> s
     with tracker.database.write() as session:
         lock_project(session, tracker.project_id)
         if session.scalar(_valid(tracker).filter_by(name=name)):
-            raise UserError(f"there is already a token named '{name}'. Choose another name, or revoke that one.")
+            raise InputError(f"there is already a token named '{name}'. Choose another name, or revoke that one.")
         token = Token(project_id=tracker.project_id, name=name, hash=_hash(secret), permissions=granted)
         token.created_at = now(session)
         session.add(token)

@@ -11,7 +11,7 @@ import redis
 from celery import Celery, signals
 from kombu.exceptions import OperationalError
 
-from ..support.errors import UnreachableError, UserError
+from ..support.errors import InputError, UnreachableError
 from ..tracker.storage.database import Database
 from .pool import local_pool
 
@@ -75,5 +75,5 @@ def _without_password(url: str) -> str:
     except ValueError:
         usable = False
     if not usable:
-        raise UserError("SHADERDELTA_BROKER_URL must look like redis://host:6379/0")
+        raise InputError("SHADERDELTA_BROKER_URL must look like redis://host:6379/0")
     return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from ..reports.wording import count_of
-from ..support.errors import UserError
+from ..support.errors import InputError, UserError
 from ..tracker.history.branches import watched_branches
 from ..tracker.project import Tracker
 from ..tracker.queue.status import batch_progress, count_runs, live_workers, workers_of
@@ -41,7 +41,7 @@ def check_own_worker(database: Database) -> str:
     """For a container's health check."""
     host = socket.gethostname()
     if not any(worker.name.rpartition(":")[0] == host for worker in workers_of(database)):
-        raise UserError(f"no worker on {host} has sent a heartbeat lately")
+        raise InputError(f"no worker on {host} has sent a heartbeat lately")
     return f"a worker on {host} is alive"
 
 
@@ -51,9 +51,9 @@ def check_watcher(tracker: Tracker) -> str:
         moment = now(session)
     recent = [branch for branch in branches if moment - branch.seen_at < _SILENT_WATCHER_SECONDS]
     if not recent:
-        raise UserError(f"no branch has been looked at in {_SILENT_WATCHER_SECONDS // 60} minutes. Is `watch` running?")
+        raise InputError(f"no branch has been checked in {_SILENT_WATCHER_SECONDS // 60} minutes. Is `watch` running?")
     if broken := next((branch for branch in recent if branch.error), None):
-        raise UserError(f"{broken.name}: {broken.error}")
+        raise InputError(f"{broken.name}: {broken.error}")
     return f"following {', '.join(branch.name for branch in recent)}"
 
 
@@ -74,7 +74,7 @@ def _compiler(tracker: Tracker) -> str:
     trial = compile_one(tracker)
     if not any(program.status == "ok" for program in trial.measurements):
         first = trial.measurements[0]
-        raise UserError(f"{trial.shader}: {first.status}: {first.error}")
+        raise InputError(f"{trial.shader}: {first.status}: {first.error}")
     log = f"; the build's log is {trial.log}" if trial.log else ""
     return f"{trial.version or tracker.settings.toolchain} compiled {trial.shader}{log}"
 
@@ -90,16 +90,16 @@ def _queue(tracker: Tracker) -> str:
     batches, workers = batch_progress(tracker).values(), live_workers(tracker)
     waiting = count_of(sum(batch.jobs_queued + batch.jobs_running for batch in batches), "job")
     if batches and not workers:
-        raise UserError(f"{waiting} and no worker. Repeat the `run`, start `shaderdelta worker`, or `cancel`.")
+        raise InputError(f"{waiting} and no worker. Repeat the `run`, start `shaderdelta worker`, or `cancel`.")
     if stuck := next((batch for batch in batches if batch.error and not batch.jobs_running), None):
-        raise UserError(f"{count_of(stuck.jobs_queued, 'job')} not being executed: {stuck.error}")
+        raise InputError(f"{count_of(stuck.jobs_queued, 'job')} not being executed: {stuck.error}")
     return f"{waiting}, {count_of(len(workers), 'worker')}"
 
 
 def _runs(tracker: Tracker) -> str:
     counts = count_runs(tracker)
     if failed := counts.get(RunState.FAILED):
-        raise UserError(f"{count_of(failed, 'run')} could not be finished. `status` says why, and `retry` tries again.")
+        raise InputError(f"{count_of(failed, 'run')} did not finish. `status` says why, and `retry` tries again.")
     return ", ".join(f"{count} {state}" for state, count in counts.items()) or "none yet"
 
 

@@ -11,7 +11,7 @@ from pydantic_core import to_json
 from werkzeug import exceptions
 from werkzeug.routing import BaseConverter, Map, Rule
 
-from ...support.errors import UnreachableError, UserError
+from ...support.errors import InputError, UnreachableError, UserError
 from ...tracker.project import Tracker
 from ...tracker.tokens import Permission
 from ..access import SAFE_METHODS, bearer_secret, require
@@ -94,12 +94,12 @@ def _inputs(route: Route) -> dict[str, Any]:
         if model := route.types.get("query"):
             inputs["query"] = model.model_validate(_query(model))
         elif request.args:
-            raise UserError("this route takes no query parameters")
+            raise InputError("this route takes no query parameters")
         if model := route.types.get("body"):
             inputs["body"] = model.model_validate_json(_body(_LARGEST_JSON).removeprefix(b"\xef\xbb\xbf") or b"{}")
     except ValidationError as error:
         mistake = error.errors()[0]
-        raise UserError(f"{'.'.join(map(str, mistake['loc'])) or 'the body'}: {mistake['msg']}") from error
+        raise InputError(f"{'.'.join(map(str, mistake['loc'])) or 'the body'}: {mistake['msg']}") from error
     if "upload" in route.types:
         inputs["upload"] = _body(LARGEST_UPLOAD)
     return inputs

@@ -10,7 +10,7 @@ from werkzeug.exceptions import NotFound
 from ...reports.reviews.answers import ReviewReport
 from ...reports.reviews.markdown import summary
 from ...reports.rules import check_rules
-from ...support.errors import UnreachableError, UserError
+from ...support.errors import InputError, UnreachableError, UserError
 from ...tracker.reviews import stages as reviews
 from ...tracker.reviews.patch_files import parse_patches
 from ...tracker.reviews.reporting import report_json, series_comparisons
@@ -64,7 +64,7 @@ def start_review(call: Call, query: ReviewRequest, upload: bytes) -> Review:
     """Measures a diff or an mbox, plain or gzip, which runs its code. Sending the same again resumes it."""
     tracker = call.tracker
     if query.commits and (upload or query.base):
-        raise UserError("give either `commits`, or patches in the body with an optional `base`")
+        raise InputError("give either `commits`, or patches in the body with an optional `base`")
     refuse_server_files(tracker.repository.resolve_range(query.commits or query.base or "HEAD"))
     if query.commits:
         series = series_of_commits(tracker, query.commits)

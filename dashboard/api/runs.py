@@ -10,7 +10,7 @@ from werkzeug.exceptions import NotFound, RequestEntityTooLarge
 from ...reports.experiments.design import PIPELINE
 from ...reports.readers import parse_log
 from ...support.compression import unpack
-from ...support.errors import UserError, unknown_name
+from ...support.errors import InputError, unknown_name
 from ...support.text import decode
 from ...tracker import runs
 from ...tracker.history.regression_search import update_regressions
@@ -136,9 +136,9 @@ def start_runs(call: Call, body: RunRequest) -> StartedRuns:
     knobs = {name: value if isinstance(value, str) else json.dumps(value) for name, value in body.knobs.items()}
     refuse_server_files(revisions, knobs.values())
     if PIPELINE in knobs:
-        raise UserError("a request cannot name a pipeline file. Commit it, or set its knobs.")
+        raise InputError("a request cannot name a pipeline file. Commit it, or set its knobs.")
     if len(revisions) > _MOST_COMMITS:
-        raise UserError(f"a request takes at most {_MOST_COMMITS} commits, and this has {len(revisions):,}")
+        raise InputError(f"a request takes at most {_MOST_COMMITS} commits, and this has {len(revisions):,}")
     requested = request_runs(
         tracker,
         [Request(revision, knobs) for revision in revisions],

@@ -14,7 +14,7 @@ from dash.exceptions import PreventUpdate
 
 from ...reports.experiments.design import DEFAULT_CONSTRAINTS, PIPELINE, Axis, Design
 from ...reports.wording import count_of
-from ...support.errors import UserError
+from ...support.errors import InputError
 from ...support.text import decode
 from ...support.toml import parse_toml
 from ...toolchains.interface import Knob
@@ -61,7 +61,7 @@ def _offer(tracker: Tracker) -> _Offer:
 def _offer_at(tracker: Tracker, head: Revision) -> _Offer:
     [planned] = plan(tracker, [Request(head)])
     if planned.description is None:
-        raise UserError(f"No experiment can start, since HEAD cannot be measured: {planned.error}")
+        raise InputError(f"No experiment can start, since HEAD cannot be measured: {planned.error}")
     values = {} if isinstance(planned, Broken) else planned.configuration["knobs"]
     # The switches go last: there is one for each pass, and thresholds are what is usually sought.
     knobs = sorted(planned.description.knobs, key=lambda knob: (knob.name.endswith(".enabled"), knob.name))

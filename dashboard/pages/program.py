@@ -13,7 +13,7 @@ from dash.development.base_component import Component
 from ...reports.diffs.cycles import Stretch, largest_first, signed
 from ...reports.diffs.explanation import Explanation, ProgramKey, Side
 from ...reports.diffs.passes import BACK_END, PassRow
-from ...support.errors import UserError
+from ...support.errors import InputError
 from ...tracker.project import Tracker
 from ...tracker.reviews.explanations import explain_programs
 from .. import urls
@@ -90,7 +90,7 @@ def _with_details(sides: Sides, stored: Explanation) -> Explanation:
 def _build(tracker: Tracker, _launcher: Launcher, fields: Fields) -> Done:
     sides, chosen, _ = _find(tracker, urls.Query(fields.text("view")))
     if not _can_ask_compilers(sides):
-        raise UserError("these runs have no compilers to ask")
+        raise InputError("these runs have no compilers to ask")
     _compilation(sides, chosen.program.shader).start()
     return Done()
 

@@ -6,7 +6,7 @@ URL: /regressions?state=accepted&page=2
 from dash import dcc, html
 from dash.development.base_component import Component
 
-from ...support.errors import UserError
+from ...support.errors import InputError
 from ...tracker.history.regressions import accept_regression, count_regressions, list_regressions, reopen_regression
 from ...tracker.project import Tracker
 from ...tracker.runs import short_sha
@@ -73,7 +73,7 @@ def _decision(regression: Regression) -> Cell:
 
 def _named(fields: Fields) -> int:
     if not (ids := fields.ids("regression")):
-        raise UserError("no regression is named")
+        raise InputError("no regression is named")
     return ids[0]
 
 

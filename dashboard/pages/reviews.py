@@ -5,7 +5,7 @@ URL: /reviews?page=2
 
 from dash import dcc, html
 
-from ...support.errors import UserError
+from ...support.errors import InputError
 from ...tracker.project import Tracker
 from ...tracker.reviews.patch_files import parse_patches
 from ...tracker.reviews.series import series_of_commits, series_of_patches
@@ -38,9 +38,9 @@ def draw_form(tracker: Tracker, _query: urls.Query) -> Content:
 def _start(tracker: Tracker, launcher: Launcher, fields: Fields) -> Done:
     commits, base, patches = fields.text("commits"), fields.text("base"), fields.files("patches")
     if bool(commits) == bool(patches):
-        raise UserError("give either commits or patch files")
+        raise InputError("give either commits or patch files")
     if commits and base:
-        raise UserError("commits have their own base. Give a range, such as main..topic.")
+        raise InputError("commits have their own base. Give a range, such as main..topic.")
     refuse_server_files(tracker.repository.resolve_range(commits or base or "HEAD"))
     if commits:
         series = series_of_commits(tracker, commits)

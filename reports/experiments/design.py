@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, Self
 
-from ...support.errors import UserError
+from ...support.errors import InputError
 
 MAX_CANDIDATES = 256
 
@@ -34,7 +34,7 @@ class Axis:
             [word.strip() for word in part.split(",") if word.strip()] for part in text.partition("=")[::2]
         )
         if not knobs or not values:
-            raise UserError(f"expected KNOB=V1,V2,..., such as fold_phis.threshold=2,4,8, but got '{text}'")
+            raise InputError(f"expected KNOB=V1,V2,..., such as fold_phis.threshold=2,4,8, but got '{text}'")
         expanded = (value for word in values for value in _expand(word))
         return cls(tuple(dict.fromkeys(knobs)), tuple(dict.fromkeys(expanded)))
 
@@ -56,14 +56,14 @@ def _expand(word: str) -> list[str]:
         return [word]
     values = range(int(ends[1]), int(ends[2]) + 1)
     if not values:
-        raise UserError(f"the range {word} is empty")
+        raise InputError(f"the range {word} is empty")
     _check_count(len(values))
     return list(map(str, values))
 
 
 def _check_count(candidates: int) -> None:
     if candidates > MAX_CANDIDATES:
-        raise UserError(f"an experiment may have at most {MAX_CANDIDATES} candidates, and this has {candidates:,}")
+        raise InputError(f"an experiment may have at most {MAX_CANDIDATES} candidates, and this has {candidates:,}")
 
 
 @dataclass(frozen=True)
@@ -78,9 +78,9 @@ class Design:
     def __post_init__(self) -> None:
         knobs = [knob.lower().replace("-", "_") for axis in self.axes for knob in axis.knobs]
         if not knobs:
-            raise UserError("an experiment needs something to vary")
+            raise InputError("an experiment needs something to vary")
         if repeated := [knob for knob in knobs if knobs.count(knob) > 1]:
-            raise UserError(f"{repeated[0]} is varied twice. List all its values in one place.")
+            raise InputError(f"{repeated[0]} is varied twice. List all its values in one place.")
         _check_count(math.prod(len(axis.values) for axis in self.axes))
 
     @property

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from ...support.errors import UserError
+from ...support.errors import InputError
 from ..measurements import Measurements
 from ..metrics import MetricTable, builtin_metrics
 from .base import Reader
@@ -28,7 +28,7 @@ def read_log(path: Path, table: MetricTable | None = None) -> Measurements:
 def read_logs(paths: Sequence[Path], table: MetricTable | None = None) -> list[Measurements]:
     """Reads several logs at once."""
     if list(paths).count(STANDARD_INPUT) > 1:
-        raise UserError("only one log can come from standard input.")
+        raise InputError("only one log can come from standard input.")
     # Polars releases the GIL, so the threads do run side by side. A wait for standard input stays on this thread,
     # where Ctrl-C reaches it.
     with ThreadPoolExecutor() as pool:
@@ -51,5 +51,5 @@ def _read(batches: Iterable[Batch], name: str, table: MetricTable | None) -> Mea
     measurements = reader.finish() if reader else None
     if measurements is None or not (measurements.metrics or (measurements.frame["status"] != "ok").any()):
         *others, last = (kind.description for kind in _READERS)
-        raise UserError(f"{name}: found no measurements. Expected {', '.join(others)}, or {last}.")
+        raise InputError(f"{name}: found no measurements. Expected {', '.join(others)}, or {last}.")
     return measurements

@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from ...support.errors import UserError
+from ...support.errors import InputError
 from ..measurements import Measurements, metric_column, rows_to_frame, with_fields, without_duplicates
 from ..metrics import MetricTable, normalise
 from ..stages import parse_label
@@ -115,7 +115,7 @@ class Reader(ABC):
             names.append(name)
             self._spellings.setdefault(name, spelling)
             if len(self._spellings) > MAX_METRICS:
-                raise UserError(f"{self.name}: the log has more than {MAX_METRICS} different metrics.")
+                raise InputError(f"{self.name}: the log has more than {MAX_METRICS} different metrics.")
         return names
 
     def add_layout(self, layout: str, line: int) -> bool:
@@ -127,8 +127,8 @@ class Reader(ABC):
             raise self.error(line, f"the log has more than {MAX_LAYOUTS:,} different layouts of message or header.")
         return True
 
-    def error(self, line: int, cause: str) -> UserError:
-        return UserError(f"{self.name}:{line}: {cause}")
+    def error(self, line: int, cause: str) -> InputError:
+        return InputError(f"{self.name}:{line}: {cause}")
 
 
 def with_stages(frame: pl.DataFrame) -> pl.DataFrame:

@@ -10,7 +10,7 @@ from typing import Any, cast
 import polars as pl
 
 from ...support.compression import decompressed
-from ...support.errors import UserError
+from ...support.errors import InputError
 from ...support.text import decode_stream, without_colour
 
 STANDARD_INPUT = Path("-")
@@ -47,11 +47,11 @@ def read_batches(path: Path, name: str) -> Iterator[Batch]:
         with _open(path) as stream:
             yield from split_batches(decode_stream(decompressed(stream)), name)
     except OSError as error:
-        raise UserError(f"{name}: {error.strerror or error}") from error
+        raise InputError(f"{name}: {error.strerror or error}") from error
 
 
-def _too_long(name: str) -> UserError:
-    return UserError(f"{name}: the log is longer than {MAX_LOG_LENGTH:,} characters or {MAX_LINES:,} lines.")
+def _too_long(name: str) -> InputError:
+    return InputError(f"{name}: the log is longer than {MAX_LOG_LENGTH:,} characters or {MAX_LINES:,} lines.")
 
 
 def _open(path: Path) -> io.BufferedReader:
@@ -69,7 +69,7 @@ def split_batches(stream: io.TextIOBase, name: str) -> Iterator[Batch]:
         # A batch is no longer than a line may be, so only the line that ran over its end can be too long.
         if len(text) - text.endswith("\n") - (start := text.rfind("\n", 0, -1) + 1) > MAX_LINE_LENGTH:
             line = number + text.count("\n", 0, start)
-            raise UserError(f"{name}:{line}: the line is longer than {MAX_LINE_LENGTH:,} characters. Is this a log?")
+            raise InputError(f"{name}:{line}: the line is longer than {MAX_LINE_LENGTH:,} characters. Is this a log?")
         if length > MAX_LOG_LENGTH or number > MAX_LINES:
             raise _too_long(name)
         lines = _clean_lines(text)

@@ -9,7 +9,7 @@ from typing import Any
 
 from ...compiler.cache import cache_key, default_cache_dir
 from ...corpus import Shader
-from ...support.errors import UserError, unknown_name
+from ...support.errors import InputError, UserError, unknown_name
 from ..command.options import CommandOptions
 from ..interface import (
     BuildError,
@@ -64,7 +64,7 @@ class BuiltToolchain(Toolchain):
     ) -> Configuration:
         """The build's own knobs are settled already, and are here only to be recorded."""
         if pipeline is not None:
-            raise UserError(f"{pipeline_name}: a project with a [build] has no pipeline files. Use knobs instead.")
+            raise InputError(f"{pipeline_name}: a project with a [build] has no pipeline files. Use knobs instead.")
         others = {name: value for name, value in knobs.items() if name not in self._build.knobs}
         if self._commands:
             for name in others.keys() - self._commands.knobs.keys():

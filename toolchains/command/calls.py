@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ...corpus import Shader
 from ...corpus.opaque import split_shard_name
-from ...support.errors import UserError
+from ...support.errors import InputError, UserError
 from ..interface import MissingProgramError, Settings
 from ..scripts.knobs import FOLDERS, FOLDERS_FOR_REPRODUCING, KnobValue
 from ..scripts.placeholders import InFolder, Value, placeholders
@@ -91,7 +91,7 @@ class Caller:
         """What the `version` or `count` command prints."""
         call = self.call(key, [], **inputs)
         if call.ending.code:
-            raise UserError(self._failure(call, None)["error"])
+            raise InputError(self._failure(call, None)["error"])
         return self._portable(tail(call.output)).strip() or call.errors.strip()
 
     def call(self, key: str, shaders: Sequence[Shader], **inputs: Value) -> Call:

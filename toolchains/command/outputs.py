@@ -8,7 +8,7 @@ from typing import Any
 
 from ...reports.readers import read_log
 from ...reports.readers.notices import parse_notice
-from ...support.errors import UserError
+from ...support.errors import InputError
 
 Program = dict[str, Any]
 """Fields of a Measurement."""
@@ -22,7 +22,7 @@ def read_programs(output: Path, target: str) -> dict[str, list[Program]]:
     """The programs under each name that the output has. Raises UserError where it cannot be trusted."""
     measurements = read_log(output)
     if doubts := [note for note in measurements.notes if "cut off" in note or "unreadable line" in note]:
-        raise UserError(f"{output}: {doubts[0]}")
+        raise InputError(f"{output}: {doubts[0]}")
     if len(measurements.targets) > 1:
         measurements = measurements.on_target(target)
     names = [name for name in measurements.metrics if not _COMPILE_TIME.fullmatch(name)]

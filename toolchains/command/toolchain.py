@@ -14,7 +14,7 @@ from pathlib import Path
 from ...compiler.cache import cache_key
 from ...corpus import Rejection, Shader
 from ...corpus.opaque import OwnFormats, count_pipelines
-from ...support.errors import UserError
+from ...support.errors import InputError, UserError
 from ..interface import Configuration, Description, Measurement, Settings, Toolchain, ToolchainError
 from ..scripts.knobs import file_hashes
 from ..scripts.placeholders import placeholders
@@ -45,7 +45,7 @@ class CommandToolchain(Toolchain):
         self, knobs: Mapping[str, object], pipeline: str | None = None, pipeline_name: str = "pipeline.toml"
     ) -> Configuration:
         if pipeline is not None:
-            raise UserError(f"{pipeline_name}: the command toolchain has no pipeline files. Declare knobs instead.")
+            raise InputError(f"{pipeline_name}: the command toolchain has no pipeline files. Declare knobs instead.")
         return {"knobs": self._options.knob_values(knobs)}
 
     def own_formats(self) -> OwnFormats:

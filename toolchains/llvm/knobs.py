@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from ...support.errors import UserError, unknown_name
+from ...support.errors import InputError, unknown_name
 from ..interface import Knob
 from ..knob_values import as_text
 from .build import TOOLS, Build
@@ -43,7 +43,7 @@ def arguments_for(build: Build, knobs: Mapping[str, object]) -> dict[str, list[s
     """As with clang's -mllvm, an option goes to every tool that has it. `opt.NAME` or `llc.NAME` goes to just one."""
     level = as_text("O", knobs["O"])
     if level not in ("0", "1", "2", "3"):
-        raise UserError(f"O must be 0, 1, 2 or 3, not '{level}'")
+        raise InputError(f"O must be 0, 1, 2 or 3, not '{level}'")
     passes = as_text("passes", knobs["passes"])
     values: dict[str, dict[str, str]] = {tool: {} for tool in TOOLS}
     # One tool's own value comes last, and so wins.
@@ -75,7 +75,7 @@ def _tools_that_take(build: Build, name: str) -> list[str]:
         known = {prefix + each for tool in tools for each in _settable(build, tool)}
         raise unknown_name("knob", name, [BUILD, *DEFAULTS, *known])
     if not all(_is_settable(build.options[tool][option]) for tool in listing):
-        raise UserError(f"LLVM's option {option} cannot be a knob: it names a file, or decides what the tools print")
+        raise InputError(f"LLVM's option {option} cannot be a knob: it names a file, or decides what the tools print")
     return listing
 
 

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from ...compiler.cache import cache_key
 from ...corpus import Rejection, Shader
-from ...support.errors import UserError, unknown_name
+from ...support.errors import InputError, UserError, unknown_name
 from ..binaries import source_digest
 from ..children import Message
 from ..convert import Module
@@ -55,7 +55,7 @@ class LlvmToolchain(InstalledToolchain):
         except ToolchainError:
             raise
         except UserError as error:
-            raise UserError(f"{pipeline_name}: {error}" if in_file and not knobs else str(error)) from error
+            raise InputError(f"{pipeline_name}: {error}" if in_file and not knobs else str(error)) from error
 
     def version(self, configuration: Configuration) -> str:
         return self._build_for(configuration).version
@@ -85,7 +85,7 @@ class LlvmToolchain(InstalledToolchain):
             try:
                 run(self._runner, command, b"")
             except Stopped as stopped:
-                raise UserError(str(stopped).partition("\n")[0]) from None
+                raise InputError(str(stopped).partition("\n")[0]) from None
         return configuration
 
     def _build_names(self) -> list[str]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from ...support.errors import UserError, unknown_name
+from ...support.errors import InputError, unknown_name
 from ..interface import Knob
 from ..knob_values import as_text
 from .driver import Driver
@@ -43,7 +43,7 @@ def variables_for(driver: Driver, knobs: Mapping[str, object]) -> dict[str, str]
         if not (re.fullmatch(_VARIABLE, name) and driver.knows(name)):
             raise unknown_name("knob", name, [knob.name for knob in list_knobs(driver)])
         if _RESERVED.fullmatch(name):
-            raise UserError(f"{name} cannot be a knob: it chooses the target, or names a file")
+            raise InputError(f"{name} cannot be a knob: it chooses the target, or names a file")
         text = as_text(name, value)
         variables[name] = ",".join(_flags(driver, name, text)) if name in _FLAG_LISTS else text
     return {name: text for name, text in variables.items() if text}

@@ -15,7 +15,7 @@ from pydantic import Field
 
 from ...compiler.cache import cache_key
 from ...corpus import Rejection, Shader
-from ...support.errors import UserError
+from ...support.errors import InputError, UserError
 from ..binaries import Binaries, source_digest
 from ..children import ChildPool, Message
 from ..convert import Converter, Module
@@ -94,7 +94,7 @@ class RadvToolchain(InstalledToolchain):
         try:
             variables_for(driver, in_file)
         except UserError as error:
-            raise UserError(f"{pipeline_name}: {error}") from error
+            raise InputError(f"{pipeline_name}: {error}") from error
         variables = variables_for(driver, in_file | dict(knobs))
         with self._pool(installation, self.default_target, variables) as pool:
             try:
@@ -102,7 +102,7 @@ class RadvToolchain(InstalledToolchain):
             except ToolchainError as error:
                 if self._closed:
                     raise
-                raise UserError(f"with {', '.join(variables)} set, {error}") from error
+                raise InputError(f"with {', '.join(variables)} set, {error}") from error
         return {"knobs": variables}
 
     def front_ends(self, formats: Collection[str]) -> dict[str, str]:

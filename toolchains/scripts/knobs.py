@@ -9,7 +9,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, Field, StrictBool, StrictInt, StrictStr, ValidationInfo, model_validator
 
-from ...support.errors import UserError, unknown_name
+from ...support.errors import InputError, UserError, unknown_name
 from ..interface import Knob
 from ..options import FilePath, Options
 from .placeholders import InFolder, Value, check_placeholders, fill, placeholders
@@ -62,23 +62,23 @@ class DeclaredKnob(Options):
         text = str(given)
         if isinstance(self.default, bool):
             if text.lower() not in _BOOLEANS:
-                raise UserError(f"the knob {name} must be true or false, not '{text}'")
+                raise InputError(f"the knob {name} must be true or false, not '{text}'")
             return _BOOLEANS[text.lower()]
         if isinstance(self.default, int):
             return self._in_range(name, text)
         if self.choices and text not in self.choices:
             raise unknown_name(f"value of {name}", text, self.choices)
         if not text.isprintable():
-            raise UserError(f"the knob {name} must be one line of text")
+            raise InputError(f"the knob {name} must be one line of text")
         return text
 
     def _in_range(self, name: str, text: str) -> int:
         if not re.fullmatch(r"[+-]?[0-9]{1,30}", text):
-            raise UserError(f"the knob {name} must be a whole number, not '{text}'")
+            raise InputError(f"the knob {name} must be a whole number, not '{text}'")
         if self.minimum is not None and int(text) < self.minimum:
-            raise UserError(f"the knob {name} must be at least {self.minimum}, not {text}")
+            raise InputError(f"the knob {name} must be at least {self.minimum}, not {text}")
         if self.maximum is not None and int(text) > self.maximum:
-            raise UserError(f"the knob {name} must be at most {self.maximum}, not {text}")
+            raise InputError(f"the knob {name} must be at most {self.maximum}, not {text}")
         return int(text)
 
 

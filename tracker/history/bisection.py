@@ -13,7 +13,7 @@ from sqlalchemy import select
 
 from ...reports.comparison import Comparison
 from ...reports.measurements import KEY
-from ...support.errors import UserError
+from ...support.errors import InputError
 from ..comparisons import compare_runs
 from ..git import Revision
 from ..project import Tracker
@@ -63,11 +63,11 @@ class Bisection:
         """If `good` is no ancestor of `bad`, this starts at their merge base, as `git bisect` does."""
         line = self._git.line_of_commits(good, bad)
         if len(line) < 2:
-            raise UserError(f"{short_sha(bad)} has no commits that {short_sha(good)} lacks. The older one goes first.")
+            raise InputError(f"{short_sha(bad)} has no commits that {short_sha(good)} lacks. The older one goes first.")
         first, last = self._measure([line[0], line[-1]])
         for run in (first, last):
             if run.state == RunState.BROKEN:
-                raise UserError(f"{side_name(run)} cannot be measured, so it cannot be an end: {run.error}")
+                raise InputError(f"{side_name(run)} cannot be measured, so it cannot be an end: {run.error}")
         whole = self._aim(first, last)
         self._tell(first, "good")
         self._tell(last, "bad")
@@ -82,13 +82,13 @@ class Bisection:
         if self._question.metric is None:
             self._lost = comparison.lost
             if self._lost.is_empty():
-                raise UserError(f"no program is LOST {ends}")
+                raise InputError(f"no program is LOST {ends}")
         elif not comparison.shared_count:
-            raise UserError(f"there is nothing to compare {ends}, since no program compiled at both. Try --lost.")
+            raise InputError(f"there is nothing to compare {ends}, since no program compiled at both. Try --lost.")
         else:
             self._question = replace(self._question, metric=comparison.choose_metric(self._question.metric))
             if not (change := self._change(comparison)):
-                raise UserError(f"the total of {self._question.metric} did not change {ends}")
+                raise InputError(f"the total of {self._question.metric} did not change {ends}")
             self._direction = 1 if change > 0 else -1
         return self._change(comparison)
 

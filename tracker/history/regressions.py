@@ -3,7 +3,7 @@
 from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.orm import Session
 
-from ...support.errors import UserError
+from ...support.errors import InputError
 from ..project import Tracker
 from ..runs import short_sha
 from ..storage.database import lock_project
@@ -40,9 +40,9 @@ def accept_regression(tracker: Tracker, regression_id: int, note: str, by: str |
     """Accepting it again replaces the note."""
     note = note.replace("\0", "").encode(errors="replace").decode().strip()
     if not note:
-        raise UserError("accepting a regression needs a note that says why")
+        raise InputError("accepting a regression needs a note that says why")
     if len(note) > _LONGEST_NOTE:
-        raise UserError(f"a note may have {_LONGEST_NOTE:,} characters, and this one has {len(note):,}")
+        raise InputError(f"a note may have {_LONGEST_NOTE:,} characters, and this one has {len(note):,}")
     return _decide(tracker, regression_id, RegressionState.ACCEPTED, note, by)
 
 
@@ -58,9 +58,9 @@ def _decide(
         lock_project(session, tracker.project_id)
         regression = _find(session, tracker, regression_id)
         if regression is None:
-            raise UserError(f"there is no regression {regression_id}. `shaderdelta regressions` lists them.")
+            raise InputError(f"there is no regression {regression_id}. `shaderdelta regressions` lists them.")
         if regression.fixed_by:
-            raise UserError(f"regression {regression_id} was fixed by {short_sha(regression.fixed_by.sha)}")
+            raise InputError(f"regression {regression_id} was fixed by {short_sha(regression.fixed_by.sha)}")
         regression.state, regression.note, regression.accepted_by = state, note, by
         return regression
 

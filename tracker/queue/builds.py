@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
-from ...support.errors import UserError
+from ...support.errors import InputError
 from ...toolchains.builds.recipe import Build, Recipe
 from ..git import Revision
 from ..patched_trees import PatchedTrees
@@ -25,7 +25,7 @@ class BuildPlanner:
         existing = None
         if self._uses_build_dir(revision):
             if own:
-                raise UserError(f"the knob {min(own)} needs a build of its own, which --build-dir rules out")
+                raise InputError(f"the knob {min(own)} needs a build of its own, which --build-dir rules out")
             existing = {"build": str(self._tracker.build_dir), "source": str(self._tracker.repository.path.resolve())}
         if revision not in self._sources:
             self._sources[revision] = self._source(revision)
@@ -52,7 +52,7 @@ class BuildPlanner:
         for path, found in ids.items():
             # A misspelt path would make all commits look the same.
             if found is None and self._trees.folder_id(Revision("HEAD"), path) is None:
-                raise UserError(f"in [build], `paths` has '{path}', which is not in the repository")
+                raise InputError(f"in [build], `paths` has '{path}', which is not in the repository")
         return value_hash(ids)
 
     @cached_property

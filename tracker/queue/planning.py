@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from ...reports.experiments.design import PIPELINE
-from ...support.errors import UserError
+from ...support.errors import InputError, UserError
 from ...support.text import decode
 from ...toolchains import Configuration, Description, Toolchain, ToolchainError
 from ..git import WORKTREE, Repository, Revision
@@ -120,7 +120,7 @@ def _configure(
         if compiler.source is None:
             raise
         revision = WORKTREE if request.revision.worktree else short_sha(request.revision.sha)
-        raise UserError(f"at {revision}: {error}") from error
+        raise InputError(f"at {revision}: {error}") from error
     # With their values as the compiler read them, two spellings of one request are one run.
     typed = {name: configuration["knobs"].get(name, value) for name, value in sorted(request.knobs.items())}
     return Plan(replace(request, knobs=typed), compiler, description, configuration)

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from ...support.errors import UserError
+from ...support.errors import InputError
 from ...toolchains import Measurement, Toolchain
 from ...toolchains.builds.toolchain import BuiltToolchain
 from ..project import Tracker
@@ -42,6 +42,6 @@ def compile_one(tracker: Tracker, revision: str = "HEAD") -> Trial:
 def opened_for(tracker: Tracker, request: Request) -> Iterator[tuple[Plan, Toolchain]]:
     (planned,) = plan(tracker, [request])
     if isinstance(planned, Broken):
-        raise UserError(f"{short_sha(request.revision.sha)} cannot be measured: {planned.error}")
+        raise InputError(f"{short_sha(request.revision.sha)} cannot be measured: {planned.error}")
     with open_compiler(tracker.database, planned.compiler, cached=False) as toolchain:
         yield planned, toolchain

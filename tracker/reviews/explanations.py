@@ -8,7 +8,7 @@ from ...reports.diffs.explanation import Explanation, ProgramKey, Side
 from ...reports.reviews.answers import Grouping
 from ...reports.reviews.grouping import group_programs
 from ...reports.reviews.sampling import changed_programs, programs_to_diff
-from ...support.errors import UserError, unknown_name
+from ...support.errors import InputError, unknown_name
 from ..lookalikes import lookalike_groups
 from ..project import Tracker
 from ..runs import load_measurements, side_name
@@ -85,7 +85,7 @@ def find_shader(text: str, names: Collection[str]) -> str:
         return max(by_path, key=len)
     found = sorted(name for name in names if matches(name, text) or matches(name, f"{text}.*"))
     if len(found) > 1:
-        raise UserError(f"'{text}' matches {len(found)} shaders, such as {found[0]} and {found[1]}. Name one.")
+        raise InputError(f"'{text}' matches {len(found)} shaders, such as {found[0]} and {found[1]}. Name one.")
     if not found:
         raise unknown_name("shader", text, names)
     return found[0]

@@ -6,7 +6,7 @@ from email.policy import EmailPolicy
 from functools import partial
 from typing import Any, NamedTuple
 
-from ...support.errors import UserError
+from ...support.errors import InputError
 from ...support.text import decode
 
 MOST_PARTS = 5000
@@ -41,13 +41,13 @@ class MailReader:
                 if part.get_content_subtype() != "html"
             ]
         except (RecursionError, ValueError, IndexError) as error:
-            raise UserError(f"{name}: a message is malformed: {error!r}") from error
+            raise InputError(f"{name}: a message is malformed: {error!r}") from error
         return Mail(subject, [(file, decode(body)) for file, body in bodies if isinstance(body, bytes)])
 
     def _new_part(self, name: str, depth: int, policy: Any) -> "_Part":
         self._parts += 1
         if self._parts > MOST_PARTS:
-            raise UserError(f"{name}: a review takes at most {MOST_PARTS:,} messages and attachments")
+            raise InputError(f"{name}: a review takes at most {MOST_PARTS:,} messages and attachments")
         return _Part(policy, name, depth)
 
 
@@ -65,7 +65,7 @@ class _Part(EmailMessage):
 
     def sink_to(self, depth: int) -> None:
         if depth > DEEPEST_PART:
-            raise UserError(f"{self._name}: attachments may be nested at most {DEEPEST_PART} deep")
+            raise InputError(f"{self._name}: attachments may be nested at most {DEEPEST_PART} deep")
         self._depth = depth
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ...reports.wording import some_of
 from ...support.compression import unpack
-from ...support.errors import UserError
+from ...support.errors import InputError
 from ...support.text import decode, without_colour
 from .mail import MailReader
 
@@ -59,7 +59,7 @@ def read_patch_files(paths: Sequence[str]) -> dict[str, bytes]:
             with nullcontext(sys.stdin.buffer) if name == "-" else Path(name).open("rb") as stream:
                 files[name] = stream.read(room + 1)
         except OSError as error:
-            raise UserError(f"{name}: {error.strerror}") from error
+            raise InputError(f"{name}: {error.strerror}") from error
         if (room := room - len(files[name])) < 0:
             raise _too_large(name)
     return files
@@ -71,9 +71,9 @@ def _files_of(path: str) -> list[str]:
     try:
         found = [str(each) for each in Path(path).iterdir() if each.suffix.lower() in _SUFFIXES and each.is_file()]
     except OSError as error:
-        raise UserError(f"{path}: {error.strerror}") from error
+        raise InputError(f"{path}: {error.strerror}") from error
     if not found:
-        raise UserError(f"{path}: the folder holds no file that ends in {', '.join(_SUFFIXES)}")
+        raise InputError(f"{path}: the folder holds no file that ends in {', '.join(_SUFFIXES)}")
     # So that 2.diff comes before 10.diff.
     return sorted(found, key=lambda name: re.sub(r"\d+", lambda digits: digits[0].zfill(20), name))
 
@@ -89,20 +89,20 @@ def parse_patches(files: Mapping[str, bytes]) -> PatchSet:
         found += _patches_in(name, decode(data), mail)
     found = list(dict.fromkeys(found))
     if not any(each.diff for each in found):
-        raise UserError(f"{', '.join(list(files)[:3])}: there is no patch here, as `git diff` or `diff -u` would write")
+        raise InputError(f"{', '.join(list(files)[:3])}: there is no patch here, as `git diff` or `diff -u` writes")
 
     notes: list[str] = []
     is_numbered = any(each.total for each in found if each.diff)
     found = _latest_series(found, notes) if is_numbered else _latest_of_each(found)
     patches = [each for each in found if each.diff]
     if len(patches) > MOST_PATCHES:
-        raise UserError(f"a review takes at most {MOST_PATCHES} patches, and these are {len(patches):,}")
+        raise InputError(f"a review takes at most {MOST_PATCHES} patches, and these are {len(patches):,}")
     title = next((each.subject for each in found if each.number == 0), None)
     return PatchSet(patches, title, next((each.base for each in found if each.base), None), notes)
 
 
-def _too_large(name: str) -> UserError:
-    return UserError(f"{name}: the patches are larger than {LARGEST_INPUT >> 20} MiB, which is the limit for a review")
+def _too_large(name: str) -> InputError:
+    return InputError(f"{name}: the patches are larger than {LARGEST_INPUT >> 20} MiB, which is the limit for a review")
 
 
 def _patches_in(name: str, text: str, mail: MailReader, depth: int = 0) -> Iterator[PatchFile]:
@@ -113,7 +113,7 @@ def _patches_in(name: str, text: str, mail: MailReader, depth: int = 0) -> Itera
             yield from _patches_in_mail(name, message, mail, depth)
         elif diff := _diff_in(part):
             if len(_LOGGED_COMMIT.findall(part)) > 1:
-                raise UserError(
+                raise InputError(
                     f"{name}: this is a log of several commits. Give their range, or `git format-patch` it."
                 )
             yield PatchFile("standard input" if name == "-" else Path(name).name, diff)
@@ -167,7 +167,7 @@ def _latest_of_each(found: Sequence[PatchFile]) -> list[PatchFile]:
 def _latest_series(found: Sequence[PatchFile], notes: list[str]) -> list[PatchFile]:
     """A patch that alone was sent again takes the place of its older version in the series."""
     if loose := [each for each in found if each.diff and not each.total]:
-        raise UserError(f"'{loose[0].subject}' has no number, and the other patches do. Review them separately.")
+        raise InputError(f"'{loose[0].subject}' has no number, and the other patches do. Review them separately.")
     newest = max((each for each in found if each.diff), key=lambda each: each.version)
     chosen: dict[int, PatchFile] = {}
     for each in sorted(found, key=lambda each: -each.version):
@@ -176,7 +176,7 @@ def _latest_series(found: Sequence[PatchFile], notes: list[str]) -> list[PatchFi
         rival = chosen.setdefault(each.number, each)
         if each.total != newest.total or (rival.version == each.version and rival.subject != each.subject):
             other = newest if rival is each else rival
-            raise UserError(f"'{other.subject}' and '{each.subject}' are from two series. Review them separately.")
+            raise InputError(f"'{other.subject}' and '{each.subject}' are from two series. Review them separately.")
         if rival.version == each.version:
             chosen[each.number] = each  # It was sent again, and the later one counts.
     if newest.version > 1 and (older := sorted(n for n, each in chosen.items() if n and each.version < newest.version)):

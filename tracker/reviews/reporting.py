@@ -19,7 +19,7 @@ from ...reports.reviews.findings import target_answers
 from ...reports.reviews.sampling import changed_programs, programs_to_diff, shaders_to_examine
 from ...reports.reviews.targets import find_disagreements, with_reasons
 from ...reports.reviews.verification import apply_checks
-from ...support.errors import UserError
+from ...support.errors import InputError
 from ..comparisons import contents_of, directions_of
 from ..lookalikes import lookalike_groups
 from ..project import Tracker
@@ -51,7 +51,7 @@ def stored_report(tracker: Tracker, review: Review) -> ReviewReport | None:
     """Starts no compiler."""
     review = get_review(tracker, review.id)
     if review.finished_at is None:
-        raise UserError(f"review {review.id} is still being measured")
+        raise InputError(f"review {review.id} is still being measured")
     key = _report_key(tracker, review)
     with tracker.database.read() as session, suppress(KeyError, ValidationError):
         return _REPORT.validate_json(blobs.get(session, Blob, [key])[key])

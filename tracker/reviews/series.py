@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ...support.errors import UserError
+from ...support.errors import InputError
 from ...support.text import printable
 from ..git import WORKTREE, Revision
 from ..patched_trees import PatchedTrees, PatchError
@@ -49,7 +49,7 @@ def read_series(tracker: Tracker, sources: Sequence[str], base: str | None = Non
         series.arguments.extend(printable(Path(source).name or source) for source in sources)
         return series
     if base is not None:
-        raise UserError(
+        raise InputError(
             f"--base is for patch files. For commits, give a range, such as {base}..{text.split('..')[-1]}."
         )
     return series_of_commits(tracker, text)
@@ -64,10 +64,10 @@ def series_of_commits(tracker: Tracker, text: str) -> Series:
     else:
         end = repository.resolve(text)
         if not (start := end.sha if end.worktree else repository.find(f"{end.sha}^") or ""):
-            raise UserError(f"'{text}' has no parent to compare it with")
+            raise InputError(f"'{text}' has no parent to compare it with")
     base, *shas = repository.line_of_commits(start, end.sha)
     if len(shas) > MOST_PATCHES:
-        raise UserError(f"a review takes at most {MOST_PATCHES} patches, and '{text}' holds {len(shas):,} commits")
+        raise InputError(f"a review takes at most {MOST_PATCHES} patches, and '{text}' holds {len(shas):,} commits")
 
     trees = PatchedTrees(tracker)
     commits = repository.details(shas) if shas else []
@@ -78,9 +78,9 @@ def series_of_commits(tracker: Tracker, text: str) -> Series:
             patches.append(Patch(_UNCOMMITTED, revision))
         elif not patches:
             paths = " or ".join(tracker.settings.tracked_paths)
-            raise UserError(f"there are no uncommitted changes to {paths}. To review the last commit: `review HEAD`.")
+            raise InputError(f"there are no uncommitted changes to {paths}. To review the last commit: `review HEAD`.")
     if not patches:
-        raise UserError(f"the range '{text}' holds no commits. The older revision goes first.")
+        raise InputError(f"the range '{text}' holds no commits. The older revision goes first.")
     return Series(
         _title(patches), base, patches, [f"{short_sha(base)}..{WORKTREE if end.worktree else short_sha(end.sha)}"]
     )
@@ -93,7 +93,7 @@ def series_of_patches(tracker: Tracker, given: PatchSet, base: str | None = None
         notes.append(f"the patches were made on {short_sha(given.base)}, which this repository lacks, so HEAD is used.")
     start = repository.resolve(base or "HEAD")
     if start.worktree:
-        raise UserError(f"patches are applied to a commit, and {WORKTREE} is none")
+        raise InputError(f"patches are applied to a commit, and {WORKTREE} is none")
 
     trees, tree = PatchedTrees(tracker), start.sha
     patches = []

@@ -19,7 +19,7 @@ from sqlalchemy import select
 from ...reports.comparison import Comparison
 from ...reports.reviews.ablation import MOST_KNOBS, KnobChanges
 from ...reports.reviews.verification import miscompiled_shaders, programs_to_verify
-from ...support.errors import UnreachableError, UserError
+from ...support.errors import InputError, UnreachableError, UserError
 from ..comparisons import compare_runs
 from ..git import Revision
 from ..imports import imported_runs
@@ -151,7 +151,7 @@ def _plan(tracker: Tracker, series: Series) -> tuple[Series, list[Plan]]:
             plans.append(planned)
             continue
         if not index:
-            raise UserError(f"the base, {short_sha(series.base)}, cannot be measured: {planned.error}")
+            raise InputError(f"the base, {short_sha(series.base)}, cannot be measured: {planned.error}")
         broken, *later = (replace(patch, revision=None, problem=None) for patch in series.patches[index - 1 :])
         broken = replace(broken, problem=build_problem(planned.error))
         return replace(series, patches=[*series.patches[: index - 1], broken, *later]), plans
@@ -215,7 +215,7 @@ def advance_review(tracker: Tracker, review: Review) -> list[Run]:
             break
         known = ReviewRuns(review)
         if known.measured < 0:
-            raise UserError(f"the base, {short_sha(known.revisions[0].sha)}, cannot be measured: {known.error_of(0)}")
+            raise InputError(f"the base, {short_sha(known.revisions[0].sha)}, cannot be measured: {known.error_of(0)}")
         if stage:
             _add_members(
                 tracker, review, {role: runs for step in known.steps for role, runs in stage(tracker, known, step)}
@@ -299,4 +299,4 @@ def get_review(tracker: Tracker, review_id: int) -> Review:
     with tracker.database.read() as session:
         if is_id(review_id) and (review := session.scalar(own)):
             return review
-    raise UserError(f"there is no review {review_id}")
+    raise InputError(f"there is no review {review_id}")

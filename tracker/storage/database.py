@@ -24,7 +24,7 @@ from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import Session
 
 from ... import migrations
-from ...support.errors import UnreachableError, UserError
+from ...support.errors import InputError, UnreachableError
 from .schema import Base, Project
 
 URL_VARIABLE = "SHADERDELTA_DATABASE_URL"
@@ -122,11 +122,11 @@ def _parse_url(location: str) -> URL:
     try:
         url = make_url(location)
     except (exc.ArgumentError, ValueError) as error:
-        raise UserError(expected) from error
+        raise InputError(expected) from error
     if url.get_backend_name() in ("postgres", "postgresql"):
         return url.set(drivername="postgresql+psycopg")
     if url.drivername != "sqlite" or url.database in (None, "", ":memory:"):
-        raise UserError(expected)
+        raise InputError(expected)
     return url
 
 

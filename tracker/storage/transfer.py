@@ -9,7 +9,7 @@ from typing import Any
 from sqlalchemy import Table, bindparam, func, insert, select, text, update
 from sqlalchemy.orm import Session
 
-from ...support.errors import UserError
+from ...support.errors import InputError
 from .database import Database, upsert
 from .schema import Assembly, Base, Blob, Memo, Project, Worker
 
@@ -30,7 +30,7 @@ def copy_database(source: Database, destination: Database) -> list[str]:
             writer.execute(text(f"LOCK TABLE {', '.join(table.name for table in tables)} IN EXCLUSIVE MODE"))
         names = list(reader.scalars(select(Project.name).order_by(Project.name)))
         if taken := writer.scalar(select(Project.name).where(Project.name.in_(names))):
-            raise UserError(f"{destination.name} already has a project named '{taken}'. Nothing was copied.")
+            raise InputError(f"{destination.name} already has a project named '{taken}'. Nothing was copied.")
         offsets = {table: _last_id(writer, table, is_postgresql) for table in tables if "id" in table.c}
         for table in tables:
             _copy_table(table, reader, writer, offsets)
