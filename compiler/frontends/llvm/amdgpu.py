@@ -72,17 +72,17 @@ def _permute(b: Emitter, byte_address: Value, x: Value) -> Value:
 
 def _buffer_address(call: Call, space: Type, first: int, offsets: int) -> Value:
     """From a descriptor, and the offsets that follow it."""
-    buffer = call.program.resources.buffer(call.values(first), space)
+    buffer = call.context.resources.buffer(call.values(first), space)
     offset = reduce(partial(call.b.emit, ops.IADD), [call.scalar(first + 1 + index) for index in range(offsets)])
     return call.b.emit(ops.PTRADD, buffer, offset)
 
 
 def _buffer_load(space: Type, offsets: int, call: Call) -> list[Value]:
-    return call.program.memory.load(call.type, _buffer_address(call, space, 0, offsets))
+    return call.context.memory.load(call.type, _buffer_address(call, space, 0, offsets))
 
 
 def _buffer_store(call: Call) -> list[Value]:
-    call.program.memory.store(call.type_of(0), _buffer_address(call, BUFFER, 1, 2), call.values(0))
+    call.context.memory.store(call.type_of(0), _buffer_address(call, BUFFER, 1, 2), call.values(0))
     return []
 
 

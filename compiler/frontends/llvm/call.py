@@ -1,32 +1,27 @@
 """What the translation of an intrinsic is given."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from ...errors import CompileError
 from ...ir import Const, Value, ops
+from .context import Context
 from .emitter import Emitter
 from .syntax import Instruction
 from .types import LlvmType
-
-if TYPE_CHECKING:
-    from .program import Program
 
 
 @dataclass(frozen=True)
 class Call:
     """The text need not declare an intrinsic, nor call it properly, so each argument is checked as it is asked for."""
 
-    program: Program
+    context: Context
     instruction: Instruction
     args: Sequence[list[Value]]
 
     @property
     def b(self) -> Emitter:
-        return self.program.emitter
+        return self.context.emitter
 
     @property
     def type(self) -> LlvmType:

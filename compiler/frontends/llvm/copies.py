@@ -38,7 +38,7 @@ def _widest(size: int) -> Type:
 
 
 def _translate(kind: str, call: Call) -> list[Value]:
-    b, memory = call.b, call.program.memory
+    b, memory = call.b, call.context.memory
     target, source, length = call.scalar(0), call.scalar(1), call.scalar(2)
     # Before LLVM 7, the alignment was an argument.
     alignment = max(call.constant(3), 1) if len(call.args) == 5 else call.instruction.alignment
@@ -61,7 +61,7 @@ def _translate(kind: str, call: Call) -> list[Value]:
         split_address(source)
     args = [target, source, widen(b, length, call.type_of(2).lane.bits, I32)]
     loop = _make_loop(kind, [arg.type for arg in args], unit, volatile)
-    b.add(ops.CALL, args, function=call.program.add_callee(loop))
+    b.add(ops.CALL, args, function=call.context.add_callee(loop))
     return []
 
 

@@ -32,7 +32,7 @@ class ExternalFunctions:
         if self._is_kernel and name.startswith(_LIBRARY_PREFIXES):
             # Figures that left out the device library would look right, and be far too low.
             raise unsupported(f"a call to @{name}, which needs its library to be linked in,")
-        b, memory = call.b, call.program.memory
+        b, memory = call.b, call.context.memory
         args, results = [value for arg in call.args for value in arg], call.type.held_as
         offsets, size = [], 0
         for type in (*(value.type for value in args), *results):

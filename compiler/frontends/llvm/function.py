@@ -4,11 +4,8 @@ Blocks are translated first, each into a loose IR block, so that a branch on a c
 graph. The structuriser then says where the code of the others goes.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 from ...errors import CompileError, UnsupportedError
 from ...ir import Block, Builder, Const, Function, Phi, Value
@@ -16,14 +13,12 @@ from ...ir.memory import has_side_effect
 from ...ir.types import BOOL
 from ..structurize import Branch, Goto, Node, Return, Switch, Unreachable, structurize
 from ..structurize.flow import Flow, make_vertices
+from .context import Context
 from .emitter import loose_block
 from .errors import at_line
 from .instructions import Scope
 from .syntax import BasicBlock, Definition, Instruction
 from .tokens import is_integer
-
-if TYPE_CHECKING:
-    from .program import Program
 
 
 @dataclass(eq=False)
@@ -39,8 +34,8 @@ class _Run:
 
 
 class FunctionTranslator(Scope):
-    def __init__(self, program: Program, definition: Definition, function: Function) -> None:
-        super().__init__(program, function.variables)
+    def __init__(self, context: Context, definition: Definition, function: Function) -> None:
+        super().__init__(context, function.variables)
         self._definition = definition
         self._function = function
         self._nodes: dict[str, Node] = {}
@@ -131,7 +126,7 @@ class FunctionTranslator(Scope):
             target = self._definition.blocks[name]
             run.phi_inputs[self._node(name)] = [value for phi in target.phis for value in self._input(phi, block.name)]
             if terminator.loop and self._node(name) in self._runs:
-                _set_loop_hint(self._node(name), self._program.source.loop_properties(terminator.loop))
+                _set_loop_hint(self._node(name), self._context.source.loop_properties(terminator.loop))
 
     def _input(self, phi: Instruction, source: str) -> list[Value]:
         self._line = phi.line

@@ -73,7 +73,7 @@ class _Access:
         self.take_if("mip", "lod")
 
     def take_descriptor(self, role: str) -> None:
-        self.roles[role] = [self.call.program.resources.handle(self.call.values(next(self.indices)))]
+        self.roles[role] = [self.call.context.resources.handle(self.call.values(next(self.indices)))]
 
     def take_channels(self) -> list[int]:
         mask = self.call.constant(next(self.indices))

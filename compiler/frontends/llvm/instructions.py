@@ -1,23 +1,19 @@
 """Translates operands, and the instructions that are neither phis nor terminators. A value is a list of scalars."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 from ... import limits
 from ...errors import CompileError
 from ...ir import Const, Undef, Value, Variable, const, const_bits, ops, undef
 from ...ir.types import GENERIC, I32, I64, PRIVATE, int_type
 from . import arithmetic
+from .context import Context
 from .errors import at_line, unsupported
 from .parse_instructions import BINARY
 from .syntax import Aggregate, Expression, Instruction, Local, Operand, Symbol, Uniform
 from .types import Array, LlvmType, Scalar
-
-if TYPE_CHECKING:
-    from .program import Program
 
 _Args = list[list[Value]]
 _First = TypeVar("_First")
@@ -30,10 +26,10 @@ _COPIES_AN_INSTRUCTION = 8
 class Scope:
     """One function's named values."""
 
-    def __init__(self, program: Program, variables: list[Variable]) -> None:
-        self._program = program
-        self._b = program.emitter
-        self._memory = program.memory
+    def __init__(self, context: Context, variables: list[Variable]) -> None:
+        self._context = context
+        self._b = context.emitter
+        self._memory = context.memory
         self._variables = variables
         self.values: dict[str, list[Value]] = {}
 
@@ -52,7 +48,7 @@ class Scope:
             case Uniform(type, bits):
                 return [undef(held) if bits is None else const_bits(held, bits) for held in type.held_as]
             case Symbol(type, name):
-                return [self._b.convert(ops.SPACECAST, self._program.variable(name), type.lane.type)]
+                return [self._b.convert(ops.SPACECAST, self._context.variable(name), type.lane.type)]
             case Aggregate(type, members):
                 return [value for member in members for value in self.operand(member)]
         assert isinstance(operand, Expression)
@@ -189,7 +185,7 @@ class Scope:
         return self._memory.offset(pointer, offset)
 
     def _call(self, instruction: Instruction, args: _Args) -> list[Value]:
-        return self._program.call(instruction, args)
+        return self._context.call(instruction, args)
 
 
 def _checked(values: list[Value], type: LlvmType, what: str) -> list[Value]:

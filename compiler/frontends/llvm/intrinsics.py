@@ -8,7 +8,7 @@ from ...errors import CompileError
 from ...ir import FALSE, Const, Value, const, ops
 from ...ir.types import I32
 from .. import mathlib
-from . import amdgpu, copies, images, launch
+from . import amdgpu, copies, images, queries
 from .arithmetic import integer_op
 from .call import Call, Intrinsic, alu, lanewise, nothing
 from .emitter import Emitter
@@ -27,7 +27,7 @@ def find_intrinsic(name: str) -> Intrinsic | None:
     if mangled := _MANGLED.fullmatch(name):  # OpenCL's built-in functions, where no library was linked in
         stem, parameters = mangled[2][: int(mangled[1])], mangled[2][int(mangled[1]) :]
         is_math = _FLOAT_PARAMETERS.fullmatch(parameters) is not None
-        return _OPENCL_MATH.get(stem.removeprefix("native_")) if is_math else launch.OPENCL_FUNCTIONS.get(stem)
+        return _OPENCL_MATH.get(stem.removeprefix("native_")) if is_math else queries.OPENCL_FUNCTIONS.get(stem)
     return None
 
 
@@ -228,6 +228,6 @@ _INTRINSICS: dict[str, Intrinsic] = {
     "is.constant": lambda call: [FALSE],
     "invariant.start": lambda call: [const(call.type.lane.type, 0)],
     **copies.INTRINSICS,
-    **launch.INTRINSICS,
+    **queries.INTRINSICS,
     **amdgpu.INTRINSICS,
 }

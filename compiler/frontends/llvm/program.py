@@ -1,6 +1,5 @@
 """Translates one entry point: the functions and variables that it reaches, and a wrapper that calls it."""
 
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import count
@@ -8,20 +7,16 @@ from itertools import count
 from ... import limits
 from ...errors import CompileError
 from ...ir import Const, Function, Module, Type, Value, Variable, ops
-from ...ir.types import CONSTANT, GENERIC, GLOBAL, SHARED, round_up
+from ...ir.types import CONSTANT, GENERIC, GLOBAL, round_up
 from .arithmetic import narrow
 from .call import Call
+from .context import Context
 from .copies import copy_bytes
-from .emitter import Emitter
 from .errors import at_line, unsupported
 from .external import ExternalFunctions
 from .function import FunctionTranslator
-from .initializers import initial_bytes
 from .instructions import Scope
 from .intrinsics import find_intrinsic
-from .launch import Launch
-from .memory import Memory
-from .resources import Resources
 from .source import Source
 from .syntax import Definition, Instruction, Parameter
 from .types import LlvmType
@@ -34,68 +29,34 @@ def translate(source: Source, name: str, is_kernel: bool) -> Module:
     definition = source.definition(name)
     assert definition is not None
     try:
-        return Program(source, definition, is_kernel).translate()
+        return _ProgramTranslator(source, definition, is_kernel).translate()
     except (CompileError, RecursionError) as error:
         raise at_line(definition.line, error) from None
 
 
-class Program:
+class _ProgramTranslator(Context):
     def __init__(self, source: Source, definition: Definition, is_kernel: bool) -> None:
-        self.source = source
-        self.emitter = Emitter()
-        self.memory = Memory(self.emitter)
-        self.launch = Launch(self.emitter, self.memory, definition.workgroup_size)
-        self.resources = Resources(self.memory)
-        self.argument_size = 0
+        super().__init__(source, definition)
         self._definition = definition
         self._is_kernel = is_kernel
         self._externals = ExternalFunctions(is_kernel)
-        self._module = Module("compute", Function(definition.name), workgroup_size=definition.workgroup_size)
-        self._variables: dict[str, Variable] = {}
         self._versions: dict[tuple[str, _Known], Function] = {}
-        self._name_uses = Counter([definition.name])
         self._callers: dict[str, None] = {}
         self._locations = count()
-        self._initialized_bytes = 0
 
     def translate(self) -> Module:
-        b, module, definition = self.emitter, self._module, self._definition
+        b, definition = self.emitter, self._definition
+        module = Module("compute", Function(definition.name), workgroup_size=definition.workgroup_size)
         b.move_to_end(module.entry.body.first)
         args = [value for parameter in definition.parameters for value in self._entry_value(parameter)]
         known = tuple(arg if isinstance(arg, Variable) else None for arg in args)
         for location, result in enumerate(self._call_version(definition, args, known)):
             b.add(ops.OUTPUT, (result,), index=location)
-        variables = (*self._variables.values(), *self.launch.variables, *self.resources.variables)
-        module.variables = [variable for variable in (*variables, *self._externals.variables.values()) if variable.uses]
+        variables = (*self.variables, *self._externals.variables.values())
+        module.variables = [variable for variable in variables if variable.uses]
+        module.callees = self.callees
         module.warnings = self._externals.warnings
         return module
-
-    def variable(self, name: str) -> Variable:
-        name = self.source.resolve(name)
-        if name not in self._variables:
-            found = self.source.variable(name)
-            if found is None:
-                is_function = self.source.is_function(name)
-                raise unsupported(f"the address of @{name}") if is_function else CompileError(f"@{name} is not defined")
-            space = found.pointer.lane.type
-            if space in (GENERIC, GLOBAL):
-                space = CONSTANT if found.is_constant else GLOBAL
-            limits.enforce(found.type.size, limits.VARIABLE_BYTES, "bytes in a variable")
-            # Shared memory starts undefined, whatever the text says.
-            initializer = None if space is SHARED else initial_bytes(found, self._initialized_bytes)
-            self._initialized_bytes += len(initializer or b"")
-            self._variables[name] = Variable(name, space, found.type.size, initializer=initializer)
-        return self._variables[name]
-
-    def add_callee(self, function: Function) -> str:
-        """Gives it a name that no other function has."""
-        stem = function.name
-        while self._name_uses[function.name]:
-            self._name_uses[stem] += 1
-            function.name = f"{stem}.{self._name_uses[stem] - 1}"
-        self._name_uses[function.name] = 1
-        self._module.callees[function.name] = function
-        return function.name
 
     def call(self, instruction: Instruction, args: list[list[Value]]) -> list[Value]:
         name = self.source.resolve(instruction.keyword)
