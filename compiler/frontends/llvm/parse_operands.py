@@ -1,24 +1,20 @@
 """Parses types, attributes and constants."""
 
 import re
-import struct
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Container
 from typing import TypeVar
 
 from ... import limits
-from ...ir import const
-from ...ir.types import F16, F32
 from .layout import FLOATS, Layout
+from .literals import BIT_PATTERN, literal_bits
 from .syntax import Aggregate, Expression, Instruction, Local, Operand, Symbol, Uniform
-from .tokens import Span, Tokens, is_integer, is_word, name_of, unquote
+from .tokens import Span, Tokens, is_word, name_of, unquote
 from .types import METADATA, VOID, Array, FunctionType, LlvmType, Scalar, Struct, Vector
 
 _Item = TypeVar("_Item")
 
 _INTEGER_TYPE = re.compile(r"i[1-9][0-9]{0,6}")
-_DECIMAL = re.compile(r"[-+]?([0-9]+\.?[0-9]*([eE][-+]?[0-9]+)?|inf|nan)")
-_HEXADECIMAL = re.compile(r"([usf]?0x[HRKLM]?)([0-9A-Fa-f]{1,32})")
 _UNSIZED = ("label", "token", "opaque", "x86_mmx", "x86_amx")
 _NAMED_BITS = {"true": 1, "false": 0, "null": 0, "zeroinitializer": 0, "none": 0, "undef": None, "poison": None}
 _OTHER_VALUES = ("splat", "asm", "blockaddress", "dso_local_equivalent", "no_cfi", "ptrauth")
@@ -177,7 +173,7 @@ class OperandParser(ABC):
             if word.startswith('"') and word.endswith('"'):
                 tokens.take()
                 found[word] = [tokens.take()] if tokens.accept("=") else []
-            elif is_word(word) and not ends(word) and not _HEXADECIMAL.fullmatch(word):
+            elif is_word(word) and not ends(word) and not BIT_PATTERN.fullmatch(word):
                 tokens.take()
                 if tokens.next == "(":
                     found[word] = tokens.bracketed()
@@ -215,7 +211,7 @@ class OperandParser(ABC):
             return Uniform(type, member.bits)
         if word in _OTHER_VALUES:
             tokens.refuse("inline assembly" if word == "asm" else f"`{word}`")
-        bits = _number(word, type) if isinstance(type, Scalar) else None
+        bits = literal_bits(word, type) if isinstance(type, Scalar) else None
         if bits is None:
             tokens.expected(f"a value of type {type}")
         tokens.take()
@@ -248,28 +244,3 @@ class OperandParser(ABC):
         elif (tokens.take() == "!" or word[1].isalpha()) and tokens.next in ("{", "("):
             tokens.bracketed()
         return word
-
-
-def _number(word: str, scalar: Scalar) -> int | None:
-    """The bits of a literal, or None if it is none of this type."""
-    hexadecimal = _HEXADECIMAL.fullmatch(word)
-    prefix, bits = (hexadecimal[1], int(hexadecimal[2], 16)) if hexadecimal else ("", 0)
-    if scalar.name not in FLOATS:
-        if not scalar.name.startswith("i") or not (prefix in ("u0x", "s0x") or is_integer(word)):
-            return None
-        return (bits if prefix else int(word)) % (1 << scalar.bits)
-    if prefix in ("0xH", "f0x") or FLOATS[scalar.name][1] is None:
-        return bits % (1 << scalar.bits)
-    if prefix == "0x" and bits < 1 << 64:
-        return _narrow_double(bits, scalar)
-    return const(scalar.type, float(word)).bits if _DECIMAL.fullmatch(word) else None
-
-
-def _narrow_double(bits: int, scalar: Scalar) -> int:
-    """Floats of every width are written as the bits of a double. A NaN keeps the top of its payload."""
-    (number,) = struct.unpack("<d", bits.to_bytes(8, "little"))
-    if number == number:
-        return const(scalar.type, number).bits
-    mantissa = {F16: 10, F32: 23}.get(scalar.type, 52)
-    infinity = const(scalar.type, float("inf")).bits
-    return bits >> 63 << (scalar.bits - 1) | infinity | bits % (1 << 52) >> (52 - mantissa)

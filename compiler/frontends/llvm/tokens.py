@@ -10,7 +10,10 @@ END = ""
 
 # A token keeps its sigil, its quotes and a label's colon. What matches outside the group comes out empty: comments, and
 # the Markdown fences and pass banners that get pasted along with the code.
-_TOKEN = re.compile(r""";.*|^```.*|^\*\*\* IR Dump.*|([%@!$c]?"[^"]*":?|[%@!$#^]?[-+.$\\_0-9A-Za-z]+:?|\S)""")
+_TOKEN = re.compile(
+    r""";.*|^```.*|^\*\*\* IR Dump.*"""
+    r"""|([%@!$c]?"[^"]*":?|[-+]s?nan\(\w*\)|[%@!$#^]?[-+.$\\_0-9A-Za-z]+:?|\S)"""
+)
 _INTEGER = re.compile(r"[-+]?[0-9]{1,400}")
 _ESCAPE = re.compile(rb"\\([0-9A-Fa-f]{2}|\\)")
 _CLOSER_OF = {"(": ")", "[": "]", "{": "}"}

@@ -1,9 +1,11 @@
 """Text from any release, as people paste it, and the conventions by which it becomes IR."""
 
+import re
 from pathlib import Path
 
 import pytest
 
+from shaderdelta.compiler.errors import CompileError
 from shaderdelta.compiler.frontends.llvm import read_llvm
 from shaderdelta.compiler.ir import format_module, parse_module
 from shaderdelta.corpus import bundled_corpus
@@ -179,3 +181,42 @@ def test_the_bundled_kernels_translate_and_their_text_reads_back():
         for entry in read_llvm(path.read_text()):
             text = format_module(translate(path.read_text(), entry.name))
             assert format_module(parse_module(text)) == text == format_module(entry.translate()), path
+
+
+def returning_bits(type, literal):
+    bits = {"half": "i16", "float": "i32", "double": "i64"}[type]
+    return f"""
+        define {bits} @f() {{
+          %x = call {type} @llvm.ssa.copy({type} noundef {literal})
+          %bits = bitcast {type} %x to {bits}
+          ret {bits} %bits
+        }}"""
+
+
+@pytest.mark.parametrize(
+    ("type", "literal", "bits"),
+    [
+        ("float", "+qnan", 0x7FC00000),
+        ("half", "-qnan", 0xFE00),
+        ("double", "+qnan", 0x7FF8000000000000),
+        ("float", "+nan(0x3FFFFF)", 0x7FFFFFFF),
+        ("float", "-snan(0x123)", 0xFF800123),
+        ("double", "+snan(0x1)", 0x7FF0000000000001),
+        ("float", "-inf", 0xFF800000),
+        ("half", "+inf", 0x7C00),
+        ("float", "0x1.fp13", 0x46780000),
+        ("double", "-0x1.8p-1", 0xBFE8000000000000),
+        ("float", "f0x42B0C0A5", 0x42B0C0A5),
+        ("half", "1.275630e-01", 0x3015),
+        ("half", "0xH3E00", 0x3E00),
+        ("float", "0xFFF4000020000000", 0xFFA00001),
+    ],
+)
+def test_float_literals_of_every_release_have_their_bits(type, literal, bits):
+    assert run(translate(returning_bits(type, literal)), [])[0][0] == bits
+
+
+@pytest.mark.parametrize("literal", ["+snan(0x0)", "+nan(0x400000)", "+nan()", "0x1p99999"])
+def test_a_float_literal_without_an_encoding_is_named(literal):
+    with pytest.raises(CompileError, match=re.escape(f"line 3: expected a value of type float, found `{literal}`")):
+        translate(returning_bits("float", literal))
