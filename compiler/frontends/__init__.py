@@ -1,4 +1,4 @@
-"""Readers that turn SPIR-V, LLVM IR and our own text into scalar, structured IR."""
+"""Turns SPIR-V, LLVM IR and our own IR text into scalar, structured IR."""
 
 from ..errors import UnsupportedError
 from ..ir import parse_module, validate
@@ -7,7 +7,10 @@ from .entry import EntryPoint
 
 
 def read_shader(format: str, data: bytes) -> list[EntryPoint]:
-    """Gives at least one entry point, or raises CompileError. A front end is imported only when it is needed."""
+    """Returns a shader's entry points, at least one, or raises CompileError.
+
+    Each front end is imported on first use.
+    """
     if format == "spirv":
         from .spirv import read_spirv
 

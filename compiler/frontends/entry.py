@@ -1,4 +1,4 @@
-"""What every front end returns."""
+"""Defines the entry point, which every front end returns."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""Library functions that no GPU has an instruction for, expanded about as briefly as drivers expand them.
+"""Expands the library functions that no GPU has an instruction for, about as briefly as drivers do.
 
 Each takes a builder and scalars of one type. The accuracy is that of single-precision graphics code at any width.
 """
@@ -142,12 +142,12 @@ def _remainder_after(b: Builder, rounding: ops.Op, x: Value, y: Value) -> Value:
 
 
 def mod(b: Builder, x: Value, y: Value) -> Value:
-    """Takes the divisor's sign, as in GLSL."""
+    """Emits the float remainder with the divisor's sign, as in GLSL."""
     return _remainder_after(b, ops.FFLOOR, x, y)
 
 
 def remainder(b: Builder, x: Value, y: Value) -> Value:
-    """Takes the dividend's sign, as C's fmod does."""
+    """Emits the float remainder with the dividend's sign, as in C's fmod."""
     return _remainder_after(b, ops.FTRUNC, x, y)
 
 
@@ -175,7 +175,7 @@ def copysign(b: Builder, magnitude: Value, sign: Value) -> Value:
 
 
 def round_away(b: Builder, x: Value) -> Value:
-    """To the nearest whole number, with ties away from zero."""
+    """Rounds to the nearest integer, with ties away from zero."""
     whole = b.emit(ops.FTRUNC, x)
     rounds_up = b.emit(ops.FGE, b.emit(ops.FABS, b.emit(ops.FSUB, x, whole)), _like(x, 0.5))
     return b.emit(ops.FADD, whole, copysign(b, b.emit(ops.SELECT, rounds_up, _like(x, 1), _like(x, 0)), x))
@@ -208,14 +208,14 @@ def cross(b: Builder, xs: Sequence[Value], ys: Sequence[Value]) -> list[Value]:
 
 
 def smod(b: Builder, x: Value, y: Value) -> Value:
-    """The integer remainder that takes the divisor's sign."""
+    """Emits the integer remainder that takes the divisor's sign."""
     rest, zero = b.emit(ops.SREM, x, y), _like(x, 0)
     is_off = b.emit(ops.AND, b.emit(ops.INE, rest, zero), b.emit(ops.SLT, b.emit(ops.XOR, rest, y), zero))
     return b.emit(ops.SELECT, is_off, b.emit(ops.IADD, rest, y), rest)
 
 
 def resize(b: Builder, x: Value, type: Type, signed: bool = False) -> Value:
-    """An integer at another width."""
+    """Truncates or extends an integer to a type."""
     if x.type is type:
         return x
     return b.emit(ops.TRUNC if type.bits < x.type.bits else ops.SEXT if signed else ops.ZEXT, x, type=type)

@@ -1,7 +1,7 @@
 """Reads LLVM IR text. docs/internals/llvm-ir.md says what is supported, and what it becomes.
 
 `source` indexes a module and has its parts parsed into `syntax`. `program` translates one entry point, `function` one
-control-flow graph, and `instructions` what stands in its blocks.
+control-flow graph, and `instructions` the contents of its blocks. They share a `context`.
 """
 
 from functools import partial
@@ -15,7 +15,7 @@ __all__ = ["read_llvm"]
 
 
 def read_llvm(text: str) -> list[EntryPoint]:
-    """Every kernel is a program. Without kernels, every function is."""
+    """Returns an entry point for each kernel or, in a module without kernels, for each function."""
     source = Source(text)
     kernels = source.kernel_names
     names = kernels or source.function_names

@@ -1,4 +1,4 @@
-"""AMDGPU's intrinsics for arithmetic, for work across lanes, and for buffers."""
+"""Translates AMDGPU's arithmetic, cross-lane and buffer intrinsics."""
 
 import math
 from functools import partial, reduce
@@ -9,7 +9,7 @@ from ...errors import CompileError
 from ...ir import FALSE, Const, Type, Value, const, ops
 from ...ir.types import BUFFER, I32, I64, UNIFORM, int_type
 from .. import mathlib
-from .call import Call, Intrinsic, alu, effect, lanewise, nothing
+from .call import Call, Intrinsic, alu, effect, lanewise, no_op
 from .emitter import Emitter
 
 # The bit of a class mask for each class, in the order of their encodings: zero, subnormal, normal, infinity, NaNs.
@@ -24,7 +24,10 @@ def float_class(call: Call) -> list[Value]:
 
 
 def _is_in_classes(b: Emitter, x: Value, mask: int) -> Value:
-    """Each class is a range of encodings, and neighbouring ranges take one test."""
+    """Tests whether a float is in any class of the mask.
+
+    Each class is a range of encodings, and adjacent ones merge.
+    """
     normal, infinity, sign = 1 << np.finfo(x.type.dtype).nmant, const(x.type, math.inf).bits, 1 << (x.type.bits - 1)
     starts = [0, 1, normal, infinity, infinity + 1, infinity + normal // 2]
     positive, negative = ([mask >> bit & 1 for bit in bits] for bits in (_POSITIVE_CLASSES, _NEGATIVE_CLASSES))
@@ -49,7 +52,7 @@ def _median(b: Emitter, x: Value, y: Value, z: Value) -> Value:
     return b.emit(ops.FMAX, b.emit(ops.FMIN, x, y), b.emit(ops.FMIN, b.emit(ops.FMAX, x, y), z))
 
 
-def _of_turns(op: ops.Op, b: Emitter, x: Value) -> Value:
+def _in_revolutions(op: ops.Op, b: Emitter, x: Value) -> Value:
     return b.emit(op, mathlib.scale(b, x, math.tau))
 
 
@@ -71,7 +74,7 @@ def _permute(b: Emitter, byte_address: Value, x: Value) -> Value:
 
 
 def _buffer_address(call: Call, space: Type, first: int, offsets: int) -> Value:
-    """From a descriptor, and the offsets that follow it."""
+    """Returns the address that a descriptor argument and the offsets after it select."""
     buffer = call.context.resources.buffer(call.values(first), space)
     offset = reduce(partial(call.b.emit, ops.IADD), [call.scalar(first + 1 + index) for index in range(offsets)])
     return call.b.emit(ops.PTRADD, buffer, offset)
@@ -104,12 +107,12 @@ _OPS = {
 }
 _BY_NAME: dict[str, Intrinsic] = {
     **{name: alu(op) for name, op in _OPS.items()},
-    **dict.fromkeys(("s.waitcnt", "s.sleep", "s.setprio", "sched.barrier", "sched.group.barrier"), nothing),
+    **dict.fromkeys(("s.waitcnt", "s.sleep", "s.setprio", "sched.barrier", "sched.group.barrier"), no_op),
     "frexp.exp": lambda call: [mathlib.resize(call.b, call.b.emit(ops.FEXPONENT, call.scalar(0)), call.type.lane.type)],
     "class": float_class,
     "fmed3": lanewise(3, _median),
-    "sin": lanewise(1, partial(_of_turns, ops.FSIN)),
-    "cos": lanewise(1, partial(_of_turns, ops.FCOS)),
+    "sin": lanewise(1, partial(_in_revolutions, ops.FSIN)),
+    "cos": lanewise(1, partial(_in_revolutions, ops.FCOS)),
     "mul.u24": lanewise(2, partial(_multiply_24, ops.UBFE)),
     "mul.i24": lanewise(2, partial(_multiply_24, ops.SBFE)),
     "mbcnt.lo": lanewise(2, partial(_count_lower_lanes, ops.LOW)),

@@ -1,4 +1,4 @@
-"""Arithmetic, comparisons and casts, one scalar at a time.
+"""Translates arithmetic, comparisons and casts, one scalar at a time.
 
 The IR has no arithmetic on `i1`, and no odd widths. Those are widened, computed, and narrowed again.
 """
@@ -37,7 +37,7 @@ _UNADJUSTED_OPS = {
 _SHIFTS = (ops.SHL, ops.LSHR, ops.ASHR)
 _SIGNED = (ops.SDIV, ops.SREM, ops.ASHR, ops.SMIN, ops.SMAX, ops.IABS, ops.SLT, ops.SGE)
 
-# Each predicate's opcode, and whether the arguments change places.
+# Each predicate's opcode, and whether it swaps the operands.
 _INTEGER_TESTS = {
     "eq": (ops.IEQ, False),
     "ne": (ops.INE, False),
@@ -65,7 +65,7 @@ _OPPOSITES = {"false": "true", "ult": "oge", "ugt": "ole", "uge": "olt", "ule": 
 
 
 def widen(b: Emitter, value: Value, bits: int, type: Type, signed: bool = False) -> Value:
-    """An integer of that many bits, extended or cut to fill a type."""
+    """Extends or truncates an integer of `bits` bits to a type."""
     if value.type is BOOL:
         return b.emit(ops.SELECT, value, const(type, -1 if signed else 1), const(type, 0))
     if signed and bits < min(value.type.bits, type.bits):
@@ -75,7 +75,7 @@ def widen(b: Emitter, value: Value, bits: int, type: Type, signed: bool = False)
 
 
 def narrow(b: Emitter, value: Value, scalar: Scalar) -> Value:
-    """The low bits of an integer, held as that scalar is."""
+    """Truncates an integer to a scalar's width, zero-extended in the IR type that holds that scalar."""
     if scalar.type is BOOL:
         return b.with_number(ops.INE, b.with_number(ops.AND, value, 1), 0)
     value = mathlib.resize(b, value, scalar.type)
@@ -167,7 +167,7 @@ CASTS: dict[str, tuple[Callable[[Emitter, Value, Scalar, Scalar], Value], tuple[
 
 
 def bitcast(b: Emitter, values: Sequence[Value], source: LlvmType, target: LlvmType) -> list[Value]:
-    """Between vectors of different lengths, the first element is the least significant."""
+    """Reinterprets values as another type. If vector lengths differ, the first element is the least significant."""
     old, new = source.lane, target.lane
     if old.bits * source.scalar_count != new.bits * target.scalar_count:
         raise CompileError(f"{source} and {target} differ in size")

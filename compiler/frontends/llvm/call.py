@@ -1,4 +1,4 @@
-"""What the translation of an intrinsic is given."""
+"""Defines the call that an intrinsic's translation receives, and helpers that build such translations."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from .types import LlvmType
 
 @dataclass(frozen=True)
 class Call:
-    """The text need not declare an intrinsic, nor call it properly, so each argument is checked as it is asked for."""
+    """A call to an intrinsic. Each argument is checked on access, since the module may call the intrinsic wrongly."""
 
     context: Context
     instruction: Instruction
@@ -46,7 +46,7 @@ class Call:
         return value.bits
 
     def lanes(self, count: int) -> list[tuple[Value, ...]]:
-        """The first arguments, lane by lane. A scalar serves every lane."""
+        """Returns the first `count` arguments lane by lane, with scalars broadcast."""
         columns = [self.values(index) for index in range(count)]
         width = max(map(len, columns))
         if any(len(column) not in (1, width) for column in columns):
@@ -70,5 +70,5 @@ def effect(op: ops.Op) -> Intrinsic:
     return lambda call: call.b.add(op).results
 
 
-def nothing(call: Call) -> list[Value]:
+def no_op(call: Call) -> list[Value]:
     return []

@@ -56,7 +56,7 @@ class Context(ABC):
         return self._variables[name]
 
     def add_callee(self, function: Function) -> str:
-        """Gives it a name that no other function has."""
+        """Adds a function to the module under a unique name, and returns that name."""
         stem = function.name
         while self._name_uses[function.name]:
             self._name_uses[stem] += 1

@@ -1,4 +1,4 @@
-"""memcpy, memmove and memset. A short one becomes loads and stores, and any other a call to a loop."""
+"""Translates memcpy, memmove and memset. A short one becomes loads and stores, and any other a call to a loop."""
 
 from functools import partial
 
@@ -10,12 +10,11 @@ from .call import Call, Intrinsic
 from .errors import unsupported
 from .memory import Memory, split_address
 
-_LONGEST_UNROLLED = 256
-"""In accesses."""
+_MAX_UNROLLED_ACCESSES = 256
 
 
 def copy_bytes(memory: Memory, target: Value, source: Value, size: int, alignment: int, volatile: bool = False) -> None:
-    """Loads everything before it stores anything, so the two may overlap."""
+    """Copies bytes by loading all of them before storing any, so the two ranges may overlap."""
     (target, target_start), (source, source_start) = split_address(target), split_address(source)
     pieces = _pieces(size, alignment)
     values = [memory.load_at(type, source, source_start + offset, volatile) for offset, type in pieces]
@@ -43,7 +42,7 @@ def _translate(kind: str, call: Call) -> list[Value]:
     # Before LLVM 7, the alignment was an argument.
     alignment = max(call.constant(3), 1) if len(call.args) == 5 else call.instruction.alignment
     volatile = bool(call.constant(len(call.args) - 1)) if len(call.args) > 3 else False
-    if isinstance(length, Const) and length.bits <= _LONGEST_UNROLLED * _widest(alignment).size:
+    if isinstance(length, Const) and length.bits <= _MAX_UNROLLED_ACCESSES * _widest(alignment).size:
         if kind != "memset":
             copy_bytes(memory, target, source, length.bits, alignment, volatile)
             return []

@@ -1,4 +1,4 @@
-"""A builder that trusts nothing, and folds integer constants as it goes.
+"""Builds IR, type-checking each instruction and folding integer constants.
 
 Device libraries choose their code by constants, such as the chip and the dimension asked for. Folding those on the way
 in means that most of a library is never translated.
@@ -14,18 +14,18 @@ from ...ir.typecheck import type_problem
 from ...ir.types import I32
 from ...ir.values import fold
 
-# The second argument with which an operation gives its first.
+# Each operation's right identity.
 _IDENTITIES = {ops.IADD: 0, ops.PTRADD: 0, ops.OR: 0, ops.SHL: 0, ops.LSHR: 0, ops.ASHR: 0, ops.IMUL: 1}
 
 
-def loose_block() -> Block:
-    """A block outside any function, for code whose place is not known yet."""
+def detached_block() -> Block:
+    """Returns a block outside any function, for code whose place is not known yet."""
     return Region(None).first
 
 
 class Emitter(Builder):
     def __init__(self) -> None:
-        super().__init__(loose_block())
+        super().__init__(detached_block())
         self._work = 0
 
     def charge(self, instructions: int) -> None:
@@ -53,7 +53,7 @@ class Emitter(Builder):
         return value if value.type is type else self.emit(op, value, type=type)
 
     def with_number(self, op: ops.Op, value: Value, number: float) -> Value:
-        """An operation whose second argument is a constant of the first one's type."""
+        """Emits an operation whose second argument is a constant of the first one's type."""
         return self.emit(op, value, const(value.type, number))
 
     def system(self, name: str, component: int = 0) -> Value:
@@ -73,7 +73,10 @@ def _known_value(op: ops.Op, args: Sequence[Value], type: Type) -> Value | None:
 
 
 def _counts_workgroups(index: Value, count: Value) -> bool:
-    """ROCm compares these two to tell a whole workgroup from a partial one, and then picks a field to load."""
+    """Returns whether the values are a workgroup's id and the count of workgroups.
+
+    ROCm compares them to tell a whole workgroup from a partial one, and then picks a field to load.
+    """
     first, second = index.defined_by(ops.SYSTEM), count.defined_by(ops.SYSTEM)
     if first is None or second is None or first.attrs["name"] != "workgroup_id":
         return False

@@ -1,4 +1,4 @@
-"""Calls to functions that have no body, such as the `@use` and `@get` that LLVM's own tests are full of.
+"""Translates calls to functions that have no body, such as the `@use` and `@get` that LLVM's own tests are full of.
 
     %y = call i32 @f(i32 %x)          store %slot, %x volatile
                                  ->   fence
@@ -38,7 +38,7 @@ class ExternalFunctions:
         for type in (*(value.type for value in args), *results):
             offsets.append(round_up(size, type.size))
             size = offsets[-1] + type.size
-        slot = _own_part(b, self.variables.setdefault(name, Variable(name, GLOBAL)), size)
+        slot = _lane_slot(b, self.variables.setdefault(name, Variable(name, GLOBAL)), size)
         for value, offset in zip(args, offsets, strict=False):
             memory.store_at(slot, offset, value, volatile=True)
         b.add(ops.FENCE)
@@ -46,7 +46,7 @@ class ExternalFunctions:
         return [memory.load(part.scalar, memory.offset(slot, offset), volatile=True)[0] for part, offset in placed]
 
 
-def _own_part(b: Emitter, variable: Variable, size: int) -> Value:
+def _lane_slot(b: Emitter, variable: Variable, size: int) -> Value:
     stride = round_up(size, I64.size)
     variable.size = max(variable.size, stride * limits.WORKGROUP_LANES)
     distance = b.with_number(ops.IMUL, b.system("local_id"), stride)

@@ -1,7 +1,7 @@
 """Translates a function's control flow.
 
-Blocks are translated first, each into a loose IR block, so that a branch on a constant takes its dead side out of the
-graph. The structuriser then says where the code of the others goes.
+Blocks are translated first, each into a detached IR block, so that a branch on a constant takes its dead side out of
+the graph. The structuriser then says where the code of the others goes.
 """
 
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ from ...ir.types import BOOL
 from ..structurize import Branch, Goto, Node, Return, Switch, Unreachable, structurize
 from ..structurize.flow import Flow, make_vertices
 from .context import Context
-from .emitter import loose_block
+from .emitter import detached_block
 from .errors import at_line
 from .instructions import Scope
 from .syntax import BasicBlock, Definition, Instruction
@@ -22,13 +22,13 @@ from .tokens import is_integer
 
 
 @dataclass(eq=False)
-class _Run:
+class _Chain:
     """Blocks that always follow one another. They become one node of the graph."""
 
     node: Node
-    code: Block = field(default_factory=loose_block)
+    code: Block = field(default_factory=detached_block)
     phis: list[Value] = field(default_factory=list)
-    """Stand-ins, until the structuriser gives the real ones."""
+    """Placeholders, until the structuriser makes the real phis."""
     operands: Sequence[Value] = ()
     phi_inputs: dict[Node, list[Value]] = field(default_factory=dict)
 
@@ -39,25 +39,25 @@ class FunctionTranslator(Scope):
         self._definition = definition
         self._function = function
         self._nodes: dict[str, Node] = {}
-        self._runs: dict[Node, _Run] = {}
-        self._arrivals: dict[str, list[_Run]] = {}
-        self._stand_ins: dict[Value, Value] = {}
-        self._homes: dict[str, _Run] = {}
-        self._distant_uses: dict[tuple[_Run, _Run], tuple[str, int]] = {}
+        self._chains: dict[Node, _Chain] = {}
+        self._predecessors: dict[str, list[_Chain]] = {}
+        self._placeholders: dict[Value, Value] = {}
+        self._defined_in: dict[str, _Chain] = {}
+        self._cross_chain_uses: dict[tuple[_Chain, _Chain], tuple[str, int]] = {}
         self._line = definition.line
         self._builder = Builder(function.body.first)
-        self._run = self._entry = self._begin(next(iter(definition.blocks)))
+        self._chain = self._entry = self._begin(next(iter(definition.blocks)))
         self._b.move_to_end(self._entry.code)
 
     def translate(self) -> None:
-        """The parameters must have their values."""
+        """Translates the body. The parameters must already have their values."""
         try:
             order, headers = _reverse_postorder(self._definition)
             if order[0].name in headers or order[0].phis:
                 raise CompileError("the entry block cannot be branched to, nor have phis")
             self._translate_block(order[0])
             for block in order[1:]:
-                if block.name in self._arrivals:
+                if block.name in self._predecessors:
                     self._enter(block, block.name in headers)
                     self._translate_block(block)
             self._line = self._definition.line
@@ -68,64 +68,68 @@ class FunctionTranslator(Scope):
         _remove_unused(self._function)
 
     def local(self, name: str) -> list[Value]:
-        home = self._homes.get(name, self._entry)
-        if home is not self._run and home is not self._entry:
-            self._distant_uses.setdefault((home, self._run), (name, self._line))
+        defining = self._defined_in.get(name, self._entry)
+        if defining is not self._chain and defining is not self._entry:
+            self._cross_chain_uses.setdefault((defining, self._chain), (name, self._line))
         return super().local(name)
 
     def emit_node(self, node: Node, phis: list[Value]) -> Sequence[Value]:
-        run = self._runs[node]
-        for stand_in, phi in zip(run.phis, phis, strict=True):
-            stand_in.replace_uses(phi)
-            self._stand_ins[stand_in] = phi
-        for instr in run.code.instrs():
+        chain = self._chains[node]
+        for placeholder, phi in zip(chain.phis, phis, strict=True):
+            placeholder.replace_uses(phi)
+            self._placeholders[placeholder] = phi
+        for instr in chain.code.instrs():
             self._builder.block.insert(instr, self._builder.before)
-        return self._real(run.operands)
+        return self._real(chain.operands)
 
     def phi_inputs(self, source: Node, target: Node) -> Sequence[Value]:
-        return self._real(self._runs[source].phi_inputs[target])
+        return self._real(self._chains[source].phi_inputs[target])
 
     def _real(self, values: Sequence[Value]) -> list[Value]:
-        return [self._stand_ins.get(value, value) for value in values]
+        return [self._placeholders.get(value, value) for value in values]
 
     def _node(self, name: str) -> Node:
         if name not in self._nodes:
             self._nodes[name] = Node(f"%{name} (line {self._definition.blocks[name].line})")
         return self._nodes[name]
 
-    def _begin(self, name: str) -> _Run:
+    def _begin(self, name: str) -> _Chain:
         node = self._node(name)
-        self._runs[node] = _Run(node)
-        return self._runs[node]
+        self._chains[node] = _Chain(node)
+        return self._chains[node]
 
     def _enter(self, block: BasicBlock, is_header: bool) -> None:
-        node, arrivals = self._node(block.name), self._arrivals[block.name]
-        is_join = is_header or len(arrivals) > 1
-        self._run = self._begin(block.name) if is_join or not isinstance(arrivals[0].node.exit, Goto) else arrivals[0]
-        self._b.move_to_end(self._run.code)
+        node, predecessors = self._node(block.name), self._predecessors[block.name]
+        is_join = is_header or len(predecessors) > 1
+        self._chain = (
+            self._begin(block.name) if is_join or not isinstance(predecessors[0].node.exit, Goto) else predecessors[0]
+        )
+        self._b.move_to_end(self._chain.code)
         if is_join:
             node.phi_types = [type for phi in block.phis for type in phi.type.held_as]
-            values = self._run.phis = [Phi(type).result for type in node.phi_types]
+            values = self._chain.phis = [Phi(type).result for type in node.phi_types]
         else:
-            values = arrivals[0].phi_inputs[node]
+            values = predecessors[0].phi_inputs[node]
         remaining = iter(values)
         for phi in block.phis:
             self.values[phi.name] = [next(remaining) for _ in phi.type.held_as]
-            self._homes[phi.name] = self._run
+            self._defined_in[phi.name] = self._chain
 
     def _translate_block(self, block: BasicBlock) -> None:
-        run = self._run
+        chain = self._chain
         *body, terminator = block.instructions
         for instruction in body:
             self._line = instruction.line
             self.run(instruction)
-            self._homes[instruction.name] = run
+            self._defined_in[instruction.name] = chain
         self._line = terminator.line
         for name in dict.fromkeys(self._set_exit(terminator)):
-            self._arrivals.setdefault(name, []).append(run)
+            self._predecessors.setdefault(name, []).append(chain)
             target = self._definition.blocks[name]
-            run.phi_inputs[self._node(name)] = [value for phi in target.phis for value in self._input(phi, block.name)]
-            if terminator.loop and self._node(name) in self._runs:
+            chain.phi_inputs[self._node(name)] = [
+                value for phi in target.phis for value in self._input(phi, block.name)
+            ]
+            if terminator.loop and self._node(name) in self._chains:
                 _set_loop_hint(self._node(name), self._context.source.loop_properties(terminator.loop))
 
     def _input(self, phi: Instruction, source: str) -> list[Value]:
@@ -135,12 +139,12 @@ class FunctionTranslator(Scope):
         return self.operand(phi.inputs[source])
 
     def _set_exit(self, terminator: Instruction) -> list[str]:
-        """Gives the blocks that can follow."""
-        run, node, labels = self._run, self._run.node, terminator.labels
+        """Sets the current node's exit from a terminator, and returns the names of its successors."""
+        chain, node, labels = self._chain, self._chain.node, terminator.labels
         operands = [self.operand(operand) for operand in terminator.operands]
-        run.operands = operands[0] if operands else []
+        chain.operands = operands[0] if operands else []
         if terminator.opcode == "ret":
-            if [value.type for value in run.operands] != self._function.result_types:
+            if [value.type for value in chain.operands] != self._function.result_types:
                 raise CompileError(f"the function returns {self._definition.result}")
             node.exit = Return()
             return []
@@ -151,8 +155,8 @@ class FunctionTranslator(Scope):
         default, cases = self._cases(terminator, operands)
         targets = [default, *cases.values()]
         if not cases:
-            node.exit, run.operands = Goto(self._node(default)), []
-        elif run.operands[0].type is BOOL:
+            node.exit, chain.operands = Goto(self._node(default)), []
+        elif chain.operands[0].type is BOOL:
             node.exit = Branch(self._node(cases.get(1, default)), self._node(cases.get(0, default)))
         else:
             node.exit = Switch(self._node(default), [(value, self._node(name)) for value, name in cases.items()])
@@ -182,20 +186,20 @@ class FunctionTranslator(Scope):
         return self._definition.blocks[name].instructions[0].opcode == "unreachable"
 
     def _check_graph(self) -> None:
-        for run in self._runs.values():
-            for node in run.node.successors():
-                if node not in self._runs:  # its turn had passed when it was first reached
+        for chain in self._chains.values():
+            for node in chain.node.successors():
+                if node not in self._chains:  # it was first reached after its place in reverse postorder
                     raise UnsupportedError(f"irreducible control flow: the loop through {node.key} has several entries")
-        if self._distant_uses:
+        if self._cross_chain_uses:
             vertices = make_vertices(self._entry.node)
             flow = Flow(vertices[self._entry.node])
-            for (home, user), (name, line) in self._distant_uses.items():
-                if not flow.dominates(vertices[home.node], vertices[user.node]):
+            for (defining, user), (name, line) in self._cross_chain_uses.items():
+                if not flow.dominates(vertices[defining.node], vertices[user.node]):
                     raise CompileError(f"line {line}: %{name} is not defined on every path to here")
 
 
 def _reverse_postorder(definition: Definition) -> tuple[list[BasicBlock], set[str]]:
-    """The reachable blocks, and the names of those that a later one leads back to."""
+    """Returns the reachable blocks in reverse postorder, and the names of the loop headers."""
     entry = next(iter(definition.blocks.values()))
     finished: dict[str, BasicBlock] = {}
     seen, headers = {entry.name}, set()
@@ -228,7 +232,10 @@ def _set_loop_hint(header: Node, properties: list[str]) -> None:
 
 
 def _remove_unused(function: Function) -> None:
-    """Scalarising leaves much unused, and an unused address would keep its variable in memory."""
+    """Removes unused instructions and variables.
+
+    Scalarising leaves many, and an unused address would keep its variable in memory.
+    """
     for block in reversed(function.body.blocks()):
         for instr in reversed(block.instrs()):
             if not instr.is_used and not has_side_effect(instr):

@@ -1,4 +1,4 @@
-"""AMDGPU's image intrinsics, whose names say which arguments they have: `image.sample.c.l.2darray`."""
+"""Translates AMDGPU's image intrinsics, whose names say which arguments they have: `image.sample.c.l.2darray`."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -57,7 +57,7 @@ class _Access:
         self.roles[role] = [self.resized(self.call.scalar(next(self.indices)), 32) for _ in range(number)]
 
     def resized(self, value: Value, bits: int) -> Value:
-        """In the IR, images take and give only 32 bits."""
+        """Converts a value to a bit width. The IR's image instructions take and return only 32 bits."""
         if value.type.kind == "float":
             return self.call.b.convert(ops.FCONVERT, value, float_type(bits))
         return mathlib.resize(self.call.b, value, int_type(bits))
@@ -88,11 +88,11 @@ class _Access:
     def texel_type(self) -> Type:
         type = self.call.type
         if not isinstance(type, Scalar | Vector) or type.lane.bits not in (16, 32):
-            raise unsupported(f"an image access that gives {type}")
+            raise unsupported(f"an image access that returns {type}")
         return F32 if type.lane.type.kind == "float" else I32
 
     def results(self, texel: list[Value], channels: Iterable[int]) -> list[Value]:
-        """The chosen channels come packed at the front."""
+        """Returns the chosen channels of a texel, packed at the front of the call's result."""
         types = self.call.type.held_as
         chosen = [self.call.b.bitcast(texel[channel], self.texel_type) for channel in channels if channel < len(texel)]
         chosen = [self.resized(value, self.call.type.lane.bits) for value in chosen]
@@ -154,7 +154,7 @@ def _atomic(access: _Access) -> list[Value]:
 
 
 def _size(access: _Access) -> list[Value]:
-    """The channels are the width, height and depth or layers, and then the number of levels."""
+    """Translates `getresinfo`. Its channels are the width, height, depth or layers, and the number of levels."""
     channels = access.take_channels()
     access.take("lod")
     access.take_descriptor("image")

@@ -19,7 +19,7 @@ _Args = list[list[Value]]
 _First = TypeVar("_First")
 _Second = TypeVar("_Second")
 
-_COPIES_AN_INSTRUCTION = 8
+_SCALARS_PER_INSTRUCTION = 8
 """Moving a large aggregate about emits nothing, but counts towards the limit at this rate."""
 
 
@@ -40,8 +40,8 @@ class Scope:
             raise at_line(instruction.line, error) from None
 
     def operand(self, operand: Operand) -> list[Value]:
-        if (scalars := len(operand.type.parts)) >= _COPIES_AN_INSTRUCTION:
-            self._b.charge(scalars // _COPIES_AN_INSTRUCTION)
+        if (scalars := len(operand.type.parts)) >= _SCALARS_PER_INSTRUCTION:
+            self._b.charge(scalars // _SCALARS_PER_INSTRUCTION)
         if isinstance(operand, Local):
             return _checked(self.local(operand.name), operand.type, f"%{operand.name}")
         match operand:
@@ -101,7 +101,7 @@ class Scope:
         return [self._b.emit(ops.SELECT, condition, *pair) for condition, pair in _paired(conditions, pairs)]
 
     def _index(self, instruction: Instruction, values: list[Value]) -> Value:
-        """The last operand of `extractelement` or `insertelement`."""
+        """Returns the index of an `extractelement` or `insertelement`, as a 32-bit or 64-bit integer."""
         scalar = _integer(instruction.operands[-1].type)
         return arithmetic.widen(self._b, _single(values), scalar.bits, I64 if values[0].is_literal else I32)
 
@@ -164,7 +164,10 @@ class Scope:
         return [self._address(instruction, [arg[lane % len(arg)] for arg in args]) for lane in range(width)]
 
     def _address(self, instruction: Instruction, args: list[Value]) -> Value:
-        """The constant offset is added last, where a load or store can take it over."""
+        """Emits one lane of a `getelementptr`.
+
+        The constant offset is added last, so that a load or store can fold it.
+        """
         b, pointer, offset = self._b, args[0], 0
         if pointer.type.kind != "pointer":
             raise CompileError(f"expected a pointer, found {instruction.operands[0].type}")
@@ -217,7 +220,7 @@ def _integer(type: LlvmType) -> Scalar:
 
 
 def _member(instruction: Instruction) -> slice:
-    """Which scalars the indices of `extractvalue` or `insertvalue` pick."""
+    """Returns the range of scalars that the indices of `extractvalue` or `insertvalue` select."""
     type, start = instruction.operands[0].type, 0
     for index in instruction.indices:
         _, member = type.member(index)

@@ -1,4 +1,4 @@
-"""Finds what a call to an undefined function means. The target-independent arithmetic intrinsics are here too."""
+"""Looks up the translation of an intrinsic by name, and translates the target-independent ones."""
 
 import re
 from collections.abc import Callable
@@ -10,7 +10,7 @@ from ...ir.types import I32
 from .. import mathlib
 from . import amdgpu, copies, images, queries
 from .arithmetic import integer_op
-from .call import Call, Intrinsic, alu, lanewise, nothing
+from .call import Call, Intrinsic, alu, lanewise, no_op
 from .emitter import Emitter
 from .errors import unsupported
 
@@ -42,7 +42,7 @@ def _check_width(call: Call) -> None:
         raise unsupported(f"@{call.instruction.keyword} on {scalar}")
 
 
-def _usual_width(count: int, function: Callable[..., Value]) -> Intrinsic:
+def _native_width(count: int, function: Callable[..., Value]) -> Intrinsic:
     def translate(call: Call) -> list[Value]:
         _check_width(call)
         return [function(call.b, *lane) for lane in call.lanes(count)]
@@ -95,7 +95,7 @@ def _saturating(op: ops.Op, signed: bool, b: Emitter, x: Value, y: Value) -> Val
     return b.emit(ops.SELECT, _overflows(b, op, signed, x, y, result), limit, result)
 
 
-def _passing_nan(op: ops.Op, b: Emitter, x: Value, y: Value) -> Value:
+def _propagating_nan(op: ops.Op, b: Emitter, x: Value, y: Value) -> Value:
     result = b.emit(op, x, y)
     either = b.emit(ops.OR, mathlib.is_nan(b, x), mathlib.is_nan(b, y))
     return b.emit(ops.SELECT, either, const(x.type, float("nan")), result)
@@ -112,7 +112,7 @@ def _frexp(call: Call) -> list[Value]:
 
 
 def _reduction(op: ops.Op, call: Call) -> list[Value]:
-    """Float sums and products have their starting value first."""
+    """Translates a vector reduction. Float sums and products take their starting value as the first argument."""
     values = call.values(0) + (call.values(1) if op in (ops.FADD, ops.FMUL) else [])
     is_float = values[0].type.kind == "float"
     return [reduce(partial(call.b.emit, op) if is_float else partial(integer_op, call.b, op, call.type.lane), values)]
@@ -198,7 +198,7 @@ _IDENTITIES = ("expect", "expect.with.probability", "canonicalize", "ssa.copy", 
 
 _INTRINSICS: dict[str, Intrinsic] = {
     **_MATH,
-    **dict.fromkeys(_HINTS, nothing),
+    **dict.fromkeys(_HINTS, no_op),
     **dict.fromkeys(_IDENTITIES, _first_argument),
     **{name: _any_width(op) for name, op in _EXTREMES.items()},
     **{f"vector.reduce.{name}": partial(_reduction, op) for name, op in _REDUCTIONS.items()},
@@ -208,20 +208,20 @@ _INTRINSICS: dict[str, Intrinsic] = {
         for sign, signed in _SIGNS.items()
     },
     **{
-        f"{sign}{name}.sat": _usual_width(2, partial(_saturating, op, signed))
+        f"{sign}{name}.sat": _native_width(2, partial(_saturating, op, signed))
         for name, op in _SUMS.items()
         for sign, signed in _SIGNS.items()
     },
     "abs": _any_width(ops.IABS),
     "ctpop": _any_width(ops.BIT_COUNT),
-    "ctlz": _usual_width(1, _leading_zeros),
-    "cttz": _usual_width(1, _trailing_zeros),
-    "bswap": _usual_width(1, mathlib.byte_swap),
-    "bitreverse": _usual_width(1, lambda b, x: b.emit(ops.BIT_REVERSE, x)),
-    "fshl": _usual_width(3, partial(_funnel_shift, True)),
-    "fshr": _usual_width(3, partial(_funnel_shift, False)),
-    "minimum": lanewise(2, partial(_passing_nan, ops.FMIN)),
-    "maximum": lanewise(2, partial(_passing_nan, ops.FMAX)),
+    "ctlz": _native_width(1, _leading_zeros),
+    "cttz": _native_width(1, _trailing_zeros),
+    "bswap": _native_width(1, mathlib.byte_swap),
+    "bitreverse": _native_width(1, lambda b, x: b.emit(ops.BIT_REVERSE, x)),
+    "fshl": _native_width(3, partial(_funnel_shift, True)),
+    "fshr": _native_width(3, partial(_funnel_shift, False)),
+    "minimum": lanewise(2, partial(_propagating_nan, ops.FMIN)),
+    "maximum": lanewise(2, partial(_propagating_nan, ops.FMAX)),
     "powi": lanewise(2, _integer_power),
     "frexp": _frexp,
     "is.fpclass": amdgpu.float_class,

@@ -1,4 +1,4 @@
-"""What a kernel can ask about its launch: ids and sizes, directly or through AMDGPU's dispatch packet.
+"""Provides the ids, sizes and arguments of a kernel's launch, as values or as memory to load them from.
 
 A launch is taken to have three dimensions, whole workgroups and no global offset.
 """
@@ -13,7 +13,7 @@ from .emitter import Emitter
 from .memory import Memory
 
 Fields = list[tuple[int, int, Callable[["Launch"], Value]]]
-"""Each one's offset, size and value."""
+"""The offset, size and value of each field of a packet."""
 
 
 class Launch:
@@ -28,7 +28,7 @@ class Launch:
         return list(self._blocks.values())
 
     def query(self, name: str, axis: int) -> Value:
-        """A system value, or one of the two that follow from them."""
+        """Returns a system value, or `global_id` or `global_size`, which are computed from system values."""
         b = self._b
         if name == "global_size":
             return b.emit(ops.IMUL, self.query("workgroup_count", axis), self.query("workgroup_size", axis))
@@ -42,7 +42,7 @@ class Launch:
         return b.system(name, axis)
 
     def arguments(self, start: int, size: int) -> Variable:
-        """The kernel's arguments from an offset on, as memory."""
+        """Returns a variable that holds the kernel's arguments from an offset on."""
 
         def read(offset: int, type: Type) -> Value | None:
             return self._b.emit(ops.ARGUMENT, type=type, offset=start + offset) if 0 <= offset < size else None
@@ -59,7 +59,7 @@ class Launch:
         return self._blocks[name]
 
     def _read(self, fields: Fields, offset: int, type: Type) -> Value | None:
-        """A load may take several fields at once, or a part of one."""
+        """Returns the value that a load from a packet gives. A load may span several fields, or take part of one."""
         overlapping = [field for field in fields if offset - field[1] < field[0] < offset + type.size]
         if type.kind != "int" or sum(size for _, size, _ in overlapping) < type.size:
             return None

@@ -22,7 +22,7 @@ _ALIGNMENT = re.compile(r"([ifv])([0-9]{1,5}):([0-9]{1,5})")
 
 
 class Layout:
-    """Alignment is natural unless the data layout says otherwise. A pointer always has its width in the IR."""
+    """A module's data layout. Alignment is natural unless it says otherwise, and a pointer always has its IR width."""
 
     def __init__(self, triple: str = "", data_layout: str = "") -> None:
         items = data_layout.split("-")

@@ -1,4 +1,4 @@
-"""Loads, stores and atomics of whole LLVM values, and the variables whose contents are known."""
+"""Emits loads, stores and atomics of whole LLVM values, folding loads from variables whose contents are known."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -12,7 +12,7 @@ from .errors import unsupported
 from .types import LlvmType, Scalar, Vector
 
 Field = Callable[[int, Type], Value | None]
-"""Gives what a load of a type at an offset would find, or None if the load has to be made."""
+"""Returns the value that a load of a type at an offset would give, or None if the load has to be emitted."""
 
 # Each operation's name in the IR, and what is first done to the data.
 _ATOMICS: dict[str, tuple[str, ops.Op | None]] = {
@@ -29,7 +29,7 @@ class Memory:
     def __init__(self, b: Emitter) -> None:
         self._b = b
         self.fields: dict[Value, Field] = {}
-        """For the variables that stand for what the launch provides."""
+        """The readers of the variables that stand for launch data."""
 
     def offset(self, pointer: Value, size: int) -> Value:
         if not size:
@@ -93,7 +93,7 @@ class Memory:
 
 
 def split_address(pointer: Value) -> tuple[Value, int]:
-    """The most specific pointer, and a constant offset from it."""
+    """Splits an address into a base, in the most specific address space known, and a constant offset."""
     offset = 0
     _checked(pointer)
     while (instr := pointer.instr) is not None:
@@ -118,7 +118,7 @@ def _writable(pointer: Value) -> Value:
 
 
 def _attrs(offset: int, volatile: bool) -> dict[str, Any]:
-    """Most accesses have none, and then share the table's defaults."""
+    """Returns the attributes of an access. Most have none, and then share the opcode's defaults."""
     return {"offset": offset, "volatile": volatile} if offset or volatile else {}
 
 
@@ -128,6 +128,6 @@ def _check_layout(type: LlvmType) -> None:
 
 
 def _pieces(scalar: Scalar) -> list[tuple[int, Type]]:
-    """The offsets and types of the accesses that cover an integer of an odd width, such as `i24`."""
+    """Returns the offsets and types of the accesses that cover an integer of an odd width, such as `i24`."""
     size = scalar.stored_size
     return [(size & -2 * piece, int_type(8 * piece)) for piece in (8, 4, 2, 1) if size & piece]

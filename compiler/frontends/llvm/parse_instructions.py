@@ -18,7 +18,7 @@ CASTS = (
     *("ptrtoint", "ptrtoaddr", "inttoptr", "bitcast", "addrspacecast"),
 )
 _TERMINATORS = ("ret", "br", "switch", "unreachable")
-_REFUSED = (
+_UNSUPPORTED = (
     *("invoke", "landingpad", "resume", "catchswitch", "catchpad", "catchret", "cleanuppad", "cleanupret"),
     *("indirectbr", "callbr", "va_arg"),
 )
@@ -63,7 +63,7 @@ class InstructionParser(OperandParser):
         return InstructionParser(Tokens(words, [self.tokens.line] * len(words)), self.types).type()
 
     def body(self, text: str, line: int) -> dict[str, BasicBlock]:
-        """`text` runs from the opening brace to the closing one."""
+        """Parses a function's body. `text` runs from the opening brace to the closing one."""
         if text.count("\n") > limits.INSTRUCTIONS:  # Counting takes far less time than parsing up to the limit.
             limits.enforce(sum(1 for _ in _INSTRUCTION_LINE.finditer(text)), limits.INSTRUCTIONS, "instructions")
         tokens = self.tokens = Tokens(*tokenize(text, line))
@@ -97,7 +97,7 @@ class InstructionParser(OperandParser):
             self.tokens.take()
 
     def _define(self, name: str | None) -> str:
-        """Values and blocks without a name are numbered in one sequence."""
+        """Records a definition and returns its name. Unnamed values and blocks are numbered in one sequence."""
         if name is None:
             name = str(self._next_number)
         if name in self._names:
@@ -115,7 +115,7 @@ class InstructionParser(OperandParser):
             tokens.take()
         if tokens.next in _CALL_PREFIXES:
             tokens.take()
-        if tokens.next in _REFUSED:
+        if tokens.next in _UNSUPPORTED:
             tokens.refuse(f"the instruction `{tokens.take()}`")
         if tokens.next not in _FORMS:
             ends_block = tokens.next == "}" or tokens.next.endswith(":")
@@ -142,7 +142,7 @@ class InstructionParser(OperandParser):
         return instruction
 
     def _start(self) -> Instruction:
-        """The opcode, its flags, and the word that some opcodes have before their operands."""
+        """Parses the opcode, its flags, and the word that some opcodes have before their operands."""
         tokens = self.tokens
         line = tokens.line
         instruction = Instruction(tokens.take(), line)
@@ -189,7 +189,10 @@ class InstructionParser(OperandParser):
         return self.tokens.name("%")
 
     def _pointee(self, pointer: LlvmType) -> LlvmType:
-        """Before LLVM 3.7, only the pointer's type said what was loaded or stepped over."""
+        """Returns the type that a typed pointer points to.
+
+        Before LLVM 3.7, loads and `getelementptr` named no other.
+        """
         if not isinstance(pointer, Scalar) or pointer.pointee is None:
             self.tokens.fail(f"the type that {pointer} points to is missing")
         return pointer.pointee
@@ -208,7 +211,7 @@ class InstructionParser(OperandParser):
             self.tokens.fail(f"expected a vector, found {operand.type}")
         return operand.type
 
-    def _nothing(self, instruction: Instruction) -> None:
+    def _no_operands(self, instruction: Instruction) -> None:
         pass
 
     def _unary(self, instruction: Instruction) -> None:
@@ -247,7 +250,7 @@ class InstructionParser(OperandParser):
         instruction.type = self._like(self._vector(mask), self._vector(first).lane)
 
     def _member(self, instruction: Instruction) -> None:
-        """`extractvalue` and `insertvalue`."""
+        """Parses `extractvalue` and `insertvalue`."""
         is_insert = instruction.opcode == "insertvalue"
         instruction.operands = self._operands(1 + is_insert)
         instruction.type = instruction.operands[0].type
@@ -321,7 +324,7 @@ class InstructionParser(OperandParser):
         self._call_attributes()
 
     def _argument(self) -> tuple[Operand, int | None]:
-        """The operand and, if it is a pointer, its alignment."""
+        """Returns the operand and, if it is a pointer, its alignment."""
         type = self.type()
         if type.name == "metadata":
             return self.value(type), None
@@ -381,12 +384,12 @@ _FORMS: dict[str, Callable[[InstructionParser, Instruction], None]] = {
     "store": InstructionParser._store,
     "atomicrmw": InstructionParser._atomic,
     "cmpxchg": InstructionParser._compare_exchange,
-    "fence": InstructionParser._nothing,
+    "fence": InstructionParser._no_operands,
     "getelementptr": InstructionParser._element_pointer,
     "phi": InstructionParser._phi,
     "call": InstructionParser._call,
     "ret": InstructionParser._return,
     "br": InstructionParser._branch,
     "switch": InstructionParser._switch,
-    "unreachable": InstructionParser._nothing,
+    "unreachable": InstructionParser._no_operands,
 }

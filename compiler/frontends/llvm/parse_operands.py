@@ -18,7 +18,7 @@ _INTEGER_TYPE = re.compile(r"i[1-9][0-9]{0,6}")
 _UNSIZED = ("label", "token", "opaque", "x86_mmx", "x86_amx")
 _NAMED_BITS = {"true": 1, "false": 0, "null": 0, "zeroinitializer": 0, "none": 0, "undef": None, "poison": None}
 _OTHER_VALUES = ("splat", "asm", "blockaddress", "dso_local_equivalent", "no_cfi", "ptrauth")
-_LONGEST_SPELLING = 1 << 20
+_MAX_TYPE_NAME_LENGTH = 1 << 20
 _TAKES_A_NUMBER = ("align", "cc", "alignstack")
 
 
@@ -51,7 +51,7 @@ class OperandParser(ABC):
     def constant_expression(self) -> Instruction: ...
 
     def listed(self, item: Callable[[], _Item], closer: str) -> list[_Item]:
-        """Items with commas between, and the closing bracket."""
+        """Parses a comma-separated list and its closing bracket."""
         items = [] if self.tokens.next == closer else [item()]
         while self.tokens.accept(","):
             items.append(item())
@@ -129,8 +129,8 @@ class OperandParser(ABC):
             self.tokens.expect(">")
         if name is None:
             # Through a chain of names for arrays of structs, the spelling can double at each step.
-            if sum(len(field.name) for field in struct.fields) > _LONGEST_SPELLING:
-                self.tokens.refuse(f"a type that takes over {_LONGEST_SPELLING:,} characters to spell")
+            if sum(len(field.name) for field in struct.fields) > _MAX_TYPE_NAME_LENGTH:
+                self.tokens.refuse(f"a type that takes over {_MAX_TYPE_NAME_LENGTH:,} characters to spell")
             struct.name = f"{{ {', '.join(map(str, struct.fields))} }}"
         return struct
 
@@ -165,7 +165,10 @@ class OperandParser(ABC):
         return word in self.types.words or word in ("ptr", "target") or _INTEGER_TYPE.fullmatch(word) is not None
 
     def _attributes(self, ends: Callable[[str], bool]) -> dict[str, list[str]]:
-        """Each attribute, flag or keyword with its arguments. Any word passes, since every release adds some."""
+        """Parses attributes, flags and keywords with their arguments.
+
+        It accepts any word, since every release adds some.
+        """
         tokens = self.tokens
         found: dict[str, list[str]] = {}
         while True:
@@ -236,7 +239,7 @@ class OperandParser(ABC):
         return Aggregate(type, members)
 
     def metadata(self) -> str:
-        """Skips a node, a reference to one, or a value wrapped as metadata. Gives the first token."""
+        """Skips a node, a reference to one, or a value wrapped as metadata. Returns the first token."""
         tokens = self.tokens
         word = tokens.next
         if not word.startswith("!"):

@@ -22,7 +22,7 @@ from .syntax import Definition, Instruction, Parameter
 from .types import LlvmType
 
 _Known = tuple[Value | None, ...]
-"""For each scalar of a call's arguments, the value if it is the same wherever the call stands."""
+"""For each scalar of a call's arguments, the value if it is the same at every call site."""
 
 
 def translate(source: Source, name: str, is_kernel: bool) -> Module:
@@ -40,7 +40,7 @@ class _ProgramTranslator(Context):
         self._definition = definition
         self._is_kernel = is_kernel
         self._externals = ExternalFunctions(is_kernel)
-        self._versions: dict[tuple[str, _Known], Function] = {}
+        self._specializations: dict[tuple[str, _Known], Function] = {}
         self._callers: dict[str, None] = {}
         self._locations = count()
 
@@ -50,7 +50,7 @@ class _ProgramTranslator(Context):
         b.move_to_end(module.entry.body.first)
         args = [value for parameter in definition.parameters for value in self._entry_value(parameter)]
         known = tuple(arg if isinstance(arg, Variable) else None for arg in args)
-        for location, result in enumerate(self._call_version(definition, args, known)):
+        for location, result in enumerate(self._call_specialized(definition, args, known)):
             b.add(ops.OUTPUT, (result,), index=location)
         variables = (*self.variables, *self._externals.variables.values())
         module.variables = [variable for variable in variables if variable.uses]
@@ -69,10 +69,12 @@ class _ProgramTranslator(Context):
             raise CompileError(f"the arguments do not fit the parameters of @{name}")
         scalars = [value for arg in args for value in arg]
         if definition.has_variables:  # unoptimised: its arguments go straight to memory, so nothing would fold
-            return self._call_version(definition, scalars, (None,) * len(scalars))
+            return self._call_specialized(definition, scalars, (None,) * len(scalars))
         if definition.is_one_block:
-            return self._expand(definition, args)
-        return self._call_version(definition, scalars, tuple(arg if _may_decide(arg) else None for arg in scalars))
+            return self._inline(definition, args)
+        return self._call_specialized(
+            definition, scalars, tuple(arg if _may_fold_branch(arg) else None for arg in scalars)
+        )
 
     def _call_undefined(self, name: str, call: Call) -> list[Value]:
         if intrinsic := find_intrinsic(name):
@@ -116,8 +118,8 @@ class _ProgramTranslator(Context):
         yield
         del self._callers[definition.name]
 
-    def _expand(self, definition: Definition, args: list[list[Value]]) -> list[Value]:
-        """Most of a device library is wrappers of one block, which cost less to write out than to call."""
+    def _inline(self, definition: Definition, args: list[list[Value]]) -> list[Value]:
+        """Inlines a function of one block. Most of a device library is such wrappers, which cost more to call."""
         scope = Scope(self, [])
         scope.values.update(zip([parameter.name for parameter in definition.parameters], args, strict=True))
         *body, terminator = next(iter(definition.blocks.values())).instructions
@@ -129,15 +131,15 @@ class _ProgramTranslator(Context):
         except CompileError as error:
             raise at_line(terminator.line, error) from None
 
-    def _call_version(self, definition: Definition, args: list[Value], known: _Known) -> list[Value]:
-        """Calls the function as it is with the known arguments built in."""
+    def _call_specialized(self, definition: Definition, args: list[Value], known: _Known) -> list[Value]:
+        """Calls a copy of the function that is specialised for the known arguments."""
         key = definition.name, known
-        if key not in self._versions:
+        if key not in self._specializations:
             caller = self.emitter.block
             with self._inside(definition):
-                self._versions[key] = self._translate_version(definition, known)
+                self._specializations[key] = self._specialize(definition, known)
             self.emitter.move_to_end(caller)
-        function = self._versions[key]
+        function = self._specializations[key]
         passed = [arg for arg, value in zip(args, known, strict=True) if value is None]
         results = self.emitter.add(ops.CALL, passed, function.result_types, function=function.name).results
         ending = function.body.first.jump
@@ -145,7 +147,7 @@ class _ProgramTranslator(Context):
             return results
         return [value if value.is_literal else result for value, result in zip(ending.args, results, strict=True)]
 
-    def _translate_version(self, definition: Definition, known: _Known) -> Function:
+    def _specialize(self, definition: Definition, known: _Known) -> Function:
         types = [type for parameter in definition.parameters for type in parameter.type.held_as]
         passed = [type for type, value in zip(types, known, strict=True) if value is None]
         function = Function(definition.name, passed, definition.result.held_as)
@@ -164,6 +166,6 @@ class _ProgramTranslator(Context):
         return function
 
 
-def _may_decide(arg: Value) -> bool:
-    """Whether an argument could settle a branch in the callee, so that a version for it alone is worth making."""
+def _may_fold_branch(arg: Value) -> bool:
+    """Returns whether an argument could fold a branch in the callee, which makes specialising for it worthwhile."""
     return (isinstance(arg, Const) and arg.type.kind != "float") or (isinstance(arg, Variable) and arg.type is CONSTANT)

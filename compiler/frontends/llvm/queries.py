@@ -57,7 +57,7 @@ def _query(name: str, axis: int, call: Call) -> list[Value]:
 
 
 def _query_dimension(name: str, call: Call) -> list[Value]:
-    """Past the third dimension, an id is 0 and a size is 1."""
+    """Translates a query whose dimension is an argument. Past the third dimension, an id is 0 and a size is 1."""
     b, dimension = call.b, call.scalar(0)
     value: Value = const(I32, not name.endswith("_id"))
     for axis in range(3):

@@ -1,4 +1,4 @@
-"""AMDGPU's intrinsics take a descriptor's words, where the IR names the image or buffer. This links the two."""
+"""Maps the descriptor words that AMDGPU's intrinsics take to the images and buffers that the IR names."""
 
 from collections.abc import Hashable, Sequence
 
@@ -18,7 +18,7 @@ class Resources:
         return list(self._bindings.values())
 
     def handle(self, words: Sequence[Value]) -> Value:
-        """An image or a sampler."""
+        """Returns the handle of an image or a sampler."""
         address = _loaded_from(words)
         return self._memory.offset(*address) if address else self._bound(tuple(words), RESOURCE)
 
@@ -34,7 +34,10 @@ class Resources:
 
 
 def _loaded_from(words: Sequence[Value]) -> tuple[Value, int] | None:
-    """None for a descriptor that is a constant or a parameter. Drivers patch later words, so only the first counts."""
+    """Returns the address that a descriptor was loaded from, or None for a constant or a parameter.
+
+    Drivers patch the later words, so only the first counts.
+    """
     instr = words[0].instr
     if instr is None:
         return None

@@ -1,4 +1,4 @@
-"""A module's text, indexed by name. A function, variable or type is parsed only when a program needs it."""
+"""Indexes a module's text by name. A function, variable or type is parsed only when a program needs it."""
 
 import math
 import re
@@ -53,7 +53,7 @@ class Source:
 
     @property
     def kernel_names(self) -> list[str]:
-        """Those with a kernel's calling convention, or listed as kernels in the older way, by metadata."""
+        """The functions that have a kernel's calling convention, or that older metadata lists as kernels."""
         nodes = [self._node(node) for node in self._node("!opencl.kernels")]
         nodes += [node for node in map(self._node, self._node("!nvvm.annotations")) if '!"kernel"' in node]
         listed = {name_of(word) for node in nodes for word in node if word.startswith("@")}
@@ -65,7 +65,7 @@ class Source:
 
     @cached_property
     def code_object_version(self) -> int:
-        """Which layout AMDGPU's implicit arguments have."""
+        """The code object version, which decides the layout of AMDGPU's implicit arguments."""
         for flag in map(self._node, self._node("!llvm.module.flags")):
             if any(word.endswith('_code_object_version"') for word in flag) and is_integer(flag[-1]):
                 return int(flag[-1])
@@ -75,15 +75,15 @@ class Source:
         return name in self._functions or name in self._declared
 
     def loop_properties(self, node: str) -> list[str]:
-        """The tokens of the nodes that a loop's node lists."""
+        """Returns the tokens of the nodes that a loop's node lists."""
         return [word for member in self._node(node) for word in self._node(member)]
 
     def _node(self, name: str) -> list[str]:
-        """A node's tokens, without punctuation. A missing node is empty."""
+        """Returns a node's tokens, without punctuation. A missing node is empty."""
         return [word for word in self._metadata.get(name, ()) if word not in ("!", "{", "}", ",", "metadata")]
 
     def resolve(self, name: str) -> str:
-        """The name that an alias stands for."""
+        """Returns the name that an alias stands for."""
         for _ in range(limits.NESTING):
             if name not in self._aliases:
                 return name
@@ -135,7 +135,7 @@ class Source:
                 continue
             elif len(words) < 3 or (first[0] == "%" and (words[2] != "type" or len(words) < 4)):
                 start = shown(" ".join(words[:3]))
-                raise CompileError(f"line {lines[0]}: {start} is no definition of a type or variable")
+                raise CompileError(f"line {lines[0]}: {start} does not define a type or variable")
             elif first[0] == "%":
                 self._named_types[name_of(first)] = Span(words[3:], lines[3:])
             elif first[0] == "@" and "alias" in words:
@@ -164,7 +164,7 @@ class Source:
 
 
 def _find_body(text: str, start: int, line: int) -> tuple[int, int]:
-    """Where the body of the function defined at `start` opens, and where it has closed."""
+    """Returns the start and end of the body of the function that is defined at `start`."""
     depth, is_named, opening = 0, False, None
     for mark in _HEADER_MARK.finditer(text, start):
         is_named |= mark[0] == "@"
@@ -185,7 +185,7 @@ def _find_body(text: str, start: int, line: int) -> tuple[int, int]:
 
 
 def _statements(span: Span) -> Iterator[Span]:
-    """Cuts before each line that starts with a keyword or with `name =`."""
+    """Splits top-level tokens into statements, before each line that starts with a keyword or with `name =`."""
     words, lines = span
     line_starts = [index for index, line in enumerate(lines) if index == 0 or line != lines[index - 1]]
     starts = []
@@ -195,15 +195,15 @@ def _statements(span: Span) -> Iterator[Span]:
         if row[0] in _KEYWORDS or (row[0][0] in "%@!$^" and row[1:2] == ["="]):
             starts.append(start)
             depth = 0
-        elif not starts or (depth <= 0 and not _carries_on(words[starts[-1]], words[start - 1], row)):
+        elif not starts or (depth <= 0 and not _continues_statement(words[starts[-1]], words[start - 1], row)):
             raise CompileError(f"line {lines[start]}: expected a definition or a declaration, found {shown(row[0])}")
         depth += sum((word in OPENERS) - (word in CLOSERS) for word in row)
     for start, end in pairwise([*starts, len(words)]):
         yield Span(words[start:end], lines[start:end])
 
 
-def _carries_on(first: str, previous: str, row: list[str]) -> bool:
-    """Whether a line belongs to a statement whose brackets are all closed. A misspelt `define` must not."""
+def _continues_statement(first: str, previous: str, row: list[str]) -> bool:
+    """Returns whether a line continues a statement whose brackets are all closed. A misspelt `define` does not."""
     if previous in ("=", "type") or row[0] in OPENERS:
         return True
     return (first == "declare" or first[0] == "@") and not (is_word(row[0]) and "{" in row)

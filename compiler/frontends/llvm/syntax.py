@@ -1,4 +1,4 @@
-"""What the parsers make of the text."""
+"""Defines the syntax tree that the parsers build."""
 
 from __future__ import annotations
 
@@ -49,10 +49,10 @@ class Instruction:
     opcode: str
     line: int
     type: LlvmType = VOID
-    """Of the result."""
+    """The result's type."""
     operands: Sequence[Operand] = ()
     name: str = ""
-    """Of the result."""
+    """The result's name."""
     keyword: str = ""
     """A comparison's predicate, an atomic's operation or a callee's name."""
     pointee: LlvmType = VOID
@@ -61,11 +61,11 @@ class Instruction:
     labels: Sequence[str] = ()
     """A terminator's targets. A switch has its default first."""
     inputs: Mapping[str, Operand] = field(default_factory=dict)
-    """A phi's, by the block that each comes from."""
+    """A phi's inputs, by the block that each comes from."""
     volatile: bool = False
     """Atomic loads and stores count too, as they must not be merged or moved either."""
     alignment: int = 1
-    """The least that a call promises of its pointers."""
+    """The smallest alignment of a call's pointer arguments."""
     loop: str = ""
     """The metadata node that describes the loop which this branch closes."""
 

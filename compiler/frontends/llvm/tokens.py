@@ -1,4 +1,4 @@
-"""Cuts text into tokens, and steps through them."""
+"""Splits text into tokens, and steps through them."""
 
 import re
 from typing import NamedTuple, NoReturn
@@ -44,14 +44,14 @@ def unquote(token: str) -> bytes:
 
 
 def name_of(token: str) -> str:
-    """The name in `%x`, `@"x"` or `x:`."""
+    """Returns the name in `%x`, `@"x"` or `x:`."""
     if token.endswith(('"', '":')):
         return unquote(token).decode(errors="replace")
     return token[:-1] if token.endswith(":") else token[1:]
 
 
 def shown(token: str) -> str:
-    """For a message, in which a control character would not be seen."""
+    """Quotes a token for a message, with control characters escaped."""
     return f"`{token[:60]}`" if token.isprintable() else ascii(token[:60])
 
 
@@ -112,7 +112,7 @@ class Tokens:
         return name_of(self.take())
 
     def bracketed(self) -> list[str]:
-        """Takes an opening bracket and everything up to its partner, and gives what lay between."""
+        """Takes an opening bracket and everything up to its partner, and returns the tokens between."""
         start = self._position
         closers = [_CLOSER_OF[self.take()]]
         while closers:
@@ -129,7 +129,7 @@ class Tokens:
         raise at_line(self.line, CompileError(f"expected {what}, found {found}"))
 
     def fail(self, problem: str) -> NoReturn:
-        """Like `refuse`, for a problem with what has been taken."""
+        """Raises a CompileError at the line of the last token taken."""
         raise at_line(self._lines[max(self._position - 1, 0)], CompileError(problem))
 
     def refuse(self, construct: str) -> NoReturn:

@@ -1,4 +1,4 @@
-"""LLVM's types: where their scalars lie in memory, and which IR types hold them."""
+"""Defines LLVM's types: where their scalars lie in memory, and which IR types hold them."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ class Part(NamedTuple):
 
 
 class LlvmType:
-    """As it stands, a type without a size, such as `void`, a function or an opaque struct."""
+    """The base of all types. By itself it is a type without a size, such as a function or an opaque struct."""
 
     def __init__(self, name: str) -> None:
         self.name = name
@@ -28,7 +28,7 @@ class LlvmType:
 
     @cached_property
     def size(self) -> int:
-        """Bytes from one to the next in an array."""
+        """The allocation size: the bytes from one element of an array to the next."""
         raise CompileError(f"the type {self} has no size")
 
     @cached_property
@@ -41,7 +41,7 @@ class LlvmType:
 
     @cached_property
     def parts(self) -> list[Part]:
-        """A value is translated into one IR value for each of these."""
+        """The scalars of this type. A value is translated into one IR value for each."""
         limits.enforce(self.scalar_count, limits.AGGREGATE_SCALARS, "scalars in one value")
         return self._flatten() if self.scalar_count else []
 
@@ -55,11 +55,11 @@ class LlvmType:
         raise CompileError(f"expected a scalar or a vector, found {self}")
 
     def member(self, index: int) -> tuple[int, LlvmType]:
-        """A field's or element's offset and type."""
+        """Returns a field's or element's offset and type."""
         raise CompileError(f"the type {self} cannot be indexed")
 
     def position(self, index: int) -> int:
-        """Where a member starts among the parts."""
+        """Returns the index of a member's first scalar in `parts`."""
         return index * self.member(index)[1].scalar_count
 
     def _flatten(self) -> list[Part]:

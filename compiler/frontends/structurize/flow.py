@@ -1,4 +1,4 @@
-"""The structuriser's own graph, in which no vertex has more than two successors: order, dominators and loops."""
+"""Analyses the order, dominators and loops of a graph in which no vertex has more than two successors."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from ...ir.cfg import IfHint
 from ...ir.dominance import DominatorTree
 from .graph import Branch, Node, Switch
 
-_LONGEST_CHAIN = 64
+_MAX_CHAIN_LENGTH = 64
 """A switch with more targets is first halved by value, which keeps its nesting shallow."""
 
 
@@ -55,7 +55,7 @@ class NaturalLoop:
 
 
 def make_vertices(entry: Node) -> dict[Node, Vertex]:
-    """A vertex for each reachable node. A switch leads to a chain of tests."""
+    """Returns a vertex for each reachable node. A switch leads to a chain of tests."""
     vertices = {entry: Vertex(entry)}
     nodes = [entry]
     for node in nodes:  # grows as it goes
@@ -78,7 +78,7 @@ def _test_cases(switch: Node, cases: list[tuple[int, Vertex]], default: Vertex, 
     values_of: dict[Vertex, list[int]] = {}
     for value, target in cases:
         values_of.setdefault(target, []).append(value)
-    if len(values_of) > _LONGEST_CHAIN:
+    if len(values_of) > _MAX_CHAIN_LENGTH:
         # Negative values go last, as they do when compared without sign.
         cases = sorted(cases, key=lambda case: (case[0] < 0, case[0]))
         middle = len(cases) // 2
@@ -91,13 +91,13 @@ def _test_cases(switch: Node, cases: list[tuple[int, Vertex]], default: Vertex, 
 
 
 class Flow:
-    """A snapshot of the analyses."""
+    """The analyses of a graph. They go stale when the graph changes."""
 
     def __init__(self, entry: Vertex) -> None:
         self.vertices = _reverse_postorder(entry)
         self.order = {vertex: index for index, vertex in enumerate(self.vertices)}
         self.preds: dict[Vertex, list[Vertex]] = {vertex: [] for vertex in self.vertices}
-        """Over forward edges only."""
+        """Each vertex's predecessors, over forward edges only."""
         self.latches: dict[Vertex, list[Vertex]] = {}
         """The sources of each loop header's back edges."""
         for vertex in self.vertices:
@@ -109,7 +109,7 @@ class Flow:
         self.loop_of: dict[Vertex, NaturalLoop] = {}
         """The innermost loop of each vertex that is in one."""
         self.loops = self._find_loops()
-        """Outer loops come first."""
+        """All loops, with outer ones first."""
 
     def is_back_edge(self, source: Vertex, target: Vertex) -> bool:
         return self.order[target] <= self.order[source]
@@ -118,15 +118,15 @@ class Flow:
         return self._tree.dominates(dominator, vertex)
 
     def weight(self, vertex: Vertex) -> int:
-        """How many vertices it dominates."""
+        """Returns the number of vertices that a vertex dominates."""
         return self._tree.size(vertex)
 
     def depth(self, vertex: Vertex) -> int:
-        """How many loops go round it."""
+        """Returns the loop depth of a vertex."""
         return self.loop_of[vertex].depth if vertex in self.loop_of else 0
 
     def loops_left(self, source: Vertex, target: Vertex) -> list[NaturalLoop]:
-        """The loops that hold the source but not the target, from the inside out."""
+        """Returns the loops that hold the source but not the target, from the inside out."""
         left = []
         inner, other = self.loop_of.get(source), self.loop_of.get(target)
         while inner is not None and inner is not other:
@@ -138,7 +138,7 @@ class Flow:
         return left
 
     def frontiers(self) -> dict[Vertex, list[Vertex]]:
-        """For each vertex, where control goes when it leaves all that the vertex dominates."""
+        """Returns each vertex's dominance frontier, without the vertex itself."""
         frontiers = self._tree.frontiers.items()
         return {vertex: [join for join in joins if join is not vertex] for vertex, joins in frontiers}
 

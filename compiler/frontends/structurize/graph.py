@@ -1,4 +1,4 @@
-"""A function's control flow, as a front end describes it."""
+"""Defines the control-flow graph that a front end hands to the structuriser."""
 
 from __future__ import annotations
 
@@ -52,13 +52,13 @@ class Node:
     exit: Exit = _UNREACHABLE
     phi_types: Sequence[Type] = ()
     loop_hint: LoopHint | None = None
-    """This and the following count only where the node turns out to head a loop."""
+    """This field and the next two apply only if the node is a loop header."""
     unroll_factor: int = 1
     loop_merge: Node | None = None
     """The first node after the loop, where the source says so. Otherwise it is chosen from the loop's exits."""
 
     def successors(self) -> list[Node]:
-        """Each of them once."""
+        """Returns the distinct successors."""
         match self.exit:
             case Goto(target):
                 return [target]
@@ -70,10 +70,10 @@ class Node:
 
 
 class Source(Protocol):
-    """Supplies the code. Each reachable node is asked for once, after all that lead to it other than round a loop."""
+    """Supplies each node's code. A reachable node is asked for once, after its predecessors on forward edges."""
 
     def emit_node(self, node: Node, phis: list[Value]) -> Sequence[Value]:
         """Writes the node's code, and returns its exit's operands: the condition, the selector or the results."""
 
     def phi_inputs(self, source: Node, target: Node) -> Sequence[Value]:
-        """What the target's phis take from the node that was just emitted."""
+        """Returns the inputs of the target's phis from the node that was just emitted."""

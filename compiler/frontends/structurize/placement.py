@@ -9,8 +9,11 @@ from collections.abc import Mapping
 from .flow import Flow, NaturalLoop, Vertex
 from .graph import Node
 
-_LONGEST_EXIT_PATH = 12
-"""In vertices. A longer way out of a loop goes after it, even at the price of a flag."""
+_MAX_EXIT_PATH = 12
+"""The longest exit path, in vertices, that stays inside its loop.
+
+A longer one goes after it, even if that needs a flag.
+"""
 
 
 class Placement:
@@ -36,7 +39,7 @@ class Placement:
         return vertex in self._loop_before
 
     def is_inline(self, source: Vertex, target: Vertex) -> bool:
-        """Whether the target stands where this edge is taken."""
+        """Returns whether the target is placed where this edge is taken."""
         return self._flow.preds[target] == [source] and target not in self._loop_before
 
     def _move_after_loops(self, vertices: Mapping[Node, Vertex]) -> None:
@@ -71,7 +74,7 @@ class Placement:
                     moved += self._frontiers[vertex]
 
     def _can_follow(self, loop: NaturalLoop, vertex: Vertex) -> bool:
-        """Whether a vertex lies outside the loop, and can be taken from where it is without tearing another loop."""
+        """Returns whether a vertex lies outside the loop, and can move after it without splitting another loop."""
         flow = self._flow
         if vertex not in flow.idom or loop not in flow.loops_left(loop.header, vertex):
             return False
@@ -82,13 +85,16 @@ class Placement:
         return vertex is loop.header
 
     def _choose_followers(self, paths: list[Vertex], other_targets: set[Vertex]) -> list[Vertex]:
-        """Picks among the vertices that only the loop leads to. Its other exits go to `other_targets`."""
+        """Picks the vertices to place after a loop, of those that only it leads to.
+
+        Its other exits go to `other_targets`.
+        """
         flow, frontiers = self._flow, self._frontiers
-        # A path that leaves several loops needs a flag wherever it stands, so it has no say.
+        # A path that leaves several loops needs a flag wherever it stands, so it is left out of the choice.
         depths = {path: flow.depth(path) - (path in flow.latches) for path in paths}
         deepest = max(depths.values(), default=0)
         paths = [path for path in paths if depths[path] == deepest]
-        long = [path for path in paths if path in self._leads_to_loop or flow.weight(path) > _LONGEST_EXIT_PATH]
+        long = [path for path in paths if path in self._leads_to_loop or flow.weight(path) > _MAX_EXIT_PATH]
         reached = {target for path in paths for target in frontiers[path]}
         joins = [path for path in paths if path in reached]
         going_on = [path for path in paths if frontiers[path]]

@@ -30,7 +30,7 @@ class Label:
 
 
 class SetFlag(NamedTuple):
-    """Does nothing for a label that turns out to need no flag."""
+    """Sets a label's flag. It emits nothing if the label turns out to need none."""
 
     label: Label
     value: bool
@@ -61,7 +61,7 @@ _Labels = dict[Label, None]
 class _Piece(NamedTuple):
     steps: Step
     pending: _Labels
-    """Where control may be bound for when it falls out of the end."""
+    """The labels that control may be heading for when it falls out of the end."""
 
 
 class _Context(NamedTuple):
@@ -183,7 +183,7 @@ class Plan:
         return _Piece([SetFlag(label, True), steps], pending)
 
     def _dispatch(self, labels: _Labels, context: _Context) -> _Piece:
-        """Jumps for those of the labels that falling through does not lead to."""
+        """Plans a jump for each label that falling through does not reach."""
         jumps: list[tuple[Label, ops.Op]] = []
         pending: _Labels = {}
         for label in labels:
@@ -223,7 +223,7 @@ class Plan:
 
 
 def _union(first: _Labels, second: _Labels) -> _Labels:
-    """Reuses the larger of the two."""
+    """Returns the union of two label sets, reusing the larger one."""
     if len(first) < len(second):
         first, second = second, first
     first.update(second)
