@@ -20,9 +20,10 @@ from .interface import (
     Toolchain,
     ToolchainError,
 )
-from .registry import check_options, open_toolchain, toolchain_class, toolchain_names
+from .registry import DEFAULT_TOOLCHAIN, check_options, open_toolchain, toolchain_class, toolchain_names
 
 __all__ = [
+    "DEFAULT_TOOLCHAIN",
     "BuildError",
     "CompilerChangedError",
     "Configuration",

@@ -58,6 +58,9 @@ class _Compiled(NamedTuple):
 
 class BuiltinToolchain(Toolchain):
     default_target = "vega"
+    can_verify = True
+    supports_build = False
+    has_fixed_metrics = True
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings

@@ -11,6 +11,7 @@ from ..corpus import OwnFormats, Shader
 from ..support.errors import InputError, UserError, unknown_name
 
 if TYPE_CHECKING:
+    from .command.options import CommandOptions
     from .options import Options
 
 # Plain JSON, with knobs' values under "knobs". The rest is the toolchain's own business.
@@ -130,6 +131,16 @@ class Toolchain(ABC):
     options_model: ClassVar["type[Options] | None"] = None
     default_target: ClassVar[str] = "default"  # For a project that names none.
     assembly_is_free = True  # Whether emitting `asm` costs so little that every run should keep it.
+    can_verify: ClassVar[bool] = False  # Whether it can run the code that it emits. See also `Description.verifies`.
+    supports_build: ClassVar[bool] = True  # Whether a `[build]` table can supply its compiler.
+    reads_pipeline_files: ClassVar[bool] = True  # Whether `configure` takes a commit's pipeline file.
+    has_fixed_metrics: ClassVar[bool] = False  # Whether it reports only the metrics that shaderdelta lists.
+    report_style: ClassVar[str | None] = None  # The `--style` that its developers put in commit messages.
+
+    @classmethod
+    def project_commands(cls, options: Mapping[str, Any]) -> "CommandOptions | None":
+        """Returns the project's own commands, if it runs such. Their knobs are known with no compiler at hand."""
+        return None
 
     @abstractmethod
     def __init__(self, settings: Settings) -> None:

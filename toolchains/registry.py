@@ -8,6 +8,8 @@ from typing import Any
 from ..support.errors import unknown_name
 from .interface import Settings, Toolchain, ToolchainError
 
+DEFAULT_TOOLCHAIN = "builtin"
+
 _ENTRY_POINT_GROUP = "shaderdelta.toolchains"
 # Each is imported only when it is used.
 _OWN = {

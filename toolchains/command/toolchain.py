@@ -10,6 +10,7 @@ from collections.abc import Collection, Generator, Iterable, Iterator, Mapping, 
 from contextlib import contextmanager, suppress
 from functools import cached_property, partial
 from pathlib import Path
+from typing import Any
 
 from ...compiler.cache import cache_key
 from ...corpus import Rejection, Shader
@@ -31,6 +32,11 @@ _BATCH_SIZE = 48
 class CommandToolchain(Toolchain):
     options_model = CommandOptions
     assembly_is_free = False
+    reads_pipeline_files = False
+
+    @classmethod
+    def project_commands(cls, options: Mapping[str, Any]) -> CommandOptions:
+        return CommandOptions.read(options)
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings

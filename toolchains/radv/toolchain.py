@@ -70,6 +70,7 @@ class _Description(Description):
 class RadvToolchain(InstalledToolchain):
     options_model = RadvOptions
     default_target = "vega10"
+    report_style = "fossil"
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
