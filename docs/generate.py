@@ -128,7 +128,7 @@ def metrics_page() -> Iterator[str]:
     )
     yield (
         "A metric that is not listed is named after its spelling, and is better when lower. You can\n"
-        "[add your own](../guides/logs.md#adding-a-metric). The pages of [`vega`](../internals/vega.md) and\n"
+        "[add your own](../guides/logs.md#adding-a-metric). The pages of [`vega`](../internals/amd.md) and\n"
         "[`gen9`](../internals/gen9.md) say which metrics those targets report, and how they count them."
     )
     yield table(

@@ -1,8 +1,8 @@
 """The simulated GPUs. `target` says what one is, `lowering` and `machine` are the back end that they share."""
 
+from .amd import VEGA
 from .gen9 import GEN9
 from .target import BlockCycles, Code, Listing, Target
-from .vega import VEGA
 
 TARGETS: dict[str, Target] = {target.name: target for target in (VEGA, GEN9)}
 

@@ -1,0 +1,128 @@
+"""Gives each instruction's size, and its text in the syntax of LLVM's assembler."""
+
+from collections.abc import Callable, Mapping
+
+from ..machine import Constant, Reg
+from . import encoding_memory, isa
+from .chip import Chip
+from .encoding_memory import data_first, returns_old_value
+from .opcode import Block, Format, Instr
+from .operands import VCC, VGPRS, Relocation, inline_name, is_vector
+from .syntax import line, name_of
+
+OUTPUT_MODIFIERS = {2.0: "mul:2", 4.0: "mul:4", 0.5: "div:2"}
+
+_LITERAL_BYTES = 4
+_LONG_BYTES = Format.VOP3.size
+_SHORT_FORMATS = (Format.VOP1, Format.VOP2, Format.VOPC)
+_ONE_ENCODING = (isa.V_MADMK, isa.V_MADAK, isa.V_SWAP, isa.V_READFIRSTLANE)
+_MODIFIERS = frozenset(("neg", "abs", "clamp", "omod"))
+
+
+def size_of(instr: Instr, chip: Chip) -> int:
+    format = instr.op.format
+    if format in _SHORT_FORMATS:
+        if "dpp" in instr.attrs or _needs_vop3(instr):
+            return _LONG_BYTES
+    elif format is not Format.SALU or _is_short_move(instr):
+        return format.size
+    return format.size + _LITERAL_BYTES * _has_literal(instr)
+
+
+def _needs_vop3(instr: Instr) -> bool:
+    if instr.op in _ONE_ENCODING:
+        return False
+    if instr.attrs and not _MODIFIERS.isdisjoint(instr.attrs):
+        return True
+    if len(instr.args) == 1:
+        return False
+    for mask in (*instr.defs, *instr.args[2:]):
+        if type(mask) is Reg and mask.file is not VGPRS and mask.number != VCC:
+            return True
+    return not is_vector(instr.args[1])
+
+
+def _has_literal(instr: Instr) -> bool:
+    for arg, type_ in zip(instr.args, instr.op.types, strict=False):
+        if type(arg) is Relocation or (type(arg) is Constant and inline_name(arg, type_) is None):
+            return True
+    return False
+
+
+def _is_short_move(instr: Instr) -> bool:
+    """`s_movk_i32` holds a signed 16-bit constant."""
+    source = instr.args[0] if instr.op is isa.S_MOV else None
+    return type(source) is Constant and inline_name(source) is None and (source.bits + 0x8000) % 2**32 < 0x10000
+
+
+def text_of(instr: Instr, labels: Mapping[Block, str], chip: Chip) -> str:
+    if "target" in instr.attrs:
+        return f"{instr.op.name} {labels[instr.attrs['target']]}"
+    return _WRITERS[instr.op.format](instr, chip)
+
+
+def _scalar(instr: Instr, chip: Chip) -> str:
+    operands = [name_of(operand) for operand in (*instr.defs, *instr.args)]
+    if _is_short_move(instr):
+        return line("s_movk_i32", [operands[0], hex(int(operands[1], 16) & 0xFFFF)])
+    return line(instr.op.name, operands)
+
+
+def _control(instr: Instr, chip: Chip) -> str:
+    if instr.op is isa.S_WAITCNT:
+        return " ".join([instr.op.name, *(f"{counter}({left})" for counter, left in instr.attrs.items())])
+    if instr.op is isa.S_NOP:
+        return f"s_nop {instr.attrs['count'] - 1}"
+    return line(instr.op.name, [str(value) for value in instr.attrs.values()])
+
+
+def _vector(instr: Instr, chip: Chip) -> str:
+    op, attrs = instr.op, instr.attrs
+    args = () if op is isa.V_SWAP else instr.args[:2] if op is isa.V_MAC else instr.args
+    sources = list(map(name_of, args, op.types) if op.types else map(name_of, args))
+    flags: list[object] = []
+    if attrs:
+        for index, arg in enumerate(args):
+            if attrs.get("abs", 0) >> index & 1:
+                sources[index] = f"|{sources[index]}|"
+            if attrs.get("neg", 0) >> index & 1:
+                sources[index] = f"neg({sources[index]})" if type(arg) is Constant else f"-{sources[index]}"
+        flags = ["clamp" in attrs and "clamp", OUTPUT_MODIFIERS.get(attrs.get("omod", 0))]
+    suffix = ""
+    if "dpp" in attrs:
+        suffix, flags = "_dpp", [attrs["dpp"].text]
+    elif op.format in _SHORT_FORMATS and op not in _ONE_ENCODING:
+        suffix = "_e64" if _needs_vop3(instr) else "_e32"
+    return line(op.name + suffix, [*map(name_of, instr.defs), *sources], *flags)
+
+
+def _interpolation(instr: Instr, chip: Chip) -> str:
+    location, component, _, word = instr.attrs["input"]
+    extra, channel = divmod(component + word, 4)
+    source = "p0" if instr.op is isa.V_INTERP_MOV else name_of(instr.args[0])
+    return line(f"{instr.op.name}_e32", [name_of(instr.defs[0]), source, f"attr{location + extra}.{'xyzw'[channel]}"])
+
+
+def _image(instr: Instr, chip: Chip) -> str:
+    attrs = instr.attrs["image"].instr.attrs
+    is_array = "layer" in attrs["roles"] or attrs["dim"] == "cube"
+    flags = f"dmask:{instr.attrs['dmask']:#x}", instr.op.access != "load" and "unorm", returns_old_value(instr)
+    return line(instr.op.name, data_first(instr), *flags, is_array and "da")
+
+
+def _export(instr: Instr, chip: Chip) -> str:
+    attrs = instr.attrs
+    return line(
+        f"exp {attrs['destination']}", list(map(name_of, instr.args)), attrs["done"] and "done", attrs["vm"] and "vm"
+    )
+
+
+_WRITERS: dict[Format, Callable[[Instr, Chip], str]] = {
+    **encoding_memory.WRITERS,
+    **dict.fromkeys((*_SHORT_FORMATS, Format.VOP3), _vector),
+    Format.SALU: _scalar,
+    Format.CONTROL: _control,
+    Format.VINTRP: _interpolation,
+    Format.MIMG: _image,
+    Format.EXP: _export,
+}

@@ -1,0 +1,189 @@
+"""Executes the final code, one wave at a time, in one of the verifier's worlds.
+
+Registers start as garbage, and whatever the driver would pass is checked where it is used. So a value in the wrong
+register, a wrong mask or a missing wait shows as a difference from the interpreter, or at once as an error.
+"""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import numpy as np
+
+from ...ir import ops
+from ...ir.arithmetic import Lanes, count_bits
+from ...ir.types import BOOL, I32
+from ...verify import Execution, MiscompileError, World
+from . import isa
+from .abi import Abi
+from .chip import Chip
+from .dpp import NOWHERE, ROW, Dpp
+from .encoding import text_of
+from .fixed_function import FixedFunction
+from .opcode import ISA, Format, Instr, Opcode, Program
+from .wave import PROGRAM_COUNTER, Fault, Scoreboard, Wave
+
+_IS_TAKEN: dict[Opcode, Callable[[Wave, Instr], object]] = {
+    isa.S_BRANCH: lambda wave, _: True,
+    isa.S_CBRANCH_SCC0: lambda wave, _: not wave.scc[0],
+    isa.S_CBRANCH_SCC1: lambda wave, _: wave.scc[0],
+    isa.S_CBRANCH_EXECZ: lambda wave, _: not wave.active.any(),
+    isa.S_CBRANCH_EXECNZ: lambda wave, _: wave.active.any(),
+    isa.S_CBRANCH_VCCZ: lambda wave, branch: not wave.words(branch.args[0]).any(),
+    isa.S_CBRANCH_VCCNZ: lambda wave, branch: wave.words(branch.args[0]).any(),
+}
+
+
+def simulate(program: Program, chip: Chip, abi: Abi, world: World) -> Execution:
+    run = Execution(world, chip.wave_size)
+    run.run_subgroups(partial(_run_wave, program, chip, abi, run))
+    return run
+
+
+def _run_wave(program: Program, chip: Chip, abi: Abi, run: Execution, lanes: Lanes) -> Iterator[None]:
+    """Runs one wave to its end, and yields at each barrier."""
+    wave, scoreboard = Wave(chip, run, lanes), Scoreboard()
+    fixed_function = FixedFunction(wave, abi)
+    positions = {block: position for position, block in enumerate(program.blocks)}
+    position = 0
+    while True:
+        instrs = program.blocks[position].instrs
+        position += 1
+        run.step(len(instrs))
+        for instr in instrs:
+            op = instr.op
+            try:
+                scoreboard.issue(instr)
+                if op.function is not None:
+                    (_scalar if op.format is Format.SALU else _vector)(wave, instr)
+                elif op in _SPECIAL:
+                    _SPECIAL[op](wave, instr)
+                elif op.format is Format.BRANCH:
+                    if _IS_TAKEN[op](wave, instr):
+                        position = positions[instr.attrs["target"]]
+                elif op.format is not Format.CONTROL:
+                    fixed_function.execute(instr)
+            except Fault as fault:
+                text = op.name if op.format is Format.BRANCH else text_of(instr, {}, chip)
+                raise MiscompileError(f"miscompiled by the back end: `{text}` {fault}") from None
+            if op is isa.S_ENDPGM:
+                return
+            if op is isa.S_BARRIER:
+                yield
+
+
+def _scalar(wave: Wave, instr: Instr) -> None:
+    op = instr.op
+    assert op.function is not None
+    args = [wave.read(arg, type) for arg, type in zip(instr.args, op.types, strict=False)]
+    if op.reads:
+        args.append(wave.scc)
+    result = op.function(*args)
+    if op.writes:
+        wave.scc = op.carry(*args) if op.carry else result != 0
+    if op.result is not BOOL:
+        wave.write(instr.defs[0], result)
+
+
+def _vector(wave: Wave, instr: Instr) -> None:
+    op, attrs = instr.op, instr.attrs
+    assert op.function is not None
+    args = [wave.read(arg, type) for arg, type in zip(instr.args, op.types, strict=True)]
+    if op is isa.V_MAC:
+        args[2] = wave.read(instr.defs[0], op.result)
+    if attrs:
+        for index in range(len(args)):
+            if attrs.get("abs", 0) >> index & 1:
+                args[index] = np.abs(args[index])
+            if attrs.get("neg", 0) >> index & 1:
+                args[index] = np.negative(args[index])
+        if "dpp" in attrs:
+            args[0] = _from_lanes(wave, args[0], np.array(attrs["dpp"].sources[: wave.size]))
+    result = op.function(*args)
+    if "omod" in attrs:
+        result = ops.evaluate(ops.FMUL, op.result, [result, np.array([attrs["omod"]], result.dtype)])
+    if "clamp" in attrs:
+        result = ops.evaluate(ops.FSAT, op.result, [result])
+    if "dpp" in attrs:
+        result = np.where(_is_written(wave, attrs["dpp"]), result, wave.read(instr.defs[0], op.result))
+    wave.write(instr.defs[0], result)
+    if op.carry:
+        wave.write(instr.defs[1], op.carry(*args))
+
+
+def _can_read(wave: Wave, sources: Lanes) -> Lanes:
+    return np.asarray((sources != NOWHERE) & wave.active[sources])
+
+
+def _from_lanes(wave: Wave, values: Lanes, sources: Lanes) -> Lanes:
+    """An inactive lane gives zero."""
+    return np.where(_can_read(wave, sources), values[sources], values.dtype.type(0))
+
+
+def _is_written(wave: Wave, dpp: Dpp) -> Lanes:
+    in_rows = dpp.row_mask >> np.arange(wave.size) // ROW & 1 == 1
+    return np.asarray(in_rows & (_can_read(wave, np.array(dpp.sources[: wave.size])) | dpp.reads_zero))
+
+
+def _save_exec(combine: Callable[[Lanes, Lanes], Lanes], wave: Wave, instr: Instr) -> None:
+    mask, active = wave.read(instr.args[0], wave.mask_type), wave.read(wave.exec, wave.mask_type)
+    wave.write(instr.defs[0], active)
+    wave.write(wave.exec, combine(mask, active))
+    wave.scc = wave.read(wave.exec, wave.mask_type) != 0
+
+
+def _swap(wave: Wave, instr: Instr) -> None:
+    for reg, values in zip(instr.defs, [wave.read(arg, I32) for arg in instr.args], strict=True):
+        wave.write(reg, values)
+
+
+def _read_lane(wave: Wave, instr: Instr) -> None:
+    lane = wave.read(instr.args[1], I32)[0] % wave.size if instr.op is isa.V_READLANE else wave.active.argmax()
+    wave.write(instr.defs[0], wave.read(instr.args[0], I32)[[lane]])
+
+
+def _write_lane(wave: Wave, instr: Instr) -> None:
+    value, lane = (wave.read(arg, I32)[0] for arg in instr.args)
+    wave.vgprs[instr.defs[0].number, lane] = value
+
+
+def _permute(wave: Wave, instr: Instr) -> None:
+    addresses, values = (wave.read(arg, I32) for arg in instr.args)
+    wave.write(instr.defs[0], _from_lanes(wave, values, addresses // 4 % wave.size))
+
+
+def _swap_rows(wave: Wave, instr: Instr) -> None:
+    wave.write(instr.defs[0], _from_lanes(wave, wave.read(instr.args[0], I32), np.arange(wave.size) ^ ROW))
+
+
+def _permute_across_rows(wave: Wave, instr: Instr) -> None:
+    """Gives each lane one from the other row of its pair. The selectors hold four bits for each lane of a row."""
+    values, low, high = (wave.read(arg, I32) for arg in instr.args)
+    lanes = np.arange(wave.size)
+    chosen = np.where(lanes % ROW < ROW // 2, low, high) >> 4 * (lanes % 8) & ROW - 1
+    sources = (lanes ^ ROW) & -ROW | chosen
+    wave.write(instr.defs[0], np.where(wave.active[sources], values[sources], wave.read(instr.defs[0], I32)))
+
+
+def _count_lanes_below(wave: Wave, instr: Instr) -> None:
+    mask, base = (wave.read(arg, I32) for arg in instr.args)
+    below = np.clip(np.arange(wave.size) - (32 if instr.op is isa.V_MBCNT_HI else 0), 0, 32)
+    wave.write(instr.defs[0], count_bits(mask & (2**below - 1).astype(np.uint32)) + base)
+
+
+_SPECIAL: dict[Opcode, Callable[[Wave, Instr], None]] = {
+    **{
+        ISA[f"s_{name}_saveexec_b{bits}"]: partial(_save_exec, combine)
+        for name, combine in (("and", np.bitwise_and), ("andn1", lambda a, b: ~a & b), ("or", np.bitwise_or))
+        for bits in (32, 64)
+    },
+    isa.S_GETPC: lambda wave, instr: wave.write(instr.defs[0], np.array([PROGRAM_COUNTER], np.uint64)),
+    isa.V_SWAP: _swap,
+    isa.V_READFIRSTLANE: _read_lane,
+    isa.V_READLANE: _read_lane,
+    isa.V_WRITELANE: _write_lane,
+    isa.DS_BPERMUTE: _permute,
+    isa.DS_SWAP_ROWS: _swap_rows,
+    isa.V_PERMLANEX16: _permute_across_rows,
+    isa.V_MBCNT_LO: _count_lanes_below,
+    isa.V_MBCNT_HI: _count_lanes_below,
+}
