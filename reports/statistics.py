@@ -1,8 +1,8 @@
 """The statistics of one metric's changes: totals, spreads, confidence intervals and shader-db's verdict."""
 
-import functools
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import polars as pl
@@ -12,8 +12,7 @@ from .metrics import Metric
 Verdict = Literal["helped", "hurt", "value-includes-zero", "relative-includes-zero", "intervals-disagree"]
 
 _DECIMALS = 7
-_FEWEST_FOR_INTERVALS = 4
-_NORMAL_QUANTILE = 1.959963984540054
+_MIN_INTERVAL_SAMPLE = 4
 
 
 @dataclass(frozen=True)
@@ -59,9 +58,6 @@ class MetricChange:
     affected_after: float
     helped: Group
     hurt: Group
-    value_interval: Interval | None
-    relative_interval: Interval | None
-    """Of the mean of (after - before) / before, in which a rise from zero counts as zero."""
     rows: pl.DataFrame
     """The affected programs: `pair` (a row number of `Comparison.shared`), `before`, `after` and `helped`."""
 
@@ -81,6 +77,15 @@ class MetricChange:
         """By how much the total got worse; negative where it got better."""
         change = self.helped.change + self.hurt.change
         return -change if self.metric.higher_is_better else change
+
+    @cached_property
+    def value_interval(self) -> Interval | None:
+        return mean_interval(self.rows["after"] - self.rows["before"]) if self.affected else None
+
+    @cached_property
+    def relative_interval(self) -> Interval | None:
+        """The interval for the mean of (after - before) / before, in which a rise from zero counts as zero."""
+        return mean_interval(_relative_changes(self.rows)) if self.affected else None
 
     @property
     def verdict(self) -> Verdict | None:
@@ -106,10 +111,9 @@ def summarise(metric: Metric, values: pl.DataFrame) -> MetricChange:
     if rows.is_empty():  # As for most metrics of most commits.
         total, zero = _total(values["before"]), _total(before)
         nothing, rows = Group(0, zero, None, None), rows.hstack([pl.Series("helped", [], pl.Boolean)])
-        return MetricChange(metric, values.height, total, total, zero, zero, nothing, nothing, None, None, rows)
+        return MetricChange(metric, values.height, total, total, zero, zero, nothing, nothing, rows)
     helped = (after > before) if metric.higher_is_better else (after < before)
-    change = after - before
-    relative = (change / before.abs()).scatter((before == 0).arg_true(), 0)
+    change, relative = after - before, _relative_changes(rows)
     return MetricChange(
         metric=metric,
         programs=values.height,
@@ -119,10 +123,13 @@ def summarise(metric: Metric, values: pl.DataFrame) -> MetricChange:
         affected_after=_total(after),
         helped=_group(change.filter(helped), relative.filter(helped)),
         hurt=_group(change.filter(~helped), relative.filter(~helped)),
-        value_interval=mean_interval(change),
-        relative_interval=mean_interval(relative),
         rows=rows.hstack([helped.alias("helped")]),
     )
+
+
+def _relative_changes(rows: pl.DataFrame) -> pl.Series:
+    before = rows["before"]
+    return ((rows["after"] - before) / before.abs()).scatter((before == 0).arg_true(), 0)
 
 
 def _total(values: pl.Series) -> float:
@@ -152,41 +159,11 @@ def _spread(values: pl.Series) -> Spread | None:
 
 
 def mean_interval(sample: pl.Series) -> Interval | None:
-    if len(sample) < _FEWEST_FOR_INTERVALS:
+    """Returns Student's 95% confidence interval for the mean, or None if the sample is too small."""
+    if len(sample) < _MIN_INTERVAL_SAMPLE:
         return None
+    from scipy.special import stdtrit  # It takes as long to import as Polars, and most reports need no interval.
+
     mean = _number(sample.mean())
-    margin = student_quantile(len(sample) - 1) * _number(sample.std()) / math.sqrt(len(sample))
+    margin = float(stdtrit(len(sample) - 1, 0.975)) * _number(sample.std()) / math.sqrt(len(sample))
     return Interval(mean - margin, mean + margin)
-
-
-@functools.cache
-def student_quantile(freedom: int) -> float:
-    """The 97.5% quantile of Student's t. SciPy has it, but takes longer to import than a whole report may."""
-    z = _NORMAL_QUANTILE
-    if freedom > 200:
-        # Abramowitz and Stegun 26.7.5, which is within 1e-11 from here on.
-        terms = (
-            z,
-            (z**3 + z) / 4,
-            (5 * z**5 + 16 * z**3 + 3 * z) / 96,
-            (3 * z**7 + 19 * z**5 + 17 * z**3 - 15 * z) / 384,
-            (79 * z**9 + 776 * z**7 + 1482 * z**5 - 1920 * z**3 - 945 * z) / 92160,
-        )
-        return sum(term / freedom**power for power, term in enumerate(terms))
-    low, high = z, 13.0
-    while high - low > 1e-13:
-        middle = (low + high) / 2
-        low, high = (middle, high) if _central_probability(middle, freedom) < 0.95 else (low, middle)
-    return low
-
-
-def _central_probability(t: float, freedom: int) -> float:
-    """P(|T| < t), by the finite series of Abramowitz and Stegun 26.7.3 and 26.7.4."""
-    angle = math.atan(t / math.sqrt(freedom))
-    cosine, odd = math.cos(angle), freedom % 2
-    term, series = cosine**odd, 0.0
-    for power in range(odd, freedom - 1, 2):
-        series += term
-        term *= cosine * cosine * (power + 1) / (power + 2)
-    series *= math.sin(angle)
-    return 2 / math.pi * (angle + series) if odd else series

@@ -1,9 +1,11 @@
-"""Turns a text file, as editors and shells save it, into a string."""
+"""Decodes text files as editors and shells save them, and makes users' text safe to print."""
 
-import codecs
 import io
 import re
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+
+import webencodings
 
 from .errors import InputError
 
@@ -13,17 +15,15 @@ _TERMINAL_CODE = re.compile(r"\x1b(?:\[[0-?]*+[ -/]*+[@-~]|\([A-Z])")
 
 
 def decode(data: bytes) -> str:
-    """Decodes UTF-8 or marked UTF-16, with LF line ends. A stray byte becomes U+FFFD."""
-    return data.decode(_encoding(data), errors="replace").replace("\r\n", "\n").replace("\r", "\n")
+    """Decodes UTF-8, or UTF-16 with a byte-order mark, to text with LF line ends. A stray byte becomes U+FFFD."""
+    return "".join(decode_chunks([data]))
 
 
-def decode_stream(stream: io.BufferedReader) -> io.TextIOWrapper:
-    """Like `decode`, for a file too large to hold at once."""
-    return io.TextIOWrapper(stream, _encoding(stream.peek(2)), errors="replace")
-
-
-def _encoding(start: bytes) -> str:
-    return "utf-16" if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
+def decode_chunks(chunks: Iterable[bytes]) -> Iterator[str]:
+    """Decodes as `decode` does, a chunk at a time."""
+    newlines = io.IncrementalNewlineDecoder(None, translate=True)
+    yield from map(newlines.decode, webencodings.iter_decode(chunks, webencodings.UTF8)[0])
+    yield newlines.decode("", final=True)
 
 
 def read_text(path: Path, limit: int | None = MAX_SETTINGS_SIZE) -> str:

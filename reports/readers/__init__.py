@@ -1,6 +1,5 @@
 """Reads a log in any supported format, which is told by its content. A new format is a `Reader` in `_READERS`."""
 
-import io
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -38,7 +37,7 @@ def read_logs(paths: Sequence[Path], table: MetricTable | None = None) -> list[M
 
 def parse_log(text: str, name: str, table: MetricTable | None = None) -> Measurements:
     """Reads a log that is already in memory. `name` is what errors call it."""
-    return _read(split_batches(io.StringIO(text, newline=None), name), name, table)
+    return _read(split_batches(text, name), name, table)
 
 
 def _read(batches: Iterable[Batch], name: str, table: MetricTable | None) -> Measurements:

@@ -1,17 +1,19 @@
 """Turns a log file into batches of clean lines: decompressed, decoded, and rid of what terminals and CI add."""
 
 import io
+import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, cast
 
 import polars as pl
 
-from ...support.compression import decompressed
+from ...support.compression import read_chunks
 from ...support.errors import InputError
-from ...support.text import decode_stream, without_colour
+from ...support.text import decode_chunks, without_colour
 
 STANDARD_INPUT = Path("-")
 MAX_LINE_LENGTH = 1 << 22
@@ -45,7 +47,7 @@ def read_batches(path: Path, name: str) -> Iterator[Batch]:
         if path != STANDARD_INPUT and path.stat().st_size > MAX_LOG_LENGTH:
             raise _too_long(name)
         with _open(path) as stream:
-            yield from split_batches(decode_stream(decompressed(stream)), name)
+            yield from _batches(decode_chunks(read_chunks(stream, name, _BATCH_LENGTH)), name)
     except OSError as error:
         raise InputError(f"{name}: {error.strerror or error}") from error
 
@@ -58,26 +60,31 @@ def _open(path: Path) -> io.BufferedReader:
     if path == STANDARD_INPUT:
         # The extra buffer fills before the first look at the data, however few bytes a pipe brings at a time.
         return io.BufferedReader(cast(Any, sys.stdin.buffer))
-    return path.open("rb")
+    # Opened without its name, so that the content decides the format. Browsers unpack a .gz file but keep its name.
+    return open(os.open(path, os.O_RDONLY), "rb")
 
 
-def split_batches(stream: io.TextIOBase, name: str) -> Iterator[Batch]:
-    number, length = 1, 0
-    while text := stream.read(_BATCH_LENGTH):
-        text += stream.readline(MAX_LINE_LENGTH + 1)
-        length += len(text)
-        # A batch is no longer than a line may be, so only the line that ran over its end can be too long.
-        if len(text) - text.endswith("\n") - (start := text.rfind("\n", 0, -1) + 1) > MAX_LINE_LENGTH:
-            line = number + text.count("\n", 0, start)
-            raise InputError(f"{name}:{line}: the line is longer than {MAX_LINE_LENGTH:,} characters. Is this a log?")
+def split_batches(text: str, name: str) -> Iterator[Batch]:
+    """Yields the lines of a log that is in memory."""
+    return _batches(iter(partial(io.StringIO(text, newline=None).read, _BATCH_LENGTH), ""), name)
+
+
+def _batches(chunks: Iterable[str], name: str) -> Iterator[Batch]:
+    number, length, unfinished = 1, 0, ""
+    for chunk in chunks:
+        length += len(chunk)
+        # A chunk is no longer than a line may be, so only a line that began in an earlier one can be too long.
+        if len(unfinished) + (chunk.find("\n") if "\n" in chunk else len(chunk)) > MAX_LINE_LENGTH:
+            raise InputError(f"{name}:{number}: the line is longer than {MAX_LINE_LENGTH:,} characters. Is this a log?")
         if length > MAX_LOG_LENGTH or number > MAX_LINES:
             raise _too_long(name)
-        lines = _clean_lines(text)
-        numbered = lines.to_frame().with_row_index("line", number)
-        yield Batch(numbered[:-1].filter(lines[:-1] != ""))
-        if lines[-1].strip():
-            yield Batch(numbered[-1], unterminated=True)
-        number += len(lines) - 1
+        text, line_end, unfinished = (unfinished + chunk).rpartition("\n")
+        if line_end:
+            lines = _clean_lines(text)
+            yield Batch(lines.to_frame().with_row_index("line", number).filter(lines != ""))
+            number += len(lines)
+    if (last := _clean_lines(unfinished))[0].strip():
+        yield Batch(last.to_frame().with_row_index("line", number), unterminated=True)
 
 
 def _clean_lines(text: str) -> pl.Series:

@@ -7,7 +7,7 @@ from shaderdelta.corpus import files, glsl, opaque
 from shaderdelta.dashboard.api import dispatch, runs
 from shaderdelta.reports.experiments import design
 from shaderdelta.reports.readers import base, fossilize, layouts, lines
-from shaderdelta.support import text, toml
+from shaderdelta.support import text
 from shaderdelta.toolchains import interface
 from shaderdelta.tracker import patched_trees, settings
 from shaderdelta.tracker.reviews import mail, patch_files
@@ -48,7 +48,6 @@ OTHERS = {
     "`shaderdelta.toml`, or a metrics file": text.MAX_SETTINGS_SIZE,
     "Characters in a pipeline file": pipeline.MAX_FILE_SIZE,
     "Nesting of lists in `passes`": pipeline.MAX_GROUP_DEPTH,
-    "Parts of a dotted key": toml.MAX_KEY_PARTS,
     "A JSON body": dispatch._LARGEST_JSON,
     "An upload, as sent": dispatch.LARGEST_UPLOAD,
     "An uploaded log, after decompression": runs.LARGEST_LOG,

@@ -8,7 +8,7 @@ import pytest
 from shaderdelta.reports.comparison import Comparison, SetAside, compare_by_target
 from shaderdelta.reports.measurements import Measurements, describe
 from shaderdelta.reports.metrics import builtin_metrics, load_metrics
-from shaderdelta.reports.statistics import student_quantile
+from shaderdelta.reports.statistics import mean_interval
 from shaderdelta.support.errors import UserError
 from tests.reports.logs import compare_logs, compare_rows, fossil, fossil_row, intel, program, radeonsi
 
@@ -33,11 +33,10 @@ def test_higher_may_be_better():
     assert (change.helped.count, change.verdict, change.worsening) == (4, "helped", -16)
 
 
-@pytest.mark.parametrize(
-    ("freedom", "quantile"), [(1, 12.706205), (2, 4.302653), (3, 3.182446), (30, 2.042272), (1000, 1.962339)]
-)
-def test_student_quantile_agrees_with_the_tables(freedom, quantile):
-    assert student_quantile(freedom) == pytest.approx(quantile, abs=1e-6)
+@pytest.mark.parametrize(("freedom", "quantile"), [(3, 3.182446), (30, 2.042272), (1000, 1.962339)])
+def test_an_interval_agrees_with_the_tables_of_students_t(freedom, quantile):
+    sample = pl.Series([freedom + 1] + [0] * freedom)  # The mean and its standard error are both 1.
+    assert mean_interval(sample).high == pytest.approx(1 + quantile, abs=1e-6)
 
 
 def test_large_totals_do_not_wrap():

@@ -11,6 +11,7 @@ import pytest
 import zstandard
 
 from shaderdelta.reports.readers import lines, parse_log, read_log
+from shaderdelta.support.compression import unpack
 from shaderdelta.support.errors import UserError
 from tests.reports.logs import contents, fossil, fossil_row, intel, program, radeonsi
 
@@ -53,6 +54,7 @@ SAVED = {
     "gzip": lambda text: gzip.compress(text.encode()),
     "gzip of utf-16": lambda text: gzip.compress(text.encode("utf-16")),
     "zstd": two_frames,
+    "pzstd": lambda text: b"\x50\x2a\x4d\x18\x04\0\0\0size" + two_frames(text),
     "xz": lambda text: lzma.compress(text.encode()),
     "bzip2": lambda text: bz2.compress(text.encode()),
 }
@@ -61,7 +63,7 @@ SAVED = {
 @pytest.mark.parametrize("saved", SAVED)
 @pytest.mark.parametrize("log", LOGS)
 def test_same_measurements(tmp_path, log, saved):
-    path = tmp_path / "log"
+    path = tmp_path / "log.gz"  # The content decides, whatever the name says.
     path.write_bytes(SAVED[saved](LOGS[log]))
     measurements = read_log(path)
     assert contents(measurements) == contents(parse_log(LOGS[log], "clean"))
@@ -158,11 +160,26 @@ def test_rounded_pipeline_hash_is_noted():
 
 
 @pytest.mark.parametrize("compress", [gzip.compress, zstandard.compress, lzma.compress, bz2.compress])
-def test_truncated_archive_is_an_error(tmp_path, compress):
+@pytest.mark.parametrize(
+    "damage", [lambda data: data[:-20], lambda data: data[:-1], lambda data: data[:12] + data[99:]]
+)
+def test_a_damaged_archive_is_an_error(tmp_path, compress, damage):
     path = tmp_path / "log"
-    path.write_bytes(compress("".join(intel(n, n) for n in range(3000)).encode())[:-20])
-    with pytest.raises(UserError, match=r"log: .*(ended before|cut off)"):
+    path.write_bytes(damage(compress("".join(intel(n, n) for n in range(3000)).encode())))
+    with pytest.raises(UserError, match="log: the file is damaged or cut off"):
         read_log(path)
+    with pytest.raises(UserError, match="upload: the file is damaged or cut off"):
+        unpack(path.read_bytes(), 1 << 30, "upload")
+
+
+@pytest.mark.parametrize("saved", ["utf-16", "bom", "crlf", "gzip of utf-16"])
+def test_chunks_may_end_inside_a_character_or_a_line_end(tmp_path, monkeypatch, saved):
+    text = intel("水/1", 1) + intel("水/2", 2) + "x - FS shader: 1 inst, what\n"
+    (tmp_path / "log").write_bytes(SAVED[saved](text))
+    monkeypatch.setattr(lines, "_BATCH_LENGTH", 1)
+    log = read_log(tmp_path / "log")
+    assert log.frame["shader"].to_list() == ["水/1.shader_test", "水/2.shader_test", "x"]
+    assert log.notes == ("left out items that are not statistics, such as 'what' in line 3.",)
 
 
 def test_a_log_that_expands_without_end_is_refused(tmp_path, monkeypatch):

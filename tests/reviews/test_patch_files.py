@@ -109,7 +109,7 @@ def test_what_is_no_series_is_refused_with_the_cause(made, monkeypatch):
         "there is no patch here": mails[0],
         "from two series": mails[1] + mails[1].replace(b"Step 1", b"Another"),
         "a log of several commits": project.git("log", "--patch", f"{base}..").encode(),
-        "the compressed file is damaged": gzip.compress(mails[1])[:40],
+        "the file is damaged or cut off": gzip.compress(mails[1])[:40],
         "larger than 1 MiB": gzip.compress(bytes(2 << 20)),
     }
     monkeypatch.setattr(patch_files, "LARGEST_INPUT", 1 << 20)
