@@ -61,7 +61,7 @@ def _open(path: Path) -> io.BufferedReader:
         # The extra buffer fills before the first look at the data, however few bytes a pipe brings at a time.
         return io.BufferedReader(cast(Any, sys.stdin.buffer))
     # Opened without its name, so that the content decides the format. Browsers unpack a .gz file but keep its name.
-    return open(os.open(path, os.O_RDONLY), "rb")
+    return os.fdopen(os.open(path, os.O_RDONLY), "rb")
 
 
 def split_batches(text: str, name: str) -> Iterator[Batch]:

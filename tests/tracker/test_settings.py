@@ -35,7 +35,7 @@ def test_an_empty_file_is_a_project_named_after_its_folder(tmp_path):
         ('name = ""', "'name' must be one line of text"),
         ('pipeline = "../x.toml"', "'pipeline' must be a path inside the repository"),
         ('\ncorpus = ["a"\nverify = true', "line 3"),
-        ("a = " + "[" * 5000, "nested"),
+        ("a = " + "[" * 5000, "not valid TOML: maximum recursion depth"),
     ],
 )
 def test_a_mistake_names_the_file_and_the_cause(tmp_path, text, message):
