@@ -11,7 +11,7 @@ from dash import html
 from dash.development.base_component import Component
 
 from ...reports.diffs.cycles import Stretch, largest_first, signed
-from ...reports.diffs.explanation import Explanation, ProgramKey, Side
+from ...reports.diffs.explanation import CompiledProgram, Explanation, ProgramKey
 from ...reports.diffs.passes import BACK_END, PassRow
 from ...support.errors import InputError
 from ...tracker.project import Tracker
@@ -131,7 +131,7 @@ def _link(sides: Sides, key: ProgramKey) -> str:
     return urls.program(sides.before.id, sides.after.id, key._asdict())
 
 
-def _failure(label: str, side: Side) -> Component:
+def _failure(label: str, side: CompiledProgram) -> Component:
     kind = "bad" if label == "After" else "calm"
     if side.status is None:
         hint = "Its compiler did not keep this variant, or the shader is not in that run."

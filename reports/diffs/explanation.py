@@ -37,7 +37,7 @@ class Details:
 
 
 @dataclass(frozen=True)
-class Side:
+class CompiledProgram:
     status: str | None = None
     """None where this side has no such program."""
     error: str | None = None
@@ -51,8 +51,8 @@ class Side:
 class Explanation:
     program: ProgramKey
     target: str
-    before: Side
-    after: Side
+    before: CompiledProgram
+    after: CompiledProgram
     notes: Sequence[str] = ()
     """What is missing, and why."""
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from shaderdelta.reports.comparison import Comparison
 from shaderdelta.reports.diffs.cycles import Block
-from shaderdelta.reports.diffs.explanation import Details, Explanation, ProgramKey, Side
+from shaderdelta.reports.diffs.explanation import CompiledProgram, Details, Explanation, ProgramKey
 from shaderdelta.reports.diffs.passes import PassRecord
 from shaderdelta.reports.measurements import Measurements
 from shaderdelta.reports.metrics import builtin_metrics
@@ -56,8 +56,10 @@ def test_fewer_instructions_but_more_cycles_are_put_down_to_the_block_that_waits
     explanation = Explanation(
         key("a"),
         "vega",
-        Side("ok", None, old, "1", before, Details(blocks=[Block("BB0", 8, 0, 1), Block("BB1", 24, 296, 8)])),
-        Side("ok", None, new, "2", after, Details(blocks=[Block("BB0", 4, 0, 1), Block("BB1", 24, 304, 8)])),
+        CompiledProgram(
+            "ok", None, old, "1", before, Details(blocks=[Block("BB0", 8, 0, 1), Block("BB1", 24, 296, 8)])
+        ),
+        CompiledProgram("ok", None, new, "2", after, Details(blocks=[Block("BB0", 4, 0, 1), Block("BB1", 24, 304, 8)])),
     )
     answers = answers_for([Comparison(side(row("a", **old)), side(row("a", **new)))], [explanation])
 
@@ -75,7 +77,7 @@ def test_targets_that_disagree_are_called_out_with_the_pass_that_refused():
         for each in ([("a", 100), ("b", 9)], [("a", 130), ("b", 8)])
     )
     fused, refused = PassRecord(2), PassRecord(0, {"its product has two users": 2})
-    sides = (Side("ok", details=Details({"gen9:fuse": record}, {"fmul": 2})) for record in (fused, refused))
+    sides = (CompiledProgram("ok", details=Details({"gen9:fuse": record}, {"fmul": 2})) for record in (fused, refused))
     answers = answers_for([vega, Comparison(old, new)], [Explanation(key("a", "SIMD8"), "gen9", *sides)])
 
     found = answers.disagreements
@@ -179,8 +181,8 @@ def test_a_check_blames_the_patch_only_for_new_miscompiles_of_the_measured_code(
 def shrinking(name, removed):
     """A shader that loses these opcodes, and a cycle for each."""
     lines = [f"{opcode} v1, v0" for opcode in removed]
-    before = Side("ok", None, {"cycles": 9 + len(lines)}, "1", "\n".join([*lines, "s_endpgm"]))
-    return Explanation(key(name), "vega", before, Side("ok", None, {"cycles": 9}, "2", "s_endpgm"))
+    before = CompiledProgram("ok", None, {"cycles": 9 + len(lines)}, "1", "\n".join([*lines, "s_endpgm"]))
+    return Explanation(key(name), "vega", before, CompiledProgram("ok", None, {"cycles": 9}, "2", "s_endpgm"))
 
 
 def test_examples_are_small_varied_and_show_only_public_code():

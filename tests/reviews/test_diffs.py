@@ -8,7 +8,7 @@ import pytest
 from shaderdelta.reports.diffs.classes import class_of
 from shaderdelta.reports.diffs.cycles import Block, stretches_of
 from shaderdelta.reports.diffs.diff import Diff
-from shaderdelta.reports.diffs.explanation import Details, Explanation, ProgramKey, Side
+from shaderdelta.reports.diffs.explanation import CompiledProgram, Details, Explanation, ProgramKey
 from shaderdelta.reports.diffs.listing import read_listing
 from shaderdelta.reports.diffs.passes import Step
 
@@ -141,6 +141,7 @@ def trace(text):
 )
 def test_the_first_pass_to_differ(before, after, cause):
     old, new = (
-        Side("ok", code_hash=name, details=Details(trace=trace(text))) for name, text in enumerate((before, after))
+        CompiledProgram("ok", code_hash=name, details=Details(trace=trace(text)))
+        for name, text in enumerate((before, after))
     )
     assert cause in Explanation(ProgramKey("a.frag", "main", "fragment", None), "vega", old, new).cause

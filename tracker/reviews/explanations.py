@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 from ...reports.comparison import Comparison
-from ...reports.diffs.explanation import Explanation, ProgramKey, Side
+from ...reports.diffs.explanation import CompiledProgram, Explanation, ProgramKey
 from ...reports.reviews.answers import Grouping
 from ...reports.reviews.grouping import group_programs
 from ...reports.reviews.sampling import changed_programs, programs_to_diff
@@ -47,14 +47,14 @@ def explain_programs(tracker: Tracker, before: Run, after: Run, shader: str, dee
     ]
 
 
-def _side_of(key: ProgramKey, sides: Mapping[ProgramKey, Side]) -> Side:
+def _side_of(key: ProgramKey, sides: Mapping[ProgramKey, CompiledProgram]) -> CompiledProgram:
     """A failure stands for the variants, or the entry points, that it kept from being compiled."""
     for candidate in (key, key._replace(variant=None), ProgramKey(key.shader, None, None, None)):
         if candidate in sides:
             return sides[candidate]
     siblings = (side for other, side in sides.items() if other._replace(variant=key.variant) == key)
     # A dropped variant went through the same passes as the others.
-    return next((Side(details=replace(side.details, blocks=())) for side in siblings), Side())
+    return next((CompiledProgram(details=replace(side.details, blocks=())) for side in siblings), CompiledProgram())
 
 
 def explain_from_storage(tracker: Tracker, comparison: Comparison, programs: Sequence[ProgramKey]) -> list[Explanation]:
@@ -65,9 +65,14 @@ def explain_from_storage(tracker: Tracker, comparison: Comparison, programs: Seq
     return [Explanation(key, target, _paired(key, old), _paired(key, new)) for key in programs]
 
 
-def _paired(key: ProgramKey, sides: Mapping[ProgramKey, Side]) -> Side:
+def _paired(key: ProgramKey, sides: Mapping[ProgramKey, CompiledProgram]) -> CompiledProgram:
     """A comparison pairs a program with one from a log that names no entry point."""
-    return sides.get(key) or sides.get(key._replace(entry=None)) or sides.get(key._replace(entry="main")) or Side()
+    return (
+        sides.get(key)
+        or sides.get(key._replace(entry=None))
+        or sides.get(key._replace(entry="main"))
+        or CompiledProgram()
+    )
 
 
 def group_changes(tracker: Tracker, before: Run, after: Run, comparison: Comparison) -> Grouping:

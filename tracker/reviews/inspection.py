@@ -8,7 +8,7 @@ from typing import Self
 import polars as pl
 
 from ...reports.diffs.cycles import Block
-from ...reports.diffs.explanation import Details, ProgramKey, Side
+from ...reports.diffs.explanation import CompiledProgram, Details, ProgramKey
 from ...reports.diffs.passes import PassRecord, Step
 from ...reports.measurements import Measurements
 from ...support.errors import UnreachableError, UserError
@@ -25,14 +25,16 @@ class UnavailableError(Exception):
     """Says why a run's passes cannot be shown. That shortens a report, and never stops one."""
 
 
-def stored_sides(tracker: Tracker, measurements: Measurements, shaders: Collection[str]) -> dict[ProgramKey, Side]:
+def stored_sides(
+    tracker: Tracker, measurements: Measurements, shaders: Collection[str]
+) -> dict[ProgramKey, CompiledProgram]:
     """The programs of these shaders, without details."""
     rows = measurements.frame.filter(pl.col("shader").is_in(list(shaders))).to_dicts()
     with tracker.database.read() as session:
         stored = blobs.get(session, Assembly, {row["code_hash"] for row in rows if row["code_hash"]})
     names = measurements.metrics
     return {
-        ProgramKey(*(row[field] for field in ProgramKey._fields)): Side(
+        ProgramKey(*(row[field] for field in ProgramKey._fields)): CompiledProgram(
             row["status"],
             row["error"],
             {name: row[name] for name in names if row[name] is not None},
@@ -60,8 +62,8 @@ class Inspector:
             self._open.pop()[2].close()
 
     def with_details(
-        self, run: Run, sides: Mapping[ProgramKey, Side], shaders: Collection[str], emit: Collection[str]
-    ) -> dict[ProgramKey, Side]:
+        self, run: Run, sides: Mapping[ProgramKey, CompiledProgram], shaders: Collection[str], emit: Collection[str]
+    ) -> dict[ProgramKey, CompiledProgram]:
         """`sides`, with what the compiler offers of `emit` for these shaders. Raises UnavailableError."""
         detailed = dict(sides)
         try:
