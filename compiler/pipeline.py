@@ -11,7 +11,7 @@ from typing import Any
 
 from .errors import ConfigurationError
 from .knobs import Knob, KnobValue
-from .passes import PASSES
+from .passes import all_passes
 from .runner import MAX_ROUNDS, STALE_PHI_SOURCES, Steps
 from .targets import TARGETS
 
@@ -27,6 +27,7 @@ def _by_name(*knobs: Knob[Any]) -> dict[str, Knob[Any]]:
     return found
 
 
+PASSES = all_passes()
 KNOBS = _by_name(
     *(knob for step in PASSES.values() for knob in (step.enabled, *step.knobs)),
     *(knob for target in TARGETS.values() for knob in target.knobs),

@@ -17,6 +17,3 @@ def all_passes() -> dict[str, Pass]:
             if isinstance(step, Pass) and not step.required and found.setdefault(step.name, step) is not step:
                 raise ImportError(f"two passes are named {step.name}, and one is in {file.name}.py")
     return dict(sorted(found.items()))
-
-
-PASSES = all_passes()

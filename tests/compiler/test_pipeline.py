@@ -8,8 +8,7 @@ from shaderdelta.compiler.cache import within
 from shaderdelta.compiler.errors import ConfigurationError, InvalidIRError
 from shaderdelta.compiler.ir import Builder, ops, parse_module
 from shaderdelta.compiler.knobs import Knob, Knobs
-from shaderdelta.compiler.passes import PASSES
-from shaderdelta.compiler.pipeline import KNOBS, configure, default_pipeline
+from shaderdelta.compiler.pipeline import KNOBS, PASSES, configure, default_pipeline
 from shaderdelta.compiler.runner import Runner, function_pass
 
 

@@ -5,9 +5,8 @@ import random
 from shaderdelta.compiler.ir import validate
 from shaderdelta.compiler.ir.clone import clone_module
 from shaderdelta.compiler.knobs import Knobs
-from shaderdelta.compiler.passes import PASSES
 from shaderdelta.compiler.passes.inline import leave_one_body
-from shaderdelta.compiler.pipeline import configure
+from shaderdelta.compiler.pipeline import PASSES, configure
 from shaderdelta.compiler.runner import Runner
 from shaderdelta.compiler.targets import TARGETS
 from shaderdelta.compiler.verify import Checker

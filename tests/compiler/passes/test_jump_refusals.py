@@ -3,7 +3,7 @@
 import pytest
 
 from shaderdelta.compiler.knobs import Knobs
-from shaderdelta.compiler.passes import PASSES
+from shaderdelta.compiler.pipeline import PASSES
 from shaderdelta.compiler.runner import Runner
 from tests.compiler.passes.case_files import build
 

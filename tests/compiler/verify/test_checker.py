@@ -5,8 +5,7 @@ import pytest
 from shaderdelta.compiler import driver
 from shaderdelta.compiler.ir import format_module, ops
 from shaderdelta.compiler.ir.types import BUFFER
-from shaderdelta.compiler.passes import PASSES
-from shaderdelta.compiler.pipeline import configure
+from shaderdelta.compiler.pipeline import PASSES, configure
 from shaderdelta.compiler.runner import Pass
 from shaderdelta.compiler.targets import TARGETS
 from shaderdelta.compiler.verify import Checker, Execution, MiscompileError

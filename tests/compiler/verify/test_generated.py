@@ -8,7 +8,7 @@ from collections import Counter
 import pytest
 
 from shaderdelta.compiler.ir import format_module, ops, parse_module
-from shaderdelta.compiler.passes import PASSES
+from shaderdelta.compiler.pipeline import PASSES
 from shaderdelta.compiler.runner import Pass
 from shaderdelta.compiler.verify import MiscompileError
 from tests.compiler.generator import generate, random_settings, try_program
