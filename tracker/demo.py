@@ -2,9 +2,9 @@
 
 import os
 import shutil
-import subprocess
 import tomllib
 from collections import defaultdict
+from functools import partial
 from importlib import resources
 from pathlib import Path
 from typing import Any
@@ -12,10 +12,10 @@ from typing import Any
 from ..corpus import bundled_corpus
 from ..reports.experiments.design import Axis, Design
 from ..support.errors import InputError
-from ..support.text import decode
+from ..support.git import run_git
 from ..toolchains import open_toolchain
 from .experiments import start_experiment
-from .git import Repository, Revision, git_environment
+from .git import Repository, Revision
 from .project import Tracker
 from .queue.planning import Request
 from .queue.scheduling import request_runs
@@ -57,7 +57,7 @@ def prepare_demo(folder: Path) -> Path:
 
 
 def demo_revisions(repository: Repository) -> list[Revision]:
-    """All of the history, oldest first, with whatever the user has added to it."""
+    """Returns the whole history, oldest first, including the user's own commits."""
     return [Revision(sha) for sha in reversed(repository.first_parents([repository.resolve("HEAD").sha]))]
 
 
@@ -89,13 +89,14 @@ def _build(folder: Path) -> None:
     settings = head_text(folder.name, ".", ["shaders"]) + toolchain_text("builtin", targets, targets)
     (folder / FILE_NAME).write_text(settings, encoding="utf-8")
 
-    _git(folder, "init", "--initial-branch=main")
+    git = partial(run_git, folder, variables=_GIT_VARIABLES)
+    git("init", "--initial-branch=main")
     knobs: dict[str, Any] = {}
     for commit in tomllib.loads(resources.files(__package__).joinpath("demo.toml").read_text("utf-8"))["commit"]:
         knobs = {name: value for name, value in (knobs | commit.get("set", {})).items() if name != commit.get("unset")}
         (folder / "pipeline.toml").write_text(_pipeline_text(knobs))
-        _git(folder, "add", FILE_NAME, "pipeline.toml", "shaders")
-        _git(folder, "commit", "--message", commit["subject"], "--message", commit["body"])
+        git("add", FILE_NAME, "pipeline.toml", "shaders")
+        git("commit", "--message", commit["subject"], "--message", commit["body"])
     (folder / _BUILDING).rename(folder / _BUILT)
 
 
@@ -106,10 +107,3 @@ def _pipeline_text(knobs: dict[str, Any]) -> str:
         tables[table].append(f"{key} = {toml_value(value)}\n")
     heading = "# The default passes, with these knobs. `shaderdelta knobs` lists them all.\n"
     return heading + "".join(f"\n[{table}]\n{''.join(lines)}" for table, lines in tables.items())
-
-
-def _git(folder: Path, *arguments: str) -> None:
-    environment = git_environment() | _GIT_VARIABLES
-    finished = subprocess.run(["git", *arguments], cwd=folder, env=environment, capture_output=True, check=False)
-    if finished.returncode:
-        raise InputError(f"git {arguments[0]} failed in {folder}: {decode(finished.stderr).strip()}")

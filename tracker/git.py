@@ -3,18 +3,15 @@
 import os
 import posixpath
 import re
-import subprocess
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from ..support.errors import InputError, unknown_name
+from ..support.git import Finished, git_error, run_git, try_git
 from ..support.text import decode
 
 WORKTREE = "WORKTREE"
-
-# Git sets these for its hooks, where they would override the repository that we name.
-_LOCATION_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
 
 
 @dataclass(frozen=True)
@@ -35,24 +32,24 @@ class CommitDetails:
 
 
 class Repository:
-    """Paths are relative to `path`, which may be a folder inside a checkout, or a bare repository."""
+    """A git repository. Paths are relative to `path`, which may be a folder inside a checkout, or a bare repository."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
         self._variables: dict[str, str] = {}
         found = self._try("rev-parse", "--show-prefix")
         if found.returncode:
-            cause = "not a git repository" if b"not a git repository" in found.stderr else _complaint(found)
+            cause = "not a git repository" if b"not a git repository" in found.stderr else git_error(found)
             raise InputError(f"{path}: {cause}")
         self._prefix = os.fsdecode(found.stdout).removesuffix("\n")
 
     @property
     def prefix(self) -> str:
-        """The way from the top of the checkout to `path`."""
+        """Returns `path` relative to the top of the checkout."""
         return self._prefix
 
     def root(self) -> Path:
-        """What another repository fetches from: the top of the checkout, or the bare repository."""
+        """Returns the folder to fetch from: the top of the checkout, or the bare repository."""
         question = "--show-toplevel" if self.has_checkout() else "--absolute-git-dir"
         return Path(os.fsdecode(self._run("rev-parse", question)).removesuffix("\n"))
 
@@ -64,7 +61,7 @@ class Repository:
         return bool(status.stdout)
 
     def find(self, name: str) -> str | None:
-        """The commit that git knows by this name, if any."""
+        """Returns the commit that git knows by this name, if any."""
         found = self._try("rev-parse", "--verify", "--quiet", "--end-of-options", name)
         if found.returncode == 0:
             found = self._try("rev-parse", "--verify", "--quiet", found.stdout.decode().strip() + "^{commit}")
@@ -81,7 +78,7 @@ class Repository:
         raise self._unknown_revision(name)
 
     def resolve_range(self, text: str) -> list[Revision]:
-        """One revision, or the commits of `A..B`, parents first, after the commit that the oldest one builds on."""
+        """Returns one revision, or the commits of `A..B`, oldest first, preceded by the oldest one's parent."""
         if ".." not in text or self.find(text):
             return [self.resolve(text)]
         left, dots, right = re.split(r"(\.\.\.?)", text, maxsplit=1)
@@ -95,7 +92,7 @@ class Repository:
         return [*revisions, end] if end.worktree else revisions
 
     def line_of_commits(self, start: str, end: str) -> list[str]:
-        """The merge base of two commits, then the first parents of `end` that descend from it, oldest first."""
+        """Returns the merge base of two commits, then the first parents of `end` that descend from it, oldest first."""
         found = self._try("merge-base", start, end)
         if found.returncode:
             raise InputError("the two ends have no commit in common. In a shallow clone, run `git fetch --unshallow`.")
@@ -110,27 +107,27 @@ class Repository:
             "--format=%H%x00%ct%x00%an%x00%s",
             lines=shas,
         )
-        fields = listing.decode(errors="replace").split("\0")[:-1]
+        fields = decode(listing).split("\0")[:-1]
         return [
             CommitDetails(sha, subject, author, float(seconds or 0))
             for sha, seconds, author, subject in zip(*(fields[column::4] for column in range(4)), strict=True)
         ]
 
     def first_parents(self, shas: Collection[str], limit: int = -1) -> dict[str, str | None]:
-        """The first parent of these commits and of their first-parent ancestors. Pruned commits are left out."""
+        """Maps these commits and their first-parent ancestors to their first parents. Pruned commits are left out."""
         options = ("--first-parent", "--parents", "--ignore-missing", f"--max-count={limit}")
         listing = self._run("rev-list", *options, "--stdin", lines=shas)
         lines = (line.split() for line in listing.decode().splitlines())
         return {line[0]: line[1] if len(line) > 1 else None for line in lines}
 
     def read_file(self, revisions: Sequence[Revision], path: str) -> list[bytes | None]:
-        """The file as it was at each revision, or None where there was none."""
+        """Returns the file as it was at each revision, or None where there was none."""
         name = self._from_top(path)
         committed = iter(self._read_objects([f"{rev.sha}:{name}" for rev in revisions if not rev.worktree]))
         return [self._read_checked_out(path) if revision.worktree else next(committed) for revision in revisions]
 
     def folder_ids(self, revisions: Sequence[Revision], folder: str) -> list[str | None]:
-        """Equal wherever the folder's content is equal, and None where it is absent."""
+        """Returns the folder's object id at each revision, or None where it is absent."""
         names = [f"{revision.sha}:{self._from_top(folder)}" for revision in revisions]
         answers = decode(self._run("cat-file", "--batch-check=%(objectname)", lines=names)).split("\n")
         uncommitted = WORKTREE if (self.path / folder).is_dir() else None
@@ -140,12 +137,12 @@ class Repository:
         ]
 
     def folder_id(self, revision: Revision, folder: str) -> str | None:
-        """The same for one committed path, which may also be a submodule."""
+        """Returns the object id of a committed folder, file or submodule."""
         found = self._try("rev-parse", "--verify", "--quiet", f"{revision.sha}:{self._from_top(folder)}")
         return found.stdout.decode().strip() if found.returncode == 0 else None
 
     def read_folder(self, revision: Revision, folder: str) -> dict[str, bytes]:
-        """Each file under the folder, by its path from there. The worktree has new files, but not ignored ones."""
+        """Returns the files under the folder, by relative path. The worktree has new files, but not ignored ones."""
         if revision.worktree:
             listing = self._run("-C", folder, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
             names = os.fsdecode(listing).split("\0")[:-1]
@@ -197,25 +194,8 @@ class Repository:
         return unknown_name("revision", stem or name, ["HEAD", WORKTREE, *references])
 
     def _run(self, *arguments: str, lines: Collection[str] = ()) -> bytes:
-        finished = self._try(*arguments, lines=lines)
-        if finished.returncode:
-            raise InputError(f"{self.path}: git failed: {_complaint(finished)}")
-        return finished.stdout
-
-    def _try(self, *arguments: str, lines: Collection[str] = ()) -> subprocess.CompletedProcess[bytes]:
-        command = ["git", "-C", str(self.path), *arguments]
         request = os.fsencode("".join(f"{line}\n" for line in lines))
-        environment = git_environment() | self._variables
-        try:
-            return subprocess.run(command, input=request, capture_output=True, check=False, env=environment)
-        except FileNotFoundError as error:
-            raise InputError("git is not installed") from error
+        return run_git(self.path, *arguments, data=request, variables=self._variables)
 
-
-def git_environment() -> dict[str, str]:
-    """The environment in which `git -C` means what it says, and git speaks English."""
-    return {name: value for name, value in os.environ.items() if name not in _LOCATION_VARIABLES} | {"LC_ALL": "C"}
-
-
-def _complaint(finished: subprocess.CompletedProcess[bytes]) -> str:
-    return decode(finished.stderr).strip().removeprefix("fatal: ")
+    def _try(self, *arguments: str) -> Finished:
+        return try_git(self.path, *arguments, variables=self._variables)

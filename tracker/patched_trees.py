@@ -6,23 +6,20 @@ repository's. It may be deleted at any time: a patched revision is a commit and 
 
 import os
 import re
-import subprocess
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from ..support.errors import InputError
+from ..support.git import Finished, run_git, try_git
 from ..support.text import decode
-from .git import Repository, Revision, git_environment
+from .git import Repository, Revision
 from .project import Tracker, state_folder
 from .storage import blobs
 from .storage.schema import Blob
 
-LARGEST_DIFF = 32 << 20
-
-# Settings of the user's that would make git write beside their index, or run their programs.
-_OVERRIDES = ("core.splitIndex=false", "core.fsmonitor=false", f"core.hooksPath={os.devnull}", "rerere.enabled=false")
+MAX_DIFF_SIZE = 32 << 20
 
 _GIT_DIFF = re.compile(rb"^diff --git ", re.MULTILINE)
 _WITHOUT_PREFIXES = re.compile(rb"^diff --git (\S{1,4096}) \1$", re.MULTILINE)
@@ -49,13 +46,13 @@ class PatchedTrees(Repository):
                 alternates.write_bytes(borrowed)
         except OSError as error:
             raise InputError(f"{store}: {error.strerror}") from error
-        self._variables = {"GIT_OBJECT_DIRECTORY": str(store)}
+        self._variables = {"GIT_OBJECT_DIRECTORY": str(store), "GIT_LITERAL_PATHSPECS": "1"}
 
     def apply(self, tree: str, diff: bytes) -> str:
-        """The tree that results, or PatchError with git's reason."""
+        """Returns the patched tree, or raises PatchError with git's reason."""
         unpatched = self._run("rev-parse", f"{tree}^{{tree}}").decode().strip()
-        complaints = []
-        for paths in self._ways_to_read_paths(diff):
+        errors = []
+        for paths in self._path_options(diff):
             # The patch's line ends are LF by now, so a file with CRLF needs the last of these.
             for leniency in ((), ("--3way",), ("--ignore-whitespace",)):
                 with self._index_of(tree) as index:
@@ -63,22 +60,22 @@ class PatchedTrees(Repository):
                     # A three-way merge succeeds, and changes nothing, where the patch has been applied before.
                     if applied.returncode == 0 and (patched := self._write_tree(index)) != unpatched:
                         return patched
-                    complaints.append(decode(applied.stderr))
+                    errors.append(decode(applied.stderr))
             with self._index_of(tree) as index:
                 if self._git(index, "apply", "--cached", "--reverse", "--check", *paths, data=diff).returncode == 0:
                     raise PatchError("its changes are there already. Give the commit before them with --base.")
-        reasons = [line.removeprefix("error: ") for line in complaints[0].splitlines() if line.startswith("error: ")]
-        raise PatchError("; ".join(reasons[:2]) or complaints[0].strip() or "it changes nothing")
+        reasons = [line.removeprefix("error: ") for line in errors[0].splitlines() if line.startswith("error: ")]
+        raise PatchError("; ".join(reasons[:2]) or errors[0].strip() or "it changes nothing")
 
-    def _ways_to_read_paths(self, diff: bytes) -> list[tuple[str, ...]]:
-        """Git's own diffs leave no doubt. `diff -u` may have been run with a folder in front, or in the project's."""
+    def _path_options(self, diff: bytes) -> list[tuple[str, ...]]:
+        """Returns the `git apply` options to try. The paths of `diff -u` may have a prefix, or be the project's."""
         if _GIT_DIFF.search(diff):
             return [("-p0",) if _WITHOUT_PREFIXES.search(diff) else ("-p1",)]
         folders = [(), (f"--directory={self._prefix}",)] if self._prefix else [()]
         return [(strip, *folder) for strip in ("-p1", "-p0") for folder in folders]
 
     def snapshot(self, head: str) -> str:
-        """The tree of `head`, with the uncommitted state of the paths that the project reads."""
+        """Returns the tree of `head`, with the uncommitted state of the paths that the project reads."""
         paths = self._tracked_paths
         changed = self._output(None, "diff-index", "--name-only", "-z", head, "--", *paths)
         new = self._output(None, "ls-files", "--others", "--exclude-standard", "-z", "--", *paths)
@@ -87,11 +84,11 @@ class PatchedTrees(Repository):
             return self._write_tree(index)
 
     def revision(self, base: str, tree: str) -> Revision:
-        """The tree as `base` and a stored diff. That covers only the paths that the project reads."""
+        """Stores the tree as a diff on `base`, limited to the paths that the project reads."""
         paths = self._tracked_paths
         diff = self._output(None, "diff-tree", "-r", "--patch", "--binary", "--full-index", base, tree, "--", *paths)
-        if len(diff) > LARGEST_DIFF:
-            raise InputError(f"the changes are larger than {LARGEST_DIFF >> 20} MB, which is the limit for a review")
+        if len(diff) > MAX_DIFF_SIZE:
+            raise InputError(f"the changes are larger than {MAX_DIFF_SIZE >> 20} MB, which is the limit for a review")
         if not diff:
             return Revision(base)
         name = blobs.content_hash(diff)
@@ -100,7 +97,7 @@ class PatchedTrees(Repository):
         return Revision(base, worktree=True, patch=name)
 
     def readable(self, revision: Revision) -> Revision:
-        """What to give `read_file` and its like in place of a revision that may be patched."""
+        """Returns a revision that `read_file` accepts: for a patched one, its tree."""
         if revision.patch is None:
             return revision
         with self._database.read() as session:
@@ -118,21 +115,18 @@ class PatchedTrees(Repository):
         return self._output(index, "write-tree").decode().strip()
 
     def _output(self, index: Path | None, *arguments: str, data: bytes = b"") -> bytes:
-        finished = self._git(index, *arguments, data=data)
-        if finished.returncode:
-            raise InputError(f"{self.path}: git {arguments[0]} failed: {decode(finished.stderr).strip()}")
-        return finished.stdout
+        return run_git(self._top, *arguments, data=data, variables=self._variables_for(index))
 
-    def _git(self, index: Path | None, *arguments: str, data: bytes) -> subprocess.CompletedProcess[bytes]:
-        """Runs at the top of the checkout, since in a folder `git apply` skips the other files without a word."""
-        overrides = [word for setting in _OVERRIDES for word in ("-c", setting)]
-        command = ["git", "-C", str(self._top), "--literal-pathspecs", *overrides, *arguments]
-        environment = git_environment() | self._variables | ({"GIT_INDEX_FILE": str(index)} if index else {})
-        return subprocess.run(command, input=data, capture_output=True, check=False, env=environment)
+    def _git(self, index: Path, *arguments: str, data: bytes) -> Finished:
+        """Runs git at the top of the checkout, since in a subfolder `git apply` silently skips the other files."""
+        return try_git(self._top, *arguments, data=data, variables=self._variables_for(index))
+
+    def _variables_for(self, index: Path | None) -> dict[str, str]:
+        return self._variables | ({"GIT_INDEX_FILE": str(index)} if index else {})
 
 
 def readable_revisions(tracker: Tracker, revisions: Sequence[Revision]) -> tuple[Repository, list[Revision]]:
-    """Where to read these revisions' files, and what to call each there."""
+    """Returns the repository that holds these revisions' files, and their names in it."""
     if not any(revision.patch for revision in revisions):
         return tracker.repository, list(revisions)
     trees = PatchedTrees(tracker)

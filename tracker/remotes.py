@@ -1,13 +1,14 @@
 """Works out which git reference stands for a branch, and fetches it. A fetch moves only remote-tracking references."""
 
-import subprocess
+import time
 from dataclasses import dataclass
 
 from ..support.errors import InputError, UnreachableError, unknown_name
+from ..support.git import git_error, try_git
 from ..support.text import decode
-from .git import Repository, git_environment
+from .git import Repository
 
-_FETCH_SECONDS = 600
+_MAX_FETCH_SECONDS = 600
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class Source:
 
 class BranchReader(Repository):
     def main_branch(self) -> str:
-        """The remote's default branch, or else `main` or `master`, or else whatever is checked out."""
+        """Returns the remote's default branch, or else `main` or `master`, or else whatever is checked out."""
         remote = self._usual_remote()
         if remote and (head := self._ask("symbolic-ref", "--quiet", f"refs/remotes/{remote}/HEAD")):
             return head.removeprefix(f"refs/remotes/{remote}/")
@@ -35,7 +36,7 @@ class BranchReader(Repository):
         return self._ask("symbolic-ref", "--quiet", "--short", "HEAD") or "HEAD"
 
     def source(self, name: str) -> Source:
-        """Takes `main`, `upstream/main`, or `refs/heads/main` for the local branch whatever remotes there are."""
+        """Finds the source of `main` or `upstream/main`. `refs/heads/main` always means the local branch."""
         if name == "HEAD" or name.startswith("refs/"):
             return Source(name)
         if self._try("check-ref-format", f"refs/heads/{name}").returncode:
@@ -51,32 +52,28 @@ class BranchReader(Repository):
         return Source(local, self._usual_remote(), name)
 
     def fetch(self, source: Source) -> None:
-        """A branch that the remote has never had is no error, since it may be a local one."""
+        """Fetches the branch. One that the remote has never had is no error, since it may be local."""
         if source.remote is None:
             return
         refspec = f"+refs/heads/{source.remote_branch}:{source.tracking}"
         options = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--refmap=")
-        try:
-            fetched = subprocess.run(
-                ["git", "-C", str(self.path), "fetch", *options, "--", source.remote, refspec],
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                check=False,
-                env=git_environment() | {"GIT_TERMINAL_PROMPT": "0"},
-                timeout=_FETCH_SECONDS,
-            )
-        except subprocess.TimeoutExpired:
-            raise UnreachableError(f"fetching from {source.remote} took over {_FETCH_SECONDS} seconds") from None
-        cause = decode(fetched.stderr).strip().partition("\n")[0].removeprefix("fatal: ")
+        deadline = time.monotonic() + _MAX_FETCH_SECONDS
+
+        def check_deadline() -> None:
+            if time.monotonic() > deadline:
+                raise UnreachableError(f"fetching from {source.remote} took over {_MAX_FETCH_SECONDS} seconds")
+
+        fetched = try_git(self.path, "fetch", *options, "--", source.remote, refspec, poll=check_deadline)
+        cause = git_error(fetched).partition("\n")[0]
         if fetched.returncode and ("couldn't find remote ref" not in cause or self.find(str(source.tracking))):
             raise UnreachableError(f"cannot fetch from {source.remote}: {cause}")
 
     def shared_tip(self, source: Source) -> str | None:
-        """The remote's tip where there is one, since that is what the team sees."""
+        """Returns the remote's tip, which is what the team sees, or else the local one."""
         return next((sha for name in (source.tracking, source.local) if name and (sha := self.find(name))), None)
 
     def own_tip(self, source: Source) -> str | None:
-        """The same, or the local branch where that only adds commits to it."""
+        """Returns the local tip if it only adds commits to the shared tip, and otherwise the shared tip."""
         shared, local = self.shared_tip(source), source.local and self.find(source.local)
         return local if shared and local and self.is_ancestor(shared, local) else shared
 
@@ -90,11 +87,11 @@ class BranchReader(Repository):
         return self._ask("rev-parse", f"{sha}^@").split()
 
     def latest_commits(self, tip: str, count: int) -> list[str]:
-        """First parents, oldest first."""
+        """Returns the last `count` first-parent commits, oldest first."""
         return self._first_parents(f"--max-count={count}", tip)
 
     def commits_since(self, base: str, tip: str) -> list[str]:
-        """The first parents of `tip` that `base` lacks, oldest first, after the commit that they build on."""
+        """Returns the first-parent commits of `base..tip`, oldest first, preceded by the oldest one's parent."""
         return self.latest_commits(tip, len(self._first_parents(tip, f"^{base}")) + 1)
 
     def unknown_branch(self, name: str) -> InputError:
@@ -111,5 +108,5 @@ class BranchReader(Repository):
         return "origin" if "origin" in remotes else remotes[0] if len(remotes) == 1 else None
 
     def _ask(self, *arguments: str) -> str:
-        """Git's answer, which is empty where it has none."""
+        """Returns git's output, which is empty if git fails."""
         return decode(self._try(*arguments).stdout).strip()

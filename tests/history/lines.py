@@ -1,8 +1,6 @@
 """Writes long histories quickly, and reads back what was measured."""
 
-import subprocess
-
-from shaderdelta.tracker.git import git_environment
+from shaderdelta.support.git import run_git
 from shaderdelta.tracker.history.regressions import list_regressions
 from shaderdelta.tracker.queue.status import latest_runs
 
@@ -27,8 +25,7 @@ def add_commits(project, pipelines, name="c"):
         subject = f"{name}{index}"
         stream.append(f"commit {branch}\ncommitter tests <> {10**9 - index} +0000\ndata {len(subject)}\n{subject}\n")
         stream.append(f"M 644 inline pipeline.toml\ndata {len(pipeline)}\n{pipeline}\n")
-    command = ["git", "-C", project.folder, "fast-import", "--quiet"]
-    subprocess.run(command, input="".join(stream), text=True, check=True, env=git_environment())
+    run_git(project.folder, "fast-import", "--quiet", data="".join(stream).encode())
     project.git("checkout", "HEAD", "--", "pipeline.toml")
     return project.git("rev-list", "--reverse", f"--max-count={len(pipelines)}", "HEAD").split()
 

@@ -40,10 +40,9 @@ OTHERS = {
     "Metrics": base.MAX_METRICS,
     "Columns of a CSV file": fossilize.MAX_COLUMNS,
     "Different layouts of message or header": base.MAX_LAYOUTS,
-    "Patches or commits in a review": patch_files.MOST_PATCHES,
-    "Their size, after decompression": patch_files.LARGEST_INPUT,
-    "Messages and attachments in their mail": mail.MOST_PARTS,
-    "Nesting of attachments": mail.DEEPEST_PART,
+    "Patches or commits in a review": patch_files.MAX_PATCHES,
+    "Their size, after decompression": patch_files.MAX_INPUT_SIZE,
+    "Messages in their mail": mail.MAX_MESSAGES,
     "Candidates in an experiment": design.MAX_CANDIDATES,
     "`shaderdelta.toml`, or a metrics file": text.MAX_SETTINGS_SIZE,
     "Characters in a pipeline file": pipeline.MAX_FILE_SIZE,
@@ -67,5 +66,5 @@ def test_every_limit_of_the_compiler_is_on_the_page():
 
 
 def test_a_limit_that_two_parts_keep_is_the_same_in_both():
-    assert patched_trees.LARGEST_DIFF == patch_files.LARGEST_INPUT
+    assert patched_trees.MAX_DIFF_SIZE == patch_files.MAX_INPUT_SIZE
     assert interface.Settings().time_limit == settings.Settings.model_fields["time_limit"].default

@@ -134,10 +134,10 @@ MULTIPART = 'Content-Type: multipart/mixed; boundary="b{0}"\n\n--b{0}\n'
 @pytest.mark.parametrize(
     ("body", "cause"),
     [
-        (MULTIPART.format(0) + "\n--b0\n\nx" * 5000, "at most 5,000 messages and attachments"),
-        ("".join(map(MULTIPART.format, range(2000))), "nested at most 10 deep"),
+        ("\nFrom a Mon Sep 17 00:00:00 2001\nSubject: s\n" * 5001, "at most 5,000 messages"),
+        ("".join(map(MULTIPART.format, range(2000))), "mbox: a message is malformed: .*Too many boundaries"),
     ],
-    ids=["parts", "depth"],
+    ids=["messages", "depth"],
 )
 def test_mail_may_have_only_so_many_parts(body, cause):
     with pytest.raises(UserError, match=cause):

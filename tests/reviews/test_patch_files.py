@@ -64,6 +64,7 @@ SAVED = {
     "quoted-printable": lambda mails: [b"".join(encoded(m, b"quoted-printable", quopri.encodestring) for m in mails)],
     "base64": lambda mails: [b"".join(encoded(mail, b"base64", base64.encodebytes) for mail in mails)],
     "attachments": lambda mails: [mails[0] + b"".join(map(attached, mails[1:]))],
+    "a series attached to one message": lambda mails: [attached(b"".join(mails))],
     "single messages": lambda mails: [mail.split(b"\n", 1)[1] for mail in mails],
     "compressed": lambda mails: [gzip.compress(b"".join(mails))],
     "xz": lambda mails: [lzma.compress(b"".join(mails))],
@@ -85,6 +86,27 @@ def test_every_way_of_saving_gives_the_same_tree(made, way):
     for patch in found.patches:
         tree = trees.apply(tree, patch.diff.encode())
     assert tree == project.git("rev-parse", "HEAD^{tree}")
+
+
+@pytest.mark.parametrize(
+    ("subject", "titles"),
+    [
+        ("[PATCH] sv: lower system values", ["sv: lower system values"]),
+        ("[Mesa-dev] [PATCH v2] re: match [PATCH] tags", ["re: match [PATCH] tags"]),
+        ("aw: no tag", ["aw: no tag"]),
+        ("Fwd: [PATCH] nir: fold", ["nir: fold"]),
+        ("[PATCH] =?ISO-8859-1?q?na=EFve?=", ["naïve"]),
+        ("Re: [PATCH] nir: fold", []),
+        ("SV: [PATCH] nir: fold", []),
+        ("[Mesa-dev] Re: nir: fold", []),
+    ],
+)
+def test_only_a_prefix_before_the_tag_makes_a_reply(subject, titles):
+    mails = {
+        name: f"Subject: {line}\n\n--- a/x\n+++ b/x\n@@ -1 +1 @@\n-a\n+b\n".encode()
+        for name, line in {"first": "[PATCH] First", "second": subject}.items()
+    }
+    assert [patch.subject for patch in parse_patches(mails).patches] == ["First", *titles]
 
 
 def test_a_folder_stands_for_its_patches(made, tmp_path):
@@ -112,7 +134,7 @@ def test_what_is_no_series_is_refused_with_the_cause(made, monkeypatch):
         "the file is damaged or cut off": gzip.compress(mails[1])[:40],
         "larger than 1 MiB": gzip.compress(bytes(2 << 20)),
     }
-    monkeypatch.setattr(patch_files, "LARGEST_INPUT", 1 << 20)
+    monkeypatch.setattr(patch_files, "MAX_INPUT_SIZE", 1 << 20)
     for cause, data in cases.items():
         with pytest.raises(UserError, match=cause):
             parse_patches({"saved.mbox": data})

@@ -1,20 +1,16 @@
 """A worker's own checkout. It fetches each commit once, and rewrites only the files that differ from the last."""
 
 import os
-import shlex
 import shutil
-import tempfile
 from pathlib import Path
 
+from ...support.git import Finished, git_error, try_git
 from ..interface import MissingProgramError, ToolchainError
-from ..scripts.placeholders import assignments
-from ..scripts.shell import Shell, tail
+from ..scripts.shell import Shell
 
-_TIME_LIMIT = 2 * 3600
-# Only `git fetch` gets these, and no code of the commit's runs then.
+# A build can write the checkout's git configuration, so git gets none of the service's secrets.
+_INHERITED = ("PATH", "HOME", "TMPDIR", "LD_LIBRARY_PATH")
 _FOR_FETCHING = ("SSH_AUTH_SOCK", "GIT_SSH_COMMAND", "GIT_SSL_CAINFO", "https_proxy", "HTTPS_PROXY", "no_proxy")
-# A detached `gc` would outlive the job, and the user's own settings must not change what is built.
-_GIT = "git -c core.hooksPath=/dev/null -c core.fsmonitor=false -c core.autocrlf=false -c gc.autoDetach=false"
 
 
 class Checkout:
@@ -31,49 +27,40 @@ class Checkout:
         if not shutil.which("git"):
             raise MissingProgramError("git", "building a commit needs git, which is missing")
         self._git("init", "--quiet", "--template=")
-        if self._try("rev-parse", "--verify", "--quiet", f"refs/commits/{commit}") is not None:
+        if self._try("rev-parse", "--verify", "--quiet", f"refs/commits/{commit}").returncode:
             self._fetch(remotes, commit)
         self._git("checkout", "--quiet", "--force", "--detach", commit)
         if pristine:
             self._git("clean", "--quiet", "-ffdx")
         if diff:
-            with tempfile.NamedTemporaryFile(suffix=".diff") as file:
-                file.write(diff)
-                file.flush()
-                # By way of the index, the next checkout undoes all of it, new files included.
-                self._git("apply", "--cached", "--whitespace=nowarn", file.name)
-            self._restore_from_index()
-
-    def _restore_from_index(self) -> None:
-        deleted = "diff-index --cached --no-renames --diff-filter=D --name-only -z HEAD"
-        self._check(f"{_GIT} {deleted} | xargs -0 rm -f --\n{_GIT} checkout-index --all --force --index")
+            # By way of the index, the next checkout undoes all of it, new files included.
+            self._git("apply", "--cached", "--whitespace=nowarn", data=diff)
+            patched = self._git("write-tree").decode().strip()
+            self._git("read-tree", "--reset", commit)
+            self._git("read-tree", "--reset", "-u", patched)
 
     def _fetch(self, remotes: list[str], commit: str) -> None:
-        variables = {name: os.environ[name] for name in _FOR_FETCHING if name in os.environ}
-        exports = "".join(f"export {line}\n" for line in assignments(variables | {"GIT_TERMINAL_PROMPT": "0"}))
         for remote in remotes:
             arguments = ["fetch", "--quiet", "--no-tags", "--depth=1", "--", remote, f"{commit}:refs/commits/{commit}"]
-            if (complaint := self._run(f"{exports}{_GIT} {shlex.join(arguments)}")) is None:
+            inherited = _environment(*_FOR_FETCHING)
+            fetched = try_git(self._folder, *arguments, inherited=inherited, poll=self._shell.check_open)
+            if not fetched.returncode:
                 return
         raise MissingProgramError(
             remote,
-            f"cannot fetch {commit[:10]} from {remote}: {str(complaint).splitlines()[0]}. "
+            f"cannot fetch {commit[:10]} from {remote}: {git_error(fetched).splitlines()[0]}. "
             "Push the commit, and set `remote` in [build] to an address that workers reach.",
         )
 
-    def _git(self, *arguments: str) -> None:
-        self._check(f"{_GIT} {shlex.join(arguments)}")
+    def _git(self, *arguments: str, data: bytes = b"") -> bytes:
+        finished = self._try(*arguments, data=data)
+        if finished.returncode:
+            raise ToolchainError(f"git failed in {self._folder}, which may be deleted: {git_error(finished)}")
+        return finished.stdout
 
-    def _try(self, *arguments: str) -> str | None:
-        return self._run(f"{_GIT} {shlex.join(arguments)}")
+    def _try(self, *arguments: str, data: bytes = b"") -> Finished:
+        return try_git(self._folder, "-c", "core.autocrlf=false", *arguments, data=data, inherited=_environment())
 
-    def _check(self, script: str) -> None:
-        if (complaint := self._run(script)) is not None:
-            raise ToolchainError(f"git failed in {self._folder}, which may be deleted: {complaint}")
 
-    def _run(self, script: str) -> str | None:
-        """None, or else why it failed."""
-        with tempfile.NamedTemporaryFile() as file:
-            log = Path(file.name)
-            ending = self._shell.run(script, {}, cwd=self._folder, stdout=log, stderr=log, time_limit=_TIME_LIMIT)
-            return tail(log).removeprefix("fatal: ") or ending.describe(_TIME_LIMIT) if ending.code else None
+def _environment(*more: str) -> dict[str, str]:
+    return {name: os.environ[name] for name in (*_INHERITED, *more) if name in os.environ}

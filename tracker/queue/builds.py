@@ -20,7 +20,7 @@ class BuildPlanner:
         self._sources: dict[Revision, tuple[str | None, str]] = {}
 
     def build_for(self, revision: Revision, knobs: Mapping[str, Any]) -> Build:
-        """Of `knobs`, it takes those that the recipe declares."""
+        """Returns the revision's build, with those of `knobs` that the recipe declares."""
         own = {name: value for name, value in knobs.items() if name in self._recipe.knobs}
         existing = None
         if self._uses_build_dir(revision):
@@ -38,7 +38,7 @@ class BuildPlanner:
         return self._tracker.build_dir is not None and revision.worktree and not revision.patch
 
     def _source(self, revision: Revision) -> tuple[str | None, str]:
-        """The blob of the diff to apply, if any, and a hash of the files that are built."""
+        """Returns the blob of the diff to apply, if any, and a hash of the files that are built."""
         if not revision.worktree:
             return None, self._content(revision)
         if revision.patch:
@@ -61,7 +61,7 @@ class BuildPlanner:
 
     @cached_property
     def _remotes(self) -> list[str]:
-        """The project's own repository comes first, since it also has the commits that are not pushed."""
+        """Returns where to fetch from. The project's repository comes first, since it has the unpushed commits."""
         remote = self._recipe.remote
         if remote and ":" not in remote:
             remote = str(self._tracker.path(remote).resolve())

@@ -1,76 +1,56 @@
-"""Takes e-mail messages apart, within limits that keep the standard library's parser quick."""
+"""Reads mail as `git am` does, with `git mailsplit` and `git mailinfo`."""
 
-from email import message_from_bytes
-from email.message import EmailMessage
-from email.policy import EmailPolicy
-from functools import partial
-from typing import Any, NamedTuple
+import re
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 from ...support.errors import InputError
+from ...support.git import git_error, run_git, try_git
 from ...support.text import decode
 
-MOST_PARTS = 5000
-"""Messages, replies included, and their attachments."""
-DEEPEST_PART = 10
+MAX_MESSAGES = 5000
 
-_LONGEST_HEADER = 1000
+_MAX_SUBJECT_LENGTH = 1000
+_TITLE_LINE = re.compile(r"\A\n*+(?:(?![\w-]+:).*\n++(?=[\w-]+:))?")
+_POSSIBLE_SEPARATOR = re.compile(r"^From .*:", re.MULTILINE)
 
 
 class Mail(NamedTuple):
-    subject: str
-    parts: list[tuple[str | None, str]]
-    """The file name and the text of each that is not HTML."""
+    subject: str | None  # None for text that is no mail.
+    body: str  # Decoded, with the attachments.
 
 
 class MailReader:
-    """Reads the messages of one review."""
+    """Reads the messages of one review, up to MAX_MESSAGES."""
 
     def __init__(self) -> None:
-        self._parts = 0
+        self._messages = 0
 
-    def read(self, name: str, text: str, depth: int) -> Mail:
-        """`depth` counts the attachments that the message was found in."""
-        policy = _ShortHeaders(message_factory=partial(self._new_part, name, depth))
-        try:
-            message = message_from_bytes(text.encode(), policy=policy)
-            subject = " ".join(str(message["subject"] or "").split())
-            leaves = [part for part in message.walk() if not part.is_multipart()]
-            bodies = [
-                (part.get_filename(), part.get_payload(decode=True))
-                for part in leaves
-                if part.get_content_subtype() != "html"
-            ]
-        except (RecursionError, ValueError, IndexError) as error:
-            raise InputError(f"{name}: a message is malformed: {error!r}") from error
-        return Mail(subject, [(file, decode(body)) for file, body in bodies if isinstance(body, bytes)])
+    def read(self, name: str, text: str) -> list[Mail]:
+        """Returns each message of an mbox. Any other text comes back in one piece."""
+        self._messages += len(_POSSIBLE_SEPARATOR.findall(text))
+        if self._messages > MAX_MESSAGES:
+            raise InputError(f"{name}: a review takes at most {MAX_MESSAGES:,} messages")
+        # Git splits only what starts with a separator, which a saved file may have lost, or have below a title.
+        mbox = "From - Mon Sep 17 00:00:00 2001\n" + _TITLE_LINE.sub("", text)
+        with TemporaryDirectory(prefix="shaderdelta-mail-") as folder:
+            run_git(Path(folder), "mailsplit", "-o.", data=mbox.encode())
+            return [_read_message(name, path) for path in sorted(Path(folder).iterdir())]
 
-    def _new_part(self, name: str, depth: int, policy: Any) -> "_Part":
-        self._parts += 1
-        if self._parts > MOST_PARTS:
-            raise InputError(f"{name}: a review takes at most {MOST_PARTS:,} messages and attachments")
-        return _Part(policy, name, depth)
+    def attached_to(self, name: str, mail: Mail) -> list[Mail]:
+        """Returns the messages that are attached to `mail`, as the files of `git format-patch` may be."""
+        pieces = self.read(name, mail.body) if _POSSIBLE_SEPARATOR.search(mail.body) else []
+        return [piece for piece in pieces if piece.subject is not None]
 
 
-class _Part(EmailMessage):
-    """The parser tries each line against the boundary of every part around it."""
-
-    def __init__(self, policy: Any, name: str, depth: int) -> None:
-        super().__init__(policy)
-        self._name = name
-        self.sink_to(depth)
-
-    def attach(self, payload: Any) -> None:
-        payload.sink_to(self._depth + 1)
-        super().attach(payload)
-
-    def sink_to(self, depth: int) -> None:
-        if depth > DEEPEST_PART:
-            raise InputError(f"{self._name}: attachments may be nested at most {DEEPEST_PART} deep")
-        self._depth = depth
-
-
-class _ShortHeaders(EmailPolicy):
-    """Parsing a header takes time that grows with the square of its length."""
-
-    def header_fetch_parse(self, name: str, value: str) -> Any:
-        return super().header_fetch_parse(name, value[:_LONGEST_HEADER])
+def _read_message(name: str, path: Path) -> Mail:
+    folder, message = path.parent, path.read_bytes()
+    arguments = ("-c", "i18n.commitEncoding=UTF-8", "mailinfo", "-k", "--no-scissors", "text", "patch")
+    headers = try_git(folder, *arguments, data=message)
+    if headers.returncode:
+        raise InputError(f"{name}: a message is malformed: {git_error(headers)}")
+    if not (subject := re.search(r"^Subject: (.*)", decode(headers.stdout), re.MULTILINE)):
+        return Mail(None, decode(message))
+    body = (folder / "text").read_bytes() + (folder / "patch").read_bytes()
+    return Mail(" ".join(subject[1][:_MAX_SUBJECT_LENGTH].split()), decode(body))

@@ -4,27 +4,25 @@ import re
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from ...reports.wording import some_of
 from ...support.compression import unpack
 from ...support.errors import InputError
 from ...support.text import decode, without_colour
-from .mail import MailReader
+from .mail import Mail, MailReader
 
-LARGEST_INPUT = 32 << 20
-MOST_PATCHES = 200
+MAX_INPUT_SIZE = 32 << 20
+MAX_PATCHES = 200
 
 _SUFFIXES = (".patch", ".diff", ".mbox", ".mbx", ".eml", ".txt", ".gz", ".xz", ".bz2", ".zst")
-_MBOX_SEPARATOR = re.compile(r"^From \S[^\n]{0,300} \d?\d:\d\d[^\n]{0,30}\d{4}[^\n]{0,10}\n(?=[\w-]+:)", re.MULTILINE)
-_HEADERS = re.compile(r"(?:[\w-]+:[^\n]*\n(?:[ \t][^\n]*\n)*)+")
-_SUBJECT = re.compile(r"^Subject: *(.*)", re.MULTILINE | re.IGNORECASE)
 _DIFF = re.compile(r"^(?:diff --git |--- [^\n]+\n\+\+\+ )", re.MULTILINE)
 _DIFFSTAT = re.compile(r"\| +[^\n|]{1,200}\n \d+ files? changed")
 _LOGGED_COMMIT = re.compile(r"^commit [0-9a-f]{40}", re.MULTILINE)
 _BASE = re.compile(r"^base-commit: ([0-9a-f]{7,64})$", re.MULTILINE)
-_REPLY = re.compile(r"(?:\[[^]]*\] *)*(?:re|aw|sv|antw)(?:\[\d+\])? *:", re.IGNORECASE)
+# "Re:", in any language, stands before the [PATCH] tag. What follows that tag is the patch's own title.
+_REPLY = re.compile(r"(?:\[(?![^]]*PATCH)[^]]*\] *)*(?:re *:|(?!fwd?:)\w+(?:\[\d+\])? *:.*\[[^]]*PATCH)", re.IGNORECASE)
 _TAGS = re.compile(r"(?:(?:fwd?: *)?\[[^]]*\] *)*", re.IGNORECASE)
 _NUMBER = re.compile(r"\b(\d{1,4}) */ *(\d{1,4})\b")
 _VERSION = re.compile(r"(?:\b|PATCH)v(\d{1,4})\b", re.IGNORECASE)
@@ -52,8 +50,8 @@ class PatchSet:
 
 
 def read_patch_files(paths: Sequence[str]) -> dict[str, bytes]:
-    """A folder stands for the patch files in it, and `-` for standard input."""
-    files, room = {}, LARGEST_INPUT
+    """Reads the files. A folder stands for the patch files in it, and `-` for standard input."""
+    files, room = {}, MAX_INPUT_SIZE
     for name in (name for path in paths for name in _files_of(path)):
         try:
             with nullcontext(sys.stdin.buffer) if name == "-" else Path(name).open("rb") as stream:
@@ -79,14 +77,14 @@ def _files_of(path: str) -> list[str]:
 
 
 def parse_patches(files: Mapping[str, bytes]) -> PatchSet:
-    """Numbered patches go in the order of their numbers, in their latest version. Others stay in the order given."""
+    """Returns the patches in their latest versions: by number if they have numbers, or else in the order given."""
     found: list[PatchFile] = []
-    room, mail = LARGEST_INPUT, MailReader()
+    room, reader = MAX_INPUT_SIZE, MailReader()
     for name, data in files.items():
         data = unpack(data, room, name)
         if (room := room - len(data)) < 0:
             raise _too_large(name)
-        found += _patches_in(name, decode(data), mail)
+        found += _patches_in(name, decode(data), reader)
     found = list(dict.fromkeys(found))
     if not any(each.diff for each in found):
         raise InputError(f"{', '.join(list(files)[:3])}: there is no patch here, as `git diff` or `diff -u` writes")
@@ -95,69 +93,57 @@ def parse_patches(files: Mapping[str, bytes]) -> PatchSet:
     is_numbered = any(each.total for each in found if each.diff)
     found = _latest_series(found, notes) if is_numbered else _latest_of_each(found)
     patches = [each for each in found if each.diff]
-    if len(patches) > MOST_PATCHES:
-        raise InputError(f"a review takes at most {MOST_PATCHES} patches, and these are {len(patches):,}")
+    if len(patches) > MAX_PATCHES:
+        raise InputError(f"a review takes at most {MAX_PATCHES} patches, and these are {len(patches):,}")
     title = next((each.subject for each in found if each.number == 0), None)
     return PatchSet(patches, title, next((each.base for each in found if each.base), None), notes)
 
 
 def _too_large(name: str) -> InputError:
-    return InputError(f"{name}: the patches are larger than {LARGEST_INPUT >> 20} MiB, which is the limit for a review")
+    return InputError(
+        f"{name}: the patches are larger than {MAX_INPUT_SIZE >> 20} MiB, which is the limit for a review"
+    )
 
 
-def _patches_in(name: str, text: str, mail: MailReader, depth: int = 0) -> Iterator[PatchFile]:
-    for part in _MBOX_SEPARATOR.split(without_colour(text) if _COLOURED_DIFF.search(text) else text):
-        part = part.lstrip("\n")
-        # A title line, or a damaged `From ` line, may stand above the headers.
-        if message := next(filter(_is_mail, (part, part.partition("\n")[2].lstrip("\n"))), None):
-            yield from _patches_in_mail(name, message, mail, depth)
-        elif diff := _diff_in(part):
-            if len(_LOGGED_COMMIT.findall(part)) > 1:
+def _patches_in(name: str, text: str, reader: MailReader) -> Iterator[PatchFile]:
+    for mail in reader.read(name, without_colour(text) if _COLOURED_DIFF.search(text) else text):
+        if mail.subject is not None:
+            if not _REPLY.match(mail.subject):
+                patches = [_patch_in_mail(name, each) for each in reader.attached_to(name, mail) or [mail]]
+                yield from (patch for patch in patches if patch.diff or patch.number == 0)
+        elif diff := _diff_in(mail.body):
+            if len(_LOGGED_COMMIT.findall(mail.body)) > 1:
                 raise InputError(
                     f"{name}: this is a log of several commits. Give their range, or `git format-patch` it."
                 )
             yield PatchFile("standard input" if name == "-" else Path(name).name, diff)
 
 
-def _is_mail(text: str) -> bool:
-    headers = _HEADERS.match(text)
-    return bool(headers and _SUBJECT.search(headers[0]))
-
-
-def _patches_in_mail(name: str, text: str, mail: MailReader, depth: int) -> Iterator[PatchFile]:
-    subject, parts = mail.read(name, text, depth)
-    if _REPLY.match(subject):
-        return
+def _patch_in_mail(name: str, mail: Mail) -> PatchFile:
+    subject, body = mail.subject or "", mail.body
     tags = found[0] if (found := _TAGS.match(subject)) else ""
     numbers, version = _NUMBER.search(tags), _VERSION.search(tags)
-    base = _BASE.search("\n".join(body for _, body in parts))
-    patch = PatchFile(
+    number = int(numbers[1]) if numbers else None
+    base = _BASE.search(body)
+    return PatchFile(
         subject[len(tags) :] or Path(name).name,
-        None,
-        int(numbers[1]) if numbers else None,
+        None if number == 0 else _diff_in(body),  # An interdiff in a cover letter is no patch.
+        number,
         int(numbers[2]) if numbers else None,
         int(version[1]) if version else 1,
         base[1] if base else None,
     )
-    if patch.number == 0:  # An interdiff in a cover letter is no patch.
-        yield patch
-        return
-    for file, body in parts:
-        if file and _MBOX_SEPARATOR.match(body) and len(body) < len(text):
-            yield from _patches_in(file, body, mail, depth + 1)
-        elif diff := _diff_in(body):
-            yield replace(patch, diff=diff)
 
 
 def _diff_in(text: str) -> str | None:
-    """A diff that the commit message quotes comes before the diffstat, and is not the patch."""
+    """Returns the diff after the diffstat, if there is one, since a commit message may quote another diff."""
     diffstat = _DIFFSTAT.search(text)
     first = (diffstat and _DIFF.search(text, diffstat.end())) or _DIFF.search(text)
     return text[first.start() :].removesuffix("\n") + "\n" if first else None
 
 
 def _latest_of_each(found: Sequence[PatchFile]) -> list[PatchFile]:
-    """Of a single patch that was sent again, the highest version."""
+    """Keeps the highest version of each unnumbered patch."""
     latest: dict[str, int] = {}
     for each in found:
         latest[each.subject] = max(each.version, latest.get(each.subject, 0))
@@ -165,7 +151,7 @@ def _latest_of_each(found: Sequence[PatchFile]) -> list[PatchFile]:
 
 
 def _latest_series(found: Sequence[PatchFile], notes: list[str]) -> list[PatchFile]:
-    """A patch that alone was sent again takes the place of its older version in the series."""
+    """Returns the newest series, in order. A patch that was resent alone replaces its older version."""
     if loose := [each for each in found if each.diff and not each.total]:
         raise InputError(f"'{loose[0].subject}' has no number, and the other patches do. Review them separately.")
     newest = max((each for each in found if each.diff), key=lambda each: each.version)

@@ -12,7 +12,7 @@ from ..git import WORKTREE, Revision
 from ..patched_trees import PatchedTrees, PatchError
 from ..project import Tracker
 from ..runs import short_sha
-from .patch_files import MOST_PATCHES, PatchSet, parse_patches, read_patch_files
+from .patch_files import MAX_PATCHES, PatchSet, parse_patches, read_patch_files
 
 _UNCOMMITTED = "Uncommitted changes"
 
@@ -28,7 +28,7 @@ class Patch:
 
 @dataclass(frozen=True)
 class Series:
-    """Even commits are measured as diffs on the base, so that a branch under review does not enter the history."""
+    """Patches on a base commit. Commits become diffs too, so that a branch under review stays out of the history."""
 
     title: str
     base: str
@@ -39,7 +39,7 @@ class Series:
 
 
 def read_series(tracker: Tracker, sources: Sequence[str], base: str | None = None) -> Series:
-    """`sources` are patch files or folders, or one range or revision. None at all means the uncommitted changes."""
+    """Reads patch files or folders, or one range or revision. No source at all means the uncommitted changes."""
     text = sources[0] if sources else WORKTREE
     # A branch and a folder may share a name, as `compiler` or `fixes` do. Then the branch is meant.
     is_path = text == "-" or (os.path.exists(text) and not (os.path.isdir(text) and tracker.repository.find(text)))  # noqa: PTH110, PTH112  Path's methods raise for a name that is too long.
@@ -56,7 +56,7 @@ def read_series(tracker: Tracker, sources: Sequence[str], base: str | None = Non
 
 
 def series_of_commits(tracker: Tracker, text: str) -> Series:
-    """One commit, or the commits of `A..B` from where B branched off. B may be WORKTREE."""
+    """Returns the series of one commit, or the commits of `A..B` from where B branched off. B may be WORKTREE."""
     repository = tracker.repository
     if ".." in text and not repository.find(text):
         left, right = re.split(r"\.\.\.?", text, maxsplit=1)
@@ -66,8 +66,8 @@ def series_of_commits(tracker: Tracker, text: str) -> Series:
         if not (start := end.sha if end.worktree else repository.find(f"{end.sha}^") or ""):
             raise InputError(f"'{text}' has no parent to compare it with")
     base, *shas = repository.line_of_commits(start, end.sha)
-    if len(shas) > MOST_PATCHES:
-        raise InputError(f"a review takes at most {MOST_PATCHES} patches, and '{text}' holds {len(shas):,} commits")
+    if len(shas) > MAX_PATCHES:
+        raise InputError(f"a review takes at most {MAX_PATCHES} patches, and '{text}' holds {len(shas):,} commits")
 
     trees = PatchedTrees(tracker)
     commits = repository.details(shas) if shas else []
@@ -87,7 +87,7 @@ def series_of_commits(tracker: Tracker, text: str) -> Series:
 
 
 def series_of_patches(tracker: Tracker, given: PatchSet, base: str | None = None) -> Series:
-    """Applies them to `base`, or else to the base that they name, or else to HEAD."""
+    """Applies the patches to `base`, or else to the base that they name, or else to HEAD."""
     repository, notes = tracker.repository, list(given.notes)
     if base is None and given.base and not (base := repository.find(given.base)):
         notes.append(f"the patches were made on {short_sha(given.base)}, which this repository lacks, so HEAD is used.")
