@@ -49,7 +49,7 @@ class Recipe(Scripts):
 
 @dataclass(frozen=True)
 class Build:
-    """Plain JSON, as part of a job. Nothing in it that runs comes from the commit or the patch."""
+    """Describes one build as plain JSON, for a job. Its commands never come from the commit or the patch."""
 
     recipe: dict[str, Any]
     remotes: list[str]  # Where to fetch the commit: from the first that has it.
@@ -62,13 +62,13 @@ class Build:
     existing: Mapping[str, str] | None = None
 
     def identity(self) -> str:
-        """Equal for builds that give the same compiler. It reads files of this host, which may differ from others'."""
+        """Returns a hash that is equal for builds of the same compiler. It reads this host's copy of the scripts."""
         existing = self.existing and folder_stamp(Path(self.existing["build"]))
         return cache_key(Recipe.read(self.recipe).identity(), self.content, self.knobs, existing)
 
 
 def folder_stamp(folder: Path, *, programs_only: bool = False) -> str:
-    """Changes whenever a file in the folder does. It reads no file, since a build may have gigabytes."""
+    """Hashes the names, sizes and dates of the folder's files, since a build may have gigabytes of content."""
     stamp = hashlib.sha256(os.fsencode(folder))
     for parent, folders, files in os.walk(folder):
         folders[:] = sorted(name for name in folders if not name.startswith(".") and name != "__pycache__")

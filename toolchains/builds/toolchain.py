@@ -10,7 +10,6 @@ from typing import Any
 from ...compiler.cache import cache_key, default_cache_dir
 from ...corpus import Shader
 from ...support.errors import InputError, UserError, unknown_name
-from ..command.options import CommandOptions
 from ..interface import (
     BuildError,
     Configuration,
@@ -29,12 +28,12 @@ from .recipe import Build, Recipe, folder_stamp
 
 
 class BuiltToolchain(Toolchain):
-    """A configuration's `knobs` are as they were asked for. Most toolchains can only judge them once they are built."""
+    """Runs the compiler of one build. Most toolchains can check a configuration's knobs only once it is built."""
 
     def __init__(self, settings: Settings, name: str, build: Build, diff: bytes | None = None) -> None:
         self._settings = settings
         self._name, self._build = name, build
-        self._commands = CommandOptions.read(settings.options) if name == "command" else None
+        self._commands = toolchain_class(name).project_commands(settings.options)
         self._shell = Shell()
         self._folders = BuildFolders(default_cache_dir(), build, diff, self._shell)
         self._stamp = self._existing_stamp()
@@ -44,7 +43,7 @@ class BuiltToolchain(Toolchain):
 
     @property
     def log(self) -> Path | None:
-        """This host's log of the build, if it has one."""
+        """Returns this host's log of the build, if it has one."""
         return self._folders.log if self._folders.log.exists() else None
 
     def describe(self) -> Description:
@@ -62,7 +61,7 @@ class BuiltToolchain(Toolchain):
     def configure(
         self, knobs: Mapping[str, object], pipeline: str | None = None, pipeline_name: str = "pipeline.toml"
     ) -> Configuration:
-        """The build's own knobs are settled already, and are here only to be recorded."""
+        """Returns the knobs as given. The build's own are fixed already, and are only recorded."""
         if pipeline is not None:
             raise InputError(f"{pipeline_name}: a project with a [build] has no pipeline files. Use knobs instead.")
         others = {name: value for name, value in knobs.items() if name not in self._build.knobs}
@@ -82,7 +81,7 @@ class BuiltToolchain(Toolchain):
         emit: Collection[str] = (),
     ) -> Generator[list[Measurement], None, None]:
         with self._opened() as toolchain:
-            own = [self._configured(toolchain, configuration, targets) for configuration in configurations]
+            own = [self._configure_built(toolchain, configuration, targets) for configuration in configurations]
             # All at once, or a caller that stops early would keep the folder locked.
             measured = list(toolchain.measure(shaders, own, targets, verify=verify, emit=emit))
         yield from measured
@@ -90,7 +89,7 @@ class BuiltToolchain(Toolchain):
     def version(self, configuration: Configuration) -> str:
         if cache_key(configuration) not in self._versions:
             with self._opened() as toolchain:
-                self._configured(toolchain, configuration, [])
+                self._configure_built(toolchain, configuration, [])
         return self._versions[cache_key(configuration)]
 
     def front_ends(self, formats: Collection[str]) -> dict[str, str]:
@@ -99,7 +98,7 @@ class BuiltToolchain(Toolchain):
 
     @contextmanager
     def folders(self) -> Iterator[dict[str, Path]]:
-        """The `source` and `build` folders, once the build is in them."""
+        """Builds if need be, and yields the `source` and `build` folders."""
         if self._build.existing is None:
             with self._folders.built() as folders:
                 yield folders
@@ -115,7 +114,7 @@ class BuiltToolchain(Toolchain):
 
     @contextmanager
     def _opened(self) -> Iterator[Toolchain]:
-        """For one call only. A compiler left running would not notice that its folder holds another build by now."""
+        """Opens the wrapped toolchain for one call, since its folder may hold another build by the next."""
         with self.folders() as folders:
             options = self._settings.options
             if not self._commands:
@@ -132,7 +131,9 @@ class BuiltToolchain(Toolchain):
                 finally:
                     self._open.remove(toolchain)
 
-    def _configured(self, toolchain: Toolchain, configuration: Configuration, targets: Sequence[str]) -> Configuration:
+    def _configure_built(
+        self, toolchain: Toolchain, configuration: Configuration, targets: Sequence[str]
+    ) -> Configuration:
         knobs = {name: value for name, value in configuration["knobs"].items() if name not in self._build.knobs}
         try:
             own = toolchain.configure(knobs)
@@ -154,9 +155,9 @@ class BuiltToolchain(Toolchain):
 
 
 def declared_knobs(recipe: Mapping[str, Any], toolchain: str, options: Mapping[str, Any]) -> list[Knob]:
-    """Those that are known with nothing built."""
-    commands = CommandOptions.read(options).described_knobs() if toolchain == "command" else []
-    return [*Recipe.read(recipe).described_knobs(), *commands]
+    """Returns the knobs that the project's settings declare, which are known with nothing built."""
+    commands = toolchain_class(toolchain).project_commands(options)
+    return [*Recipe.read(recipe).described_knobs(), *(commands.described_knobs() if commands else [])]
 
 
 def _with_folders(option: object, folders: Mapping[str, Path]) -> object:
