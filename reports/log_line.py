@@ -12,6 +12,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 from urllib.parse import quote
 
+from ..support.text import printable
 from .stages import format_label
 
 # The words that lead each item that is not a metric.
@@ -34,8 +35,9 @@ def format_log_line(measurement: Mapping[str, Any]) -> str:
             items.append(f"{prefix} {quote(measurement[name], safe='/:+=@')}")
     status = measurement.get("status", "ok")
     if status == "ok":
-        return f"{head}: {', '.join(items)}"
-    return f"{head} {status} ({', '.join(items)}): {json.dumps(measurement.get('error') or '', ensure_ascii=False)}"
+        return printable(f"{head}: {', '.join(items)}")
+    error = json.dumps(measurement.get("error") or "", ensure_ascii=False)
+    return printable(f"{head} {status} ({', '.join(items)}): {error}")
 
 
 def _metric_items(metrics: Mapping[str, float]) -> Iterator[str]:

@@ -12,6 +12,7 @@ from .measurements import Measurements, app_of, stage_label
 from .options import STYLES, Options
 from .stages import parse_label
 from .styles import fossil, json_document, markdown, radeonsi, shader_db
+from .styles.common import for_terminal
 
 _TEXT_STYLES: dict[str, Callable[[Comparison, Options], Iterator[str]]] = {
     "shader-db": shader_db.lines,
@@ -46,17 +47,17 @@ def render_lines(
     for index, comparison in enumerate(chosen):
         if len(chosen) > 1:
             target = comparison.target or "unknown target"
-            heading = f"### {markdown.escape(target)}" if style == "markdown" else f"{target}:"
+            heading = f"### {markdown.escape(target)}" if style == "markdown" else for_terminal(f"{target}:")
             yield from ["", heading, ""] if index else [heading, ""]
-        yield from _TEXT_STYLES[style](comparison, options)
+        yield from map(for_terminal, _TEXT_STYLES[style](comparison, options))
 
 
 def render_extremes(comparisons: Sequence[Comparison], options: Options) -> Iterator[str]:
     """Only the lists of the before side's worst and best programs."""
     for comparison in _select_metrics(select_programs(comparisons, options), options):
         if len(comparisons) > 1:
-            yield f"{comparison.target}:"
-        yield from fossil.extremes(comparison, options)
+            yield for_terminal(f"{comparison.target}:")
+        yield from map(for_terminal, fossil.extremes(comparison, options))
 
 
 def select_programs(comparisons: Sequence[Comparison], options: Options) -> list[Comparison]:

@@ -11,6 +11,8 @@ from .errors import InputError
 
 MAX_SETTINGS_SIZE = 1 << 20
 
+# C0 and C1, Unicode's line separators, the controls that reorder text, and surrogates, which cannot be encoded.
+_CONTROL_CHARACTER = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _TERMINAL_CODE = re.compile(r"\x1b(?:\[[0-?]*+[ -/]*+[@-~]|\([A-Z])")
 
 
@@ -43,5 +45,10 @@ def without_colour(text: str) -> str:
 
 
 def printable(text: str) -> str:
-    """A commit's subject must not send escape sequences to the terminal."""
-    return "".join(character if character.isprintable() else "\ufffd" for character in text)
+    """Replaces each control character with U+FFFD, so that a name cannot start a line or steer a terminal."""
+    return _CONTROL_CHARACTER.sub("\ufffd", text)
+
+
+def printable_lines(text: str) -> str:
+    """Does as `printable` does, but keeps line ends and tabs."""
+    return _CONTROL_CHARACTER.sub(lambda match: match[0] if match[0] in "\n\t" else "\ufffd", text)

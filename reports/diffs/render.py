@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
-from ..styles.common import paint
+from ..styles.common import for_terminal, paint
 from ..wording import number, signed_percent
 from .cycles import largest_first, signed
 from .diff import Diff
@@ -15,10 +15,16 @@ _STRETCHES = 10
 
 
 def explanation_lines(explanation: Explanation, context: int = 3, colour: bool = False) -> Iterator[str]:
+    """Yields the lines of an explanation for the terminal."""
+    return map(for_terminal, _lines(explanation, context, colour))
+
+
+def _lines(explanation: Explanation, context: int, colour: bool) -> Iterator[str]:
     yield f"{explanation.program.name} on {explanation.target}"
     if not explanation.before.status == explanation.after.status == "ok":
         for name, side in (("before", explanation.before), ("after", explanation.after)):
-            yield f"  {name}: {side.status or 'no such program'}{f': {side.error}' if side.error else ''}"
+            outcome = f"{side.status or 'no such program'}{f': {side.error}' if side.error else ''}"
+            yield from f"  {name}: {outcome}".replace("\n", "\n    ").split("\n")
     for name, (old, new) in explanation.changes.items():
         yield f"  {name}: {number(old)} -> {number(new)} ({signed_percent(old, new)})"
     yield from ("", explanation.cause)

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from ..options import Options
 from ..render import render_lines as comparison_lines
 from ..styles import markdown
+from ..styles.common import for_terminal
 from ..wording import aligned, count_of, number, signed_fraction
 from .analysis import Analysis
 from .conclusions import conclusions
@@ -25,10 +26,10 @@ def render_lines(name: str, baseline: str, analysis: Analysis, style: str | None
     elif style == "markdown":
         yield from _markdown(name, baseline, analysis)
     else:
-        yield from _text(name, baseline, analysis)
+        yield from map(for_terminal, _text(name, baseline, analysis))
         for index, label in enumerate(analysis.labels if style else ()):
             comparisons = [each.outcomes[index].comparison for each in analysis.targets.values()]
-            yield from ("", f"== {label}", "")
+            yield from ("", for_terminal(f"== {label}"), "")
             yield from comparison_lines(comparisons, style or "", Options(summary_only=True))
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from ..comparison import Comparison
 from ..options import Options
 from ..render import render_lines
-from ..styles.common import findings
+from ..styles.common import findings, for_terminal
 from .findings import notes_of
 
 _STYLE_OF_TOOLCHAIN = {"radv": "fossil"}
@@ -21,7 +21,8 @@ def _style_for(comparison: Comparison, toolchain: str) -> str:
 
 def commit_message(comparisons: Sequence[Comparison], toolchain: str) -> str:
     return "\n".join(
-        f"Results on {each.target}:\n\n{_block(each, _style_for(each, toolchain))}\n" for each in comparisons
+        f"Results on {for_terminal(each.target or '')}:\n\n{_block(each, _style_for(each, toolchain))}\n"
+        for each in comparisons
     )
 
 
@@ -40,6 +41,6 @@ def _block(comparison: Comparison, style: str) -> str:
         if came_or_went:
             paragraphs.append(f"LOST:   {comparison.lost.height}\nGAINED: {comparison.gained.height}")
     notes = [*(note for note in notes if note not in comparison.notes), *notes_of(comparison)]
-    text = "\n\n".join(filter(None, [*paragraphs, "\n".join(_NOTE + note for note in notes)]))
+    text = "\n\n".join(filter(None, [*paragraphs, "\n".join(for_terminal(_NOTE + note) for note in notes)]))
     # Git drops a line that starts with `#`, and `git am` ends the message at one that starts with `---`.
     return re.sub(r"^(?=#|---)", " ", text, flags=re.MULTILINE)

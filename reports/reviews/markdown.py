@@ -4,6 +4,7 @@ import re
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
 
+from ...support.text import printable_lines
 from ..styles.markdown import code, escape, folded, table
 from ..wording import count_of, number, signed_percent
 from .answers import Answers, Example, ReviewReport, TargetAnswers, Total, Verification
@@ -180,7 +181,7 @@ def _notes(notes: Iterable[str]) -> list[str]:
 def _fenced(lines: Sequence[str], language: str) -> list[str]:
     """The fence is longer than any in the text, which therefore cannot end it."""
     fence = "`" * max([3, *(len(run) + 1 for line in lines for run in re.findall("`+", line))])
-    return [f"{fence}{language}", *lines, fence, ""]
+    return [f"{fence}{language}", *map(printable_lines, lines), fence, ""]
 
 
 def _cut(text: str) -> str:

@@ -1,21 +1,29 @@
 """What the styles share: the lines that the scripts lack, totals by app, and colour."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import polars as pl
 
+from ...support.text import printable, printable_lines, without_colour
 from ..comparison import Comparison
 from ..measurements import describe
 from ..wording import count_of, number, some_of
 
 _EXAMPLES = 5
 _COLOURS = {"red": 31, "green": 32, "yellow": 33}
+_ESCAPE = "\ud800"
+"""Stands for the escape byte of our own colours. No decoded text holds this surrogate, so no name can forge it."""
 
 
 def paint(text: str, colour: str | None, enabled: bool) -> str:
-    return f"\x1b[1;{_COLOURS[colour]}m{text}\x1b[0m" if colour and enabled else text
+    """Marks text for `for_terminal` to colour."""
+    return f"{_ESCAPE}[1;{_COLOURS[colour]}m{text}{_ESCAPE}[0m" if colour and enabled else text
+
+
+def for_terminal(line: str) -> str:
+    """Returns a report's line with its colours, and with no other control character but tabs."""
+    return "\x1b".join(printable_lines(part).replace("\n", " ") for part in line.split(_ESCAPE))
 
 
 def spelling(comparison: Comparison, metric: str) -> str:
@@ -30,7 +38,7 @@ def examples(programs: pl.DataFrame) -> str:
 
 def first_line(text: str, limit: int = 200) -> str:
     """The start of a compiler's message."""
-    line = re.sub(r"[\x00-\x1f\x7f]", " ", text.strip().partition("\n")[0])
+    line = printable(" ".join(without_colour(text).strip().partition("\n")[0].split()))
     return line if len(line) <= limit else f"{line[: limit - 3]}..."
 
 
@@ -41,7 +49,8 @@ def findings(comparison: Comparison) -> Iterator[str]:
     if (spilling := comparison.started_spilling).height:
         yield f"{count_of(spilling.height, 'program')} started to spill: {examples(spilling)}."
     reasons = comparison.lost.drop_nulls("reason").with_row_index("row")
-    groups = reasons.group_by("reason", maintain_order=True).agg(pl.col("row").first(), pl.len())
+    headline = pl.col("reason").str.extract(r"^([^\r\n]*)").str.strip_chars_end()
+    groups = reasons.group_by(headline, maintain_order=True).agg(pl.col("row").first(), pl.len())
     for reason, row, count in groups.sort("len", descending=True, maintain_order=True).head(_EXAMPLES).iter_rows():
         yield f"{count} LOST, such as {describe(reasons[row])[0]}: {first_line(reason)}"
     if groups.height > _EXAMPLES:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import polars as pl
 
+from ...support.text import printable
 from ..comparison import Comparison
 from ..measurements import describe
 from ..options import Options
@@ -105,7 +106,7 @@ def escape(text: str) -> str:
 
 def code(text: str) -> str:
     """Any text as a code span, which may stand in a table cell."""
-    text = " ".join(text.splitlines())
+    text = printable(" ".join(text.splitlines()).replace("\t", " "))
     if "|" in text or "`" in text:
         return f"<code>{escape(text)}</code>"
     return f"`{text}`"
@@ -124,7 +125,7 @@ def folded(title: str, body: Iterable[str]) -> Iterator[str]:
 
 def _as_html(text: str) -> str:
     """On one line, since a blank one would end an HTML block."""
-    return " ".join(text.split()).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    return printable(" ".join(text.split())).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
 
 
 def _unlinked(text: str) -> str:
