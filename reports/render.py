@@ -77,7 +77,10 @@ def _stage_selection(label: str, sides: Iterable[Measurements]) -> pl.Expr:
     """A label selects exactly that stage and variant. A stage with no program of its own selects all its variants."""
     stages = pl.concat([side.frame.select("stage", "variant", "label").unique() for side in sides]).drop_nulls("stage")
     stage, variant = parse_label(label)
+    # A label without a number, such as `closest hit`, also selects `closest hit #2`.
+    unnumbered = pl.col("variant").str.replace(r" ?#[0-9]+$", "").replace("", None)
     for condition in (
+        (pl.col("stage") == stage) & unnumbered.eq_missing(variant),
         pl.col("label") == label,
         (pl.col("stage") == stage) & pl.col("variant").eq_missing(variant),
         (pl.col("stage") == stage) & (variant is None),

@@ -17,6 +17,7 @@ _SPELLINGS = {
     "tessellation evaluation + geometry": ("TES_GS",),
     "geometry copy": ("GS_COPY", "GS Copy"),
 }
+RASTER_AND_COMPUTE_STAGES = list(_SPELLINGS)
 _STAGES = {spelling.casefold(): stage for stage, others in _SPELLINGS.items() for spelling in (stage, *others)}
 
 _VARIANT_SPELLINGS = {

@@ -11,7 +11,9 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from ..measurements import places_among_equals
 from ..metrics import MetricTable, normalise
+from ..stages import RASTER_AND_COMPUTE_STAGES
 from ..wording import count_of
 from .base import Reader, with_stages
 from .lines import Batch, matching
@@ -44,6 +46,7 @@ class FossilizeReader(Reader):
     def __init__(self, name: str, table: MetricTable) -> None:
         super().__init__(name, table)
         self._header: _Header | None = None
+        self._header_lines: list[int] = []
         self._short_rows: list[int] = []
         self._rounded_hashes: list[int] = []
 
@@ -59,6 +62,7 @@ class FossilizeReader(Reader):
             return
         if places and not self._header:
             self._refuse_rows(lines[: places[0]])
+        self._header_lines += lines["line"].gather(places).to_list()
         parts: dict[str, list[pl.DataFrame]] = {}
         for start, end in zip(places, [*places[1:], lines.height], strict=False):
             parts.setdefault(lines["text"][start], []).append(lines[start:end])
@@ -195,7 +199,24 @@ class FossilizeReader(Reader):
                 f"a spreadsheet rounded the pipeline hash in {count_of(len(rounded), 'row')}, such as line "
                 f"{rounded[0]}, so those programs match nothing. Import that column as text."
             )
-        return with_stages(frame)
+        return self._with_executables_numbered(with_stages(frame))
+
+    def _with_executables_numbered(self, frame: pl.DataFrame) -> pl.DataFrame:
+        """Adds `#2`, `#3` and so on to a pipeline's executables that share a name, as its closest-hit shaders do.
+
+        Other repeats are duplicates: a stage that a pipeline can have only once, or a pipeline under a later header.
+        """
+        if "label" not in frame or frame["shader", "label"].hash_rows().n_unique() == frame.height:
+            return frame
+        replay = pl.Series(self._header_lines, dtype=pl.UInt32).search_sorted(frame["line"])
+        place = places_among_equals(frame["shader", "label"].with_columns(replay=replay))
+        number = pl.when(place > 1, ~pl.col("stage").is_in(RASTER_AND_COMPUTE_STAGES)).then("#" + place.cast(pl.String))
+
+        def numbered(name: str) -> pl.Expr:
+            parts = [pl.col(name).cast(pl.String), number] if name in frame else [number]
+            return pl.concat_str(parts, separator=" ", ignore_nulls=True).replace("", None)
+
+        return frame.with_columns(label=numbered("label"), variant=numbered("variant"))
 
 
 def _pristine_cells(header: _Header, lines: pl.DataFrame) -> pl.DataFrame | None:

@@ -20,6 +20,8 @@ _NUMBERS: dict[Kind, str] = {
     "float": r"-?[0-9]{1,40}(?:\.[0-9]+(?:[eE][-+]?[0-9]{1,2})?|[eE][-+]?[0-9]{1,2})",
 }
 _NAME = r"[^\s:,]*[^\W\d][^\s:,]*(?: [^\s:,]+)*"
+# r300 leaves out the space after one comma. A comma inside a number, as in `1,200`, separates nothing.
+_ITEM = re.compile(r"(?:^|, *)((?:\b[0-9]+(?:,[0-9]+)+|[^,])*)")
 _MAX_ITEM_LENGTH = 200
 # The fast engine behind Polars's patterns takes 16 groups at most.
 _GROUPS_PER_PASS = 15
@@ -74,7 +76,7 @@ def pairs_layout(message: str) -> Layout:
 def items_layout(items: str) -> Layout:
     """For `41 inst, 0:0 spills:fills, scheduled with mode lifo`."""
     layout = Layout("shader-db")
-    layout.pattern = ", +".join(_item_pattern(item, layout) for item in re.split(", +", items))
+    layout.pattern = ", *".join(_item_pattern(item, layout) for item in _ITEM.findall(items))
     return layout
 
 

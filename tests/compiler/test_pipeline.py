@@ -41,7 +41,7 @@ def test_a_mistake_in_the_default_file_is_named_and_the_compiler_still_greets(mo
 
 def test_a_copied_knob_cannot_silently_replace_the_default_of_its_original(monkeypatch):
     copied = replace(PASSES["speculate"], knobs=(Knob("fold_phis.threshold", 9, ""),))
-    monkeypatch.setitem(PASSES, "speculate", copied)
+    monkeypatch.setattr("shaderdelta.compiler.passes.speculate.speculate", copied)
 
     with pytest.raises(ImportError, match=r"two knobs are named fold_phis\.threshold"):
         runpy.run_path(pipeline.__file__, run_name=pipeline.__name__)

@@ -10,11 +10,12 @@ from shaderdelta.reports import readers
 from shaderdelta.reports.comparison import Comparison
 from shaderdelta.reports.log_line import format_log_line
 from shaderdelta.reports.measurements import STATUSES, describe
+from shaderdelta.reports.options import Options
 from shaderdelta.reports.readers import base, parse_log
 from shaderdelta.reports.readers.base import Reader
 from shaderdelta.reports.render import render, usual_style
 from shaderdelta.support.errors import UserError
-from tests.reports.logs import FOSSIL_HEADER, contents, fossil, fossil_row, intel, program, radeonsi
+from tests.reports.logs import FOSSIL_HEADER, compare_logs, contents, fossil, fossil_row, intel, program, radeonsi
 
 MESSAGES = {
     "FS SIMD16 shader: 41 inst, 1 loops, 1405 cycles, 2:3 spills:fills, 5 sends, scheduled with mode non-lifo, "
@@ -305,3 +306,37 @@ def test_own_line_is_one_that_shader_db_reads():
     assert format_log_line(measurement) == (
         "a.frag - FS SIMD8 shader: 5 inst, 1:2 spills:fills, entry point main, for target vega, code hash ab"
     )
+
+
+def ray_tracing(*closest_hits):
+    hits = (fossil_row(1, count, stage="closest hit") for count in closest_hits)
+    return fossil(fossil_row(1, 50, stage="raygen"), *hits, fossil_row(2, 7))
+
+
+@pytest.mark.parametrize(("after", "name"), [((9000, 200, 200), "closest hit"), ((100, 9100, 200), "closest hit #2")])
+def test_executables_of_one_pipeline_that_share_a_name_all_count(after, name):
+    comparison = compare_logs(ray_tracing(100, 200, 200), ray_tracing(*after))
+    change = comparison.metrics["instructions"]
+    assert (change.before, change.after, change.hurt.count, comparison.notes) == (557, 9457, 1, [])
+    assert describe(comparison.changes("instructions"))[0].endswith(f"1 {name}")
+    assert "Instrs: 500 -> 9400" in render(comparison, "fossil", Options(stage="closest hit"))
+
+
+def test_a_database_that_was_replayed_twice_counts_once():
+    log = parse_log(ray_tracing(1, 2) + ray_tracing(3, 4), "log")
+    assert log.frame["instructions"].to_list() == [50, 3, 4, 7]
+    assert log.notes[0].startswith("duplicate keys: 4")
+
+
+def test_items_need_no_space_after_their_comma():
+    log = parse_log("a - FS shader: 30 inst, 4 flowcontrol,1 loops, 5 cat0,6 cat1,  2 tex\n", "log")
+    assert log.frame.select(log.metrics).to_dicts() == [
+        {"instructions": 30, "flowcontrol": 4, "loops": 1, "cat0": 5, "cat1": 6, "tex": 2}
+    ]
+    assert log.notes == ()
+
+
+@pytest.mark.parametrize("metric", ["presub", "omod", "lits", "early-preamble", "preloads"])
+def test_more_of_an_optimisation_is_no_harm(metric):
+    (change,) = compare_logs(*(f"a - FS shader: {count} {metric}\n" for count in (0, 1))).metrics.values()
+    assert (change.helped.count, change.hurt.count) == (1, 0)

@@ -35,7 +35,9 @@ def test_case(case, monkeypatch):
     if not (case / "expected.txt").exists():
         assert_instruction_total(case, invoke("report", *arguments, "--ignore-loops").stdout)
         return
-    recorded = (case / "expected.txt").read_text(encoding="utf-8").splitlines()
+    recorded = (case / "expected.txt").read_text(encoding="utf-8")
+    # The script counts an early preamble as harm.
+    recorded = re.sub(r"(?m)^(total )?early-preamble .*(\n.+)*", "", recorded).splitlines()
     expected = [comparable(line) for line in recorded if line and not IN_HASH_ORDER.search(line)]
     # The 2018 report.py had its own order of metrics; ours is that of 2022.
     remaining = ours if case.name == "intel2018-peer2018" else iter(ours)
