@@ -44,6 +44,8 @@ _CLASSES = {
     "set": sgpr(),  # its number
     "push_constants": sgpr(),
     "vertex_buffers": sgpr(),
+    "ngg": sgpr(),  # see ngg_abi
+    "primitive": vgpr(),
     "parameter": vgpr(),  # an InputWord
     "barycentric": vgpr(),  # interpolation, sampling, 0 for i or 1 for j
     "vertex_id": vgpr(),
@@ -91,6 +93,7 @@ class Binding(NamedTuple):
 
 class Abi:
     def __init__(self, module: Module, instrs: list[Instr]) -> None:
+        self.stage = module.stage
         self.preloads: dict[Preload, Reg] = {}
         """The fixed registers, once `assign_registers` has run."""
         self.bindings = _lay_out_sets(module)

@@ -25,7 +25,16 @@ from ...ir import ops
 from ...ir.types import BOOL
 from ..lowering import is_address_part
 from ..machine import Operand, Reg, Undefined, without_nots
-from . import isa, select_floats, select_images, select_integers, select_interface, select_masks, select_memory
+from . import (
+    isa,
+    select_floats,
+    select_images,
+    select_integers,
+    select_interface,
+    select_masks,
+    select_memory,
+    select_ngg,
+)
 from .abi import Preload
 from .emitter import Emitter
 from .opcode import Block, Opcode, Program
@@ -41,9 +50,16 @@ _VALUES: dict[ops.Op, Callable[[Emitter, ir.Instr], Operand]] = {
     **select_integers.VALUES,
     **select_masks.VALUES,
     **select_interface.VALUES,
+    **select_ngg.VALUES,
     ops.REDUCE: select_reduction,
 }
-_SELECTORS = select_floats.SELECTORS | select_memory.SELECTORS | select_images.SELECTORS | select_interface.SELECTORS
+_SELECTORS = (
+    select_floats.SELECTORS
+    | select_memory.SELECTORS
+    | select_images.SELECTORS
+    | select_interface.SELECTORS
+    | select_ngg.SELECTORS
+)
 
 
 @dataclass
@@ -95,7 +111,7 @@ class _Walker:
     def run(self) -> None:
         e = self._e
         entry = e.block
-        if self._region(e.module.entry.body):
+        if self._region(e.module.entry.body) and not e.chip.uses_ngg(e.module.stage):
             select_interface.export_outputs(e)
         e.emit(isa.S_ENDPGM)
         if self._early_end:
@@ -116,6 +132,8 @@ class _Walker:
         e.emit(isa.START, list(fixed.values()))
         if e.module.stage == "vertex":
             e.emit(isa.S_SETPRIO, priority=3)  # as ACO does, to get the vertex fetches under way
+        if e.chip.uses_ngg(e.module.stage):  # the shader itself finds out which lanes have work
+            e.salu(self._lm.mov, self._lm.all, into=self._lm.exec)
         if e.live_lanes is not None:
             e.salu(self._lm.mov, self._lm.exec, into=e.live_lanes)
         if self._plan.needs_helpers:

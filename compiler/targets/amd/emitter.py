@@ -14,7 +14,7 @@ from . import isa
 from .abi import Abi, Preload
 from .chip import Chip
 from .mask_plan import MaskPlan
-from .opcode import ISA, Block, Format, Instr, Opcode
+from .opcode import ISA, Block, Format, Instr, InstrClass, Opcode
 from .operands import (
     DRIVER_HIGH_WORD,
     VCC,
@@ -48,6 +48,8 @@ class Emitter(Selection[Opcode]):
         self.memory_was_written = False
         """On some path to here. Until then the scalar cache, which does not see stores, can serve any load."""
         self.outputs: dict[tuple[str, int, int], ir.Value] = {}
+        self.replaced_preloads: dict[Preload, Operand] = {}
+        """What stands for the vertex and instance ids once culling has moved the vertices to other lanes."""
         self.absorbed: set[ir.Instr] = set()
         """Already done, as a modifier of the instruction that made their argument."""
         self.whole_wave = [Reg(RegisterClass(VGPRS, per_lane=False)) for _ in range(2)]
@@ -178,46 +180,52 @@ class Emitter(Selection[Opcode]):
     def valu(self, op: Opcode, *operands: Operand, carry: Reg | None = None, **modifiers: Any) -> Reg:
         """The modifiers are `neg` and `abs`, with a bit for each argument, `clamp`, `omod` and `dpp`. None is zero."""
         args = list(operands)
-        on_bus = self._share_bus(op, args)
+        literal = self._share_bus(op, args)
         if op.swapped and not is_vector(args[1]) and is_vector(args[0]):
             op = ISA[op.swapped]
             args[:2] = args[1], args[0]
             for name in ("neg", "abs"):
                 if bits := modifiers.get(name):
                     modifiers[name] = bits & 4 | bits >> 1 & 1 | bits << 1 & 2
-        if type(on_bus) is Constant:
-            op, args = self._place_literal(op, args, on_bus, bool(modifiers) or carry is not None)
+        if literal:
+            op, args = self._place_literal(op, args, literal, bool(modifiers) or carry is not None)
 
         if op.result is BOOL:
             result = Reg(self.lm.cls)
             result.hint = VCC
         else:
             result = Reg(vgpr(words_of(op.result)))
-            if op is isa.V_MAD and not modifiers and type(args[2]) is Reg:
-                result.hint = args[2]  # then it becomes the shorter v_mac_f32
+            if op is self.chip.multiply_add and not modifiers and type(args[2]) is Reg:
+                result.hint = args[2]  # then it can take the short form that accumulates
         self.block.instrs.append(Instr(op, (result, carry) if carry else (result,), args, modifiers))
         return result
 
-    def _share_bus(self, op: Opcode, args: list[Operand]) -> Operand | None:
-        """Leaves one scalar among the arguments, a mask if there is one, and copies the others to VGPRs."""
+    def _share_bus(self, op: Opcode, args: list[Operand]) -> Constant | None:
+        """Copies to VGPRs the arguments that the constant bus has no room for. Returns a constant that stays on it."""
         scalars = []
+        # The 64-bit shifts are the only vector opcodes of their class that give no bool.
+        room = 1 if op.cls is InstrClass.VALU64 and op.result is not BOOL else self.chip.constant_bus_limit
         for index, arg in enumerate(args):
             if type(arg) is Undefined:
                 arg = args[index] = Constant(0, arg.size)
             if op.types[index] is BOOL:
                 args[index] = self.scalar(arg)
-            elif self.needs_bus(arg, op.types[index]):
+                room -= 1
+            elif self.needs_bus(arg, op.types[index]) and arg not in scalars:
                 scalars.append(arg)
-        if not scalars:
-            return None
-        if len(scalars) == 1 and BOOL not in op.types:
-            return scalars[0]
-        on_bus = None if BOOL in op.types else min(scalars, key=self.has_vector_copy)
-        args[:] = [self.vector(arg) if arg in scalars and arg != on_bus else arg for arg in args]
-        return on_bus
+        if len(scalars) > room:
+            copied = sorted(scalars, key=self.has_vector_copy)[room:]
+            args[:] = [self.vector(arg) if arg in copied else arg for arg in args]
+            scalars = [arg for arg in scalars if arg not in copied]
+        constants = [arg for arg in scalars if type(arg) is Constant]
+        if len(constants) > 1:  # there is room for one literal
+            shared = max(constants, key=lambda constant: self._constant_uses[constant.bits])
+            args[:] = [self.scalar(arg) if arg == shared else arg for arg in args]
+            constants.remove(shared)
+        return constants[0] if constants else None
 
     def needs_bus(self, operand: Operand, type_: ir.Type) -> bool:
-        """A vector instruction can read only one SGPR or literal."""
+        """Says whether a vector instruction reads this over the constant bus, as it does SGPRs and literals."""
         if type(operand) is Reg:
             return operand.file is not VGPRS
         return type(operand) is Constant and inline_name(operand, type_) is None
@@ -234,16 +242,18 @@ class Emitter(Selection[Opcode]):
     def _place_literal(
         self, op: Opcode, args: list[Operand], literal: Constant, is_long: bool
     ) -> tuple[Opcode, list[Operand]]:
-        """Only the short encodings have room for one."""
+        """Puts a constant into the instruction if it is rare and the encoding has room, and otherwise into an SGPR."""
         is_rare = self._constant_uses[literal.bits] < _SHARED_CONSTANT_USES
         if is_rare and not is_long and literal.size == 1 and args.count(literal) == 1:
             place = args.index(literal)
             if op.format in (Format.VOP1, Format.VOP2) and place == 0 and all(map(is_vector, args[1:])):
                 return op, args
-            if op is isa.V_MAD and place == 2 and is_vector(args[1]):
-                return isa.V_MADAK, args
-            if op is isa.V_MAD and place < 2 and is_vector(args[2]):
-                return isa.V_MADMK, [args[1 - place], literal, args[2]]
+            if op is self.chip.multiply_add and place == 2 and is_vector(args[1]):
+                return isa.SHORT_FORMS[op].literal_addend, args
+            if op is self.chip.multiply_add and place < 2 and is_vector(args[2]):
+                return isa.SHORT_FORMS[op].literal_factor, [args[1 - place], literal, args[2]]
+        if is_rare and literal.size == 1 and self.chip.has_vop3_literals:
+            return op, args
         return op, [self.scalar(arg) if arg == literal else arg for arg in args]
 
     @contextmanager

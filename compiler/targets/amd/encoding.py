@@ -1,30 +1,35 @@
 """Gives each instruction's size, and its text in the syntax of LLVM's assembler."""
 
-from collections.abc import Callable, Mapping
+import math
+from collections.abc import Callable, Mapping, Sequence
 
-from ..machine import Constant, Reg
+from ..machine import Constant, Operand, Reg
 from . import encoding_memory, isa
 from .chip import Chip
-from .encoding_memory import data_first, returns_old_value
-from .opcode import Block, Format, Instr
-from .operands import VCC, VGPRS, Relocation, inline_name, is_vector
+from .encoding_memory import returns_old_value
+from .opcode import Block, Format, GfxLevel, Instr
+from .operands import VCC, VGPRS, Relocation, inline_name, is_vector, vgpr
 from .syntax import line, name_of
+from .waits import units_of
 
 OUTPUT_MODIFIERS = {2.0: "mul:2", 4.0: "mul:4", 0.5: "div:2"}
 
 _LITERAL_BYTES = 4
-_LONG_BYTES = Format.VOP3.size
+_ADDRESSES_PER_WORD = 4
+"""Of an image instruction whose address is scattered, after the first."""
 _SHORT_FORMATS = (Format.VOP1, Format.VOP2, Format.VOPC)
-_ONE_ENCODING = (isa.V_MADMK, isa.V_MADAK, isa.V_SWAP, isa.V_READFIRSTLANE)
+_ONE_ENCODING = (isa.V_MADMK, isa.V_MADAK, isa.V_FMAMK, isa.V_FMAAK, isa.V_SWAP, isa.V_READFIRSTLANE)
 _MODIFIERS = frozenset(("neg", "abs", "clamp", "omod"))
 
 
 def size_of(instr: Instr, chip: Chip) -> int:
     format = instr.op.format
+    if format is Format.MIMG:
+        return format.size + 4 * math.ceil((len(_image_address(instr)) - 1) / _ADDRESSES_PER_WORD)
     if format in _SHORT_FORMATS:
-        if "dpp" in instr.attrs or _needs_vop3(instr):
-            return _LONG_BYTES
-    elif format is not Format.SALU or _is_short_move(instr):
+        if "dpp" in instr.attrs or instr.op.name in chip.vop3_only or _needs_vop3(instr):
+            format = Format.VOP3
+    elif format is not Format.VOP3 and (format is not Format.SALU or _is_short_move(instr)):
         return format.size
     return format.size + _LITERAL_BYTES * _has_literal(instr)
 
@@ -63,6 +68,8 @@ def text_of(instr: Instr, labels: Mapping[Block, str], chip: Chip) -> str:
 
 def _scalar(instr: Instr, chip: Chip) -> str:
     operands = [name_of(operand) for operand in (*instr.defs, *instr.args)]
+    if instr.op is isa.S_SETREG:
+        operands[0] = f"hwreg(HW_REG_FLAT_SCR_{operands[0][-2:].upper()})"
     if _is_short_move(instr):
         return line("s_movk_i32", [operands[0], hex(int(operands[1], 16) & 0xFFFF)])
     return line(instr.op.name, operands)
@@ -71,6 +78,8 @@ def _scalar(instr: Instr, chip: Chip) -> str:
 def _control(instr: Instr, chip: Chip) -> str:
     if instr.op is isa.S_WAITCNT:
         return " ".join([instr.op.name, *(f"{counter}({left})" for counter, left in instr.attrs.items())])
+    if instr.op is isa.S_WAITCNT_VSCNT:
+        return f"s_waitcnt_vscnt null, {instr.attrs['vscnt']}"
     if instr.op is isa.S_NOP:
         return f"s_nop {instr.attrs['count'] - 1}"
     return line(instr.op.name, [str(value) for value in instr.attrs.values()])
@@ -78,7 +87,7 @@ def _control(instr: Instr, chip: Chip) -> str:
 
 def _vector(instr: Instr, chip: Chip) -> str:
     op, attrs = instr.op, instr.attrs
-    args = () if op is isa.V_SWAP else instr.args[:2] if op is isa.V_MAC else instr.args
+    args = () if op is isa.V_SWAP else instr.args[:2] if op in isa.ACCUMULATORS else instr.args
     sources = list(map(name_of, args, op.types) if op.types else map(name_of, args))
     flags: list[object] = []
     if attrs:
@@ -91,9 +100,9 @@ def _vector(instr: Instr, chip: Chip) -> str:
     suffix = ""
     if "dpp" in attrs:
         suffix, flags = "_dpp", [attrs["dpp"].text]
-    elif op.format in _SHORT_FORMATS and op not in _ONE_ENCODING:
+    elif op.format in _SHORT_FORMATS and op not in _ONE_ENCODING and op.name not in chip.vop3_only:
         suffix = "_e64" if _needs_vop3(instr) else "_e32"
-    return line(op.name + suffix, [*map(name_of, instr.defs), *sources], *flags)
+    return line(chip.mnemonics.get(op.name, op.name) + suffix, [*map(name_of, instr.defs), *sources], *flags)
 
 
 def _interpolation(instr: Instr, chip: Chip) -> str:
@@ -103,11 +112,30 @@ def _interpolation(instr: Instr, chip: Chip) -> str:
     return line(f"{instr.op.name}_e32", [name_of(instr.defs[0]), source, f"attr{location + extra}.{'xyzw'[channel]}"])
 
 
+def _image_address(instr: Instr) -> Sequence[Operand]:
+    """Returns the registers of the address, as one tuple if they lie in a row."""
+    registers = instr.args[: instr.attrs["image"].addresses]
+    first, *_ = units = units_of(registers)
+    if len(registers) > 1 and units == list(range(first, first + len(units))):
+        assert isinstance(registers[0], Reg)
+        return [Reg(vgpr(len(units)), registers[0].number)]
+    return registers
+
+
 def _image(instr: Instr, chip: Chip) -> str:
-    attrs = instr.attrs["image"].instr.attrs
-    is_array = "layer" in attrs["roles"] or attrs["dim"] == "cube"
-    flags = f"dmask:{instr.attrs['dmask']:#x}", instr.op.access != "load" and "unorm", returns_old_value(instr)
-    return line(instr.op.name, data_first(instr), *flags, is_array and "da")
+    access = instr.attrs["image"]
+    address = list(map(name_of, _image_address(instr)))
+    others = [name_of(operand) for operand in instr.args[access.addresses :]]
+    data = name_of(instr.defs[0]) if instr.op.access == "load" else others.pop()
+    operands = [data, address[0] if len(address) == 1 else f"[{', '.join(address)}]", *others]
+    dim, roles = access.instr.attrs["dim"], access.instr.attrs["roles"]
+    dmask, flags = f"dmask:{instr.attrs['dmask']:#x}", (instr.op.access != "load" and "unorm", returns_old_value(instr))
+    if chip.level is GfxLevel.GFX9:
+        return line(instr.op.name, operands, dmask, *flags, ("layer" in roles or dim == "cube") and "da")
+    shape = "1d" if dim == "buffer" else dim
+    if dim in ("1d", "2d"):
+        shape += "_msaa" * ("sample" in roles) + "_array" * ("layer" in roles)
+    return line(instr.op.name, operands, dmask, f"dim:SQ_RSRC_IMG_{shape.upper()}", *flags)
 
 
 def _export(instr: Instr, chip: Chip) -> str:

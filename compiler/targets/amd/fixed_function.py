@@ -12,6 +12,7 @@ from ...ir.types import I32
 from ..machine import Reg, words_of
 from . import isa
 from .abi import Abi, InputWord, Preload
+from .geometry_engine import GeometryEngine
 from .lowering import OFFSET_BITS
 from .memory_unit import MemoryUnit, table_address, token
 from .opcode import Format, Instr
@@ -21,7 +22,8 @@ from .wave import Fault, Wave, from_words, to_words
 
 
 class FixedFunction:
-    def __init__(self, wave: Wave, abi: Abi) -> None:
+    def __init__(self, wave: Wave, abi: Abi, engine: GeometryEngine | None) -> None:
+        self._engine = engine
         self._wave = wave
         self._abi = abi
         self._run = wave.run
@@ -32,7 +34,7 @@ class FixedFunction:
             wave.write(reg, values.astype(np.uint32) if values.dtype == bool else values)
 
     def execute(self, instr: Instr) -> None:
-        if instr.op.format in (Format.SMEM, Format.EXP) or self._wave.active.any():
+        if instr.op.format in (Format.SMEM, Format.EXP, Format.CONTROL) or self._wave.active.any():
             if "inputs" in instr.attrs:
                 self._fetch(instr)
             elif instr.op.format in _UNITS:
@@ -54,6 +56,8 @@ class FixedFunction:
                 return self._input(InputWord(*word))
             case "arguments", _:
                 return np.array([self._world.arguments], np.uint64)
+            case (("ngg" | "primitive"), _) if self._engine:
+                return self._engine.preloaded(preload, self._wave)
             case "barycentric", _:
                 return np.arange(self._wave.size, dtype=np.uint32) + token(preload)
         return np.array([token(preload)], np.uint32)
@@ -62,30 +66,36 @@ class FixedFunction:
         return self._wave.own(self._run.system(name, component))
 
     def _input(self, word: InputWord, *mode: str) -> Lanes:
-        return self._wave.own(to_words(self._world.input(word.location, word.component, word.type, *mode))[word.word])
+        return self._wave.own(self._all_inputs(word, *mode))
+
+    def _all_inputs(self, word: InputWord, *mode: str) -> Lanes:
+        return to_words(self._world.input(word.location, word.component, word.type, *mode))[word.word]
 
     # The texture unit.
 
     def _fetch(self, instr: Instr) -> None:
         wave, (index, descriptor, _) = self._wave, instr.args
         base = self._memory.resource(descriptor)
-        expected = self._system("vertex_index")[wave.active]
-        if base[0] != table_address(Preload("vertex_buffers")) or (wave.read_active(index, I32) != expected).any():
-            raise Fault("fetches from the wrong vertex")
-        rows = [self._input(word)[wave.active] if word else ~expected for word in instr.attrs["inputs"]]
+        vertices = wave.read_active(index, I32)
+        if base[0] != table_address(Preload("vertex_buffers")) or (vertices >= self._world.lane_count).any():
+            raise Fault("fetches from outside the vertex buffer")
+        rows = [self._all_inputs(word)[vertices] if word else ~vertices for word in instr.attrs["inputs"]]
         wave.write_active(instr.defs[0], rows)
 
     def _image(self, instr: Instr) -> None:
         wave = self._wave
         access: ImageAccess = instr.attrs["image"]
-        tuples = {"address": instr.args[0], "data": instr.args[-1]}
+        tuples = {
+            "address": np.concatenate([wave.words(arg) for arg in instr.args[: access.addresses]]),
+            "data": wave.words(instr.args[-1]),
+        }
         resources = [self._memory.resource(arg) for arg in instr.args if type(arg) is Reg and arg.file is not VGPRS]
         if len(resources) > 1 and ("sampler", 0) not in access.sources and resources[0] != resources[1]:
             raise Fault("is given another image's sampler")
         args = []
         for value, (source, place) in zip(access.instr.args, access.sources, strict=True):
             if source in tuples:
-                args.append(from_words(wave.words(tuples[source])[place:, wave.active], value.type))
+                args.append(from_words(tuples[source][place:, wave.active], value.type))
             elif source == "offset":
                 field = np.array([[OFFSET_SPACING * place], [OFFSET_BITS]], np.int32)
                 args.append(raw_bits(extract_field(signed(wave.read_active(instr.args[0], I32)), *field)))
@@ -123,8 +133,14 @@ class FixedFunction:
                 return
         raise Fault("is given registers that hold no interpolation weights")
 
+    def _send_message(self, instr: Instr) -> None:
+        assert self._engine
+        self._engine.allocate(int(self._wave.read(M0, I32)[0]))
+
     def _export(self, instr: Instr) -> None:
         wave = self._wave
+        if self._engine and instr.attrs["destination"] == "prim":
+            self._engine.export_primitives(wave.lanes, wave.read_active(instr.args[0], I32))
         for channel, output in enumerate(instr.attrs["outputs"]):
             if output and output.word == 0:
                 parts = instr.args[channel : channel + words_of(output.type)]
@@ -139,5 +155,6 @@ class FixedFunction:
 _UNITS: dict[Format, Callable[[FixedFunction, Instr], None]] = {
     Format.MIMG: FixedFunction._image,
     Format.VINTRP: FixedFunction._interpolate,
+    Format.CONTROL: FixedFunction._send_message,
     Format.EXP: FixedFunction._export,
 }

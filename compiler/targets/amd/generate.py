@@ -9,17 +9,17 @@ from ...ir.types import PRIVATE, SHARED
 from ...knobs import Knob, Knobs
 from ...limits import enforce
 from ..machine import Liveness, RegisterFile, Timing, remove_dead_code, schedule
-from ..target import BlockCycles, BlockListing, Code, Line, Target
+from ..target import BlockCycles, BlockListing, Code, Line
 from . import isa, occupancy
 from .chip import MAX_VGPRS, Chip
+from .clauses import form_clauses
 from .control_flow import select
-from .cycles import Estimate, estimate, latency_of
+from .cycles import Estimate, completion_of, estimate
 from .emitter import Emitter
 from .encoding import size_of, text_of
 from .hazards import insert_nops, wait_states_of
-from .lowering import lowering_for
 from .occupancy import Workgroup, allocated_sgprs, allocated_vgprs, round_up
-from .opcode import Format, Program
+from .opcode import Format, GfxLevel, Instr, Program
 from .operands import SGPRS, VGPRS
 from .peephole import finish_instructions
 from .registers import Registers, allocate_registers
@@ -64,10 +64,6 @@ class Options(NamedTuple):
         )
 
 
-def amd_target(chip: Chip, help: str, options: Options) -> Target:
-    return Target(chip.name, help, tuple(options), lowering_for(chip), partial(generate, chip, options))
-
-
 def generate(chip: Chip, options: Options, module: Module, knobs: Knobs) -> list[Code]:
     emitter = Emitter(module, chip)
     program = select(emitter)
@@ -85,9 +81,12 @@ def generate(chip: Chip, options: Options, module: Module, knobs: Knobs) -> list
     registers = allocate_registers(program, chip, limits[SGPRS], limits[VGPRS], private_bytes)
     finish_instructions(program, chip)
     insert_waits(program, chip)
-    insert_nops(program)
+    if chip.level is GfxLevel.GFX9:  # the hardware of GFX10.3 checks for hazards itself
+        insert_nops(program)
+    if chip.has(isa.S_CLAUSE):
+        form_clauses(program)
 
-    timing = estimate(program, chip)
+    timing = estimate(program, chip, workgroup.lanes)
     metrics = _metrics(program, chip, registers, timing, workgroup) | {
         "private_memory_vgprs": private_bytes // 4,
         "lds": round_up(emitter.layout.sizes[SHARED], chip.lds_granule),
@@ -104,14 +103,19 @@ def _workgroup(emitter: Emitter) -> Workgroup:
     lanes = math.prod(module.workgroup_size or (usual_lanes,))
     enforce(lds, occupancy.LDS_PER_CU, "bytes of shared memory")
     inputs = len(emitter.abi.inputs) if module.stage == "fragment" else 0
-    return Workgroup(lanes, lds + occupancy.LDS_PER_FRAGMENT_INPUT * inputs)
+    cus = emitter.chip.cus_per_workgroup if module.stage == "compute" else 1
+    return Workgroup(lanes, lds + occupancy.LDS_PER_FRAGMENT_INPUT * inputs, cus)
 
 
 def _timing(chip: Chip) -> Timing:
     """Returns the scheduler's view of time. An export's latency holds up nothing but the end of the program."""
+
+    def issue(instr: Instr) -> int:
+        return max(chip.costs[instr.op.cls].latency, 1) * instr.op.length
+
     return Timing(
-        lambda instr: chip.costs[instr.op.cls].latency * instr.op.length,
-        lambda instr: latency_of(instr, chip) if instr.op.access == "load" else 0,
+        issue,
+        lambda instr: completion_of(instr, chip) if instr.op.access == "load" else 0,
     )
 
 
@@ -164,9 +168,7 @@ def _listing(program: Program, chip: Chip, timing: Estimate) -> list[BlockListin
     listing = []
     for block, label in labels.items():
         stalls = timing.stalls[block]
-        cycles = BlockCycles(
-            label, sum(chip.costs[instr.op.cls].latency for instr in block.instrs), sum(stalls), block.weight
-        )
+        cycles = BlockCycles(label, timing.issue[block], sum(stalls), block.weight)
         lines = list(map(Line, [text_of(instr, labels, chip) for instr in block.instrs], stalls))
         listing.append(BlockListing(cycles, lines))
     return listing

@@ -6,7 +6,7 @@ Arithmetic is written with the IR's definitions, so denormals are kept and trans
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -211,9 +211,29 @@ _define_integers()
 _THREE_FLOATS = "f32 f32 f32 -> f32"
 _multiply_add = _chained(ops.FADD, ops.FMUL, F32)  # not fused: the product is rounded
 V_MAD = define_alu("v_mad_f32", _VOP3, _THREE_FLOATS, _multiply_add, swapped="v_mad_f32", until=GfxLevel.GFX9)
-V_MAC = define_alu("v_mac_f32", _VOP2, _THREE_FLOATS, _multiply_add, until=GfxLevel.GFX9)  # adds to its destination
-V_MADMK = define_alu("v_madmk_f32", _VOP2, _THREE_FLOATS, _multiply_add, until=GfxLevel.GFX9)  # multiplies by a literal
-V_MADAK = define_alu("v_madak_f32", _VOP2, _THREE_FLOATS, _multiply_add, until=GfxLevel.GFX9)  # adds a literal
+V_FMA = ISA["v_fma_f32"]
+V_FMAC, V_FMAMK, V_FMAAK = (
+    define_alu(f"v_fma{form}_f32", _VOP2, _THREE_FLOATS, like(ops.FFMA, F32), since=GfxLevel.GFX10_3)
+    for form in ("c", "mk", "ak")
+)
+V_MAC, V_MADMK, V_MADAK = (
+    define_alu(f"v_ma{form}_f32", _VOP2, _THREE_FLOATS, _multiply_add, until=GfxLevel.GFX9)
+    for form in ("c", "dmk", "dak")
+)
+
+
+class ShortForms(NamedTuple):
+    """The opcodes in the short encoding that can stand for a multiply-add."""
+
+    accumulate: Opcode
+    """Adds to its destination."""
+    literal_factor: Opcode
+    literal_addend: Opcode
+
+
+SHORT_FORMS = {V_MAD: ShortForms(V_MAC, V_MADMK, V_MADAK), V_FMA: ShortForms(V_FMAC, V_FMAMK, V_FMAAK)}
+ACCUMULATORS = (V_MAC, V_FMAC)
+
 define_alu("v_min3_f32", _VOP3, _THREE_FLOATS, _chained(ops.FMIN, ops.FMIN, F32))
 define_alu("v_max3_f32", _VOP3, _THREE_FLOATS, _chained(ops.FMAX, ops.FMAX, F32))
 define_alu("v_med3_f32", _VOP3, _THREE_FLOATS, _median(ops.FMIN, ops.FMAX, F32))
@@ -238,6 +258,7 @@ V_INTERP_MOV = define("v_interp_mov_f32", Format.VINTRP)
 _define_mask_operations(I32)
 _define_mask_operations(I64)
 S_MOV, S_MOV_B64, S_CSELECT = ISA["s_mov_b32"], ISA["s_mov_b64"], ISA["s_cselect_b32"]
+S_SETREG = define_salu("s_setreg_b32", "i32 -> i32", ops.COPY, writes=())
 S_GETPC = define("s_getpc_b64", Format.SALU)
 
 S_BRANCH, S_CBRANCH_EXECZ, S_CBRANCH_EXECNZ, S_CBRANCH_VCCZ, S_CBRANCH_VCCNZ = (
@@ -247,9 +268,12 @@ S_BRANCH, S_CBRANCH_EXECZ, S_CBRANCH_EXECNZ, S_CBRANCH_VCCZ, S_CBRANCH_VCCNZ = (
 S_CBRANCH_SCC0, S_CBRANCH_SCC1 = (
     define(f"s_cbranch_scc{bit}", Format.BRANCH, reads=SCC, is_barrier=True) for bit in (0, 1)
 )
-S_ENDPGM, S_BARRIER, S_SETPRIO, S_WAITCNT, S_NOP = (
+S_ENDPGM, S_BARRIER, S_SETPRIO, S_SENDMSG, S_WAITCNT, S_NOP = (
     define(name, Format.CONTROL, is_barrier=True)
-    for name in ("s_endpgm", "s_barrier", "s_setprio", "s_waitcnt", "s_nop")
+    for name in ("s_endpgm", "s_barrier", "s_setprio", "s_sendmsg", "s_waitcnt", "s_nop")
+)
+S_WAITCNT_VSCNT, S_CLAUSE = (
+    define(name, Format.CONTROL, is_barrier=True, since=GfxLevel.GFX10_3) for name in ("s_waitcnt_vscnt", "s_clause")
 )
 EXP = define("exp", Format.EXP, writes=_EXPORTS, has_effect=True)
 DS_BPERMUTE = define("ds_bpermute_b32", Format.DS)
@@ -264,6 +288,7 @@ FENCE = Opcode("p_fence", is_barrier=True, length=0)
 INTERPOLATE = Opcode("p_interpolate", early_clobber=True, length=2)
 ADDRESS = Opcode("p_address", writes=SCC, length=3)
 REDUCE = Opcode("p_reduce", writes=SCC, early_clobber=True, length=20)
+SHUFFLE = Opcode("p_shuffle", writes=SCC, early_clobber=True, length=12)
 SPILL_SGPR, FILL_SGPR, SPILL_VGPR, FILL_VGPR = (
     Opcode(f"p_{name}") for name in ("spill_sgpr", "fill_sgpr", "spill_vgpr", "fill_vgpr")
 )

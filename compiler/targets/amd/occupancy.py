@@ -16,6 +16,8 @@ _MAX_WORKGROUPS = 16
 class Workgroup(NamedTuple):
     lanes: int
     lds: int = 0
+    cus: int = 1
+    """The compute units that it may spread over."""
 
 
 def round_up(amount: int, granule: int) -> int:
@@ -28,7 +30,7 @@ def waves_in(chip: Chip, workgroup: Workgroup) -> int:
 
 def min_waves(chip: Chip, workgroup: Workgroup) -> int:
     """Returns the waves that must fit on one SIMD, since all of a workgroup's run at once."""
-    return math.ceil(waves_in(chip, workgroup) / chip.simds_per_cu)
+    return math.ceil(waves_in(chip, workgroup) / (chip.simds_per_cu * workgroup.cus))
 
 
 def allocated_vgprs(chip: Chip, used: int) -> int:
@@ -44,12 +46,12 @@ def max_waves(chip: Chip, vgprs: int, sgprs: int, workgroup: Workgroup) -> int:
     """Returns the waves that fit with these allocated numbers of registers, in whole workgroups."""
     waves = min(chip.max_waves, chip.physical_vgprs // vgprs, chip.physical_sgprs // sgprs)
     together = waves_in(chip, workgroup)
-    workgroups = waves * chip.simds_per_cu // together
+    workgroups = waves * chip.simds_per_cu * workgroup.cus // together
     if workgroup.lds:
-        workgroups = min(workgroups, LDS_PER_CU // round_up(workgroup.lds, chip.lds_granule))
+        workgroups = min(workgroups, LDS_PER_CU * workgroup.cus // round_up(workgroup.lds, chip.lds_granule))
     if together > 1:
-        workgroups = min(workgroups, _MAX_WORKGROUPS)
-    return math.ceil(workgroups * together / chip.simds_per_cu)
+        workgroups = min(workgroups, _MAX_WORKGROUPS * workgroup.cus)
+    return math.ceil(workgroups * together / (chip.simds_per_cu * workgroup.cus))
 
 
 def vgprs_for(chip: Chip, waves: int) -> int:

@@ -27,8 +27,9 @@ def sgpr(size: int = 1) -> RegisterClass:
 VCC = 106
 """A mask here allows the short encodings of comparisons and selects."""
 FLAT_SCRATCH_LO, FLAT_SCRATCH_HI, M0, EXEC_LO, EXEC_HI = (
-    Reg(RegisterClass(SPECIAL, per_lane=False), number) for number in (102, 103, 124, 126, 127)
+    Reg(RegisterClass(SPECIAL, per_lane=False), number) for number in (108, 109, 124, 126, 127)
 )
+"""The first two have numbers of their own here, since on GFX10 no instruction but `s_setreg_b32` can name them."""
 
 ZERO = Constant(0)
 

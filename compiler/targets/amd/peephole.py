@@ -12,9 +12,10 @@ from .lane_mask import LaneMask
 from .opcode import ISA, Block, Format, Instr, Program
 from .operands import SGPRS, VCC, is_vector, sgpr
 from .reductions import expand_reduction
+from .shuffles import expand_shuffle
 
-_MAX_UNSKIPPED = 4
-"""Instructions that are better run with no active lane than jumped over."""
+_MAX_IDLE_CYCLES = 16
+"""Code that takes no longer with no active lane is better run than jumped over."""
 
 _OPPOSITE_BRANCHES = {
     branch: opposite
@@ -31,7 +32,7 @@ def finish_instructions(program: Program, chip: Chip) -> None:
     for block in program.blocks:
         instrs: list[Instr] = []
         for instr in block.instrs:
-            if instr.op is isa.V_MAD:
+            if instr.op is chip.multiply_add:
                 instrs.append(_accumulating(instr))
             elif instr.op.format is Format.PSEUDO:
                 instrs += _expanded(instr, chip)
@@ -39,7 +40,7 @@ def finish_instructions(program: Program, chip: Chip) -> None:
                 instrs.append(instr)
         _branch_on_vcc(instrs, chip.lane_mask)
         block.instrs = instrs
-    bypasses = _remove_idle_control_flow(program, chip.lane_mask)
+    bypasses = _remove_idle_control_flow(program, chip)
     _shorten_jumps(program)
     link_waves(program)
     # As in ACO, the waits and the estimate still reckon with an arm being skipped after its branch has gone.
@@ -52,7 +53,11 @@ def finish_instructions(program: Program, chip: Chip) -> None:
 def _accumulating(mad: Instr) -> Instr:
     _, b, addend = mad.args
     is_in_place = type(addend) is Reg and is_vector(addend) and addend.number == mad.defs[0].number
-    return Instr(isa.V_MAC, mad.defs, mad.args) if is_in_place and is_vector(b) and not mad.attrs else mad
+    return (
+        Instr(isa.SHORT_FORMS[mad.op].accumulate, mad.defs, mad.args)
+        if is_in_place and is_vector(b) and not mad.attrs
+        else mad
+    )
 
 
 def _expanded(instr: Instr, chip: Chip) -> list[Instr]:
@@ -62,6 +67,8 @@ def _expanded(instr: Instr, chip: Chip) -> list[Instr]:
         return [first, Instr(isa.V_INTERP_P2, instr.defs, (j, m0, *instr.defs), instr.attrs)]
     if instr.op is isa.REDUCE:
         return expand_reduction(instr, chip)
+    if instr.op is isa.SHUFFLE:
+        return expand_shuffle(instr, chip)
     if instr.op is isa.ADDRESS:
         halves = [Reg(sgpr(), number) for number in instr.defs[0].units]
         steps = zip(("s_add_u32", "s_addc_u32"), halves, instr.args, strict=True)
@@ -86,7 +93,7 @@ def _branch_on_vcc(instrs: list[Instr], lm: LaneMask) -> None:
             return
 
 
-def _remove_idle_control_flow(program: Program, lm: LaneMask) -> list[tuple[Block, Block]]:
+def _remove_idle_control_flow(program: Program, chip: Chip) -> list[tuple[Block, Block]]:
     """Works backwards, so that an inner if has shrunk before the branch over it is judged. Gives the lost edges."""
     bypasses = []
     later: list[Block] = []
@@ -104,11 +111,11 @@ def _remove_idle_control_flow(program: Program, lm: LaneMask) -> list[tuple[Bloc
             elif branch.attrs.get("flatten"):
                 is_idle = obstacles[later[-1]] == obstacles[target]
             else:
-                is_idle = _is_not_worth_skipping(later, target)
+                is_idle = _is_not_worth_skipping(later, target, chip)
             if is_idle:
                 block.instrs.pop()
                 bypasses.append((block, target))
-        block.instrs, needs_exec = _without_dead_mask_writes(block.instrs, needs_exec, lm)
+        block.instrs, needs_exec = _without_dead_mask_writes(block.instrs, needs_exec, chip.lane_mask)
         if block.instrs:
             obstacles[block] = (obstacles[later[-1]] if later else 0) + any(map(_needs_a_lane, block.instrs))
             later.append(block)
@@ -122,11 +129,14 @@ def _remove_idle_control_flow(program: Program, lm: LaneMask) -> list[tuple[Bloc
     return bypasses
 
 
-def _is_not_worth_skipping(later: list[Block], end: Block) -> bool:
+def _is_not_worth_skipping(later: list[Block], end: Block, chip: Chip) -> bool:
     """Whether the code up to `end` does no harm with no lane active, and costs less than the branch that skips it."""
     blocks = takewhile(lambda block: block is not end, reversed(later))
-    for count, instr in enumerate((instr for block in blocks for instr in block.instrs), 1):
-        if count > _MAX_UNSKIPPED or _needs_a_lane(instr) or instr.op.format in _VECTOR_MEMORY:
+    scalar, vector = chip.idle_cycles
+    cycles = 0
+    for instr in (instr for block in blocks for instr in block.instrs):
+        cycles += vector if instr.op.format.is_valu else scalar
+        if cycles > _MAX_IDLE_CYCLES or _needs_a_lane(instr) or instr.op.format in _VECTOR_MEMORY:
             return False
     return True
 

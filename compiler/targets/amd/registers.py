@@ -24,7 +24,7 @@ from . import isa
 from .abi import SCRATCH_RING
 from .chip import Chip
 from .isa import memory_opcode
-from .opcode import ISA, Instr, Opcode, Program
+from .opcode import ISA, GfxLevel, Instr, Opcode, Program
 from .operands import FLAT_SCRATCH_HI, FLAT_SCRATCH_LO, OFF, SGPRS, VGPRS, ZERO, inline_name, sgpr, vgpr
 
 _LANE_SLOTS = RegisterFile("lanes for spilled SGPRs")
@@ -69,7 +69,7 @@ def allocate_registers(program: Program, chip: Chip, sgprs: int, vgprs: int, pri
     if scalar.spilled or vector.spilled:
         for block in program.blocks:
             block.instrs = [new for instr in block.instrs for new in spill_code.expand(instr)]
-    setup = _scratch_setup() if scratch else []
+    setup = _scratch_setup(chip) if scratch else []
     if vector.spilled:
         setup.append(Instr(isa.S_MOV, (spill_code.base,), (ZERO,)))
         scalar.used = spill_code.base.units.stop
@@ -78,11 +78,10 @@ def allocate_registers(program: Program, chip: Chip, sgprs: int, vgprs: int, pri
     return Registers(scalar, vector, scratch, mover.count)
 
 
-def _scratch_setup() -> list[Instr]:
+def _scratch_setup(chip: Chip) -> list[Instr]:
+    op = isa.S_MOV if chip.level is GfxLevel.GFX9 else isa.S_SETREG
     halves = [Reg(sgpr(), number) for number in SCRATCH_RING.units]
-    return [
-        Instr(isa.S_MOV, (to,), (half,)) for to, half in zip((FLAT_SCRATCH_LO, FLAT_SCRATCH_HI), halves, strict=True)
-    ]
+    return [Instr(op, (to,), (half,)) for to, half in zip((FLAT_SCRATCH_LO, FLAT_SCRATCH_HI), halves, strict=True)]
 
 
 @dataclass(frozen=True)

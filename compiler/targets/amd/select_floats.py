@@ -18,7 +18,7 @@ from .encoding import OUTPUT_MODIFIERS
 from .opcode import ISA, Format, Opcode
 from .operands import inline_name, is_vector
 
-_MOST_SHARERS = 16
+_MAX_SHARERS = 16
 """With more users than this, one multiplication is a small price for the shorter encodings of additions."""
 
 _NAMES = {
@@ -84,8 +84,9 @@ def _finish(e: Emitter, instr: Instr, op: Opcode, sources: list[Source]) -> None
         user = _only_user(result)
         if user and user.op is ops.FMUL and result.type is F32 and user not in e.absorbed:
             factor = user.args[user.args[0] is result]
-            # The long encoding would push a literal out into an instruction of its own.
-            is_free = op.format is Format.VOP3 or not any(_is_literal(source.value) for source in sources)
+            # On GFX9 the long encoding would push a literal out into an instruction of its own.
+            is_long = op.format is Format.VOP3 or e.chip.has_vop3_literals
+            is_free = is_long or not any(_is_literal(source.value) for source in sources)
             if isinstance(factor, Const) and factor.number in OUTPUT_MODIFIERS and is_free:
                 e.absorbed.add(user)
                 result, omod = user.result, factor.number
@@ -140,7 +141,7 @@ def _factors(product: Instr, negate: bool) -> list[Source]:
 def _add(e: Emitter, instr: Instr) -> None:
     type = instr.result.type
     a, b = source_of(instr.args[0]), source_of(instr.args[1], neg=instr.op is ops.FSUB)
-    if type is F32 and (sources := _multiply_add(e, a, b)):
+    if type is F32 and e.chip.has(isa.V_MAD) and (sources := _multiply_add(e, a, b)):
         _finish(e, instr, isa.V_MAD, sources)
     elif type is not F64 and a.neg != b.neg:
         _finish(e, instr, _opcode("sub", type), [a, b.negated()] if b.neg else [b, a.negated()])
@@ -163,7 +164,7 @@ def _multiply_add(e: Emitter, a: Source, b: Source) -> list[Source] | None:
 
 
 def _is_only_added(value: Value) -> bool:
-    return len(value.uses) <= _MOST_SHARERS and all(
+    return len(value.uses) <= _MAX_SHARERS and all(
         user.op is ops.FADD or user.op is ops.FSUB or (user.op is ops.FNEG and _is_only_added(user.result))
         for user in value.uses
     )

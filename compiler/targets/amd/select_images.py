@@ -1,4 +1,4 @@
-"""Selects the image instructions. Their arguments go into one tuple of VGPRs, in the hardware's order."""
+"""Selects the image instructions. Their address is one tuple of VGPRs, or from GFX10 on any VGPRs (NSA)."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -9,6 +9,7 @@ from .abi import IMAGE_DESCRIPTOR_WORDS, SAMPLER_OFFSET, SAMPLER_WORDS
 from .emitter import Emitter
 from .isa import memory_opcode
 from .lowering import OFFSET_BITS
+from .opcode import GfxLevel
 from .operands import ZERO, vgpr
 from .select_integers import compute
 from .select_memory import atomic_name, descriptor
@@ -31,6 +32,8 @@ class ImageAccess(NamedTuple):
     """For each argument: `image`, `sampler`, `address`, `offset`, `data` or `zero`, and its place there."""
     results: list[int]
     """Those that are returned."""
+    addresses: int
+    """How many of the machine instruction's first arguments make up the address."""
 
 
 def _image(e: Emitter, instr: Instr) -> None:
@@ -44,7 +47,12 @@ def _image(e: Emitter, instr: Instr) -> None:
         sources[by_role["zero_lod"][0]] = ("zero", 0)
 
     address = _address(e, instr, by_role, sources)
-    args: list[Operand] = [e.vector_tuple(address), descriptor(e, instr.args[0], IMAGE_DESCRIPTOR_WORDS)]
+    if sum(part.size for part in address) <= e.chip.max_image_addresses:
+        registers = [e.vector(word) for part in address for word in e.words(part)]
+    else:
+        registers = [e.vector_tuple(address)]
+    access = ImageAccess(instr, sources, [], len(registers))
+    args: list[Operand] = [*registers, descriptor(e, instr.args[0], IMAGE_DESCRIPTOR_WORDS)]
     if op in _FILTERED:
         sampler, offset = (instr.args[1], 0) if "sampler" in by_role else (instr.args[0], SAMPLER_OFFSET)
         args.append(descriptor(e, sampler, SAMPLER_WORDS, offset))
@@ -54,7 +62,7 @@ def _image(e: Emitter, instr: Instr) -> None:
     data = _gather(e, instr, [*by_role.get("data", ()), *by_role.get("expected", ())], "data", sources)
     name = "image_" + _name(instr, by_role)
     if data:
-        _write(e, instr, name, args, data, sources)
+        _write(e, name, args, data, access)
         return
     everything = list(range(len(instr.results)))
     returned = everything if op is ops.GATHER else [index for index in everything if instr.results[index].uses] or [0]
@@ -67,19 +75,18 @@ def _image(e: Emitter, instr: Instr) -> None:
             sum(sizes),
         )
     opcode = memory_opcode(name, "load", is_invariant=op is not ops.IMAGE_LOAD)
-    words = iter(e.words(e.make(opcode, vgpr(size), args, dmask=dmask, image=ImageAccess(instr, sources, returned))))
+    words = iter(e.words(e.make(opcode, vgpr(size), args, dmask=dmask, image=access._replace(results=returned))))
     for index, size in zip(returned, sizes, strict=True):
         e.values[instr.results[index]] = e.joined([next(words) for _ in range(size)])
 
 
-def _write(
-    e: Emitter, instr: Instr, name: str, args: list[Operand], data: list[Operand], sources: list[tuple[str, int]]
-) -> None:
-    """An atomic leaves the old value in its data registers."""
+def _write(e: Emitter, name: str, args: list[Operand], data: list[Operand], access: ImageAccess) -> None:
+    """Emits a store or an atomic. An atomic leaves the old value in its data registers."""
+    instr = access.instr
     whole = e.collect(vgpr(sum(part.size for part in data)), data)
     defs: list[Reg] = [whole] if instr.is_used else []
     opcode = memory_opcode(name, "atomic" if instr.results else "store")
-    access = ImageAccess(instr, sources, [0] if defs else [])
+    access = access._replace(results=[0] if defs else [])
     with e.writing_memory(instr.args[0].type):
         e.emit(opcode, defs, [*args, whole], dmask=2**whole.size - 1, image=access)
     if defs:
@@ -103,6 +110,7 @@ def _name(instr: Instr, by_role: dict[str, list[int]]) -> str:
 
 def _address(e: Emitter, instr: Instr, by_role: dict[str, list[int]], sources: list[tuple[str, int]]) -> list[Operand]:
     parts: list[Operand] = []
+    is_one_row = instr.attrs["dim"] == "1d" and e.chip.level is GfxLevel.GFX9  # which has no images of one dimension
     if offsets := by_role.get("offset"):
         parts.append(_packed_offsets(e, [e.operand(instr.args[index]) for index in offsets]))
         for place, index in enumerate(offsets):
@@ -110,7 +118,7 @@ def _address(e: Emitter, instr: Instr, by_role: dict[str, list[int]], sources: l
     for role in _ADDRESS_ORDER:
         if role in by_role:
             parts += _gather(e, instr, by_role[role], "address", sources, sum(part.size for part in parts))
-            if instr.attrs["dim"] == "1d" and role in ("coord", "ddx", "ddy"):  # to the hardware it has one row
+            if is_one_row and role in ("coord", "ddx", "ddy"):
                 parts.append(_MIDDLE_OF_ROW if role == "coord" and instr.op in _FILTERED else ZERO)
     return parts or [ZERO]
 

@@ -9,7 +9,7 @@ from . import isa
 from .abi import BUFFER_DESCRIPTOR_WORDS, Descriptor, InputWord, OutputWord, Preload
 from .emitter import Emitter
 from .isa import memory_opcode
-from .operands import M0, OFF, ZERO, vgpr, word
+from .operands import M0, OFF, ZERO, vgpr
 from .select_integers import compute
 from .select_masks import as_word, nonzero
 from .select_memory import dwords, table_load
@@ -84,7 +84,8 @@ def _fetch(e: Emitter, location: int) -> dict[InputWord, Operand]:
 
 def _index(e: Emitter, name: str) -> Operand:
     counter, base = _INDICES[name]
-    parts = e.abi.register(Preload("system", (base, 0))), e.abi.register(Preload(counter))
+    count = e.replaced_preloads.get(Preload(counter)) or e.abi.register(Preload(counter))
+    parts = e.abi.register(Preload("system", (base, 0))), count
     return e.remember(name, lambda: compute(e, ops.IADD, *parts))
 
 
@@ -95,10 +96,16 @@ def _system(e: Emitter, instr: Instr) -> Operand:
     if name == "subgroup_size":
         return Constant(e.chip.wave_size)
     if name == "lane_id":
-        below = e.make(isa.V_MBCNT_LO, vgpr(), [word(-1), ZERO])
-        return below if e.chip.wave_size == 32 else e.make(isa.V_MBCNT_HI, vgpr(), [word(-1), below])
+        return count_lanes_below(e, e.lm.all, ZERO)
     value = e.abi.register(Preload("system", (name, instr.attrs["component"])))
     return nonzero(e, value) if instr.result.type is BOOL else value
+
+
+def count_lanes_below(e: Emitter, mask: Operand, base: Operand) -> Operand:
+    """Adds to `base` the number of a mask's bits that belong to lower lanes."""
+    for op, half in zip((isa.V_MBCNT_LO, isa.V_MBCNT_HI), e.words(mask), strict=False):
+        base = e.make(op, vgpr(), [half, base])
+    return base
 
 
 def _argument(e: Emitter, instr: Instr) -> Operand:

@@ -12,8 +12,9 @@ from ..machine import Constant, Operand, Reg, without_nots
 from . import isa
 from .emitter import Emitter
 from .opcode import ISA, Opcode
-from .operands import VCC, ZERO, is_vector, sgpr, vgpr
+from .operands import VCC, ZERO, is_vector, sgpr
 from .select_floats import Source, apply, source_of
+from .shuffles import select_shuffle
 
 # The test, its opposite, and the letter of the type.
 _TESTS = {
@@ -118,8 +119,7 @@ def _read_lane(e: Emitter, instr: Instr) -> Operand:
     if not chosen:
         word = e.make(isa.V_READFIRSTLANE, sgpr(), [word])
     elif e.is_divergent(chosen[0]):
-        address = e.valu(ISA["v_lshlrev_b32"], Constant(2), e.operand(chosen[0]))
-        word = e.make(isa.DS_BPERMUTE, vgpr(), [address, word])
+        word = select_shuffle(e, word, e.operand(chosen[0]))
     else:
         lane = e.operand(chosen[0])
         lane = Constant(lane.bits % e.chip.wave_size) if isinstance(lane, Constant) else e.scalar(lane)

@@ -4,7 +4,7 @@ Registers start as garbage, and whatever the driver would pass is checked where 
 register, a wrong mask or a missing wait shows as a difference from the interpreter, or at once as an error.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 
 import numpy as np
@@ -19,7 +19,10 @@ from .chip import Chip
 from .dpp import NOWHERE, ROW, Dpp
 from .encoding import text_of
 from .fixed_function import FixedFunction
-from .opcode import ISA, Format, Instr, Opcode, Program
+from .geometry_engine import CULLING, GeometryEngine, random_triangles
+from .ngg_abi import CULLS_ANY, Field
+from .opcode import ISA, Format, GfxLevel, Instr, Opcode, Program
+from .shuffles import HALF_WAVE
 from .wave import PROGRAM_COUNTER, Fault, Scoreboard, Wave
 
 _IS_TAKEN: dict[Opcode, Callable[[Wave, Instr], object]] = {
@@ -34,15 +37,36 @@ _IS_TAKEN: dict[Opcode, Callable[[Wave, Instr], object]] = {
 
 
 def simulate(program: Program, chip: Chip, abi: Abi, world: World) -> Execution:
+    """Runs the code. A shader that can cull runs with culling too, and the vertices that survive report that run."""
     run = Execution(world, chip.wave_size)
-    run.run_subgroups(partial(_run_wave, program, chip, abi, run))
+    if not chip.uses_ngg(abi.stage):
+        run.run_subgroups(partial(_run_wave, program, chip, abi, run, None))
+        return run
+    triangles = random_triangles(world.lane_count, world.seed)
+    draw(program, chip, abi, run, triangles, {}).vertex_of_each_lane()
+    if CULLS_ANY.preload in abi.preloads:
+        culled = Execution(world, chip.wave_size)
+        survivors = draw(program, chip, abi, culled, triangles, CULLING).vertex_of_each_lane()
+        for key, values in culled.outputs.items():
+            run.output(*key, survivors, values[: len(survivors)])
     return run
 
 
-def _run_wave(program: Program, chip: Chip, abi: Abi, run: Execution, lanes: Lanes) -> Iterator[None]:
+def draw(
+    program: Program, chip: Chip, abi: Abi, run: Execution, triangles: Lanes, settings: Mapping[Field, int]
+) -> GeometryEngine:
+    """Runs a primitive shader on some triangles, with the driver's settings for culling."""
+    engine = GeometryEngine(run, triangles, settings)
+    run.run_subgroups(partial(_run_wave, program, chip, abi, run, engine))
+    return engine
+
+
+def _run_wave(
+    program: Program, chip: Chip, abi: Abi, run: Execution, engine: GeometryEngine | None, lanes: Lanes
+) -> Iterator[None]:
     """Runs one wave to its end, and yields at each barrier."""
-    wave, scoreboard = Wave(chip, run, lanes), Scoreboard()
-    fixed_function = FixedFunction(wave, abi)
+    wave, scoreboard = Wave(chip, run, lanes), Scoreboard(chip)
+    fixed_function = FixedFunction(wave, abi, engine)
     positions = {block: position for position, block in enumerate(program.blocks)}
     position = 0
     while True:
@@ -52,6 +76,8 @@ def _run_wave(program: Program, chip: Chip, abi: Abi, run: Execution, lanes: Lan
         for instr in instrs:
             op = instr.op
             try:
+                if not chip.has(op):
+                    raise Fault(f"does not exist on {chip.name}")
                 scoreboard.issue(instr)
                 if op.function is not None:
                     (_scalar if op.format is Format.SALU else _vector)(wave, instr)
@@ -60,8 +86,10 @@ def _run_wave(program: Program, chip: Chip, abi: Abi, run: Execution, lanes: Lan
                 elif op.format is Format.BRANCH:
                     if _IS_TAKEN[op](wave, instr):
                         position = positions[instr.attrs["target"]]
-                elif op.format is not Format.CONTROL:
+                elif op.format is not Format.CONTROL or op is isa.S_SENDMSG:
                     fixed_function.execute(instr)
+                if "is_shared" in instr.attrs:
+                    wave.share_between_halves(instr.defs[0])
             except Fault as fault:
                 text = op.name if op.format is Format.BRANCH else text_of(instr, {}, chip)
                 raise MiscompileError(f"miscompiled by the back end: `{text}` {fault}") from None
@@ -88,7 +116,7 @@ def _vector(wave: Wave, instr: Instr) -> None:
     op, attrs = instr.op, instr.attrs
     assert op.function is not None
     args = [wave.read(arg, type) for arg, type in zip(instr.args, op.types, strict=True)]
-    if op is isa.V_MAC:
+    if op in isa.ACCUMULATORS:
         args[2] = wave.read(instr.defs[0], op.result)
     if attrs:
         for index in range(len(args)):
@@ -148,7 +176,8 @@ def _write_lane(wave: Wave, instr: Instr) -> None:
 
 def _permute(wave: Wave, instr: Instr) -> None:
     addresses, values = (wave.read(arg, I32) for arg in instr.args)
-    wave.write(instr.defs[0], _from_lanes(wave, values, addresses // 4 % wave.size))
+    reach = wave.size if wave.chip.level is GfxLevel.GFX9 else HALF_WAVE
+    wave.write(instr.defs[0], _from_lanes(wave, values, np.arange(wave.size) & -reach | addresses // 4 % reach))
 
 
 def _swap_rows(wave: Wave, instr: Instr) -> None:

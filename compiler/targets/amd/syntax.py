@@ -7,8 +7,8 @@ from ..machine import Constant, Operand, Reg, RegisterFile
 from .operands import VCC, VGPRS, Relocation, inline_name
 
 _SPECIAL_NAMES = {
-    (102, 1): "flat_scratch_lo",
-    (103, 1): "flat_scratch_hi",
+    (108, 1): "flat_scratch_lo",
+    (109, 1): "flat_scratch_hi",
     (VCC, 1): "vcc_lo",
     (VCC + 1, 1): "vcc_hi",
     (VCC, 2): "vcc",

@@ -1,7 +1,11 @@
 """Describes AMD Vega (GCN5, gfx900), with ACO's figures."""
 
+from functools import partial
+
+from ..target import Target
 from .chip import Chip, Cost
-from .generate import Options, amd_target
+from .generate import Options, generate
+from .lowering import lowering_for
 from .opcode import GfxLevel, InstrClass
 
 
@@ -24,6 +28,9 @@ VEGA10 = Chip(
         "ds": range(65536),
     },
     max_waits={"vmcnt": 62, "expcnt": 6, "lgkmcnt": 14},
+    mnemonics={},
+    vop3_only=frozenset(),
+    max_image_addresses=1,
     costs={
         InstrClass.VALU32: _cost("vector", 4),
         InstrClass.VALU64: _cost("vector", 8),
@@ -40,6 +47,7 @@ VEGA10 = Chip(
         InstrClass.OTHER: Cost(4),
     },
     uncached_scalar_load=200,
+    idle_cycles=(4, 4),
     max_waves=10,
     physical_vgprs=256,
     vgpr_granule=4,
@@ -47,7 +55,16 @@ VEGA10 = Chip(
     sgpr_granule=16,
     addressable_sgprs=102,
     simds_per_cu=4,
+    cus_per_workgroup=1,
     lds_granule=512,
 )
 
-VEGA = amd_target(VEGA10, "AMD Vega (GCN5), in waves of 64 lanes.", Options.of(VEGA10, spare_waves=3, min_waves=5))
+_OPTIONS = Options.of(VEGA10, spare_waves=3, min_waves=5)
+
+VEGA = Target(
+    "vega",
+    "AMD Vega (GCN5), in waves of 64 lanes.",
+    tuple(_OPTIONS),
+    lowering_for(VEGA10),
+    partial(generate, VEGA10, _OPTIONS),
+)

@@ -13,7 +13,8 @@ from .chip import Chip
 from .opcode import Block, Format, Instr, Program
 from .operands import VGPRS
 
-COUNTER_OF = {
+WAITS = (isa.S_WAITCNT, isa.S_WAITCNT_VSCNT)
+_COUNTERS = {
     Format.MUBUF: "vmcnt",
     Format.MIMG: "vmcnt",
     Format.FLAT: "vmcnt",
@@ -27,6 +28,12 @@ _ANYTHING, _OUT_OF_ORDER = -1, -2
 
 _Ages = dict[tuple[str, int], int]
 """For each counter and register that is not safe yet, how many operations were issued after its own, at the least."""
+
+
+def counter_of(instr: Instr, chip: Chip) -> str | None:
+    """Returns the counter that an instruction raises until it ends. From GFX10 on, stores have one of their own."""
+    counter = _COUNTERS.get(instr.op.format)
+    return "vscnt" if counter == "vmcnt" and not instr.defs and "vscnt" in chip.max_waits else counter
 
 
 def units_of(operands: Iterable[Operand]) -> list[int]:
@@ -62,8 +69,15 @@ def insert_waits(program: Program, chip: Chip) -> None:
         block.instrs = instrs
 
 
+def _wait_for(waits: dict[str, int]) -> list[Instr]:
+    others = {counter: left for counter, left in waits.items() if counter != "vscnt"}
+    stores = {counter: left for counter, left in waits.items() if counter == "vscnt"}
+    return [Instr(op, attrs=attrs) for op, attrs in zip(WAITS, (others, stores), strict=True) if attrs]
+
+
 class _InFlight:
     def __init__(self, chip: Chip, ages: _Ages) -> None:
+        self._chip = chip
         self._max_waits = chip.max_waits
         self._issued = dict.fromkeys(self._max_waits, 0)
         self._serials: dict[str, dict[int, int]] = {counter: {} for counter in self._max_waits}
@@ -82,18 +96,18 @@ class _InFlight:
         guarded = []
         for instr in instrs:
             if any(self._serials.values()) and (waits := self._waits_before(instr)):
-                guarded.append(Instr(isa.S_WAITCNT, attrs=waits))
+                guarded += _wait_for(waits)
                 for counter, left in waits.items():
                     done = self._issued[counter] - left
                     self._serials[counter] = {unit: at for unit, at in self._serials[counter].items() if at > done}
             if instr.op is not isa.FENCE:
                 guarded.append(instr)
-            if counter := COUNTER_OF.get(instr.op.format, ""):
-                self._issued[counter] += 1
+            if own := counter_of(instr, self._chip):
+                self._issued[own] += 1
                 units = [_ANYTHING, *units_of(instr.args if instr.op is isa.EXP else instr.defs)]
                 if instr.op.format is Format.SMEM:
                     units.append(_OUT_OF_ORDER)
-                self._serials[counter].update(dict.fromkeys(units, self._issued[counter]))
+                self._serials[own].update(dict.fromkeys(units, self._issued[own]))
         return guarded
 
     def _waits_before(self, instr: Instr) -> dict[str, int]:
@@ -105,7 +119,7 @@ class _InFlight:
                 continue
             if counter == "expcnt":  # an export is still reading its registers
                 touched = written
-            elif counter == "vmcnt" and COUNTER_OF.get(instr.op.format) == counter:  # its own writes will come later
+            elif counter == "vmcnt" and counter_of(instr, self._chip) == counter:  # its own writes will come later
                 touched = read
             else:
                 touched = read + written

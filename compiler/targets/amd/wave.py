@@ -15,7 +15,7 @@ from . import isa
 from .chip import MAX_VGPRS, Chip
 from .opcode import Format, Instr
 from .operands import EXEC_HI, EXEC_LO, SPECIAL, VGPRS, Relocation
-from .waits import COUNTER_OF, units_of
+from .waits import WAITS, counter_of, units_of
 
 PROGRAM_COUNTER = 0x7F_FFFF_FF00
 """What `s_getpc_b64` gives."""
@@ -92,6 +92,11 @@ class Wave:
         if reg.file is SPECIAL and reg.number in (EXEC_LO.number, EXEC_HI.number):
             self.active = np.unpackbits(self.words(self.exec).reshape(-1).view(np.uint8), bitorder="little").view(bool)
 
+    def share_between_halves(self, reg: Reg) -> None:
+        """Copies what the active lanes hold to the other half of the wave, since a shared VGPR has only 32 lanes."""
+        lanes = np.flatnonzero(self.active)
+        self.vgprs[reg.units.start, lanes ^ self.size // 2] = self.vgprs[reg.units.start, lanes]
+
     def write_active(self, reg: Reg, rows: list[Lanes]) -> None:
         """Takes a row for each of the first registers, with an element for each active lane."""
         for number, row in zip(reg.units, rows, strict=False):
@@ -114,16 +119,17 @@ def to_words(values: Lanes) -> list[Lanes]:
 class Scoreboard:
     """Takes every operation to finish as late as the waits allow, and objects if a register is touched before then."""
 
-    def __init__(self) -> None:
-        self._queues: dict[str, deque[tuple[Format, list[int]]]] = {counter: deque() for counter in COUNTER_OF.values()}
+    def __init__(self, chip: Chip) -> None:
+        self._chip = chip
+        self._queues: dict[str, deque[tuple[Format, list[int]]]] = {counter: deque() for counter in chip.max_waits}
         self._held: dict[str, Counter[int]] = {counter: Counter() for counter in self._queues}
 
     def issue(self, instr: Instr) -> None:
-        if instr.op is isa.S_WAITCNT:
+        if instr.op in WAITS:
             for counter, left in instr.attrs.items():
                 self._wait(counter, left)
             return
-        own = COUNTER_OF.get(instr.op.format)
+        own = counter_of(instr, self._chip)
         for counter, held in self._held.items():
             if held:
                 # An export only reads its registers, and the loads from vector memory write theirs in order.
@@ -131,7 +137,7 @@ class Scoreboard:
                 written = [] if counter == own == "vmcnt" else units_of(instr.defs)
                 if not held.keys().isdisjoint(read + written):
                     raise Fault(f"needs a wait for {counter}")
-        if instr.op is isa.S_BARRIER and (self._queues["vmcnt"] or self._queues["lgkmcnt"]):
+        if instr.op is isa.S_BARRIER and any(queue for counter, queue in self._queues.items() if counter != "expcnt"):
             raise Fault("comes while memory is still being accessed")
         if own:
             units = units_of(instr.args if instr.op is isa.EXP else instr.defs)

@@ -1,5 +1,7 @@
 """The instructions beside arithmetic, and the control flow that needs masks, with full and with tiny register files."""
 
+from functools import cache
+
 import pytest
 
 from shaderdelta.compiler.errors import UnsupportedError
@@ -180,14 +182,23 @@ def module_of(body, header):
     return shader("\n".join(line for line in lines if line not in variables), "\n".join([header, *variables]))
 
 
-@pytest.mark.parametrize("settings", [{}, SHRUNK], ids=["full", "shrunk"])
+@cache
+def checked(body, header, chip, is_shrunk):
+    return verified(module_of(body, header), chip=chip, **SHRUNK if is_shrunk else {})
+
+
+FORMS = [("vega", False), ("vega", True), ("wave64", False), ("wave32", True)]
+
+
+@pytest.mark.parametrize(("chip", "is_shrunk"), FORMS)
 @pytest.mark.parametrize(("body", "header"), CASES)
-def test_runs(body, header, settings):
-    verified(module_of(body, header), **settings)
+def test_runs(body, header, chip, is_shrunk):
+    checked(body, header, chip, is_shrunk)
 
 
-def test_llvm_agrees_on_their_encodings():
-    assert_llvm_agrees([compile_module(module_of(*case.values), **s) for case in CASES for s in ({}, SHRUNK)])
+@pytest.mark.parametrize(("chip", "is_shrunk"), FORMS)
+def test_llvm_agrees_on_their_encodings(chip, is_shrunk):
+    assert_llvm_agrees([checked(*case.values, chip, is_shrunk) for case in CASES], chip)
 
 
 def test_an_endless_loop_and_the_code_after_it():

@@ -20,6 +20,9 @@ from tests.compiler.targets.lowering.one_opcode import (
 
 LANES = 192
 
+# A division is a long sequence of the other opcodes, so one chip will do for it.
+OPCODES = {"vega": ALU_OPCODES, "wave32": [op for op in ALU_OPCODES if op not in ops.DIVISIONS]}
+
 
 def make_inputs_uniform(module):
     for instr in module.entry.body.instrs():
@@ -29,7 +32,7 @@ def make_inputs_uniform(module):
 
 
 @cache
-def compiled(op):
+def compiled(op, chip):
     """For each typing: arguments that differ by lane, arguments that do not, and each one as a constant."""
     random = np.random.default_rng(4)
     cases = []
@@ -47,18 +50,20 @@ def compiled(op):
                 make_inputs_uniform(module)
             else:
                 module.workgroup_size = (LANES, 1, 1)
-            cases.append((module, inputs, result, compile_module(module)))
+            cases.append((module, inputs, result, compile_module(module, chip=chip)))
     return cases
 
 
-@pytest.mark.parametrize("op", ALU_OPCODES, ids=str)
-def test_opcode(op):
-    for module, inputs, result, code in compiled(op):
+@pytest.mark.parametrize(("op", "chip"), [(op, chip) for chip in OPCODES for op in OPCODES[chip]], ids=str)
+def test_opcode(op, chip):
+    for module, inputs, result, code in compiled(op, chip):
         world = World(module)
         world.given_inputs = inputs
-        expected = only_output(run_module(module, inputs=inputs), result)
-        assert_same(only_output(code.simulate(world), result), expected)
+        run = code.simulate(world)
+        expected = only_output(run_module(module, inputs=inputs, subgroup_size=run.subgroup_size), result)
+        assert_same(only_output(run, result), expected)
 
 
-def test_llvm_agrees_on_their_encodings():
-    assert_llvm_agrees([code for op in ALU_OPCODES for *_, code in compiled(op)])
+@pytest.mark.parametrize("chip", OPCODES)
+def test_llvm_agrees_on_their_encodings(chip):
+    assert_llvm_agrees([code for op in OPCODES[chip] for *_, code in compiled(op, chip)], chip)
