@@ -15,7 +15,7 @@ from .shader import Rejection, Shader
 MAX_OPAQUE_SIZE = 512 << 20
 
 _FOSSILIZE_MAGIC = b"\x81FOSSILIZEDB\0\0\0"
-_FOSSILIZE_HEADER_SIZE = 16
+EMPTY_ARCHIVE = _FOSSILIZE_MAGIC + b"\6"  # The last byte is the version.
 # An entry's tag and hash in hexadecimal, then its payload's size, format, checksum and uncompressed size.
 _FOSSILIZE_ENTRY = struct.Struct("<24s16sIIII")
 _GRAPHICS_COMPUTE_AND_RAY_TRACING = [b"%024x" % tag for tag in (6, 7, 9)]
@@ -26,7 +26,7 @@ def count_pipelines(path: Path, data: bytes) -> int:
     if not data.startswith(_FOSSILIZE_MAGIC):
         raise Rejection("failed", "not a Fossilize archive, so it needs a `count` command")
     entries = set()
-    position = _FOSSILIZE_HEADER_SIZE
+    position = len(EMPTY_ARCHIVE)
     # A capture that ended abruptly has an incomplete last entry, which the replayer ignores as well.
     while position + _FOSSILIZE_ENTRY.size <= len(data):
         tag, name, size, *_ = _FOSSILIZE_ENTRY.unpack_from(data, position)

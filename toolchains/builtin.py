@@ -7,7 +7,7 @@ import time
 from collections import defaultdict
 from collections.abc import Collection, Generator, Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -19,8 +19,8 @@ from ..support.errors import InputError
 from ..support.toml import parse_toml
 from .children import ChildPool, Message
 from .convert import Converter, Module
-from .interface import Configuration, Description, Knob, Measurement, Settings, Toolchain, ToolchainError
-from .processes import Stopped
+from .faults import Stopped
+from .interface import Configuration, Description, HostError, Knob, Measurement, Settings, Toolchain, ToolchainError
 from .threads import map_in_order
 
 PROTOCOL = 1
@@ -66,15 +66,18 @@ class BuiltinToolchain(Toolchain):
         self._settings = settings
         self._cache = Cache(settings.cache_dir)
         self._converter = Converter(settings, self._cache)
-        self._children = ChildPool("the compiler", *_command(settings), settings)
+        self._main = settings.checkout and settings.checkout / settings.compiler_folder / "__main__.py"
+        self._children = ChildPool("the compiler", *_command(settings), settings, home=self._main)
 
     def describe(self) -> Description:
-        return self._description
+        return replace(self._description, reusable=self._converter.can_identify_tools())
 
     @cached_property
     def _description(self) -> Description:
         settings = self._settings
-        if settings.checkout and not (settings.checkout / settings.compiler_folder / "__main__.py").is_file():
+        if self._main and not self._main.is_file():
+            if settings.checkout and not settings.checkout.exists():
+                raise HostError(f"{settings.checkout} was deleted while it was in use")
             raise ToolchainError(
                 f"there is no compiler in the checkout: {settings.compiler_folder}/__main__.py is missing"
             )
@@ -101,7 +104,7 @@ class BuiltinToolchain(Toolchain):
         try:
             answer = self._children.ask(request)
         except Stopped as stopped:
-            raise ToolchainError(f"while reading its configuration, {stopped}") from None
+            raise stopped.as_error("while reading its configuration, ") from None
         if "configuration" not in answer:
             raise InputError(answer.get("error", "the compiler gave no configuration"))
         return dict(answer["configuration"])
@@ -152,7 +155,7 @@ class BuiltinToolchain(Toolchain):
 
     def _programs(self, order: _Order, module: Module) -> dict[Candidate, list[Message]]:
         if module.rejection:
-            return dict.fromkeys(order.keys, _failure(module, module.rejection.status, module.rejection.reason))
+            return {candidate: [module.failure()] for candidate in order.keys}
         content = (module.format, hashlib.sha256(module.data).hexdigest())
         keys = {candidate: cache_key(key, content) for candidate, key in order.keys.items()}
         programs = {
@@ -171,7 +174,7 @@ class BuiltinToolchain(Toolchain):
                 if len(batch) > 1:
                     batches += [[candidate] for candidate in batch]
                 else:
-                    programs[batch[0]] = _failure(module, stopped.status, str(stopped))
+                    programs[batch[0]] = [module.failure(stopped)]
                 continue
             programs |= {candidate: compiled[candidate].timed() for candidate in batch}
             # Most candidates of a sweep decide alike, and one copy serves them all.
@@ -195,7 +198,7 @@ class BuiltinToolchain(Toolchain):
             }
         )
         if "error" in answer:
-            raise Stopped("failed", str(answer["error"]))
+            raise Stopped("failed", str(answer["error"]), transient=True)
         answered = defaultdict(list)
         try:
             for program in answer["programs"]:
@@ -238,7 +241,3 @@ def _bytecode_options(folder: Path) -> list[str]:
 
 def _known_fields(kind: type[Any], message: Message) -> Message:
     return {field.name: message[field.name] for field in fields(kind) if field.name in message}
-
-
-def _failure(module: Module, status: str, error: str) -> list[Message]:
-    return [{"stage": module.stage, "status": status, "error": error}]

@@ -12,13 +12,14 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from .interface import Settings, ToolchainError
-from .processes import GuardedProcess, Stopped
+from .faults import Stopped, check_host, exit_code, host_errors
+from .interface import CompilerChangedError, HostError, Settings, ToolchainError
+from .processes import GuardedProcess
 
 Message = dict[str, Any]
 
-_START_TIME_LIMIT = 120
-_KEPT_ERROR_OUTPUT = 4000
+_MAX_START_SECONDS = 120
+_MAX_ERROR_BYTES = 4000
 
 
 class _Child:
@@ -84,8 +85,10 @@ class _Child:
         with suppress(subprocess.TimeoutExpired):
             self._process.wait(5)
         self.kill()
-        self._errors.seek(max(0, self._errors.seek(0, os.SEEK_END) - _KEPT_ERROR_OUTPUT))
-        return Stopped.crash(self._program, self._process.wait(), self._errors.read().decode(errors="replace"))
+        self._errors.seek(max(0, self._errors.seek(0, os.SEEK_END) - _MAX_ERROR_BYTES))
+        errors = self._errors.read().decode(errors="replace")
+        check_host(self._program, errors)
+        return Stopped.crash(self._program, exit_code(self._process.wait()), errors)
 
     def kill(self) -> None:
         self._guarded.kill()
@@ -105,7 +108,9 @@ class ChildPool:
         cwd: Path | None,
         settings: Settings,
         variables: Mapping[str, str] | None = None,
+        home: Path | None = None,
     ) -> None:
+        self._home = home  # A file of the program's, whose loss is a fault of the machine.
         self._variables = variables or {}
         self._program = program
         self._command = command
@@ -151,8 +156,8 @@ class ChildPool:
                 yield child
                 reusable = True
             except Stopped:
-                # If we killed it ourselves, the shader is not to blame.
-                self._check_open()
+                # If we killed it ourselves, or its files are gone, the shader is not to blame.
+                self._check_usable()
                 raise
             finally:
                 self._give_back(child, reusable)
@@ -176,17 +181,15 @@ class ChildPool:
                 child.close()
 
     def _start(self) -> _Child:
-        try:
+        with host_errors(f"cannot start {self._program}"):
             return _Child(self._program, self._command, self._cwd, self._settings.memory_limit, self._variables)
-        except OSError as error:
-            raise ToolchainError(f"cannot start {self._program}: {error}") from error
 
     def _greet(self, child: _Child) -> None:
         try:
-            greeting = child.exchange(b"", _START_TIME_LIMIT)
+            greeting = child.exchange(b"", _MAX_START_SECONDS)
         except Stopped as stopped:
-            self._check_open()
-            raise ToolchainError(f"while starting, {stopped}") from None
+            self._check_usable()
+            raise stopped.as_error("while starting, ") from None
         with self._lock:
             if self._greeting is None:
                 self._greeting = greeting
@@ -194,8 +197,14 @@ class ChildPool:
         if greeting != self._greeting:
             raise self._changed()
 
-    def _changed(self) -> ToolchainError:
-        return ToolchainError(f"{self._program} was changed while it was in use. Run the command again.")
+    def _changed(self) -> CompilerChangedError:
+        self._check_usable()
+        return CompilerChangedError(f"{self._program} was changed while it was in use. Run the command again.")
+
+    def _check_usable(self) -> None:
+        self._check_open()
+        if self._home and not self._home.exists():
+            raise HostError(f"{self._home} was deleted while it was in use")
 
     def _check_open(self) -> None:
         if self._closed:

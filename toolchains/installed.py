@@ -9,10 +9,12 @@ from dataclasses import dataclass
 
 from ..compiler.cache import Cache, cache_key
 from ..corpus import Shader
+from .binaries import CompilerFiles
 from .children import Message
 from .convert import Module
+from .faults import Stopped
 from .interface import Configuration, Measurement, Settings, Toolchain
-from .processes import Runner, Stopped
+from .processes import Runner
 from .threads import map_in_order
 
 _NOT_VERIFIED = "not verified: this toolchain cannot check its results"
@@ -47,6 +49,10 @@ class InstalledToolchain(Toolchain):
     def _explain(self, shader: Shader, task: Task, stopped: Stopped) -> tuple[str, str]:
         """The error as the user should see it, and a shell command that reproduces it."""
 
+    @abstractmethod
+    def _files(self, configuration: Configuration) -> CompilerFiles:
+        """Returns the files of the compiler that this configuration runs."""
+
     def measure(
         self,
         shaders: Iterable[Shader],
@@ -58,6 +64,8 @@ class InstalledToolchain(Toolchain):
     ) -> Generator[list[Measurement], None, None]:
         description = self.describe()
         description.check_targets(targets)
+        for configuration in configurations:
+            self._files(configuration).check_unchanged()
 
         def measure_shader(converted: tuple[Shader, list[Module]]) -> list[Measurement]:
             shader, modules = converted
@@ -83,10 +91,11 @@ class InstalledToolchain(Toolchain):
     def _programs(self, fingerprint: str, shader: Shader, task: Task) -> list[Message]:
         module = task.module
         if module.rejection:
-            return [{"stage": module.stage, "status": module.rejection.status, "error": module.rejection.reason}]
+            return [module.failure()]
         content = hashlib.sha256(module.data).hexdigest()
         key = cache_key(fingerprint, content, task.configuration, task.target, task.emit)
-        if cached := self._cache.get(key):
+        files = self._files(task.configuration)
+        if files.is_complete and (cached := self._cache.get(key)):
             return [program | {"cached": True} for program in cached]
         try:
             with self._slots:
@@ -97,7 +106,9 @@ class InstalledToolchain(Toolchain):
             error = str(stopped)
             if stopped.status != "unsupported":
                 error = "{}\nTo reproduce: {}".format(*self._explain(shader, task, stopped))
-            return [{"stage": module.stage, "status": stopped.status, "error": error}]
-        if all(program["status"] == "ok" for program in programs):
+            return [module.failure(stopped) | {"error": error}]
+        finally:
+            files.check_unchanged()
+        if files.is_complete and all(program["status"] == "ok" for program in programs):
             self._cache.put(key, [program | {"seconds": None} for program in programs])
         return [{"seconds": share} | program for program in programs]

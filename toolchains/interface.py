@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from ..corpus import OwnFormats, Shader
-from ..support.errors import InputError, UserError, unknown_name
+from ..support.errors import InputError, UnreachableError, UserError, unknown_name
 
 if TYPE_CHECKING:
     from .command.options import CommandOptions
@@ -34,10 +34,8 @@ class MissingProgramError(ToolchainError):
         self.program = program
 
 
-class HostError(ToolchainError):
+class HostError(UnreachableError):
     """The machine failed, as when its disk is full or a build was deleted in use. That is never a result."""
-
-    exit_status = 3
 
 
 class CompilerChangedError(ToolchainError):

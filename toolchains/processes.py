@@ -1,14 +1,17 @@
 """Starts programs that are limited in memory, see none of the service's secrets, and never outlive it."""
 
 import os
+import re
 import signal
 import subprocess
+import tempfile
 import threading
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import IO, Self
+from typing import IO
 
+from .faults import OUT_OF_MEMORY, Stopped, check_host, exit_code, host_errors
 from .interface import Settings, ToolchainError
 
 # Database and broker URLs hold passwords, and so may any other variable: only these pass.
@@ -31,24 +34,9 @@ _LIMIT_AND_EXEC = 'ulimit -c 0; ulimit -v "$0" 2>/dev/null; exec "$@"'
 _KILL_GROUP_AT_END_OF_INPUT = "read _; kill -s KILL 0"
 
 
-class Stopped(Exception):
-    """A process gave no answer. `status` is `timeout`, `failed` or `unsupported`."""
-
-    def __init__(self, status: str, reason: str) -> None:
-        super().__init__(reason)
-        self.status = status
-
-    @classmethod
-    def timeout(cls, program: str, seconds: float) -> Self:
-        return cls("timeout", f"{program} did not finish within {seconds:g} s")
-
-    @classmethod
-    def crash(cls, program: str, code: int, output: str) -> Self:
-        """The reason's first line ends with the program's last words, and its whole output follows."""
-        how = f"exited with status {code}" if code >= 0 else f"crashed ({signal.strsignal(-code) or -code})"
-        lines = output.strip().splitlines()
-        summary = f"{program} {how}: {lines[-1].strip()}" if lines else f"{program} {how}"
-        return cls("failed", "\n".join([summary, *lines]) if len(lines) > 1 else summary)
+def inherited_environment() -> dict[str, str]:
+    """Returns the variables of this process that its children see."""
+    return {name: os.environ[name] for name in _INHERITED if name in os.environ}
 
 
 class GuardedProcess:
@@ -66,8 +54,20 @@ class GuardedProcess:
         stderr: int | IO[bytes],
         variables: Mapping[str, str] | None = None,
     ) -> None:
-        environment = {name: os.environ[name] for name in _INHERITED if name in os.environ} | _FIXED
-        environment |= variables or {}
+        environment = inherited_environment() | _FIXED | dict(variables or {})
+        with host_errors("cannot start a process"):
+            if "TMPDIR" in environment:  # Python passes over one that it cannot write in.
+                environment["TMPDIR"] = tempfile.gettempdir()
+            self._start(command, cwd, memory_limit, stderr, environment)
+
+    def _start(
+        self,
+        command: Sequence[str],
+        cwd: Path | None,
+        memory_limit: int,
+        stderr: int | IO[bytes],
+        environment: Mapping[str, str],
+    ) -> None:
         self._guard = subprocess.Popen(
             ["/bin/sh", "-c", _KILL_GROUP_AT_END_OF_INPUT],
             stdin=subprocess.PIPE,
@@ -115,13 +115,13 @@ class Runner:
         self._closed = False
 
     def run(
-        self, command: Sequence[str], cwd: Path | None = None, *, input: bytes = b""
+        self, command: Sequence[str], cwd: Path | None = None, *, input: bytes = b"", tracer: Sequence[str] = ()
     ) -> subprocess.CompletedProcess[bytes]:
-        """Raises Stopped where the program hangs or crashes."""
+        """Runs a program to its end. Raises Stopped if it hangs, crashes or runs out of memory."""
         program, limit = Path(command[0]).name, self._settings.time_limit
         with self._lock:
             self._check_open(program)
-            guarded = GuardedProcess(command, cwd, self._settings.memory_limit, stderr=subprocess.PIPE)
+            guarded = GuardedProcess([*tracer, *command], cwd, self._settings.memory_limit, stderr=subprocess.PIPE)
             self._running.add(guarded)
         try:
             output, errors = guarded.process.communicate(input, timeout=limit)
@@ -132,9 +132,14 @@ class Runner:
                 self._running.remove(guarded)
             guarded.close()
         self._check_open(program)
-        if guarded.process.returncode < 0:
-            raise Stopped.crash(program, guarded.process.returncode, errors.decode(errors="replace"))
-        return subprocess.CompletedProcess(command, guarded.process.returncode, output, errors)
+        if code := exit_code(guarded.process.returncode):
+            text = errors.decode(errors="replace")
+            # A diagnostic quotes the shader, which may say anything.
+            own_words = re.sub(r"(?s)^[^\n]*:\d+:(?:\d+:)? .*", "", text)
+            check_host(program, own_words)
+            if code < 0 or OUT_OF_MEMORY.search(own_words):
+                raise Stopped.crash(program, code, text)
+        return subprocess.CompletedProcess(command, code, output, errors)
 
     def close(self) -> None:
         with self._lock:

@@ -71,7 +71,7 @@ def test_a_batch_is_one_process_and_names_come_back(tmp_path):
         programs = measured(toolchain, texts)
     assert [program.metrics["instructions"] for program in programs.values()] == [3, 4, 5, 1, 1]
     assert list(programs) == list(texts)
-    assert (tmp_path / "calls").read_text() == "5\n"
+    assert (tmp_path / "calls").read_text().split() == ["1"] * 4 + ["5"]  # A probe of each format comes first.
     assert all(program.seconds is not None and program.stage == "fragment" for program in programs.values())
 
 

@@ -151,13 +151,13 @@ def test_errors_name_the_users_file_and_line(tool, install):
     }
 
 
-def test_a_batch_pays_for_one_start_and_the_cache_for_none(install, tmp_path):
+def test_a_batch_pays_for_one_start_and_the_cache_for_none(strace, install, tmp_path):
     install("glslc")
     files = {f"{number}.frag": GOOD.replace("(1)", f"({number})") for number in range(20)}
     cold = convert(files, tmp_path / ".cache")
     assert len({module.data for (module,) in cold.values()}) == 20
     assert convert(files, tmp_path / ".cache") == cold
-    assert Path("starts").read_text().split() == ["--version", "-c", "--version"]
+    assert [word for word in Path("starts").read_text().split() if word != "--version"] == ["-c"]
 
     script = Path(".bin/glslc")
     script.write_text(script.read_text().replace("exec", 'test "$1" = --version && echo upgraded; exec'))

@@ -16,7 +16,7 @@ from shaderdelta.toolchains import Settings, ToolchainError, open_toolchain
 from shaderdelta.toolchains.radv.driver import Driver
 from shaderdelta.toolchains.radv.partners import partner_for
 from shaderdelta.toolchains.radv.reflection import DescriptorType, Reflection
-from tests.programs import lacking, require_program
+from tests.programs import require_program
 
 SOURCES = {
     "resources.frag": """
@@ -80,14 +80,6 @@ def spirv(tmp_path_factory):
         (folder / name).write_text(f"#version 450\n{text}")
     subprocess.run([require_program("glslc", package="glslc"), "-c", *SOURCES], cwd=folder, check=True)
     return {name: Shader(name, "app", "spirv", (folder / f"{name}.spv").read_bytes()) for name in SOURCES}
-
-
-@pytest.fixture(scope="module")
-def driver():
-    try:
-        return Driver(None)
-    except ToolchainError:
-        lacking("RADV", "mesa-vulkan-drivers")
 
 
 @pytest.fixture(scope="module")

@@ -1,23 +1,37 @@
 """Calls the project's commands on some shaders, and narrows a crash or a hang down to the one that caused it."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+import re
+import signal
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from ...corpus import Shader
 from ...corpus.opaque import split_shard_name
+from ...reports.readers.notices import CRASH_BANNER
 from ...support.errors import InputError, UserError
-from ..interface import MissingProgramError, Settings
+from ..binaries import TracedCompiler
+from ..faults import OUT_OF_MEMORY, check_host, check_space, error_line, was_killed
+from ..interface import HostError, MissingProgramError, Settings
 from ..scripts.knobs import FOLDERS, FOLDERS_FOR_REPRODUCING, KnobValue
 from ..scripts.placeholders import InFolder, Value, placeholders
 from ..scripts.shell import Ending, Shell, missing_program, tail
+from ..tracing import REFUSES_TRACING, Trace, read_trace, strace_command
 from .files import file_name, original_path
 from .options import CommandOptions
 from .outputs import Program, by_file, read_programs, reason_for_skipping
 
-_LARGEST_DUMP = 16 << 20
+_MAX_DUMP_BYTES = 16 << 20
 # A compiler that crashes on everything would otherwise be started twice for each program of an archive.
-_MOST_FAILURES_IN_A_SHARD = 8
+_MAX_FAILURES_IN_A_SHARD = 8
+_TIMEOUT_STATUS = 124  # Of the program `timeout`.
+# A shell says this of a command that a signal ended, even where it goes on and exits with 0.
+_SIGNALS = {
+    signal.strsignal(number): number for number in (signal.SIGKILL, signal.SIGSEGV, signal.SIGABRT, signal.SIGBUS)
+}
+_SIGNAL_NOTICE = re.compile(rf"^(?:.*: +\d+ )?({'|'.join(map(str, _SIGNALS))})(?: \(core dumped\))?(?:  .*)?$", re.M)
 
 
 @dataclass(frozen=True)
@@ -25,10 +39,19 @@ class Call:
     """A command that has ended."""
 
     key: str
+    files: list[str]
     reproduction: str
     ending: Ending
     output: Path
     errors: str
+    trace: Trace | None
+
+    @property
+    def is_transient(self) -> bool:
+        """Whether it crashed, was killed, or ran out of time or memory."""
+        code = self.ending.code
+        signs = OUT_OF_MEMORY.search(self.errors) or CRASH_BANNER in self.errors
+        return code < 0 or code == _TIMEOUT_STATUS or bool(code and signs)
 
 
 class Caller:
@@ -42,7 +65,9 @@ class Caller:
         scratch: Path,
         knobs: Mapping[str, KnobValue],
         target: str,
+        compiler: TracedCompiler | None = None,
     ) -> None:
+        self._compiler = compiler
         self._options, self._settings, self._shell = options, settings, shell
         self._scratch, self._knobs, self._target = scratch, knobs, target
         self._folders = {FOLDERS[name]: path for name, path in settings.folders.items()}
@@ -68,7 +93,7 @@ class Caller:
             indices = ranges.pop()
             call = self.call("replay", [shard], **_bounds(indices))
             found, complaint = self._programs(call, [file])
-            can_halve = len(indices) > 1 and self._options.takes_ranges and failures < _MOST_FAILURES_IN_A_SHARD
+            can_halve = len(indices) > 1 and self._options.takes_ranges and failures < _MAX_FAILURES_IN_A_SHARD
             if file in found:
                 programs += found[file]
             elif call.ending.code and can_halve:
@@ -85,16 +110,43 @@ class Caller:
         call = self.call(key, [shader], **_bounds(indices))
         if call.ending.code:
             return str(self._failure(call, None)["error"])
-        return self._portable(tail(call.output, _LARGEST_DUMP)) + "\n"
+        return self._portable(tail(call.output, _MAX_DUMP_BYTES)) + "\n"
 
     def answer(self, key: str, **inputs: Value) -> str:
         """What the `version` or `count` command prints."""
         call = self.call(key, [], **inputs)
         if call.ending.code:
-            raise InputError(self._failure(call, None)["error"])
+            raise (HostError if was_killed(call.ending.code) else InputError)(self._failure(call, None)["error"])
         return self._portable(tail(call.output)).strip() or call.errors.strip()
 
+    def probe(self, shader: Shader) -> Trace | None:
+        """Returns what the commands read to compile a shader, whether or not they succeed."""
+        is_shard = shader.format == "opaque"
+        call = self._run("replay" if is_shard else "compile", [shader], strace_command, **_bounds(range(1)))
+        if was_killed(call.ending.code) and not call.ending.limit:
+            raise HostError(self._failure(call, None)["error"])
+        return None if call.ending.limit else call.trace
+
     def call(self, key: str, shaders: Sequence[Shader], **inputs: Value) -> Call:
+        """Runs a command. Raises CompilerChangedError if it may have run another compiler than was described."""
+        compiler = self._compiler
+        is_traced = compiler and compiler.is_traced and key in ("compile", "replay")
+        call = self._run(key, shaders, partial(strace_command, fast=True) if is_traced else None, **inputs)
+        if compiler and is_traced and not call.is_transient:
+            compiler.check_call(call.trace)
+            if call.trace is None:
+                return self.call(key, shaders, **inputs)
+        elif compiler:
+            compiler.check_unchanged()
+        if program := missing_program(call.ending, call.errors):
+            is_relative = "/" in program and not program.startswith(("/", "$"))
+            hint = ". It runs in a scratch folder: start the path with {build}, {source} or {project}" * is_relative
+            raise MissingProgramError(program, f"the {key} command needs {program}, which is missing{hint}")
+        return call
+
+    def _run(
+        self, key: str, shaders: Sequence[Shader], tracer: Callable[[Path], list[str]] | None, **inputs: Value
+    ) -> Call:
         command = self._options.commands()[key][0]
 
         def script_for(paths: Sequence[str | InFolder]) -> str:
@@ -102,9 +154,10 @@ class Caller:
             return self._options.script(command, self._knobs, **values)
 
         script = script_for([InFolder("CORPUS", file_name(shader)) for shader in shaders])
-        output, errors = self._folders["OUTPUT"], self._scratch / "errors"
-        output.unlink(missing_ok=True)
-        errors.unlink(missing_ok=True)
+        output, errors, log = self._folders["OUTPUT"], self._scratch / "errors", self._scratch / "trace"
+        for path in (output, errors, log):
+            path.unlink(missing_ok=True)
+        started = time.time_ns()
         gibibytes = self._options.memory_limit
         ending = self._shell.run(
             script,
@@ -114,18 +167,25 @@ class Caller:
             stderr=errors,
             time_limit=self._settings.time_limit,
             memory_limit=int(gibibytes * 2**30) if gibibytes else self._settings.memory_limit,
+            tracer=tracer(log) if tracer else (),
+            own_output=output,
         )
         said = self._portable(tail(errors))
-        if program := missing_program(ending, said):
-            is_relative = "/" in program and not program.startswith(("/", "$"))
-            hint = ". It runs in a scratch folder: start the path with {build}, {source} or {project}" * is_relative
-            raise MissingProgramError(program, f"the {key} command needs {program}, which is missing{hint}")
+        check_space(self._scratch)
+        check_host(f"the {key} command", said)
+        for folder in self._settings.folders.values():
+            if not folder.exists():
+                raise HostError(f"{folder} was deleted while it was in use")
+        if ending.code >= 0 and (notice := _SIGNAL_NOTICE.search(said)):
+            ending = replace(ending, code=-_SIGNALS[notice[1]])
+        trace = None if ending.code and REFUSES_TRACING.search(said) else read_trace(log, started)
         originals = [path if path.startswith("/") else InFolder("CORPUS", path) for path in map(original_path, shaders)]
-        return Call(key, f"{FOLDERS_FOR_REPRODUCING}; {script_for(originals)}", ending, output, said)
+        reproduction = f"{FOLDERS_FOR_REPRODUCING}; {script_for(originals)}"
+        return Call(key, list(map(file_name, shaders)), reproduction, ending, output, said, trace)
 
     def _programs(self, call: Call, files: list[str]) -> tuple[dict[str, list[Program]], str | None]:
         """The programs of each file, or why the output is of no use."""
-        if call.ending.code < 0:
+        if call.is_transient:
             return {}, None  # Its last lines may be lost in a buffer, or cut short.
         try:
             printed = read_programs(call.output, self._target)
@@ -144,13 +204,16 @@ class Caller:
     def _failure(self, call: Call, complaint: str | None) -> Program:
         if not call.ending.code and (reason := reason_for_skipping(call.errors)):
             return {"status": "unsupported", "error": reason}
-        lines = call.errors.splitlines()
-        # The shell's own remark on a crash says nothing new.
-        last_words = [line.strip() for line in lines if line.strip() and line.strip() not in call.ending.describe(0)]
         summary = f"the {call.key} command {complaint or call.ending.describe(self._settings.time_limit)}"
-        summary += f": {last_words[-1]}" if last_words else ""
-        error = "\n".join([summary, *(lines if len(last_words) > 1 else ()), f"To reproduce: {call.reproduction}"])
-        return {"status": "timeout" if call.ending.limit == "time" else "failed", "error": error}
+        reason = _without_places(error_line(call.errors), call.files)
+        details = _SIGNAL_NOTICE.sub("", call.errors).strip()
+        lines = [f"{summary}: {reason}" if reason else summary, details * (details != reason)]
+        return {
+            "status": "timeout" if call.ending.limit == "time" else "failed",
+            "error": "\n".join([*filter(None, lines), f"To reproduce: {call.reproduction}"]),
+            # Output that is missing or cut short, with no error, may be the work of a disk that was full for a moment.
+            "transient": call.is_transient or not call.ending.code,
+        }
 
     def _portable(self, text: str) -> str:
         """Without this host's folders, one fault reads the same on every worker, and so is stored once."""
@@ -159,6 +222,15 @@ class Caller:
             if variable in self._folders:
                 text = text.replace(str(self._folders[variable]), f"${variable}")
         return text
+
+
+def _without_places(reason: str, files: list[str]) -> str:
+    """Returns a reason without the shader's name and line, addresses and process ids, so that it can be grouped by."""
+    for name in (spelling for file in files for spelling in (file, file.rpartition("/")[2])):
+        path = rf"(?<![\w/.-]){re.escape(name)}(?:\.\d+\.h)?"
+        reason = re.sub(rf"{path}(?::\d+|\(\d+(?:,\d+)?\))*: ", "", reason)
+        reason = re.sub(rf"{path}(?![\w/-])(?::\d+)*", "the shader", reason) if "." in name else reason
+    return re.sub(r"\b0x[0-9a-f]{8,}\b", "0x...", re.sub(r"^==\d+== ?|^\d+:\d+\(\d+\): ", "", reason))
 
 
 def _bounds(indices: range) -> dict[str, Value]:

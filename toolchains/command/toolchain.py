@@ -1,30 +1,30 @@
-"""Measures shaders with the project's commands. Nothing is cached, since we cannot know all that they read."""
+"""Measures shaders with the project's commands."""
 
-import os
 import re
-import shlex
-import shutil
-import tempfile
 import threading
 from collections.abc import Collection, Generator, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
+from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
-from ...compiler.cache import cache_key
+from ...compiler.cache import Cache, cache_key
 from ...corpus import Rejection, Shader
 from ...corpus.opaque import OwnFormats, count_pipelines
-from ...support.errors import InputError, UserError
+from ...support.errors import InputError
+from ..binaries import TracedCompiler
+from ..faults import scratch_folder
 from ..interface import Configuration, Description, Measurement, Settings, Toolchain, ToolchainError
-from ..scripts.knobs import file_hashes
 from ..scripts.placeholders import placeholders
 from ..scripts.shell import Shell
 from ..threads import in_batches, map_in_order
+from ..tracing import Trace
 from .calls import Caller
 from .files import file_name, write_shader
 from .options import CommandOptions
 from .outputs import Program
+from .probes import named_programs, probes
 
 _BATCH_SIZE = 48
 
@@ -43,9 +43,13 @@ class CommandToolchain(Toolchain):
         self._options = CommandOptions.read(settings.options)
         self._shell = Shell()
         self._turns = threading.Semaphore(settings.jobs)
+        self._lock = threading.Lock()
 
     def describe(self) -> Description:
-        return self._description
+        """Returns the description. `reusable` turns False once a shader reaches files that the probes did not."""
+        with self._lock:
+            description, compiler = self._description, self._compiler
+        return replace(description, reusable=compiler is None or compiler.is_complete)
 
     def configure(
         self, knobs: Mapping[str, object], pipeline: str | None = None, pipeline_name: str = "pipeline.toml"
@@ -83,6 +87,23 @@ class CommandToolchain(Toolchain):
         self._shell.close()
 
     @cached_property
+    def _compiler(self) -> TracedCompiler | None:
+        """The installed compiler. One from a `[build]` is identified by its source."""
+        if self._settings.folders:
+            return None
+        guess = partial(named_programs, self._options)
+        return TracedCompiler("the compiler", self._probe, guess, Cache(self._settings.cache_dir))
+
+    def _probe(self) -> Trace | None:
+        whole = Trace()
+        for shader in probes(self._options):
+            with self._caller([shader]) as caller:
+                if (trace := caller.probe(shader)) is None:
+                    return None
+            whole.add(trace)
+        return whole
+
+    @cached_property
     def _description(self) -> Description:
         options = self._options
         for folder in sorted({"build", "source"}.difference(self._settings.folders)):
@@ -92,8 +113,7 @@ class CommandToolchain(Toolchain):
         if options.version:
             with self._caller() as caller:
                 version = " ".join(caller.answer("version").split())[:200]
-        programs = _named_programs(options.compile or "") + _named_programs(options.replay or "")
-        fingerprint = cache_key(options.identity(), version, file_hashes(programs))
+        fingerprint = cache_key(options.identity(), version, self._compiler and self._compiler.digest)
         version = version or f"command {fingerprint[:12]}"
         return Description(
             fingerprint,
@@ -109,12 +129,11 @@ class CommandToolchain(Toolchain):
         self, configurations: Sequence[Configuration], targets: Sequence[str], dumps: list[str], shaders: list[Shader]
     ) -> list[list[Measurement]]:
         measured: list[list[Measurement]] = [[] for _ in shaders]
-        with self._turns, self._scratch() as scratch:
-            for shader in {file_name(shader): shader for shader in shaders if not shader.rejection}.values():
-                write_shader(shader, scratch / "corpus")
+        with self._turns, _scratch_with(shaders) as scratch:
             for index, configuration in enumerate(configurations):
+                knobs = configuration["knobs"]
                 for target in targets:
-                    caller = Caller(self._options, self._settings, self._shell, scratch, configuration["knobs"], target)
+                    caller = Caller(self._options, self._settings, self._shell, scratch, knobs, target, self._compiler)
                     for shader, programs, own in zip(shaders, self._programs(caller, shaders), measured, strict=True):
                         texts = {} if shader.rejection else {key: caller.dump(key, shader) for key in dumps}
                         common: Program = {"shader": shader.name, "configuration": index, "target": target, **texts}
@@ -138,35 +157,23 @@ class CommandToolchain(Toolchain):
         try:
             with self._caller() as caller:
                 answer = caller.answer("count", shader=str(path.absolute()))
-        except ToolchainError:
-            raise
-        except UserError as error:
+        except InputError as error:
             raise Rejection("failed", str(error)) from error
         if not re.fullmatch(r"[0-9]{1,7}", answer):
             raise Rejection("failed", f"the count command must print a number below 10 million, not '{answer[:80]}'")
         return int(answer)
 
     @contextmanager
-    def _caller(self) -> Iterator[Caller]:
-        """For the commands that concern no configuration or target."""
-        with self._scratch() as scratch:
+    def _caller(self, shaders: Sequence[Shader] = ()) -> Iterator[Caller]:
+        """Makes a caller for the commands that concern no configuration or target."""
+        with _scratch_with(shaders) as scratch:
             knobs = self._options.knob_values({})
             yield Caller(self._options, self._settings, self._shell, scratch, knobs, self.default_target)
 
-    @contextmanager
-    def _scratch(self) -> Iterator[Path]:
-        with tempfile.TemporaryDirectory(prefix="shaderdelta-command-", ignore_cleanup_errors=True) as folder:
-            yield Path(folder).resolve()
 
-
-def _named_programs(command: str) -> list[Path]:
-    """The installed files that a command names, so that upgrading its compiler is noticed even with no `version`."""
-    words: list[str] = []
-    with suppress(ValueError):
-        words = shlex.split(command, comments=True)
-    words = [word for word in words if "=" not in word and word not in ("exec", "env")]
-    absolute = {word: Path(word).expanduser() for word in words if word.startswith(("/", "~/"))}
-    # The second word may be an interpreter's script. Any other plain file may be a log that the command writes.
-    paths = [path for word, path in absolute.items() if word in words[:2] or os.access(path, os.X_OK)]
-    on_path = shutil.which(words[0]) if words and "/" not in words[0] else None
-    return [Path(on_path), *paths] if on_path else paths
+@contextmanager
+def _scratch_with(shaders: Sequence[Shader]) -> Iterator[Path]:
+    with scratch_folder() as scratch:
+        for shader in {file_name(shader): shader for shader in shaders if not shader.rejection}.values():
+            write_shader(shader, scratch / "corpus")
+        yield scratch

@@ -1,26 +1,27 @@
 """Finds the system tool for each format of shader, and runs it.
 
-What a system tool made of a shader is cached under the shader's content and that tool's version.
+What a system tool made of a shader is cached under the shader's content and the content of that tool's files.
 """
 
 import base64
 import os
 import re
 import shutil
-import tempfile
+import threading
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import astuple, dataclass, replace
 from itertools import chain
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from ...compiler.cache import Cache, cache_key
+from ...compiler.cache import NO_CACHE, Cache, cache_key
 from ...corpus import Rejection, Shader
 from ...corpus.glsl import GlslSource
 from ...corpus.shader_test import split_stages
-from ..binaries import source_digest
+from ..binaries import Programs, ask, is_script, source_digest
+from ..faults import Stopped, scratch_folder
 from ..interface import Settings
-from ..processes import Runner, Stopped
+from ..processes import Runner
 from ..threads import in_batches, map_in_order
 from . import opengl
 from .glsl_tools import EXTENSIONS, Diagnostic, GlslTool, Outcome
@@ -57,6 +58,24 @@ class Module:
     data: bytes = b""
     stage: str | None = None
     rejection: Rejection | None = None
+    transient: bool = False  # Whether the rejection is a converter's crash, which may not happen again.
+
+    @classmethod
+    def stopped(cls, stopped: Stopped, stage: str | None = None) -> "Module":
+        return cls(stage=stage, rejection=Rejection(stopped.status, str(stopped)), transient=stopped.transient)
+
+    def failure(self, stopped: Stopped | None = None) -> dict[str, Any]:
+        """Returns the fields of the Measurement of a module that was rejected, or that stopped the compiler."""
+        failed = self.stopped(stopped, self.stage) if stopped else self
+        assert failed.rejection
+        status, error = failed.rejection.status, failed.rejection.reason
+        return {"stage": self.stage, "status": status, "error": error, "transient": failed.transient}
+
+
+class _InstalledTool(NamedTuple):
+    program: str
+    version: str
+    files: Programs
 
 
 class Converter:
@@ -64,15 +83,23 @@ class Converter:
         self._jobs = settings.jobs
         self._cache = cache
         self._runner = Runner(settings)
-        self._versions: dict[str, str] = {}
+        self._lock = threading.Lock()
+        self._tools: dict[str, _InstalledTool | None] = {}
 
     def convert(self, shaders: Iterable[Shader]) -> Iterator[tuple[Shader, list[Module]]]:
         batches = in_batches(shaders, _BATCH_SIZE)
         return chain.from_iterable(map_in_order(self._convert_batch, batches, self._jobs, lookahead=1))
 
     def front_ends(self, formats: Collection[str]) -> dict[str, str]:
-        programs = {format: _find_tool(format) for format in _TOOLS if format in formats}
-        return {format: self._version(program) if program else "none" for format, program in programs.items()}
+        tools = {format: self._tool(format) for format in _TOOLS if format in formats}
+        return {format: tool.version if tool else "none" for format, tool in tools.items()}
+
+    def can_identify_tools(self) -> bool:
+        """Returns False if a tool is a wrapper, and we cannot tell all that it runs."""
+        for format in _TOOLS:
+            if (program := _find_tool(format)) and is_script(Path(program)):
+                self._tool(format)
+        return all(tool.files.is_complete for tool in list(self._tools.values()) if tool)
 
     def close(self) -> None:
         self._runner.close()
@@ -80,6 +107,7 @@ class Converter:
     def _convert_batch(self, shaders: list[Shader]) -> list[tuple[Shader, list[Module]]]:
         parts = [self._parts(shader) for shader in shaders]
         compiled = self._compile_glsl({part: None for part in chain(*parts) if isinstance(part, GlslSource)})
+        self._check_unchanged()
         return [
             (shader, [part if isinstance(part, Module) else _module(shader, part, compiled[part]) for part in own])
             for shader, own in zip(shaders, parts, strict=True)
@@ -103,18 +131,17 @@ class Converter:
                     return [Module(shader.format, shader.data, rejection=shader.rejection)]
         except Rejection as rejection:
             return [Module(rejection=rejection)]
+        except Stopped as stopped:
+            return [Module.stopped(stopped)]
 
     def _translate(self, shader: Shader, options: list[str]) -> bytes:
         """These tools start in a few milliseconds, so their output is not worth caching."""
-        program = _find_tool(shader.format)
-        if program is None:
+        tool = self._tool(shader.format)
+        if tool is None:
             raise Rejection("unsupported", _TOOLS[shader.format].if_missing)
-        with tempfile.TemporaryDirectory(prefix="shaderdelta-") as folder:
-            Path(folder, "input").write_bytes(shader.data)
-            try:
-                result = self._runner.run([program, *options, "input", "-o", "-"], Path(folder))
-            except Stopped as stopped:
-                raise Rejection(stopped.status, str(stopped)) from None
+        with scratch_folder() as folder:
+            (folder / "input").write_bytes(shader.data)
+            result = tool.files.run([tool.program, *options, "input", "-o", "-"], folder)
         if result.returncode or not result.stdout:
             message = result.stderr.decode(errors="replace").strip().partition("\n")[0]
             message = re.sub(r"^error: (\d+): \d+: ", lambda place: f"{shader.name}:{place[1]}: ", message)
@@ -124,38 +151,44 @@ class Converter:
     def _compile_glsl(self, sources: Iterable[GlslSource]) -> dict[GlslSource, Outcome]:
         outcomes: dict[GlslSource, Outcome] = {}
         keys = {}
-        program = _find_tool("glsl") if sources else None
+        tool = self._tool("glsl") if sources else None
+        cache = self._cache if tool and tool.files.is_complete else NO_CACHE
         for source in sources:
             if source.stage not in EXTENSIONS:
                 outcomes[source] = Stopped("unsupported", f"the {source.stage} stage is not supported")
-            elif program is None:
+            elif tool is None:
                 outcomes[source] = Stopped("unsupported", _GLSL.if_missing)
-            elif cached := self._cache.get(key := cache_key(self._version(program), astuple(source))):
+            elif cached := cache.get(key := cache_key(tool.version, astuple(source))):
                 outcomes[source] = base64.b64decode(cached) if isinstance(cached, str) else Diagnostic(*cached)
             else:
                 keys[source] = key
-        if program:
-            outcomes |= _compile_any_dialect(GlslTool(program, self._runner), list(keys))
-        for source, key in keys.items():
+        if tool:
+            outcomes |= _compile_any_dialect(GlslTool(tool.program, tool.files), list(keys))
+        for source, key in keys.items() if tool and tool.files.is_complete else ():
             match outcomes[source]:
                 case bytes(spirv):
-                    self._cache.put(key, base64.b64encode(spirv).decode())
+                    cache.put(key, base64.b64encode(spirv).decode())
                 case Diagnostic() as diagnostic:
-                    self._cache.put(key, astuple(diagnostic))
+                    cache.put(key, astuple(diagnostic))
         return outcomes
 
-    def _version(self, program: str) -> str:
-        if program not in self._versions:
-            try:
-                text = self._runner.run([program, "--version"]).stdout.decode(errors="replace")
-            except Stopped as stopped:
-                text = str(stopped)
-            # LLVM's programs also print the machine's processor, which decides nothing here.
-            lines = [line for line in text.splitlines() if "Host CPU" not in line]
-            number = re.search(r"\d+(?:\.\d+)+", text)
-            digest = cache_key(lines, source_digest(__package__))[:12]
-            self._versions[program] = f"{Path(program).name} {number[0] if number else 'unknown'} {digest}"
-        return self._versions[program]
+    def _tool(self, format: str) -> _InstalledTool | None:
+        name = _TOOLS[format].programs[0]
+        with self._lock:
+            if name not in self._tools:
+                self._tools[name] = self._identify(program) if (program := _find_tool(format)) else None
+            return self._tools[name]
+
+    def _identify(self, program: str) -> _InstalledTool:
+        name, probe = Path(program).name, [program, "--version"]
+        files = Programs(name, [probe], self._runner, self._cache)
+        number = re.search(r"\d+(?:\.\d+)+", ask(self._runner, probe))
+        digest = cache_key(files.digest, source_digest(__package__))[:12]
+        return _InstalledTool(program, f"{name} {number[0] if number else 'unknown'} {digest}", files)
+
+    def _check_unchanged(self) -> None:
+        for tool in filter(None, list(self._tools.values())):
+            tool.files.check_unchanged()
 
 
 def _compile_any_dialect(tool: GlslTool, sources: Sequence[GlslSource]) -> dict[GlslSource, Outcome]:
@@ -177,7 +210,7 @@ def _module(shader: Shader, source: GlslSource, outcome: Outcome) -> Module:
         case bytes():
             return Module("spirv", outcome, source.stage)
         case Stopped():
-            return Module(stage=source.stage, rejection=Rejection(outcome.status, str(outcome)))
+            return Module.stopped(outcome, source.stage)
         case Diagnostic(message, include, line):
             path = os.path.normpath(Path(shader.name).parent / include) if include else shader.name
             # An unexpected end of file is found in the lines that we add after the user's last one.

@@ -5,13 +5,13 @@ it is given batches. glslang would link them into one program, so it gets one fi
 """
 
 import re
-import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from ...corpus.glsl import GlslSource
-from ..processes import Runner, Stopped
+from ..binaries import Programs
+from ..faults import Stopped, check_space, scratch_folder
 
 EXTENSIONS = {
     "vertex": "vert",
@@ -68,7 +68,7 @@ Outcome = bytes | Diagnostic | Stopped
 
 
 class GlslTool:
-    def __init__(self, program: str, runner: Runner) -> None:
+    def __init__(self, program: str, runner: Programs) -> None:
         self.program = program
         self._runner = runner
         self._is_glslc = Path(program).name == "glslc"
@@ -125,8 +125,10 @@ _Step = Callable[[Path, list[str]], tuple[dict[int, bytes], bytes]]
 
 
 def _in_scratch_folder(step: _Step, sources: Sequence[GlslSource]) -> tuple[dict[int, bytes], bytes]:
-    with tempfile.TemporaryDirectory(prefix="shaderdelta-") as folder:
-        return step(Path(folder), [_write(Path(folder), index, source) for index, source in enumerate(sources)])
+    with scratch_folder() as folder:
+        result = step(folder, [_write(folder, index, source) for index, source in enumerate(sources)])
+        check_space(folder)
+        return result
 
 
 def _write(folder: Path, index: int, source: GlslSource) -> str:
@@ -145,11 +147,13 @@ def _with_includes_enabled(version: re.Match[str]) -> str:
     return f"{version[0]}\n#extension GL_GOOGLE_include_directive : enable\n#line {next_line}"
 
 
-def _first_error(log: bytes, source: GlslSource) -> Diagnostic:
-    """Later errors mostly follow from the first."""
+def _first_error(log: bytes, source: GlslSource) -> Diagnostic | Stopped:
+    """Returns the first error, since later ones mostly follow from it."""
     lines = log.decode(errors="replace").strip().splitlines()
     errors = [line for line in lines if re.search(r"^ERROR: |\berror: ", line) and not _NOISE.search(line)]
-    parts = _ERROR_LINE.fullmatch((errors or lines or ["the GLSL compiler gave no output"])[0])
+    if not errors:  # It did not judge the source. A wrapper may have hidden its crash.
+        return Stopped("failed", lines[-1] if lines else "the GLSL compiler gave no output", transient=True)
+    parts = _ERROR_LINE.fullmatch(errors[0])
     assert parts, "every part of the pattern is optional"
     message = re.sub(r"^(\S+: )?error: ('' : )?|^'' : ", "", " ".join(parts["message"].split()))
     names = dict(enumerate(source.names))

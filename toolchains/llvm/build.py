@@ -2,15 +2,13 @@
 
 import re
 import shutil
-from collections.abc import Sequence
-from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
 from ...compiler.cache import Cache
-from ..binaries import Binaries
+from ..binaries import Programs, ask
 from ..interface import Knob, ToolchainError
-from ..processes import Runner, Stopped
+from ..processes import Runner
 
 TOOLS = ("opt", "llc")
 
@@ -18,6 +16,7 @@ _NUMBERED = [str(major) for major in range(40, 13, -1)]
 _HELP_LINE = re.compile(r" +(?:--?(?P<name>[\w.+-]+)(?:\[?[= ]<(?P<type>.*?)>\]?)?|=(?P<choice>\S+)) +- *(?P<help>.*)")
 # The passes of the old pass manager, which opt still lists as options, and then refuses.
 _LEGACY_PASSES = re.compile(r"^  Optimizations available.*\n(?: {4,}-.*\n)*", re.M)
+_VERSION = re.compile(r"LLVM version (\d+\.\S+)")
 _TYPES = {None: "bool", "uint": "int", "ulong": "int", "long": "int", "value": "choice"}
 
 
@@ -40,9 +39,9 @@ def newest_installed(runner: Runner) -> dict[str, str]:
     plain = {tool: tool for tool in TOOLS}
     if not versions:
         return plain
-    with suppress(ToolchainError):
-        if int(_version("opt", runner).partition(".")[0]) >= int(versions[0]):
-            return plain
+    found = _VERSION.search(ask(runner, ["opt", "--version"]))
+    if found and int(found[1].partition(".")[0]) >= int(versions[0]):
+        return plain
     return numbered(versions[0])
 
 
@@ -50,12 +49,15 @@ class Build:
     def __init__(self, programs: dict[str, str], runner: Runner, cache: Cache) -> None:
         self.programs = programs
         self._runner = runner
-        paths = [_locate(program) for program in programs.values()]
+        for program in programs.values():
+            _check_installed(program)
+        # Each compiles an empty module.
+        probes = [[program, "-mtriple=amdgcn-amd-amdhsa", "-o", "-"] for program in programs.values()]
+        self.files = Programs("LLVM", probes, runner, cache)
         opt, llc = (_version(programs[tool], runner) for tool in TOOLS)
-        self.binaries = Binaries(paths, runner, cache)
         number = opt if opt == llc else f"{opt} (opt) and {llc} (llc)"
-        self.version = f"LLVM {number}, build {self.binaries.digest[:12]}"
-        listing = _ask([programs["llc"], "-mtriple=amdgcn", "-mcpu=help"], runner)
+        self.version = f"LLVM {number}, build {self.files.digest[:12]}"
+        listing = ask(runner, [programs["llc"], "-mtriple=amdgcn", "-mcpu=help"])
         self.targets = [name for name in re.findall(r"(\S+) +- Select the \1 processor", listing) if name != "generic"]
         if not self.targets:
             raise ToolchainError(f"{programs['llc']} was built without the AMDGPU back end")
@@ -64,7 +66,7 @@ class Build:
     def options(self) -> dict[str, dict[str, Knob]]:
         """For each tool, its options by name."""
         return {
-            tool: _read_help(_ask([program, "--help-list-hidden"], self._runner))
+            tool: _read_help(ask(self._runner, [program, "--help-list-hidden"]))
             for tool, program in self.programs.items()
         }
 
@@ -82,23 +84,14 @@ def _read_help(text: str) -> dict[str, Knob]:
     }
 
 
-def _locate(program: str) -> str:
-    if path := shutil.which(program):
-        return path
-    advice = "" if "/" in program else ": install the package llvm, or set the toolchain's option `bin`"
-    raise ToolchainError(f"there is no program {program}{advice}")
+def _check_installed(program: str) -> None:
+    if not shutil.which(program):
+        advice = "" if "/" in program else ": install the package llvm, or set the toolchain's option `bin`"
+        raise ToolchainError(f"there is no program {program}{advice}")
 
 
 def _version(program: str, runner: Runner) -> str:
-    text = _ask([program, "--version"], runner)
-    if found := re.search(r"LLVM version (\d+\.\S+)", text):
+    text = ask(runner, [program, "--version"])
+    if found := _VERSION.search(text):
         return found[1]
     raise ToolchainError(f"{program} does not answer as LLVM's programs do: {text.strip()[:200]!r}")
-
-
-def _ask(command: Sequence[str], runner: Runner) -> str:
-    try:
-        result = runner.run(command)
-    except Stopped as stopped:
-        raise ToolchainError(f"while starting, {stopped}") from None
-    return (result.stdout + result.stderr).decode(errors="replace")

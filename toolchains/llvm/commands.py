@@ -5,15 +5,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..binaries import Programs
+from ..faults import Stopped
 from ..interface import Configuration
-from ..processes import Runner, Stopped
+from ..processes import Runner
 from .build import Build
 
 _TRIPLE = re.compile(r'^target triple = "([^"]*)"', re.M)
 _GRAPHICS = re.compile(r"^define [^@\n]*\bamdgpu_(?:[vlehgpc]s|gfx)\b", re.M)
 _PROCESSOR = re.compile(r'"target-cpu"="([^"]*)"')
 _WAVES_OF_32 = re.compile(r"gfx1\d(?:\d\w|-)")
-_KEPT_ERROR_LINES = 60
+_MAX_ERROR_LINES = 60
 _MESSAGE = re.compile(r"(?:\S*(?:opt|llc)\S*: )*(?:error: )*(?:(<stdin>:\d+:\d+): )?(?:error: |LLVM ERROR: )?(.*)")
 
 
@@ -48,7 +50,7 @@ def wave_size(target: str, ir: str, commands: Commands) -> int:
     return 32 if _WAVES_OF_32.match(target) and not asks_for_64 else 64
 
 
-def run(runner: Runner, command: Sequence[str], data: bytes) -> tuple[bytes, str]:
+def run(runner: Runner | Programs, command: Sequence[str], data: bytes) -> tuple[bytes, str]:
     """Standard output and standard error. Raises Stopped unless the program succeeds."""
     try:
         result = runner.run(command, input=data)
@@ -57,22 +59,23 @@ def run(runner: Runner, command: Sequence[str], data: bytes) -> tuple[bytes, str
             raise
         summary, *output = str(stopped).splitlines()
         what, _, last_words = summary.partition(": ")
-        raise _failure(what, output or [last_words]) from None
+        reason = _reason(what, output or [last_words])
+        raise Stopped("failed", reason, transient=True, interrupted=stopped.interrupted) from None
     errors = result.stderr.decode(errors="replace")
     if result.returncode:
-        raise _failure(f"{Path(command[0]).name} failed", errors.splitlines())
+        raise Stopped("failed", _reason(f"{Path(command[0]).name} failed", errors.splitlines()))
     return result.stdout, errors
 
 
-def _failure(what: str, output: Sequence[str]) -> Stopped:
-    """LLVM gives the cause first. Its last words are a stack trace, or a caret under a line of IR."""
+def _reason(what: str, output: Sequence[str]) -> str:
+    """Returns the cause, which LLVM gives first, and the output. Its last words are a stack trace or a caret."""
     lines = [line for line in output if line.strip() and not line.startswith("remark: ")]
     cause = "" if not lines or lines[0].startswith(("PLEASE submit", "Stack dump")) else lines[0]
     if "warning: " in cause:
         cause = next((line for line in lines if re.search(r"error: |LLVM ERROR: |Assertion ", line)), "")
     place, message = found.groups() if (found := _MESSAGE.match(cause)) else (None, cause)
     summary = f"{place or what}: {message}" if message else what
-    return Stopped("failed", summary if lines == [cause] else "\n".join([summary, *lines[:_KEPT_ERROR_LINES]]))
+    return summary if lines == [cause] else "\n".join([summary, *lines[:_MAX_ERROR_LINES]])
 
 
 def _retarget(target: str) -> list[str]:

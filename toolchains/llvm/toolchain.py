@@ -3,21 +3,22 @@
 import shlex
 import threading
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from functools import cached_property
 
 from pydantic import Field
 
 from ...compiler.cache import cache_key
 from ...corpus import Rejection, Shader
-from ...support.errors import InputError, UserError, unknown_name
-from ..binaries import source_digest
+from ...support.errors import InputError, unknown_name
+from ..binaries import CompilerFiles, source_digest
 from ..children import Message
 from ..convert import Module
+from ..faults import Stopped
 from ..installed import InstalledToolchain, Task
-from ..interface import Configuration, Description, Settings, ToolchainError
+from ..interface import CompilerChangedError, Configuration, Description, HostError, Settings
 from ..knob_values import as_text, as_typed, read_pipeline
 from ..options import FilePath, Line, Options, Program
-from ..processes import Stopped
 from .assembly import REMARKS, read_programs
 from .build import Build, in_folder, installed_versions, newest_installed, numbered
 from .commands import commands_for, made_for, run, wave_size
@@ -44,7 +45,8 @@ class LlvmToolchain(InstalledToolchain):
         self._builds: dict[str | None, Build] = {}
 
     def describe(self) -> Description:
-        return self._description
+        description, builds = self._description, list(self._builds.values())
+        return replace(description, reusable=all(build.files.is_complete for build in builds))
 
     def configure(
         self, knobs: Mapping[str, object], pipeline: str | None = None, pipeline_name: str = "pipeline.toml"
@@ -52,9 +54,7 @@ class LlvmToolchain(InstalledToolchain):
         in_file = read_pipeline(pipeline, pipeline_name, ["passes"])
         try:
             return self._configuration(DEFAULTS | in_file | dict(knobs))
-        except ToolchainError:
-            raise
-        except UserError as error:
+        except InputError as error:
             raise InputError(f"{pipeline_name}: {error}" if in_file and not knobs else str(error)) from error
 
     def version(self, configuration: Configuration) -> str:
@@ -64,7 +64,7 @@ class LlvmToolchain(InstalledToolchain):
     def _description(self) -> Description:
         build = self._build(None)
         return Description(
-            fingerprint=cache_key(build.binaries.digest, source_digest(__package__)),
+            fingerprint=cache_key(build.files.digest, source_digest(__package__)),
             targets=sorted(build.targets, key=lambda target: target != self.default_target),
             knobs=list_knobs(build, self._build_names()),
             pipeline=PIPELINE,
@@ -78,14 +78,14 @@ class LlvmToolchain(InstalledToolchain):
         if name is not None and name not in self._build_names():
             raise unknown_name("LLVM", name, self._build_names())
         build = self._build(name)
-        configuration = {"knobs": knobs, "build": build.binaries.digest, **arguments_for(build, knobs)}
+        configuration = {"knobs": knobs, "build": build.files.digest, **arguments_for(build, knobs)}
         # Only LLVM knows which values and pipelines it takes, and an empty module is enough to ask it.
         commands = commands_for(build, configuration, self.default_target, "")
         for command in (commands.opt, commands.llc):
             try:
-                run(self._runner, command, b"")
+                run(build.files, command, b"")
             except Stopped as stopped:
-                raise InputError(str(stopped).partition("\n")[0]) from None
+                raise (HostError if stopped.interrupted else InputError)(str(stopped).partition("\n")[0]) from None
         return configuration
 
     def _build_names(self) -> list[str]:
@@ -115,9 +115,11 @@ class LlvmToolchain(InstalledToolchain):
     def _build_for(self, configuration: Configuration) -> Build:
         name = configuration["knobs"].get(BUILD)
         build = self._build(None if name is None else str(name))
-        if build.binaries.digest != configuration["build"]:
+        if build.files.digest != configuration["build"]:
             planned = configuration["build"][:12]
-            raise ToolchainError(f"this machine has {build.version}, and the run was planned with build {planned}")
+            raise CompilerChangedError(
+                f"this machine has {build.version}, and the run was planned with build {planned}"
+            )
         return build
 
     def _modules(self, shaders: Iterable[Shader]) -> Iterator[tuple[Shader, list[Module]]]:
@@ -126,14 +128,11 @@ class LlvmToolchain(InstalledToolchain):
             rejection = None if shader.format in ("llvm", "bitcode") else shader.rejection or other_kind
             yield shader, [Module(shader.format, shader.data, rejection=rejection)]
 
+    def _files(self, configuration: Configuration) -> CompilerFiles:
+        return self._build_for(configuration).files
+
     def _compile(self, task: Task) -> list[Message]:
         build = self._build_for(task.configuration)
-        try:
-            return self._compile_with(build, task)
-        finally:
-            build.binaries.check_unchanged()
-
-    def _compile_with(self, build: Build, task: Task) -> list[Message]:
         if task.target not in build.targets:
             raise Stopped("unsupported", f"{build.version} has no target {task.target}")
         data = task.module.data
@@ -144,8 +143,8 @@ class LlvmToolchain(InstalledToolchain):
         if commands.retarget:
             data, _ = run(self._runner, commands.retarget, text)
             warnings = [f"IR that was made for {', '.join(sorted(made_for(ir)))} is compiled for {task.target}"]
-        bitcode, _ = run(self._runner, commands.opt, data)
-        assembly, remarks = run(self._runner, [*commands.llc, REMARKS], bitcode)
+        bitcode, _ = run(build.files, commands.opt, data)
+        assembly, remarks = run(build.files, [*commands.llc, REMARKS], bitcode)
         optimised = self._as_text(build, Module("bitcode", bitcode)) if "ir" in task.emit else b""
         lanes = wave_size(task.target, ir, commands)
         programs = read_programs(
@@ -175,7 +174,7 @@ class LlvmToolchain(InstalledToolchain):
         return error, " | ".join([f"{first} < {shlex.quote(shader.name)}", *others])
 
     def _as_text(self, build: Build, module: Module) -> bytes:
-        return module.data if module.format == "llvm" else run(self._runner, _disassembler(build), module.data)[0]
+        return module.data if module.format == "llvm" else run(build.files, _disassembler(build), module.data)[0]
 
 
 def _disassembler(build: Build) -> list[str]:

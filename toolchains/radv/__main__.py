@@ -8,6 +8,7 @@ import base64
 import gc
 import json
 import os
+import re
 import sys
 from contextlib import closing
 from pathlib import Path
@@ -25,13 +26,20 @@ def serve(family: str) -> None:
     # What the driver prints belongs with its errors, and not among our answers.
     answers = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
+    before = _libraries()
     device = Device(family)
     gc.freeze()  # The binding's thousands of objects need not be traced again and again.
-    print(json.dumps({"version": device.version}), file=answers, flush=True)
+    greeting = {"version": device.version, "libraries": sorted(_libraries() - before)}
+    print(json.dumps(greeting), file=answers, flush=True)
     for line in sys.stdin:
         request = json.loads(line)
         programs = compile_module(device, family, base64.b64decode(request["data"]), request["emit"])
         print(json.dumps({"programs": programs}), file=answers, flush=True)
+
+
+def _libraries() -> set[str]:
+    """Returns the libraries in this process, with those that the driver opened for itself."""
+    return set(re.findall(r"^\S+ r-xp [^/\n]*(/.*)$", Path("/proc/self/maps").read_text(), re.M))
 
 
 def compile_file(family: str, path: Path) -> None:

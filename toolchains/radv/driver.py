@@ -26,6 +26,12 @@ class Driver:
         folder = self.library.parent
         return next((path for path in (folder / _SHIM, folder.parent / "drm-shim" / _SHIM) if path.is_file()), None)
 
+    def settings_files(self) -> list[Path]:
+        """Returns Mesa's driconf files, which can change the code for every application."""
+        prefixes = {Path("/usr"), *self.library.parents[1:3]}
+        shipped = [path for prefix in prefixes for path in prefix.glob("share/drirc.d/*.conf")]
+        return [path for path in (*shipped, Path("/etc/drirc"), Path.home() / ".drirc") if path.is_file()]
+
     def knows(self, word: str) -> bool:
         """Whether the library holds this string. The driver itself ignores a misspelt variable or flag.
 

@@ -8,22 +8,22 @@ import threading
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from pydantic import Field
 
 from ...compiler.cache import cache_key
 from ...corpus import Rejection, Shader
-from ...support.errors import InputError, UserError
-from ..binaries import Binaries, source_digest
+from ...support.errors import InputError
+from ..binaries import CompilerFiles, linked_libraries, source_digest
 from ..children import ChildPool, Message
 from ..convert import Converter, Module
+from ..faults import OUT_OF_MEMORY, Stopped
 from ..installed import InstalledToolchain, Task
 from ..interface import Configuration, Description, Settings, ToolchainError
 from ..knob_values import read_pipeline
 from ..options import FilePath, Options
-from ..processes import Stopped
 from .driver import Driver
 from .knobs import PIPELINE, list_knobs, variables_for
 
@@ -48,7 +48,6 @@ class RadvOptions(Options):
 class _Installation:
     driver: Driver
     shim: Path | None  # None means the null device.
-    binaries: Binaries
 
     def environment(self, family: str, variables: Mapping[str, str]) -> list[str]:
         device = {"LD_PRELOAD": self.shim, "AMDGPU_GPU_ID": family} if self.shim else {"RADV_FORCE_FAMILY": family}
@@ -60,6 +59,7 @@ class _Installation:
 @dataclass(frozen=True)
 class _Description(Description):
     driver: Driver = field(kw_only=True, compare=False)
+    files: CompilerFiles = field(kw_only=True, compare=False)
 
     def offers(self, target: str) -> bool:
         """A newer driver has families that are not listed here. Names such as `gfx9` are generations."""
@@ -77,14 +77,14 @@ class RadvToolchain(InstalledToolchain):
         self._options = RadvOptions.read(settings.options)
         self._converter = Converter(settings, self._cache)
         self._start_lock = threading.Lock()
-        self._started: tuple[_Installation, Description] | None = None
+        self._started: tuple[_Installation, _Description] | None = None
         self._pool_lock = threading.Lock()
         self._pools: dict[tuple[str, ...], ChildPool] = {}
         self._users: Counter[tuple[str, ...]] = Counter()
         self._closed = False
 
     def describe(self) -> Description:
-        return self._start()[1]
+        return replace(self._start()[1], reusable=self._converter.can_identify_tools())
 
     def configure(
         self, knobs: Mapping[str, object], pipeline: str | None = None, pipeline_name: str = "pipeline.toml"
@@ -94,13 +94,14 @@ class RadvToolchain(InstalledToolchain):
         in_file = read_pipeline(pipeline, pipeline_name)
         try:
             variables_for(driver, in_file)
-        except UserError as error:
+        except InputError as error:
             raise InputError(f"{pipeline_name}: {error}") from error
         variables = variables_for(driver, in_file | dict(knobs))
         with self._pool(installation, self.default_target, variables) as pool:
             try:
                 pool.greeting()
             except ToolchainError as error:
+                self._start()[1].files.check_unchanged()
                 if self._closed:
                     raise
                 raise InputError(f"with {', '.join(variables)} set, {error}") from error
@@ -117,12 +118,12 @@ class RadvToolchain(InstalledToolchain):
         self._converter.close()
         super().close()
 
-    def _start(self) -> tuple[_Installation, Description]:
+    def _start(self) -> tuple[_Installation, _Description]:
         with self._start_lock:
             self._started = self._started or self._find_device(Driver(self._options.driver))
             return self._started
 
-    def _find_device(self, driver: Driver) -> tuple[_Installation, Description]:
+    def _find_device(self, driver: Driver) -> tuple[_Installation, _Description]:
         """The null device comes first, since it has every family. Current Mesa has only the drm-shim."""
         if self._options.drm_shim:
             return self._describe(driver, Path(self._options.drm_shim))
@@ -140,20 +141,26 @@ class RadvToolchain(InstalledToolchain):
             "or set the toolchain's option `drm_shim`."
         )
 
-    def _describe(self, driver: Driver, shim: Path | None) -> tuple[_Installation, Description]:
-        binaries = Binaries([str(path) for path in (driver.library, shim) if path], self._runner, self._cache)
-        installation = _Installation(driver, shim, binaries)
+    def _describe(self, driver: Driver, shim: Path | None) -> tuple[_Installation, _Description]:
+        installation = _Installation(driver, shim)
+        libraries = [path for path in (driver.library, shim) if path]
+        paths = [*libraries, *linked_libraries(libraries, self._runner), *driver.settings_files()]
+        linked = CompilerFiles("the driver", paths, self._cache)
         with self._pool(installation, self.default_target, {}) as pool:
-            version = pool.greeting()["version"]
+            version, loaded = pool.greeting()["version"], pool.greeting()["libraries"]
+        files = CompilerFiles("the driver", [*paths, *map(Path, loaded)], self._cache)
+        files.watch([driver.manifest])
+        linked.check_unchanged()  # Or the child may have loaded other files than were hashed.
         families = [family.lower() for family in driver.strings(_FAMILIES)]
         return installation, _Description(
-            fingerprint=cache_key(binaries.digest, source_digest(__package__)),
+            fingerprint=cache_key(files.digest, source_digest(__package__)),
             targets=list(dict.fromkeys([self.default_target, *families])),
             knobs=list_knobs(driver),
             pipeline=PIPELINE,
-            version=f"RADV, {version}, build {binaries.digest[:12]}, on the {'drm-shim' if shim else 'null device'}",
+            version=f"RADV, {version}, build {files.digest[:12]}, on the {'drm-shim' if shim else 'null device'}",
             emits=["ir"],
             driver=driver,
+            files=files,
         )
 
     @contextmanager
@@ -182,19 +189,19 @@ class RadvToolchain(InstalledToolchain):
             for shader in shaders
         )
 
+    def _files(self, configuration: Configuration) -> CompilerFiles:
+        return self._start()[1].files
+
     def _compile(self, task: Task) -> list[Message]:
-        installation = self._start()[0]
         request = {"data": base64.b64encode(task.module.data).decode(), "emit": task.emit}
-        try:
-            with self._pool(installation, task.target, task.configuration["knobs"]) as pool:
-                return list(pool.ask(request)["programs"])
-        finally:
-            installation.binaries.check_unchanged()
+        with self._pool(self._start()[0], task.target, task.configuration["knobs"]) as pool:
+            programs = pool.ask(request)["programs"]
+        return [program | {"transient": bool(OUT_OF_MEMORY.search(program.get("error", "")))} for program in programs]
 
     def _explain(self, shader: Shader, task: Task, stopped: Stopped) -> tuple[str, str]:
         environment = self._start()[0].environment(task.target, task.configuration["knobs"])
         command = shlex.join([*environment, "python", "-m", __package__, task.target, shader.name])
-        fault = self._fault(task.module.data) if stopped.status == "failed" else None
+        fault = self._fault(task.module.data) if stopped.status == "failed" and not stopped.interrupted else None
         return f"the SPIR-V is invalid: {fault}\n{stopped}" if fault else str(stopped), command
 
     def _fault(self, spirv: bytes) -> str | None:

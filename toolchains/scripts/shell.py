@@ -2,29 +2,33 @@
 
 import os
 import re
+import selectors
 import signal
 import subprocess
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
 from ...support.text import decode
+from ..faults import describe_exit, exit_code, host_errors
 from ..interface import ToolchainError
 from ..processes import GuardedProcess
 from .placeholders import assignments
 
 NO_MEMORY_LIMIT = 1 << 56
-LARGEST_OUTPUT = 1 << 30
+MAX_OUTPUT_BYTES = 1 << 30
 
-# Files, not pipes: a daemon that a build starts would hold a pipe open for ever. `nproc` obeys OMP_NUM_THREADS.
-_REDIRECTED = 'exec </dev/null >>"$1" 2>>"$2"; [ -n "$3" ] && unset OMP_NUM_THREADS; exec /bin/sh -ec "$4"'
+# `nproc` obeys OMP_NUM_THREADS.
+_PREPARED = 'exec </dev/null; [ -n "$1" ] && exec 2>&1; [ -n "$2" ] && unset OMP_NUM_THREADS; exec /bin/sh -ec "$3"'
 _NOT_FOUND = re.compile(r"(?:exec: |: )([^:\n]+): (?:command not found|not found|No such file or directory)\s*\Z")
-_LONGEST_NAP = 0.05
-_SECONDS_TO_WIND_UP = 2
-_SHOWN_BYTES = 4000
+_MAX_PIPE_BYTES = 1 << 20
+_MAX_POLL_SECONDS = 0.05
+_MAX_SECONDS_TO_STOP = 2
+_MAX_SHOWN_BYTES = 4000
 
 
 @dataclass(frozen=True)
@@ -39,8 +43,8 @@ class Ending:
         if self.limit == "time":
             return f"did not finish within {time_limit:g} s"
         if self.limit:
-            return f"printed more than {LARGEST_OUTPUT >> 30} GiB"
-        return f"crashed ({signal.strsignal(-self.code)})" if self.code < 0 else f"exited with status {self.code}"
+            return f"printed more than {MAX_OUTPUT_BYTES >> 30} GiB"
+        return describe_exit(self.code)
 
 
 class Shell:
@@ -60,19 +64,25 @@ class Shell:
         time_limit: float,
         memory_limit: int = NO_MEMORY_LIMIT,
         all_cores: bool = False,
+        tracer: Sequence[str] = (),
+        own_output: Path | None = None,
     ) -> Ending:
-        """Appends to the two files, which may be one. `folders` become shell variables."""
+        """Runs a script, and appends its output to the two files, which may be one. `folders` become shell variables.
+
+        We write the files ourselves, so a full disk is a HostError even where the command ignores it. `own_output` is
+        a file that the command writes, and that has the same limit.
+        """
         self.check_open()
-        stdout.touch()
-        stderr.touch()
         whole = "\n".join([*assignments(folders), script])
-        command = ["/bin/sh", "-c", _REDIRECTED, "sh", str(stdout), str(stderr), "yes" * all_cores, whole]
-        guarded = GuardedProcess(command, cwd, memory_limit, subprocess.DEVNULL, {"PYTHONDONTWRITEBYTECODE": "1"})
-        try:
-            return self._wait(guarded.process, time.monotonic() + time_limit, (stdout, stderr))
-        finally:
-            _wind_up(guarded.process)
-            guarded.close()
+        command = [*tracer, "/bin/sh", "-c", _PREPARED, "sh", "yes" * (stdout == stderr), "yes" * all_cores, whole]
+        with host_errors(f"cannot write {stdout}"), stdout.open("ab") as output, stderr.open("ab") as errors:
+            guarded = GuardedProcess(command, cwd, memory_limit, subprocess.PIPE, {"PYTHONDONTWRITEBYTECODE": "1"})
+            try:
+                limited = [stdout, stderr, own_output or stdout]
+                return self._wait(guarded.process, time.monotonic() + time_limit, output, errors, limited)
+            finally:
+                _ask_to_stop(guarded.process)
+                guarded.close()
 
     def pause(self, seconds: float) -> None:
         self._closed.wait(seconds)
@@ -85,32 +95,49 @@ class Shell:
     def close(self) -> None:
         self._closed.set()
 
-    def _wait(self, process: subprocess.Popen[bytes], deadline: float, outputs: tuple[Path, ...]) -> Ending:
+    def _wait(
+        self, process: subprocess.Popen[bytes], deadline: float, output: IO[bytes], errors: IO[bytes], files: list[Path]
+    ) -> Ending:
+        """Waits for the process, and not for its pipes: a daemon that a build starts may hold them open for ever."""
+        assert process.stdout and process.stderr
         started = time.monotonic()
-        while True:
-            ended, status, usage = os.wait4(process.pid, os.WNOHANG)
-            if ended:
-                process.returncode = code = os.waitstatus_to_exitcode(status)
-                # The shell reports that a signal killed its command as 128 and the signal's number.
-                return Ending(128 - code if 128 < code < 128 + 32 else code, usage.ru_utime + usage.ru_stime)
-            if time.monotonic() > deadline:
-                return Ending(-signal.SIGKILL, limit="time")
-            with suppress(OSError):
-                if any(path.stat().st_size > LARGEST_OUTPUT for path in outputs):
-                    return Ending(-signal.SIGKILL, limit="output")
-            self.pause(min(_LONGEST_NAP, 0.001 + (time.monotonic() - started) / 20))
+        with selectors.PollSelector() as pipes:
+            pipes.register(process.stdout, selectors.EVENT_READ, output)
+            pipes.register(process.stderr, selectors.EVENT_READ, errors)
+            while True:
+                ended, status, usage = os.wait4(process.pid, os.WNOHANG)
+                _copy(pipes, 0 if ended else min(_MAX_POLL_SECONDS, 0.001 + (time.monotonic() - started) / 20))
+                if ended:
+                    process.returncode = os.waitstatus_to_exitcode(status)
+                    return Ending(exit_code(process.returncode), usage.ru_utime + usage.ru_stime)
+                self.check_open()
+                if time.monotonic() > deadline:
+                    return Ending(-signal.SIGKILL, limit="time")
+                with suppress(OSError):
+                    if any(path.stat().st_size > MAX_OUTPUT_BYTES for path in files):
+                        return Ending(-signal.SIGKILL, limit="output")
 
 
-def _wind_up(process: subprocess.Popen[bytes]) -> None:
-    """Asks before the group is killed: Ninja runs compilers in groups of their own, and only it can stop them."""
+def _copy(pipes: selectors.BaseSelector, seconds: float) -> None:
+    """Moves all that each pipe holds to its file, waiting up to `seconds` for some."""
+    for pipe, _ in pipes.select(seconds):
+        if chunk := os.read(pipe.fd, _MAX_PIPE_BYTES):
+            pipe.data.write(chunk)
+            pipe.data.flush()
+        else:
+            pipes.unregister(pipe.fd)
+
+
+def _ask_to_stop(process: subprocess.Popen[bytes]) -> None:
+    """Sends SIGTERM before the group is killed: Ninja runs compilers in groups of their own, and must stop them."""
     if process.returncode is None:
         with suppress(ProcessLookupError, subprocess.TimeoutExpired):
             os.killpg(os.getpgid(process.pid), signal.SIGTERM)
-            process.wait(_SECONDS_TO_WIND_UP)
-            time.sleep(_LONGEST_NAP)  # The shell ends at once, and its commands need a moment.
+            process.wait(_MAX_SECONDS_TO_STOP)
+            time.sleep(_MAX_POLL_SECONDS)  # The shell ends at once, and its commands need a moment.
 
 
-def tail(path: Path, size: int = _SHOWN_BYTES) -> str:
+def tail(path: Path, size: int = _MAX_SHOWN_BYTES) -> str:
     """The last lines of a command's output, with nothing in them that a terminal would obey."""
     try:
         with path.open("rb") as file:
