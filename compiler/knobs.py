@@ -1,56 +1,31 @@
 """Typed settings, and the one object through which a compile reads them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict
 from typing import Any, Generic, TypeVar, cast
 
-from .errors import ConfigurationError
+from . import knob_spec
+from .knob_spec import KnobValue as KnobValue
 
-KnobValue = bool | int | str
 T = TypeVar("T", bool, int, str, covariant=True)
 
-_TRUTH = {"true": True, "on": True, "yes": True, "1": True, "false": False, "off": False, "no": False, "0": False}
 
+class Knob(knob_spec.Knob, Generic[T]):
+    """Declares a knob of this compiler. Its type is that of its default, and a text knob lists its choices."""
 
-@dataclass(frozen=True)
-class Knob(Generic[T]):
-    """The default's type is the knob's type. A text knob lists its choices."""
-
-    name: str
     default: T
-    help: str
-    choices: tuple[str, ...] = ()
-    minimum: int = 0
-    maximum: int = 1_000_000
 
-    def parse(self, given: object) -> KnobValue:
-        """Takes a value from TOML, or as typed on a command line."""
-        text = str(given).strip().lower()
-        if isinstance(self.default, bool):
-            if text in _TRUTH:
-                return _TRUTH[text]
-            expected = "true or false"
-        elif isinstance(self.default, int):
-            if text.isdecimal() and len(text) < 20 and self.minimum <= int(text) <= self.maximum:
-                return int(text)
-            expected = f"a whole number from {self.minimum} to {self.maximum}"
-        else:
-            if (choice := text.replace("_", "-")) in self.choices:
-                return choice
-            expected = " or ".join(self.choices)
-        raise ConfigurationError(f"{self.name} must be {expected}, not '{given}'")
+    def __init__(
+        self, name: str, default: T, help: str, choices: tuple[str, ...] = (), minimum: int = 0, maximum: int = 10**6
+    ) -> None:
+        kind = "choice" if choices else type(default).__name__
+        limits = (minimum, maximum) if kind == "int" else (None, None)
+        super().__init__(name, kind, default, help, choices or None, *limits)
+
+    parse = knob_spec.parse_value
 
     def describe(self) -> dict[str, Any]:
-        is_number = type(self.default) is int
-        return {
-            "name": self.name,
-            "type": "choice" if self.choices else type(self.default).__name__,
-            "default": self.default,
-            "choices": self.choices or None,
-            "minimum": self.minimum if is_number else None,
-            "maximum": self.maximum if is_number else None,
-            "help": self.help,
-        }
+        return asdict(self)
 
 
 class Knobs:
@@ -63,12 +38,16 @@ class Knobs:
 
     def __getitem__(self, knob: Knob[T]) -> T:
         """Pins the knob: any other value means another compile. For a budget, prefer `allows`."""
-        value = self._values.get(knob.name, knob.default)
+        value = self._value_of(knob)
         self.ranges[knob.name] = (value, value)
-        return cast(T, value)
+        return value
 
     def allows(self, budget: Knob[int], cost: int) -> bool:
-        fits = cost <= cast(int, self._values.get(budget.name, budget.default))
+        fits = cost <= self._value_of(budget)
         low, high = self.ranges.get(budget.name, (budget.minimum, budget.maximum))
         self.ranges[budget.name] = (max(low, cost), high) if fits else (low, min(high, cost - 1))
         return fits
+
+    def _value_of(self, knob: Knob[T]) -> T:
+        """Reads the default only if it must, since a default that nothing reads is no part of the fingerprint."""
+        return cast(T, self._values[knob.name]) if knob.name in self._values else knob.default

@@ -16,7 +16,6 @@ from .. import compiler
 from ..compiler.cache import Cache, Ranges, cache_key, intersection
 from ..corpus import Shader
 from ..support.errors import InputError
-from ..support.toml import parse_toml
 from .children import ChildPool, Message
 from .convert import Converter, Module
 from .faults import Stopped
@@ -99,7 +98,6 @@ class BuiltinToolchain(Toolchain):
         self, knobs: Mapping[str, object], pipeline: str | None = None, pipeline_name: str = "pipeline.toml"
     ) -> Configuration:
         self.describe()
-        parse_toml(pipeline or "", pipeline_name)  # Its limits and messages then hold for a compiler of any age.
         request = {"request": "configure", "pipeline": pipeline, "pipeline_name": pipeline_name, "knobs": dict(knobs)}
         try:
             answer = self._children.ask(request)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
+from ..compiler.knob_spec import Knob as Knob
 from ..corpus import OwnFormats, Shader
 from ..support.errors import InputError, UnreachableError, UserError, unknown_name
 
@@ -59,17 +60,6 @@ class Settings:
     memory_limit: int = 4 << 30  # Bytes of address space for each child.
     options: Mapping[str, Any] = field(default_factory=dict)  # The toolchain's own, from `check_options`.
     folders: Mapping[str, Path] = field(default_factory=dict)  # A build's `source` and `build`.
-
-
-@dataclass(frozen=True)
-class Knob:
-    name: str
-    type: str
-    default: bool | int | str | None  # None where the compiler does not say.
-    help: str = ""
-    choices: Sequence[str] | None = None
-    minimum: int | None = None
-    maximum: int | None = None
 
 
 @dataclass(frozen=True)

@@ -3,12 +3,14 @@
 from collections.abc import Collection
 from typing import Any
 
+from ..compiler.errors import ConfigurationError
+from ..compiler.knob_spec import Knob, KnobValue, parse_value
 from ..support.errors import InputError, unknown_name
 from ..support.toml import parse_toml
 
 
 def read_pipeline(text: str | None, name: str, keys: Collection[str] = ()) -> dict[str, Any]:
-    """The knobs that a pipeline file sets: those in its `[knobs]` table, and the top-level `keys`."""
+    """Returns the knobs that a pipeline file sets: those in its `[knobs]` table, and the top-level `keys`."""
     file = parse_toml(text or "", name)
     for key in file:
         if key != "knobs" and key not in keys:
@@ -26,8 +28,15 @@ def read_pipeline(text: str | None, name: str, keys: Collection[str] = ()) -> di
     return knobs
 
 
+def parse_knob(knob: Knob, given: object) -> KnobValue:
+    try:
+        return parse_value(knob, given)
+    except ConfigurationError as error:
+        raise InputError(str(error)) from None
+
+
 def as_text(name: str, value: object) -> str:
-    """A knob's value as a command line or the environment takes it."""
+    """Returns a knob's value as a command line or the environment takes it."""
     text = str(value).lower() if isinstance(value, bool) else str(value).strip()
     if not text.isprintable():
         raise InputError(f"the value of {name} must be one line of text")
@@ -35,7 +44,7 @@ def as_text(name: str, value: object) -> str:
 
 
 def as_typed(text: str) -> bool | int | str:
-    """The inverse of `as_text`, so that `8` in a file and on a command line are one configuration."""
+    """Inverts `as_text`, so that `8` in a file and on a command line are one configuration."""
     if text.lower() in ("true", "false"):
         return text.lower() == "true"
     is_number = text.isascii() and text.isdigit() and len(text) < 16 and text == str(int(text))

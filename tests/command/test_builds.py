@@ -45,8 +45,7 @@ def test_a_history_and_a_sweep_through_celery(built, redis_url, tmp_path, monkey
     assert built.instructions(1) == FOLDED_UP_TO_2
     assert built.instructions(3) == [90, 200, None, 400]
     assert (
-        "crashed (Segmentation fault): no register left for the shader"
-        in built.stored(3)[1]["water/foam.toy"]["error"]
+        "crashed (Segmentation fault): no register left for the shader" in built.stored(3)[1]["water/foam.toy"]["error"]
     )
     assert built.instructions(4) == built.instructions(5) == [80, 200, 300, 400]
     assert [built.instructions(run_id) for run_id in (6, 7, 8)] == [

@@ -157,7 +157,7 @@ def test_a_pipeline_file_and_typed_knobs_give_the_same_configuration(llvm):
         ({THRESHOLD: "many"}, None, "'many' value invalid"),
         ({"passes": "instcombin"}, None, "unknown pass name 'instcombin'"),
         ({"instcombine": True}, None, "unknown knob 'instcombine'"),
-        ({"O": 7}, None, "O must be 0, 1, 2 or 3"),
+        ({"O": 7}, None, "O must be a whole number from 0 to 3"),
         ({"llvm": 3}, None, "unknown LLVM '3'"),
         ({"mcpu": "gfx1030"}, None, "cannot be a knob"),
         ({"pass-remarks-output": "remarks.yaml"}, None, "cannot be a knob"),

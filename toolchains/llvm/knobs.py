@@ -3,9 +3,10 @@
 import re
 from collections.abc import Mapping
 
+from ...compiler.knob_spec import KnobValue
 from ...support.errors import InputError, unknown_name
 from ..interface import Knob
-from ..knob_values import as_text
+from ..knob_values import as_text, as_typed, parse_knob
 from .build import TOOLS, Build
 
 BUILD = "llvm"
@@ -21,10 +22,8 @@ passes = "{DEFAULTS["passes"]}"
 # llc.enable-misched = false
 """
 
-_OWN = [
-    Knob("passes", "string", DEFAULTS["passes"], "The pass pipeline that opt runs. Empty runs no pass."),
-    Knob("O", "int", DEFAULTS["O"], "The optimisation level of llc.", minimum=0, maximum=3),
-]
+_PASSES = Knob("passes", "string", DEFAULTS["passes"], "The pass pipeline that opt runs. Empty runs no pass.")
+_LEVEL = Knob("O", "int", DEFAULTS["O"], "The optimisation level of llc.", minimum=0, maximum=3)
 # The toolchain sets these itself, or they would leave no assembly to measure.
 _RESERVED = re.compile(
     r"[hopxIOS]|O[0-3sz]|passes|help.*|version|m(?:cpu|arch|triple)|filetype|pass-remarks-analysis|load.*"
@@ -36,21 +35,28 @@ _NAMES_A_FILE = re.compile(r"file|path|dir")
 
 def list_knobs(build: Build, builds: list[str]) -> list[Knob]:
     choice = Knob(BUILD, "choice", None, "Another installed LLVM, or one of the project's builds.", builds)
-    return [choice, *_OWN, *(_settable(build, "llc") | _settable(build, "opt")).values()]
+    return [choice, _PASSES, _LEVEL, *(_settable(build, "llc") | _settable(build, "opt")).values()]
+
+
+def parse_knobs(build: Build, given: Mapping[str, object]) -> dict[str, KnobValue]:
+    """Returns the knobs with one spelling for each value. LLVM judges all but `O` and the booleans."""
+    knobs = {name: as_typed(as_text(name, value)) for name, value in sorted(given.items())}
+    for name in knobs.keys() - {BUILD, *DEFAULTS}:
+        option = build.options[_tools_that_take(build, name)[0]][_split(name)[1]]
+        if option.type == "bool":
+            knobs[name] = parse_knob(option, knobs[name])
+    return knobs | {"O": parse_knob(_LEVEL, knobs["O"])}
 
 
 def arguments_for(build: Build, knobs: Mapping[str, object]) -> dict[str, list[str]]:
     """As with clang's -mllvm, an option goes to every tool that has it. `opt.NAME` or `llc.NAME` goes to just one."""
-    level = as_text("O", knobs["O"])
-    if level not in ("0", "1", "2", "3"):
-        raise InputError(f"O must be 0, 1, 2 or 3, not '{level}'")
     passes = as_text("passes", knobs["passes"])
     values: dict[str, dict[str, str]] = {tool: {} for tool in TOOLS}
     # One tool's own value comes last, and so wins.
     for name in sorted(knobs.keys() - {BUILD, *DEFAULTS}, key=lambda name: (_split(name)[1] != name, name)):
         for tool in _tools_that_take(build, name):
             values[tool][_split(name)[1]] = as_text(name, knobs[name])
-    first = {"opt": [f"-passes={passes}"] if passes else [], "llc": [f"-O{level}"]}
+    first = {"opt": [f"-passes={passes}"] if passes else [], "llc": [f"-O{knobs['O']}"]}
     return {
         tool: [*first[tool], *(_argument(build.options[tool][name], text) for name, text in values[tool].items())]
         for tool in TOOLS

@@ -17,12 +17,12 @@ from ..convert import Module
 from ..faults import Stopped
 from ..installed import InstalledToolchain, Task
 from ..interface import CompilerChangedError, Configuration, Description, HostError, Settings
-from ..knob_values import as_text, as_typed, read_pipeline
+from ..knob_values import as_text, read_pipeline
 from ..options import FilePath, Line, Options, Program
 from .assembly import REMARKS, read_programs
 from .build import Build, in_folder, installed_versions, newest_installed, numbered
 from .commands import commands_for, made_for, run, wave_size
-from .knobs import BUILD, DEFAULTS, PIPELINE, arguments_for, list_knobs
+from .knobs import BUILD, DEFAULTS, PIPELINE, arguments_for, list_knobs, parse_knobs
 
 
 class LlvmOptions(Options):
@@ -73,11 +73,11 @@ class LlvmToolchain(InstalledToolchain):
         )
 
     def _configuration(self, given: Mapping[str, object]) -> Configuration:
-        knobs = {name: as_typed(as_text(name, value)) for name, value in sorted(given.items())}
-        name = str(knobs[BUILD]) if BUILD in knobs else None
+        name = as_text(BUILD, given[BUILD]) if BUILD in given else None
         if name is not None and name not in self._build_names():
             raise unknown_name("LLVM", name, self._build_names())
         build = self._build(name)
+        knobs = parse_knobs(build, given)
         configuration = {"knobs": knobs, "build": build.files.digest, **arguments_for(build, knobs)}
         # Only LLVM knows which values and pipelines it takes, and an empty module is enough to ask it.
         commands = commands_for(build, configuration, self.default_target, "")

@@ -9,12 +9,12 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, Field, StrictBool, StrictInt, StrictStr, ValidationInfo, model_validator
 
-from ...support.errors import InputError, UserError, unknown_name
+from ...compiler.knob_spec import KnobValue as KnobValue
+from ...support.errors import InputError, unknown_name
 from ..interface import Knob
+from ..knob_values import parse_knob
 from ..options import FilePath, Options
 from .placeholders import InFolder, Value, check_placeholders, fill, placeholders
-
-KnobValue = bool | int | str
 
 FOLDERS = {"build": "BUILD", "source": "SOURCE", "project": "PROJECT"}
 """The placeholder of each folder, and the shell variable that it becomes."""
@@ -23,7 +23,6 @@ FOLDERS_FOR_REPRODUCING = "CORPUS=$PWD PROJECT=$PWD OUTPUT=/dev/stdout"
 """How a failed command is shown to start. A project knows better, and puts its own folders in place of these."""
 
 _RESERVED = (*FOLDERS, "target", "shader", "shaders", "output", "start", "stop", "entry", "pipeline")
-_BOOLEANS = {"true": True, "false": False, "1": True, "0": False}
 _PROJECT_FILE = re.compile(r"(>\s*)?[\"']?\{project\}[\"']?/([^\s\"';|&<>(){}]+)")
 
 
@@ -58,28 +57,8 @@ class DeclaredKnob(Options):
     minimum: int | None = Field(None, description="The least that a number may be.")
     maximum: int | None = Field(None, description="The most that a number may be.")
 
-    def typed(self, name: str, given: object) -> KnobValue:
-        text = str(given)
-        if isinstance(self.default, bool):
-            if text.lower() not in _BOOLEANS:
-                raise InputError(f"the knob {name} must be true or false, not '{text}'")
-            return _BOOLEANS[text.lower()]
-        if isinstance(self.default, int):
-            return self._in_range(name, text)
-        if self.choices and text not in self.choices:
-            raise unknown_name(f"value of {name}", text, self.choices)
-        if not text.isprintable():
-            raise InputError(f"the knob {name} must be one line of text")
-        return text
-
-    def _in_range(self, name: str, text: str) -> int:
-        if not re.fullmatch(r"[+-]?[0-9]{1,30}", text):
-            raise InputError(f"the knob {name} must be a whole number, not '{text}'")
-        if self.minimum is not None and int(text) < self.minimum:
-            raise InputError(f"the knob {name} must be at least {self.minimum}, not {text}")
-        if self.maximum is not None and int(text) > self.maximum:
-            raise InputError(f"the knob {name} must be at most {self.maximum}, not {text}")
-        return int(text)
+    def named(self, name: str) -> Knob:
+        return Knob(name, type(self.default).__name__, **self.model_dump(exclude={"variable"}))
 
 
 class Scripts(Options):
@@ -111,8 +90,8 @@ class Scripts(Options):
             if name not in used and not knob.variable:
                 raise ValueError(f"the knob {name} would do nothing. Give it a `variable`, or use {{{name}}}.")
             try:
-                knob.typed(name, knob.default)
-            except UserError as error:
+                parse_knob(knob.named(name), knob.default)
+            except InputError as error:
                 raise ValueError(f"a default is wrong: {error}") from error
         return self
 
@@ -127,17 +106,14 @@ class Scripts(Options):
         return [*(command for command, _ in self.commands().values()), *self.environment.values()]
 
     def described_knobs(self) -> list[Knob]:
-        return [
-            Knob(name, type(knob.default).__name__, knob.default, knob.help, knob.choices, knob.minimum, knob.maximum)
-            for name, knob in self.knobs.items()
-        ]
+        return [knob.named(name) for name, knob in self.knobs.items()]
 
     def knob_values(self, given: Mapping[str, object]) -> dict[str, KnobValue]:
         """Every knob's value. A mistake is a UserError."""
         for name in given:
             if name not in self.knobs:
                 raise unknown_name("knob", name, self.knobs)
-        return {name: knob.typed(name, given.get(name, knob.default)) for name, knob in self.knobs.items()}
+        return {knob.name: parse_knob(knob, given.get(knob.name, knob.default)) for knob in self.described_knobs()}
 
     def script(self, command: str, knobs: Mapping[str, KnobValue], **values: Value) -> str:
         """The command as it is run, but for the variables of the folders. So it reads the same on every host."""
