@@ -4,9 +4,11 @@ A page's whole state is in its URL, and the server keeps none for a user. To add
 with a `sections.Page`, and add that to `PAGES`.
 """
 
+from collections.abc import Iterable
 from contextlib import suppress
 from importlib import resources
 from typing import Any
+from wsgiref.types import StartResponse, WSGIEnvironment
 
 import flask
 from dash import Dash, Input, Output, State, dcc, html, no_update, set_props
@@ -35,7 +37,7 @@ from .pages import (
     shaders,
 )
 from .parts import CHANGED, TICK, choice, notice
-from .scripts import LeanDash, packed_plotly, serve_scripts
+from .scripts import LeanDash, cache_assets
 from .sections import normal_path, not_found
 
 PAGES = {
@@ -85,9 +87,9 @@ def create_app(tracker: Tracker, launcher: Launcher) -> Dash:
     )
     app.layout = lambda: _frame(tracker)
     app.server.after_request(_add_headers)
-    api.mount(app.server, tracker, launcher)  # First, since it has a guard of its own.
+    _mount(app.server, api.create_api(tracker, launcher))
     access.guard_pages(app.server, tracker)
-    serve_scripts(app.server)
+    app.server.after_request(cache_assets)
     app.server.register_blueprint(exports.blueprint(tracker))
 
     @app.callback(Output("page", "children"), Output("menu", "children"), Input("url", "pathname"))
@@ -119,9 +121,20 @@ def create_app(tracker: Tracker, launcher: Launcher) -> Dash:
     return app
 
 
+def _mount(server: flask.Flask, api_server: flask.Flask) -> None:
+    """Sends the requests under /api to the API's application."""
+    pages = server.wsgi_app
+
+    def dispatch(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        is_api = f"{environ['PATH_INFO']}/".startswith("/api/")
+        return (api_server if is_api else pages)(environ, start_response)
+
+    api_server.after_request(_add_headers)
+    server.wsgi_app = dispatch  # type: ignore[method-assign]
+
+
 def warm_up(tracker: Tracker) -> None:
-    """Prepares what the first visitor is likely to want: Plotly, the history, and the latest run's snapshot."""
-    packed_plotly()
+    """Prepares what the first visitor is likely to want: the history and the latest run's snapshot."""
     with suppress(UserError):  # The pages will say what is wrong.
         overview.draw(tracker, urls.Query(""))
         for run in latest_runs(tracker, 1, state=RunState.DONE):

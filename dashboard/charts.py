@@ -1,7 +1,4 @@
-"""What the Plotly charts share. Their colours suit both themes, and the style sheet colours text and grid lines.
-
-A trace is a scatter or bars, since scripts.py leaves out the other types.
-"""
+"""Builds Plotly charts. Their colours suit both themes, and the style sheet colours text and grid lines."""
 
 from collections.abc import Sequence
 from html import escape

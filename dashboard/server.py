@@ -13,7 +13,7 @@ import waitress
 from ..support.errors import InputError
 from ..tracker.project import Tracker
 from .access import sign_in_every_visitor
-from .api import LARGEST_UPLOAD
+from .api import MAX_UPLOAD_SIZE
 from .app import create_app, warm_up
 from .launcher import Launcher
 
@@ -36,7 +36,7 @@ class DashboardServer:
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # It warns whenever a request waits its turn.
         # Waitress stores a whole body before any token is checked. Below its limit, the API refuses in JSON.
         self._server = waitress.create_server(
-            flask, sockets=[listener], threads=12, max_request_body_size=2 * LARGEST_UPLOAD
+            flask, sockets=[listener], threads=12, max_request_body_size=2 * MAX_UPLOAD_SIZE
         )
         self._thread = threading.Thread(target=self._server.run, daemon=True)
         self._warming = threading.Thread(target=warm_up, args=(tracker,), name="warm-up")

@@ -17,8 +17,7 @@ from shaderdelta import api, toolchains
 from shaderdelta.cli.knobs import as_typed, values_of
 from shaderdelta.cli.main import SECTIONS, load_command
 from shaderdelta.corpus import Shader
-from shaderdelta.dashboard.api.interface import PREFIX
-from shaderdelta.dashboard.api.routes import ROUTES
+from shaderdelta.dashboard.api import PREFIX, openapi_description
 from shaderdelta.reports.metrics import builtin_metrics
 from shaderdelta.reports.rules import EVENTS
 from shaderdelta.toolchains.builds.recipe import Recipe
@@ -182,18 +181,25 @@ def http_api_page() -> Iterator[str]:
         f"These are under `{PREFIX}`. [The guide](../guides/http-api.md) has examples, tokens and the trust model.\n"
         f"`{PREFIX}/openapi.json` has every parameter and field. `read` needs a token only in a private project."
     )
-    rows = []
-    for route in ROUTES:
-        takes = [
-            f"{place}: {', '.join(map(code, route.types[place].model_fields))}"
-            for place in ("query", "body")
-            if place in route.types
-        ]
-        takes += ["body: a file"] * ("upload" in route.types)
-        rows.append(
-            (code(f"{route.method} {route.path}"), code(route.permission or ""), route.description, "; ".join(takes))
-        )
+    rows = [
+        _route_row(f"{method.upper()} {path.removeprefix(PREFIX)}", operation)
+        for path, operations in openapi_description()["paths"].items()
+        for method, operation in operations.items()
+    ]
     yield table(("Route", "Needs", "Does", "Takes"), rows)
+
+
+def _route_row(route: str, operation: dict[str, Any]) -> tuple[str, ...]:
+    query = ", ".join(code(each["name"]) for each in operation["parameters"] if each["in"] == "query")
+    takes = [f"query: {query}"] if query else []
+    match operation.get("requestBody"):
+        case {"content": {"application/json": {"schema": {"$ref": reference}}}}:
+            model = openapi_description()["components"]["schemas"][reference.rpartition("/")[2]]
+            takes.append(f"body: {', '.join(map(code, model['properties']))}")
+        case {"content": _}:
+            takes.append("body: a file")
+    permission = operation["security"][-1]["token"][0] if operation["security"] else ""
+    return code(route), code(permission), operation["summary"], "; ".join(takes)
 
 
 def signature(name: str, function: Callable[..., Any]) -> str:

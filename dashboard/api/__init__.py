@@ -1,5 +1,7 @@
-"""The HTTP API. routes.py lists what it offers, and docs/guides/http-api.md is its manual."""
+"""The HTTP API. Each module has the routes of one resource, and docs/guides/http-api.md is the manual."""
 
-from .dispatch import LARGEST_UPLOAD, mount
+from . import comparisons, experiments, projects, regressions, reviews, runs  # noqa: F401  They register their routes.
+from .application import create_api, openapi_description
+from .routing import MAX_UPLOAD_SIZE, PREFIX
 
-__all__ = ["LARGEST_UPLOAD", "mount"]
+__all__ = ["MAX_UPLOAD_SIZE", "PREFIX", "create_api", "openapi_description"]

@@ -10,7 +10,9 @@ from ...reports.render import render
 from ...reports.rules import Rule, check_rules, parse_rule
 from ...tracker.comparisons import compare_runs
 from ...tracker.storage.schema import RunState
-from .interface import Call, Id, Input, Lines, Output, Report, Style
+from ...tracker.tokens import Permission
+from .models import Id, Input, Lines, Output, Report, Style
+from .routing import Call, route
 from .runs import Run, find_run
 
 
@@ -38,6 +40,7 @@ class Comparison(Output):
     report: Report
 
 
+@route("GET", "/comparisons", Permission.READ)
 def get_comparison(call: Call, query: Sides) -> Comparison:
     """Compares two runs. It answers 409 unless both are done, so that no gate passes on half the programs."""
     rules = query.rules(call)

@@ -1,7 +1,7 @@
 """Lists, starts and reports experiments."""
 
-import json
 from functools import partial
+from json import loads
 
 from pydantic import Field
 from werkzeug.exceptions import NotFound
@@ -13,8 +13,10 @@ from ...tracker import experiments
 from ...tracker.runs import side_name
 from ...tracker.shaders import Selection
 from ...tracker.storage import schema
+from ...tracker.tokens import Permission
 from ..access import refuse_server_files
-from .interface import Call, Input, Line, Lines, Output, Page, Paging, Report, Style, Time
+from .models import Input, Line, Lines, Output, Page, Paging, Report, Style, Time
+from .routing import Call, route
 from .runs import State
 
 
@@ -49,31 +51,34 @@ class ExperimentView(Input):
     style: Style = "json"
 
 
+@route("GET", "/experiments", Permission.READ)
 def list_experiments(call: Call, query: Paging) -> Page[Experiment]:
-    """The latest first."""
+    """Lists experiments, the latest first."""
     return query.page(partial(experiments.list_experiments, call.tracker), _show)
 
 
-def start_experiment(call: Call, body: ExperimentRequest) -> Experiment:
+@route("POST", "/experiments", Permission.WRITE, 202)
+def start_experiment(call: Call, json: ExperimentRequest) -> Experiment:
     """Queues an A/B test, a sweep or a grid. Starting the same one again resumes it."""
-    design = Design(tuple(map(Axis.parse, body.vary)), body.objective, tuple(body.constraints))
-    revision = call.tracker.repository.resolve(body.revision)
+    design = Design(tuple(map(Axis.parse, json.vary)), json.objective, tuple(json.constraints))
+    revision = call.tracker.repository.resolve(json.revision)
     refuse_server_files([revision], (value for axis in design.axes for value in axis.values))
     experiment = experiments.start_experiment(
         call.tracker,
         design,
         revision,
-        name=body.name,
-        targets=list(dict.fromkeys(body.targets)),
-        selection=Selection(body.only),
-        replace=body.replace,
+        name=json.name,
+        targets=list(dict.fromkeys(json.targets)),
+        selection=Selection(json.only),
+        replace=json.replace,
     )
     call.launcher.start(experiments.runs_of(experiment))
     return _show(experiment)
 
 
+@route("GET", "/experiments/<path:name>", Permission.READ)
 def get_experiment(call: Call, name: str, query: ExperimentView) -> ExperimentResult:
-    """One experiment, with its report once it is done."""
+    """Returns one experiment, with its report once it is done."""
     try:
         experiment = experiments.get_experiment(call.tracker, name)
     except UnreachableError:
@@ -84,7 +89,7 @@ def get_experiment(call: Call, name: str, query: ExperimentView) -> ExperimentRe
     if shown.state == "done":
         baseline = side_name(experiments.runs_of(experiment)[0])
         text = "\n".join(render_lines(name, baseline, experiments.analyse(call.tracker, experiment), query.style))
-        report = json.loads(text) if query.style == "json" else text
+        report = loads(text) if query.style == "json" else text
     return ExperimentResult.model_construct(**dict(shown), report=report)
 
 

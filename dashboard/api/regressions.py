@@ -6,7 +6,9 @@ from typing import Literal
 from werkzeug.exceptions import NotFound
 
 from ...tracker.history import regressions
-from .interface import Call, Input, Line, Output, Page, Paging, Time
+from ...tracker.tokens import Permission
+from .models import Input, Line, Output, Page, Paging, Time
+from .routing import Call, route
 from .runs import Commit
 
 State = Literal["open", "accepted", "fixed"]
@@ -41,25 +43,29 @@ class Acceptance(Input):
     """Why it is acceptable."""
 
 
+@route("GET", "/regressions", Permission.READ)
 def list_regressions(call: Call, query: RegressionFilter) -> Page[Regression]:
-    """The latest to be opened first."""
+    """Lists regressions, the latest to be opened first."""
     fetch = partial(regressions.list_regressions, call.tracker, query.state, query.target)
     return query.page(fetch, Regression.model_validate)
 
 
+@route("GET", "/regressions/<int:regression_id>", Permission.READ)
 def get_regression(call: Call, regression_id: int) -> Regression:
-    """One regression, even if it was withdrawn."""
+    """Returns one regression, even if it was withdrawn."""
     if (found := regressions.get_regression(call.tracker, regression_id)) is None:
         raise NotFound(f"there is no regression {regression_id}")
     return Regression.model_validate(found)
 
 
-def accept_regression(call: Call, regression_id: int, body: Acceptance) -> Regression:
-    """Accepts it in the token's name."""
+@route("POST", "/regressions/<int:regression_id>/accept", Permission.WRITE)
+def accept_regression(call: Call, regression_id: int, json: Acceptance) -> Regression:
+    """Accepts a regression in the token's name."""
     known = get_regression(call, regression_id)
-    return Regression.model_validate(regressions.accept_regression(call.tracker, known.id, body.note, call.token_name))
+    return Regression.model_validate(regressions.accept_regression(call.tracker, known.id, json.note, call.token_name))
 
 
+@route("POST", "/regressions/<int:regression_id>/reopen", Permission.WRITE)
 def reopen_regression(call: Call, regression_id: int) -> Regression:
     """Takes back an acceptance, with its note."""
     known = get_regression(call, regression_id)

@@ -18,11 +18,13 @@ from ...tracker.reviews.series import series_of_commits, series_of_patches
 from ...tracker.runs import why_unfinished
 from ...tracker.shaders import Selection
 from ...tracker.storage import schema
+from ...tracker.tokens import Permission
 from ..access import refuse_server_files
 from ..compiling import review_report
 from ..errands import NotYetError
 from .comparisons import Gate
-from .interface import Call, Input, Line, Lines, Output, Page, Paging, Report, Time
+from .models import Input, Line, Lines, Output, Page, Paging, Report, Time
+from .routing import Call, read_body, route
 
 
 class Review(Output):
@@ -55,14 +57,16 @@ class ReviewView(Gate):
     style: Literal["json", "markdown", "commit"] = "json"
 
 
+@route("GET", "/reviews", Permission.READ)
 def list_reviews(call: Call, query: Paging) -> Page[Review]:
-    """The latest first."""
+    """Lists reviews, the latest first."""
     return query.page(partial(reviews.list_reviews, call.tracker), lambda review: Review(**_fields(review)))
 
 
-def start_review(call: Call, query: ReviewRequest, upload: bytes) -> Review:
+@route("POST", "/reviews", Permission.REVIEW, 202)
+def start_review(call: Call, query: ReviewRequest) -> Review:
     """Measures a diff or an mbox, plain or gzip, which runs its code. Sending the same again resumes it."""
-    tracker = call.tracker
+    tracker, upload = call.tracker, read_body()
     if query.commits and (upload or query.base):
         raise InputError("give either `commits`, or patches in the body with an optional `base`")
     refuse_server_files(tracker.repository.resolve_range(query.commits or query.base or "HEAD"))
@@ -76,8 +80,9 @@ def start_review(call: Call, query: ReviewRequest, upload: bytes) -> Review:
     return Review(**_fields(review))
 
 
+@route("GET", "/reviews/<int:review_id>", Permission.READ)
 def get_review(call: Call, review_id: int, query: ReviewView) -> ReviewResult:
-    """One review, with its report once it is done."""
+    """Returns one review, with its report once it is done."""
     rules = query.rules(call)
     try:
         review = reviews.get_review(call.tracker, review_id)

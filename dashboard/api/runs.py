@@ -1,7 +1,7 @@
 """Lists, starts and cancels runs, and stores uploaded logs as runs."""
 
-import json
 from functools import partial
+from json import dumps
 from typing import Any, Literal
 
 from pydantic import Field
@@ -21,11 +21,13 @@ from ...tracker.queue.scheduling import request_runs
 from ...tracker.queue.status import latest_runs
 from ...tracker.shaders import Selection
 from ...tracker.storage import schema
+from ...tracker.tokens import Permission
 from ..access import refuse_server_files
-from .interface import Call, Input, Line, Lines, Output, Page, Paging, Time
+from .models import Input, Line, Lines, Output, Page, Paging, Time
+from .routing import Call, read_body, route
 
-LARGEST_LOG = 128 << 20  # After decompression.
-_MOST_COMMITS = 200
+MAX_LOG_SIZE = 128 << 20  # After decompression.
+MAX_COMMITS = 200
 
 State = Literal["pending", "done", "broken", "failed", "cancelled"]
 
@@ -105,20 +107,23 @@ def find_run(call: Call, run_id: int) -> schema.Run:
     return run
 
 
+@route("GET", "/runs", Permission.READ)
 def list_runs(call: Call, query: RunFilter) -> Page[Run]:
-    """The latest first."""
+    """Lists runs, the latest first."""
     sha = query.commit and call.tracker.repository.resolve(query.commit).sha
     fetch = partial(latest_runs, call.tracker, sha=sha, target=query.target, state=query.state)
     return query.page(fetch, Run.model_validate)
 
 
+@route("GET", "/runs/<int:run_id>", Permission.READ)
 def get_run(call: Call, run_id: int) -> Run:
-    """One run. Ask again until it is no longer pending."""
+    """Returns one run. Ask again until it is no longer pending."""
     return Run.model_validate(find_run(call, run_id))
 
 
+@route("GET", "/runs/<int:run_id>/measurements", Permission.READ)
 def list_measurements(call: Call, run_id: int, query: Paging) -> Page[Measurement]:
-    """A run's measurements, by program. A pending run has those that have arrived."""
+    """Lists a run's measurements, by program. A pending run has those that have arrived."""
     measured = runs.load_measurements(call.tracker, find_run(call, run_id))
 
     def show(row: dict[str, Any]) -> Measurement:
@@ -128,22 +133,23 @@ def list_measurements(call: Call, run_id: int, query: Paging) -> Page[Measuremen
     return query.page(lambda limit, offset: measured.frame.slice(offset, limit).to_dicts(), show)
 
 
-def start_runs(call: Call, body: RunRequest) -> StartedRuns:
+@route("POST", "/runs", Permission.WRITE, 202)
+def start_runs(call: Call, json: RunRequest) -> StartedRuns:
     """Queues a run for each commit and target. Asking twice gives the same runs, and resumes them."""
     tracker = call.tracker
-    revisions = tracker.repository.resolve_range(body.revision)
+    revisions = tracker.repository.resolve_range(json.revision)
     # Compilers take a knob's value as text, as --set gives it.
-    knobs = {name: value if isinstance(value, str) else json.dumps(value) for name, value in body.knobs.items()}
+    knobs = {name: value if isinstance(value, str) else dumps(value) for name, value in json.knobs.items()}
     refuse_server_files(revisions, knobs.values())
     if PIPELINE in knobs:
         raise InputError("a request cannot name a pipeline file. Commit it, or set its knobs.")
-    if len(revisions) > _MOST_COMMITS:
-        raise InputError(f"a request takes at most {_MOST_COMMITS} commits, and this has {len(revisions):,}")
+    if len(revisions) > MAX_COMMITS:
+        raise InputError(f"a request takes at most {MAX_COMMITS} commits, and this has {len(revisions):,}")
     requested = request_runs(
         tracker,
         [Request(revision, knobs) for revision in revisions],
-        list(dict.fromkeys(body.targets or tracker.settings.targets)),
-        Selection(body.only),
+        list(dict.fromkeys(json.targets or tracker.settings.targets)),
+        Selection(json.only),
         priority=schema.Priority.BACKFILL if len(revisions) > 2 else schema.Priority.REQUESTED,
     )
     started = [run for by_target in requested for run in by_target.values()]
@@ -151,17 +157,19 @@ def start_runs(call: Call, body: RunRequest) -> StartedRuns:
     return StartedRuns(runs=[Run.model_validate(run) for run in started])
 
 
+@route("POST", "/runs/<int:run_id>/cancel", Permission.WRITE)
 def cancel_run(call: Call, run_id: int) -> Run:
     """Cancels a pending run, and leaves any other as it is."""
     cancel_runs(call.tracker, [find_run(call, run_id).id])
     return get_run(call, run_id)
 
 
-def upload_log(call: Call, query: LogOrigin, upload: bytes) -> ImportedLog:
+@route("POST", "/logs", Permission.WRITE, 201)
+def upload_log(call: Call, query: LogOrigin) -> ImportedLog:
     """Stores a log (plain, gzip or zstd) as the run of a commit. Uploading again replaces it."""
     tracker = call.tracker
     refuse_server_files([revision := tracker.repository.resolve(query.commit)])
-    measured = parse_log(decode(_unpacked(upload)), "the log", tracker.metric_table)
+    measured = parse_log(decode(_unpacked(read_body())), "the log", tracker.metric_table)
     warnings = [*measured.warnings, *measured.notes]
     if len(measured.targets) > 1:
         if query.target not in measured.targets:
@@ -173,7 +181,7 @@ def upload_log(call: Call, query: LogOrigin, upload: bytes) -> ImportedLog:
 
 
 def _unpacked(upload: bytes) -> bytes:
-    data = unpack(upload, LARGEST_LOG, "the log")
-    if len(data) > LARGEST_LOG:
-        raise RequestEntityTooLarge(f"the log is larger than {LARGEST_LOG >> 20} MB after decompression")
+    data = unpack(upload, MAX_LOG_SIZE, "the log")
+    if len(data) > MAX_LOG_SIZE:
+        raise RequestEntityTooLarge(f"the log is larger than {MAX_LOG_SIZE >> 20} MB after decompression")
     return data

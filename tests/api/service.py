@@ -1,11 +1,20 @@
 """A client of the application, with a token that may do everything."""
 
 import uuid
+from collections import namedtuple
 
+from shaderdelta.dashboard.api import PREFIX, openapi_description
 from shaderdelta.dashboard.app import create_app
 from shaderdelta.dashboard.launcher import Launcher
 from shaderdelta.tracker.tokens import Permission, create_token
 from tests.waiting import wait_until
+
+Route = namedtuple("Route", "method path permission")
+ROUTES = [
+    Route(method.upper(), path.removeprefix(PREFIX), operation["security"] and operation["security"][-1]["token"][0])
+    for path, operations in openapi_description()["paths"].items()
+    for method, operation in operations.items()
+]
 
 
 def bearer(secret):

@@ -6,11 +6,10 @@ from dataclasses import replace
 import pytest
 
 from shaderdelta.dashboard.access import sign_in_every_visitor
-from shaderdelta.dashboard.api.routes import ROUTES
 from shaderdelta.dashboard.app import PAGES
 from shaderdelta.tracker.project import Tracker
 from shaderdelta.tracker.tokens import create_token, find_token, revoke_token
-from tests.api.service import bearer
+from tests.api.service import ROUTES, bearer
 from tests.projects import command
 
 WRITES = [route for route in ROUTES if route.method != "GET"]
@@ -113,7 +112,7 @@ def test_a_private_project_shows_nothing_without_a_token(toy, serve, bad_credent
         assert submit(private.client, "cancel", headers).status_code == 401
     for path in (*pages, "/api/v1/runs"):
         assert private.client.get(path, headers=reader).status_code == 200, path
-    assert [route.path for route in ROUTES if not route.permission] == ["/health", "/openapi.json"]
+    assert {route.path for route in ROUTES if not route.permission} == {"/health", "/openapi.json"}
     assert private.get("/health") == {"status": "ok"}
     assert private.client.get("/sign-in").status_code == 200
 

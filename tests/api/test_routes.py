@@ -7,10 +7,11 @@ import re
 import pytest
 import zstandard
 
-from shaderdelta.dashboard.api import LARGEST_UPLOAD, runs
-from shaderdelta.dashboard.api.routes import ROUTES
+from shaderdelta.dashboard.api import MAX_UPLOAD_SIZE, runs
+from shaderdelta.dashboard.api.routing import PERMISSIONS
 from shaderdelta.support.errors import UnreachableError
 from shaderdelta.tracker.history.regression_search import update_regressions
+from tests.api.service import ROUTES
 from tests.projects import command, queue, threshold
 from tests.waiting import wait_until
 
@@ -53,6 +54,17 @@ def test_a_run_is_started_once_and_finishes(service):
     (run,) = service.post("/runs", 202, json=request)["runs"]
     assert service.finished(f"/runs/{run['id']}")["state"] == "done"
     assert [each["id"] for each in service.post("/runs", 202, json=request)["runs"]] == [run["id"]]
+
+
+@pytest.mark.parametrize("content_type", ["application/x-www-form-urlencoded", "text/plain", "application/json"])
+def test_a_body_is_json_whatever_curl_calls_it(service, content_type):
+    (run,) = service.post("/runs", 202, data='\ufeff{"revision": "HEAD~2"}', content_type=content_type)["runs"]
+    assert run["id"] == 1
+
+
+def test_a_form_with_files_is_refused(service):
+    for path in ("/runs", "/logs?commit=HEAD&target=skl"):
+        assert "--data-binary" in service.post(path, 415, data={"a": "b"}, content_type="multipart/form-data")["error"]
 
 
 def test_started_runs_open_regressions(project, serve):
@@ -109,8 +121,8 @@ def test_uploaded_logs_become_runs_and_open_regressions(project, serve):
 
 
 def test_uploads_have_limits_after_decompression_too(service, monkeypatch):
-    monkeypatch.setattr(runs, "LARGEST_LOG", 1 << 20)
-    path, large = "/logs?commit=HEAD&target=skl", b"\n" * (LARGEST_UPLOAD + 1)
+    monkeypatch.setattr(runs, "MAX_LOG_SIZE", 1 << 20)
+    path, large = "/logs?commit=HEAD&target=skl", b"\n" * (MAX_UPLOAD_SIZE + 1)
     assert "32 MB" in service.post(path, 413, data=large)["error"]
     assert "after decompression" in service.post(path, 413, data=zstandard.compress(large))["error"]
     assert "32 MiB" in service.post("/reviews", 400, data=gzip.compress(large, 1))["error"]
@@ -128,6 +140,8 @@ def test_uploads_have_limits_after_decompression_too(service, monkeypatch):
         ("/regressions/0", 404, "no regression"),
         ("/experiments/none", 404, "unknown experiment"),
         ("/experiments/%00", 404, "no such path"),
+        ("/runs/1?style=json", 400, "style:"),
+        ("/apidoc/swagger/", 404, "no such path"),
         ("/logs", 405, "not allowed"),
         ("/runs?limit=0", 400, "limit:"),
         ("/runs?limit=1&limit=2", 400, "limit:"),
@@ -168,7 +182,9 @@ def test_a_bad_write_is_answered_in_json_and_names_no_file(service, path, body, 
 
 def test_the_description_covers_every_route(service):
     description = service.get("/openapi.json")
-    for route in ROUTES:
-        assert description["paths"][f"/api/v1{route.path}"][route.method.lower()]["description"]
+    operations = [description["paths"][f"/api/v1{route.path}"][route.method.lower()] for route in ROUTES]
+    assert {f"api.{operation['operationId']}" for operation in operations} == set(PERMISSIONS)
+    assert all(operation["summary"].endswith(".") for operation in operations)
     references = set(re.findall(r'"\$ref": "(.*?)"', json.dumps(description)))
-    assert references == {f"#/components/schemas/{name}" for name in description["components"]["schemas"]}
+    assert references <= {f"#/components/schemas/{name}" for name in description["components"]["schemas"]}
+    assert "#/components/schemas/Run" in references

@@ -4,7 +4,7 @@ import re
 
 from shaderdelta.compiler import limits, pipeline
 from shaderdelta.corpus import files, glsl, opaque
-from shaderdelta.dashboard.api import dispatch, runs
+from shaderdelta.dashboard.api import routing, runs
 from shaderdelta.reports.experiments import design
 from shaderdelta.reports.readers import base, fossilize, layouts, lines
 from shaderdelta.support import text
@@ -47,10 +47,10 @@ OTHERS = {
     "`shaderdelta.toml`, or a metrics file": text.MAX_SETTINGS_SIZE,
     "Characters in a pipeline file": pipeline.MAX_FILE_SIZE,
     "Nesting of lists in `passes`": pipeline.MAX_GROUP_DEPTH,
-    "A JSON body": dispatch._LARGEST_JSON,
-    "An upload, as sent": dispatch.LARGEST_UPLOAD,
-    "An uploaded log, after decompression": runs.LARGEST_LOG,
-    "Commits in a range to run": runs._MOST_COMMITS,
+    "A JSON body": routing.MAX_JSON_SIZE,
+    "An upload, as sent": routing.MAX_UPLOAD_SIZE,
+    "An uploaded log, after decompression": runs.MAX_LOG_SIZE,
+    "Commits in a range to run": runs.MAX_COMMITS,
 }
 
 

@@ -1,21 +1,12 @@
-"""What handlers are written with: the route, the call, and the models that several of them share."""
+"""The request and response models that several routes share."""
 
-import inspect
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import cached_property
-from typing import Annotated, Any, Generic, Literal, TypeVar, get_type_hints
+from typing import Annotated, Any, Generic, Literal, TypeVar
 from urllib.parse import urlencode
 
 from flask import request
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
-
-from ...tracker.project import Tracker
-from ...tracker.tokens import Permission
-from ..launcher import Launcher
-
-PREFIX = "/api/v1"
 
 Item = TypeVar("Item", bound=BaseModel)
 Row = TypeVar("Row")
@@ -30,38 +21,8 @@ Report = Annotated[
 ]
 
 
-@dataclass(frozen=True)
-class Call:
-    tracker: Tracker
-    launcher: Launcher
-    token_name: str | None
-
-
-@dataclass(frozen=True)
-class Route:
-    """The handler's signature is the route's schema, for checking requests and for describing them alike.
-
-    After the `Call`, it may take `query` and `body` (models), `upload` (bytes), and the parameters in the path.
-    """
-
-    method: Literal["GET", "POST"]
-    path: str
-    handler: Callable[..., BaseModel | dict[str, Any]]
-    permission: Permission | None
-    """None: open to all, even in a private project."""
-    status: int = 200
-
-    @cached_property
-    def types(self) -> dict[str, Any]:
-        return get_type_hints(self.handler)
-
-    @property
-    def description(self) -> str:
-        return inspect.getdoc(self.handler) or ""
-
-
 class Input(BaseModel):
-    """A misspelt key is an error, since ignoring it would answer another question."""
+    """Refuses unknown keys, since ignoring a misspelt one would answer another question."""
 
     model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
 
@@ -86,7 +47,7 @@ class Paging(Input):
     offset: Annotated[int, Field(ge=0, lt=2**31)] = 0
 
     def page(self, fetch: Callable[[int, int], Iterable[Row]], show: Callable[[Row], Item]) -> Page[Item]:
-        """`fetch` takes a limit and an offset."""
+        """Returns the page of rows that `fetch` gives for a limit and an offset."""
         rows = list(fetch(self.limit + 1, self.offset))
         following = urlencode(request.args.to_dict() | {"offset": self.offset + self.limit})
         address = f"{request.path}?{following}" if len(rows) > self.limit else None
