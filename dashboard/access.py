@@ -14,8 +14,9 @@ from ..tracker.git import WORKTREE, Revision
 from ..tracker.project import Tracker
 from ..tracker.storage.schema import Token
 from ..tracker.tokens import Permission, allows, find_token
+from .proxy import is_direct
+from .urls import SIGN_IN, link
 
-SIGN_IN = "/sign-in"
 SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
 
 _OPEN_PATHS = (SIGN_IN, "/assets/style.css", "/assets/theme.js", "/assets/icon.svg")
@@ -28,13 +29,14 @@ _PATH = re.compile(r"[/\\]|^\s*(?:[@~]|\.(?!\d))")
 _SIGN_IN_PAGE = """<!DOCTYPE html>
 <html lang="en">
 <meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
+<base href="{{ request.script_root }}/">
 <title>Sign in · shaderdelta</title>
-<link rel="icon" href="/assets/icon.svg"><link rel="stylesheet" href="/assets/style.css">
-<script src="/assets/theme.js"></script>
+<link rel="icon" href="assets/icon.svg"><link rel="stylesheet" href="assets/style.css">
+<script src="assets/theme.js"></script>
 <main>
   <div class="toolbar"><h1>Sign in</h1></div>
   {% if problem %}<div class="notice bad" role="alert"><p>{{ problem }}</p></div>{% endif %}
-  <form method="post" action="/sign-in">
+  <form method="post" action="sign-in">
     <input type="hidden" name="next" value="{{ next }}">
     <label>Token <input type="password" name="token" size="50" required autofocus></label>
     <button>Sign in</button> <button name="out" formnovalidate>Sign out</button>
@@ -81,7 +83,8 @@ def visitors_token(tracker: Tracker) -> Token | None:
 def is_demo_visitor() -> bool:
     if not flask.has_request_context() or not (secret := flask.current_app.config.get(_DEMO_SECRET)):
         return False
-    return secrets.compare_digest(secret.encode(), request.cookies.get(_cookie_name(), "").encode(errors="replace"))
+    given = request.cookies.get(_cookie_name(), "")
+    return is_direct(request) and secrets.compare_digest(secret.encode(), given.encode(errors="replace"))
 
 
 def refuse_server_files(revisions: Iterable[Revision], knob_values: Iterable[object] = ()) -> None:
@@ -105,7 +108,7 @@ def guard_pages(server: flask.Flask, tracker: Tracker) -> None:
             if tracker.settings.private and request.path not in _OPEN_PATHS:
                 require(tracker, _page_secret(), Permission.READ)
         except Unauthorized:
-            return _sign_in_page(request.full_path.removesuffix("?"), "This project is private.", 401)
+            return _sign_in_page(link(request.full_path.removesuffix("?")), "This project is private.", 401)
         except UnreachableError:
             return flask.Response("The database cannot be reached.", 503, mimetype="text/plain")
         return None
@@ -117,7 +120,7 @@ def guard_pages(server: flask.Flask, tracker: Tracker) -> None:
             return _sign_in_page(destination, None, 200)
         response = flask.make_response(flask.redirect(_on_this_site(destination), 303))
         if "out" in request.form:
-            response.delete_cookie(_cookie_name())
+            response.delete_cookie(_cookie_name(), path=link("/"))
             return response
         secret = request.form.get("token", "").strip()
         try:
@@ -136,7 +139,8 @@ def sign_in_every_visitor(server: flask.Flask, tracker: Tracker) -> None:
     @server.after_request
     def hand_out(response: flask.Response) -> flask.Response:
         is_page = response.status_code == 200 and response.mimetype == "text/html" and request.path != SIGN_IN
-        return _with_cookie(response, secret) if is_page and not visitors_token(tracker) else response
+        is_due = is_page and is_direct(request) and not visitors_token(tracker)
+        return _with_cookie(response, secret) if is_due else response
 
 
 def _page_secret() -> str | None:
@@ -149,9 +153,11 @@ def _cookie_name() -> str:
 
 
 def _with_cookie(response: flask.Response, secret: str) -> flask.Response:
-    # Behind a proxy that ends TLS, only the browser knows the scheme.
+    # A proxy that ends TLS may not say so, but the browser does.
     secure = request.is_secure or (request.origin or "").startswith("https:")
-    response.set_cookie(_cookie_name(), secret, _COOKIE_SECONDS, secure=secure, httponly=True, samesite="Strict")
+    response.set_cookie(
+        _cookie_name(), secret, _COOKIE_SECONDS, path=link("/"), secure=secure, httponly=True, samesite="Strict"
+    )
     return response
 
 
@@ -167,12 +173,12 @@ def _previous_page() -> str:
         address = urlsplit(request.referrer or "")
     except ValueError:
         return "/"
-    is_ours = address.netloc == request.host and address.path != SIGN_IN
+    is_ours = not _is_cross_origin() and address.path != link(SIGN_IN)
     return f"{address.path}?{address.query}".removesuffix("?") if is_ours else "/"
 
 
 def _on_this_site(address: str) -> str:
-    return address if _LOCAL_ADDRESS.fullmatch(address) else "/"
+    return address if _LOCAL_ADDRESS.fullmatch(address) and address.startswith(link("/")) else link("/")
 
 
 def _sign_in_page(destination: str, problem: str | None, status: int) -> flask.Response:

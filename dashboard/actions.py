@@ -14,7 +14,8 @@ from ..support.errors import InputError, UserError
 from ..support.text import printable
 from ..tracker.project import Tracker
 from ..tracker.tokens import Permission
-from .access import SIGN_IN, require_of_page
+from . import urls
+from .access import require_of_page
 from .launcher import Launcher
 from .parts import CHANGED, notice
 
@@ -88,7 +89,7 @@ def register(app: Dash, tracker: Tracker, launcher: Launcher, actions: Mapping[s
             done = action.perform(tracker, launcher, fields)
         except (Unauthorized, Forbidden) as refusal:
             # In a tab of its own, so that the form keeps what was typed.
-            sign_in = html.A("Sign in", href=SIGN_IN, target="_blank")
+            sign_in = html.A("Sign in", href=urls.link(urls.SIGN_IN), target="_blank")
             return notice(f"That did not work: {refusal.description}", [sign_in, ", then try again."], tone="bad")
         except UserError as error:
             return notice(f"That did not work: {error}", tone="bad")

@@ -37,8 +37,8 @@ from .pages import (
     shaders,
 )
 from .parts import CHANGED, TICK, choice, notice
-from .scripts import LeanDash, cache_assets
-from .sections import normal_path, not_found
+from .scripts import PREFIX_MARK, LeanDash, cache_assets
+from .sections import not_found
 
 PAGES = {
     page.path: page
@@ -79,6 +79,7 @@ def create_app(tracker: Tracker, launcher: Launcher) -> Dash:
         __name__,
         assets_folder=str(resources.files(__package__) / "assets"),
         assets_ignore=r"theme\.js",
+        requests_pathname_prefix=f"/{PREFIX_MARK}/",
         title="shaderdelta",
         update_title="",
         compress=True,
@@ -94,7 +95,7 @@ def create_app(tracker: Tracker, launcher: Launcher) -> Dash:
 
     @app.callback(Output("page", "children"), Output("menu", "children"), Input("url", "pathname"))
     def route(path: str | None) -> tuple[Component, list[Component]]:
-        page = PAGES.get(normal_path(path))
+        page = PAGES.get(urls.route_of(path))
         return page.skeleton() if page else not_found("There is no such page."), _menu(page.menu if page else None)
 
     @app.callback(
@@ -148,7 +149,7 @@ def _frame(tracker: Tracker) -> Component:
         marker, visitor = "", None
     header = [
         html.Button("Skip to the page", id="skip"),
-        html.A(["shader", html.B("delta")], href=urls.OVERVIEW, className="brand"),
+        html.A(["shader", html.B("delta")], href=urls.link(urls.OVERVIEW), className="brand"),
         html.Span(tracker.settings.name, className="project"),
         html.Nav(id="menu"),
         visitor,
@@ -173,7 +174,7 @@ def _visitor(tracker: Tracker) -> Component | None:
         return None
     token = access.visitors_token(tracker)
     text = f"Signed in as {token.name}" if token else "Sign in"
-    return html.A(text, href=access.SIGN_IN, target="_self", className="visitor")  # It is no page of Dash's.
+    return html.A(text, href=urls.link(urls.SIGN_IN), target="_self", className="visitor")  # It is no page of Dash's.
 
 
 def _marker(tracker: Tracker) -> str:
@@ -183,7 +184,7 @@ def _marker(tracker: Tracker) -> str:
 
 
 def _menu(chosen: str | None) -> list[Component]:
-    return [choice(name, path, path == chosen) for path, name in _MENU.items()]
+    return [choice(name, urls.link(path), path == chosen) for path, name in _MENU.items()]
 
 
 def _show_error(error: Exception) -> None:

@@ -6,6 +6,7 @@ from typing import Any
 
 from dash.development.base_component import Component
 
+from . import urls
 from .scripts import PLOTLY
 from .widgets import Widget
 
@@ -35,7 +36,7 @@ def chart(description: str, traces: Sequence[Trace], height: int, **layout: Any)
         "hovermode": "closest",
         "hoverlabel": {"bgcolor": "#1d2433", "bordercolor": "#667085", "font": {"color": "#fff"}, "align": "left"},
     }
-    return Widget("Chart", data=list(traces), layout=common | layout, label=description, plotly=PLOTLY)
+    return Widget("Chart", data=list(traces), layout=common | layout, label=description, plotly=urls.link(PLOTLY))
 
 
 def sparkline(values: Sequence[float]) -> Component | None:
@@ -45,7 +46,7 @@ def sparkline(values: Sequence[float]) -> Component | None:
 
 
 def load_early() -> Component:
-    return Widget("LoadPlotly", plotly=PLOTLY)
+    return Widget("LoadPlotly", plotly=urls.link(PLOTLY))
 
 
 def axis(title: str | None = None, **more: Any) -> dict[str, Any]:

@@ -185,7 +185,7 @@ def progress_bar(batches: Sequence[BatchProgress], text: str) -> Component:
     done, total = sum(batch.shaders_done for batch in batches), sum(batch.shaders for batch in batches)
     words: list[Any] = [text]
     if not any(batch.jobs_running for batch in batches) and done < total:
-        words += [" No job is running yet. ", html.A("See the queue.", href=urls.QUEUE)]
+        words += [" No job is running yet. ", html.A("See the queue.", href=urls.link(urls.QUEUE))]
     return progress_notice(f"Measuring: {done / total:.0%}.", words, done, total)
 
 

@@ -8,6 +8,8 @@ import flask
 from dash import Dash
 from dash.fingerprint import build_fingerprint
 
+from . import urls
+
 # Dash serves the installed plotly.js. With a version in its address, browsers keep it.
 PLOTLY = build_fingerprint(  # type: ignore[no-untyped-call]
     "/_dash-component-suites/plotly/package_data/plotly.min.js", metadata.version("plotly"), 0
@@ -17,14 +19,18 @@ PLOTLY = build_fingerprint(  # type: ignore[no-untyped-call]
 _UNUSED = re.compile(r'<script src="[^"]*/dash/(?:deps/polyfill@|dash_table/)[^"]*"></script>')
 
 # The theme is set in the head, so that a dark page never flashes white.
-_HEAD = '<link rel="icon" href="/assets/icon.svg"><script src="/assets/theme.js"></script>'
+_HEAD = '<link rel="icon" href="{0}/assets/icon.svg"><script src="{0}/assets/theme.js"></script>'
+
+# Dash takes one prefix for all requests. It gets this one, which each page replaces with its own request's.
+PREFIX_MARK = "shaderdelta-prefix"
+_MARKED = re.compile(rf"(?:/|\\u002f){PREFIX_MARK}")
 
 
 class LeanDash(Dash):
     def interpolate_index(self, *arguments: Any, **parts: Any) -> str:
-        parts |= {"scripts": _UNUSED.sub("", parts["scripts"]), "favicon": _HEAD}
+        parts |= {"scripts": _UNUSED.sub("", parts["scripts"]), "favicon": _HEAD.format(urls.prefix())}
         page: str = super().interpolate_index(*arguments, **parts)  # type: ignore[no-untyped-call]
-        return page.replace("<html>", '<html lang="en">', 1)
+        return _MARKED.sub(urls.prefix(), page).replace("<html>", '<html lang="en">', 1)
 
 
 def cache_assets(response: flask.Response) -> flask.Response:

@@ -72,7 +72,7 @@ class Page:
             *([Input(TICK, "data")] if self.ticks else []),
         )
         def draw(search: str | None, _marker: str, path: str, shown: str | None, *_tick: int) -> tuple[Any, str]:
-            if normal_path(path) != self.path:  # The user is on the way to another page.
+            if urls.route_of(path) != self.path:  # The user is on the way to another page.
                 raise PreventUpdate
             content = self._draw_or_apologise(name, tracker, urls.Query(search or ""))
             version = hashlib.sha256((getattr(content, "key", None) or repr(content)).encode()).hexdigest()
@@ -108,12 +108,8 @@ def version_of(section: str) -> str:
     return f"{section}-version"
 
 
-def normal_path(path: str | None) -> str:
-    return (path or "").rstrip("/") or "/"
-
-
 def not_found(sentence: str) -> Component:
-    return notice(sentence, html.A("Go to the overview.", href=urls.OVERVIEW))
+    return notice(sentence, html.A("Go to the overview.", href=urls.link(urls.OVERVIEW)))
 
 
 @contextmanager

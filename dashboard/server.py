@@ -16,6 +16,7 @@ from .access import sign_in_every_visitor
 from .api import MAX_UPLOAD_SIZE
 from .app import create_app, warm_up
 from .launcher import Launcher
+from .proxy import LOOPBACK_NAMES, accept_proxies
 
 _USUAL_PORT = 8050
 
@@ -28,15 +29,17 @@ class DashboardServer:
         self.url = f"http://{name}:{port}/"
         self._launcher = Launcher(tracker)
         flask = create_app(tracker, self._launcher).server
-        if ipaddress.ip_address(address).is_loopback:
-            # Otherwise a web page could read it, by pointing a name of its own at this machine.
-            flask.config["TRUSTED_HOSTS"] = ["localhost", "127.0.0.1", "[::1]", name]
-            if is_demo and not tracker.settings.private:
-                sign_in_every_visitor(flask, tracker)
+        is_loopback = ipaddress.ip_address(address).is_loopback
+        if is_loopback and is_demo and not tracker.settings.private:
+            sign_in_every_visitor(flask, tracker)
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # It warns whenever a request waits its turn.
-        # Waitress stores a whole body before any token is checked. Below its limit, the API refuses in JSON.
         self._server = waitress.create_server(
-            flask, sockets=[listener], threads=12, max_request_body_size=2 * MAX_UPLOAD_SIZE
+            accept_proxies(flask, (*LOOPBACK_NAMES, name.lower()) if is_loopback else None),
+            sockets=[listener],
+            threads=12,
+            # Waitress stores a whole body before any token is checked. Below its limit, the API refuses in JSON.
+            max_request_body_size=2 * MAX_UPLOAD_SIZE,
+            clear_untrusted_proxy_headers=False,
         )
         self._thread = threading.Thread(target=self._server.run, daemon=True)
         self._warming = threading.Thread(target=warm_up, args=(tracker,), name="warm-up")

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 from urllib.parse import parse_qsl, quote
 
+import flask
+
 from ..tracker.storage.schema import Run
 
 OVERVIEW = "/"
@@ -18,6 +20,7 @@ REVIEW = "/review"
 REGRESSIONS = "/regressions"
 QUEUE = "/queue"
 EXPORT = "/export"
+SIGN_IN = "/sign-in"
 
 
 class Query(dict[str, str]):
@@ -40,10 +43,21 @@ class Query(dict[str, str]):
         return link(path, **{**self, **changes})
 
 
+def prefix() -> str:
+    """Returns the path under which a proxy publishes the dashboard, or an empty string."""
+    return flask.request.script_root if flask.has_request_context() else ""
+
+
+def route_of(pathname: str | None) -> str:
+    """Returns the path of the page that the browser's address names."""
+    return (pathname or "").removeprefix(prefix()).rstrip("/") or "/"
+
+
 def link(path: str, /, **values: object) -> str:
+    """Returns the address that a browser needs for a path. Values that are None are left out."""
     # A chart has a link for each point, and `urlencode` takes several times as long.
     query = "&".join(f"{_quoted(key)}={_quoted(value)}" for key, value in values.items() if value is not None)
-    return f"{path}?{query}" if query else path
+    return prefix() + (f"{path}?{query}" if query else path)
 
 
 def _quoted(value: object) -> str:

@@ -42,7 +42,7 @@ def create_api(tracker: Tracker, launcher: Launcher) -> flask.Flask:
         if request.method not in SAFE_METHODS:
             require(tracker, bearer_secret(), Permission.READ)
         if isinstance(request.routing_exception, NotFound) or not request.path.isprintable():
-            raise NotFound(f"there is no such path. {PREFIX}/openapi.json lists them.")
+            raise NotFound(f"there is no such path. {request.script_root}{PREFIX}/openapi.json lists them.")
         permission, token_name = PERMISSIONS.get(request.endpoint), None
         if permission and (permission != Permission.READ or tracker.settings.private):
             token_name = require(tracker, bearer_secret(), permission).name
@@ -77,7 +77,7 @@ def openapi_description() -> dict[str, Any]:
 @route("GET", "/openapi.json", None)
 def get_description(call: Call) -> Description:
     """Returns the OpenAPI description of these routes."""
-    return Description(openapi_description())
+    return Description(openapi_description() | {"servers": [{"url": request.script_root or "/"}]})
 
 
 def _error_response(error: Exception) -> tuple[dict[str, Any], int, dict[str, str]]:

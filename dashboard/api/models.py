@@ -50,5 +50,5 @@ class Paging(Input):
         """Returns the page of rows that `fetch` gives for a limit and an offset."""
         rows = list(fetch(self.limit + 1, self.offset))
         following = urlencode(request.args.to_dict() | {"offset": self.offset + self.limit})
-        address = f"{request.path}?{following}" if len(rows) > self.limit else None
+        address = f"{request.script_root}{request.path}?{following}" if len(rows) > self.limit else None
         return Page(items=[show(row) for row in rows[: self.limit]], next=address)

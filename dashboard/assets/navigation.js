@@ -104,7 +104,7 @@
 
     // Replaces the URL, so that Back leaves the page instead of undoing each letter typed into the filter.
     keepGridInUrl(request, pagination) {
-      if (!request || location.pathname !== "/compare") return;
+      if (!request || !location.pathname.endsWith("/compare")) return;
       const sort = request.sortModel[0];
       const values = {
         sort: sort && (sort.sort === "desc" ? "-" : "") + sort.colId,

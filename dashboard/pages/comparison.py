@@ -86,7 +86,7 @@ def unmeasured_notice(run: Run) -> Component:
     if run.state == RunState.BROKEN:
         hint = advice("The fault is in that commit. Mend it, and measure the new one with", "shaderdelta run")
     else:
-        hint = [html.A("Retry it in the queue.", href=urls.QUEUE)]
+        hint = [html.A("Retry it in the queue.", href=urls.link(urls.QUEUE))]
     parts = [html.P(html.B(f"{side_name(run)} could not be measured.")), log(run.error or ""), html.P(hint)]
     return html.Div(parts, className="notice bad", role="status")
 

@@ -102,7 +102,7 @@ def _open_regressions(tracker: Tracker) -> list[Component]:
         return []
     latest = list_regressions(tracker, RegressionState.OPEN, limit=_MOST_REGRESSIONS)
     rows = [(regression_cell(each), each.target, cause_cell(each)) for each in latest]
-    everything = html.A("All regressions", href=urls.REGRESSIONS)
+    everything = html.A("All regressions", href=urls.link(urls.REGRESSIONS))
     listing = table(("Commit", "Target", "Why"), rows, "words headless")
     return [card(count_of(count, "open regression"), listing, tools=everything, kind="hurt-edge regressions")]
 

@@ -6,6 +6,7 @@ URL: /program?before=3&after=4&shader=water/foam.frag&stage=fragment&variant=SIM
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
+from urllib.parse import urlencode
 
 from dash import html
 from dash.development.base_component import Component
@@ -163,7 +164,7 @@ def draw_passes(tracker: Tracker, query: urls.Query) -> Content:
         explanation = _with_details(sides, stored)
     except NeedsBuildError:
         reason = "To show the passes, the server has to build both compilers, unless those builds are still there."
-        return build_offer(reason, "build-passes", view=query.link(""))
+        return build_offer(reason, "build-passes", view=urlencode(query))
     if not (passes := explanation.passes):
         notes = [note for note in explanation.notes if note not in stored.notes]
         notes = notes or ["neither side got as far as a pass."]

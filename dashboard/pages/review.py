@@ -4,6 +4,7 @@ URL: /review?id=3&patch=2. Without `patch` it shows the whole series.
 """
 
 from typing import Any
+from urllib.parse import urlencode
 
 from dash import html
 from dash.development.base_component import Component
@@ -77,7 +78,7 @@ def draw(tracker: Tracker, query: urls.Query) -> Content:
         return [toolbar(review.title), notice(str(waiting), tone="waiting")]
     except NeedsBuildError:
         reason = "The answers are not stored. To find them, the server has to build the compiler with these patches."
-        return [toolbar(review.title), build_offer(reason, "build-answers", view=query.link(""))]
+        return [toolbar(review.title), build_offer(reason, "build-answers", view=urlencode(query))]
     buttons = [copy_button("Copy summary", urls.link(f"{urls.EXPORT}/review.md", id=review.id))]
     if chosen_answers(report, query):
         buttons.append(copy_button("Copy as commit message", query.link(f"{urls.EXPORT}/review.txt")))
@@ -96,7 +97,8 @@ def _unfinished(tracker: Tracker, review: Review) -> Component:
     if batches := progress_of(tracker, (member.run for member in review.members)):
         return progress_bar(batches, "What changed is verified next, and then the answers appear here.")
     hint = advice("If it does not go on by itself, finish it with", f"shaderdelta review --id {review.id}")
-    return notice("This review is not finished.", hint, html.A("The queue lists any run that failed.", href=urls.QUEUE))
+    queue = html.A("The queue lists any run that failed.", href=urls.link(urls.QUEUE))
+    return notice("This review is not finished.", hint, queue)
 
 
 def _patches(report: ReviewReport, query: urls.Query) -> Component:

@@ -20,15 +20,18 @@ def example_path(route):
     return re.sub(r"{\w+}", "999", route.path)
 
 
-def submit(client, action, headers=None, **fields):
-    """What the browser sends for a form."""
-    request = {
+def form_request(action, **fields):
+    """Returns what the browser sends for a form."""
+    return {
         "output": "message.children",
         "outputs": {"id": "message", "property": "children"},
         "inputs": [{"id": "submitted", "property": "data", "value": {"action": action, **fields}}],
         "changedPropIds": ["submitted.data"],
     }
-    return client.post("/_dash-update-component", json=request, headers=headers)
+
+
+def submit(client, action, headers=None, **fields):
+    return client.post("/_dash-update-component", json=form_request(action, **fields), headers=headers)
 
 
 @pytest.fixture(scope="module")

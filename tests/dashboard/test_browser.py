@@ -1,9 +1,6 @@
 """Walks the dashboard in Chromium."""
 
 import re
-import urllib.error
-import urllib.request
-from contextlib import contextmanager
 
 import pytest
 from playwright.sync_api import expect
@@ -11,8 +8,9 @@ from playwright.sync_api import expect
 from shaderdelta.dashboard.server import DashboardServer
 from shaderdelta.tracker.history.regression_search import update_regressions
 from shaderdelta.tracker.tokens import create_token
+from tests.dashboard.browsing import browsing, copied, go, menu, program, serving
 from tests.dashboard.toy import HOSTILE, measured_project
-from tests.projects import ToyProject, command, measure, queue, started, threshold, write_real_project
+from tests.projects import ToyProject, command, measure, queue, threshold, write_real_project
 from tests.waiting import wait_until
 
 MINUS = "\N{MINUS SIGN}"
@@ -24,34 +22,6 @@ WHERE_THE_FOCUS_IS = """target => {
   return [focused === target, isSeen ? null : focused.outerHTML];
 }"""
 TWO_FRAMES = "() => new Promise((done) => requestAnimationFrame(() => setTimeout(() => requestAnimationFrame(done))))"
-expect.set_options(timeout=90_000)
-
-
-@contextmanager
-def serving(project):
-    with started("serve", "--port", 0, cwd=project.folder) as server:
-        yield re.search(r"http://127\.0\.0\.1:\d+", server.stdout.readline())[0]
-        server.terminate()
-        assert (server.communicate()[1], server.returncode) == ("", 0)
-
-
-@contextmanager
-def browsing(chromium, url):
-    """One tab for several tests, since loading the scripts costs more than the walks do."""
-    options = {"viewport": {"width": 1280, "height": 900}, "permissions": ["clipboard-read", "clipboard-write"]}
-    with chromium.new_context(base_url=url, **options) as context:
-        page = context.new_page()
-        page.set_default_timeout(90_000)
-        complaints = page.complaints = []
-        page.on("console", lambda message: message.type in ("error", "warning") and complaints.append(message.text))
-        page.on("pageerror", complaints.append)
-        page.on("dialog", complaints.append)
-        page.on(
-            "request", lambda request: request.url.startswith((url, "data:", "blob:")) or complaints.append(request)
-        )
-        page.goto("/")
-        expect(page.locator("h1")).to_have_text("Overview")
-        yield page
 
 
 @pytest.fixture(scope="module")
@@ -103,25 +73,6 @@ def page(toy_tab):
 @pytest.fixture
 def real(real_tab):
     yield from without_complaints(real_tab)
-
-
-def go(page, address):
-    page.evaluate("address => window.shaderdelta.open(address)", address)
-
-
-def menu(page, name):
-    page.locator("#menu").get_by_role("link", name=name).click()
-    expect(page.locator("h1")).to_have_text(name)
-
-
-def program(page, row=0):
-    return page.locator(f'[row-index="{row}"] [col-id="program"] a').first
-
-
-def copied(page, button):
-    page.get_by_role("button", name=button).click()
-    expect(page.get_by_role("button", name="Copied")).to_be_visible()
-    return page.evaluate("navigator.clipboard.readText()")
 
 
 def test_from_a_regression_to_its_commit_shader_and_pass(real):
@@ -347,11 +298,3 @@ def test_the_queue_cancels_and_retries_and_pages_fill_in(page, own_toy, tmp_path
     gate.touch()
     expect(page.locator(".progress")).to_have_count(0)
     expect(page.locator('.ag-row [col-id="program"]')).to_have_text(["many/slow.ir FS", "water/foam.ir FS"])
-
-
-def test_it_answers_only_to_its_own_name(url):
-    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    with opener.open(url) as response:
-        assert response.headers["Content-Security-Policy"].startswith("default-src 'self'")
-    with pytest.raises(urllib.error.HTTPError, match="400"):
-        opener.open(urllib.request.Request(url, headers={"Host": "elsewhere.invalid"}))
