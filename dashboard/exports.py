@@ -19,6 +19,7 @@ from .compiling import UsedUpError
 from .errands import NotYetError
 from .pages.experiment import Standing
 from .pages.review import chosen_answers, finished_report
+from .parts import without_controls
 from .sides import Sides
 
 _TYPES = {"txt": "text/plain", "md": "text/markdown", "csv": "text/csv", "json": "application/json"}
@@ -43,7 +44,7 @@ def changes_as_csv(comparisons: Sequence[Comparison]) -> str:
         )
     ]
     # A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first.
-    as_text = pl.col(pl.String).str.replace(r"^(\s*[=+@-]|[\t\r])", "'${1}")
+    as_text = pl.col(pl.String).str.replace_all(r"\p{Cc}", " ").str.replace(r"^\s*[=+@-]", "'${0}")
     return pl.concat(frames, how="diagonal_relaxed").with_columns(as_text).write_csv()
 
 
@@ -83,8 +84,8 @@ def blueprint(tracker: Tracker) -> flask.Blueprint:
             text = _EXPORTS[name](tracker, urls.Query(flask.request.query_string.decode(errors="replace")))
         except UserError as error:
             status = 503 if isinstance(error, UnreachableError | NotYetError | UsedUpError) else 404
-            return flask.Response(str(error), status, mimetype="text/plain")
+            return flask.Response(without_controls(str(error)), status, mimetype="text/plain")
         headers = {"Content-Disposition": f'attachment; filename="{name}"'}
-        return flask.Response(text, mimetype=_TYPES[name.rpartition(".")[2]], headers=headers)
+        return flask.Response(without_controls(text), mimetype=_TYPES[name.rpartition(".")[2]], headers=headers)
 
     return exports

@@ -1,5 +1,6 @@
 """Pieces that pages share. Dash escapes the children of these components, so users' text stays text."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any
@@ -26,6 +27,11 @@ ROWS_PER_PAGE = 30
 _LONGEST_LOG = 4000
 
 Cell = Component | str | list[Any] | None
+
+
+def without_controls(text: str) -> str:
+    """Replaces each control character but tabs and newlines with a space, so that text is safe in a terminal."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", " ", text)
 
 
 def number(value: float) -> str:

@@ -2,6 +2,7 @@
 
 from functools import partial
 from json import loads
+from typing import Any
 
 from pydantic import Field
 from werkzeug.exceptions import NotFound
@@ -85,22 +86,25 @@ def get_experiment(call: Call, name: str, query: ExperimentView) -> ExperimentRe
         raise
     except UserError as error:
         raise NotFound(str(error)) from error
-    shown, report = _show(experiment), None
-    if shown.state == "done":
+    report = None
+    if _show(experiment).state == "done":
         baseline = side_name(experiments.runs_of(experiment)[0])
         text = "\n".join(render_lines(name, baseline, experiments.analyse(call.tracker, experiment), query.style))
         report = loads(text) if query.style == "json" else text
-    return ExperimentResult.model_construct(**dict(shown), report=report)
+    return ExperimentResult(**_fields(experiment), report=report)
 
 
 def _show(experiment: schema.Experiment) -> Experiment:
+    return Experiment(**_fields(experiment))
+
+
+def _fields(experiment: schema.Experiment) -> dict[str, Any]:
     runs = experiments.runs_of(experiment)
     states = [str(run.state) for run in runs if run.state != schema.RunState.DONE] or ["done"]
-    fields = {
+    return {
         "name": experiment.name,
         "vary": [f"{axis.name}={','.join(axis.values)}" for axis in Design.from_json(experiment.design).axes],
         "state": "pending" if "pending" in states else states[0],
         "runs": [run.id for run in runs],
         "created_at": experiment.created_at,
     }
-    return Experiment.model_validate(fields)

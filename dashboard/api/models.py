@@ -6,7 +6,9 @@ from typing import Annotated, Any, Generic, Literal, TypeVar
 from urllib.parse import urlencode
 
 from flask import request
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+
+from ..parts import without_controls
 
 Item = TypeVar("Item", bound=BaseModel)
 Row = TypeVar("Row")
@@ -17,7 +19,8 @@ Id = Annotated[int, Field(ge=1, lt=2**31)]
 Time = Annotated[datetime, BeforeValidator(lambda seconds: datetime.fromtimestamp(seconds, UTC))]
 Style = Literal["json", "markdown", "shader-db", "radeonsi", "fossil"]
 Report = Annotated[
-    dict[str, Any] | str, Field(description="What the command line prints in that style: an object for json, or text.")
+    dict[str, Any] | Annotated[str, AfterValidator(without_controls)],
+    Field(description="What the command line prints in that style: an object for json, or text."),
 ]
 
 

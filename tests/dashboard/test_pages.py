@@ -27,6 +27,7 @@ from shaderdelta.tracker.experiments import runs_of, start_experiment
 from shaderdelta.tracker.imports import import_run
 from shaderdelta.tracker.queue.status import BatchProgress
 from shaderdelta.worker.dispatch import wait_for_runs
+from tests.api.service import Service
 from tests.dashboard.reading import drawn, parts_of, text_of
 from tests.dashboard.toy import FORMULA, HOSTILE
 from tests.programs import require_program
@@ -206,6 +207,25 @@ def test_exports(tracker):
     assert [get(*each).status_code for each in [("x.txt",), ("comparison.md", "after=5"), ("review.md", "")]] == [
         404
     ] * 3
+
+
+def test_control_characters_in_names_reach_no_export(project):
+    tracker = project.tracker()
+    names = ["app\x1b[2J/a\x07\x7f\x9b.frag", "b\nFORGED/b\r.frag", "\t=c\x1b]0;x"]
+    import_run(tracker, "HEAD", "navi", side(shader=names, instructions=[10, 20, 30]))
+    project.commit("Tune \x1b[31m")
+    import_run(tracker, "HEAD", "navi", side(shader=names[:2], instructions=[11, 15]))
+    with Service(tracker) as service:
+        texts = {
+            kind: service.client.get(f"/export/comparison.{kind}?before=1&after=2").text
+            for kind in ("csv", "json", "md", "txt")
+        }
+        for style in ("markdown", "shader-db"):
+            texts[style] = service.get(f"/comparisons?before=1&after=2&style={style}")["report"]
+    for kind, text in texts.items():
+        assert not re.search(r"(?m)[\x00-\x08\x0b-\x1f\x7f-\x9f]|^FORGED", text), kind
+    cells = [row["shader"] for row in csv.DictReader(io.StringIO(texts["csv"]))]
+    assert cells == ["' =c ]0;x", "app [2J/a   .frag", "b FORGED/b .frag"]
 
 
 def test_the_histogram_counts_every_change_once():
