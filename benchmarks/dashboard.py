@@ -20,8 +20,8 @@ from sqlalchemy import select
 from benchmarks.arguments import parser_for
 from shaderdelta.dashboard import urls
 from shaderdelta.dashboard.app import PAGES, create_app, warm_up
+from shaderdelta.dashboard.framework.sections import version_of
 from shaderdelta.dashboard.launcher import Launcher
-from shaderdelta.dashboard.sections import version_of
 from shaderdelta.reports.measurements import Measurements
 from shaderdelta.reports.metrics import builtin_metrics
 from shaderdelta.tracker.commits import record_commits

@@ -1,1 +1,1 @@
-"""Dash pages and the HTTP API."""
+"""Serves the Dash pages and the HTTP API."""

@@ -1,4 +1,4 @@
-"""The Dash application: the frame around every page, routing, and the signal that results have arrived.
+"""Creates the Dash application: the frame around every page, routing, and the signal that results have arrived.
 
 A page's whole state is in its URL, and the server keeps none for a user. To add a page, write a module under pages/
 with a `sections.Page`, and add that to `PAGES`.
@@ -21,12 +21,18 @@ from ..tracker.queue.status import change_marker, latest_runs
 from ..tracker.reviews.stages import list_reviews
 from ..tracker.runs import load_measurements
 from ..tracker.storage.schema import RunState
-from . import access, actions, api, errands, exports, urls
+from . import api, errands, urls
+from .components.layout import choice, notice
+from .framework import actions
+from .framework.actions import CHANGED, TICK
+from .framework.scripts import PREFIX_MARK, LeanDash, cache_assets
+from .framework.sections import not_found
 from .launcher import Launcher
 from .pages import (
     comparison,
     experiment,
     experiments,
+    exports,
     overview,
     program,
     queue,
@@ -36,9 +42,7 @@ from .pages import (
     runs,
     shaders,
 )
-from .parts import CHANGED, TICK, choice, notice
-from .scripts import PREFIX_MARK, LeanDash, cache_assets
-from .sections import not_found
+from .security import access
 
 PAGES = {
     page.path: page
@@ -107,7 +111,7 @@ def create_app(tracker: Tracker, launcher: Launcher) -> Dash:
         prevent_initial_call=True,
     )
     def watch(_tick: int, seen: str, outage: object) -> tuple[Any, None]:
-        """After an outage the sections are drawn again too, since some may be missing."""
+        """Redraws the sections when results arrive, and after an outage, which may have left some missing."""
         marker = _marker(tracker)
         return (no_update if marker == seen and not outage else marker), None
 
@@ -172,13 +176,13 @@ def _frame(tracker: Tracker) -> Component:
 def _visitor(tracker: Tracker) -> Component | None:
     if access.is_demo_visitor():
         return None
-    token = access.visitors_token(tracker)
+    token = access.visitor_token(tracker)
     text = f"Signed in as {token.name}" if token else "Sign in"
     return html.A(text, href=urls.link(urls.SIGN_IN), target="_self", className="visitor")  # It is no page of Dash's.
 
 
 def _marker(tracker: Tracker) -> str:
-    """Different whenever a page may have something new to show."""
+    """Returns a string that changes whenever a page may have something new to show."""
     reviews = [(review.id, review.finished_at) for review in list_reviews(tracker, _WATCHED_REVIEWS)]
     return f"{change_marker(tracker)} {list(count_regressions(tracker).values())} {reviews} {errands.latest_news()}"
 

@@ -15,8 +15,8 @@ from ..tracker.project import Tracker
 from ..tracker.queue.batches import kept_order
 from ..tracker.reviews.reporting import report_of, stored_report
 from ..tracker.storage.schema import Review, Run
-from .access import may_write
 from .errands import Errand, Errands, NotYetError
+from .security.access import may_write
 
 _Value = TypeVar("_Value")
 

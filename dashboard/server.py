@@ -12,11 +12,11 @@ import waitress
 
 from ..support.errors import InputError
 from ..tracker.project import Tracker
-from .access import sign_in_every_visitor
 from .api import MAX_UPLOAD_SIZE
 from .app import create_app, warm_up
 from .launcher import Launcher
-from .proxy import LOOPBACK_NAMES, accept_proxies
+from .security.access import sign_in_every_visitor
+from .security.proxy import LOOPBACK_NAMES, accept_proxies
 
 _USUAL_PORT = 8050
 
@@ -50,7 +50,7 @@ class DashboardServer:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        """The listening thread ends with the process."""
+        """Stops answering requests and executing jobs. The listening thread ends with the process."""
         self._server.task_dispatcher.shutdown()
         self._launcher.close()
         self._warming.join()

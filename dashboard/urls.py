@@ -1,4 +1,4 @@
-"""The address of each view."""
+"""Builds the address of each view."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -24,7 +24,7 @@ SIGN_IN = "/sign-in"
 
 
 class Query(dict[str, str]):
-    """The values after the `?`. Anyone can edit them, so a page takes what it understands and ignores the rest."""
+    """Holds the values after the `?`. Anyone can edit them, so a page ignores what it does not understand."""
 
     def __init__(self, search: str) -> None:
         # PostgreSQL refuses a NUL even in a question.
@@ -39,7 +39,7 @@ class Query(dict[str, str]):
         return self.number("page") or 1
 
     def link(self, path: str, **changes: object) -> str:
-        """This view with some values changed. None removes one."""
+        """Returns this view's address with some values changed. None removes one."""
         return link(path, **{**self, **changes})
 
 
@@ -70,7 +70,7 @@ def comparison(before: Run | None, after: Run, **values: object) -> str:
 
 
 def program(before_id: int, after_id: int, key: Mapping[str, Any]) -> str:
-    """`key` is any row that names a program."""
+    """Returns a program page's address. `key` is any row that names a program."""
     entry = None if key["entry"] == "main" else key["entry"]
     names = {"shader": key["shader"], "entry": entry, "stage": key["stage"], "variant": key["variant"]}
     return link(PROGRAM, before=before_id, after=after_id, **names)

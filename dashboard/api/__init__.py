@@ -1,4 +1,4 @@
-"""The HTTP API. Each module has the routes of one resource, and docs/guides/http-api.md is the manual."""
+"""Serves the HTTP API. Each module has the routes of one resource, and docs/guides/http-api.md is the manual."""
 
 from . import comparisons, experiments, projects, regressions, reviews, runs  # noqa: F401  They register their routes.
 from .application import create_api, openapi_description

@@ -1,4 +1,4 @@
-"""The API's Flask application, which checks tokens and answers every error in JSON."""
+"""Creates the API's Flask application, which checks tokens and answers every error in JSON."""
 
 import logging
 from functools import cache
@@ -14,8 +14,8 @@ from werkzeug.routing import IntegerConverter
 from ...support.errors import NotFoundError, UnreachableError, UserError
 from ...tracker.project import Tracker
 from ...tracker.tokens import Permission
-from ..access import SAFE_METHODS, bearer_secret, require
 from ..launcher import Launcher
+from ..security.access import SAFE_METHODS, bearer_secret, require
 from .models import Error
 from .routing import PERMISSIONS, PREFIX, Call, JsonRequest, blueprint, route, spec
 

@@ -24,7 +24,7 @@ class Gate(Input):
         return [parse_rule(text, call.tracker.metric_table) for texts in self.fail_on for text in texts.split(",")]
 
 
-class Sides(Gate):
+class ComparisonRequest(Gate):
     before: Id
     """A run's id."""
     after: Id
@@ -41,7 +41,7 @@ class Comparison(Output):
 
 
 @route("GET", "/comparisons", Permission.READ)
-def get_comparison(call: Call, query: Sides) -> Comparison:
+def get_comparison(call: Call, query: ComparisonRequest) -> Comparison:
     """Compares two runs. It answers 409 unless both are done, so that no gate passes on half the programs."""
     rules = query.rules(call)
     before, after = find_run(call, query.before), find_run(call, query.after)

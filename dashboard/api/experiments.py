@@ -15,7 +15,7 @@ from ...tracker.runs import side_name
 from ...tracker.shaders import Selection
 from ...tracker.storage import schema
 from ...tracker.tokens import Permission
-from ..access import refuse_server_files
+from ..security.access import refuse_server_files
 from .models import Input, Line, Lines, Output, Page, Paging, Report, Style, Time
 from .routing import Call, route
 from .runs import State

@@ -1,4 +1,4 @@
-"""The request and response models that several routes share."""
+"""Defines the request and response models that several routes share."""
 
 from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
@@ -8,7 +8,7 @@ from urllib.parse import urlencode
 from flask import request
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
-from ..parts import without_controls
+from ..components.formatting import without_controls
 
 Item = TypeVar("Item", bound=BaseModel)
 Row = TypeVar("Row")

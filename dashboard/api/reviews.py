@@ -19,9 +19,9 @@ from ...tracker.runs import why_unfinished
 from ...tracker.shaders import Selection
 from ...tracker.storage import schema
 from ...tracker.tokens import Permission
-from ..access import refuse_server_files
 from ..compiling import review_report
 from ..errands import NotYetError
+from ..security.access import refuse_server_files
 from .comparisons import Gate
 from .models import Input, Line, Lines, Output, Page, Paging, Report, Time
 from .routing import Call, read_body, route

@@ -22,7 +22,7 @@ from ...tracker.queue.status import latest_runs
 from ...tracker.shaders import Selection
 from ...tracker.storage import schema
 from ...tracker.tokens import Permission
-from ..access import refuse_server_files
+from ..security.access import refuse_server_files
 from .models import Input, Line, Lines, Output, Page, Paging, Time
 from .routing import Call, read_body, route
 

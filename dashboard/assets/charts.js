@@ -1,4 +1,4 @@
-// The components of charts.py. Plotly is larger than all other scripts together, so only pages with charts load it.
+// The components of components/charts.py. Plotly is larger than all other scripts together, so only pages with charts load it.
 {
   const { createElement, useEffect, useRef } = window.React;
   const CONFIG = { displayModeBar: false, responsive: true };

@@ -1,4 +1,4 @@
-// The components of widgets.py, and the grid's cell for a program. React sets all text as text.
+// The components of components/widgets.py, and the grid's cell for a program. React sets all text as text.
 {
   const element = (...parts) => window.React.createElement(...parts);
 
@@ -31,13 +31,13 @@
   }
 
   // Half of what a request may hold, since files travel as Base64.
-  const MOST_MEGABYTES = 8;
+  const MAX_MEGABYTES = 8;
 
   function FileInput({ name }) {
     function onChange({ target }) {
       const bytes = [...target.files].reduce((sum, file) => sum + file.size, 0);
-      const refusal = `These files have more than ${MOST_MEGABYTES} MB. Use the command line.`;
-      target.setCustomValidity(bytes > MOST_MEGABYTES * 2 ** 20 ? refusal : "");
+      const refusal = `These files have more than ${MAX_MEGABYTES} MB. Use the command line.`;
+      target.setCustomValidity(bytes > MAX_MEGABYTES * 2 ** 20 ? refusal : "");
     }
     return element("input", { type: "file", multiple: true, name, onChange });
   }

@@ -1,4 +1,4 @@
-"""The overview's list of commits, with diverging bars for the programs that each helped and HURT."""
+"""Draws the overview's list of commits, with diverging bars for the programs that each helped and HURT."""
 
 from collections.abc import Mapping, Sequence
 
@@ -10,23 +10,11 @@ from ...tracker.comparisons import MetricSummary
 from ...tracker.history.lines import Step
 from ...tracker.storage.schema import RunState
 from .. import urls
-from ..parts import (
-    HELPED,
-    HURT,
-    ROWS_PER_PAGE,
-    Cell,
-    badge,
-    card,
-    commit_cell,
-    log,
-    number,
-    pager,
-    percentage,
-    row,
-    table,
-)
+from ..components.formatting import HELPED, HURT, number, percentage
+from ..components.layout import Cell, badge, card, log
+from ..components.tables import ROWS_PER_PAGE, commit_cell, pager, row, table
 
-_MOST_COLUMNS = 4
+_MAX_COLUMNS = 4
 
 
 def commit_list(
@@ -35,7 +23,7 @@ def commit_list(
     start = min((query.page - 1) * ROWS_PER_PAGE, (len(steps) - 1) // ROWS_PER_PAGE * ROWS_PER_PAGE)
     shown = steps[::-1][start : start + ROWS_PER_PAGE]
     changed = {name for step in shown for name in _changes(step)}
-    columns = [name for name in metrics if name in changed][:_MOST_COLUMNS]
+    columns = [name for name in metrics if name in changed][:_MAX_COLUMNS]
     if chosen in changed and chosen not in columns:
         columns[-1] = chosen
     counts = (max(change.helped, change.hurt) for step in shown for change in _changes(step).values())

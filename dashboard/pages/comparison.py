@@ -1,4 +1,4 @@
-"""A commit against the one before, or any two runs: the verdict, what failed, the totals, and each affected program.
+"""Draws the comparison of two runs: the verdict, what failed, the totals, and each affected program.
 
 URL: /compare?before=3&after=4&metric=cycles. Without `before` it shows one run. programs_grid.py adds its own keys.
 """
@@ -14,43 +14,43 @@ from ...tracker.project import Tracker
 from ...tracker.runs import side_name
 from ...tracker.storage.schema import Run, RunState
 from .. import urls
-from ..parts import advice, card, log, notice, progress_bar, search_form, tabs, toolbar
-from ..sections import Content, Page
-from ..sides import Sides
-from ..widgets import copy_button
+from ..components.layout import card, command_hint, log, notice, progress_bar, search_form, tabs, toolbar
+from ..components.widgets import copy_button
+from ..framework.sections import Content, Page
 from . import programs_grid, spread, totals
+from .run_pair import RunPair
 
-_ROWS_UNFOLDED, _MOST_ROWS = 5, 50
-_LONGEST_REASON = 1000
+_ROWS_UNFOLDED, _MAX_ROWS = 5, 50
+_MAX_REASON_LENGTH = 1000
 
 
 def draw_verdict(tracker: Tracker, query: urls.Query) -> Content:
-    sides = Sides.find(tracker, query)
-    links = {target: each.link(metric=query.get("metric")) for target, each in sides.on_each_target().items()}
-    chosen = sides.after.target if sides.after.target in links else next(iter(links))
-    title, targets = title_of(sides.after), tabs(links, chosen, "Target")
-    if sides.unmeasured:
-        return [toolbar(title, targets), side_lines(sides), *map(unmeasured_notice, sides.unmeasured)]
-    parts = [
-        toolbar(title, shader_search(sides), targets),
-        html.Div([side_lines(sides), _exports(sides)], className="subhead"),
+    pair = RunPair.find(tracker, query)
+    links = {target: each.link(metric=query.get("metric")) for target, each in pair.on_each_target().items()}
+    chosen = pair.after.target if pair.after.target in links else next(iter(links))
+    title, targets = title_of(pair.after), tabs(links, chosen, "Target")
+    if pair.unmeasured:
+        return [toolbar(title, targets), side_lines(pair), *map(unmeasured_notice, pair.unmeasured)]
+    components = [
+        toolbar(title, shader_search(pair), targets),
+        html.Div([side_lines(pair), _exports(pair)], className="subhead"),
     ]
-    if sides.pending:
-        parts.append(progress_bar(sides.pending, "This page covers only the shaders that are done so far."))
+    if pair.pending:
+        components.append(progress_bar(pair.pending, "This page covers only the shaders that are done so far."))
 
-    comparison = sides.comparison
-    if sides.is_one_run:
-        other = html.A("Choose a run to compare it with.", href=urls.link(urls.RUNS, after=sides.after.id))
-        parts.append(notice(html.B(f"{count_of(comparison.shared_count, 'program')} compiled."), other))
-    elif comparison.shared_count or not sides.pending:
-        alarming = comparison.lost.height or comparison.miscompiled.height
-        notes = [] if sides.pending else comparison.notes
-        parts.append(notice(html.B(comparison.verdict), *notes, tone="bad verdict" if alarming else "verdict"))
-    return [*parts, *_failures(sides)]
+    comparison = pair.comparison
+    if pair.is_one_run:
+        other = html.A("Choose a run to compare it with.", href=urls.link(urls.RUNS, after=pair.after.id))
+        components.append(notice(html.B(f"{count_of(comparison.shared_count, 'program')} compiled."), other))
+    elif comparison.shared_count or not pair.pending:
+        has_failures = comparison.lost.height or comparison.miscompiled.height
+        notes = [] if pair.pending else comparison.notes
+        components.append(notice(html.B(comparison.verdict), *notes, tone="bad verdict" if has_failures else "verdict"))
+    return [*components, *_failures(pair)]
 
 
-def shader_search(sides: Sides, text: str = "") -> Component:
-    address = urls.link(urls.SHADERS, before=sides.before.id, after=sides.after.id)
+def shader_search(pair: RunPair, text: str = "") -> Component:
+    address = urls.link(urls.SHADERS, before=pair.before.id, after=pair.after.id)
     return search_form("Shader", "name", address, "Part of any name", text)
 
 
@@ -60,15 +60,15 @@ def title_of(run: Run) -> str:
     return run.commit.subject or "(no subject)"
 
 
-def side_lines(sides: Sides) -> Component:
-    runs = {"Run": sides.after} if sides.is_one_run else {"Before": sides.before, "After": sides.after}
+def side_lines(pair: RunPair) -> Component:
+    runs = {"Run": pair.after} if pair.is_one_run else {"Before": pair.before, "After": pair.after}
     lines = [
         html.P(
             [
                 html.Span(label),
                 html.Code(side_name(run)),
                 f" {run.commit.subject} ",
-                html.Small(_facts(run)),
+                html.Small(_metadata(run)),
             ],
             title=" ".join(filter(None, (side_name(run), run.version))),
         )
@@ -77,36 +77,36 @@ def side_lines(sides: Sides) -> Component:
     return html.Div(lines, className="sides")
 
 
-def _facts(run: Run) -> str:
-    facts = [f"run {run.id} on {run.target}", run.imported and "imported", compile_time(None, run)]
-    return ", ".join(fact for fact in facts if fact)
+def _metadata(run: Run) -> str:
+    details = [f"run {run.id} on {run.target}", "imported" if run.imported else None, compile_time(None, run)]
+    return ", ".join(filter(None, details))
 
 
 def unmeasured_notice(run: Run) -> Component:
     if run.state == RunState.BROKEN:
-        hint = advice("The fault is in that commit. Mend it, and measure the new one with", "shaderdelta run")
+        hint = command_hint("The fault is in that commit. Mend it, and measure the new one with", "shaderdelta run")
     else:
         hint = [html.A("Retry it in the queue.", href=urls.link(urls.QUEUE))]
-    parts = [html.P(html.B(f"{side_name(run)} could not be measured.")), log(run.error or ""), html.P(hint)]
-    return html.Div(parts, className="notice bad", role="status")
+    components = [html.P(html.B(f"{side_name(run)} could not be measured.")), log(run.error or ""), html.P(hint)]
+    return html.Div(components, className="notice bad", role="status")
 
 
-def _exports(sides: Sides) -> Component:
+def _exports(pair: RunPair) -> Component:
     def address(extension: str) -> str:
-        return urls.link(f"{urls.EXPORT}/comparison.{extension}", before=sides.before.id, after=sides.after.id)
+        return urls.link(f"{urls.EXPORT}/comparison.{extension}", before=pair.before.id, after=pair.after.id)
 
-    others = urls.link(urls.RUNS, before=sides.before.id, after=sides.after.id)
+    others = urls.link(urls.RUNS, before=pair.before.id, after=pair.after.id)
     buttons = [
         copy_button("Copy as commit message", address("txt")),
         copy_button("Copy as Markdown", address("md")),
         *(html.A(kind.upper(), href=address(kind), download="", className="button") for kind in ("csv", "json")),
         html.A("Other runs", href=others, className="button"),
     ]
-    return html.Div([] if sides.is_one_run else buttons, className="buttons")
+    return html.Div([] if pair.is_one_run else buttons, className="buttons")
 
 
-def _failures(sides: Sides) -> list[Component]:
-    comparison = sides.comparison
+def _failures(pair: RunPair) -> list[Component]:
+    comparison = pair.comparison
     reason = pl.concat_str("status", "error", separator=": ", ignore_nulls=True)
     failures = comparison.failures.with_columns(reason=reason)
     is_miscompiled = pl.col("status") == "miscompiled"
@@ -119,33 +119,33 @@ def _failures(sides: Sides) -> list[Component]:
         ("New failures", others.filter("new"), "hurt"),
         ("Started to spill", spilling, "hurt"),
         ("GAINED", comparison.gained.with_columns(reason="before: " + pl.col("reason")), "helped"),
-        ("Did not compile" + ("" if sides.is_one_run else " on either side"), others.filter(~pl.col("new")), "quiet"),
+        ("Did not compile" + ("" if pair.is_one_run else " on either side"), others.filter(~pl.col("new")), "quiet"),
         ("Other code at equal counts", comparison.code_changed.with_columns(reason=pl.lit("")), "quiet"),
     )
-    return [_programs(sides, title, programs, kind) for title, programs, kind in lists if programs.height]
+    return [_programs(pair, title, programs, kind) for title, programs, kind in lists if programs.height]
 
 
-def _programs(sides: Sides, title: str, programs: pl.DataFrame, kind: str) -> Component:
-    """What is no news stays folded."""
-    listed = programs.head(_MOST_ROWS)
+def _programs(pair: RunPair, title: str, programs: pl.DataFrame, kind: str) -> Component:
+    """Lists programs with their reasons. A list of the kind `quiet` starts collapsed."""
+    listed = programs.head(_MAX_ROWS)
     lines = [
         html.Li(
             [
-                html.A(name, href=urls.program(sides.before.id, sides.after.id, key)),
-                log(key["reason"] or "", _LONGEST_REASON),
+                html.A(name, href=urls.program(pair.before.id, pair.after.id, key)),
+                log(key["reason"] or "", _MAX_REASON_LENGTH),
             ]
         )
         for name, key in zip(describe(listed), listed.iter_rows(named=True), strict=True)
     ]
-    if programs.height > _MOST_ROWS:
-        lines.append(html.Li(f"and {programs.height - _MOST_ROWS:,} more, which the JSON download lists"))
+    if programs.height > _MAX_ROWS:
+        lines.append(html.Li(f"and {programs.height - _MAX_ROWS:,} more, which the JSON download lists"))
     count = count_of(programs.height, "program")
     if kind == "quiet":
         return html.Details([html.Summary(f"{title}: {count}"), html.Ul(lines)], className="card programs")
-    parts: list[Component] = [html.Ul(lines[:_ROWS_UNFOLDED])]
+    components: list[Component] = [html.Ul(lines[:_ROWS_UNFOLDED])]
     if folded := lines[_ROWS_UNFOLDED:]:
-        parts.append(html.Details([html.Summary(f"{programs.height - _ROWS_UNFOLDED:,} more"), html.Ul(folded)]))
-    return card(title, *parts, about=count, kind=f"programs {kind}-edge")
+        components.append(html.Details([html.Summary(f"{programs.height - _ROWS_UNFOLDED:,} more"), html.Ul(folded)]))
+    return card(title, *components, about=count, kind=f"programs {kind}-edge")
 
 
 PAGE = Page(

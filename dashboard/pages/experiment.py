@@ -1,4 +1,4 @@
-"""One experiment: the recommendation, curves against the knob or a grid's heat map, and every candidate.
+"""Draws one experiment: the recommendation, curves against the knob or a grid's heat map, and every candidate.
 
 URL: /experiment?name=folds&objective=registers&target=gen9
 """
@@ -22,34 +22,20 @@ from ...tracker.project import Tracker
 from ...tracker.queue.status import BatchProgress
 from ...tracker.runs import side_name
 from ...tracker.storage.schema import Experiment, Run, RunState
-from .. import charts, urls
-from ..parts import (
-    Cell,
-    badge,
-    card,
-    change_cell,
-    count_cell,
-    heat_cell,
-    metric_label,
-    notice,
-    percentage,
-    progress_bar,
-    row,
-    side_by_side,
-    table,
-    tabs,
-    tone,
-    toolbar,
-)
-from ..sections import Content, Page, or_not_found, shared
-from ..sides import progress_of
-from ..widgets import copy_button
+from .. import urls
+from ..components import charts
+from ..components.formatting import metric_label, percentage, tone
+from ..components.layout import Cell, badge, card, notice, progress_bar, side_by_side, tabs, toolbar
+from ..components.tables import change_cell, count_cell, heat_cell, row, table
+from ..components.widgets import copy_button
+from ..framework.sections import Content, Page, or_not_found, shared_cache
 from .comparison import unmeasured_notice
+from .run_pair import progress_of
 
 
 @dataclass(frozen=True)
-class Standing:
-    """An experiment at one moment. Equal ones have the same analysis."""
+class ExperimentView:
+    """Holds an experiment at one moment. Equal views have the same analysis."""
 
     version: str
     design: Design
@@ -81,51 +67,53 @@ class Standing:
         return _analyse(self)
 
     def links(self, target: str, metric: str) -> list[str]:
-        """To each candidate's comparison with the baseline."""
+        """Returns the address of each candidate's comparison with the baseline."""
         baseline, *candidates = (run for run in self.runs if run.target == target)
         return [urls.comparison(baseline, run, metric=metric) for run in candidates]
 
 
-@shared(2)
-def _analyse(standing: Standing) -> Analysis:
-    return analyse(standing.tracker, standing.experiment, standing.design)
+@shared_cache(2)
+def _analyse(view: ExperimentView) -> Analysis:
+    return analyse(view.tracker, view.experiment, view.design)
 
 
 def varied(design: Design) -> str:
-    """`a = b by c`, where a and b are tied."""
+    """Names the varied knobs as `a = b by c`, where a and b are tied."""
     return " by ".join(" = ".join(axis.knobs) for axis in design.axes)
 
 
 def draw(tracker: Tracker, query: urls.Query) -> Content:
-    standing = Standing.find(tracker, query)
-    name, baseline, design = standing.experiment.name, standing.runs[0], standing.design
+    view = ExperimentView.find(tracker, query)
+    name, baseline, design = view.experiment.name, view.runs[0], view.design
     scope: list[Any] = [html.B(varied(design)), ", against ", html.Code(side_name(baseline))]
     exports = [
         copy_button("Copy as Markdown", query.link(f"{urls.EXPORT}/experiment.md")),
         html.A("JSON", href=query.link(f"{urls.EXPORT}/experiment.json"), download="", className="button"),
     ]
-    buttons = html.Div(exports if standing.is_done else [], className="buttons")
-    parts: list[Component] = [html.Div([html.P([*scope, f" {baseline.commit.subject}"]), buttons], className="subhead")]
-    if unmeasured := next((run for run in standing.runs if run.error), None):
-        return [toolbar(name), *parts, unmeasured_notice(unmeasured)]
-    if standing.pending:
-        parts.append(progress_bar(standing.pending, "The recommendation waits for the last shader."))
-        if not any(batch.shaders_done for batch in standing.pending):
-            return [toolbar(name), *parts]
+    buttons = html.Div(exports if view.is_done else [], className="buttons")
+    components: list[Component] = [
+        html.Div([html.P([*scope, f" {baseline.commit.subject}"]), buttons], className="subhead")
+    ]
+    if unmeasured := next((run for run in view.runs if run.error), None):
+        return [toolbar(name), *components, unmeasured_notice(unmeasured)]
+    if view.pending:
+        components.append(progress_bar(view.pending, "The recommendation waits for the last shader."))
+        if not any(batch.shaders_done for batch in view.pending):
+            return [toolbar(name), *components]
 
-    analysis = standing.analysis
+    analysis = view.analysis
     headline = (metric for each in analysis.targets.values() for metric in each.headline_metrics)
     metrics = list(dict.fromkeys([*headline, analysis.objective]))
     objectives = {metric: query.link(urls.EXPERIMENT, objective=metric) for metric in metrics}
-    if standing.is_done:
+    if view.is_done:
         first, *others = conclusions(analysis)
-        parts.append(notice(html.B(first), *others, tone="verdict"))
+        components.append(notice(html.B(first), *others, tone="verdict"))
     if len(design.axes) == 1:
-        parts.append(side_by_side(*(_curves(standing, metric) for metric in metrics)))
+        components.append(side_by_side(*(_curves(view, metric) for metric in metrics)))
     else:
-        parts.append(side_by_side(*(_heat_map(standing, target) for target in analysis.targets)))
+        components.append(side_by_side(*(_heat_map(view, target) for target in analysis.targets)))
     heading = toolbar(name, tabs(objectives, analysis.objective, "Objective"))
-    return [heading, *parts, _candidates(standing, metrics, query)]
+    return [heading, *components, _candidates(view, metrics, query)]
 
 
 def _effects(analysis: Analysis, target: str, metric: str) -> list[Effect | None]:
@@ -133,14 +121,14 @@ def _effects(analysis: Analysis, target: str, metric: str) -> list[Effect | None
     return [outcome.effect(metric) if outcome.comparison.shared_count else None for outcome in outcomes]
 
 
-def _curves(standing: Standing, metric: str) -> Component:
-    analysis, [axis] = standing.analysis, standing.design.axes
+def _curves(view: ExperimentView, metric: str) -> Component:
+    analysis, [axis] = view.analysis, view.design.axes
     is_numeric = all(value.removeprefix("-").isdecimal() for value in axis.values)
     values: list[Any] = [int(value) if is_numeric else charts.label(value) for value in axis.values]
     order = sorted(range(len(values)), key=lambda index: values[index] if is_numeric else index)
     traces = []
     for target, (colour, dash, symbol) in zip(analysis.targets, cycle(charts.LINES)):
-        effects, links = _effects(analysis, target, metric), standing.links(target, metric)
+        effects, links = _effects(analysis, target, metric), view.links(target, metric)
         points = [(index, effect.total) for index in order if (effect := effects[index]) and effect.total]
         traces.append(
             {
@@ -177,43 +165,43 @@ def _curves(standing: Standing, metric: str) -> Component:
     return card(metric_label(metric), figure, about="95% intervals")
 
 
-def _heat_map(standing: Standing, target: str) -> Component:
-    """The last axis runs across."""
-    analysis = standing.analysis
-    *down, across = standing.design.axes
-    effects, links = _effects(analysis, target, analysis.objective), standing.links(target, analysis.objective)
+def _heat_map(view: ExperimentView, target: str) -> Component:
+    """Draws the objective's change at each point of a grid, with the last axis across."""
+    analysis = view.analysis
+    *down, across = view.design.axes
+    effects, links = _effects(analysis, target, analysis.objective), view.links(target, analysis.objective)
     largest = max((abs(effect.change.relative or 0) for effect in effects if effect), default=0)
     outcomes = analysis.targets[target].outcomes
     cells = [
         _grid_cell(effect, outcome.comparison.lost.height, largest, link, label) if effect else None
         for effect, outcome, link, label in zip(effects, outcomes, links, analysis.labels, strict=True)
     ]
-    width, points = len(across.values), standing.design.points
+    width, points = len(across.values), view.design.points
     rows = [[", ".join(points[start][:-1]), *cells[start : start + width]] for start in range(0, len(cells), width)]
     about = f"down: {' and '.join(axis.name for axis in down)}; across: {across.name}"
     return card(f"{analysis.objective} on {target}", table(["", *across.values], rows, "heat-map"), about=about)
 
 
 def _grid_cell(effect: Effect, lost: int, largest: float, link: str, label: str) -> Component:
-    """A total leaves out what was LOST, and so may look its best just there."""
+    """Draws one point of the grid, with its LOST count, since losing programs can make a total look better."""
     warning = badge(f"{lost:,} LOST", "hurt") if lost else None
     return heat_cell(effect.change.relative, tone(effect.change.worsening), largest, link, label, warning)
 
 
-def _candidates(standing: Standing, metrics: Sequence[str], query: urls.Query) -> Component:
-    analysis = standing.analysis
+def _candidates(view: ExperimentView, metrics: Sequence[str], query: urls.Query) -> Component:
+    analysis = view.analysis
     target = query["target"] if query.get("target") in analysis.targets else next(iter(analysis.targets))
     effects = {metric: _effects(analysis, target, metric) for metric in metrics}
-    recommended = analysis.recommendations[0].candidate if standing.is_done else None
+    recommended = analysis.recommendations[0].candidate if view.is_done else None
     rows = []
-    for index, link in enumerate(standing.links(target, analysis.objective)):
+    for index, link in enumerate(view.links(target, analysis.objective)):
         label = [
             html.A(short_label(analysis, index), href=link),
             badge("recommended", "helped") if index == recommended else None,
         ]
         own = (effects[metric][index] for metric in metrics)
         changes = [change_cell(each.change.relative, tone(each.change.worsening)) if each else None for each in own]
-        remark = html.Td("; ".join(remarks(analysis, target, index)) if standing.is_done else "", className="remark")
+        remark = html.Td("; ".join(remarks(analysis, target, index)) if view.is_done else "", className="remark")
         cells = [label, *changes, *_evidence(effects[analysis.objective][index]), remark]
         rows.append(row(cells, "chosen" if index == recommended else ""))
     objective = analysis.objective
@@ -227,7 +215,7 @@ def _candidates(standing: Standing, metrics: Sequence[str], query: urls.Query) -
         html.Th("Remarks", className="remark"),
     )
     targets = tabs({name: query.link(urls.EXPERIMENT, target=name) for name in analysis.targets}, target, "Target")
-    about = "change in totals" + ("" if standing.is_done else ", in the shaders that are done so far")
+    about = "change in totals" + ("" if view.is_done else ", in the shaders that are done so far")
     return card("Candidates", table(headings, rows, "candidates"), about=about, tools=targets)
 
 

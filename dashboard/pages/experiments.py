@@ -1,4 +1,4 @@
-"""The list of experiments, and the form that starts one, which is built from the knobs' own types and help.
+"""Draws the list of experiments, and the form that starts one from the knobs' own types and help.
 
 URL: /experiments?page=2
 """
@@ -26,17 +26,19 @@ from ...tracker.runs import side_name
 from ...tracker.shaders import Selection
 from ...tracker.storage.schema import Experiment, RunState
 from .. import urls
-from ..access import refuse_server_files
-from ..actions import Action, Done, Fields, field, form
+from ..components.formatting import date, headline_first
+from ..components.layout import Cell, badge, card, notice, toolbar
+from ..components.tables import ROWS_PER_PAGE, page_window, pager, table
+from ..components.widgets import file_input
 from ..errands import Errands
+from ..framework.actions import Action, Done, Fields, field, form
+from ..framework.sections import Content, Page
 from ..launcher import Launcher
-from ..parts import ROWS_PER_PAGE, Cell, badge, card, date, headline_first, notice, page_window, pager, table, toolbar
-from ..sections import Content, Page
-from ..widgets import file_input
+from ..security.access import refuse_server_files
 from .experiment import varied
 
 _AXES = "axes"
-_MOST_AXES = 8  # With two values each, that is as many candidates as an experiment may have.
+_MAX_AXES = 8  # With two values each, that is as many candidates as an experiment may have.
 
 # Listing the knobs starts the compiler, though only once for each HEAD, and builds nothing.
 _LISTINGS = Errands(kept=2)
@@ -44,21 +46,21 @@ _LISTING_SECONDS = 10
 
 
 @dataclass(frozen=True)
-class _Offer:
-    """What the compiler at HEAD lets one vary."""
+class _Variables:
+    """Holds what an experiment can vary in the compiler at HEAD."""
 
     knobs: Mapping[str, Knob]  # Each with the value that it has at that commit.
     takes_pipelines: bool
 
 
-def _offer(tracker: Tracker) -> _Offer:
+def _variables(tracker: Tracker) -> _Variables:
     head = tracker.repository.resolve("HEAD")
-    listing = _LISTINGS.start((tracker.database, tracker.project_id, head), lambda: _offer_at(tracker, head))
-    offer: _Offer = listing.result("Asking the compiler for its knobs.", _LISTING_SECONDS)
-    return offer
+    listing = _LISTINGS.start((tracker.database, tracker.project_id, head), lambda: _variables_at(tracker, head))
+    variables: _Variables = listing.result("Asking the compiler for its knobs.", _LISTING_SECONDS)
+    return variables
 
 
-def _offer_at(tracker: Tracker, head: Revision) -> _Offer:
+def _variables_at(tracker: Tracker, head: Revision) -> _Variables:
     [planned] = plan(tracker, [Request(head)])
     if planned.description is None:
         raise InputError(f"No experiment can start, since HEAD cannot be measured: {planned.error}")
@@ -66,7 +68,7 @@ def _offer_at(tracker: Tracker, head: Revision) -> _Offer:
     # The switches go last: there is one for each pass, and thresholds are what is usually sought.
     knobs = sorted(planned.description.knobs, key=lambda knob: (knob.name.endswith(".enabled"), knob.name))
     by_name = {knob.name: replace(knob, default=values.get(knob.name, knob.default)) for knob in knobs}
-    return _Offer(by_name, planned.description.pipeline is not None)
+    return _Variables(by_name, planned.description.pipeline is not None)
 
 
 def draw_title(_tracker: Tracker, _query: urls.Query) -> Content:
@@ -74,7 +76,7 @@ def draw_title(_tracker: Tracker, _query: urls.Query) -> Content:
 
 
 def draw_form(tracker: Tracker, _query: urls.Query) -> Content:
-    offer = _offer(tracker)
+    variables = _variables(tracker)
     metrics = headline_first(metric.name for metric in tracker.metric_table)
     objective = html.Select([html.Option("automatic", value=""), *map(html.Option, metrics)], name="objective")
     pipelines = [
@@ -91,8 +93,8 @@ def draw_form(tracker: Tracker, _query: urls.Query) -> Content:
     ]
     fields = form(
         "experiment",
-        html.Div([_axis(0, list(offer.knobs))], id=_AXES),
-        *([html.Div(pipelines, className="fields files")] if offer.takes_pipelines else []),
+        html.Div([_axis(0, list(variables.knobs))], id=_AXES),
+        *([html.Div(pipelines, className="fields files")] if variables.takes_pipelines else []),
         html.Div(goal, className="fields"),
     )
     about = f"on {' and '.join(tracker.settings.targets)}. Several knobs in one row are tied to the same value."
@@ -108,13 +110,13 @@ def _axis(place: int, names: Sequence[str]) -> Component:
     values = dcc.Input(id=_part("values", place), name=f"values{place}", autoComplete="off")
     # A form is submitted with its inputs' values, and a dropdown is no input.
     chosen = dcc.Input(id=_part("chosen", place), name=f"knobs{place}", type="hidden")
-    parts = [
+    components = [
         field("And, for a grid" if place else "Vary", chooser),
         field("Values", values),
         html.Div(id=_part("help", place), className="help"),
         chosen,
     ]
-    return html.Div(parts, className="fields axis")
+    return html.Div(components, className="fields axis")
 
 
 def register(app: Dash, tracker: Tracker) -> None:
@@ -126,18 +128,18 @@ def register(app: Dash, tracker: Tracker) -> None:
         prevent_initial_call=True,
     )
     def describe_knobs(names: list[str] | None) -> tuple[str, str, list[Component]]:
-        by_name = _offer(tracker).knobs
+        by_name = _variables(tracker).knobs
         knobs = [by_name[name] for name in names or () if name in by_name]
         lines: list[Component] = [html.P([html.B(_takes(knob)), f" {knob.help}"]) for knob in knobs]
         return ",".join(knob.name for knob in knobs), ", ".join(suggested_values(knobs[0])) if knobs else "", lines
 
     @app.callback(Output(_AXES, "children"), Input(_part("knobs", ALL), "value"), prevent_initial_call=True)
     def add_axis(chosen: list[list[str] | None]) -> Patch:
-        """There is always one row to spare."""
-        if not chosen or not all(chosen) or len(chosen) >= _MOST_AXES:
+        """Adds a row to the form once every row has a knob."""
+        if not chosen or not all(chosen) or len(chosen) >= _MAX_AXES:
             raise PreventUpdate
         rows = Patch()
-        rows.append(_axis(len(chosen), list(_offer(tracker).knobs)))
+        rows.append(_axis(len(chosen), list(_variables(tracker).knobs)))
         return rows
 
 
@@ -159,7 +161,7 @@ def _takes(knob: Knob) -> str:
 
 
 def suggested_values(knob: Knob) -> list[str]:
-    """The other choices, or a sweep around a number's present value."""
+    """Returns the knob's other choices, or a sweep around a number's present value."""
     if knob.type == "int" and isinstance(knob.default, int):
         now = knob.default
         around = {now // 2, now, now * 2, now * 4, 0} if now > 0 else {0, 1, 2, 4}
@@ -172,7 +174,7 @@ def suggested_values(knob: Knob) -> list[str]:
 
 def _start(tracker: Tracker, launcher: Launcher, fields: Fields) -> Done:
     pipelines = {name: decode(data) for name, data in fields.files("pipelines").items()}
-    given = ((fields.text(f"knobs{place}"), fields.text(f"values{place}")) for place in range(_MOST_AXES))
+    given = ((fields.text(f"knobs{place}"), fields.text(f"values{place}")) for place in range(_MAX_AXES))
     axes = [Axis((PIPELINE,), tuple(pipelines))] if pipelines else []
     axes += [Axis.parse(f"{knobs}={values}") for knobs, values in given if knobs]
     rules = tuple(rule for rule in fields.words("constraints") if rule != "none")
@@ -202,11 +204,11 @@ def draw_list(tracker: Tracker, query: urls.Query) -> Content:
     experiments = list_experiments(tracker, *page_window(query))
     if not experiments and query.page == 1:
         return notice("There are no experiments yet.", "Choose a knob above to start the first.")
-    listing = table(("Name", "Varies", "Baseline", "Started"), map(_listed, experiments[:ROWS_PER_PAGE]), "words")
+    listing = table(("Name", "Varies", "Baseline", "Started"), map(_list_row, experiments[:ROWS_PER_PAGE]), "words")
     return card("Earlier experiments", listing, pager(urls.EXPERIMENTS, query, len(experiments) > ROWS_PER_PAGE))
 
 
-def _listed(experiment: Experiment) -> list[Cell]:
+def _list_row(experiment: Experiment) -> list[Cell]:
     design, runs = Design.from_json(experiment.design), runs_of(experiment)
     states = dict.fromkeys(run.state for run in runs if run.state != RunState.DONE)
     name = html.A(experiment.name, href=urls.link(urls.EXPERIMENT, name=experiment.name))

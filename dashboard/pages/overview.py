@@ -1,4 +1,4 @@
-"""The first page: open regressions, a trend for each metric, and what each commit helped and HURT.
+"""Draws the first page: open regressions, a trend for each metric, and what each commit helped and HURT.
 
 URL: /?target=vega&branch=main&metric=cycles&page=2
 """
@@ -20,15 +20,17 @@ from ...tracker.queue.status import batch_progress
 from ...tracker.runs import short_sha
 from ...tracker.storage.schema import Commit, RegressionState
 from .. import urls
+from ..components.formatting import headline_first
+from ..components.layout import card, command_hint, notice, progress_bar, progress_notice, tabs, toolbar
+from ..components.tables import table
 from ..errands import Errands, NotYetError
-from ..parts import advice, card, headline_first, notice, progress_bar, progress_notice, table, tabs, toolbar
-from ..sections import Content, Page
+from ..framework.sections import Content, Page
 from .commit_list import awaits_comparing, commit_list
 from .regressions import cause_cell, regression_cell
 from .trend import trend_card
 
-_MOST_TIPS = 5
-_MOST_REGRESSIONS = 4
+_MAX_TIPS = 5
+_MAX_REGRESSIONS = 4
 
 # Runs that no command has compared, as after many imports, are compared here: briefly at first, and then in stretches
 # in the background for as long as somebody looks.
@@ -45,32 +47,32 @@ def draw(tracker: Tracker, query: urls.Query) -> Content:
     branch = query["branch"] if query.get("branch") in tips else next(iter(tips), None)
 
     branch_links = {name: query.link(urls.OVERVIEW, branch=name, page=None) for name in tips}
-    offered = dict(list(branch_links.items())[:_MOST_TIPS]) | ({branch: branch_links[branch]} if branch else {})
+    offered = dict(list(branch_links.items())[:_MAX_TIPS]) | ({branch: branch_links[branch]} if branch else {})
     target_links = {name: query.link(urls.OVERVIEW, target=name, page=None) for name in targets}
     tools = (tabs(offered, branch, "Branch") if offered else None, tabs(target_links, target, "Target"))
-    parts = [toolbar("Overview", *tools)]
+    components = [toolbar("Overview", *tools)]
     seconds = _PREVIEW_SECONDS if batch_progress(tracker) else _FIRST_SECONDS
     steps = history.line(tips[branch], seconds) if history and branch else []
     if not (history and steps):
-        hint = advice("Measure some with", "shaderdelta run HEAD~10..HEAD", ". This page then fills in.")
-        return [*parts, notice(f"No commits have been measured on {target}.", hint)]
+        hint = command_hint("Measure some with", "shaderdelta run HEAD~10..HEAD", ". This page then fills in.")
+        return [*components, notice(f"No commits have been measured on {target}.", hint)]
 
-    parts += _open_regressions(tracker)
+    components += _open_regressions(tracker)
     if pending := list({step.run.batch_id: step.progress for step in steps if step.progress}.values()):
-        parts.append(progress_bar(pending, "Those commits' figures cover only the shaders that are done so far."))
+        components.append(progress_bar(pending, "Those commits' figures cover only the shaders that are done so far."))
     states = {each.commit_id: str(each.state) for each in list_regressions(tracker, target=target)}
     # The trend adds up each commit's change, so it cannot reach back past one that is not known.
     known = list(takewhile(lambda step: not awaits_comparing(step), reversed(steps)))[::-1]
     if len(known) < len(steps):
-        parts.append(_go_on_comparing(tracker, history, steps))
+        components.append(_continue_comparing(tracker, history, steps))
     metrics = _metrics(known)
     metric = query["metric"] if query.get("metric") in metrics else next(iter(metrics), None)
     if metric:
-        parts.append(trend_card(tracker.metric_table, known, metrics, metric, states, query))
-    return [*parts, commit_list(steps, metrics, metric, states, query)]
+        components.append(trend_card(tracker.metric_table, known, metrics, metric, states, query))
+    return [*components, commit_list(steps, metrics, metric, states, query)]
 
 
-def _go_on_comparing(tracker: Tracker, history: History, steps: Sequence[Step]) -> Component:
+def _continue_comparing(tracker: Tracker, history: History, steps: Sequence[Step]) -> Component:
     left = [step.run for step in steps if awaits_comparing(step)]
     key = (tracker.database, left[-1].id, left[-1].finished_at, len(left))
     with suppress(NotYetError):
@@ -80,7 +82,7 @@ def _go_on_comparing(tracker: Tracker, history: History, steps: Sequence[Step]) 
 
 
 def _named_tips(tracker: Tracker, tips: Sequence[Commit]) -> dict[str, Commit]:
-    """The watched branches, and then the end of each other line of history, by its branch's name or else its hash."""
+    """Returns the tips of the watched branches and then of other lines of history, by branch name or else hash."""
     named = {branch.name: branch.tip for branch in watched_branches(tracker)}
     names: dict[str | None, str] = {}
     if not named:
@@ -96,11 +98,11 @@ def _metrics(steps: Sequence[Step]) -> list[str]:
 
 
 def _open_regressions(tracker: Tracker) -> list[Component]:
-    """Of every target, so that choosing one hides nothing."""
+    """Lists the open regressions of every target, so that choosing one hides nothing."""
     count = count_regressions(tracker).get(RegressionState.OPEN, 0)
     if not count:
         return []
-    latest = list_regressions(tracker, RegressionState.OPEN, limit=_MOST_REGRESSIONS)
+    latest = list_regressions(tracker, RegressionState.OPEN, limit=_MAX_REGRESSIONS)
     rows = [(regression_cell(each), each.target, cause_cell(each)) for each in latest]
     everything = html.A("All regressions", href=urls.link(urls.REGRESSIONS))
     listing = table(("Commit", "Target", "Why"), rows, "words headless")

@@ -1,4 +1,4 @@
-"""One program on two sides: what changed, the pass that did it, the assembly, the cycles, its history and its source.
+"""Draws one program in two runs: what changed, the pass that did it, its assembly, cycles, history and source.
 
 URL: /program?before=3&after=4&shader=water/foam.frag&stage=fragment&variant=SIMD16&pass=7&listing=whole
 """
@@ -18,38 +18,20 @@ from ...support.errors import InputError
 from ...tracker.project import Tracker
 from ...tracker.reviews.explanations import explain_programs
 from .. import urls
-from ..actions import Action, Done, Fields, build_offer
 from ..compiling import Compilation, NeedsBuildError, UsedUpError
+from ..components.formatting import headline_first, marked, metric_label, number, percentage, relative, tone, tone_of
+from ..components.layout import Cell, card, choice, command_hint, footnote, log, notice, progress_bar, tabs, toolbar
+from ..components.tables import table
+from ..components.widgets import diff_listing, source_listing
 from ..errands import NotYetError
+from ..framework.actions import Action, Done, Fields, build_offer
+from ..framework.sections import Content, NotFoundError, Page, or_not_found, shared_cache
 from ..launcher import Launcher
-from ..parts import (
-    Cell,
-    advice,
-    card,
-    choice,
-    footnote,
-    headline_first,
-    log,
-    marked,
-    metric_label,
-    notice,
-    number,
-    percentage,
-    progress_bar,
-    relative,
-    table,
-    tabs,
-    tone,
-    tone_of,
-    toolbar,
-)
-from ..sections import Content, NotFoundError, Page, or_not_found, shared
-from ..sides import Sides
-from ..widgets import diff_listing, source_listing
 from .comparison import side_lines
-from .shader_parts import draw_history, draw_source
+from .run_pair import RunPair
+from .shader_sections import draw_history, draw_source
 
-_MOST_TABS, _MOST_STRETCHES = 12, 12
+_MAX_TABS, _MAX_STRETCHES = 12, 12
 _CHANGED_IR = {(True, True): "", (True, False): "only before", (False, True): "only after"}
 
 
@@ -57,79 +39,79 @@ _CHANGED_IR = {(True, True): "", (True, False): "only before", (False, True): "o
 _NO_ANSWER = (NotYetError, NeedsBuildError, UsedUpError)
 
 
-@shared(16)
-def _from_storage(question: tuple[Sides, str]) -> list[Explanation]:
-    sides, shader = question
-    with or_not_found("These runs have no such program" + (" yet" if sides.pending else "")):
-        return explain_programs(sides.tracker, sides.before, sides.after, shader, deep=False)
+@shared_cache(16)
+def _from_storage(question: tuple[RunPair, str]) -> list[Explanation]:
+    pair, shader = question
+    with or_not_found("These runs have no such program" + (" yet" if pair.pending else "")):
+        return explain_programs(pair.tracker, pair.before, pair.after, shader, deep=False)
 
 
-def _compilation(sides: Sides, shader: str) -> Compilation[list[Explanation]]:
-    tracker, runs = sides.tracker, (sides.before, sides.after)
-    return Compilation(tracker, runs, (sides, shader), lambda: explain_programs(tracker, *runs, shader))
+def _compilation(pair: RunPair, shader: str) -> Compilation[list[Explanation]]:
+    tracker, runs = pair.tracker, (pair.before, pair.after)
+    return Compilation(tracker, runs, (pair, shader), lambda: explain_programs(tracker, *runs, shader))
 
 
-def _find(tracker: Tracker, query: urls.Query) -> tuple[Sides, Explanation, list[Explanation]]:
-    """The program that the URL names, or else the shader's first that changed, and then all of its programs."""
-    sides = Sides.find(tracker, query)
-    if not (programs := _from_storage((sides, query.get("shader", "")))):
+def _find(tracker: Tracker, query: urls.Query) -> tuple[RunPair, Explanation, list[Explanation]]:
+    """Returns the runs, the program that the URL names (or the shader's first changed one), and all its programs."""
+    pair = RunPair.find(tracker, query)
+    if not (programs := _from_storage((pair, query.get("shader", "")))):
         raise NotFoundError("These runs have no such program.")
 
     def distance(each: Explanation) -> tuple[int, bool]:
         own = each.program._replace(entry=each.program.entry or "main")._asdict()
         return sum(own[key] != value for key, value in ({"entry": "main"} | query).items() if key in own), each.is_same
 
-    return sides, min(programs, key=distance), programs
+    return pair, min(programs, key=distance), programs
 
 
-def _with_details(sides: Sides, stored: Explanation) -> Explanation:
+def _with_details(pair: RunPair, stored: Explanation) -> Explanation:
     """Raises one of _NO_ANSWER until the compilers have told them."""
-    programs = _compilation(sides, stored.program.shader).result("Asking both compilers what each pass did.")
+    programs = _compilation(pair, stored.program.shader).result("Asking both compilers what each pass did.")
     return next(each for each in programs if each.program == stored.program)
 
 
 def _build(tracker: Tracker, _launcher: Launcher, fields: Fields) -> Done:
-    sides, chosen, _ = _find(tracker, urls.Query(fields.text("view")))
-    if not _can_ask_compilers(sides):
+    pair, chosen, _ = _find(tracker, urls.Query(fields.text("view")))
+    if not _can_ask_compilers(pair):
         raise InputError("these runs have no compilers to ask")
-    _compilation(sides, chosen.program.shader).start()
+    _compilation(pair, chosen.program.shader).start()
     return Done()
 
 
-def _can_ask_compilers(sides: Sides) -> bool:
-    return not (sides.pending or sides.unmeasured or sides.before.imported or sides.after.imported)
+def _can_ask_compilers(pair: RunPair) -> bool:
+    return not (pair.pending or pair.unmeasured or pair.before.imported or pair.after.imported)
 
 
 def draw_changes(tracker: Tracker, query: urls.Query) -> Content:
-    sides, chosen, programs = _find(tracker, query)
-    siblings = sorted(programs, key=lambda each: each.is_same)[:_MOST_TABS] if len(programs) > _MOST_TABS else programs
-    links = {_short_name(each.program): _link(sides, each.program) for each in (*siblings, chosen)}
+    pair, chosen, programs = _find(tracker, query)
+    siblings = sorted(programs, key=lambda each: each.is_same)[:_MAX_TABS] if len(programs) > _MAX_TABS else programs
+    links = {_short_name(each.program): _link(pair, each.program) for each in (*siblings, chosen)}
     elsewhere = chosen.program._replace(variant=None)
-    targets = {target: _link(each, elsewhere) for target, each in sides.on_each_target().items()}
+    targets = {target: _link(each, elsewhere) for target, each in pair.on_each_target().items()}
     tools = [tabs(links, _short_name(chosen.program), "Program") if len(links) > 1 else None]
-    back = html.A("Back to the comparison", href=sides.link(), className="button")
-    parts = [
-        toolbar(chosen.program.name, *tools, tabs(targets, sides.after.target, "Target")),
-        html.Div([side_lines(sides), back], className="subhead"),
+    back = html.A("Back to the comparison", href=pair.link(), className="button")
+    components = [
+        toolbar(chosen.program.name, *tools, tabs(targets, pair.after.target, "Target")),
+        html.Div([side_lines(pair), back], className="subhead"),
     ]
-    if sides.pending:
-        parts.append(progress_bar(sides.pending, "This program may be missing from a side until that is done."))
-    elif not sides.is_one_run and chosen.program.shader in sides.comparison.set_aside.edited:
-        parts.append(
+    if pair.pending:
+        components.append(progress_bar(pair.pending, "This program may be missing from a side until that is done."))
+    elif not pair.is_one_run and chosen.program.shader in pair.comparison.set_aside.edited:
+        components.append(
             notice("The shader itself was edited between these runs, so it counts as neither helped nor HURT.")
         )
     for label, side in {"Before": chosen.before, "After": chosen.after}.items():
-        if side.status != "ok" and not (sides.is_one_run and label == "Before"):
-            parts.append(_failure(label, side))
-    return [*parts, *_metrics(tracker, chosen)]
+        if side.status != "ok" and not (pair.is_one_run and label == "Before"):
+            components.append(_failure(label, side))
+    return [*components, *_metrics(tracker, chosen)]
 
 
 def _short_name(key: ProgramKey) -> str:
     return key.name.removeprefix(key.shader).strip() or "all"
 
 
-def _link(sides: Sides, key: ProgramKey) -> str:
-    return urls.program(sides.before.id, sides.after.id, key._asdict())
+def _link(pair: RunPair, key: ProgramKey) -> str:
+    return urls.program(pair.before.id, pair.after.id, key._asdict())
 
 
 def _failure(label: str, side: CompiledProgram) -> Component:
@@ -152,16 +134,16 @@ def _metrics(tracker: Tracker, explanation: Explanation) -> list[Component]:
         f"{name}\N{NO-BREAK SPACE}{number(values[name])}" for name in headline_first(values) if name not in changes
     )
     whose = "Unchanged" if explanation.before.metrics and explanation.after.metrics else "On the side that compiled"
-    parts = [html.Div(tiles, className="tiles") if tiles else None, footnote(f"{whose}: {same}") if same else None]
-    return [html.Section(parts, className="card")] if values else []
+    components = [html.Div(tiles, className="tiles") if tiles else None, footnote(f"{whose}: {same}") if same else None]
+    return [html.Section(components, className="card")] if values else []
 
 
 def draw_passes(tracker: Tracker, query: urls.Query) -> Content:
-    sides, stored, _ = _find(tracker, query)
-    if not _can_ask_compilers(sides):
+    pair, stored, _ = _find(tracker, query)
+    if not _can_ask_compilers(pair):
         return None
     try:
-        explanation = _with_details(sides, stored)
+        explanation = _with_details(pair, stored)
     except NeedsBuildError:
         reason = "To show the passes, the server has to build both compilers, unless those builds are still there."
         return build_offer(reason, "build-passes", view=urlencode(query))
@@ -202,7 +184,7 @@ def _remark(row: PassRow) -> str:
 def _ir(row: PassRow, query: urls.Query) -> Component:
     diff = row.diff()
     if diff is None:
-        hint = advice("The IR here is too large to show. Print it with", "shaderdelta compile --emit ir")
+        hint = command_hint("The IR here is too large to show. Print it with", "shaderdelta compile --emit ir")
         return html.P(hint, className="caption")
     outcome = f"differs: {diff.summary}" if row.differs else "is the same on both sides"
     caption = html.P(["After ", html.B(row.name), f", the IR {outcome}."], className="caption")
@@ -215,10 +197,10 @@ def _listing_tabs(query: urls.Query) -> Component:
 
 
 def draw_assembly(tracker: Tracker, query: urls.Query) -> Content:
-    sides, explanation, _ = _find(tracker, query)
-    if not (explanation.before.assembly or explanation.after.assembly) and _can_ask_compilers(sides):
+    pair, explanation, _ = _find(tracker, query)
+    if not (explanation.before.assembly or explanation.after.assembly) and _can_ask_compilers(pair):
         with suppress(*_NO_ANSWER):  # Some toolchains print code only on request.
-            explanation = _with_details(sides, explanation)
+            explanation = _with_details(pair, explanation)
     before, after = explanation.before.assembly, explanation.after.assembly
     if (diff := explanation.assembly) and before != after:
         listing = diff_listing(diff, "The assembly", query.get("listing") == "whole")
@@ -226,17 +208,17 @@ def draw_assembly(tracker: Tracker, query: urls.Query) -> Content:
     if only := after or before:
         about = "the same on both sides" if before == after else f"of the {'after' if after else 'before'} side"
         return card("Assembly", source_listing(only, "The assembly"), about=about)
-    if sides.after.imported:
+    if pair.after.imported:
         return notice("An imported run holds only numbers.", "To see code and passes, let a toolchain measure it.")
     return None
 
 
 def draw_cycles(tracker: Tracker, query: urls.Query) -> Content:
-    sides, stored, _ = _find(tracker, query)
-    if stored.assembly is None or not _can_ask_compilers(sides):
+    pair, stored, _ = _find(tracker, query)
+    if stored.assembly is None or not _can_ask_compilers(pair):
         return None
     try:
-        stretches = _with_details(sides, stored).stretches
+        stretches = _with_details(pair, stored).stretches
     except _NO_ANSWER:
         return None
     changed = largest_first(stretches)
@@ -244,7 +226,7 @@ def draw_cycles(tracker: Tracker, query: urls.Query) -> Content:
     if not ranked:
         return None
     largest = max(max(each.before.cycles, each.after.cycles) for each in ranked) or 1
-    rows = [_stretch(each, largest) for each in ranked[:_MOST_STRETCHES]]
+    rows = [_stretch(each, largest) for each in ranked[:_MAX_STRETCHES]]
     rest = f"{len(ranked) - len(rows)} smaller ones are left out." if len(ranked) > len(rows) else None
     legend: list[Any] = [
         "Before and after: ",

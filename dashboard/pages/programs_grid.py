@@ -1,4 +1,4 @@
-"""The affected programs of a comparison, in a grid that the server sorts, filters, groups and pages.
+"""Draws the affected programs of a comparison, in a grid that the server sorts, filters, groups and pages.
 
 URL: sort=-by_cycles&filter=water&page=2, with `app=FOLDER`, `like=SHADER` for its look-alikes, or `grouped=no`.
 """
@@ -15,13 +15,14 @@ from ...reports.measurements import app_of, describe
 from ...tracker.lookalikes import lookalike_groups
 from ...tracker.project import Tracker
 from .. import urls
-from ..parts import card, change_text, number, tabs, tone_of
-from ..sections import Content, NotFoundError, shared, version_of
-from ..sides import Sides
+from ..components.formatting import change_text, number, tone_of
+from ..components.layout import card, tabs
+from ..framework.sections import Content, NotFoundError, shared_cache, version_of
+from .run_pair import RunPair
 
 SECTION, GRID = "affected", "programs"
 _ROWS_PER_PAGE = 20
-_MOST_ROWS_PER_REQUEST = 100
+_MAX_ROWS_PER_REQUEST = 100
 _PROGRAM = "program"
 # Keeps a metric's column apart from the program's, whatever the metric is called.
 _METRIC_PREFIX = "by_"
@@ -30,23 +31,23 @@ _GRID_KEYS = ("sort", "filter", "page")
 
 
 def draw(tracker: Tracker, query: urls.Query) -> Content:
-    sides = Sides.find(tracker, query)
-    if sides.unmeasured or not sides.changed_metrics:
+    pair = RunPair.find(tracker, query)
+    if pair.unmeasured or not pair.changed_metrics:
         return None
     view = {key: value for key, value in query.items() if key not in _GRID_KEYS}
-    filters = _filters(sides, query)
+    filters = _filters(pair, query)
     about: list[Any] = ["Choose one to see its code and passes."]
     if filters:
         words = ", ".join(_FILTERS[key].format(value) for key, value in filters.items())
-        about = [f"Only those {words}. ", html.A("Show all", href=sides.link(grouped=query.get("grouped")))]
+        about = [f"Only those {words}. ", html.A("Show all", href=pair.link(grouped=query.get("grouped")))]
     modes = {"Grouped": None, "All": "no"}
     links = {
         name: urls.link(urls.COMPARISON, **view | {"grouped": value, "like": None}) for name, value in modes.items()
     }
-    grouping = tabs(links, "Grouped" if _is_grouped(query) else "All", "Look-alikes") if sides.after.corpus else None
-    listing = card("Affected programs", _grid(sides, query), about=about, tools=grouping)
+    grouping = tabs(links, "Grouped" if _is_grouped(query) else "All", "Look-alikes") if pair.after.corpus else None
+    listing = card("Affected programs", _grid(pair, query), about=about, tools=grouping)
     # As results arrive, the grid stays and only its rows are fetched again.
-    return html.Div(listing, key=repr((view, sides.changed_metrics)))
+    return html.Div(listing, key=repr((view, pair.changed_metrics)))
 
 
 def register(app: Dash, tracker: Tracker) -> None:
@@ -61,7 +62,7 @@ def register(app: Dash, tracker: Tracker) -> None:
             raise PreventUpdate
         query = urls.Query(search)
         try:
-            return rows(Sides.find(tracker, query), query, request)
+            return rows(RunPair.find(tracker, query), query, request)
         except NotFoundError:
             raise PreventUpdate from None
 
@@ -72,9 +73,9 @@ def register(app: Dash, tracker: Tracker) -> None:
         app.clientside_callback(function, *inputs, prevent_initial_call=True)  # type: ignore[no-untyped-call]
 
 
-def _filters(sides: Sides, query: urls.Query) -> dict[str, str]:
+def _filters(pair: RunPair, query: urls.Query) -> dict[str, str]:
     return {
-        key: query[key] for key in _FILTERS if key in query and (key != "metric" or query[key] in sides.changed_metrics)
+        key: query[key] for key in _FILTERS if key in query and (key != "metric" or query[key] in pair.changed_metrics)
     }
 
 
@@ -82,12 +83,12 @@ def _is_grouped(query: urls.Query) -> bool:
     return query.get("grouped") != "no" and "like" not in query
 
 
-def _metrics(sides: Sides, query: urls.Query) -> list[str]:
-    return sorted(sides.changed_metrics, key=lambda metric: metric != query.get("metric"))
+def _metrics(pair: RunPair, query: urls.Query) -> list[str]:
+    return sorted(pair.changed_metrics, key=lambda metric: metric != query.get("metric"))
 
 
-def _grid(sides: Sides, query: urls.Query) -> Component:
-    """Starts in the state that the URL gives. assets/navigation.js writes later changes back to it."""
+def _grid(pair: RunPair, query: urls.Query) -> Component:
+    """Returns the grid in the state that the URL gives. assets/navigation.js writes later changes back to it."""
     state: dict[str, Any] = {"pagination": {"page": query.page - 1}}
     if sort := query.get("sort"):
         column = {"colId": sort.removeprefix("-"), "sort": "desc" if sort.startswith("-") else "asc"}
@@ -99,8 +100,8 @@ def _grid(sides: Sides, query: urls.Query) -> Component:
         "pagination": True,
         "paginationPageSize": _ROWS_PER_PAGE,
         "paginationPageSizeSelector": False,
-        "cacheBlockSize": _MOST_ROWS_PER_REQUEST,
-        "infiniteInitialRowCount": min(sides.comparison.affected.height, query.page * _ROWS_PER_PAGE),
+        "cacheBlockSize": _MAX_ROWS_PER_REQUEST,
+        "infiniteInitialRowCount": min(pair.comparison.affected.height, query.page * _ROWS_PER_PAGE),
         "maxConcurrentDatasourceRequests": 1,  # The wrapper remembers only one request that is in flight.
         "domLayout": "autoHeight",
         "rowHeight": 28,
@@ -110,7 +111,7 @@ def _grid(sides: Sides, query: urls.Query) -> Component:
         "suppressFieldDotNotation": True,
         "suppressMovableColumns": True,
     }
-    columns = [_PROGRAM_COLUMN, *(_column(sides, metric) for metric in _metrics(sides, query))]
+    columns = [_PROGRAM_COLUMN, *(_column(pair, metric) for metric in _metrics(pair, query))]
     component: Component = dag.AgGrid(
         id=GRID, rowModelType="infinite", columnDefs=columns, dashGridOptions=options, style={"height": None}
     )
@@ -132,8 +133,8 @@ _PROGRAM_COLUMN = {
 }
 
 
-def _column(sides: Sides, metric: str) -> dict[str, Any]:
-    changed = sides.comparison.metrics[metric].rows
+def _column(pair: RunPair, metric: str) -> dict[str, Any]:
+    changed = pair.comparison.metrics[metric].rows
     largest = changed.select(pl.max_horizontal(pl.col("before", "after").abs()).max()).item()
     return {
         "field": _METRIC_PREFIX + metric,
@@ -149,19 +150,19 @@ def _column(sides: Sides, metric: str) -> dict[str, Any]:
     }
 
 
-@shared(2)
-def _affected(sides: Sides) -> pl.DataFrame:
-    """With each program's name, and in `like` the first shader of its group of look-alikes."""
-    affected, groups = sides.comparison.affected, lookalike_groups(sides.tracker, sides.after)
+@shared_cache(2)
+def _affected(pair: RunPair) -> pl.DataFrame:
+    """Returns the affected programs with their names, and in `like` the first shader of their look-alike group."""
+    affected, groups = pair.comparison.affected, lookalike_groups(pair.tracker, pair.after)
     like = pl.Series("like", [groups.get(shader, shader) for shader in affected["shader"]], pl.String)
     return affected.with_columns(describe(affected).alias(_PROGRAM), like)
 
 
-def rows(sides: Sides, query: urls.Query, request: dict[str, Any]) -> dict[str, Any]:
+def rows(pair: RunPair, query: urls.Query, request: dict[str, Any]) -> dict[str, Any]:
     """Answers one of the grid's requests."""
-    if not (metrics := _metrics(sides, query)):
+    if not (metrics := _metrics(pair, query)):
         return {"rowData": [], "rowCount": 0}
-    programs, filters = _affected(sides), _filters(sides, query)
+    programs, filters = _affected(pair), _filters(pair, query)
     if "metric" in filters:
         programs = programs.filter(_relative(filters["metric"]) != 0)
     if "app" in filters:
@@ -179,8 +180,8 @@ def rows(sides: Sides, query: urls.Query, request: dict[str, Any]) -> dict[str, 
     programs = grouped(programs, metrics) if _is_grouped(query) else programs.with_columns(alike=0)
 
     start = max(0, request["startRow"])
-    block = programs.slice(start, max(0, min(request["endRow"] - start, _MOST_ROWS_PER_REQUEST)))
-    data = [_row(sides, metrics, filters, program) for program in block.iter_rows(named=True)]
+    block = programs.slice(start, max(0, min(request["endRow"] - start, _MAX_ROWS_PER_REQUEST)))
+    data = [_row(pair, metrics, filters, program) for program in block.iter_rows(named=True)]
     return {"rowData": data, "rowCount": programs.height}
 
 
@@ -192,17 +193,17 @@ def grouped(programs: pl.DataFrame, metrics: list[str]) -> pl.DataFrame:
 
 
 def _relative(metric: str) -> pl.Expr:
-    """A rise from zero is infinite, and so sorts as the largest change."""
+    """Returns a metric's relative change. A rise from zero is infinite, and so sorts as the largest."""
     before, after = pl.col(f"{metric}_before"), pl.col(f"{metric}_after")
     return ((after - before) / before.abs()).fill_nan(0).fill_null(0)
 
 
-def _row(sides: Sides, metrics: list[str], filters: dict[str, str], program: dict[str, Any]) -> dict[str, Any]:
-    cells = {_PROGRAM: program[_PROGRAM], "href": urls.program(sides.before.id, sides.after.id, program)}
+def _row(pair: RunPair, metrics: list[str], filters: dict[str, str], program: dict[str, Any]) -> dict[str, Any]:
+    cells = {_PROGRAM: program[_PROGRAM], "href": urls.program(pair.before.id, pair.after.id, program)}
     if program["alike"]:
-        cells |= {"alike": program["alike"], "alikeHref": sides.link(**filters | {"like": program["like"]})}
+        cells |= {"alike": program["alike"], "alikeHref": pair.link(**filters | {"like": program["like"]})}
     for name in metrics:
-        metric, before, after = sides.comparison.table[name], program[f"{name}_before"], program[f"{name}_after"]
+        metric, before, after = pair.comparison.table[name], program[f"{name}_before"], program[f"{name}_after"]
         if before is not None and after is not None:
             text = number(after) if before == after else change_text(metric, before, after)
             cells[_METRIC_PREFIX + name] = {"text": text, "tone": tone_of(metric, after - before)}

@@ -1,4 +1,4 @@
-"""The workers, the work in hand with its time left, and the runs that did not finish well.
+"""Draws the workers, the pending work with its time left, and the runs that did not finish well.
 
 URL: /queue
 """
@@ -17,10 +17,11 @@ from ...tracker.queue.status import BatchProgress, batch_progress, latest_runs, 
 from ...tracker.runs import get_runs, side_name
 from ...tracker.storage.schema import Run, RunState
 from .. import urls
-from ..actions import Action, Done, Fields, form
+from ..components.layout import Cell, badge, card, command_hint, footnote, log, notice, toolbar
+from ..components.tables import ROWS_PER_PAGE, table
+from ..framework.actions import Action, Done, Fields, form
+from ..framework.sections import Content, Page
 from ..launcher import Launcher
-from ..parts import ROWS_PER_PAGE, Cell, advice, badge, card, footnote, log, notice, table, toolbar
-from ..sections import Content, Page
 
 _RUNS_SEARCHED = 500
 
@@ -32,7 +33,7 @@ class Pace:
         self._first_seen: dict[int, tuple[float, int]] = {}
 
     def seconds_left(self, batches: Mapping[int, BatchProgress], moment: float) -> dict[int, float]:
-        """For each running batch that has advanced since."""
+        """Estimates the time left for each running batch that has advanced since it was first seen."""
         running = {id_: batch for id_, batch in batches.items() if batch.jobs_running}
         known = self._first_seen
         self._first_seen = known = {id_: known.get(id_, (moment, batch.shaders_done)) for id_, batch in running.items()}
@@ -54,22 +55,24 @@ def draw_work(tracker: Tracker, _query: urls.Query) -> Content:
     seconds = _PACE.seconds_left(batches, time.monotonic())
     listed = sorted(batches.keys() & runs.keys(), key=lambda id_: (not batches[id_].jobs_running, id_))
 
-    parts = [toolbar("Queue")]
+    components = [toolbar("Queue")]
     if listed and not workers:
-        hint = advice("Start a worker with", "shaderdelta worker", ", or resume a batch here.")
-        parts.append(notice(html.B("Nothing is executing these jobs."), hint, tone="bad"))
+        hint = command_hint("Start a worker with", "shaderdelta worker", ", or resume a batch here.")
+        components.append(notice(html.B("Nothing is executing these jobs."), hint, tone="bad"))
     if listed:
         rows = [_batch(runs[id_], batches[id_], seconds.get(id_), not workers) for id_ in listed[:ROWS_PER_PAGE]]
         rest = footnote(f"{len(listed) - len(rows):,} more are waiting.") if len(listed) > len(rows) else None
         listing = table(("Runs", "Progress", "Time left", ""), rows, "words batches")
         left = sum(batch.shaders - batch.shaders_done for batch in batches.values())
-        parts.append(card("In hand", listing, rest, about=f"{count_of(left, 'shader')} to go"))
+        components.append(card("In hand", listing, rest, about=f"{count_of(left, 'shader')} to go"))
     else:
-        parts.append(notice("The queue is empty.", advice("Measure commits with", "shaderdelta run HEAD~10..HEAD")))
+        components.append(
+            notice("The queue is empty.", command_hint("Measure commits with", "shaderdelta run HEAD~10..HEAD"))
+        )
     if workers:
         names = [(worker.name, f"{worker.jobs_done:,}") for worker in workers]
-        parts.append(card("Workers", table(("Name", "Jobs done"), names), about=str(len(workers)), kind="narrow"))
-    return parts
+        components.append(card("Workers", table(("Name", "Jobs done"), names), about=str(len(workers)), kind="narrow"))
+    return components
 
 
 def _batch(runs: Sequence[Run], batch: BatchProgress, seconds: float | None, is_stalled: bool) -> list[Cell]:
@@ -77,7 +80,7 @@ def _batch(runs: Sequence[Run], batch: BatchProgress, seconds: float | None, is_
     progress = [html.Progress(value=str(batch.shaders_done), max=batch.shaders), html.Small(counts)]
     buttons = [_button("resume", runs)] * is_stalled + [_button("cancel", runs)]
     return [
-        [*_described(runs), log(f"A job was handed back: {batch.error}") if batch.error else None],
+        [*_describe(runs), log(f"A job was handed back: {batch.error}") if batch.error else None],
         progress,
         _time_left(batch, seconds),
         html.Div(buttons, className="buttons"),
@@ -90,10 +93,10 @@ def _time_left(batch: BatchProgress, seconds: float | None) -> str:
     return "under a minute" if seconds < 60 else f"about {seconds / 60:,.0f} min"
 
 
-def _described(runs: Sequence[Run]) -> list[Component]:
-    sides, targets = (list(dict.fromkeys(names)) for names in (map(side_name, runs), (run.target for run in runs)))
+def _describe(runs: Sequence[Run]) -> list[Component]:
+    names, targets = (list(dict.fromkeys(each)) for each in (map(side_name, runs), (run.target for run in runs)))
     subject = html.A(runs[0].commit.subject or "(no subject)", href=urls.comparison(None, runs[0]), className="subject")
-    return [subject, html.Div(f"{some_of(sides, shown=2)} on {', '.join(targets)}", className="details")]
+    return [subject, html.Div(f"{some_of(names, shown=2)} on {', '.join(targets)}", className="details")]
 
 
 def _button(action: str, runs: Iterable[Run]) -> Component:
@@ -109,7 +112,7 @@ def draw_failures(tracker: Tracker, _query: urls.Query) -> Content:
             alike[run.commit_id, "timeouts", f"{count_of(run.timeouts, 'program')} ran out of time"].append(run)
     rows = [
         (
-            _described(runs),
+            _describe(runs),
             badge(state, "quiet" if state == RunState.CANCELLED else "hurt"),
             log(error),
             html.Div(_button("retry", runs), className="buttons"),

@@ -1,4 +1,4 @@
-"""The commits that broke the project's rules. An open one is accepted with a note, and an accepted one reopened.
+"""Lists the commits that broke the project's rules, with forms to accept and reopen them.
 
 URL: /regressions?state=accepted&page=2
 """
@@ -12,12 +12,13 @@ from ...tracker.project import Tracker
 from ...tracker.runs import short_sha
 from ...tracker.storage.schema import Regression, RegressionState
 from .. import urls
-from ..actions import Action, Done, Fields, form
+from ..components.layout import Cell, notice, suspects_badge, tabs, toolbar
+from ..components.tables import ROWS_PER_PAGE, commit_cell, page_window, pager, table
+from ..framework.actions import Action, Done, Fields, form
+from ..framework.sections import Content, Page
 from ..launcher import Launcher
-from ..parts import ROWS_PER_PAGE, Cell, commit_cell, notice, page_window, pager, suspects_badge, table, tabs, toolbar
-from ..sections import Content, Page
 
-_LONGEST_TEXT = 1000
+_MAX_CAUSE_LENGTH = 1000
 _EMPTY = {
     RegressionState.OPEN: "A commit opens one by breaking the rules in shaderdelta.toml.",
     RegressionState.ACCEPTED: "Accept an open one, with a note, where its cost is worth paying.",
@@ -50,7 +51,7 @@ def regression_cell(regression: Regression) -> Component:
 
 def cause_cell(regression: Regression) -> Cell:
     return [
-        html.Div([html.Code(rule, className="hurt"), f" {why[:_LONGEST_TEXT]}"])
+        html.Div([html.Code(rule, className="hurt"), f" {why[:_MAX_CAUSE_LENGTH]}"])
         for rule, why in regression.causes.items()
     ]
 

@@ -1,4 +1,4 @@
-"""One review: its series patch by patch, with the reviewer's questions answered.
+"""Draws one review: its series patch by patch, with the reviewer's questions answered.
 
 URL: /review?id=3&patch=2. Without `patch` it shows the whole series.
 """
@@ -16,37 +16,31 @@ from ...tracker.project import Tracker
 from ...tracker.reviews.stages import get_review
 from ...tracker.storage.schema import Review
 from .. import urls
-from ..actions import Action, Done, Fields, build_offer
 from ..compiling import NeedsBuildError, review_compilation, review_report
-from ..errands import NotYetError
-from ..launcher import Launcher
-from ..markdown import from_markdown
-from ..parts import (
+from ..components.formatting import headline_first, metric_label, number, relative
+from ..components.layout import (
     Cell,
-    advice,
     card,
-    change_cell,
     choice,
-    count_cell,
+    command_hint,
     footnote,
-    headline_first,
     log,
-    metric_label,
     notice,
-    number,
     progress_bar,
-    relative,
-    row,
     side_by_side,
-    table,
     toolbar,
 )
-from ..sections import Content, Page, or_not_found
-from ..sides import progress_of
-from ..widgets import copy_button
+from ..components.markdown import from_markdown
+from ..components.tables import change_cell, count_cell, row, table
+from ..components.widgets import copy_button
+from ..errands import NotYetError
+from ..framework.actions import Action, Done, Fields, build_offer
+from ..framework.sections import Content, Page, or_not_found
+from ..launcher import Launcher
+from .run_pair import progress_of
 
 _TONES = {"helped": "helped", "HURT": "hurt", "unchanged": "quiet"}
-_MOST_REMARKS = 10
+_MAX_REMARKS = 10
 
 
 def _find(tracker: Tracker, query: urls.Query) -> Review:
@@ -82,21 +76,21 @@ def draw(tracker: Tracker, query: urls.Query) -> Content:
     buttons = [copy_button("Copy summary", urls.link(f"{urls.EXPORT}/review.md", id=review.id))]
     if chosen_answers(report, query):
         buttons.append(copy_button("Copy as commit message", query.link(f"{urls.EXPORT}/review.txt")))
-    parts = [toolbar(report.title, html.Div(buttons, className="buttons"))]
+    components = [toolbar(report.title, html.Div(buttons, className="buttons"))]
     if report.problem:
         hint = html.P("Mend that patch, and review the series again. What follows covers the patches before it.")
-        parts.append(html.Div([log(report.problem), hint], className="notice bad"))
-    parts += [notice(*report.notes)] if report.notes else []
-    parts.append(card("Patches", _patches(report, query), about=["on top of ", html.Code(report.base)]))
+        components.append(html.Div([log(report.problem), hint], className="notice bad"))
+    components += [notice(*report.notes)] if report.notes else []
+    components.append(card("Patches", _patches(report, query), about=["on top of ", html.Code(report.base)]))
     if answers := chosen_answers(report, query):
-        parts += _answers(answers)
-    return parts
+        components += _answers(answers)
+    return components
 
 
 def _unfinished(tracker: Tracker, review: Review) -> Component:
     if batches := progress_of(tracker, (member.run for member in review.members)):
         return progress_bar(batches, "What changed is verified next, and then the answers appear here.")
-    hint = advice("If it does not go on by itself, finish it with", f"shaderdelta review --id {review.id}")
+    hint = command_hint("If it does not go on by itself, finish it with", f"shaderdelta review --id {review.id}")
     queue = html.A("The queue lists any run that failed.", href=urls.link(urls.QUEUE))
     return notice("This review is not finished.", hint, queue)
 
@@ -127,19 +121,19 @@ def _answers(answers: Answers) -> list[Component]:
         )
         for question, text in sections(answers)
     ]
-    alarms = [alarm for each in answers.targets for alarm in _alarms(each)]
+    failures = [failure for each in answers.targets for failure in _failure_cards(each)]
     totals = side_by_side(*map(_totals, answers.targets))
-    return [*alarms, totals, *([notice(*(f"Note: {note}" for note in notes))] if notes else []), *questions]
+    return [*failures, totals, *([notice(*(f"Note: {note}" for note in notes))] if notes else []), *questions]
 
 
-def _alarms(target: TargetAnswers) -> list[Component]:
+def _failure_cards(target: TargetAnswers) -> list[Component]:
     cards = []
     for title, remarks in (("Failures", target.failures), ("Register pressure", target.pressure.setbacks)):
         lines: list[Any] = [
             html.Li(
                 [html.A(each.program.name, href=urls.program(*target.runs, each.program._asdict())), log(each.text)]
             )
-            for each in remarks[:_MOST_REMARKS]
+            for each in remarks[:_MAX_REMARKS]
         ]
         if len(remarks) > len(lines):
             lines.append(html.Li(f"and {len(remarks) - len(lines):,} more"))

@@ -1,4 +1,4 @@
-"""The list of reviews, and the form that starts one.
+"""Draws the list of reviews, and the form that starts one.
 
 URL: /reviews?page=2
 """
@@ -15,12 +15,14 @@ from ...tracker.shaders import Selection
 from ...tracker.storage.schema import Review
 from ...tracker.tokens import Permission
 from .. import urls
-from ..access import refuse_server_files
-from ..actions import Action, Done, Fields, field, form
+from ..components.formatting import date
+from ..components.layout import Cell, badge, card, command_hint, notice, toolbar
+from ..components.tables import ROWS_PER_PAGE, page_window, pager, table
+from ..components.widgets import file_input
+from ..framework.actions import Action, Done, Fields, field, form
+from ..framework.sections import Content, Page
 from ..launcher import Launcher
-from ..parts import ROWS_PER_PAGE, Cell, advice, badge, card, date, notice, page_window, pager, table, toolbar
-from ..sections import Content, Page
-from ..widgets import file_input
+from ..security.access import refuse_server_files
 
 
 def draw_form(tracker: Tracker, _query: urls.Query) -> Content:
@@ -54,12 +56,14 @@ def _start(tracker: Tracker, launcher: Launcher, fields: Fields) -> Done:
 def draw_list(tracker: Tracker, query: urls.Query) -> Content:
     reviews = list_reviews(tracker, *page_window(query))
     if not reviews and query.page == 1:
-        return notice("There are no reviews yet.", advice("Start one above, or with", "shaderdelta review main..HEAD"))
-    listing = table(("Review", "Patches", "On top of", "Started"), map(_listed, reviews[:ROWS_PER_PAGE]), "words")
+        return notice(
+            "There are no reviews yet.", command_hint("Start one above, or with", "shaderdelta review main..HEAD")
+        )
+    listing = table(("Review", "Patches", "On top of", "Started"), map(_list_row, reviews[:ROWS_PER_PAGE]), "words")
     return card("Earlier reviews", listing, pager(urls.REVIEWS, query, len(reviews) > ROWS_PER_PAGE))
 
 
-def _listed(review: Review) -> list[Cell]:
+def _list_row(review: Review) -> list[Cell]:
     series = ReviewRuns(review).outline.series
     title = html.A(review.title, href=urls.link(urls.REVIEW, id=review.id))
     state = None if review.finished_at else badge("not finished", "quiet")

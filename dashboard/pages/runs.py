@@ -1,4 +1,4 @@
-"""The latest runs, from which any two are chosen for a comparison.
+"""Lists the latest runs, from which any two are chosen for a comparison.
 
 URL: /runs?before=3&after=4&commit=main~5&target=vega&page=2
 """
@@ -14,23 +14,9 @@ from ...tracker.queue.status import latest_runs
 from ...tracker.runs import get_run, side_name
 from ...tracker.storage.schema import Run, RunState
 from .. import urls
-from ..parts import (
-    ROWS_PER_PAGE,
-    Cell,
-    advice,
-    badge,
-    card,
-    choice,
-    footnote,
-    notice,
-    page_window,
-    pager,
-    search_form,
-    table,
-    tabs,
-    toolbar,
-)
-from ..sections import Content, Page
+from ..components.layout import Cell, badge, card, choice, command_hint, footnote, notice, search_form, tabs, toolbar
+from ..components.tables import ROWS_PER_PAGE, page_window, pager, table
+from ..framework.sections import Content, Page
 from .comparison import title_of
 
 _SIDES = ("before", "after")
@@ -39,8 +25,8 @@ _SIDES = ("before", "after")
 def draw(tracker: Tracker, query: urls.Query) -> Content:
     if not latest_runs(tracker, 1):
         hint = [
-            *advice("Measure a commit with", "shaderdelta run", ""),
-            *advice(", or import a log with", "shaderdelta import"),
+            *command_hint("Measure a commit with", "shaderdelta run", ""),
+            *command_hint(", or import a log with", "shaderdelta import"),
         ]
         return [toolbar("Compare two runs"), notice("There are no runs yet.", hint)]
     before, after = (get_run(tracker, query.number(side) or 0) for side in _SIDES)
@@ -70,7 +56,7 @@ def _listing(tracker: Tracker, query: urls.Query) -> list[Component | None]:
     if (commit := query.get("commit")) and not (sha := tracker.repository.find(commit)):
         return [footnote(f"The repository has no commit “{commit}”.")]
     if not (runs := latest_runs(tracker, *page_window(query), sha=sha, target=query.get("target"))):
-        return [footnote(advice("There are none. Measure a commit with", "shaderdelta run REV"))]
+        return [footnote(command_hint("There are none. Measure a commit with", "shaderdelta run REV"))]
     rows = [_row(run, query) for run in runs[:ROWS_PER_PAGE]]
     listing = table(("Run", "Commit", "Side", "Target", "Use as"), rows, "words runs")
     return [listing, pager(urls.RUNS, query, len(runs) > ROWS_PER_PAGE)]

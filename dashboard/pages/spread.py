@@ -1,4 +1,4 @@
-"""How a comparison's changes are spread: a histogram, a before/after scatter and a heat map of apps."""
+"""Draws how a comparison's changes are spread: a histogram, a before/after scatter and a heat map of apps."""
 
 from itertools import pairwise
 
@@ -12,29 +12,32 @@ from ...reports.measurements import describe
 from ...reports.statistics import MetricChange
 from ...reports.styles.common import TableRow, totals_by_app
 from ...tracker.project import Tracker
-from .. import charts, urls
-from ..parts import Cell, card, change_text, footnote, heat_cell, metric_label, relative, side_by_side, table, tone_of
-from ..sections import Content
-from ..sides import Sides
+from .. import urls
+from ..components import charts
+from ..components.formatting import change_text, metric_label, relative, tone_of
+from ..components.layout import Cell, card, footnote, side_by_side
+from ..components.tables import heat_cell, table
+from ..framework.sections import Content
+from .run_pair import RunPair
 
 # In percent. Most changes are small and a few are huge, so equal bins would show one spike.
 _EDGES = (0, 1, 2, 5, 10, 20, 50)
-_MOST_POINTS = 400
-_MOST_APPS, _MOST_METRICS = 8, 4
+_MAX_POINTS = 400
+_MAX_APPS, _MAX_METRICS = 8, 4
 
 
 def draw(tracker: Tracker, query: urls.Query) -> Content:
-    sides = Sides.find(tracker, query)
-    if sides.unmeasured or not (changed := sides.changed_metrics):
+    pair = RunPair.find(tracker, query)
+    if pair.unmeasured or not (changed := pair.changed_metrics):
         return None
     metric = query["metric"] if query.get("metric") in changed else changed[0]
-    change = sides.comparison.metrics[metric]
-    columns = changed[:_MOST_METRICS] if metric in changed[:_MOST_METRICS] else [*changed[: _MOST_METRICS - 1], metric]
-    return side_by_side(_histogram(change), _scatter(sides, change), _heat_map(sides, columns))
+    change = pair.comparison.metrics[metric]
+    columns = changed[:_MAX_METRICS] if metric in changed[:_MAX_METRICS] else [*changed[: _MAX_METRICS - 1], metric]
+    return side_by_side(_histogram(change), _scatter(pair, change), _heat_map(pair, columns))
 
 
 def bins_of(change: MetricChange) -> dict[str, int]:
-    """How many programs changed by how many percent, from the largest fall to the largest rise."""
+    """Counts the programs in each bin of relative change, from the largest fall to the largest rise."""
     before, after = (change.rows[side].cast(pl.Float64).to_numpy() for side in ("before", "after"))
     with np.errstate(divide="ignore"):  # A rise from zero is among the largest.
         places = np.searchsorted(_EDGES, 100 * np.abs(after - before) / np.abs(before)) - 1
@@ -73,10 +76,10 @@ def _histogram(change: MetricChange) -> Component:
     return card("Size of changes", figure, about=metric_label(change.metric.name))
 
 
-def _scatter(sides: Sides, change: MetricChange) -> Component:
+def _scatter(pair: RunPair, change: MetricChange) -> Component:
     size = ((pl.col("after") - pl.col("before")) / pl.col("before")).abs()
-    rows = change.rows.sort(size, descending=True, maintain_order=True).head(_MOST_POINTS)
-    programs = sides.comparison.programs(rows["pair"])
+    rows = change.rows.sort(size, descending=True, maintain_order=True).head(_MAX_POINTS)
+    programs = pair.comparison.programs(rows["pair"])
     points = programs.hstack(rows).with_columns(name=describe(programs))
     ends = [points.select(pl.min_horizontal("before", "after").min()).item()]
     ends.append(points.select(pl.max_horizontal("before", "after").max()).item())
@@ -99,7 +102,7 @@ def _scatter(sides: Sides, change: MetricChange) -> Component:
                     for each in own
                 ],
                 "hoverinfo": "text",
-                "customdata": [urls.program(sides.before.id, sides.after.id, each) for each in own],
+                "customdata": [urls.program(pair.before.id, pair.after.id, each) for each in own],
                 "marker": {"color": charts.COLOURS[kind], "symbol": charts.SYMBOLS[kind], "size": 7, "opacity": 0.8},
             }
         )
@@ -111,16 +114,16 @@ def _scatter(sides: Sides, change: MetricChange) -> Component:
         xaxis=charts.axis("before", **scale),
         yaxis=charts.axis("after", **scale),
     )
-    cut = f", the {_MOST_POINTS} largest changes" if change.affected > _MOST_POINTS else ""
+    cut = f", the {_MAX_POINTS} largest changes" if change.affected > _MAX_POINTS else ""
     return card("Before and after", figure, about=metric_label(change.metric.name) + cut)
 
 
-def _heat_map(sides: Sides, metrics: list[str]) -> Component:
-    comparison = sides.comparison
+def _heat_map(pair: RunPair, metrics: list[str]) -> Component:
+    comparison = pair.comparison
     names = short_app_names(comparison.before)
     apps = totals_by_app(comparison, comparison.shaders.select(short_app(names)).to_series(), metrics)
     moved = sorted((app for app in apps if _largest_change(app)), key=_largest_change, reverse=True)
-    shown = moved[:_MOST_APPS]
+    shown = moved[:_MAX_APPS]
     largest = max((abs(relative(*totals) or 0) for app in shown for totals in app.totals.values()), default=0)
     folders = {short: folder for folder, short in names.items()}
 
@@ -128,13 +131,13 @@ def _heat_map(sides: Sides, metrics: list[str]) -> Component:
         if name not in app.totals:
             return None
         metric, (before, after) = comparison.table[name], app.totals[name]
-        href = sides.link(metric=name, app=folders[app.name])
+        href = pair.link(metric=name, app=folders[app.name])
         kind = tone_of(metric, after - before)
         return heat_cell(relative(before, after), kind, largest, href, change_text(metric, before, after))
 
     rows = [
         [
-            html.A(app.name, href=sides.link(app=folders[app.name]), title=app.name),
+            html.A(app.name, href=pair.link(app=folders[app.name]), title=app.name),
             *(cell(app, name) for name in metrics),
         ]
         for app in shown

@@ -1,4 +1,4 @@
-"""A comparison's totals and intervals, with the targets side by side."""
+"""Draws a comparison's totals and intervals, with the targets side by side."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -11,45 +11,32 @@ from ...reports.wording import count_of
 from ...tracker.facts import compile_time
 from ...tracker.project import Tracker
 from .. import urls
-from ..parts import (
-    Cell,
-    card,
-    change_cell,
-    count_cell,
-    footnote,
-    headline_first,
-    marked,
-    metric_label,
-    notice,
-    number,
-    percentage,
-    relative,
-    row,
-    tone,
-)
-from ..sections import Content
-from ..sides import Sides
+from ..components.formatting import headline_first, marked, metric_label, number, percentage, relative, tone
+from ..components.layout import Cell, card, footnote, notice
+from ..components.tables import change_cell, count_cell, row
+from ..framework.sections import Content
+from .run_pair import RunPair
 
 _COLUMNS = ("Total", "Change", "helped", "HURT", "Mean change, 95%")
-_MOST_TARGETS = 4
+_MAX_TARGETS = 4
 
 
 def draw(tracker: Tracker, query: urls.Query) -> Content:
-    sides = Sides.find(tracker, query)
-    if sides.unmeasured or not sides.comparison.shared_count:
+    pair = RunPair.find(tracker, query)
+    if pair.unmeasured or not pair.comparison.shared_count:
         return None
-    targets = {target: each for target, each in sides.on_each_target().items() if not each.unmeasured}
-    kept = sorted(targets, key=lambda target: targets[target] != sides)[:_MOST_TARGETS]
+    targets = {target: each for target, each in pair.on_each_target().items() if not each.unmeasured}
+    kept = sorted(targets, key=lambda target: targets[target] != pair)[:_MAX_TARGETS]
     targets = {target: each for target, each in targets.items() if target in kept}
     metrics = headline_first(dict.fromkeys(name for each in targets.values() for name in each.comparison.metrics))
-    if sides.is_one_run:
+    if pair.is_one_run:
         return _one_run(targets, metrics)
 
     changed = [name for name in metrics if any(name in each.changed_metrics for each in targets.values())]
     rows = [
         row(
             [
-                html.A(metric_label(name), href=_best_for(name, sides, targets).link(metric=name)),
+                html.A(metric_label(name), href=_pair_that_changed(name, pair, targets).link(metric=name)),
                 *(cell for each in targets.values() for cell in _cells(each.comparison.metrics.get(name))),
             ],
             "chosen" if name == query.get("metric") else "",
@@ -64,11 +51,11 @@ def draw(tracker: Tracker, query: urls.Query) -> Content:
         *_compile_times(targets),
         about="over the programs that both sides compiled. The interval is of the mean change in an affected program.",
     )
-    return [*_alarms_elsewhere(sides, targets), totals]
+    return [*_failures_on_other_targets(pair, targets), totals]
 
 
-def _compile_times(targets: Mapping[str, Sides]) -> list[Component]:
-    """Both sides or neither, since one figure alone would not say whose it is."""
+def _compile_times(targets: Mapping[str, RunPair]) -> list[Component]:
+    """Shows the compile times of each target where both runs have one."""
     return [
         footnote(f"On {target}, {compile_time(None if each.is_one_run else each.before, each.after)}.")
         for target, each in targets.items()
@@ -76,19 +63,19 @@ def _compile_times(targets: Mapping[str, Sides]) -> list[Component]:
     ]
 
 
-def _best_for(metric: str, sides: Sides, targets: Mapping[str, Sides]) -> Sides:
-    return next(each for each in (sides, *targets.values()) if metric in each.changed_metrics)
+def _pair_that_changed(metric: str, pair: RunPair, targets: Mapping[str, RunPair]) -> RunPair:
+    return next(each for each in (pair, *targets.values()) if metric in each.changed_metrics)
 
 
-def _alarms_elsewhere(sides: Sides, targets: Mapping[str, Sides]) -> list[Component]:
+def _failures_on_other_targets(pair: RunPair, targets: Mapping[str, RunPair]) -> list[Component]:
     return [
         notice([html.A(f"On {target}", href=each.link()), f": {each.comparison.verdict}"], tone="bad")
         for target, each in targets.items()
-        if each != sides and (each.comparison.lost.height or each.comparison.miscompiled.height)
+        if each != pair and (each.comparison.lost.height or each.comparison.miscompiled.height)
     ]
 
 
-def _one_run(targets: Mapping[str, Sides], metrics: list[str]) -> Component:
+def _one_run(targets: Mapping[str, RunPair], metrics: list[str]) -> Component:
     changes = [each.comparison.metrics for each in targets.values()]
     rows = [
         row([metric_label(name), *(number(each[name].after) if name in each else "" for each in changes)])
@@ -97,7 +84,7 @@ def _one_run(targets: Mapping[str, Sides], metrics: list[str]) -> Component:
     return card("Totals", _table(targets, ("Total",), rows), *_compile_times(targets), kind="narrow")
 
 
-def _table(targets: Mapping[str, Sides], columns: tuple[str, ...], rows: list[Component]) -> Component:
+def _table(targets: Mapping[str, RunPair], columns: tuple[str, ...], rows: list[Component]) -> Component:
     names: list[Any] = [
         html.Th([html.B(target), f" {_coverage(each)}"], colSpan=len(columns), className="group")
         for target, each in targets.items()
@@ -109,8 +96,8 @@ def _table(targets: Mapping[str, Sides], columns: tuple[str, ...], rows: list[Co
     return html.Div(html.Table([head, html.Tbody(rows)], className="totals"), className="scrolls")
 
 
-def _coverage(sides: Sides) -> str:
-    return count_of(sides.comparison.shared_count, "program") + (" so far" if sides.pending else "")
+def _coverage(pair: RunPair) -> str:
+    return count_of(pair.comparison.shared_count, "program") + (" so far" if pair.pending else "")
 
 
 def _cells(change: MetricChange | None) -> list[Cell]:

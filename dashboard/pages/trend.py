@@ -1,4 +1,4 @@
-"""The overview's chart: one metric's total along a line of history, above what each commit helped and HURT."""
+"""Draws the overview's chart: one metric's total along a line of history, above what each commit helped and HURT."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -9,13 +9,16 @@ from dash.development.base_component import Component
 from ...reports.metrics import HEADLINE_METRICS, MetricTable
 from ...tracker.history.lines import Step, trend
 from ...tracker.runs import short_sha
-from .. import charts, urls
-from ..parts import ROWS_PER_PAGE, choice, footnote, marked, metric_label, number, percentage, relative, tone, tone_of
+from .. import urls
+from ..components import charts
+from ..components.formatting import marked, metric_label, number, percentage, relative, tone, tone_of
+from ..components.layout import choice, footnote
+from ..components.tables import ROWS_PER_PAGE
 
-_MOST_TICKS = 12
-_MOST_BARS = 150
-_MOST_POINTS = 1020  # A whole number of the list's pages.
-_MOST_TILES = 8
+_MAX_TICKS = 12
+_MAX_BARS = 150
+_MAX_POINTS = 1020  # A whole number of the list's pages.
+_MAX_TILES = 8
 
 
 def trend_card(
@@ -26,7 +29,7 @@ def trend_card(
     regressions: Mapping[int, str],
     query: urls.Query,
 ) -> Component:
-    """`regressions` has the state of each commit that has one, by the commit's id."""
+    """Draws the metric tiles and the chosen metric's chart. `regressions` has their states by commit id."""
     changed = {
         name
         for step in steps
@@ -35,7 +38,7 @@ def trend_card(
         if change.helped or change.hurt
     }
     notable = [name for name in metrics if name in changed or name in HEADLINE_METRICS] or list(metrics)
-    tiled = list(dict.fromkeys([*notable[:_MOST_TILES], chosen]))
+    tiled = list(dict.fromkeys([*notable[:_MAX_TILES], chosen]))
     trends = {metric: trend(steps, metric) for metric in tiled}
     tiles = [
         choice(_tile(table, name, trends[name]), query.link(urls.OVERVIEW, metric=name), name == chosen)
@@ -47,9 +50,9 @@ def trend_card(
         f"{direction} is better. Added, edited, removed or LOST shaders do not move the line. Rings mark regressions."
     )
     # A very long history is charted in stretches, which follow the page of the list.
-    newer = min((query.page - 1) * ROWS_PER_PAGE, len(steps) - 1) // _MOST_POINTS * _MOST_POINTS
-    stretch = slice(max(0, len(steps) - newer - _MOST_POINTS), len(steps) - newer)
-    parts = [
+    newer = min((query.page - 1) * ROWS_PER_PAGE, len(steps) - 1) // _MAX_POINTS * _MAX_POINTS
+    stretch = slice(max(0, len(steps) - newer - _MAX_POINTS), len(steps) - newer)
+    components = [
         html.Nav(tiles, className="tiles"),
         html.P(caption, className="caption"),
         _chart(steps[stretch], trends[chosen][stretch], chosen, regressions),
@@ -59,7 +62,7 @@ def trend_card(
     for words, names in (("Also changed:", changed), ("Never changed:", set(rest) - changed)):
         if links := [html.A(name, href=query.link(urls.OVERVIEW, metric=name)) for name in rest if name in names]:
             others.append(html.Span([words, *links], className="links"))
-    return html.Section([*parts, footnote(others) if others else None], className="card")
+    return html.Section([*components, footnote(others) if others else None], className="card")
 
 
 def _tile(table: MetricTable, metric: str, line: Sequence[float | None]) -> list[Any]:
@@ -94,7 +97,7 @@ def _chart(
         for kind, sign in (("hurt", 1), ("helped", -1))
     ]
     most = max([1, *(max(change.helped, change.hurt) for change in changes if change)])
-    ticks = list(range(len(steps) - 1, -1, -max(1, -(-len(steps) // _MOST_TICKS))))
+    ticks = list(range(len(steps) - 1, -1, -max(1, -(-len(steps) // _MAX_TICKS))))
     names = [steps[index].run.commit.sha[:7] for index in ticks]
     span = [-0.5, len(steps) - 0.5]
     counts: dict[str, Any] = {
@@ -117,12 +120,12 @@ def _chart(
 
 
 def _marks(steps: Sequence[Step], totals: Sequence[float | None], metric: str) -> charts.Trace:
-    """In a long history they would run together, so only the commits that LOST programs keep theirs."""
+    """Returns the commits' markers. In a long history, only those that LOST programs get one."""
     marks = {}
     for index, summary in enumerate(step.summary for step in steps):
         if summary and summary.lost:
             marks[index] = ("hurt", "x")
-        elif summary and len(steps) <= _MOST_BARS:
+        elif summary and len(steps) <= _MAX_BARS:
             kind = tone(summary.metrics[metric].worsening if metric in summary.metrics else 0)
             marks[index] = (kind, charts.SYMBOLS[kind])
     marker = {
@@ -139,7 +142,7 @@ def _rings(steps: Sequence[Step], totals: Sequence[float | None], regressions: M
     states = {index: state for index, step in enumerate(steps) if (state := regressions.get(step.run.commit_id))}
     marker = {
         "symbol": "circle-open",
-        "size": 19 if len(steps) <= _MOST_BARS else 13,
+        "size": 19 if len(steps) <= _MAX_BARS else 13,
         "line": {"width": 2},
         "color": [charts.COLOURS["hurt" if state == "open" else "quiet"] for state in states.values()],
     }
@@ -152,8 +155,8 @@ def _on_the_line(places: Sequence[int], totals: Sequence[float | None], marker: 
 
 
 def _counts(counts: Sequence[int], kind: str, links: Sequence[str]) -> charts.Trace:
-    """Bars a pixel or two wide look like one filled outline, which the browser draws far sooner."""
-    if len(counts) > _MOST_BARS:
+    """Returns the helped or HURT bars. Many become one filled outline, which the browser draws far sooner."""
+    if len(counts) > _MAX_BARS:
         colour = charts.COLOURS[kind]
         shape = {"mode": "lines", "line": {"shape": "hvh", "width": 0}, "fill": "tozeroy", "fillcolor": colour}
         return {"type": "scatter", "y": counts, "yaxis": "y2", "hoverinfo": "skip"} | shape

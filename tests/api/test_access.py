@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import pytest
 
-from shaderdelta.dashboard.access import sign_in_every_visitor
 from shaderdelta.dashboard.app import PAGES
+from shaderdelta.dashboard.security.access import sign_in_every_visitor
 from shaderdelta.tracker.project import Tracker
 from shaderdelta.tracker.tokens import create_token, find_token, revoke_token
 from tests.api.service import ROUTES, bearer

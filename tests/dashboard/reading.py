@@ -3,24 +3,24 @@
 import base64
 
 from shaderdelta.dashboard import urls
-from shaderdelta.dashboard.actions import Fields
 from shaderdelta.dashboard.app import PAGES
+from shaderdelta.dashboard.framework.actions import Fields
 from tests.waiting import wait_until
 
 ACTIONS = {name: action for page in PAGES.values() for name, action in page.actions.items()}
 
 
-def parts_of(content):
+def components_of(content):
     if isinstance(content, list | tuple):
         for each in content:
-            yield from parts_of(each)
+            yield from components_of(each)
     elif content is not None:
         yield content
-        yield from parts_of(getattr(content, "children", None))
+        yield from components_of(getattr(content, "children", None))
 
 
 def text_of(content):
-    return " ".join(" ".join(part for part in parts_of(content) if isinstance(part, str)).split())
+    return " ".join(" ".join(part for part in components_of(content) if isinstance(part, str)).split())
 
 
 def drawn_now(tracker, address):
@@ -33,7 +33,7 @@ def drawn(tracker, address):
 
     def settled():
         page = drawn_now(tracker, address)
-        return all(getattr(part, "className", "") != "notice waiting" for part in parts_of(page)) and page
+        return all(getattr(part, "className", "") != "notice waiting" for part in components_of(page)) and page
 
     return wait_until(settled)
 

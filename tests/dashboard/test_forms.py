@@ -4,8 +4,8 @@ from unittest import mock
 
 import pytest
 
-from shaderdelta.dashboard.access import sign_in_every_visitor
 from shaderdelta.dashboard.pages.experiments import suggested_values
+from shaderdelta.dashboard.security.access import sign_in_every_visitor
 from shaderdelta.support.errors import UserError
 from shaderdelta.toolchains.interface import Knob
 from shaderdelta.tracker.experiments import get_experiment, list_experiments, runs_of

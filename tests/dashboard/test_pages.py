@@ -11,14 +11,14 @@ import pytest
 from dash import html
 
 from shaderdelta.corpus import bundled_corpus
-from shaderdelta.dashboard import exports, urls
-from shaderdelta.dashboard.markdown import from_markdown
-from shaderdelta.dashboard.pages import overview, programs_grid
+from shaderdelta.dashboard import urls
+from shaderdelta.dashboard.components.markdown import from_markdown
+from shaderdelta.dashboard.components.widgets import source_listing
+from shaderdelta.dashboard.pages import exports, overview, programs_grid
 from shaderdelta.dashboard.pages.queue import Pace
+from shaderdelta.dashboard.pages.run_pair import RunPair
+from shaderdelta.dashboard.pages.sources import source_of
 from shaderdelta.dashboard.pages.spread import bins_of
-from shaderdelta.dashboard.sides import Sides
-from shaderdelta.dashboard.sources import source_of
-from shaderdelta.dashboard.widgets import source_listing
 from shaderdelta.reports.comparison import Comparison
 from shaderdelta.reports.experiments.design import Axis, Design
 from shaderdelta.reports.measurements import Measurements
@@ -28,7 +28,7 @@ from shaderdelta.tracker.imports import import_run
 from shaderdelta.tracker.queue.status import BatchProgress
 from shaderdelta.worker.dispatch import wait_for_runs
 from tests.api.service import Service
-from tests.dashboard.reading import drawn, parts_of, text_of
+from tests.dashboard.reading import components_of, drawn, text_of
 from tests.dashboard.toy import FORMULA, HOSTILE
 from tests.programs import require_program
 from tests.projects import command, measure, queue, threshold
@@ -72,7 +72,7 @@ def test_each_state_says_what_it_is_once(tracker, address, expected):
 
 def test_a_new_project_says_what_to_do_next(project):
     tracker = project.tracker()
-    advice = {
+    hints = {
         "/": "shaderdelta run",
         "/runs": "shaderdelta run",
         "/queue": "shaderdelta run",
@@ -80,13 +80,15 @@ def test_a_new_project_says_what_to_do_next(project):
         "/experiments": "Choose a knob above",
         "/regressions": "rules in shaderdelta.toml",
     }
-    for address, expected in advice.items():
+    for address, expected in hints.items():
         assert expected in text_of(drawn(tracker, address))
 
 
 def test_failures_come_before_totals(tracker):
     headings = [
-        part.children for part in parts_of(drawn(tracker, "/compare?before=1&after=7")) if isinstance(part, html.H2)
+        part.children
+        for part in components_of(drawn(tracker, "/compare?before=1&after=7"))
+        if isinstance(part, html.H2)
     ]
     assert headings == ["LOST", "Totals", "Size of changes", "Before and after", "Apps", "Affected programs"]
 
@@ -115,7 +117,7 @@ def test_the_overview_does_not_wait_for_a_history_to_be_compared(project, monkey
     monkeypatch.setattr(overview, "_FIRST_SECONDS", 0)
 
     def trends():
-        return [part.data[0]["y"] for part in parts_of(drawn(tracker, "/")) if hasattr(part, "data")]
+        return [part.data[0]["y"] for part in components_of(drawn(tracker, "/")) if hasattr(part, "data")]
 
     assert "Comparing: 3 commits to go." in text_of(drawn(tracker, "/"))
     wait_until(lambda: trends() == [[10, 30, 25]])
@@ -159,7 +161,7 @@ def test_look_alikes_are_grouped_only_where_they_moved_the_same_way(project):
 
     def rows(search):
         query = urls.Query(f"before=1&after=2&{search}")
-        found = programs_grid.rows(Sides.find(tracker, query), query, {"startRow": 0, "endRow": 100})["rowData"]
+        found = programs_grid.rows(RunPair.find(tracker, query), query, {"startRow": 0, "endRow": 100})["rowData"]
         return {row["program"].removesuffix(".ir FS"): row.get("alike") for row in found}
 
     assert rows("app=twins") == {"twins/0": 2}
@@ -180,7 +182,7 @@ def test_an_experiment_recommends_only_once_it_is_done(project):
     wait_for_runs(tracker, runs_of(experiment), None, 1, lambda progress: None)
     page = drawn(tracker, address)
     assert "objective: instructions on vega" in text_of(page)
-    heat_map = next(part for part in parts_of(page) if getattr(part, "className", "") == "heat-map")
+    heat_map = next(part for part in components_of(page) if getattr(part, "className", "") == "heat-map")
     # Ten shaders save 10 each, of 1,178 instructions, or of 978 once sky/stars is LOST.
     assert text_of(heat_map) == "false true 2 · · 1 LOST 4 \N{MINUS SIGN}8.49% ✓ \N{MINUS SIGN}10.22% ✓ 1 LOST"
 
@@ -248,13 +250,13 @@ def test_time_left_leaves_out_the_wait_in_the_queue():
 def test_markdown_makes_no_link_image_or_html():
     name = "a|b` [x](http://127.0.0.1) <b>"
     shown = from_markdown(f"{escape(HOSTILE)} {code(name)} ![i](/x.png) <script>")
-    assert {type(part) for part in parts_of(shown)} == {html.Div, html.P, str}
+    assert {type(part) for part in components_of(shown)} == {html.Div, html.P, str}
     assert text_of(shown).replace("\u200b", "") == f"{HOSTILE} {name} ![i](/x.png)"
 
 
 def test_markdown_keeps_our_line_breaks_and_not_a_users():
-    assert html.Br in map(type, parts_of(from_markdown("one<br>two")))
-    assert html.Br not in map(type, parts_of(from_markdown(escape("one<br>two"))))
+    assert html.Br in map(type, components_of(from_markdown("one<br>two")))
+    assert html.Br not in map(type, components_of(from_markdown(escape("one<br>two"))))
 
 
 def test_a_huge_listing_is_cut_and_says_so():

@@ -4,7 +4,7 @@ import gzip
 import re
 from importlib import resources
 
-from shaderdelta.dashboard.scripts import PLOTLY
+from shaderdelta.dashboard.components.charts import PLOTLY
 from tests.api.service import Service
 
 

@@ -1,4 +1,4 @@
-"""What a page is: sections, each a function of the project and the URL, and drawn again when either changes.
+"""Defines a page as sections, each a function of the project and the URL that is redrawn when either changes.
 
 Sections are fetched side by side, so a slow one holds up nothing else. One that comes out as before is not sent again,
 which leaves alone what the user has typed, scrolled or unfolded in it.
@@ -17,12 +17,13 @@ from dash import Dash, Input, Output, State, dcc, html
 from dash.development.base_component import Component
 from dash.exceptions import PreventUpdate
 
-from ..support.errors import InputError, UnreachableError, UserError
-from ..tracker.project import Tracker
-from . import charts, urls
-from .actions import Action
-from .errands import NotYetError
-from .parts import CHANGED, TICK, notice
+from ...support.errors import InputError, UnreachableError, UserError
+from ...tracker.project import Tracker
+from .. import urls
+from ..components import charts
+from ..components.layout import notice
+from ..errands import NotYetError
+from .actions import CHANGED, TICK, Action
 
 Content = Component | list[Component] | None
 Draw = Callable[[Tracker, urls.Query], Content]
@@ -50,10 +51,10 @@ class Page:
     has_charts: bool = False
 
     def skeleton(self) -> Component:
-        parts = [charts.load_early()] if self.has_charts else []
+        components = [charts.load_early()] if self.has_charts else []
         for name in self.sections:
-            parts += [html.Div(id=name, className="section"), dcc.Store(id=version_of(name))]
-        return html.Div(parts, id=f"page{self.path}", className="page")
+            components += [html.Div(id=name, className="section"), dcc.Store(id=version_of(name))]
+        return html.Div(components, id=f"page{self.path}", className="page")
 
     def register(self, app: Dash, tracker: Tracker) -> None:
         for name in self.sections:
@@ -74,14 +75,14 @@ class Page:
         def draw(search: str | None, _marker: str, path: str, shown: str | None, *_tick: int) -> tuple[Any, str]:
             if urls.route_of(path) != self.path:  # The user is on the way to another page.
                 raise PreventUpdate
-            content = self._draw_or_apologise(name, tracker, urls.Query(search or ""))
+            content = self._draw_or_report_fault(name, tracker, urls.Query(search or ""))
             version = hashlib.sha256((getattr(content, "key", None) or repr(content)).encode()).hexdigest()
             if version == shown:
                 raise PreventUpdate
             # Dash would update the old components in place, and a grid would keep its rows.
             return html.Div(content, id=f"{name}-{version[:12]}"), version
 
-    def _draw_or_apologise(self, name: str, tracker: Tracker, query: urls.Query) -> Content:
+    def _draw_or_report_fault(self, name: str, tracker: Tracker, query: urls.Query) -> Content:
         try:
             return self.draw(name, tracker, query)
         except UnreachableError:
@@ -104,7 +105,7 @@ class Page:
 
 
 def version_of(section: str) -> str:
-    """The id of a store that changes whenever the section is replaced."""
+    """Returns the id of a store that changes whenever the section is replaced."""
     return f"{section}-version"
 
 
@@ -114,7 +115,7 @@ def not_found(sentence: str) -> Component:
 
 @contextmanager
 def or_not_found(sentence: str) -> Iterator[None]:
-    """Around the look-up of what a URL names."""
+    """Turns a failed look-up of what a URL names into NotFoundError."""
     try:
         yield
     except UnreachableError:
@@ -123,7 +124,7 @@ def or_not_found(sentence: str) -> Iterator[None]:
         raise NotFoundError(f"{sentence}: {error}") from error
 
 
-def shared(size: int) -> Callable[[Callable[[_Key], _Value]], Callable[[_Key], _Value]]:
+def shared_cache(size: int) -> Callable[[Callable[[_Key], _Value]], Callable[[_Key], _Value]]:
     """Keeps a function's latest results. Sections ask at the same moment, so the first computes and the rest wait."""
 
     def decorate(function: Callable[[_Key], _Value]) -> Callable[[_Key], _Value]:

@@ -1,18 +1,18 @@
-"""The components that the scripts in assets/ draw. A listing has too many parts for each to be a Dash component."""
+"""Wraps the components that the scripts in assets/ draw. A listing is too large to be made of Dash components."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 from dash.development.base_component import Component
 
-from ..reports.diffs.diff import Diff
+from ...reports.diffs.diff import Diff
 
 # Keeps a response well under a megabyte, and the browser quick.
-_MOST_ROWS, _MOST_CHARACTERS = 3000, 250_000
+_MAX_ROWS, _MAX_CHARACTERS = 3000, 250_000
 
 
 class Widget(Component):
-    """`kind` names a React component in `window.shaderdelta`."""
+    """Wraps the React component that `kind` names in `window.shaderdelta`."""
 
     _namespace = "shaderdelta"
     _valid_wildcard_attributes: Sequence[str] = ()  # type: ignore[assignment]
@@ -23,37 +23,37 @@ class Widget(Component):
 
 
 def copy_button(label: str, href: str) -> Component:
-    """Puts the text at that address on the clipboard."""
+    """Returns a button that puts the text at that address on the clipboard."""
     return Widget("CopyButton", label=label, href=href)
 
 
 def file_input(name: str) -> Component:
-    """For a form, whose action finds the files with `Fields.files`. Dash's own upload is no part of a form."""
+    """Returns a file chooser for `Fields.files`. Dash's own upload cannot be part of a form."""
     return Widget("FileInput", name=name)
 
 
 def source_listing(text: str, label: str, share: float = 1) -> Component:
-    """`share` is how much of a response's room it may take."""
+    """Returns numbered lines. `share` is how much of a response's room it may take."""
     rows = [("same", line, None, number, None) for number, line in enumerate(text.splitlines(), 1)]
     return _listing(rows, label, sides=1, share=share)
 
 
 def diff_listing(diff: Diff, label: str, whole: bool = False) -> Component:
-    """Side by side. Unless it is whole, it has only the changes and the lines around them."""
+    """Returns a side-by-side diff. Unless it is whole, it has only the changes and the lines around them."""
     hunks = [diff.rows] if whole else diff.hunks(4) or [diff.rows]
     gap = ("gap", None, None, None, None)
     return _listing([tuple(row) for hunk in hunks for row in (gap, *hunk)][1:], label, sides=2)
 
 
 def _listing(rows: Sequence[tuple[Any, ...]], label: str, sides: int, share: float = 1) -> Component:
-    shown = list(_within_limits(rows, share))
+    shown = list(_truncated(rows, share))
     return Widget("Listing", rows=shown, sides=sides, label=label, omitted=len(rows) - len(shown))
 
 
-def _within_limits(rows: Sequence[tuple[Any, ...]], share: float) -> Iterable[tuple[Any, ...]]:
+def _truncated(rows: Sequence[tuple[Any, ...]], share: float) -> Iterable[tuple[Any, ...]]:
     characters = 0
-    for row in rows[: int(_MOST_ROWS * share)]:
+    for row in rows[: int(_MAX_ROWS * share)]:
         characters += len(row[1] or "") + len(row[2] or "")
-        if characters > _MOST_CHARACTERS * share:
+        if characters > _MAX_CHARACTERS * share:
             return
         yield row

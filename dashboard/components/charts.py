@@ -2,13 +2,19 @@
 
 from collections.abc import Sequence
 from html import escape
+from importlib import metadata
 from typing import Any
 
 from dash.development.base_component import Component
+from dash.fingerprint import build_fingerprint
 
-from . import urls
-from .scripts import PLOTLY
+from .. import urls
 from .widgets import Widget
+
+# Dash serves the installed plotly.js. With a version in its address, browsers keep it.
+PLOTLY = build_fingerprint(  # type: ignore[no-untyped-call]
+    "/_dash-component-suites/plotly/package_data/plotly.min.js", metadata.version("plotly"), 0
+)
 
 COLOURS = {"helped": "#22a06b", "hurt": "#e5484d", "quiet": "#8b94a7"}
 SYMBOLS = {"helped": "circle", "hurt": "diamond", "quiet": "circle"}
@@ -24,7 +30,7 @@ Trace = dict[str, Any]
 
 
 def chart(description: str, traces: Sequence[Trace], height: int, **layout: Any) -> Component:
-    """A click on a point opens the address in its `customdata`. The description is for screen readers."""
+    """Returns a chart whose points link to their `customdata`. The description is for screen readers."""
     common = {
         "height": height,
         "margin": _MARGIN | layout.pop("margin", {}),
@@ -40,7 +46,7 @@ def chart(description: str, traces: Sequence[Trace], height: int, **layout: Any)
 
 
 def sparkline(values: Sequence[float]) -> Component | None:
-    """The shape of a line, too small to be worth a chart. A level one has none."""
+    """Returns a small line without axes, or None if the values are all equal."""
     sample = values[:: -(1 + len(values) // _SPARKLINE_POINTS)][::-1]
     return Widget("Sparkline", values=sample) if len(set(sample)) > 1 else None
 
@@ -55,11 +61,11 @@ def axis(title: str | None = None, **more: Any) -> dict[str, Any]:
 
 
 def bar_marker(kind: str) -> dict[str, Any]:
-    """HURT bars are hatched, so that they differ by more than colour."""
+    """Returns a bar's style. HURT bars are hatched, so that they differ by more than colour."""
     hatching = {"shape": "/" if kind == "hurt" else "", "fillmode": "overlay", "size": 5, "fgcolor": "#fff"}
     return {"color": COLOURS[kind], "pattern": hatching | {"fgopacity": 0.45}}
 
 
 def label(text: str) -> str:
-    """Plotly reads a subset of HTML in its labels."""
+    """Shortens and escapes text for a label, in which Plotly would read HTML."""
     return escape(text if len(text) <= 90 else f"{text[:55]}…{text[-34:]}", quote=False)

@@ -9,20 +9,20 @@ import flask
 from flask import request
 from werkzeug.exceptions import Forbidden, HTTPException, Unauthorized
 
-from ..support.errors import InputError, UnreachableError
-from ..tracker.git import WORKTREE, Revision
-from ..tracker.project import Tracker
-from ..tracker.storage.schema import Token
-from ..tracker.tokens import Permission, allows, find_token
+from ...support.errors import InputError, UnreachableError
+from ...tracker.git import WORKTREE, Revision
+from ...tracker.project import Tracker
+from ...tracker.storage.schema import Token
+from ...tracker.tokens import Permission, allows, find_token
+from ..urls import SIGN_IN, link
 from .proxy import is_direct
-from .urls import SIGN_IN, link
 
 SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
 
 _OPEN_PATHS = (SIGN_IN, "/assets/style.css", "/assets/theme.js", "/assets/icon.svg")
 _DEMO_SECRET = "SHADERDELTA_DEMO_SECRET"
 _COOKIE_SECONDS = 30 * 24 * 3600
-_LARGEST_REQUEST = 16 << 20
+_MAX_REQUEST_SIZE = 16 << 20
 _LOCAL_ADDRESS = re.compile(r"/(?![/\\])[!-~]*")
 _PATH = re.compile(r"[/\\]|^\s*(?:[@~]|\.(?!\d))")
 
@@ -62,8 +62,8 @@ def bearer_secret() -> str | None:
     return secret.strip() if scheme.casefold() == "bearer" else None
 
 
-def require_of_page(tracker: Tracker, permission: Permission) -> str | None:
-    """For a page's request. Returns the token's name, which a visitor of the demo does not have."""
+def require_for_page(tracker: Tracker, permission: Permission) -> str | None:
+    """Checks the permission of a page's request, and returns its token's name. A demo visitor has no token."""
     runs_patches = permission == Permission.REVIEW and (tracker.settings.compiler or tracker.settings.build)
     if is_demo_visitor() and not runs_patches:
         return None
@@ -71,11 +71,11 @@ def require_of_page(tracker: Tracker, permission: Permission) -> str | None:
 
 
 def may_write(tracker: Tracker) -> bool:
-    token = visitors_token(tracker)
+    token = visitor_token(tracker)
     return is_demo_visitor() or (token is not None and allows(token, Permission.WRITE))
 
 
-def visitors_token(tracker: Tracker) -> Token | None:
+def visitor_token(tracker: Tracker) -> Token | None:
     secret = _page_secret() if flask.has_request_context() else None
     return find_token(tracker, secret) if secret else None
 
@@ -88,7 +88,7 @@ def is_demo_visitor() -> bool:
 
 
 def refuse_server_files(revisions: Iterable[Revision], knob_values: Iterable[object] = ()) -> None:
-    """A request chooses among commits and values. Some compilers have options that would take a value as a path."""
+    """Refuses the server's worktree, and knob values that a compiler could take for a path."""
     if any(revision.worktree for revision in revisions):
         raise InputError(f"{WORKTREE} would be the server's own files. Give a commit, or send a patch for review.")
     for value in map(str, knob_values):
@@ -97,8 +97,8 @@ def refuse_server_files(revisions: Iterable[Revision], knob_values: Iterable[obj
 
 
 def guard_pages(server: flask.Flask, tracker: Tracker) -> None:
-    """Covers whatever is not the API: pages, callbacks, scripts and exports."""
-    server.config["MAX_CONTENT_LENGTH"] = _LARGEST_REQUEST
+    """Guards whatever is not the API: pages, callbacks, scripts and exports."""
+    server.config["MAX_CONTENT_LENGTH"] = _MAX_REQUEST_SIZE
 
     @server.before_request
     def guard() -> flask.Response | None:
@@ -118,7 +118,7 @@ def guard_pages(server: flask.Flask, tracker: Tracker) -> None:
         destination = request.values.get("next") or _previous_page()
         if request.method != "POST":
             return _sign_in_page(destination, None, 200)
-        response = flask.make_response(flask.redirect(_on_this_site(destination), 303))
+        response = flask.make_response(flask.redirect(_local_address(destination), 303))
         if "out" in request.form:
             response.delete_cookie(_cookie_name(), path=link("/"))
             return response
@@ -133,13 +133,13 @@ def guard_pages(server: flask.Flask, tracker: Tracker) -> None:
 
 
 def sign_in_every_visitor(server: flask.Flask, tracker: Tracker) -> None:
-    """For the demo on loopback. The secret ends with the process, and opens neither the API nor a private project."""
+    """Signs in the demo's direct visitors, with a secret that opens neither the API nor a private project."""
     secret = server.config[_DEMO_SECRET] = secrets.token_urlsafe(32)
 
     @server.after_request
-    def hand_out(response: flask.Response) -> flask.Response:
+    def set_demo_cookie(response: flask.Response) -> flask.Response:
         is_page = response.status_code == 200 and response.mimetype == "text/html" and request.path != SIGN_IN
-        is_due = is_page and is_direct(request) and not visitors_token(tracker)
+        is_due = is_page and is_direct(request) and not visitor_token(tracker)
         return _with_cookie(response, secret) if is_due else response
 
 
@@ -162,7 +162,7 @@ def _with_cookie(response: flask.Response, secret: str) -> flask.Response:
 
 
 def _is_cross_origin() -> bool:
-    """SameSite is not enough, since it takes another port or a sibling domain for the same site."""
+    """Returns whether another origin sent the request. SameSite would allow another port or a sibling domain."""
     if site := request.headers.get("Sec-Fetch-Site"):
         return site not in ("same-origin", "none")
     return request.origin is not None and request.origin.partition("://")[2] != request.host
@@ -177,10 +177,10 @@ def _previous_page() -> str:
     return f"{address.path}?{address.query}".removesuffix("?") if is_ours else "/"
 
 
-def _on_this_site(address: str) -> str:
+def _local_address(address: str) -> str:
     return address if _LOCAL_ADDRESS.fullmatch(address) and address.startswith(link("/")) else link("/")
 
 
 def _sign_in_page(destination: str, problem: str | None, status: int) -> flask.Response:
-    page = flask.render_template_string(_SIGN_IN_PAGE, next=_on_this_site(destination), problem=problem)
+    page = flask.render_template_string(_SIGN_IN_PAGE, next=_local_address(destination), problem=problem)
     return flask.Response(page, status, {"WWW-Authenticate": "Bearer"} if status == 401 else {})

@@ -1,4 +1,4 @@
-"""The parts of the program page that are about its shader as a whole: the history and the source."""
+"""Draws the sections of the program page that are about its shader as a whole: the history and the source."""
 
 from typing import Any
 
@@ -9,43 +9,31 @@ from ...reports.metrics import MetricTable
 from ...tracker.history.shader_history import ProgramChange, ShaderStep, shader_history
 from ...tracker.project import Tracker
 from .. import urls
-from ..parts import (
-    Cell,
-    advice,
-    badge,
-    card,
-    change_text,
-    commit_cell,
-    footnote,
-    headline_first,
-    number,
-    row,
-    suspects_badge,
-    table,
-    tone_of,
-)
-from ..sections import Content, shared
-from ..sides import Sides
-from ..sources import Source, source_of
-from ..widgets import source_listing
+from ..components.formatting import change_text, headline_first, number, tone_of
+from ..components.layout import Cell, badge, card, command_hint, footnote, suspects_badge
+from ..components.tables import commit_cell, row, table
+from ..components.widgets import source_listing
+from ..framework.sections import Content, shared_cache
+from .run_pair import RunPair
+from .sources import Source, source_of
 
-_MOST_STEPS, _MOST_PROGRAMS, _MOST_METRICS = 20, 4, 3
-_MOST_INCLUDES = 8
+_MAX_STEPS, _MAX_PROGRAMS, _MAX_METRICS = 20, 4, 3
+_MAX_INCLUDES = 8
 _FEW_LINES = 20
 
 
 def draw_history(tracker: Tracker, query: urls.Query) -> Content:
-    sides = Sides.find(tracker, query)
-    steps = shader_history(tracker, query.get("shader", ""), sides.after.target)
+    pair = RunPair.find(tracker, query)
+    steps = shader_history(tracker, query.get("shader", ""), pair.after.target)
     rows = [
-        row(_cells(tracker.metric_table, step, query), "chosen" if step.run.id == sides.after.id else "")
-        for step in steps[::-1][:_MOST_STEPS]
+        row(_cells(tracker.metric_table, step, query), "chosen" if step.run.id == pair.after.id else "")
+        for step in steps[::-1][:_MAX_STEPS]
     ]
     if not rows:
         return None
-    rest = footnote(advice(f"To list {len(steps) - len(rows):,} more, use", "shaderdelta history"))
+    rest = footnote(command_hint(f"To list {len(steps) - len(rows):,} more, use", "shaderdelta history"))
     listing = table(("Commit", "What changed"), rows, "words history headless")
-    about = f"the commits that changed this shader on {sides.after.target}"
+    about = f"the commits that changed this shader on {pair.after.target}"
     return card("History", listing, rest if len(steps) > len(rows) else None, about=about)
 
 
@@ -57,10 +45,10 @@ def _cells(metrics: MetricTable, step: ShaderStep, query: urls.Query) -> list[Ce
     shader = query.get("shader", "")
     lines = [
         html.Div([html.Small(each.name.removeprefix(shader)), *_changes(metrics, each)], className="links")
-        for each in step.programs[:_MOST_PROGRAMS]
+        for each in step.programs[:_MAX_PROGRAMS]
     ]
-    if len(step.programs) > _MOST_PROGRAMS:
-        lines.append(html.Div(f"and {len(step.programs) - _MOST_PROGRAMS} more programs", className="quiet"))
+    if len(step.programs) > _MAX_PROGRAMS:
+        lines.append(html.Div(f"and {len(step.programs) - _MAX_PROGRAMS} more programs", className="quiet"))
     return [commit_cell(step.run.commit, href, event, suspects_badge(step.suspects)), lines]
 
 
@@ -69,32 +57,32 @@ def _changes(metrics: MetricTable, program: ProgramChange) -> list[Any]:
     if not after:
         return [html.Span(f"{'LOST: ' if before else ''}{(program.problem or 'gone')[:200]}", className="hurt")]
     if not before:
-        return [html.Span(f"{name} {number(after[name])}") for name in headline_first(after)[:_MOST_METRICS]]
+        return [html.Span(f"{name} {number(after[name])}") for name in headline_first(after)[:_MAX_METRICS]]
     changed = headline_first(name for name in after if before.get(name, after[name]) != after[name])
     spans: list[Component] = [
         html.Span(
             f"{name} {change_text(metrics[name], before[name], after[name])}",
             className=tone_of(metrics[name], after[name] - before[name]),
         )
-        for name in changed[:_MOST_METRICS]
+        for name in changed[:_MAX_METRICS]
     ]
-    if others := changed[_MOST_METRICS:]:
+    if others := changed[_MAX_METRICS:]:
         spans.append(html.Small(f"and {len(others)} more", title=", ".join(others)))
     return spans or [html.Small("other code at equal counts" if program.code_changed else "no change")]
 
 
-@shared(4)
-def _source(question: tuple[Sides, str]) -> Source | None:
-    sides, shader = question
-    return next(filter(None, (source_of(sides.tracker, run, shader) for run in (sides.after, sides.before))), None)
+@shared_cache(4)
+def _source(question: tuple[RunPair, str]) -> Source | None:
+    pair, shader = question
+    return next(filter(None, (source_of(pair.tracker, run, shader) for run in (pair.after, pair.before))), None)
 
 
 def draw_source(tracker: Tracker, query: urls.Query) -> Content:
-    if (source := _source((Sides.find(tracker, query), query.get("shader", "")))) is None:
+    if (source := _source((RunPair.find(tracker, query), query.get("shader", "")))) is None:
         return None
     if not source.text:
         return card("Source", about=source.origin)
-    shown = list(source.includes.items())[:_MOST_INCLUDES]
+    shown = list(source.includes.items())[:_MAX_INCLUDES]
     includes = [
         html.Details(
             [html.Summary(name), source_listing(text, name, share=1 / len(shown))],

@@ -1,39 +1,39 @@
-"""Comparisons, experiments and reviews as text, which the pages copy to the clipboard or offer as downloads."""
+"""Serves comparisons, experiments and reviews as text, which the pages copy to the clipboard or offer as downloads."""
 
 from collections.abc import Callable, Sequence
 
 import flask
 import polars as pl
 
-from ..reports.comparison import Comparison
-from ..reports.experiments.render import render_lines
-from ..reports.measurements import KEY
-from ..reports.render import render
-from ..reports.reviews.commit_message import commit_message
-from ..reports.reviews.markdown import summary
-from ..support.errors import InputError, UnreachableError, UserError
-from ..tracker.project import Tracker
-from ..tracker.runs import side_name
-from . import urls
-from .compiling import UsedUpError
-from .errands import NotYetError
-from .pages.experiment import Standing
-from .pages.review import chosen_answers, finished_report
-from .parts import without_controls
-from .sides import Sides
+from ...reports.comparison import Comparison
+from ...reports.experiments.render import render_lines
+from ...reports.measurements import KEY
+from ...reports.render import render
+from ...reports.reviews.commit_message import commit_message
+from ...reports.reviews.markdown import summary
+from ...support.errors import InputError, UnreachableError, UserError
+from ...tracker.project import Tracker
+from ...tracker.runs import side_name
+from .. import urls
+from ..compiling import UsedUpError
+from ..components.formatting import without_controls
+from ..errands import NotYetError
+from .experiment import ExperimentView
+from .review import chosen_answers, finished_report
+from .run_pair import RunPair
 
 _TYPES = {"txt": "text/plain", "md": "text/markdown", "csv": "text/csv", "json": "application/json"}
 
 
 def _comparisons(tracker: Tracker, query: urls.Query) -> list[Comparison]:
-    sides = Sides.find(tracker, query)
-    if sides.unmeasured:
-        raise InputError(f"{side_name(sides.unmeasured[0])} was not measured.")
-    return [each.comparison for each in sides.on_each_target().values() if not each.unmeasured]
+    pair = RunPair.find(tracker, query)
+    if pair.unmeasured:
+        raise InputError(f"{side_name(pair.unmeasured[0])} was not measured.")
+    return [each.comparison for each in pair.on_each_target().values() if not each.unmeasured]
 
 
 def changes_as_csv(comparisons: Sequence[Comparison]) -> str:
-    """A row for each program that is LOST, GAINED or affected."""
+    """Returns CSV with a row for each program that is LOST, GAINED or affected."""
     frames = [
         programs.select(*KEY, pl.lit(outcome).alias("outcome"), pl.exclude(*KEY, "label"))
         for comparison in comparisons
@@ -49,10 +49,10 @@ def changes_as_csv(comparisons: Sequence[Comparison]) -> str:
 
 
 def _experiment(tracker: Tracker, query: urls.Query, style: str) -> str:
-    standing = Standing.find(tracker, query)
-    if not standing.is_done:
+    view = ExperimentView.find(tracker, query)
+    if not view.is_done:
         raise InputError("The experiment is not finished.")
-    lines = render_lines(standing.experiment.name, side_name(standing.runs[0]), standing.analysis, style)
+    lines = render_lines(view.experiment.name, side_name(view.runs[0]), view.analysis, style)
     return "".join(f"{line}\n" for line in lines)
 
 

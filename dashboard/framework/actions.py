@@ -1,4 +1,4 @@
-"""Every write that a page can make. A form names its action, and one callback performs them all."""
+"""Performs the writes that pages make. A form names its action, and one callback performs them all."""
 
 import base64
 import time
@@ -10,22 +10,24 @@ from dash import Dash, Input, Output, html, set_props
 from dash.development.base_component import Component
 from werkzeug.exceptions import Forbidden, Unauthorized
 
-from ..support.errors import InputError, UserError
-from ..support.text import printable
-from ..tracker.project import Tracker
-from ..tracker.tokens import Permission
-from . import urls
-from .access import require_of_page
-from .launcher import Launcher
-from .parts import CHANGED, notice
+from ...support.errors import InputError, UserError
+from ...support.text import printable
+from ...tracker.project import Tracker
+from ...tracker.tokens import Permission
+from .. import urls
+from ..components.layout import notice
+from ..launcher import Launcher
+from ..security.access import require_for_page
 
+# Two stores: one changes whenever results arrive, and the other at every poll.
+CHANGED, TICK = "changed", "tick"
 # The store into which assets/navigation.js puts a submitted form, and the element that says what came of it.
 SUBMITTED, MESSAGE = "submitted", "message"
 _ADDRESS = "url"
 
 
 class Fields(dict[str, Any]):
-    """A form's values. They come from the browser, so their types are not taken on trust.
+    """Holds a form's values. They come from the browser, so their types are not taken on trust.
 
     `by` is the server's own: the name of the token that came with them.
     """
@@ -35,14 +37,14 @@ class Fields(dict[str, Any]):
         return value.replace("\0", "").strip() if isinstance(value, str) else ""
 
     def words(self, key: str) -> list[str]:
-        """Those between the commas."""
+        """Returns the comma-separated words of a field."""
         return [word.strip() for word in self.text(key).split(",") if word.strip()]
 
     def ids(self, key: str) -> list[int]:
         return [int(word) for word in self.text(key).split() if word.isdecimal() and len(word) < 10]
 
     def files(self, key: str) -> dict[str, bytes]:
-        """Those chosen in a `file_input`, by name."""
+        """Returns the files chosen in a `file_input`, by name."""
         chosen = self.get(key) or {}
         try:
             return {printable(name): base64.b64decode(data) for name, data in chosen.items()}
@@ -63,13 +65,13 @@ class Action:
 
 
 def form(action: str, *children: Component, **fields: str) -> Component:
-    """Submitting it performs the action, with these fields and the values of its named inputs."""
+    """Returns a form that performs the action, with these fields and the values of its named inputs."""
     data: dict[str, Any] = {f"data-{key}": value for key, value in (fields | {"action": action}).items()}
     return html.Form(list(children), className="action", **data)
 
 
 def build_offer(reason: str, action: str, **fields: str) -> Component:
-    """Stands in for what only a build can show."""
+    """Returns a button that stands in for what only a build can show."""
     button = form(action, html.Button("Build them", className="main"), **fields)
     return html.Div([html.P(reason), button], className="notice offer")
 
@@ -85,7 +87,7 @@ def register(app: Dash, tracker: Tracker, launcher: Launcher, actions: Mapping[s
             fields = Fields(submitted if isinstance(submitted, dict) else {})
             if (action := actions.get(fields.text("action"))) is None:
                 raise InputError("this page is out of date. Load it again.")
-            fields["by"] = require_of_page(tracker, action.permission)
+            fields["by"] = require_for_page(tracker, action.permission)
             done = action.perform(tracker, launcher, fields)
         except (Unauthorized, Forbidden) as refusal:
             # In a tab of its own, so that the form keeps what was typed.

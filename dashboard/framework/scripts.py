@@ -1,19 +1,12 @@
 """Chooses the scripts that the browser loads. On a first visit they cost more than everything else together."""
 
 import re
-from importlib import metadata
 from typing import Any
 
 import flask
 from dash import Dash
-from dash.fingerprint import build_fingerprint
 
-from . import urls
-
-# Dash serves the installed plotly.js. With a version in its address, browsers keep it.
-PLOTLY = build_fingerprint(  # type: ignore[no-untyped-call]
-    "/_dash-component-suites/plotly/package_data/plotly.min.js", metadata.version("plotly"), 0
-)
+from .. import urls
 
 # No page has a DataTable. The polyfill is for browsers that could not show these pages, and slows all others.
 _UNUSED = re.compile(r'<script src="[^"]*/dash/(?:deps/polyfill@|dash_table/)[^"]*"></script>')

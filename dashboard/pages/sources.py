@@ -1,4 +1,4 @@
-"""The text of a shader as a run measured it, for people to read."""
+"""Finds the text of a shader as a run measured it, for people to read."""
 
 import re
 import shutil
@@ -7,15 +7,15 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from ..corpus import Shader, find_shaders
-from ..corpus.files import read_bytes
-from ..corpus.glsl import GlslSource, gather
-from ..corpus.shader import Rejection
-from ..support.errors import UserError
-from ..support.text import decode
-from ..tracker.project import Tracker
-from ..tracker.shaders import corpus_folder, load_listing, load_shaders
-from ..tracker.storage.schema import Run
+from ...corpus import Shader, find_shaders
+from ...corpus.files import read_bytes
+from ...corpus.glsl import GlslSource, gather
+from ...corpus.shader import Rejection
+from ...support.errors import UserError
+from ...support.text import decode
+from ...tracker.project import Tracker
+from ...tracker.shaders import corpus_folder, load_listing, load_shaders
+from ...tracker.storage.schema import Run
 
 _TEXT_FORMATS = ("llvm", "ir", "shader_test", "spvasm")
 _DISASSEMBLY_SECONDS = 10
@@ -31,7 +31,7 @@ class Source:
 
 
 def source_of(tracker: Tracker, run: Run, name: str) -> Source | None:
-    """None where the run does not have that shader's file."""
+    """Returns a shader's source, or None if the run does not have its file."""
     listing = load_listing(tracker.database, run.corpus) if run.corpus else []
     if not (listed := [shader for shader in listing if shader.name == name]):
         return None
@@ -46,7 +46,7 @@ def source_of(tracker: Tracker, run: Run, name: str) -> Source | None:
 
 
 def _with_includes(glsl: GlslSource, origin: str) -> Source:
-    """Gathering numbered the includes. This names them again."""
+    """Returns GLSL with its numbered includes given their names back."""
     names = {str(index): name for index, name in enumerate(glsl.names)}
     own, *others = (
         _NUMBERED_INCLUDE.sub(lambda line: f'#include "{names.get(line[1], line[1])}"', text) for text in glsl.texts
@@ -55,7 +55,7 @@ def _with_includes(glsl: GlslSource, origin: str) -> Source:
 
 
 def _beside_binary(tracker: Tracker, shader: Shader) -> Source | None:
-    """Only the `.spv` is stored. The source on disk is the right one if it still stands for that same binary."""
+    """Returns the GLSL on disk, if it still stands for the `.spv` that was measured."""
     with suppress(UserError, Rejection):
         base = corpus_folder(tracker)
         if not shader.name.lower().endswith(".spv") and shader in find_shaders([shader.name], base):

@@ -1,0 +1,1 @@
+"""Builds the pieces that pages share. Dash and React escape their children, so users' text stays text."""

@@ -1,0 +1,62 @@
+"""Formats numbers, changes and dates as text."""
+
+import re
+from collections.abc import Iterable
+from datetime import UTC, datetime
+
+from ...reports.metrics import HEADLINE_METRICS, Metric
+from ...reports.wording import signed_fraction
+
+# Marks, so that helped and HURT differ by more than colour. Arrows would mislead where higher is better.
+HELPED, HURT = "\N{CHECK MARK}", "\N{MULTIPLICATION X}"
+MARKS = {"helped": HELPED, "hurt": HURT, "quiet": ""}
+
+
+def without_controls(text: str) -> str:
+    """Replaces each control character but tabs and newlines with a space, so that text is safe in a terminal."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", " ", text)
+
+
+def number(value: float) -> str:
+    return f"{value:,.0f}" if value == int(value) else f"{value:,.2f}"
+
+
+def relative(before: float, after: float) -> float | None:
+    """Returns the relative change, or None for a rise from zero."""
+    return (after - before) / abs(before) if before else (None if after else 0)
+
+
+def percentage(fraction: float | None) -> str:
+    """Formats a relative change. None stands for a rise from zero."""
+    return "from 0" if fraction is None else signed_fraction(fraction).replace("-", "\N{MINUS SIGN}")
+
+
+def tone(worsening: float) -> str:
+    return "hurt" if worsening > 0 else "helped" if worsening < 0 else "quiet"
+
+
+def tone_of(metric: Metric, change: float) -> str:
+    return tone(-change if metric.higher_is_better else change)
+
+
+def marked(text: str, kind: str) -> str:
+    return f"{text} {MARKS[kind]}".rstrip()
+
+
+def change_text(metric: Metric, before: float, after: float) -> str:
+    """Formats a change as `20 → 10 (-50.00%) ✓`."""
+    text = f"{number(before)} → {number(after)} ({percentage(relative(before, after))})"
+    return marked(text, tone_of(metric, after - before))
+
+
+def metric_label(metric: str) -> str:
+    return "cycles (estimated)" if metric == "cycles" else metric
+
+
+def headline_first(metrics: Iterable[str]) -> list[str]:
+    order = {name: place for place, name in enumerate(HEADLINE_METRICS)}
+    return sorted(metrics, key=lambda name: order.get(name, len(order)))
+
+
+def date(moment: float) -> str:
+    return str(datetime.fromtimestamp(moment, UTC).date())

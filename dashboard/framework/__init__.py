@@ -1,0 +1,1 @@
+"""Turns pages into Dash callbacks: their sections, their forms and their scripts."""

@@ -1,0 +1,1 @@
+"""Decides who may read and write, directly or through a proxy."""
