@@ -6,9 +6,7 @@ from typing import Annotated, Any, Generic, Literal, TypeVar
 from urllib.parse import urlencode
 
 from flask import request
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
-
-from ..components.formatting import without_controls
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 Item = TypeVar("Item", bound=BaseModel)
 Row = TypeVar("Row")
@@ -19,7 +17,7 @@ Id = Annotated[int, Field(ge=1, lt=2**31)]
 Time = Annotated[datetime, BeforeValidator(lambda seconds: datetime.fromtimestamp(seconds, UTC))]
 Style = Literal["json", "markdown", "shader-db", "radeonsi", "fossil"]
 Report = Annotated[
-    dict[str, Any] | Annotated[str, AfterValidator(without_controls)],
+    dict[str, Any] | str,
     Field(description="What the command line prints in that style: an object for json, or text."),
 ]
 

@@ -1,6 +1,5 @@
 """Formats numbers, changes and dates as text."""
 
-import re
 from collections.abc import Iterable
 from datetime import UTC, datetime
 
@@ -10,11 +9,6 @@ from ...reports.wording import signed_fraction
 # Marks, so that helped and HURT differ by more than colour. Arrows would mislead where higher is better.
 HELPED, HURT = "\N{CHECK MARK}", "\N{MULTIPLICATION X}"
 MARKS = {"helped": HELPED, "hurt": HURT, "quiet": ""}
-
-
-def without_controls(text: str) -> str:
-    """Replaces each control character but tabs and newlines with a space, so that text is safe in a terminal."""
-    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", " ", text)
 
 
 def number(value: float) -> str:

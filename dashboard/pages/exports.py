@@ -12,11 +12,11 @@ from ...reports.render import render
 from ...reports.reviews.commit_message import commit_message
 from ...reports.reviews.markdown import summary
 from ...support.errors import InputError, UnreachableError, UserError
+from ...support.text import printable, printable_lines
 from ...tracker.project import Tracker
 from ...tracker.runs import side_name
 from .. import urls
 from ..compiling import UsedUpError
-from ..components.formatting import without_controls
 from ..errands import NotYetError
 from .experiment import ExperimentView
 from .review import chosen_answers, finished_report
@@ -44,7 +44,7 @@ def changes_as_csv(comparisons: Sequence[Comparison]) -> str:
         )
     ]
     # A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first.
-    as_text = pl.col(pl.String).str.replace_all(r"\p{Cc}", " ").str.replace(r"^\s*[=+@-]", "'${0}")
+    as_text = pl.col(pl.String).map_elements(printable, pl.String).str.replace(r"^\s*[=+@-]", "'${0}")
     return pl.concat(frames, how="diagonal_relaxed").with_columns(as_text).write_csv()
 
 
@@ -84,8 +84,8 @@ def blueprint(tracker: Tracker) -> flask.Blueprint:
             text = _EXPORTS[name](tracker, urls.Query(flask.request.query_string.decode(errors="replace")))
         except UserError as error:
             status = 503 if isinstance(error, UnreachableError | NotYetError | UsedUpError) else 404
-            return flask.Response(without_controls(str(error)), status, mimetype="text/plain")
+            return flask.Response(printable_lines(str(error)), status, mimetype="text/plain")
         headers = {"Content-Disposition": f'attachment; filename="{name}"'}
-        return flask.Response(without_controls(text), mimetype=_TYPES[name.rpartition(".")[2]], headers=headers)
+        return flask.Response(printable_lines(text), mimetype=_TYPES[name.rpartition(".")[2]], headers=headers)
 
     return exports

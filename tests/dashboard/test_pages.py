@@ -222,12 +222,12 @@ def test_control_characters_in_names_reach_no_export(project):
             kind: service.client.get(f"/export/comparison.{kind}?before=1&after=2").text
             for kind in ("csv", "json", "md", "txt")
         }
-        for style in ("markdown", "shader-db"):
+        for style in ("markdown", "shader-db", "radeonsi", "fossil"):
             texts[style] = service.get(f"/comparisons?before=1&after=2&style={style}")["report"]
     for kind, text in texts.items():
         assert not re.search(r"(?m)[\x00-\x08\x0b-\x1f\x7f-\x9f]|^FORGED", text), kind
     cells = [row["shader"] for row in csv.DictReader(io.StringIO(texts["csv"]))]
-    assert cells == ["' =c ]0;x", "app [2J/a   .frag", "b FORGED/b .frag"]
+    assert [cell.replace("\ufffd", "?") for cell in cells] == ["?=c?]0;x", "app?[2J/a???.frag", "b?FORGED/b?.frag"]
 
 
 def test_the_histogram_counts_every_change_once():
