@@ -37,14 +37,14 @@ class Access(NamedTuple):
         """Known to lie inside a variable."""
         return isinstance(self.pointer, Variable) and 0 <= self.offset <= self.pointer.size - self.size
 
-    def may_overlap(self, other: "Access") -> bool:
-        if self.pointer is other.pointer:
-            return self.offset < other.offset + other.size and other.offset < self.offset + self.size
-        if not spaces_overlap(self.pointer.type, other.pointer.type):
-            return False
-        first, second = root_of(self.pointer), root_of(other.pointer)
-        are_two_variables = isinstance(first, Variable) and isinstance(second, Variable) and first is not second
-        return not are_two_variables or first.type is BUFFER
+
+def may_alias(a: Value, b: Value) -> bool:
+    """Returns whether two pointers may lead to the same memory, at some offsets."""
+    if not spaces_overlap(a.type, b.type):
+        return False
+    first, second = root_of(a), root_of(b)
+    are_two_variables = isinstance(first, Variable) and isinstance(second, Variable) and first is not second
+    return not are_two_variables or first.type is BUFFER
 
 
 def spaces_overlap(first: Type, second: Type) -> bool:
@@ -90,8 +90,27 @@ def is_plain_access(instr: Instr) -> bool:
     return is_access and len(instr.args) + len(instr.results) == 2 and not instr.attrs["volatile"]
 
 
+def is_read_only(pointer: Value) -> bool:
+    """Returns whether nothing writes, while the shader runs, to the memory that a pointer leads into."""
+    if pointer.type is BUFFER:
+        return isinstance(root := root_of(pointer), Variable) and root.read_only
+    return pointer.type in READ_ONLY_SPACES
+
+
 def is_invariant_load(instr: Instr) -> bool:
-    return instr.op is ops.LOAD and instr.args[0].type in READ_ONLY_SPACES and not instr.attrs["volatile"]
+    return instr.op is ops.LOAD and is_read_only(instr.args[0]) and not instr.attrs["volatile"]
+
+
+def may_be_written(variable: Variable) -> bool:
+    """Returns whether a variable's address goes anywhere but into loads."""
+    pointers: list[Value] = [variable]
+    for pointer in pointers:  # grows as it goes
+        for user in pointer.uses:
+            if user.op in _DERIVES_POINTER:
+                pointers.append(user.result)
+            elif user.op is not ops.LOAD and user.op is not ops.BUFFER_SIZE:
+                return True
+    return False
 
 
 def has_side_effect(instr: Instr) -> bool:

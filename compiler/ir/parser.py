@@ -129,6 +129,9 @@ _VARIABLE_ATTRS: dict[str, Callable[[Any], bool]] = {
     "count": _is_natural,
     "binding": _are_naturals(2),
     "initializer": lambda value: bool(re.fullmatch(r"x([0-9a-f]{2})*", str(value))),
+    "read_only": lambda value: type(value) is bool,
+    "uniform_index": lambda value: type(value) is bool,
+    "array_lengths": lambda value: isinstance(value, tuple) and _are_naturals(len(value) // 2 * 2)(value),
 }
 
 
@@ -170,6 +173,8 @@ class _Parser(_Tokens):
                 attrs["initializer"] = bytes.fromhex(attrs["initializer"][1:])
                 if space not in (PRIVATE, CONSTANT, GLOBAL) or len(attrs["initializer"]) != attrs.get("size", 0):
                     self.fail("only a private, constant or global variable has an initializer, which must fill it")
+            if lengths := attrs.get("array_lengths"):
+                attrs["array_lengths"] = dict(zip(lengths[::2], lengths[1::2], strict=True))
             variables.append(Variable(name[1:], space, **attrs))
             self._define(name, variables[-1])
         return variables

@@ -13,7 +13,7 @@ from .types import BOOL, F32, I32
 from .values import Const, Instr, Phi, Value, Variable
 
 _BARE_WORD = re.compile(r"(?!true$|false$)\d?[A-Za-z_][\w.]*", re.ASCII)
-_WIDEST_INDENT = 256  # or else the text would grow with the square of the nesting
+_MAX_INDENT = 256  # or else the text would grow with the square of the nesting
 
 
 def format_module(module: Module) -> str:
@@ -87,6 +87,9 @@ class Printer:
             "binding": variable.binding,
             "count": None if variable.count == 1 else variable.count,
             "initializer": None if variable.initializer is None else "x" + variable.initializer.hex(),
+            "read_only": variable.read_only or None,
+            "uniform_index": variable.uniform_index or None,
+            "array_lengths": tuple(chain.from_iterable(sorted(variable.array_lengths.items()))) or None,
         }
         return f"var {self.name(variable)}: {variable.type} {_attrs(attrs)}".rstrip()
 
@@ -99,7 +102,7 @@ class Printer:
         return [*lines, "}"]
 
     def _region(self, region: Region, outer: str, lines: list[str]) -> None:
-        indent = outer + "  " if len(outer) < _WIDEST_INDENT else outer
+        indent = outer + "  " if len(outer) < _MAX_INDENT else outer
         for node in region:
             if isinstance(node, Block):
                 lines.append(f"{outer}{self.name(node)}:")

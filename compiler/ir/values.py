@@ -79,7 +79,7 @@ class Undef(Value):
 class Variable(Value):
     """The address of a piece of memory or a resource. Its type is its address space."""
 
-    __slots__ = ("binding", "count", "initializer", "name", "size")
+    __slots__ = ("array_lengths", "binding", "count", "initializer", "name", "read_only", "size", "uniform_index")
 
     def __init__(
         self,
@@ -90,6 +90,9 @@ class Variable(Value):
         binding: tuple[int, int] | None = None,
         count: int = 1,
         initializer: bytes | None = None,
+        read_only: bool = False,
+        uniform_index: bool = False,
+        array_lengths: Mapping[int, int] | None = None,
     ) -> None:
         super().__init__(space)
         self.name = name
@@ -101,15 +104,19 @@ class Variable(Value):
         self.count = count
         """How many buffers or images `element` can choose from."""
         self.initializer = initializer
+        self.read_only = read_only
+        """It is a buffer that nothing writes while the shader runs."""
+        self.uniform_index = uniform_index
+        """The source promises that all the lanes of an access choose the same `element`."""
+        self.array_lengths = dict(array_lengths or {})
+        """For each stride at which it is indexed, the length of that array, or 0. Only heuristics read this."""
 
     def initial_value(self, type: Type, offset: int = 0) -> Const:
         assert self.initializer is not None
         return const_bits(type, int.from_bytes(self.initializer[offset : offset + type.size], "little"))
 
     def copy(self) -> Variable:
-        return Variable(
-            self.name, self.type, self.size, binding=self.binding, count=self.count, initializer=self.initializer
-        )
+        return Variable(space=self.type, **{field: getattr(self, field) for field in Variable.__slots__})
 
 
 _constants: WeakValueDictionary[tuple[Type, int], Const] = WeakValueDictionary()

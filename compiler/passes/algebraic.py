@@ -18,10 +18,6 @@ def _has_exact_reciprocal(k: Const) -> bool:
     return abs(mantissa) == 0.5 and abs(exponent) < {F16: 14, F32: 126}.get(k.type, sys.float_info.max_exp - 2)
 
 
-def _is_variable(a: Value) -> bool:
-    return not a.is_literal
-
-
 def _shifts_add_up(a: Value, j: Const, k: Const) -> bool:
     return j.bits + k.bits < a.type.bits
 
@@ -182,12 +178,9 @@ _CONVERSION = [
     Rule("(pack (low a) (high a)) -> a"),
 ]
 
-# Constants move outwards, where `fold_addresses` takes them into the load or store.
 _POINTER = [
     Rule("(ptradd p 0) -> p"),
     Rule("(ptradd (ptradd p #j) #k) -> (ptradd p (iadd j k))"),
-    Rule("(ptradd (ptradd p #k) a) -> (ptradd (ptradd p a) k)", _is_variable),
-    Rule("(ptradd p (iadd! a #k)) -> (ptradd (ptradd p a) k)"),
 ]
 
 RULES = RuleSet(_FLOAT + _INTEGER + _LOGIC + _COMPARISON + _SELECT + _CONVERSION + _POINTER)

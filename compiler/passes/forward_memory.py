@@ -1,15 +1,17 @@
 """Reuses a value that was just stored or loaded, where nothing in between can have overwritten it."""
 
 from ..ir import Block, Builder, Function, If, Region, Value, ops
-from ..ir.memory import Access, is_invariant_load, is_plain_access
+from ..ir.memory import Access, is_invariant_load, is_plain_access, may_alias
 from ..ir.ops import Effect
 from ..runner import Context, function_pass
 
-# Every store is checked against everything remembered, so remembering without limit would be quadratic.
-_REMEMBERED = 64
+# Every store is checked against every pointer, and every if copies all, so without limits the time would be quadratic.
+_MAX_POINTERS = _MAX_OFFSETS = 64
+_MAX_SCALAR_BYTES = 8
 _LEAVE_MEMORY_ALONE = (ops.OUTPUT, ops.DISCARD)
 
-_Known = dict[Access, Value]
+_Known = dict[Value, dict[int, Value]]
+"""For each pointer, the values at some offsets. The inner tables are shared, so replace them whole."""
 
 
 @function_pass()
@@ -24,7 +26,11 @@ def _forward_in_region(region: Region, known: _Known, writing: dict[Region, bool
             _forward_in_block(node, known, context)
         elif isinstance(node, If):
             then, orelse = [_forward_in_region(arm, dict(known), writing, context) for arm in node.arms]
-            known = {place: value for place, value in known.items() if then.get(place) is value is orelse.get(place)}
+            known = {
+                pointer: dict(sorted(values.items() & then[pointer].items() & orelse[pointer].items()))
+                for pointer, values in known.items()
+                if pointer in then and pointer in orelse
+            }
         else:
             if known and _writes(node.body, writing):
                 known = {}
@@ -54,15 +60,22 @@ def _forward_in_block(block: Block, known: _Known, context: Context) -> None:
             if op.effect is Effect.WRITE and op not in _LEAVE_MEMORY_ALONE:
                 known.clear()
             continue
-        place = Access.of(instr)
+        pointer, offset, size = Access.of(instr)
+        values = dict(known.get(pointer, {}))
         if op is ops.STORE:
-            for other in [other for other in known if other.may_overlap(place)]:
+            for other in [other for other in known if other is not pointer and may_alias(other, pointer)]:
                 del known[other]
-            known[place] = instr.args[1]
-        elif place in known and known[place].type.bits == instr.result.type.bits:
-            instr.replace_with(Builder.at(instr).bitcast(known[place], instr.result.type))
+            for start in values.keys() & range(offset - _MAX_SCALAR_BYTES + 1, offset + size):
+                if start + values[start].type.size > offset:
+                    del values[start]
+            values[offset] = instr.args[1]
+        elif offset in values and values[offset].type.bits == instr.result.type.bits:
+            instr.replace_with(Builder.at(instr).bitcast(values[offset], instr.result.type))
             context.fired()
         else:
-            known[place] = instr.result
-        if len(known) > _REMEMBERED:
+            values[offset] = instr.result
+        known[pointer] = values
+        if len(values) > _MAX_OFFSETS:
+            del values[next(iter(values))]
+        if len(known) > _MAX_POINTERS:
             del known[next(iter(known))]

@@ -7,8 +7,8 @@
 The gain comes when `fold_phis` then flattens the first two ifs, so their arms must be cheap.
 """
 
-from ..ir import Builder, Function, If, Instr, Value, ops, undef
-from ..ir.memory import is_invariant_load
+from ..ir import Builder, Function, If, Instr, Value, Variable, ops, undef
+from ..ir.memory import is_invariant_load, root_of
 from ..ir.ops import Effect
 from ..knobs import Knob
 from ..runner import Context, function_pass
@@ -65,6 +65,8 @@ def _refusal(first: If, second: If, stores: tuple[Instr, Instr], context: Contex
         return "the source asks for a branch"
     if any(store.attrs["volatile"] for store in stores):
         return "a store is volatile"
+    if isinstance(root := root_of(stores[0].args[0]), Variable) and root.uniform_index:
+        return "the lanes of the two stores may choose different buffers"
     if stores[0].args[1].type is not stores[1].args[1].type:
         return "the stores differ in type"
     arms = [[instr for instr in arm.first.instrs() if instr not in stores] for arm in (*first.arms, *second.arms)]

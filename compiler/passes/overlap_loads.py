@@ -11,9 +11,8 @@ from ..ir.types import PRIVATE, SHARED
 from ..knobs import Knob
 from ..runner import Context, function_pass
 from .repeat_body import is_straight_loop
-from .speculation import cost_of
-from .trip_count import counted_exit
-from .unroll import MAX_COST, MAX_TRIPS, unroll
+from .trip_count import counted_exits
+from .unroll import MAX_COST, MAX_TRIPS, trip_cost, unroll
 
 SCALE = Knob("overlap_loads.scale", 4, "How many times unroll's limits such a loop may reach.", minimum=1)
 
@@ -29,18 +28,18 @@ def overlap_loads(function: Function, context: Context) -> None:
         if loop.hint is not None or not is_straight_loop(loop) or not context.knobs[unroll.enabled]:
             continue
         instrs = loop.body.instrs()
-        if not any(map(_is_slow_load, instrs)):
+        if not any(map(_is_slow_access, instrs)):
             continue
-        exit = counted_exit(loop, partial(allows, MAX_TRIPS))
-        if exit and allows(MAX_COST, exit.trips * cost_of(instrs)):
+        exits = [exit for exit in counted_exits(loop, partial(allows, MAX_TRIPS)) if exit.certainty == "exact"]
+        if exits and allows(MAX_COST, exits[0].trips * trip_cost(instrs)):
             loop.hint = "overlap"
             context.fired()
         else:
-            context.refused("over budget" if exit else "the trip count is unknown or too high")
+            context.refused("over budget" if exits else "the trip count is unknown or too high")
 
 
-def _is_slow_load(instr: Instr) -> bool:
-    """From a texture, or from a computed address outside the chip."""
-    if instr.op is ops.LOAD:
+def _is_slow_access(instr: Instr) -> bool:
+    """Returns whether it reads a texture, or accesses a computed address outside the chip."""
+    if instr.op is ops.LOAD or instr.op is ops.STORE:
         return instr.args[0].instr is not None and instr.args[0].type not in (PRIVATE, SHARED)
     return instr.op.effect is ops.Effect.TEXTURE

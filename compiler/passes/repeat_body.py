@@ -19,32 +19,70 @@ def is_straight_loop(loop: Loop) -> bool:
 
 
 def repeat_body(loop: Loop, copies: int, fully: bool, exit: CountedExit | None) -> None:
-    """The loop has no continue. With `fully`, the copies cover all of its trips."""
-    ssa.close_loop(loop)
-    phis = list(loop.header.phis)
-    updates = {phi.result: phi.input_from(loop.body.last) for phi in phis}
-    current = {phi.result: phi.input_from(loop.before) if fully else phi.result for phi in phis}
-    body = edit.cut(loop.header, loop.body.last)
-    builder = Builder(loop.header)
+    """Replaces the body of a loop that has no continue with copies. With `fully`, they cover all of its trips."""
+    copier = _Copier(loop, from_start=fully)
     for index in range(copies):
-        values = dict(current)
-        clone_region(body, builder, values)
-        if exit and not fully and index != exit.trips % copies:
-            _never_taken(exit, values)
-        current = {value: values.get(update, update) for value, update in updates.items()}
-    for phi in phis:
-        phi.set_input(loop.body.last, current[phi.result])
-    edit.delete(body)
+        values = copier.copy()
+        # Only one of the copies can be the one in which a counted exit is taken.
+        if exit and fully and index == exit.trips:
+            _decide(exit, values, is_taken=True)
+        elif exit and not fully and index != exit.trips % copies:
+            _decide(exit, values, is_taken=False)
     if fully:
-        for phi in phis:
+        copier.builder.jump(ops.BREAK)
+    else:
+        for phi in loop.header.phis:
+            phi.set_input(loop.body.last, copier.current[phi.result])
+    copier.finish()
+
+
+def peel(loop: Loop, trips: int) -> None:
+    """Puts copies of the first trips before a loop that has one break and no continue."""
+    copier = _Copier(loop, from_start=True)
+    (source,) = loop.after.preds
+    results = edit.inputs_from(source)
+    for _ in range(trips):
+        copier.copy()
+    builder, starts = copier.builder, copier.current
+    rest = builder.begin_loop("rolled")
+    phis = {value: Phi(value.type) for value in starts}
+    copier.current = {value: phi.result for value, phi in phis.items()}
+    values = copier.copy()
+    for value, phi in phis.items():
+        rest.header.add_phi(phi).add_input(rest.before, starts[value])
+        phi.add_input(rest.body.last, copier.current[value])
+    edit.add_jump(rest.after, ops.BREAK, phi_input=lambda phi: values.get(results[phi], results[phi]))
+    copier.finish()
+
+
+class _Copier:
+    """Cuts out a loop's body, and writes copies of it that each go on from the one before."""
+
+    def __init__(self, loop: Loop, from_start: bool) -> None:
+        ssa.close_loop(loop)
+        self._loop = loop
+        self._dead_phis = list(loop.header.phis) if from_start else []
+        self._updates = {phi.result: phi.input_from(loop.body.last) for phi in loop.header.phis}
+        self.current = {
+            phi.result: phi.input_from(loop.before) if from_start else phi.result for phi in loop.header.phis
+        }
+        """What each phi of the header is in the next copy."""
+        self._body = edit.cut(loop.header, loop.body.last)
+        self.builder = Builder(loop.header)
+
+    def copy(self) -> dict[Value, Value]:
+        """Writes one copy, and returns what each value is in it."""
+        values = dict(self.current)
+        clone_region(self._body, self.builder, values)
+        self.current = {value: values.get(update, update) for value, update in self._updates.items()}
+        return values
+
+    def finish(self) -> None:
+        edit.delete(self._body)
+        for phi in self._dead_phis:
             phi.remove()
-        builder.jump(ops.BREAK)
-    loop.hint, loop.factor = "rolled", 1
+        self._loop.hint, self._loop.factor = "rolled", 1
 
 
-def _never_taken(exit: CountedExit, values: dict[Value, Value]) -> None:
-    """With a known trip count, only one of the copies can be the one that leaves."""
-    condition = exit.node.condition
-    jumps = [arm.last.jump for arm in exit.node.arms]
-    if condition in values and not isinstance(condition.instr, Phi) and not all(jumps):
-        values[condition].replace_uses(const(BOOL, jumps[0] is None))
+def _decide(exit: CountedExit, values: dict[Value, Value], is_taken: bool) -> None:
+    values[exit.node.condition].replace_uses(const(BOOL, is_taken == exit.leaves_on))

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 
 from ..ir import TRUE, Builder, Const, If, Instr, Phi, Undef, edit, ops
-from ..ir.memory import Access, is_invariant_load
+from ..ir.memory import Access
 from ..ir.ops import Effect
-from ..ir.types import PRIVATE, UNIFORM
+from ..ir.types import PRIVATE, READ_ONLY_SPACES, UNIFORM
 
 KILLS = (ops.DISCARD, ops.DEMOTE)
 
@@ -25,8 +25,8 @@ def why_not_speculate(instr: Instr, forced: bool = False) -> str | None:
         divisor = instr.args[1]
         return None if forced or (isinstance(divisor, Const) and divisor.bits) else "a division that may be by zero"
     if op is ops.LOAD and not instr.attrs["volatile"]:
-        # Another lane may be writing to the other spaces.
-        is_quiet = is_invariant_load(instr) or instr.args[0].type is PRIVATE
+        # Another lane may be writing to the other spaces, and a buffer may be bound shorter than it is declared.
+        is_quiet = instr.args[0].type in (PRIVATE, *READ_ONLY_SPACES)
         if (is_quiet and Access.of(instr).is_in_bounds) or (forced and instr.args[0].type is UNIFORM):
             return None
     return _REASONS.get(op.effect)

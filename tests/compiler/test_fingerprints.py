@@ -142,7 +142,7 @@ def test_the_ir_has_no_field_that_its_text_could_miss():
 
     assert {kind: " ".join(sorted(names)) for kind, names in found.items()} == {
         Value: "instr type uses",
-        Variable: "binding count initializer name size",
+        Variable: "array_lengths binding count initializer name read_only size uniform_index",
         Instr: "args attrs block next op prev result results",
         Phi: "sources",
         Block: "first last next phis preds prev region succs terminator",

@@ -53,7 +53,6 @@ _OPCODES = {
     "ConvertFToU": ops.F2U,
     "ConvertSToF": ops.S2F,
     "ConvertUToF": ops.U2F,
-    "FConvert": ops.FCONVERT,
 }
 
 _Binary = Callable[[Builder, Value, Value], Value]
@@ -185,6 +184,15 @@ def _integer_dot(signs: tuple[bool, bool], scope: Scope, type: SpirvType, operan
         vectors.append([mathlib.resize(b, x, wide, signed) for x in vector])
     products = [b.emit(ops.IMUL, x, y) for x, y in zip(*vectors, strict=True)]
     return [reduce(partial(b.emit, ops.IADD), products[1:], products[0])]
+
+
+@HANDLERS.register("FConvert")
+def _convert_float(scope: Scope, type: SpirvType, operands: Words) -> Scalars:
+    """Accepts a conversion to the same type, which glslang writes and drivers take."""
+    to = type.scalars[0]
+    return [
+        x if x.type is to else scope.b.emit(ops.FCONVERT, x, type=to) for (x,) in components(scope, type, operands, 1)
+    ]
 
 
 HANDLERS.update(

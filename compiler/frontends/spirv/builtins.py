@@ -25,7 +25,6 @@ _SYSTEM_VALUES = {
     "PrimitiveId": "primitive_id",
     "Layer": "layer",
     "ViewportIndex": "viewport",
-    "LocalInvocationId": "local_id",
     "WorkgroupId": "workgroup_id",
     "NumWorkgroups": "workgroup_count",
     "SubgroupLocalInvocationId": "lane_id",
@@ -74,7 +73,7 @@ class BuiltIns:
         return index
 
     def _subgroup_id(self, b: Builder, component: int) -> Value:
-        return _in_subgroups(b, self._local_index(b, 0))
+        return b.emit(ops.READ_FIRST, _in_subgroups(b, self._local_index(b, 0)))  # so that it is seen to be uniform
 
     def _subgroup_count(self, b: Builder, component: int) -> Value:
         x, y, z = self._size
@@ -110,6 +109,7 @@ _DERIVED: dict[str, Callable[[BuiltIns, Builder, int], Value]] = {
     "CullDistance": partial(_distance, _CULL_DISTANCE_LOCATION),
     "WorkgroupSize": BuiltIns._workgroup_size,
     "GlobalInvocationId": BuiltIns._global_id,
+    "LocalInvocationId": BuiltIns._local_id,
     "LocalInvocationIndex": BuiltIns._local_index,
     "SubgroupId": BuiltIns._subgroup_id,
     "NumSubgroups": BuiltIns._subgroup_count,

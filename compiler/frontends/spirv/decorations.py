@@ -18,8 +18,10 @@ _NAMES = {
     14: "Flat",
     16: "Centroid",
     17: "Sample",
+    19: "Restrict",
     20: "Aliased",
     21: "Volatile",
+    24: "NonWritable",
     30: "Location",
     31: "Component",
     32: "Index",
@@ -29,6 +31,7 @@ _NAMES = {
     42: "NoContraction",
     4999: "ExplicitInterpAMD",
     5285: "PerVertexKHR",
+    5300: "NonUniform",
 }
 
 

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from ...errors import CompileError, UnsupportedError
 from ...ir import Const, Function, Type, Value, Variable, const, ops, undef
-from ...ir.types import BOOL, I32, PRIVATE, READ_ONLY_SPACES, RESOURCE, int_type
+from ...ir.memory import root_of
+from ...ir.types import BOOL, BUFFER, I32, PRIVATE, READ_ONLY_SPACES, RESOURCE, UNIFORM, int_type
 from .. import mathlib
 from ..structurize import Node
 from .alu import as_i32
@@ -16,7 +17,7 @@ from .types import SpirvType
 from .variables import Pointer, Variables, descriptor_count, pointee_of
 
 _VOLATILE = 0x1
-_LARGEST_CONSTANT_OFFSET = 1 << 30
+_MAX_CONSTANT_OFFSET = 1 << 30
 
 
 class ImageAddress(NamedTuple):
@@ -58,14 +59,24 @@ class FunctionScope(Scope):
     def define(self, id: int, type: SpirvType, scalars: Scalars) -> None:
         self._place(id)
         super().define(id, type, scalars)
+        self._note_nonuniform(id, scalars)
 
     def define_pointer(self, id: int, type: SpirvType, pointer: Pointer) -> None:
         self._place(id)
         self._pointers[id], self.value_types[id] = pointer, type
+        self._note_nonuniform(id, [pointer.address])
 
     def define_texel(self, id: int, texel: ImageAddress) -> None:
         self._place(id)
         self._texels[id] = texel
+        self._note_nonuniform(id, texel.args["image"])
+
+    def _note_nonuniform(self, id: int, values: Scalars) -> None:
+        """Compilers put `NonUniform` on the index, on the pointer or on what is loaded, so any of them counts."""
+        if "NonUniform" in self.variables.declarations.decorations.of(id):
+            for value in values:
+                if value.type in (UNIFORM, BUFFER, RESOURCE):
+                    self.variables.mark_nonuniform(value)
 
     def value(self, id: int) -> Scalars:
         self._check_dominance(id)
@@ -120,6 +131,7 @@ class FunctionScope(Scope):
                 type = element
             else:
                 type = element
+                self._note_nonuniform(id, [address])
                 descriptor = self._descriptor_index(descriptor, self.scalar(id, "int"), descriptor_count(type))
                 if type.kind != "array":
                     address, descriptor = self.b.emit(ops.ELEMENT, address, descriptor), None
@@ -127,9 +139,12 @@ class FunctionScope(Scope):
 
     def step(self, address: Value, offset: int, type: SpirvType, index: Value) -> tuple[Value, int]:
         """Moves by a number of the type's strides."""
-        if isinstance(index, Const) and 0 <= offset + index.number * type.stride < _LARGEST_CONSTANT_OFFSET:
+        if isinstance(index, Const) and 0 <= offset + index.number * type.stride < _MAX_CONSTANT_OFFSET:
             return address, offset + index.number * type.stride
         self._expose(address, type, offset)
+        if isinstance(root := root_of(address), Variable):
+            known = root.array_lengths.setdefault(type.stride, type.count)
+            root.array_lengths[type.stride] = known and type.count and max(known, type.count)
         b, wide = self.b, int_type(address.type.bits)
         distance = b.emit(ops.IMUL, mathlib.resize(b, index, wide, signed=True), const(wide, type.stride))
         return b.emit(ops.PTRADD, address, distance), offset

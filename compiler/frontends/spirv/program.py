@@ -94,6 +94,7 @@ class _Program:
         variables.copy_inputs(builder)
         builder.add(ops.CALL, function=main.name)
         variables.emit_outputs(builder)
+        variables.mark_read_only(builder.writes_buffers)
         module.variables = variables.used()
         return module
 

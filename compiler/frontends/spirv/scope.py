@@ -9,11 +9,13 @@ from ... import limits
 from ...errors import CompileError
 from ...ir import Block, Builder, Const, Instr, Type, Value, ops
 from ...ir.typecheck import type_problem
+from ...ir.types import BUFFER, GLOBAL
 from .binary import Words
 from .types import SpirvType
 
 Scalars = list[Value]
 
+_WRITES = frozenset((ops.STORE, ops.ATOMIC, ops.IMAGE_STORE, ops.IMAGE_ATOMIC))
 _result_types: dict[tuple[object, ...], tuple[Type]] = {}
 
 
@@ -24,6 +26,8 @@ class CheckingBuilder(Builder):
         super().__init__(block)
         self._instructions = 0
         self._scalars = 0
+        self.writes_buffers = False
+        """Some instruction so far may write to the memory of a storage buffer."""
 
     def charge(self, scalars: int) -> None:
         """Copying a composite takes time and memory, but no instruction, so it has an allowance of its own."""
@@ -37,6 +41,8 @@ class CheckingBuilder(Builder):
 
     def _insert(self, instr: Instr) -> Instr:
         self._instructions += 1
+        if instr.op in _WRITES:
+            self.writes_buffers |= instr.args[0].type in (BUFFER, GLOBAL) or instr.attrs.get("dim") == "buffer"
         if self.precise:
             instr.make_precise()
         self.block.insert(instr, self.before)

@@ -5,10 +5,12 @@ from typing import NamedTuple
 from ... import limits
 from ...errors import CompileError, UnsupportedError
 from ...ir import Builder, Const, Value, Variable
+from ...ir.memory import may_be_written, root_of
 from ...ir.types import BUFFER, PRIVATE, RESOURCE, SHARED, UNIFORM, round_up
 from .binary import OPERAND_ERRORS, Instruction, locate
 from .builtins import BuiltIns
 from .declarations import Declarations
+from .decorations import Decorations
 from .interface import Input, Output
 from .scope import Scalars, check_fit
 from .types import SpirvType
@@ -39,6 +41,12 @@ def pointee_of(type: SpirvType) -> SpirvType:
     if type.pointee is None:
         raise CompileError(f"a pointer is needed, not the {type.kind}")
     return type.pointee
+
+
+def _is_unaliased(decorations: Decorations, block: SpirvType) -> bool:
+    """Returns whether a buffer, or else each of its members, is `readonly` or `restrict`."""
+    own = [member.decorations for member in block.members]
+    return any(name in decorations or all(name in each for each in own) for name in ("NonWritable", "Restrict"))
 
 
 def private_variable(name: str, type: SpirvType, initial: Scalars | None = None) -> Variable:
@@ -73,6 +81,9 @@ class Variables:
         self._pointers: dict[int, Pointer] = {}
         self._table_variables: dict[tuple[SpirvType, int], Variable] = {}
         self._default_block = Variable("uniforms", UNIFORM)
+        self._unaliased: set[Variable] = set()
+        """The buffers that are not written through any other binding."""
+        self._any_index_may_diverge = False
         self._scalars = 0
         self._initialized_bytes = 0
 
@@ -94,6 +105,21 @@ class Variables:
             self._table_variables[key] = self._private("table", type, self.declarations.scope.value(key[1]))
             self._made.append(self._table_variables[key])
         return Pointer(self._table_variables[key], 0, type)
+
+    def mark_nonuniform(self, pointer: Value) -> None:
+        """Notes that lanes may choose different descriptors. A pointer of unknown origin may be to any of them."""
+        root = root_of(pointer)
+        self._any_index_may_diverge |= not isinstance(root, Variable)
+        for variable in [root] if isinstance(root, Variable) else self._made:
+            variable.uniform_index = False
+
+    def mark_read_only(self, writes_buffers: bool) -> None:
+        """Finds the buffers that stay as they are, as Mesa's `nir_opt_access` does. Call it after the last function."""
+        buffers = [variable for variable in self._made if variable.type is BUFFER]
+        written = {variable.binding for variable in buffers if may_be_written(variable)}
+        for variable in buffers:
+            is_shielded = variable in self._unaliased and variable.binding not in written
+            variable.read_only = is_shielded or not writes_buffers
 
     def copy_inputs(self, b: Builder) -> None:
         for variable in self._made:
@@ -140,6 +166,9 @@ class Variables:
             size = 0 if space is RESOURCE else type.innermost.size
             variable = Variable(name, space, size, binding=binding, count=descriptor_count(type))
             descriptor = 0 if type.kind == "array" else None
+            variable.uniform_index = descriptor is not None and not self._any_index_may_diverge
+            if space is BUFFER and _is_unaliased(decorations, type.innermost):
+                self._unaliased.add(variable)
         else:
             raise CompileError(f"a variable cannot have the storage class {storage}")
         self._made.append(variable)

@@ -12,9 +12,11 @@ from typing import NamedTuple
 
 from ...errors import UnsupportedError
 from ...ir import Const, Instr, Module, Phi, Value, Variable, const, ops, undef
+from ...ir.known_bits import alignment_of
 from ...ir.types import BUFFER, I32, I64, RESOURCE, UNIFORM
 from ...runner import Context, module_pass
 from .code import Code
+from .variables import alignment_of_variable
 
 _DESCRIBED_SPACES = frozenset((UNIFORM, BUFFER, RESOURCE))
 _ACCESSES = (ops.LOAD, ops.STORE, ops.ATOMIC)
@@ -41,9 +43,15 @@ def address_of(pointer: Value) -> Address:
     return Address(pointer, element, offset)
 
 
+def alignment_of_pointer(pointer: Value) -> int:
+    """Returns a power of two that divides a resolved pointer's address, leaving out the `offset` of the access."""
+    root, _, offset = address_of(pointer)
+    return min(alignment_of_variable(root) if isinstance(root, Variable) else 1, alignment_of(offset or _ZERO))
+
+
 def is_address_part(instr: Instr) -> bool:
     """Whether only `address_of` will look at the instruction, so that it needs no code of its own."""
-    if instr.op is ops.SEXT:
+    if instr.op is ops.SEXT and instr.result.type is I64:
         return all(user.op is ops.PTRADD and is_address_part(user) for user in instr.result.uses)
     if instr.op is not ops.PTRADD:
         return instr.op is ops.ELEMENT

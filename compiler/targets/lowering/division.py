@@ -1,25 +1,30 @@
 """Integer division without a divider.
 
 A constant divisor becomes a multiplication by its scaled reciprocal (Granlund and Montgomery, 1994). Otherwise 32 bits
-start from the float reciprocal, and 64 bits take a loop of long division.
+start from the float reciprocal, and 64 bits take the steps of long division, written out as in Mesa.
 """
 
-from ...ir import Const, Instr, Phi, Value, const, const_bits, ops
+from ... import limits
+from ...ir import Const, Instr, Value, const, const_bits, ops
 from ...ir.types import F32, I32, I64
 from ...runner import Context, Pass, module_pass
 from .code import Code
 from .features import Features
 
 _JUST_UNDER_2_TO_32 = const_bits(F32, 0x4F7FFFFE)
+_LONG_DIVISION_SIZE = 600
+"""In instructions."""
 
 
 def expand_division(features: Features) -> Pass:
     @module_pass(required=True)
     def expand_division(context: Context) -> None:
         """Build integer division from multiplications."""
-        for instr in context.module.entry.body.instrs():
-            if instr.op not in ops.DIVISIONS:
-                continue
+        divisions = [instr for instr in context.module.entry.body.instrs() if instr.op in ops.DIVISIONS]
+        size = _LONG_DIVISION_SIZE * sum(each.result.type is I64 and not each.args[1].is_literal for each in divisions)
+        limits.enforce(size, limits.INSTRUCTIONS, "instructions for 64-bit divisions")
+        # Backwards, so that splitting a block never moves the code after the next division.
+        for instr in reversed(divisions):
             type = instr.result.type
             is_native = instr.op in features.int64 if type is I64 else features.has(instr.op, type)
             if isinstance(instr.args[1], Const) or not is_native:
@@ -87,15 +92,25 @@ def _by_reciprocal(code: Code, a: Value, b: Value) -> tuple[Value, Value]:
 
 
 def _long_division(code: Code, a: Value, b: Value) -> tuple[Value, Value]:
-    """The dividend shifts out into the remainder as the quotient shifts in."""
-    loop = code.begin_loop("rolled")
-    starts = (const(I32, 64), a, const(I64, 0))
-    phis = [Phi(start.type) for start in starts]
-    trips, digits, remainder = (phi.result for phi in phis)
-    remainder = code(ops.OR, code(ops.SHL, remainder, 1), code(ops.LSHR, digits, 63))
-    fits = code(ops.UGE, remainder, b)
-    remainder = code(ops.SELECT, fits, code(ops.ISUB, remainder, b), remainder)
-    digits = code(ops.OR, code(ops.SHL, digits, 1), code(ops.SELECT, fits, 1, 0, type=I64))
-    trips = code(ops.IADD, trips, -1)
-    code.repeat_until(loop, code(ops.IEQ, trips, 0), zip(phis, starts, (trips, digits, remainder), strict=True))
-    return digits, remainder
+    """Returns the quotient and the remainder. Only a divisor of 32 bits can give the quotient a high word."""
+    a_high, b_low, b_high = code(ops.HIGH, a), code(ops.LOW, b), code(ops.HIGH, b)
+    node = code.begin_if(code(ops.AND, code(ops.IEQ, b_high, 0), code(ops.UGE, a_high, b_low)))
+    quotient, remainder = _one_word_of_quotient(code, a_high, b_low, b_low)
+    code.end(node)
+    high, a_high = code.join(node, quotient, const(I32, 0)), code.join(node, remainder, a_high)
+    low, remainder = _one_word_of_quotient(code, code(ops.PACK, code(ops.LOW, a), a_high), b, b_high)
+    return code(ops.PACK, low, high), remainder
+
+
+def _one_word_of_quotient(code: Code, remainder: Value, divisor: Value, top_word: Value) -> tuple[Value, Value]:
+    """Subtracts the divisor at each of 32 shifts where it fits, and has lost no bit of its top word."""
+    highest_bit = code(ops.FIND_MSB, top_word)
+    quotient: Value = const(I32, 0)
+    for shift in reversed(range(32)):
+        shifted = code(ops.SHL, divisor, shift) if shift else divisor
+        fits = code(ops.UGE, remainder, shifted)
+        if shift:
+            fits = code(ops.AND, fits, code(ops.SGE, 31 - shift, highest_bit))
+        remainder = code(ops.SELECT, fits, code(ops.ISUB, remainder, shifted), remainder)
+        quotient = code(ops.SELECT, fits, code(ops.OR, quotient, 1 << shift), quotient)
+    return quotient, remainder

@@ -19,6 +19,10 @@ class Features:
     """The types on which a multiply and an add become `ffma`."""
     access_words: Mapping[Type, Sequence[int]] = field(default_factory=dict)
     """For each address space, the numbers of 32-bit words above 1 that one load or store can move."""
+    merges_small_into: Sequence[int] = (4, 2)
+    """The sizes of the accesses that neighbouring bytes and halves become, the widest first."""
+    aligns_accesses: bool = True
+    """Such an access must be known to be aligned to its size."""
     sinks: Collection[Op] = ()
     """The opcodes to move down to their first use. Of the loads, only those of read-only memory move."""
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from ...ir import Builder, Module, Type, Value, Variable, ops
 from ...ir.memory import accesses_of
-from ...ir.types import CONSTANT, I8, I32, I64, PRIVATE, SHARED
+from ...ir.types import CONSTANT, I8, I32, I64, PRIVATE, SHARED, round_up
 from ...runner import Context, module_pass
 from .code import Code
 
@@ -20,16 +20,19 @@ class Layout:
     """The bytes taken in each of those spaces."""
 
 
+def alignment_of_variable(variable: Variable) -> int:
+    size = round_up(variable.size, _WORD)
+    return min(size & -size, _MAX_ALIGNMENT) or _WORD
+
+
 def lay_out(module: Module) -> Layout:
     offsets: dict[Variable, int] = {}
     sizes = dict.fromkeys((PRIVATE, SHARED, CONSTANT), 0)
     for variable in (*module.variables, *module.entry.variables):
         if variable.type not in sizes:
             continue
-        size = variable.size + -variable.size % _WORD
-        alignment = min(size & -size, _MAX_ALIGNMENT) or _WORD
-        start = offsets[variable] = sizes[variable.type] + -sizes[variable.type] % alignment
-        sizes[variable.type] = start + size
+        start = offsets[variable] = round_up(sizes[variable.type], alignment_of_variable(variable))
+        sizes[variable.type] = start + round_up(variable.size, _WORD)
     return Layout(offsets, sizes)
 
 

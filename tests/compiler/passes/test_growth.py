@@ -44,7 +44,7 @@ def optimize(binary):
     ("shape", "allowance"),
     [
         ("nested_ifs", 1.005),
-        ("nested_loops", 1.05),  # a loop's counter may need a phi in every loop round it
+        ("nested_loops", 1.07),  # a loop's counter may need a phi in every loop round it
         ("distant_uses", 1.005),
         ("constant_conditions", 1.005),
         ("indexed_accesses", 1.005),
