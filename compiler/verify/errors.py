@@ -11,3 +11,11 @@ class MiscompileError(CompileError):
 
 class InconclusiveError(Exception):
     """A run proves nothing either way. The message says why."""
+
+
+class EndlessLoopError(InconclusiveError):
+    """A run is in a loop that it can never leave, so more steps would not help."""
+
+    def __init__(self, steps: int) -> None:
+        super().__init__("it enters a loop that never ends")
+        self.steps = steps

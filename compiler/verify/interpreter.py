@@ -7,6 +7,7 @@ import numpy as np
 
 from ..ir import Block, Const, Function, If, Instr, Loop, Module, Region, Type, Value, Variable, ops, undef
 from ..ir.arithmetic import Lanes
+from ..ir.cfg import enclosing_loop
 from ..ir.memory import root_of
 from ..ir.ssa import use_block
 from ..ir.types import CONSTANT, GLOBAL
@@ -14,7 +15,7 @@ from .accesses import Accesses, is_private, spacecast
 from .addresses import choose_element
 from .cross_lane import across_lanes
 from .doubt import Doubt, Scope, doubt_at_branch, lasting_doubt
-from .errors import InconclusiveError
+from .errors import EndlessLoopError, InconclusiveError
 from .execution import TEXEL_STRIDE, Execution, OutputKey, data_positions
 from .noise import any_bits
 from .shadow import Hazards
@@ -24,6 +25,7 @@ from .world import BOUND_SPACES, World
 USUAL_SUBGROUP_SIZE = 64
 
 _MAX_RUNS = 5
+_FIRST_PROGRESS_CHECK = 32
 _EVERY_LANE = np.ones(1, bool)
 
 
@@ -66,7 +68,8 @@ class _Values(dict[Value, Tracked]):
         if isinstance(value, Variable):
             tracked = Tracked(self._accesses.address_of(value))
         elif isinstance(value, Const):
-            tracked = Tracked(value.lanes)
+            # A literal pointer into a buffer names no binding, so it points nowhere in particular.
+            tracked = Tracked(value.lanes, _EVERY_LANE if value.type in BOUND_SPACES else None)
         else:
             tracked = Tracked(any_bits(self._world.hashes("undef", value.type.name), value.type), _EVERY_LANE)
         if value.type in BOUND_SPACES:
@@ -123,8 +126,7 @@ class _Interpreter:
                 self._if(node)
             else:
                 self._leave(block)
-                while self._join(node.header, None):
-                    self._region(node.body)
+                self._loop(node)
             if not self._join(node.after, node):
                 return
             block = node.after
@@ -158,6 +160,25 @@ class _Interpreter:
             self._active = active & taken
             if np.count_nonzero(self._active):
                 self._region(arm)
+
+    def _loop(self, loop: Loop) -> None:
+        """Runs a loop. Now and then it checks that the loop has an exit, and that a trip still changes something."""
+        trips, check_at, state = 0, _FIRST_PROGRESS_CHECK, None
+        while self._join(loop.header, None):
+            trips += 1
+            if trips == check_at:
+                state = self._state_at(loop)
+            elif trips > check_at:
+                if state == self._state_at(loop) or not _has_exit(loop):
+                    raise EndlessLoopError(self._run.steps)
+                check_at *= 4
+            self._region(loop.body)
+
+    def _state_at(self, loop: Loop) -> list[bytes]:
+        """Returns all that decides what the next trip of a loop does."""
+        carried = [self._values[phi.result].lanes for phi in loop.header.phis]
+        memories = [self._run.memory.data, self._accesses.private.data]
+        return [array.tobytes() for array in (self._active, self._demoted, *carried, *memories)]
 
     def _leave(self, block: Block) -> None:
         """Sends the running lanes along the block's one edge."""
@@ -365,6 +386,16 @@ class _Interpreter:
         undefined = either(*[arg.undefined for arg in args])
         results = _evaluate_pure(self._run, instr, [arg.lanes for arg in args])
         return [Tracked(lanes, undefined) for lanes in results]
+
+
+def _has_exit(loop: Loop) -> bool:
+    """Returns whether a lane could leave a loop. It over-approximates: any call may discard."""
+    for block in loop.body.blocks():
+        if block.jump and block.jump.op is ops.BREAK and enclosing_loop(block) is loop:
+            return True
+        if any(instr.op in (ops.RETURN, ops.DISCARD, ops.CALL) for instr in block.all_instrs()):
+            return True
+    return False
 
 
 def _evaluate_pure(run: Execution, instr: Instr, args: list[Lanes]) -> list[Lanes]:

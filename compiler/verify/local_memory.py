@@ -61,13 +61,13 @@ class PrivateMemory:
         if width * lane_count > _MAX_PRIVATE_BYTES:
             raise InconclusiveError(f"its lanes need more than {_MAX_PRIVATE_BYTES >> 20} MB of private memory")
         self._rows = np.arange(lane_count)[:, None]
-        self._data = np.resize(_GARBAGE, (lane_count, width))
+        self.data = np.resize(_GARBAGE, (lane_count, width))
         self._states = np.full((lane_count, width), UNDEFINED, np.uint8)
         self._state_columns = {size: self._states.view(f"u{size}") for size in (1, 2, 4, 8)}
         for variable in variables:
             if variable.initializer is not None:
                 start, content = self._span(variable).start, variable.initializer[: variable.size]
-                self._data[:, start : start + len(content)] = np.frombuffer(content, np.uint8)
+                self.data[:, start : start + len(content)] = np.frombuffer(content, np.uint8)
                 self._states[:, start : start + len(content)] = DEFINED
 
     def enter(self, variables: Sequence[Variable]) -> None:
@@ -83,13 +83,13 @@ class PrivateMemory:
     def load(self, pointer: Lanes, offset: int, type: Type, active: Lanes) -> Tracked:
         size = type.size
         if (column := self._column(pointer, offset, size)) is not None:
-            lanes = self._data[:, column] != 0 if type.kind == "bool" else self._data.view(type.dtype)[:, column].copy()
+            lanes = self.data[:, column] != 0 if type.kind == "bool" else self.data.view(type.dtype)[:, column].copy()
             if not np.count_nonzero(self._state_columns[size][:, column]):
                 return Tracked(lanes)
             states = self._states[:, column * size : column * size + size]
         else:
             cells, is_outside = self._cells(pointer, offset, size)
-            lanes, states = from_bytes(self._data[self._rows, cells], type), self._states[self._rows, cells]
+            lanes, states = from_bytes(self.data[self._rows, cells], type), self._states[self._rows, cells]
             states[is_outside] = UNDEFINED
         undefined = undefined_reads(states, type)
         return Tracked(lanes, None if undefined is None else some(undefined & active))
@@ -98,7 +98,7 @@ class PrivateMemory:
         """Returns the lanes that are out of bounds."""
         size, states = value.lanes.itemsize, byte_states(value)
         if (column := self._column(pointer, offset, size)) is not None:
-            np.copyto(self._data.view(value.lanes.dtype)[:, column], value.lanes, where=active)
+            np.copyto(self.data.view(value.lanes.dtype)[:, column], value.lanes, where=active)
             if states is None:
                 np.copyto(self._state_columns[size][:, column], DEFINED, where=active)
             else:
@@ -106,7 +106,7 @@ class PrivateMemory:
             return None
         cells, is_outside = self._cells(pointer, offset, size)
         places = self._rows[active], cells[active]
-        self._data[places] = to_bytes(np.broadcast_to(value.lanes, active.shape)[active])
+        self.data[places] = to_bytes(np.broadcast_to(value.lanes, active.shape)[active])
         self._states[places] = DEFINED if states is None else np.broadcast_to(states, active.shape)[active, None]
         return some(is_outside & active)
 

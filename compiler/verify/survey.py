@@ -5,7 +5,7 @@ from collections.abc import Hashable
 from ..ir import Module, ops
 from ..ir.types import GENERIC, PRIVATE, SHARED
 from .compare import excuse_differences, observations
-from .errors import InconclusiveError
+from .errors import EndlessLoopError, InconclusiveError
 from .interpreter import USUAL_SUBGROUP_SIZE, Interpretation, interpret
 from .noise import USUAL_SEEDS
 from .world import STEP_LIMIT, World
@@ -25,13 +25,17 @@ def survey(module: Module, seeds: int = USUAL_SEEDS) -> list[Interpretation]:
     blocks = {block for function in module.functions for block in function.body.blocks()}
     chosen: list[Interpretation] = []
     covered: set[Hashable] = set()
-    too_long, spent = [], 0
+    too_long, spent, problem = [], 0, NOTHING_OBSERVED
     for seed in range(seeds + _LAST_RESORT_SEEDS):
         has_enough = len(chosen) == _MOST_WORLDS or (len(chosen) >= _FEWEST_WORLDS and blocks <= covered)
         if has_enough or (chosen and seed >= seeds) or spent >= (_FIRST_TRY if chosen else _SEARCH_BUDGET):
             break
         try:
             run = _try_world(module, seed, _FIRST_TRY)
+        except EndlessLoopError as error:
+            problem = str(error)
+            spent += error.steps
+            continue
         except InconclusiveError:
             too_long.append(seed)
             spent += _FIRST_TRY
@@ -41,11 +45,10 @@ def survey(module: Module, seeds: int = USUAL_SEEDS) -> list[Interpretation]:
         if seen and (len(chosen) < _FEWEST_WORLDS or not seen | run.blocks_run <= covered):
             chosen.append(run)
             covered |= seen | run.blocks_run
-    return chosen or [_long_run(module, too_long[:_FEWEST_WORLDS])]
+    return chosen or [_long_run(module, too_long[:_FEWEST_WORLDS], problem)]
 
 
-def _long_run(module: Module, seeds: list[int]) -> Interpretation:
-    problem = NOTHING_OBSERVED
+def _long_run(module: Module, seeds: list[int], problem: str) -> Interpretation:
     for seed in seeds:
         try:
             run = _try_world(module, seed, STEP_LIMIT)

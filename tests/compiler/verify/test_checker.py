@@ -21,6 +21,10 @@ NEXT_SLOT = SLOT + "%flipped = xor %word, 4\n%next = ptradd @tile, %flipped\n"
 UNSURE = "%unsure = slt undef:i32, %lane\n"
 
 
+COUNTING = "%n = phi [start: 0], [latch: %next]\n%next = iadd %n, 1\n"
+LONG_LOOP = "loop {\n" + COUNTING + "%done = ieq %next, 0\nif %done {\nbreak\n}\nlatch:\n}"
+
+
 def in_odd_lanes(code):
     return f"if %odd {{\n{code}\n}}\n"
 
@@ -171,13 +175,13 @@ def test_an_inexact_pass_is_not_compared():
         ("", "", "no defined output"),
         ("output undef:f32", "output 1.0", "no defined output"),
         (NAN + "output %nan", NAN + "output %nan", "no defined output"),
-        (SEEN + "loop {\n}", SEEN, "did not end within 200,000 steps"),
+        (SEEN + LONG_LOOP, SEEN, "did not end within 200,000 steps"),
         (SEEN, SEEN + "loop {\n}", "reaches a limit after rewrite"),
     ],
 )
 def test_inconclusive(before, after, reason):
     padding = "fence\n" * 100  # fewer trips to the limit
-    verdict = check_rewrite(*(body.replace("loop {\n", "loop {\n" + padding) for body in (before, after)))
+    verdict = check_rewrite(*(body.replace("latch:\n", "latch:\n" + padding) for body in (before, after)))
     assert verdict.name == "inconclusive"
     assert reason in verdict.reason
 
@@ -232,3 +236,50 @@ def test_the_driver_gives_each_program_its_verdict():
     for program in compile_verified(""):
         assert (program.status, program.verified) == ("ok", "inconclusive")
         assert "no defined output" in program.record.warnings[0]
+
+
+def compiled(body):
+    text = format_module(shader(body)).encode()
+    return driver.compile_shader("ir", text, [configure()], ["vega"], verify=True)
+
+
+@pytest.mark.parametrize(
+    ("body", "verdict"),
+    [
+        ("%r: i32 = load 0:buffer\nstore %own, %r", "match"),
+        ("%p = ptradd 16:uniform, %word\n%r: i32 = load %p\nstore %own, %r", "match"),
+        ("%p = select %odd, @other, 0:buffer\n%r: i32 = load %p\nstore %own, %r", "match"),
+        ("store 0:buffer, 7", "inconclusive"),
+    ],
+)
+def test_an_access_through_a_literal_buffer_pointer_is_undefined(body, verdict):
+    assert {(program.status, program.verified) for program in compiled(SEEN + body)} == {("ok", verdict)}
+
+
+@pytest.mark.parametrize(
+    "trip",
+    [
+        "store %own, 1",
+        "store %own, 1\nif %odd {\nbreak\n}",
+        COUNTING + "store %own, %n\nloop {\nbreak\n}",
+    ],
+)
+def test_a_loop_that_never_ends_is_given_up_after_a_few_trips(trip, monkeypatch):
+    steps = []
+    monkeypatch.setattr(Execution, "step", counting(Execution.step, steps))
+    verdict = Checker(shader(f"loop {{\n{trip}\nlatch:\n}}")).verdict
+    assert verdict == ("inconclusive", "it enters a loop that never ends")
+    assert sum(steps) < 20_000
+
+
+def counting(step, counts):
+    return lambda run, count: (counts.append(count), step(run, count))
+
+
+@pytest.mark.parametrize("place", ["@count", "%own"])
+def test_a_loop_that_counts_in_memory_is_run_to_its_end(place):
+    trip = (
+        f"%n: i32 = load {place}\n%next = iadd %n, 1\nstore {place}, %next\n%done = uge %n, 140\nif %done {{\nbreak\n}}"
+    )
+    module = shader(f"var @count: private size=4\nstore {place}, 0\nloop {{\n{trip}\n}}\noutput %next")
+    assert Checker(module).verdict.name == "match"

@@ -188,9 +188,9 @@ def test_a_storage_image_keeps_what_was_stored():
     assert outputs(body) == list(LANES)
 
 
-def test_an_endless_loop_stops_at_the_limit():
-    with pytest.raises(InconclusiveError, match="did not end within 1,000 steps"):
-        run_module(shader("loop {\n}"), step_limit=1000)
+def test_a_run_stops_at_the_limit():
+    with pytest.raises(InconclusiveError, match="did not end within 20 steps"):
+        run_module(shader("loop {\n}"), step_limit=20)
 
 
 def test_memory_suits_its_first_type_and_then_stays_the_same():
