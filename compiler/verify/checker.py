@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 from typing import Literal, NamedTuple
 
 from ..ir import Module, ops
+from ..ir.clone import clone_module
 from ..runner import Pass
 from .compare import difference, observations
 from .errors import InconclusiveError, MiscompileError
@@ -40,13 +41,16 @@ class Checker:
         self._careful = careful
         self._unchecked: tuple[str, ...] = ()
         """The passes that have changed the module since the baseline."""
-        self._baseline: _Runs | None = {}
-        """None after an inexact change, until it is needed."""
+        self._baseline: _Runs | Module | None = {}
+        """After an inexact change it is None, then a copy of the module, and its runs only once they are needed."""
+        self._before_inexact: Module | None = None
+        """The end of the stretch, in case the inexact pass that is running changes anything."""
+        self._worlds: list[World] = []
         try:
             self._baseline = {run.world: run for run in survey(module, seeds)}
+            self._worlds = list(self._baseline)
         except InconclusiveError as error:
             self._give_up(str(error))
-        self._worlds = list(self._baseline or ())
 
     def fork(self, careful: bool = False) -> Checker:
         """A checker that goes on from here with a copy of the module, and leaves this one as it is."""
@@ -55,13 +59,16 @@ class Checker:
         return twin
 
     def before_pass(self, step: Pass, module: Module) -> None:
+        # Most passes change nothing, and a copy costs far less than the runs.
         if step.inexact:
-            self.check(module)
+            self._before_inexact = clone_module(module) if self._unchecked else None
         elif self._baseline is None:
-            self._baseline = self._runs_of(module)
+            self._baseline = clone_module(module)
 
     def after_change(self, step: Pass, module: Module) -> None:
         if step.inexact:
+            if self._before_inexact is not None:
+                self.check(self._before_inexact)
             self._baseline = None
             return
         self._unchecked += (step.name,)
@@ -73,15 +80,14 @@ class Checker:
         if self._unchecked:
             names = list(dict.fromkeys(self._unchecked))
             culprit = names[0] if len(names) == 1 else f"one of {', '.join(names)}"
-            before, self._baseline, self._unchecked = self._baseline or {}, self._runs_of(module), ()
-            self._compare(before, self._baseline, culprit)
+            before, after = self._baseline_runs(module), self._runs_of(module)
+            self._baseline, self._unchecked = after, ()
+            self._compare(before, after, culprit)
 
     def check_code(self, module: Module, simulate: Callable[[World], Execution], name: str = "the back end") -> Verdict:
         """Compares machine code with the lowered module that it was made from. The verdict covers the passes too."""
         self.check(module)
-        if self._baseline is None:
-            self._baseline = self._runs_of(module)
-        before, after = self._baseline, {}
+        before, after = self._baseline_runs(module), {}
         for world in before:
             try:
                 after[world] = simulate(world)
@@ -93,6 +99,11 @@ class Checker:
         variant = self.fork()
         variant._compare(before, after, name)
         return variant.verdict
+
+    def _baseline_runs(self, module: Module) -> _Runs:
+        if not isinstance(self._baseline, dict):
+            self._baseline = self._runs_of(self._baseline or module)
+        return self._baseline
 
     def _runs_of(self, module: Module, subgroup_size: int = USUAL_SUBGROUP_SIZE) -> _Runs:
         """Leaves out the worlds in which it reaches a limit. An inexact pass can tip a loop into that."""

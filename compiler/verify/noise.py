@@ -3,7 +3,7 @@
 import hashlib
 import math
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any, TypeVar
 
 import numpy as np
@@ -50,11 +50,21 @@ class Palette:
 
     def draw(self, hashes: Lanes, type: Type) -> Lanes:
         if type.kind == "float":
-            low, high = np.array(self.floats)[(hashes >> 54) % len(self.floats)].T
-            return np.asarray(low + (high - low) * (hashes % 2**53 / 2**53), type.dtype)
+            lows, widths = self._float_ranges
+            chosen = (hashes >> 54) % len(lows)
+            return np.asarray(lows[chosen] + widths[chosen] * (hashes % 2**53 / 2**53), type.dtype)
         if type.kind == "bool" or not self.ints:
             return any_bits(hashes, type)
-        return raw_bits(np.array(self.ints, np.int64)[hashes % len(self.ints)]).astype(type.dtype)
+        return np.asarray(self._int_bits[hashes % len(self.ints)], type.dtype)
+
+    @cached_property
+    def _float_ranges(self) -> tuple[Lanes, Lanes]:
+        lows, highs = np.array(self.floats).T
+        return lows, highs - lows
+
+    @cached_property
+    def _int_bits(self) -> Lanes:
+        return raw_bits(np.array(self.ints, np.int64))
 
     def with_more(self, ints: list[int], floats: list[_Range]) -> "Palette":
         return Palette(_blend(self.ints, ints), _blend(self.floats, floats))

@@ -123,7 +123,9 @@ class World:
         key = hash_key(self.seed, op.name, attrs["dim"], attrs["roles"], attrs.get("component"))
         hashes = mix(key, *argument_bits(instr, args))
         draw = _SIZES.draw if op in (ops.IMAGE_SIZE, ops.IMAGE_LEVELS, ops.IMAGE_SAMPLES) else self.draw_data
-        return [draw(mix(index, hashes), result.type) for index, result in enumerate(instr.results)]
+        channels = mix(np.arange(len(instr.results))[:, None], hashes)
+        drawn = {type: draw(channels, type) for type in {result.type for result in instr.results}}
+        return [drawn[result.type][index] for index, result in enumerate(instr.results)]
 
     def texel_addresses(self, instr: Instr, args: Sequence[Lanes]) -> Lanes:
         """A storage image is memory, with 16 bytes a texel."""
