@@ -1,4 +1,4 @@
-"""The simulated GPUs. `target` says what one is, `lowering` and `machine` are the back end that they share."""
+"""Lists the simulated GPUs. `target` says what one is, `lowering` and `machine` are the back end that they share."""
 
 from .amd import RDNA2, VEGA
 from .gen9 import GEN9

@@ -1,4 +1,4 @@
-"""What a target is, and what it gives back for a module."""
+"""Defines what a target is, and the code that it gives back for a module."""
 
 from __future__ import annotations
 
@@ -54,7 +54,7 @@ class Listing:
 
     @cached_property
     def assembly(self) -> str:
-        """Only a change in the code changes this text."""
+        """The text of the code, which nothing but a change in the code changes."""
         lines = []
         for block in self.blocks:
             lines += [f"{block.cycles.label}:", *(f"    {line.text}" for line in block.lines)]
@@ -66,11 +66,11 @@ class Listing:
 
     @property
     def breakdown(self) -> list[BlockCycles]:
-        """The blocks' cycles add up to the `cycles` metric, but for rounding."""
+        """The cycles of each block, which add up to the `cycles` metric but for rounding."""
         return [block.cycles for block in self.blocks]
 
     def annotated_assembly(self) -> str:
-        """The assembly with each block's cycles, and each stall at the instruction that waits."""
+        """Returns the assembly with each block's cycles, and each stall at the instruction that waits."""
         lines = []
         for cycles, listed in self.blocks:
             sum_text = f"({cycles.issue} issue + {cycles.stalls} stalls) x {cycles.weight:g} = {cycles.cycles:g} cycles"

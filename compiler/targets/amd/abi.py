@@ -1,4 +1,4 @@
-"""The contract with the driver: what a wave finds in its registers, and where descriptors lie. It follows RADV's."""
+"""Lays out what the driver passes, as RADV does: the registers that a wave starts with, and the descriptors."""
 
 from typing import Any, NamedTuple
 
@@ -107,7 +107,7 @@ class Abi:
         self._symbols: dict[Variable, str] = {}
 
     def register(self, preload: Preload) -> Reg:
-        """An ordinary register, which the start of the program fills from the fixed one."""
+        """Returns an ordinary register, which the start of the program fills from the fixed one."""
         if preload not in self.copies:
             self.copies[preload] = Reg(preload.cls)
         return self.copies[preload]
@@ -116,7 +116,7 @@ class Abi:
         return self._symbols.setdefault(variable, f"data{len(self._symbols)}")
 
     def assign_registers(self) -> None:
-        """Only what the program asked for is loaded."""
+        """Gives a fixed register to each preload that the program asked for."""
         following = {SGPRS: SCRATCH_RING.size, VGPRS: 0}
         kinds = list(_CLASSES)
         for preload in sorted(self.copies, key=lambda preload: (kinds.index(preload.kind), str(preload.detail))):

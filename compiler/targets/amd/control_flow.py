@@ -100,7 +100,7 @@ class _Walker:
         self._lm = e.lm
         self._weight = 1.0
         self._loops: list[_Loop] = []
-        self._masks: list[Reg] = []
+        self._masks: list[Operand] = []
         """Every saved mask that will become `exec` again, outermost first."""
         self._rejoin: Block | None = None
         """Where lanes are next switched on. None where there is always an active one."""
@@ -161,7 +161,7 @@ class _Walker:
             self._branch(isa.S_CBRANCH_EXECZ, self._rejoin)
 
     @contextmanager
-    def _inside(self, factor: float, rejoin: Block | None, *masks: Reg) -> Iterator[None]:
+    def _inside(self, factor: float, rejoin: Block | None, *masks: Operand) -> Iterator[None]:
         outer = self._weight, self._rejoin, self._masks
         self._weight, self._rejoin, self._masks = self._weight * factor, rejoin, [*self._masks, *masks]
         with self._e.scope():
@@ -169,7 +169,7 @@ class _Walker:
         self._weight, self._rejoin, self._masks = outer
 
     def _region(self, region: ir.Region) -> bool:
-        """Says whether control reaches its end."""
+        """Selects a region, and says whether control reaches its end."""
         for node in region:
             if isinstance(node, ir.If):
                 self._if(node)
@@ -203,7 +203,7 @@ class _Walker:
     # Phis.
 
     def _write_phis(self, target: ir.Block, source: ir.Block, merges: bool = False) -> None:
-        """With `merges`, other lanes may have written their bits of the masks already."""
+        """Copies into a block's phis. With `merges`, other lanes may have written their bits of the masks already."""
         e = self._e
         masks = [phi for phi in target.phis if phi.result.type is BOOL and merges]
         for phi in masks:
@@ -220,7 +220,7 @@ class _Walker:
             e.write_phis([phi for phi in plain if (e.carrier(phi).file is SGPRS) == is_scalar], source)
 
     def _declare_masks(self, join: ir.Block) -> None:
-        """A mask that is written in parts needs a start to its life."""
+        """Starts the life of each mask that will be written in parts."""
         for phi in join.phis:
             if phi.result.type is BOOL:
                 self._e.emit(isa.COPY, [self._e.carrier(phi)], [Undefined(self._lm.cls.size)])
@@ -249,9 +249,7 @@ class _Walker:
         e = self._e
         if len(arms) == 2:
             self._declare_masks(node.after)
-        saved = e.make(
-            self._lm.andn1_saveexec if is_inverted else self._lm.and_saveexec, self._lm.cls, [e.scalar(condition)]
-        )
+        saved = self._narrow(condition, is_inverted)
         fork = e.block
         ends = [] if len(arms) == 2 else [fork]
         for arm in arms:
@@ -270,6 +268,14 @@ class _Walker:
             self._start(following)
         e.block.lane_preds += ends
         e.salu(self._lm.mov, saved, into=self._lm.exec)
+
+    def _narrow(self, condition: Operand, is_inverted: bool) -> Operand:
+        """Leaves active only the lanes of a condition, and returns the mask as it was."""
+        e, lm = self._e, self._lm
+        if e.chip.uses_ngg(e.module.stage) and not self._masks:  # every lane is active, so nothing need be saved
+            e.salu(lm.not_ if is_inverted else lm.mov, condition, into=lm.exec)
+            return lm.all
+        return e.make(lm.andn1_saveexec if is_inverted else lm.and_saveexec, lm.cls, [e.scalar(condition)])
 
     def _branching_arms(self, node: ir.If, arms: list[ir.Region], condition: ir.Value, is_inverted: bool) -> None:
         e = self._e
@@ -327,7 +333,7 @@ class _Walker:
         return self._e.salu(self._lm.mov, self._lm.exec)
 
     def _jump(self, block: ir.Block) -> None:
-        """A break, a continue or the end of a loop's body."""
+        """Selects a break, a continue or the end of a loop's body."""
         e, loop = self._e, self._loops[-1]
         is_break = block.jump is not None and block.jump.op is ops.BREAK
         target = block.succs[0]
@@ -338,13 +344,18 @@ class _Walker:
             e.emit(isa.S_BRANCH, target=loop.exit if is_break else loop.header)
             return
         masks = self._masks[loop.outer_masks + (bool(loop.latch) and not is_break) :]
-        for mask in reversed(masks):
-            e.salu(self._lm.andn2, mask, self._lm.exec, into=mask)
+        self._take_out(self._lm.exec, masks[::-1])
         if is_break:  # the outermost of those masks holds all the lanes that are left in the loop
             self._branch(isa.S_CBRANCH_SCC0, loop.exit, is_idle_when_empty=True)
         arrivals.append(e.block)
         self._jumps += 1
         e.emit(isa.S_BRANCH, target=self._rejoin)
+
+    def _take_out(self, lanes: Operand, masks: list[Operand]) -> None:
+        """Clears some lanes in each mask. SCC then says whether the last mask has any left."""
+        for mask in masks:
+            assert isinstance(mask, Reg)  # a primitive shader's outermost mask is constant, but no lane leaves that
+            self._e.salu(self._lm.andn2, mask, lanes, into=mask)
 
     def _discard(self, instr: ir.Instr) -> None:
         e = self._e
@@ -354,8 +365,7 @@ class _Walker:
             lanes = e.salu(self._lm.and_, lanes, self._lm.exec)
         # The last of these holds every lane that is left.
         masks = [*(self._masks[::-1] if instr.op is ops.DISCARD else []), *filter(None, [e.live_lanes])]
-        for mask in [self._lm.exec, *masks] if instr.op is ops.DISCARD else masks:
-            e.salu(self._lm.andn2, mask, lanes, into=mask)
+        self._take_out(lanes, [self._lm.exec, *masks] if instr.op is ops.DISCARD else masks)
         self._branch(isa.S_CBRANCH_SCC0, self._early_end, is_idle_when_empty=True)
         if instr.op is ops.DISCARD:
             self._discards += 1

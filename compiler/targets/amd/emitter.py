@@ -75,7 +75,7 @@ class Emitter(Selection[Opcode]):
 
     @contextmanager
     def scope(self) -> Iterator[None]:
-        """What is remembered in an arm or a loop is forgotten after it."""
+        """Forgets, at the end of an arm or a loop, what was remembered in it."""
         count = len(self._known)
         yield
         while len(self._known) > count:
@@ -84,7 +84,7 @@ class Emitter(Selection[Opcode]):
     # Where values are.
 
     def class_of(self, value: ir.Value) -> RegisterClass:
-        """Only phis ask. Every other value goes where its instruction leaves it."""
+        """Chooses the registers of a phi. Every other value goes where its instruction leaves it."""
         phi = value.instr
         assert isinstance(phi, ir.Phi)
         if value.type is BOOL:
@@ -114,12 +114,12 @@ class Emitter(Selection[Opcode]):
         return self.make(isa.ADDRESS, sgpr(2), [Relocation(variable, symbol, word) for word in (0, 1)])
 
     def table(self, preload: Preload) -> Reg:
-        """The address of one of the driver's tables."""
+        """Returns the address of one of the driver's tables."""
         low = self.abi.register(preload)
         return self.remember(preload, lambda: self.collect(sgpr(2), [low, Constant(DRIVER_HIGH_WORD)]))
 
     def vector(self, operand: Operand) -> Reg:
-        """The operand in VGPRs."""
+        """Returns the operand in VGPRs."""
         if type(operand) is Reg and operand.file is VGPRS:
             return operand
         if operand not in self._vector_copies:
@@ -127,7 +127,7 @@ class Emitter(Selection[Opcode]):
         return self._vector_copies[operand]
 
     def scalar(self, operand: Operand) -> Reg:
-        """A uniform operand in SGPRs."""
+        """Returns a uniform operand in SGPRs."""
         if type(operand) is Reg and operand.file is not VGPRS:
             return operand
         return self.remember(("scalar", operand), lambda: self.collect(sgpr(operand.size), [operand]))
@@ -163,7 +163,7 @@ class Emitter(Selection[Opcode]):
         return result
 
     def salu(self, op: Opcode, *args: Operand, into: Reg | None = None) -> Reg:
-        """A comparison writes only SCC, and its result means nothing."""
+        """Emits a scalar instruction. A comparison writes only SCC, and its result means nothing."""
         legal, has_literal = [], False
         for arg in args:
             if type(arg) is Undefined:
@@ -178,7 +178,10 @@ class Emitter(Selection[Opcode]):
         return result
 
     def valu(self, op: Opcode, *operands: Operand, carry: Reg | None = None, **modifiers: Any) -> Reg:
-        """The modifiers are `neg` and `abs`, with a bit for each argument, `clamp`, `omod` and `dpp`. None is zero."""
+        """Emits a vector instruction, and whatever copies its operands need.
+
+        The modifiers are `neg` and `abs`, with a bit for each argument, `clamp`, `omod` and `dpp`. None may be zero.
+        """
         args = list(operands)
         literal = self._share_bus(op, args)
         if op.swapped and not is_vector(args[1]) and is_vector(args[0]):

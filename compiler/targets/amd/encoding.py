@@ -55,7 +55,7 @@ def _has_literal(instr: Instr) -> bool:
 
 
 def _is_short_move(instr: Instr) -> bool:
-    """`s_movk_i32` holds a signed 16-bit constant."""
+    """Says whether a move can be `s_movk_i32`, which holds a signed 16-bit constant."""
     source = instr.args[0] if instr.op is isa.S_MOV else None
     return type(source) is Constant and inline_name(source) is None and (source.bits + 0x8000) % 2**32 < 0x10000
 
@@ -133,6 +133,8 @@ def _image(instr: Instr, chip: Chip) -> str:
     if chip.level is GfxLevel.GFX9:
         return line(instr.op.name, operands, dmask, *flags, ("layer" in roles or dim == "cube") and "da")
     shape = "1d" if dim == "buffer" else dim
+    if dim == "cube" and "ddx" in roles:  # its gradients are not projected onto the face, and so have three axes
+        shape = "3d"
     if dim in ("1d", "2d"):
         shape += "_msaa" * ("sample" in roles) + "_array" * ("layer" in roles)
     return line(instr.op.name, operands, dmask, f"dim:SQ_RSRC_IMG_{shape.upper()}", *flags)

@@ -97,7 +97,7 @@ def generate(chip: Chip, options: Options, module: Module, knobs: Knobs) -> list
 
 
 def _workgroup(emitter: Emitter) -> Workgroup:
-    """Outside compute shaders, each wave is on its own. A fragment shader's inputs wait in the LDS."""
+    """Returns the lanes that run together and their LDS, in which a fragment shader's inputs wait too."""
     module, lds = emitter.module, emitter.layout.sizes[SHARED]
     usual_lanes = _KERNEL_LANES if module.stage == "compute" else emitter.chip.wave_size
     lanes = math.prod(module.workgroup_size or (usual_lanes,))

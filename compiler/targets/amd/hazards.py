@@ -38,7 +38,7 @@ _STORE_THEN_OVERWRITE = Hazard(1, lambda instr: instr.defs, _wide_store_data)
 
 
 def hazards_of(instr: Instr) -> Iterator[Hazard]:
-    """Those to which an instruction is open."""
+    """Yields the hazards that can hurt an instruction."""
     format = instr.op.format
     if format in _VECTOR_MEMORY:
         yield _SGPR_THEN_MEMORY
@@ -73,7 +73,7 @@ def insert_nops(program: Program) -> None:
 
 
 def _missing(hazard: Hazard, units: set[int], block: Block, before: list[Instr], distance: int) -> int:
-    """Looks back along every path. No block is empty, so that ends within a few."""
+    """Returns the wait states that the worst path lacks. No block is empty, so the search ends within a few."""
     for instr in reversed(before):
         if not units.isdisjoint(units_of(hazard.culprit(instr))):
             return distance

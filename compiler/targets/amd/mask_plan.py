@@ -43,11 +43,11 @@ class MaskPlan:
         return region.last in self._reachable and region.last.jump is None
 
     def is_masked(self, loop: Loop) -> bool:
-        """Whether lanes can leave it at different times."""
+        """Says whether lanes can leave a loop at different times."""
         return loop in self.latched or self.uniformity.is_divergent(loop)
 
     def is_masked_join(self, block: Block) -> bool:
-        """Whether the lanes that arrive after an if or a loop can have come from different places."""
+        """Says whether the lanes that arrive after an if or a loop can have come from different places."""
         node = block.prev
         if isinstance(node, If):
             return self.uniformity.is_divergent(node) and all(map(self.falls_through, node.arms))

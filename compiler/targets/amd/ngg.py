@@ -143,7 +143,8 @@ class _Wrapper:
         return word if field.bits == 32 else self._code(ops.UBFE, word, field.offset, field.bits)
 
     def _is_set(self, field: Field) -> Value:
-        return self._code(ops.INE, self._read(field), 0)
+        bits = self._code(ops.AND, self._read(Field(field.preload)), 2**field.bits - 1 << field.offset)
+        return self._code(ops.INE, bits, 0)
 
     def _if(
         self,

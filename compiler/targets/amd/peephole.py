@@ -1,4 +1,4 @@
-"""What can be decided only once registers are known: short forms, and the branches and mask writes that are idle."""
+"""Finishes the code once registers are known: expands pseudo-instructions, and removes idle branches and writes."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -9,10 +9,11 @@ from . import isa
 from .chip import Chip
 from .control_flow import link_waves
 from .lane_mask import LaneMask
-from .opcode import ISA, Block, Format, Instr, Program
-from .operands import SGPRS, VCC, is_vector, sgpr
+from .opcode import ISA, SCC, Block, Format, Instr, Program
+from .operands import SGPRS, VCC, ZERO, is_vector, sgpr
 from .reductions import expand_reduction
 from .shuffles import expand_shuffle
+from .waits import units_of
 
 _MAX_IDLE_CYCLES = 16
 """Code that takes no longer with no active lane is better run than jumped over."""
@@ -22,6 +23,10 @@ _OPPOSITE_BRANCHES = {
     for pair in ((isa.S_CBRANCH_SCC0, isa.S_CBRANCH_SCC1), (isa.S_CBRANCH_VCCZ, isa.S_CBRANCH_VCCNZ))
     for branch, opposite in (pair, pair[::-1])
 }
+_IS_NONZERO = ISA["s_cmp_lg_u32"]
+_TESTS_ITS_RESULT = frozenset(
+    ISA[f"s_{name}32"] for name in ("and_b", "or_b", "xor_b", "lshl_b", "lshr_b", "ashr_i", "bfe_u", "bfe_i")
+)
 _ON_VCC = {isa.S_CBRANCH_SCC0: isa.S_CBRANCH_VCCZ, isa.S_CBRANCH_SCC1: isa.S_CBRANCH_VCCNZ}
 _VECTOR_MEMORY = (Format.DS, Format.MUBUF, Format.MIMG, Format.FLAT)
 # A scalar load does not look at the mask, and its address may mean nothing for want of an active lane.
@@ -38,6 +43,7 @@ def finish_instructions(program: Program, chip: Chip) -> None:
                 instrs += _expanded(instr, chip)
             else:
                 instrs.append(instr)
+        instrs = _without_repeated_tests(instrs)
         _branch_on_vcc(instrs, chip.lane_mask)
         block.instrs = instrs
     bypasses = _remove_idle_control_flow(program, chip)
@@ -79,8 +85,23 @@ def _expanded(instr: Instr, chip: Chip) -> list[Instr]:
     return [] if instr.op is isa.START else [instr]
 
 
+def _without_repeated_tests(instrs: list[Instr]) -> list[Instr]:
+    """Drops each comparison with zero of a result whose own instruction has just left the answer in SCC."""
+    kept = []
+    tested: Reg | None = None
+    for instr in instrs:
+        if instr.op is _IS_NONZERO and tested and instr.args[1] == ZERO and units_of(instr.args) == [*tested.units]:
+            continue
+        if instr.op.writes == SCC:
+            tested = instr.defs[0] if instr.op in _TESTS_ITS_RESULT else None
+        elif tested and not set(tested.units).isdisjoint(units_of(instr.defs)):
+            tested = None
+        kept.append(instr)
+    return kept
+
+
 def _branch_on_vcc(instrs: list[Instr], lm: LaneMask) -> None:
-    """A vector comparison leaves the bits of inactive lanes clear, so they need not be masked off before a branch."""
+    """Branches directly on a vector comparison, which leaves the bits of inactive lanes clear."""
     if len(instrs) < 3 or instrs[-1].op not in _ON_VCC or instrs[-2].op is not lm.and_:
         return
     mask, active = instrs[-2].args
@@ -94,7 +115,10 @@ def _branch_on_vcc(instrs: list[Instr], lm: LaneMask) -> None:
 
 
 def _remove_idle_control_flow(program: Program, chip: Chip) -> list[tuple[Block, Block]]:
-    """Works backwards, so that an inner if has shrunk before the branch over it is judged. Gives the lost edges."""
+    """Removes idle branches and mask writes, and returns the lost edges.
+
+    It works backwards, so that an inner if has shrunk before the branch over it is judged.
+    """
     bypasses = []
     later: list[Block] = []
     """The blocks that are kept, last first."""
@@ -130,7 +154,7 @@ def _remove_idle_control_flow(program: Program, chip: Chip) -> list[tuple[Block,
 
 
 def _is_not_worth_skipping(later: list[Block], end: Block, chip: Chip) -> bool:
-    """Whether the code up to `end` does no harm with no lane active, and costs less than the branch that skips it."""
+    """Says whether the code up to `end` does no harm with no lane active, and costs less than a branch over it."""
     blocks = takewhile(lambda block: block is not end, reversed(later))
     scalar, vector = chip.idle_cycles
     cycles = 0
@@ -148,11 +172,11 @@ def _needs_a_lane(instr: Instr) -> bool:
 
 
 def _without_dead_mask_writes(instrs: Sequence[Instr], needs_exec: bool, lm: LaneMask) -> tuple[list[Instr], bool]:
-    """Also says whether anything reads the mask that the code starts with."""
+    """Returns the code without the unread writes to `exec`, and whether it reads the mask that it starts with."""
     kept = []
     for instr in reversed(instrs):
         if instr.op.format is not Format.SALU:
-            needs_exec = True
+            needs_exec = instr.op is not isa.S_ENDPGM
         elif instr.op in (lm.mov, lm.andn2) and instr.defs[0] is lm.exec:
             if not needs_exec:
                 continue
@@ -164,7 +188,7 @@ def _without_dead_mask_writes(instrs: Sequence[Instr], needs_exec: bool, lm: Lan
 
 
 def _shorten_jumps(program: Program) -> None:
-    """A branch over nothing but a jump becomes the opposite branch."""
+    """Turns a branch over nothing but a jump into the opposite branch."""
     arrivals = Counter(block.instrs[-1].attrs.get("target") for block in program.blocks)
     gone = set()
     for block, middle, after in zip(program.blocks, program.blocks[1:], program.blocks[2:], strict=False):

@@ -159,7 +159,7 @@ def _single(move: Move) -> list[Instr]:
 
 
 def _paired(low: Move, high: Move) -> Instr | None:
-    """One `s_mov_b64` for two moves, if they allow it."""
+    """Returns one `s_mov_b64` for two moves, if they allow it."""
     if low.is_swap or high.is_swap or not _is_pair(low.target, high.target):
         return None
     source: Operand

@@ -106,7 +106,7 @@ def _is_literal(value: Value) -> bool:
 
 
 def _maker(e: Emitter, value: Value, op: ops.Op) -> Instr | None:
-    """The instruction behind a value, if it can still be looked into."""
+    """Returns the instruction behind a value, if it can still be looked into."""
     instr = value.instr
     return instr if instr is not None and instr.op is op and instr not in e.absorbed else None
 
@@ -150,7 +150,7 @@ def _add(e: Emitter, instr: Instr) -> None:
 
 
 def _multiply_add(e: Emitter, a: Source, b: Source) -> list[Source] | None:
-    """The sources of a `v_mad_f32`, if that saves a multiplication."""
+    """Returns the sources of a `v_mad_f32`, if that saves a multiplication."""
     for term, addend in ((b, a), (a, b)) if len(b.value.uses) <= len(a.value.uses) else ((a, b), (b, a)):
         product = _maker(e, term.value, ops.FMUL)
         if product is None or term.abs or not _is_only_added(term.value):
@@ -196,7 +196,7 @@ def _saturate(e: Emitter, instr: Instr) -> None:
 
 
 def _change_sign(e: Emitter, instr: Instr) -> None:
-    """For the users that take no modifiers."""
+    """Computes a negation or an absolute value, for the users that take no modifiers."""
     source = source_of(instr.result)
     *rest, top = e.words(e.operand(source.value))
     sign = 0x8000 if instr.result.type is F16 else 0x8000_0000

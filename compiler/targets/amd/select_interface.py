@@ -115,7 +115,7 @@ def _argument(e: Emitter, instr: Instr) -> Operand:
 
 
 def _argument_bytes(e: Emitter, offset: int, size: int) -> Operand:
-    """In the low bits of a word. Arguments are loaded four words at a time."""
+    """Returns some bytes of the arguments in the low bits of a word. Arguments are loaded four words at a time."""
     start, table = offset - offset % (4 * _CHANNELS), e.abi.register(Preload("arguments"))
     group = e.remember(("arguments", start), lambda: table_load(e, table, start, _CHANNELS, space=CONSTANT))
     value, skipped = e.words(group)[(offset - start) // 4], offset % 4
@@ -132,7 +132,7 @@ def _output(e: Emitter, instr: Instr) -> None:
 
 
 def export_outputs(e: Emitter) -> None:
-    """Ends the program's main path."""
+    """Exports every output, at the end of the program's main path."""
     is_fragment = e.module.stage == "fragment"
     exports: list[tuple[str, dict[int, tuple[OutputWord, Operand]]]] = []
     for (name, number, component), value in sorted(e.outputs.items(), key=_export_order):
@@ -173,7 +173,7 @@ def export_nothing(e: Emitter) -> None:
 
 
 def _export_order(output: tuple[tuple[str, int, int], object]) -> tuple[bool, str, int, int]:
-    """Positions go first, since the rasteriser is waiting for them."""
+    """Sorts positions first, since the rasteriser is waiting for them."""
     name, number, component = output[0]
     return name not in _BUILT_INS or name == "second_source", _BUILT_INS.get(name, ("",))[0], number, component
 

@@ -143,7 +143,7 @@ def _can_read(wave: Wave, sources: Lanes) -> Lanes:
 
 
 def _from_lanes(wave: Wave, values: Lanes, sources: Lanes) -> Lanes:
-    """An inactive lane gives zero."""
+    """Returns the value of each source lane, or zero where that is inactive."""
     return np.where(_can_read(wave, sources), values[sources], values.dtype.type(0))
 
 

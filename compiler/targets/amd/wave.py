@@ -1,4 +1,4 @@
-"""The state of one simulated wave: its registers, and the operations that it has in flight."""
+"""Holds the state of one simulated wave: its registers, and the operations that it has in flight."""
 
 from collections import Counter, deque
 from functools import cache
@@ -55,11 +55,11 @@ class Wave:
         return np.flatnonzero(self.active) + self.first_lane
 
     def own(self, values: Lanes) -> Lanes:
-        """This wave's part of an array with an element for each lane of the world."""
+        """Returns this wave's part of an array with an element for each lane of the world."""
         return np.resize(values[self.first_lane : self.first_lane + self.size], self.size)
 
     def words(self, operand: Operand) -> Lanes:
-        """A row for each register, with an element for each lane or just one."""
+        """Returns a row for each register, with an element for each lane or just one."""
         if type(operand) is Reg:
             units = slice(operand.units.start, operand.units.stop)
             return self.vgprs[units] if operand.file is VGPRS else self.sgprs[units, None]
@@ -70,7 +70,7 @@ class Wave:
         return np.array([[bits & 0xFFFF_FFFF], [bits >> 32]][: operand.size], np.uint32)
 
     def read(self, operand: Operand, type_: Type) -> Lanes:
-        """A bool is a mask."""
+        """Returns an operand as a type. A bool is read from a mask."""
         words = self.words(operand)
         if type_.kind == "bool":
             return np.unpackbits(words.reshape(-1).view(np.uint8), bitorder="little").view(bool)
@@ -80,7 +80,7 @@ class Wave:
         return np.broadcast_to(self.read(operand, type_), self.size)[self.active]
 
     def write(self, reg: Reg, values: Lanes) -> None:
-        """Only the active lanes of a VGPR change. In a mask, the others become zero."""
+        """Writes a register. Only the active lanes of a VGPR change, and in a mask the others become zero."""
         assert reg.number is not None
         if values.dtype == bool:
             values = np.packbits(values & self.active, bitorder="little").view(self.mask_type.dtype)
@@ -98,7 +98,7 @@ class Wave:
         self.vgprs[reg.units.start, lanes ^ self.size // 2] = self.vgprs[reg.units.start, lanes]
 
     def write_active(self, reg: Reg, rows: list[Lanes]) -> None:
-        """Takes a row for each of the first registers, with an element for each active lane."""
+        """Writes a row to each of the first registers, with an element for each active lane."""
         for number, row in zip(reg.units, rows, strict=False):
             self.vgprs[number, self.active] = row
 

@@ -41,6 +41,16 @@ CHOICES = {
     ),
     "a scalar load until memory is written": ("%r: f32 = load @data", "s_buffer_load_dword", " buffer_load"),
     "a vector load after": ("store @data, 1.0 offset=4\n%r: f32 = load @data", " buffer_load", "s_buffer_load"),
+    "a test that an and has made already": (
+        "%a: i32 = load @settings\n%b: i32 = and %a, 4\n%c: bool = ine %b, 0\n%r: i32 = select %c, %a, 7",
+        "s_cselect_b32",
+        "s_cmp",
+    ),
+    "a test after an add, whose SCC is its carry": (
+        "%a: i32 = load @settings\n%b: i32 = iadd %a, 4\n%c: bool = ine %b, 0\n%r: i32 = select %c, %a, 7",
+        "s_cmp_lg_u32",
+        "v_cmp",
+    ),
     "a negated comparison": (
         "%a: bool = flt %x, %y\n%b: bool = not %a\n%c: bool = ieq %i, 1\n%d: bool = or %b, %c\n%r: i64 = ballot %d",
         "v_cmp_nlt_f32",
