@@ -19,7 +19,7 @@ from ...ir import FALSE, TRUE, Const, Function, Instr, Module, Undef, Value, Var
 from ...ir.cfg import IfHint
 from ...ir.clone import clone_module, clone_region
 from ...ir.types import F32, I8, I32, PRIVATE, SHARED
-from ...knobs import Knobs
+from ...knobs import Knob, Knobs
 from ...passes.dead_code import remove_dead_code
 from ...passes.dead_control_flow import remove_dead_control_flow
 from ...runner import Context
@@ -30,6 +30,8 @@ from .abi import Preload
 from .ngg_abi import Field
 from .operands import VGPRS
 
+CULLING = Knob("rdna2.ngg_culling", True, "Cull triangles in the vertex shaders in which RADV would.")
+
 _MAX_CULLED_VARYINGS = 6
 """With more, the fragment shader is taken to be the bottleneck."""
 _CHANNELS = 4
@@ -39,14 +41,14 @@ _XY, _Z, _W, _SURVIVES, _NEW_PLACE, _IDS, _VERTEX_BYTES = 0, 8, 12, 16, 17, 20, 
 _WAVE_COUNTS = abi.GROUP_LANES * _VERTEX_BYTES
 
 
-def as_primitive_shader(module: Module, wave_size: int, may_cull: bool) -> Module:
+def as_primitive_shader(module: Module, wave_size: int, knobs: Knobs) -> Module:
     """Returns a new module, which only instruction selection can read."""
-    wrapper = _Wrapper(module, wave_size)
-    if may_cull and _can_cull(module):
+    wrapper = _Wrapper(module, wave_size, knobs)
+    if _can_cull(module) and knobs[CULLING]:
         wrapper.build_culling()
     else:
         wrapper.build_passthrough()
-    _remove_dead_code(wrapper.module)
+    _remove_dead_code(wrapper.module, knobs)
     return wrapper.module
 
 
@@ -80,9 +82,9 @@ def _is_repeatable(instr: Instr) -> bool:
     return op.effect not in (ops.Effect.SUBGROUP, ops.Effect.DERIVATIVE) and not instr.attrs.get("volatile")
 
 
-def _remove_dead_code(module: Module) -> None:
+def _remove_dead_code(module: Module, knobs: Knobs) -> None:
     while True:
-        context = Context(module, Knobs({}))
+        context = Context(module, knobs)
         remove_dead_code.run(context)
         remove_dead_control_flow.run(context)
         if not context.changes:
@@ -94,8 +96,8 @@ def _variables(module: Module) -> list[Variable]:
 
 
 class _Wrapper:
-    def __init__(self, source: Module, wave_size: int) -> None:
-        self._source, self._wave_size = source, wave_size
+    def __init__(self, source: Module, wave_size: int, knobs: Knobs) -> None:
+        self._source, self._wave_size, self._knobs = source, wave_size, knobs
         self.module = Module(source.stage, Function(source.entry.name))
         self.module.variables = [variable.copy() for variable in _variables(source)]
         self._variables = list(self.module.variables)
@@ -172,7 +174,7 @@ class _Wrapper:
         for instr in part.entry.body.instrs():
             if instr.op is ops.OUTPUT and not is_wanted(instr):
                 instr.remove()
-        _remove_dead_code(part)
+        _remove_dead_code(part, self._knobs)
         clone_region(part.entry.body, self._code, values)
 
     def _allocate(self, vertices: Callable[[], Value], primitives: Callable[[], Value]) -> None:

@@ -8,7 +8,7 @@ from ..target import Code, Target
 from .chip import Chip, Cost
 from .generate import Options, generate
 from .lowering import lowering_for
-from .ngg import as_primitive_shader
+from .ngg import CULLING, as_primitive_shader
 from .opcode import GfxLevel, InstrClass
 
 
@@ -71,13 +71,12 @@ NAVI21_WAVE32 = replace(NAVI21, wave_size=32, physical_vgprs=1024, vgpr_granule=
 
 _OPTIONS = Options.of(NAVI21, spare_waves=6, min_waves=10)
 WAVE_SIZE = Knob("rdna2.wave_size", "64", "The lanes in a wave. RADV chooses 64 for every stage.", ("32", "64"))
-CULLING = Knob("rdna2.ngg_culling", True, "Cull triangles in the vertex shaders in which RADV would.")
 
 
 def _generate(module: Module, knobs: Knobs) -> list[Code]:
     chip = NAVI21_WAVE32 if knobs[WAVE_SIZE] == "32" else NAVI21
     if chip.uses_ngg(module.stage):
-        module = as_primitive_shader(module, chip.wave_size, knobs[CULLING])
+        module = as_primitive_shader(module, chip.wave_size, knobs)
     return generate(chip, _OPTIONS, module, knobs)
 
 
