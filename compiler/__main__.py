@@ -1,9 +1,15 @@
-"""Starts the compiler as a child process."""
+"""Starts the compiler as a child process. The order of the imports matters."""
 
-from .fingerprints import own_sources
+from .sources import own_sources
 
 if __name__ == "__main__":
     own_sources()  # Before they are imported, so that an edit in between is noticed.
+
+    from .dependencies import back_end_modules, watch_defaults
+
+    watch_defaults()
+    back_end_modules()
+
     from .server import serve
 
     serve()

@@ -16,6 +16,7 @@ from typing import Generic, NamedTuple, TypeVar
 from . import back_end
 from .back_end import Variant
 from .cache import NO_CACHE, Cache, Ranges, cache_key, intersection, within
+from .dependencies import defaults_read, late_imports, watch_back_end_imports
 from .errors import CompileError, UnsupportedError
 from .fingerprints import own_fingerprints
 from .frontends import read_shader
@@ -180,7 +181,7 @@ class _EntryCompiler:
         self, optimized: _Optimized, target: str, configuration: Configuration, knobs: Knobs, careful: bool
     ) -> _Generated:
         generate = partial(back_end.generate, optimized.module, target, knobs, optimized.checker, careful)
-        if self._cache is NO_CACHE:
+        if self._cache is NO_CACHE or late_imports:
             return _Generated(generate(), cached=False)
         # With the shader in the key, look-alikes don't spare each other work, and a cold run's time is its own.
         key = cache_key(own_fingerprints().back_end, self._shader_hash, self._entry.name, target, optimized.text)
@@ -188,8 +189,10 @@ class _EntryCompiler:
             ranges, stored = found
             knobs.ranges.update(ranges)
             return _Generated(back_end.from_json(stored), cached=True)
-        variants = generate()
-        self._cache.put_for(key, knobs.ranges, back_end.to_json(variants))
+        with watch_back_end_imports():
+            variants = generate()
+        if not (late_imports or defaults_read):
+            self._cache.put_for(key, knobs.ranges, back_end.to_json(variants))
         return _Generated(variants, cached=False)
 
 

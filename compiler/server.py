@@ -13,16 +13,21 @@ from pathlib import Path
 from typing import Any
 
 from .cache import NO_CACHE, Cache
+from .dependencies import defaults_read
 from .driver import Program, compile_shader
 from .errors import ConfigurationError
-from .fingerprints import own_fingerprints, own_sources_have_changed
+from .fingerprints import own_fingerprints
 from .history import history_of
 from .pipeline import KNOBS, Configuration, configure, default_pipeline
+from .sources import own_sources_have_changed
 from .targets import TARGETS
 
 PROTOCOL = 1
 
 Message = dict[str, Any]
+
+_NEVER_REUSED = {"a default was read": (True, True)}
+"""No configuration has this knob, so a result that lists it in `holds_for` matches none."""
 
 
 def serve() -> None:
@@ -33,7 +38,9 @@ def serve() -> None:
     # The IR is full of cycles and lives until its shader is done, so frequent collections find nothing.
     gc.freeze()
     gc.set_threshold(100_000, 10, 10)
+    own_fingerprints()  # They cover the defaults that were read on import, but not those that the greeting reads.
     print(json.dumps(greeting()), file=answers, flush=True)
+    defaults_read.clear()
     for line in sys.stdin.buffer:
         print(json.dumps(answer(line)), file=answers, flush=True)
 
@@ -133,7 +140,7 @@ def _describe(program: Program, emit: Collection[str]) -> Message:
         "error": program.error,
         "warnings": program.record.warnings,
         "fired": program.record.fired,
-        "holds_for": program.holds_for,
+        "holds_for": _NEVER_REUSED if defaults_read else program.holds_for,
         "cached": program.cached,
     }
     if "asm" in emit:
