@@ -1,7 +1,6 @@
 """Reads a pipeline file and knob settings into a configuration."""
 
 import difflib
-import re
 import tomllib
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
@@ -58,7 +57,7 @@ def configure(
 ) -> Configuration:
     """`settings` override the file, which overrides the default pipeline, which overrides each knob's own default."""
     usual = _usual_configuration(default_pipeline())
-    passes, from_file = _PipelineFile(pipeline or "", file_name).read()
+    passes, from_file = _read_file(pipeline or "", file_name)
     overrides = dict(_parse_setting(name, value) for name, value in (settings or {}).items())
     return Configuration(usual.passes if passes is None else passes, usual.knobs | from_file | overrides)
 
@@ -66,7 +65,7 @@ def configure(
 @cache
 def _usual_configuration(pipeline: str) -> Configuration:
     name = "the compiler's pipeline.toml"
-    passes, from_file = _PipelineFile(pipeline, name).read()
+    passes, from_file = _read_file(pipeline, name)
     if passes is None:
         raise ConfigurationError(f"{name} has no list `passes`")
     return Configuration(passes, {knob.name: knob.default for knob in KNOBS.values()} | from_file)
@@ -94,63 +93,44 @@ def _parse_setting(name: str, value: object) -> tuple[str, KnobValue]:
     return knob.name, knob.parse(value)
 
 
-class _PipelineFile:
-    def __init__(self, text: str, name: str) -> None:
-        self._text = text
-        self._name = name
-
-    def read(self) -> tuple[list[Any] | None, dict[str, KnobValue]]:
-        if len(self._text) > MAX_FILE_SIZE:
-            raise ConfigurationError(f"{self._name}: a pipeline file may have at most {MAX_FILE_SIZE:,} characters")
-        try:
-            entries = list(_flatten(tomllib.loads(self._text), []))
-        except tomllib.TOMLDecodeError as error:
-            raise ConfigurationError(f"{self._name}: not valid TOML: {error}") from error
-        except RecursionError as error:
-            raise ConfigurationError(f"{self._name}: lists or tables are nested too deeply") from error
-        passes, knobs = None, {}
-        for path, value in entries:
-            if len(path) == 1 and _normalize(path[0]) == "passes":
-                passes = self._passes(value, depth=0)
-                continue
-            try:
-                if isinstance(value, list):
-                    raise ConfigurationError("the only list is `passes`, which must come before the first table")
-                name, parsed = _parse_setting(".".join(path), value)
-                if name in knobs:
-                    raise ConfigurationError(f"{name} is set twice")
-            except ConfigurationError as error:
-                raise self._error(error, *path) from error
-            knobs[name] = parsed
-        return passes, knobs
-
-    def _passes(self, group: object, depth: int) -> list[Any]:
-        if not isinstance(group, list):
-            raise self._error(f"`passes` takes a list of names and lists, not {group!r}", "passes")
-        if depth > MAX_GROUP_DEPTH:
-            raise self._error(f"`passes` may be nested at most {MAX_GROUP_DEPTH} deep", "passes")
-        return [self._pass(item) if isinstance(item, str) else self._passes(item, depth + 1) for item in group]
-
-    def _pass(self, name: str) -> str:
-        try:
-            return _look_up("pass", name, PASSES)
-        except ConfigurationError as error:
-            raise self._error(error, name) from error
-
-    def _error(self, problem: object, *words: str) -> ConfigurationError:
-        """The TOML reader keeps no positions, so this looks for the words, one after another."""
-        code = re.sub(r"#.*", "", self._text)
-        position = 0
-        for word in words:
-            found = re.compile(rf"(?<![\w-]){re.escape(word)}(?![\w-])", re.IGNORECASE).search(code, position)
-            position = found.end() if found else position
-        line = code.count("\n", 0, position) + 1
-        return ConfigurationError(f"{self._name}:{line}: {problem}")
+def _read_file(text: str, name: str) -> tuple[list[Any] | None, dict[str, KnobValue]]:
+    """Returns a pipeline file's list of passes, if it has one, and its knob values."""
+    if len(text) > MAX_FILE_SIZE:
+        raise ConfigurationError(f"{name}: a pipeline file may have at most {MAX_FILE_SIZE:,} characters")
+    try:
+        entries = list(_flatten(tomllib.loads(text), []))
+    except (ValueError, RecursionError) as error:
+        raise ConfigurationError(f"{name}: not valid TOML: {error}") from error
+    passes, knobs = None, {}
+    try:
+        for key, value in entries:
+            if _normalize(key) == "passes":
+                passes = _parse_passes(value, depth=0)
+            elif isinstance(value, list):
+                raise ConfigurationError(f"{key} is a list, but the only list is `passes`, above the first table")
+            else:
+                knob, parsed = _parse_setting(key, value)
+                if knob in knobs:
+                    raise ConfigurationError(f"{knob} is set twice")
+                knobs[knob] = parsed
+    except ConfigurationError as error:
+        raise ConfigurationError(f"{name}: {error}") from error
+    return passes, knobs
 
 
-def _flatten(table: dict[str, Any], path: list[str]) -> Iterator[tuple[list[str], object]]:
+def _parse_passes(group: object, depth: int) -> list[Any]:
+    if not isinstance(group, list):
+        raise ConfigurationError(f"`passes` takes a list of names and lists, not {group!r}")
+    if depth > MAX_GROUP_DEPTH:
+        raise ConfigurationError(f"`passes` may be nested at most {MAX_GROUP_DEPTH} deep")
+    return [
+        _look_up("pass", item, PASSES) if isinstance(item, str) else _parse_passes(item, depth + 1) for item in group
+    ]
+
+
+def _flatten(table: dict[str, Any], path: list[str]) -> Iterator[tuple[str, object]]:
     for key, value in table.items():
         if isinstance(value, dict):
             yield from _flatten(value, [*path, key])
         else:
-            yield [*path, key], value
+            yield ".".join([*path, key]), value

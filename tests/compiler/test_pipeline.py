@@ -35,7 +35,7 @@ def test_a_mistake_in_the_default_file_is_named_and_the_compiler_still_greets(mo
     monkeypatch.setattr(pipeline, "default_pipeline", lambda: 'passes = [\n"fold_fis"]')
 
     assert server.greeting()["knobs"]
-    with pytest.raises(ConfigurationError, match=r"compiler's pipeline\.toml:2: unknown pass 'fold_fis'"):
+    with pytest.raises(ConfigurationError, match=r"compiler's pipeline\.toml: unknown pass 'fold_fis'"):
         configure()
 
 
@@ -71,25 +71,25 @@ def test_spellings_of_one_setting(text):
     [
         (
             "[fold_phis]\n\nthreshhold = 3",
-            "p.toml:3: unknown knob 'fold_phis.threshhold'. Did you mean 'fold_phis.threshold'?",
+            "p.toml: unknown knob 'fold_phis.threshhold'. Did you mean 'fold_phis.threshold'?",
         ),
         (
             "[speculate]\nthreshold = 1\n[fold_phis]\nthreshold = -1",
-            "p.toml:4: fold_phis.threshold must be a whole number",
+            "p.toml: fold_phis.threshold must be a whole number",
         ),
         (
             "[fold_phis]\nthreshold = 2.5",
-            "p.toml:2: fold_phis.threshold must be a whole number from 0 to 1000000, not '2.5'",
+            "p.toml: fold_phis.threshold must be a whole number from 0 to 1000000, not '2.5'",
         ),
         ("[fold_phis]\nthreshold = true", "must be a whole number"),
-        ('[fold_phis]\nbudget = "each"', "p.toml:2: fold_phis.budget must be total or per-arm, not 'each'"),
+        ('[fold_phis]\nbudget = "each"', "p.toml: fold_phis.budget must be total or per-arm, not 'each'"),
         ("[cse]\nenabled = 2", "cse.enabled must be true or false"),
         ("[cse]\nenabled = true\nEnabled = false", "cse.enabled is set twice"),
-        ('# inlin\npasses = [\n"cse",\n["inlin"]]', "p.toml:4: unknown pass 'inlin'. Did you mean 'inline'?"),
-        ('[cse]\npasses = ["cse"]', "p.toml:2: the only list is `passes`, which must come before the first table"),
-        ('passes = "cse"', "p.toml:1: `passes` takes a list"),
+        ('# inlin\npasses = [\n"cse",\n["inlin"]]', "p.toml: unknown pass 'inlin'. Did you mean 'inline'?"),
+        ('[cse]\npasses = ["cse"]', "p.toml: cse.passes is a list, but the only list is `passes`"),
+        ('passes = "cse"', "p.toml: `passes` takes a list"),
         ("passes = " + "[" * 20 + "]" * 20, "may be nested at most 8 deep"),
-        ("passes = " + "[" * 30_000, "nested too deeply"),
+        ("passes = " + "[" * 30_000, "p.toml: not valid TOML"),
         ("[fold_phis\n", "p.toml: not valid TOML"),
         ("#" * 100_001, "at most 100,000 characters"),
     ],
