@@ -33,14 +33,14 @@ def try_seed(seed, options, outcomes, fired):
     settings = random_settings(seed) | dict(setting.split("=") for setting in options.set)
     if options.show:
         print(f"# {settings}\n{format_module(generate(seed, options.size, options.pressure))}")
-    for careful in (False, True):  # the second try names the guilty pass
+    for validate_each_pass in (False, True):  # the second try names the guilty pass
         try:
             module = generate(seed, options.size, options.pressure)
-            record, verdicts = try_program(module, settings, options.target, careful)
+            record, verdicts = try_program(module, settings, options.target, validate_each_pass)
         except CompileError as error:
             failure = error
             continue
-        if not careful:
+        if not validate_each_pass:
             fired.update(record.fired.keys())
             reasons = [verdict.reason for verdict in verdicts if verdict.reason]
             outcomes["inconclusive" if reasons else "match"] += 1

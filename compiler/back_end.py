@@ -23,11 +23,13 @@ def lowering_for(target: str) -> Steps:
     return [leave_one_body, *TARGETS[target].lowering]
 
 
-def generate(optimized: Module, target: str, knobs: Knobs, checker: Checker | None, careful: bool) -> list[Variant]:
+def generate(
+    optimized: Module, target: str, knobs: Knobs, checker: Checker | None, validate_each_pass: bool
+) -> list[Variant]:
     """It works on a canonical copy, so the code follows from the IR's text alone."""
     module = clone_module(optimized)
-    checker = checker and checker.fork(careful)
-    Runner(module, knobs, checker, careful=careful).run(lowering_for(target))
+    checker = checker and checker.fork(validate_each_pass)
+    Runner(module, knobs, checker, validate_each_pass=validate_each_pass).run(lowering_for(target))
     if checker is None:
         return [Variant(code) for code in TARGETS[target].generate(module, knobs)]
     checker.check(module)

@@ -166,21 +166,21 @@ class _EntryCompiler:
             for variant in unchecked
         ]
 
-    def _optimize(self, configuration: Configuration, knobs: Knobs, careful: bool) -> _Optimized:
+    def _optimize(self, configuration: Configuration, knobs: Knobs, validate_each_pass: bool) -> _Optimized:
         module = self._entry.translate()
         if self._verify and self._checker is None:
             self._checker = Checker(module)
-        checker = self._checker and self._checker.fork(careful)
-        runner = Runner(module, knobs, checker, careful=careful or self._verify)
+        checker = self._checker and self._checker.fork(validate_each_pass)
+        runner = Runner(module, knobs, checker, validate_each_pass=validate_each_pass or self._verify)
         runner.run(configuration.steps)
         if checker:
             checker.check(module)
         return _Optimized(module, format_module(module), runner.record, checker)
 
     def _generate(
-        self, optimized: _Optimized, target: str, configuration: Configuration, knobs: Knobs, careful: bool
+        self, optimized: _Optimized, target: str, configuration: Configuration, knobs: Knobs, validate_each_pass: bool
     ) -> _Generated:
-        generate = partial(back_end.generate, optimized.module, target, knobs, optimized.checker, careful)
+        generate = partial(back_end.generate, optimized.module, target, knobs, optimized.checker, validate_each_pass)
         if self._cache is NO_CACHE or late_imports:
             return _Generated(generate(), cached=False)
         # With the shader in the key, look-alikes don't spare each other work, and a cold run's time is its own.

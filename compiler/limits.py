@@ -2,36 +2,36 @@
 
 from .errors import UnsupportedError
 
-NESTING = 500
+MAX_NESTING = 500
 """Levels of ifs and loops, of calls, or of types and constants."""
 
-OPTIMIZED_NESTING = 2000
+MAX_OPTIMIZED_NESTING = 2000
 """Levels of ifs and loops after inlining and unrolling. Each early return or unrolled exit adds one."""
 
-INSTRUCTIONS = 500_000
+MAX_INSTRUCTIONS = 500_000
 """Scalar instructions in a program, as read and after inlining."""
 
-UNROLLED_INSTRUCTIONS = 50_000
-UNROLLED_TRIPS = 1024
+MAX_UNROLLED_INSTRUCTIONS = 50_000
+MAX_UNROLLED_TRIPS = 1024
 """A loop that would pass either stays a loop, whatever its hint. So too an array stays in memory, rather than being
 indexed through more ifs than would fit."""
 
-AGGREGATE_SCALARS = 65_536
+MAX_AGGREGATE_SCALARS = 65_536
 """Scalars in one value or private array."""
 
-SCALARS = 2_000_000
+MAX_SCALARS = 2_000_000
 """Scalars in all of a program's values and variables. Copying them takes time and memory, but no instruction."""
 
-PRIVATE_BYTES = 1 << 20
+MAX_PRIVATE_BYTES = 1 << 20
 """In one private variable."""
 
-INITIALIZED_BYTES = 1 << 24
+MAX_INITIALIZED_BYTES = 1 << 24
 """In the initial values of all of a program's variables."""
 
-VARIABLE_BYTES = 2**32 - 1
+MAX_VARIABLE_BYTES = 2**32 - 1
 """In any other variable, as offsets into one have 32 bits."""
 
-WORKGROUP_LANES = 1024
+MAX_WORKGROUP_LANES = 1024
 
 
 def enforce(amount: int, limit: int, what: str) -> None:

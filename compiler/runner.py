@@ -98,26 +98,28 @@ class Record:
 
 
 class Runner:
-    """Validates the result. With `careful` it validates after every change, and so can name the guilty pass."""
+    """Runs passes and validates the result. With `validate_each_pass`, an error names the pass at fault."""
 
-    def __init__(self, module: Module, knobs: Knobs, observer: Observer | None = None, careful: bool = False) -> None:
+    def __init__(
+        self, module: Module, knobs: Knobs, observer: Observer | None = None, validate_each_pass: bool = False
+    ) -> None:
         self.record = Record(warnings=list(module.warnings))
         self._module = module
         self._knobs = knobs
         self._observer = observer
         self._has_fault = knobs[STALE_PHI_SOURCES]
-        self._careful = careful or self._has_fault
+        self._validate_each_pass = validate_each_pass or self._has_fault
         self._idle: set[str] = set()
         """The passes that have found nothing to do since the last change."""
         self._stopped: list[Steps] = []
         """The groups that have run out of rounds. Whenever one is reached again, it gets a single round."""
 
     def run(self, steps: Steps) -> None:
-        if self._careful:
+        if self._validate_each_pass:
             validate(self._module)  # or else the first pass would take the blame for its input
         with edit.stale_phi_sources(self._has_fault):
             self._run_steps(steps)
-        if self.record.fired and not self._careful:
+        if self.record.fired and not self._validate_each_pass:
             validate(self._module)
 
     def _run_steps(self, steps: Steps) -> list[str]:
@@ -151,7 +153,7 @@ class Runner:
         context = Context(self._module, self._knobs)
         try:
             step.run(context)
-            if context.changes and self._careful:
+            if context.changes and self._validate_each_pass:
                 validate(self._module)
         except InvalidIRError as error:
             raise InvalidIRError(f"invalid IR after {step.name}: {error}") from error

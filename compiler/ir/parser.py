@@ -149,7 +149,7 @@ class _Parser(_Tokens):
         workgroup_size = self.attrs({"workgroup": _are_naturals(3)}).get("workgroup")
         if workgroup_size and 0 in workgroup_size:
             self.fail("the workgroup has no lanes")
-        self.enforce(math.prod(workgroup_size or ()), limits.WORKGROUP_LANES, "lanes in a workgroup")
+        self.enforce(math.prod(workgroup_size or ()), limits.MAX_WORKGROUP_LANES, "lanes in a workgroup")
         variables = self._variables()
         callees = {}
         while self.expect("func", "entry") == "func":
@@ -167,7 +167,7 @@ class _Parser(_Tokens):
         while self.accept("var"):
             name, space = self._typed_name()
             attrs = self.attrs(_VARIABLE_ATTRS)
-            largest = limits.PRIVATE_BYTES if space is PRIVATE else limits.VARIABLE_BYTES
+            largest = limits.MAX_PRIVATE_BYTES if space is PRIVATE else limits.MAX_VARIABLE_BYTES
             self.enforce(attrs.get("size", 0), largest, f"bytes in a {space} variable")
             if "initializer" in attrs:
                 attrs["initializer"] = bytes.fromhex(attrs["initializer"][1:])
@@ -201,10 +201,10 @@ class _Parser(_Tokens):
         self.expect(_END_OF_LINE)
 
     def _region(self, builder: Builder, depth: int) -> None:
-        self.enforce(depth, limits.NESTING, "levels of ifs and loops")
+        self.enforce(depth, limits.MAX_NESTING, "levels of ifs and loops")
         while not self.accept("}"):
             self._instructions += 1
-            self.enforce(self._instructions, limits.INSTRUCTIONS, "instructions")
+            self.enforce(self._instructions, limits.MAX_INSTRUCTIONS, "instructions")
             if builder.block.jump:
                 self.fail(f"{self.take()} follows a jump")
             if self.accept("if"):

@@ -78,8 +78,8 @@ def _enforce_limits(callees_first: list[Function], graph: _CallGraph) -> None:
         own_size = len(function.body.instrs()) + len(function.variables)
         sizes[function] = own_size + sum(sizes[callee] for callee in graph[function])
         depths[function] = max((depths[callee] + 1 for callee in graph[function]), default=0)
-        limits.enforce(sizes[function], limits.INSTRUCTIONS, f"instructions after inlining into {function.name}")
-        limits.enforce(depths[function], limits.NESTING, "levels of calls")
+        limits.enforce(sizes[function], limits.MAX_INSTRUCTIONS, f"instructions after inlining into {function.name}")
+        limits.enforce(depths[function], limits.MAX_NESTING, "levels of calls")
 
 
 def _returned_by(function: Function) -> list[Value]:

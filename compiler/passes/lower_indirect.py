@@ -48,7 +48,7 @@ def lower_indirect(context: Context) -> None:
     if not indexed:
         return
     instrs = [instr for function in module.functions for instr in function.body.instrs()]
-    room = limits.UNROLLED_INSTRUCTIONS - len(instrs)
+    room = limits.MAX_UNROLLED_INSTRUCTIONS - len(instrs)
     ladders: dict[Instr, _Ladder] = {}
     for variable, accesses in indexed.items():
         if reason := _refusal(variable, accesses, context):

@@ -98,7 +98,7 @@ def _count(node: If, loop: Loop, worth_counting: Callable[[int], bool], guess: b
             if limit_certainty == "at most" and not _ends_sooner_below(test, place, ends_on):
                 continue
             value, trips = induction.start, 0
-            while trips <= limits.UNROLLED_TRIPS and worth_counting(trips):
+            while trips <= limits.MAX_UNROLLED_TRIPS and worth_counting(trips):
                 following = fold(induction.update.op, value.type, (value, induction.step))
                 compared = value if test.args[place] is induction.phi.result else following
                 if (fold(test.op, BOOL, (limit, compared) if place else (compared, limit)) is TRUE) == ends_on:

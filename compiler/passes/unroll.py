@@ -14,7 +14,7 @@ from .repeat_body import peel, repeat_body
 from .trip_count import CountedExit, counted_exits, exits_of, indexed_arrays
 
 # The defaults are Mesa's.
-MAX_TRIPS = Knob("unroll.max_trips", 32, "The most trips to unroll fully.", maximum=limits.UNROLLED_TRIPS)
+MAX_TRIPS = Knob("unroll.max_trips", 32, "The most trips to unroll fully.", maximum=limits.MAX_UNROLLED_TRIPS)
 MAX_COST = Knob("unroll.max_cost", 832, "The highest cost of all the trips of a fully unrolled loop together.")
 FACTOR = Knob("unroll.factor", 1, "Copies of the body in innermost loops that remain.", minimum=1, maximum=256)
 GUESS_TRIPS = Knob(
@@ -39,7 +39,7 @@ def unroll(function: Function, context: Context) -> None:
     """Unroll loops with a small, known trip count, and repeat the body of others by a factor."""
     loops = function.body.loops()
     outer_loops = {enclosing_loop(loop.before) for loop in loops}
-    room = limits.UNROLLED_INSTRUCTIONS - len(function.body.instrs()) if loops else 0
+    room = limits.MAX_UNROLLED_INSTRUCTIONS - len(function.body.instrs()) if loops else 0
     for loop in loops:
         if loop.hint == "rolled" or not falls_through(loop.body):
             continue

@@ -32,7 +32,7 @@ def runs_once(loop: Loop) -> bool:
 
 def enforce_nesting(function: Function) -> None:
     what = "levels of ifs and loops after inlining, unrolling and lowering returns"
-    limits.enforce(function.body.nesting(), limits.OPTIMIZED_NESTING, what)
+    limits.enforce(function.body.nesting(), limits.MAX_OPTIMIZED_NESTING, what)
 
 
 class Unwrapper:

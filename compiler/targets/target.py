@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from ..ir import Module
 from ..knobs import Knob, Knobs
 from ..runner import Steps
-from ..verify import Execution, World
+from ..verify import Execution, SeededInputs
 
 
 class BlockCycles(NamedTuple):
@@ -81,8 +81,8 @@ class Listing:
 
 @dataclass(frozen=True)
 class Code(Listing):
-    simulate: Callable[[World], Execution]
-    """Executes the code, with its physical registers, in one of the interpreter's worlds."""
+    simulate: Callable[[SeededInputs], Execution]
+    """Executes the code, with its physical registers, on one of the verifier's sets of inputs."""
 
 
 def _commented(text: str, comment: str) -> str:

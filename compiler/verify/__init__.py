@@ -5,7 +5,7 @@ from .checker import Checker, Verdict
 from .dispatch import run_module
 from .errors import InconclusiveError, MiscompileError
 from .execution import Execution
-from .world import World
+from .inputs import SeededInputs
 
 __all__ = [
     "APERTURES",
@@ -13,7 +13,7 @@ __all__ = [
     "Execution",
     "InconclusiveError",
     "MiscompileError",
+    "SeededInputs",
     "Verdict",
-    "World",
     "run_module",
 ]

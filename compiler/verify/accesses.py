@@ -15,18 +15,18 @@ from ..ir.types import GENERIC, GLOBAL, PRIVATE, READ_ONLY_SPACES, SHARED
 from .addresses import APERTURES, REGION_SHIFT, SHARED_REGION, add_offset, shared_addresses
 from .errors import InconclusiveError
 from .execution import Execution
+from .inputs import BOUND_SPACES, LOOSE_SHARED_MEMORY
 from .local_memory import Layout, PrivateMemory
 from .shadow import Hazards, Shadow
 from .tracked import Tracked, choose, either, some
-from .world import BOUND_SPACES, LOOSE_SHARED_MEMORY
 
 
 class Accesses:
     def __init__(self, module: Module, execution: Execution, hazards: Hazards, layout_shift: int) -> None:
-        self._world = execution.world
+        self._inputs = execution.inputs
         self._memory = execution.memory
         self.shadow = Shadow(execution.memory, hazards)
-        self.private = PrivateMemory(module, self._world.lane_count, layout_shift)
+        self.private = PrivateMemory(module, self._inputs.lane_count, layout_shift)
         self._shared = Layout([variable for variable in module.variables if variable.type is SHARED], layout_shift)
         for variable in self._shared.numbers:
             if variable.initializer:
@@ -39,7 +39,7 @@ class Accesses:
         if variable.type in APERTURES:
             layout = self._shared if variable.type is SHARED else self.private.layout
             return np.array([layout.address_of(variable)], np.uint32)
-        return np.array([self._world.start_of(variable)], np.uint64)
+        return np.array([self._inputs.start_of(variable)], np.uint64)
 
     def load(self, space: Type, pointer: Tracked, offset: int, type: Type, active: Lanes) -> Tracked:
         _refuse_bound_pointer(type)
@@ -54,7 +54,7 @@ class Accesses:
         else:
             lanes = active.nonzero()[0]
             addresses = _gather(_addresses(space, pointer.lanes, offset), lanes)
-            cells = self._memory.cells_to_read(addresses, type, self._world.draw_data)
+            cells = self._memory.cells_to_read(addresses, type, self._inputs.draw_data)
             undefined = either(self.shadow.read(cells, lanes, addresses, type), self._strays(space, addresses, type))
             value = self._scatter(lanes, self._memory.read(cells, type), undefined)
         return value if pointer.undefined is None else Tracked(value.lanes, either(value.undefined, pointer.undefined))
@@ -103,7 +103,7 @@ class Accesses:
         addresses = _gather(_addresses(space, pointer.lanes, offset), lanes)
         if self._strays(space, addresses, type) is not None:
             self.shadow.spoil(SHARED_REGION)
-        cells = self._memory.cells_to_read(addresses, type, self._world.draw_data)
+        cells = self._memory.cells_to_read(addresses, type, self._inputs.draw_data)
         undefined = self.shadow.read(cells, lanes, addresses, type) if is_used else None
         found = self._memory.update(cells, operation, type, *[_gather(operand.lanes, lanes) for operand in operands])
         doubtful = either(*[operand.undefined for operand in operands])
@@ -130,7 +130,7 @@ class Accesses:
     def _load_constant(self, addresses: Lanes, type: Type, active: Lanes) -> Tracked:
         lanes = active.nonzero()[0] if len(addresses) > 1 else None
         cells = self._memory.cells_to_read(
-            addresses if lanes is None else addresses[lanes], type, self._world.draw_setting
+            addresses if lanes is None else addresses[lanes], type, self._inputs.draw_setting
         )
         value = Tracked(self._memory.read(cells, type), self.shadow.read_constant(cells))
         return value if lanes is None else self._scatter(lanes, *value)
@@ -157,7 +157,7 @@ class Accesses:
 
     def _scatter(self, lanes: Lanes, values: Lanes, undefined: Lanes | None) -> Tracked:
         def spread(array: Lanes) -> Lanes:
-            whole = np.zeros(self._world.lane_count, array.dtype)
+            whole = np.zeros(self._inputs.lane_count, array.dtype)
             whole[lanes] = array
             return whole
 

@@ -12,14 +12,14 @@ from ..runner import Pass
 from .compare import difference, observations
 from .errors import InconclusiveError, MiscompileError
 from .execution import Execution
+from .inputs import SeededInputs
 from .interpreter import USUAL_SUBGROUP_SIZE, Interpretation
 from .noise import USUAL_SEEDS
 from .survey import NOTHING_OBSERVED, reference_run, survey
-from .world import World
 
 _SUBGROUP_VALUES = ("lane_id", "subgroup_size")
 
-_Runs = dict[World, Interpretation]
+_Runs = dict[SeededInputs, Interpretation]
 
 
 class Verdict(NamedTuple):
@@ -35,27 +35,27 @@ class Checker:
     With `careful` it compares after every change, and so can name the guilty pass.
     """
 
-    def __init__(self, module: Module, careful: bool = False, seeds: int = USUAL_SEEDS) -> None:
+    def __init__(self, module: Module, validate_each_pass: bool = False, seeds: int = USUAL_SEEDS) -> None:
         """Takes the module as the front end left it, and how many seeds to choose worlds from."""
         self.verdict = Verdict("match")
-        self._careful = careful
+        self._careful = validate_each_pass
         self._unchecked: tuple[str, ...] = ()
         """The passes that have changed the module since the baseline."""
         self._baseline: _Runs | Module | None = {}
         """After an inexact change it is None, then a copy of the module, and its runs only once they are needed."""
         self._before_inexact: Module | None = None
         """The end of the stretch, in case the inexact pass that is running changes anything."""
-        self._worlds: list[World] = []
+        self._worlds: list[SeededInputs] = []
         try:
-            self._baseline = {run.world: run for run in survey(module, seeds)}
+            self._baseline = {run.inputs: run for run in survey(module, seeds)}
             self._worlds = list(self._baseline)
         except InconclusiveError as error:
             self._give_up(str(error))
 
-    def fork(self, careful: bool = False) -> Checker:
+    def fork(self, validate_each_pass: bool = False) -> Checker:
         """A checker that goes on from here with a copy of the module, and leaves this one as it is."""
         twin = copy.copy(self)
-        twin._careful |= careful
+        twin._careful |= validate_each_pass
         return twin
 
     def before_pass(self, step: Pass, module: Module) -> None:
@@ -84,13 +84,15 @@ class Checker:
             self._baseline, self._unchecked = after, ()
             self._compare(before, after, culprit)
 
-    def check_code(self, module: Module, simulate: Callable[[World], Execution], name: str = "the back end") -> Verdict:
+    def check_code(
+        self, module: Module, simulate: Callable[[SeededInputs], Execution], name: str = "the back end"
+    ) -> Verdict:
         """Compares machine code with the lowered module that it was made from. The verdict covers the passes too."""
         self.check(module)
         before, after = self._baseline_runs(module), {}
-        for world in before:
+        for inputs in before:
             try:
-                after[world] = simulate(world)
+                after[inputs] = simulate(inputs)
             except InconclusiveError:
                 continue
         for size in {run.subgroup_size for run in after.values()} - {USUAL_SUBGROUP_SIZE}:
@@ -108,18 +110,18 @@ class Checker:
     def _runs_of(self, module: Module, subgroup_size: int = USUAL_SUBGROUP_SIZE) -> _Runs:
         """Leaves out the worlds in which it reaches a limit. An inexact pass can tip a loop into that."""
         runs = {}
-        for world in self._worlds:
+        for inputs in self._worlds:
             try:
-                runs[world] = reference_run(module, world, subgroup_size)
+                runs[inputs] = reference_run(module, inputs, subgroup_size)
             except InconclusiveError:
                 continue
         return runs
 
-    def _compare(self, before: _Runs, after: Mapping[World, Execution], culprit: str) -> None:
-        for world, expected in before.items():
-            if world not in after:
-                self._give_up(f"it reaches a limit after {culprit}, but did not before (seed {world.seed})")
-            elif found := difference(expected, after[world]):
+    def _compare(self, before: _Runs, after: Mapping[SeededInputs, Execution], culprit: str) -> None:
+        for inputs, expected in before.items():
+            if inputs not in after:
+                self._give_up(f"it reaches a limit after {culprit}, but did not before (seed {inputs.seed})")
+            elif found := difference(expected, after[inputs]):
                 raise MiscompileError(f"miscompiled by {culprit}: {found}")
         if not any(map(observations, before.values())):
             self._give_up(f"before {culprit}, {NOTHING_OBSERVED if before else 'it reaches a limit'}")

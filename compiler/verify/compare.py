@@ -9,15 +9,15 @@ from ..ir.arithmetic import Lanes, raw_bits
 from ..ir.types import F32, I32, float_type
 from .addresses import REGION_SHIFT
 from .execution import Execution, OutputKey
+from .inputs import as_type
 from .interpreter import Interpretation
 from .tracked import DEFINED, UNDEFINED
-from .world import as_type
 
 
 def difference(expected: Interpretation, actual: Execution) -> str | None:
     """Describes the first difference, if there is one."""
     found = _in_discards(expected, actual) or _in_outputs(expected, actual) or _in_memory(expected, actual)
-    return found and f"{found} (seed {expected.world.seed})"
+    return found and f"{found} (seed {expected.inputs.seed})"
 
 
 def observations(run: Interpretation) -> set[Hashable]:
@@ -31,7 +31,7 @@ def observations(run: Interpretation) -> set[Hashable]:
             seen.add(key)
     written = run.accesses.shadow.written_cells()
     defined = written[run.accesses.shadow.states_of(written) == DEFINED]
-    return seen | set(np.unique(run.world.memory.addresses_of(defined) >> REGION_SHIFT).tolist())
+    return seen | set(np.unique(run.inputs.memory.addresses_of(defined) >> REGION_SHIFT).tolist())
 
 
 def excuse_differences(expected: Interpretation, other: Interpretation) -> None:
@@ -39,7 +39,7 @@ def excuse_differences(expected: Interpretation, other: Interpretation) -> None:
     expected.lost |= other.lost | (expected.discarded != other.discarded)
     for key, undefined in expected.undefined_outputs.items():
         undefined |= expected.outputs[key] != other.outputs[key] if key in other.outputs else True
-    addresses = expected.world.memory.addresses_of(_changed_cells(expected, other))
+    addresses = expected.inputs.memory.addresses_of(_changed_cells(expected, other))
     for region in np.unique(addresses >> REGION_SHIFT).tolist():
         expected.accesses.shadow.spoil(region)
 
@@ -68,14 +68,14 @@ def _in_outputs(expected: Interpretation, actual: Execution) -> str | None:
 
 
 def _changed_cells(first: Execution, second: Execution) -> Lanes:
-    size = first.world.memory.size
+    size = first.inputs.memory.size
     first.memory.catch_up()
     second.memory.catch_up()
     return np.flatnonzero(first.memory.data[:size] != second.memory.data[:size])
 
 
 def _in_memory(expected: Interpretation, actual: Execution) -> str | None:
-    initial, shadow = expected.world.memory, expected.accesses.shadow
+    initial, shadow = expected.inputs.memory, expected.accesses.shadow
     cells = _changed_cells(expected, actual)
     states = shadow.states_of(cells)
     wrong = [cells[states == DEFINED]]
@@ -93,7 +93,7 @@ def _in_memory(expected: Interpretation, actual: Execution) -> str | None:
     wanted, found = (_show_word(run.memory.read(word, I32)) for run in (expected, actual))
     writer = shadow.last_writer(word[0])
     source = "which nothing should write" if writer is None else f"from lane {writer}"
-    return f"{expected.world.describe(address)}, {source}, holds {found}, not {wanted}"
+    return f"{expected.inputs.describe(address)}, {source}, holds {found}, not {wanted}"
 
 
 def _show(value: Lanes, type: Type) -> str:

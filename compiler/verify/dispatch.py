@@ -12,8 +12,8 @@ from ..ir.arithmetic import Lanes
 from ..ir.types import BUFFER, UNIFORM
 from .addresses import global_address
 from .execution import OutputKey
+from .inputs import SeededInputs, as_type
 from .interpreter import USUAL_SUBGROUP_SIZE, Interpretation, interpret
-from .world import World, as_type
 
 BufferKey = tuple[int, int] | int | str | None
 """A set and binding, the offset of a kernel's pointer argument, a global's name, or None for push constants."""
@@ -39,32 +39,32 @@ def run_module(
     """`arguments` go by offset, and `inputs` by location and component. What is not given is seeded."""
     contents = {key: np.ascontiguousarray(array) for key, array in (buffers or {}).items()}
     for z, y, x in product(*map(range, reversed(workgroups))):
-        world = World(module)
-        world.workgroup_id, world.workgroup_count, world.step_limit = (x, y, z), workgroups, step_limit
-        world.given_inputs = {key: np.asarray(values) for key, values in (inputs or {}).items()}
+        seeded = SeededInputs(module)
+        seeded.workgroup_id, seeded.workgroup_count, seeded.step_limit = (x, y, z), workgroups, step_limit
+        seeded.given_inputs = {key: np.asarray(values) for key, values in (inputs or {}).items()}
         for offset, value in (arguments or {}).items():
-            world.memory.provide(world.arguments + offset, value.tobytes())
-        addresses = {key: _bind(module, world, key, array) for key, array in contents.items()}
-        run = interpret(module, world, subgroup_size)
+            seeded.memory.provide(seeded.arguments + offset, value.tobytes())
+        addresses = {key: _bind(module, seeded, key, array) for key, array in contents.items()}
+        run = interpret(module, seeded, subgroup_size)
         contents = {key: _read_back(run, addresses[key], array) for key, array in contents.items()}
     outputs = {key: as_type(run.outputs[key], type) for key, type in run.output_types.items()}
     return Results(contents, outputs, run.discarded)
 
 
-def _bind(module: Module, world: World, key: BufferKey, array: Lanes) -> int:
+def _bind(module: Module, seeded: SeededInputs, key: BufferKey, array: Lanes) -> int:
     named = [
         variable
         for variable in module.variables
         if key == (variable.binding if variable.type in (UNIFORM, BUFFER) else variable.name)
     ]
-    address = world.start_of(named[0]) if named else global_address("argument", key)
+    address = seeded.start_of(named[0]) if named else global_address("argument", key)
     if isinstance(key, int):
-        world.memory.provide(world.arguments + key, address.to_bytes(8, "little"))
-    world.memory.provide(address, array.tobytes())
-    world.buffer_sizes[address] = array.nbytes
+        seeded.memory.provide(seeded.arguments + key, address.to_bytes(8, "little"))
+    seeded.memory.provide(address, array.tobytes())
+    seeded.buffer_sizes[address] = array.nbytes
     return address
 
 
 def _read_back(run: Interpretation, address: int, like: Lanes) -> Lanes:
     run.memory.catch_up()
-    return run.memory.data[run.world.memory.span(address, like.nbytes)].view(like.dtype).reshape(like.shape)
+    return run.memory.data[run.inputs.memory.span(address, like.nbytes)].view(like.dtype).reshape(like.shape)

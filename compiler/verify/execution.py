@@ -13,8 +13,8 @@ from ..ir.arithmetic import Lanes, raw_bits
 from ..ir.types import CONSTANT, PRIVATE, SHARED, UNIFORM
 from .addresses import private_addresses, shared_addresses
 from .errors import InconclusiveError
+from .inputs import SeededInputs, as_type
 from .memory import Memory
-from .world import World, as_type
 
 OutputKey = tuple[str, int, int]
 """An output's name, index and component."""
@@ -24,17 +24,17 @@ TEXEL_STRIDE = 4
 
 
 class Execution:
-    def __init__(self, world: World, subgroup_size: int) -> None:
-        self.world = world
+    def __init__(self, inputs: SeededInputs, subgroup_size: int) -> None:
+        self.inputs = inputs
         self.subgroup_size = subgroup_size
-        self.memory = Memory(world.memory)
+        self.memory = Memory(inputs.memory)
         self.outputs: dict[OutputKey, Lanes] = {}
         """Raw bits, widened to 64."""
         self.has_output: dict[OutputKey, Lanes] = {}
-        self.discarded = np.zeros(world.lane_count, bool)
+        self.discarded = np.zeros(inputs.lane_count, bool)
         self.steps = 0
         # Machine code is longer than its IR, and a simulator may count each subgroup's steps anew.
-        self.step_limit = 2 * world.step_limit * -(-world.lane_count // subgroup_size)
+        self.step_limit = 2 * inputs.step_limit * -(-inputs.lane_count // subgroup_size)
 
     def step(self, count: int = 1) -> None:
         self.steps += count
@@ -43,7 +43,7 @@ class Execution:
 
     def run_subgroups(self, start: Callable[[Lanes], Iterator[object]]) -> None:
         """`start` takes a subgroup's lanes, and gives a generator that yields at each barrier."""
-        lanes, size = self.world.lanes, self.subgroup_size
+        lanes, size = self.inputs.lanes, self.subgroup_size
         running = [start(lanes[first : first + size]) for first in range(0, len(lanes), size)]
         ended = object()
         with np.errstate(all="ignore"):
@@ -52,11 +52,11 @@ class Execution:
 
     def system(self, name: str, component: int = 0) -> Lanes:
         """For every lane of the world."""
-        return self.world.system(name, component, self.subgroup_size)
+        return self.inputs.system(name, component, self.subgroup_size)
 
     def load(self, space: Type, lanes: Lanes, addresses: Lanes, type: Type) -> Lanes:
         """Shared and private addresses are 32-bit offsets in any layout. All others are the world's."""
-        draw = self.world.draw_setting if space in (UNIFORM, CONSTANT) else self.world.draw_data
+        draw = self.inputs.draw_setting if space in (UNIFORM, CONSTANT) else self.inputs.draw_data
         cells = self.memory.cells_to_read(_flat(space, lanes, addresses), type, draw)
         return self.memory.read(cells, type)
 
@@ -76,15 +76,15 @@ class Execution:
     ) -> Lanes:
         if not len(lanes):
             return np.zeros(0, type.dtype)
-        cells = self.memory.cells_to_read(_flat(space, lanes, addresses), type, self.world.draw_data)
+        cells = self.memory.cells_to_read(_flat(space, lanes, addresses), type, self.inputs.draw_data)
         operands = [as_type(operand, type) for operand in (data, expected) if operand is not None]
         return self.memory.update(cells, operation, type, *operands)
 
     def image(self, instr: Instr, lanes: Lanes, args: Sequence[Lanes]) -> list[Lanes]:
         """Any image opcode. The instruction gives only the attributes and types; `args` has an array for each role."""
         if instr.op.effect is ops.Effect.TEXTURE:
-            return [np.broadcast_to(result, len(lanes)) for result in self.world.texture(instr, args)]
-        space, texels = instr.args[0].type, self.world.texel_addresses(instr, args)
+            return [np.broadcast_to(result, len(lanes)) for result in self.inputs.texture(instr, args)]
+        space, texels = instr.args[0].type, self.inputs.texel_addresses(instr, args)
         data = [as_type(args[index], instr.args[index].type) for index in data_positions(instr)]
         if instr.op is ops.IMAGE_ATOMIC:
             return [self.atomic(space, lanes, texels, instr.attrs["operation"], instr.result.type, *data)]
@@ -94,7 +94,7 @@ class Execution:
         return [self.load(space, lanes, texels + index * TEXEL_STRIDE, type) for index, type in enumerate(types)]
 
     def output(self, name: str, index: int, component: int, lanes: Lanes, values: Lanes) -> None:
-        key, count = (name, index, component), self.world.lane_count
+        key, count = (name, index, component), self.inputs.lane_count
         self.outputs.setdefault(key, np.zeros(count, np.uint64))[lanes] = raw_bits(values)
         self.has_output.setdefault(key, np.zeros(count, bool))[lanes] = True
 

@@ -17,10 +17,10 @@ from .cross_lane import across_lanes
 from .doubt import Doubt, Scope, doubt_at_branch, lasting_doubt
 from .errors import EndlessLoopError, InconclusiveError
 from .execution import TEXEL_STRIDE, Execution, OutputKey, data_positions
+from .inputs import BOUND_SPACES, SeededInputs
 from .noise import any_bits
 from .shadow import Hazards
 from .tracked import Tracked, choose, compute, either, some
-from .world import BOUND_SPACES, World
 
 USUAL_SUBGROUP_SIZE = 64
 
@@ -30,13 +30,13 @@ _EVERY_LANE = np.ones(1, bool)
 
 
 def interpret(
-    module: Module, world: World, subgroup_size: int = USUAL_SUBGROUP_SIZE, layout_shift: int = 0
+    module: Module, inputs: SeededInputs, subgroup_size: int = USUAL_SUBGROUP_SIZE, layout_shift: int = 0
 ) -> "Interpretation":
     """Raises InconclusiveError at a limit. `layout_shift` moves the private and shared variables."""
     hazards = Hazards()
     for _ in range(_MAX_RUNS):
         known = hazards.discoveries
-        interpretation = Interpretation(module, world, subgroup_size, hazards, layout_shift)
+        interpretation = Interpretation(module, inputs, subgroup_size, hazards, layout_shift)
         with np.errstate(all="ignore"):
             _Interpreter(module, interpretation).run()
         if hazards.discoveries == known:
@@ -47,13 +47,15 @@ def interpret(
 class Interpretation(Execution):
     """An execution that also knows what other valid executions could have done differently."""
 
-    def __init__(self, module: Module, world: World, subgroup_size: int, hazards: Hazards, layout_shift: int) -> None:
-        super().__init__(world, subgroup_size)
-        self.step_limit = world.step_limit
+    def __init__(
+        self, module: Module, inputs: SeededInputs, subgroup_size: int, hazards: Hazards, layout_shift: int
+    ) -> None:
+        super().__init__(inputs, subgroup_size)
+        self.step_limit = inputs.step_limit
         self.accesses = Accesses(module, self, hazards, layout_shift)
         self.output_types: dict[OutputKey, Type] = {}
         self.undefined_outputs: dict[OutputKey, Lanes] = {}
-        self.lost = np.zeros(world.lane_count, bool)
+        self.lost = np.zeros(inputs.lane_count, bool)
         """The lanes whose outputs, and whether they discard, are undefined."""
         self.blocks_run: set[Block] = set()
 
@@ -62,7 +64,7 @@ class _Values(dict[Value, Tracked]):
     """Makes literals and variables as they are asked for."""
 
     def __init__(self, run: Interpretation) -> None:
-        self._world, self._accesses = run.world, run.accesses
+        self._inputs, self._accesses = run.inputs, run.accesses
 
     def __missing__(self, value: Value) -> Tracked:
         if isinstance(value, Variable):
@@ -71,7 +73,7 @@ class _Values(dict[Value, Tracked]):
             # A literal pointer into a buffer names no binding, so it points nowhere in particular.
             tracked = Tracked(value.lanes, _EVERY_LANE if value.type in BOUND_SPACES else None)
         else:
-            tracked = Tracked(any_bits(self._world.hashes("undef", value.type.name), value.type), _EVERY_LANE)
+            tracked = Tracked(any_bits(self._inputs.hashes("undef", value.type.name), value.type), _EVERY_LANE)
         if value.type in BOUND_SPACES:
             tracked = Tracked(tracked.lanes.astype(np.uint64), tracked.undefined)
         self[value] = tracked
@@ -88,9 +90,9 @@ class _Arrival:
 
 class _Interpreter:
     def __init__(self, module: Module, run: Interpretation) -> None:
-        self._module, self._run, self._world, self._accesses = module, run, run.world, run.accesses
+        self._module, self._run, self._inputs, self._accesses = module, run, run.inputs, run.accesses
         self._values = _Values(run)
-        self._active: Lanes = np.ones(run.world.lane_count, bool)
+        self._active: Lanes = np.ones(run.inputs.lane_count, bool)
         self._ended = self._demoted = self._lost = ~self._active
         self._instrs: dict[Block, list[Instr]] = {}
         blocks = [block for function in module.functions for block in function.body.blocks()]
@@ -303,7 +305,7 @@ class _Interpreter:
         if is_known and ((undefined := self._values[root].undefined) is None or some(undefined & mask) is None):
             pointer = self._values[root].lanes
         if "roles" in write.attrs:
-            self._accesses.spoil(GLOBAL, None if pointer is None else self._world.image_start(pointer), mask)
+            self._accesses.spoil(GLOBAL, None if pointer is None else self._inputs.image_start(pointer), mask)
         else:
             self._accesses.spoil(write.args[0].type if pointer is None else root.type, pointer, mask)
 
@@ -347,7 +349,7 @@ class _Interpreter:
     def _storage_image(self, instr: Instr, args: list[Tracked]) -> list[Tracked]:
         positions = data_positions(instr)
         undefined = either(*[arg.undefined for index, arg in enumerate(args) if index not in positions])
-        texels = Tracked(self._world.texel_addresses(instr, [arg.lanes for arg in args]), undefined)
+        texels = Tracked(self._inputs.texel_addresses(instr, [arg.lanes for arg in args]), undefined)
         if instr.op is ops.IMAGE_ATOMIC:
             return self._update(instr, GLOBAL, texels, 0, [args[position] for position in positions])
         if positions and (writers := self._writers(instr, GLOBAL, texels)) is not None:
@@ -362,7 +364,7 @@ class _Interpreter:
     # The shader's interface, and the rest.
 
     def _argument(self, instr: Instr, args: list[Tracked]) -> list[Tracked]:
-        start = Tracked(np.array([self._world.arguments], np.uint64))
+        start = Tracked(np.array([self._inputs.arguments], np.uint64))
         return [self._accesses.load(CONSTANT, start, instr.attrs["offset"], instr.result.type, self._active)]
 
     def _output(self, instr: Instr, args: list[Tracked]) -> list[Tracked]:
@@ -399,12 +401,12 @@ def _has_exit(loop: Loop) -> bool:
 
 
 def _evaluate_pure(run: Execution, instr: Instr, args: list[Lanes]) -> list[Lanes]:
-    world, attrs = run.world, instr.attrs
+    inputs, attrs = run.inputs, instr.attrs
     match instr.op:
         case ops.INPUT:
-            return [world.input(type=instr.result.type, **attrs)]
+            return [inputs.input(type=instr.result.type, **attrs)]
         case ops.INPUT_AT:
-            return [world.input_at(instr, world.lanes, args)]
+            return [inputs.input_at(instr, inputs.lanes, args)]
         case ops.SYSTEM:
             return [run.system(**attrs)]
         case ops.SPACECAST:
@@ -412,10 +414,10 @@ def _evaluate_pure(run: Execution, instr: Instr, args: list[Lanes]) -> list[Lane
         case ops.ELEMENT:
             return [choose_element(*args)]
         case ops.BUFFER_SIZE:
-            return [world.buffer_size(args[0])]
+            return [inputs.buffer_size(args[0])]
         case ops.FENCE:
             return []
-    return world.texture(instr, args)
+    return inputs.texture(instr, args)
 
 
 # A handler that gives None has set its own results, and may have ended lanes.

@@ -8,10 +8,10 @@ from ..ir import Module, Type, Variable
 from ..ir.arithmetic import Lanes
 from ..ir.types import PRIVATE
 from .errors import InconclusiveError
+from .inputs import LOOSE_SHARED_MEMORY
 from .memory import from_bytes, to_bytes
 from .noise import mix
 from .tracked import DEFINED, UNDEFINED, Tracked, byte_states, some, undefined_reads
-from .world import LOOSE_SHARED_MEMORY
 
 _ALIGNMENT = 256
 _MAX_PRIVATE_BYTES = 2**26

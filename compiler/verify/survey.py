@@ -6,9 +6,9 @@ from ..ir import Module, ops
 from ..ir.types import GENERIC, PRIVATE, SHARED
 from .compare import excuse_differences, observations
 from .errors import EndlessLoopError, InconclusiveError
+from .inputs import STEP_LIMIT, SeededInputs
 from .interpreter import USUAL_SUBGROUP_SIZE, Interpretation, interpret
 from .noise import USUAL_SEEDS
-from .world import STEP_LIMIT, World
 
 NOTHING_OBSERVED = "it has no defined output and makes no defined write"
 
@@ -60,20 +60,20 @@ def _long_run(module: Module, seeds: list[int], problem: str) -> Interpretation:
     raise InconclusiveError(problem)
 
 
-def reference_run(module: Module, world: World, subgroup_size: int = USUAL_SUBGROUP_SIZE) -> Interpretation:
+def reference_run(module: Module, inputs: SeededInputs, subgroup_size: int = USUAL_SUBGROUP_SIZE) -> Interpretation:
     """A run to compare others with. What depends on where the variables lie is undefined in it."""
-    run = interpret(module, world, subgroup_size)
+    run = interpret(module, inputs, subgroup_size)
     if _may_reveal_addresses(module):
-        excuse_differences(run, interpret(module, world, subgroup_size, layout_shift=0x111))
+        excuse_differences(run, interpret(module, inputs, subgroup_size, layout_shift=0x111))
     return run
 
 
 def _try_world(module: Module, seed: int, step_limit: int) -> Interpretation:
-    world = World(module, seed)
-    world.step_limit = step_limit
-    run = reference_run(module, world)
-    world.memory.is_surveyed = True
-    world.step_limit = max(_LEAST_LIMIT, _SLACK * run.steps)
+    inputs = SeededInputs(module, seed)
+    inputs.step_limit = step_limit
+    run = reference_run(module, inputs)
+    inputs.memory.is_surveyed = True
+    inputs.step_limit = max(_LEAST_LIMIT, _SLACK * run.steps)
     return run
 
 

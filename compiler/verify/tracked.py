@@ -12,7 +12,7 @@ from ..ir import Instr, Type, ops
 from ..ir.arithmetic import Lanes, raw_bits
 from ..ir.types import BOOL
 from .addresses import add_offset, offset_within
-from .world import BOUND_SPACES
+from .inputs import BOUND_SPACES
 
 DEFINED, UNDEFINED = 0, 255
 """The state of a byte of memory. A state in between is the size of the NaN, with any payload, that it is part of."""

@@ -15,17 +15,19 @@ from tests.programs import ROOT
 
 UNITS = {"": 1, "s": 1, "KiB": 1 << 10, "MiB": 1 << 20, "GiB": 1 << 30}
 COMPILER = {
-    "Nesting of control flow, calls, types or constants": "NESTING",
-    "Nesting after inlining and unrolling, where each early return or unrolled exit adds a level": "OPTIMIZED_NESTING",
-    "Scalar instructions, as read and after inlining": "INSTRUCTIONS",
-    "Scalars in one value or array": "AGGREGATE_SCALARS",
-    "Scalars in all values, or in all variables": "SCALARS",
-    "A private variable": "PRIVATE_BYTES",
-    "All initial values": "INITIALIZED_BYTES",
-    "Any other variable": "VARIABLE_BYTES",
-    "Lanes in a workgroup": "WORKGROUP_LANES",
-    "Trips of a loop that is unrolled": "UNROLLED_TRIPS",
-    "Instructions in a program after unrolling": "UNROLLED_INSTRUCTIONS",
+    "Nesting of control flow, calls, types or constants": "MAX_NESTING",
+    "Nesting after inlining and unrolling, where each early return or unrolled exit adds a level": (
+        "MAX_OPTIMIZED_NESTING"
+    ),
+    "Scalar instructions, as read and after inlining": "MAX_INSTRUCTIONS",
+    "Scalars in one value or array": "MAX_AGGREGATE_SCALARS",
+    "Scalars in all values, or in all variables": "MAX_SCALARS",
+    "A private variable": "MAX_PRIVATE_BYTES",
+    "All initial values": "MAX_INITIALIZED_BYTES",
+    "Any other variable": "MAX_VARIABLE_BYTES",
+    "Lanes in a workgroup": "MAX_WORKGROUP_LANES",
+    "Trips of a loop that is unrolled": "MAX_UNROLLED_TRIPS",
+    "Instructions in a program after unrolling": "MAX_UNROLLED_INSTRUCTIONS",
 }
 OTHERS = {
     "A shader, or a GLSL shader with its includes": files.MAX_FILE_SIZE,

@@ -48,7 +48,7 @@ class Context(ABC):
             space = found.pointer.lane.type
             if space in (GENERIC, GLOBAL):
                 space = CONSTANT if found.is_constant else GLOBAL
-            limits.enforce(found.type.size, limits.VARIABLE_BYTES, "bytes in a variable")
+            limits.enforce(found.type.size, limits.MAX_VARIABLE_BYTES, "bytes in a variable")
             # Shared memory starts undefined, whatever the text says.
             initializer = None if space is SHARED else initial_bytes(found, self._initialized_bytes)
             self._initialized_bytes += len(initializer or b"")

@@ -30,8 +30,8 @@ class Emitter(Builder):
 
     def charge(self, instructions: int) -> None:
         self._work += instructions
-        if self._work > limits.INSTRUCTIONS:
-            limits.enforce(self._work, limits.INSTRUCTIONS, "instructions")
+        if self._work > limits.MAX_INSTRUCTIONS:
+            limits.enforce(self._work, limits.MAX_INSTRUCTIONS, "instructions")
 
     def add(self, op: ops.Op, args: Sequence[Value] = (), types: Sequence[Type] = (), /, **attrs: Any) -> Instr:
         self.charge(1)

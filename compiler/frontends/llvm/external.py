@@ -48,6 +48,6 @@ class ExternalFunctions:
 
 def _lane_slot(b: Emitter, variable: Variable, size: int) -> Value:
     stride = round_up(size, I64.size)
-    variable.size = max(variable.size, stride * limits.WORKGROUP_LANES)
+    variable.size = max(variable.size, stride * limits.MAX_WORKGROUP_LANES)
     distance = b.with_number(ops.IMUL, b.system("local_id"), stride)
     return b.emit(ops.PTRADD, variable, b.emit(ops.ZEXT, distance, type=I64))

@@ -11,7 +11,9 @@ def initial_bytes(variable: GlobalVariable, bytes_so_far: int) -> bytes | None:
     if initializer is None or (isinstance(initializer, Uniform) and initializer.bits is None):
         return None
     try:
-        limits.enforce(bytes_so_far + variable.type.size, limits.INITIALIZED_BYTES, "bytes in initialised variables")
+        limits.enforce(
+            bytes_so_far + variable.type.size, limits.MAX_INITIALIZED_BYTES, "bytes in initialised variables"
+        )
         data = bytearray(variable.type.size)
         _write(data, 0, initializer)
     except CompileError as error:

@@ -62,7 +62,7 @@ class Scope:
     def allocate(self, name: str, type: LlvmType, pointer: LlvmType) -> Value:
         if pointer.lane.type not in (PRIVATE, GENERIC):
             raise unsupported(f"a local variable at {pointer}")
-        limits.enforce(type.size, limits.PRIVATE_BYTES, "bytes in a private variable")
+        limits.enforce(type.size, limits.MAX_PRIVATE_BYTES, "bytes in a private variable")
         self._variables.append(Variable(name, PRIVATE, type.size))
         return self._b.convert(ops.SPACECAST, self._variables[-1], pointer.lane.type)
 

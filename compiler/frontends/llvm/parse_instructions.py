@@ -64,8 +64,8 @@ class InstructionParser(OperandParser):
 
     def body(self, text: str, line: int) -> dict[str, BasicBlock]:
         """Parses a function's body. `text` runs from the opening brace to the closing one."""
-        if text.count("\n") > limits.INSTRUCTIONS:  # Counting takes far less time than parsing up to the limit.
-            limits.enforce(sum(1 for _ in _INSTRUCTION_LINE.finditer(text)), limits.INSTRUCTIONS, "instructions")
+        if text.count("\n") > limits.MAX_INSTRUCTIONS:  # Counting takes far less time than parsing up to the limit.
+            limits.enforce(sum(1 for _ in _INSTRUCTION_LINE.finditer(text)), limits.MAX_INSTRUCTIONS, "instructions")
         tokens = self.tokens = Tokens(*tokenize(text, line))
         tokens.expect("{")
         blocks: dict[str, BasicBlock] = {}

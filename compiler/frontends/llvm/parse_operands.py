@@ -78,7 +78,7 @@ class OperandParser(ABC):
 
     def _nested(self, parse: Callable[[], _Item]) -> _Item:
         self._depth += 1
-        limits.enforce(self._depth, limits.NESTING, "levels of types and constants")
+        limits.enforce(self._depth, limits.MAX_NESTING, "levels of types and constants")
         item = parse()
         self._depth -= 1
         return item

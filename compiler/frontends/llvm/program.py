@@ -113,7 +113,7 @@ class _ProgramTranslator(Context):
     def _inside(self, definition: Definition) -> Iterator[None]:
         if definition.name in self._callers:
             raise unsupported(f"recursion, through @{definition.name},")
-        limits.enforce(len(self._callers), limits.NESTING, "levels of calls")
+        limits.enforce(len(self._callers), limits.MAX_NESTING, "levels of calls")
         self._callers[definition.name] = None
         yield
         del self._callers[definition.name]

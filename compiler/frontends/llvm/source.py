@@ -84,7 +84,7 @@ class Source:
 
     def resolve(self, name: str) -> str:
         """Returns the name that an alias stands for."""
-        for _ in range(limits.NESTING):
+        for _ in range(limits.MAX_NESTING):
             if name not in self._aliases:
                 return name
             words = self._aliases[name]
@@ -158,7 +158,7 @@ class Source:
         sizes = [int(word) for word in self._node(attached.get("!reqd_work_group_size", "")) if is_integer(word)]
         if sizes and (len(sizes) != 3 or min(sizes) < 1):
             raise CompileError("reqd_work_group_size needs three sizes above zero")
-        limits.enforce(math.prod(sizes), limits.WORKGROUP_LANES, "lanes in a workgroup")
+        limits.enforce(math.prod(sizes), limits.MAX_WORKGROUP_LANES, "lanes in a workgroup")
         workgroup_size = (sizes[0], sizes[1], sizes[2]) if sizes else None
         return Definition(name, line, result, parameters, parser.body(text.body, text.body_line), workgroup_size)
 

@@ -42,7 +42,7 @@ class LlvmType:
     @cached_property
     def parts(self) -> list[Part]:
         """The scalars of this type. A value is translated into one IR value for each."""
-        limits.enforce(self.scalar_count, limits.AGGREGATE_SCALARS, "scalars in one value")
+        limits.enforce(self.scalar_count, limits.MAX_AGGREGATE_SCALARS, "scalars in one value")
         return self._flatten() if self.scalar_count else []
 
     @cached_property

@@ -40,7 +40,7 @@ def declare_function(name: str, instructions: list[Instruction], scope: Scope) -
             type, _ = instruction.operands[:2]
             signature.append(scope.type(type).scalars)
             width += len(signature[-1])
-            limits.enforce(width, limits.SCALARS, "scalars in a function's parameters")
+            limits.enforce(width, limits.MAX_SCALARS, "scalars in a function's parameters")
         except OPERAND_ERRORS as error:
             raise locate(error, instruction) from None
     return Function(name, [scalar for parameter in signature[1:] for scalar in parameter], signature[0])

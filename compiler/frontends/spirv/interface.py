@@ -51,7 +51,7 @@ class _Slot(NamedTuple):
 
 def _find_slots(type: SpirvType, decorations: Decorations) -> dict[int, _Slot]:
     """By their offsets in the variable. Members inherit decorations, and take the next location unless given one."""
-    limits.enforce(type.width, limits.AGGREGATE_SCALARS, "scalars in an input or an output")
+    limits.enforce(type.width, limits.MAX_AGGREGATE_SCALARS, "scalars in an input or an output")
     slots = {}
     location: int | None = None
     pending: list[tuple[SpirvType, int, Decorations, Decorations]] = [(type, 0, {}, decorations)]

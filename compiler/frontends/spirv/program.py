@@ -58,7 +58,7 @@ def _workgroup_size(declarations: Declarations, entry: Entry) -> tuple[int, int,
         raise CompileError("the compute shader has no workgroup size")
     if not x * y * z:
         raise CompileError("the workgroup has no lanes")
-    limits.enforce(x * y * z, limits.WORKGROUP_LANES, "lanes in a workgroup")
+    limits.enforce(x * y * z, limits.MAX_WORKGROUP_LANES, "lanes in a workgroup")
     return x, y, z
 
 

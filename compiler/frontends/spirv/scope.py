@@ -32,9 +32,9 @@ class CheckingBuilder(Builder):
     def charge(self, scalars: int) -> None:
         """Copying a composite takes time and memory, but no instruction, so it has an allowance of its own."""
         self._scalars += scalars
-        if self._instructions > limits.INSTRUCTIONS or self._scalars > limits.SCALARS:
-            limits.enforce(self._instructions, limits.INSTRUCTIONS, "instructions")
-            limits.enforce(self._scalars, limits.SCALARS, "scalars in all values")
+        if self._instructions > limits.MAX_INSTRUCTIONS or self._scalars > limits.MAX_SCALARS:
+            limits.enforce(self._instructions, limits.MAX_INSTRUCTIONS, "instructions")
+            limits.enforce(self._scalars, limits.MAX_SCALARS, "scalars in all values")
 
     def add(self, op: ops.Op, args: Sequence[Value] = (), types: Sequence[Type] = (), /, **attrs: Any) -> Instr:
         return self._insert(Instr(op, args, types, attrs))

@@ -70,7 +70,7 @@ class SpirvType:
     @cached_property
     def leaves(self) -> list[tuple[Type, int]]:
         """Each scalar of a value, with its offset in memory."""
-        limits.enforce(self.width, limits.AGGREGATE_SCALARS, "scalars in one value")
+        limits.enforce(self.width, limits.MAX_AGGREGATE_SCALARS, "scalars in one value")
         leaves = []
         pending = [(self, 0)]
         while pending:
@@ -174,8 +174,8 @@ def struct_type(parts: Sequence[tuple[SpirvType, Decorations]], decorations: Dec
 def _holding(type: SpirvType, parts: Sequence[SpirvType]) -> SpirvType:
     type.depth = 1 + max((part.depth for part in parts), default=0)
     type.has_opaque = any(part.has_opaque for part in parts)
-    limits.enforce(type.depth, limits.NESTING, "levels of types")
-    limits.enforce(type.size, limits.VARIABLE_BYTES, "bytes in one type")
+    limits.enforce(type.depth, limits.MAX_NESTING, "levels of types")
+    limits.enforce(type.size, limits.MAX_VARIABLE_BYTES, "bytes in one type")
     return type
 
 

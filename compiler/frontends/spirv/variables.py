@@ -50,8 +50,8 @@ def _is_unaliased(decorations: Decorations, block: SpirvType) -> bool:
 
 
 def private_variable(name: str, type: SpirvType, initial: Scalars | None = None) -> Variable:
-    limits.enforce(type.width, limits.AGGREGATE_SCALARS, "scalars in a private variable")
-    limits.enforce(type.size, limits.PRIVATE_BYTES, "bytes in a private variable")
+    limits.enforce(type.width, limits.MAX_AGGREGATE_SCALARS, "scalars in a private variable")
+    limits.enforce(type.size, limits.MAX_PRIVATE_BYTES, "bytes in a private variable")
     if initial is None:
         return Variable(name, PRIVATE, type.size)
     check_fit(initial, type.scalars, "the initializer")
@@ -178,8 +178,8 @@ class Variables:
         variable = private_variable(name, type, initial)
         self._scalars += type.width
         self._initialized_bytes += len(variable.initializer or b"")
-        limits.enforce(self._scalars, limits.SCALARS, "scalars in all variables")
-        limits.enforce(self._initialized_bytes, limits.INITIALIZED_BYTES, "bytes in initialised variables")
+        limits.enforce(self._scalars, limits.MAX_SCALARS, "scalars in all variables")
+        limits.enforce(self._initialized_bytes, limits.MAX_INITIALIZED_BYTES, "bytes in initialised variables")
         return variable
 
     def _loose_uniform(self, type: SpirvType) -> Pointer:

@@ -114,7 +114,7 @@ class _Emitter:
 
     def _nested(self, step: Step) -> Iterator[Step]:
         self._depth += 1
-        limits.enforce(self._depth, limits.NESTING, "levels of ifs and loops")
+        limits.enforce(self._depth, limits.MAX_NESTING, "levels of ifs and loops")
         yield step
         self._depth -= 1
 

@@ -165,7 +165,7 @@ class Flow:
         for loop in loops:
             if loop.parent is not None:
                 loop.depth = loop.parent.depth + 1
-                limits.enforce(loop.depth, limits.NESTING, "levels of loops")
+                limits.enforce(loop.depth, limits.MAX_NESTING, "levels of loops")
         return loops
 
 

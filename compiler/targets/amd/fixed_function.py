@@ -27,7 +27,7 @@ class FixedFunction:
         self._wave = wave
         self._abi = abi
         self._run = wave.run
-        self._world = wave.world
+        self._inputs = wave.inputs
         self._memory = MemoryUnit(wave, abi)
         for preload, reg in abi.preloads.items():
             values = self._preloaded(preload)
@@ -55,7 +55,7 @@ class FixedFunction:
             case "parameter", word:
                 return self._input(InputWord(*word))
             case "arguments", _:
-                return np.array([self._world.arguments], np.uint64)
+                return np.array([self._inputs.arguments], np.uint64)
             case (("ngg" | "primitive"), _) if self._engine:
                 return self._engine.preloaded(preload, self._wave)
             case "barycentric", _:
@@ -69,7 +69,7 @@ class FixedFunction:
         return self._wave.own(self._all_inputs(word, *mode))
 
     def _all_inputs(self, word: InputWord, *mode: str) -> Lanes:
-        return to_words(self._world.input(word.location, word.component, word.type, *mode))[word.word]
+        return to_words(self._inputs.input(word.location, word.component, word.type, *mode))[word.word]
 
     # The texture unit.
 
@@ -77,7 +77,7 @@ class FixedFunction:
         wave, (index, descriptor, _) = self._wave, instr.args
         base = self._memory.resource(descriptor)
         vertices = wave.read_active(index, I32)
-        if base[0] != table_address(Preload("vertex_buffers")) or (vertices >= self._world.lane_count).any():
+        if base[0] != table_address(Preload("vertex_buffers")) or (vertices >= self._inputs.lane_count).any():
             raise Fault("fetches from outside the vertex buffer")
         rows = [self._all_inputs(word)[vertices] if word else ~vertices for word in instr.attrs["inputs"]]
         wave.write_active(instr.defs[0], rows)
@@ -120,7 +120,7 @@ class FixedFunction:
             return
         weights = [(wave.read(instr.defs[0], I32) ^ token(word))[wave.active], weight[wave.active]]
         if at := instr.attrs.get("at"):
-            values = self._world.input_at(at, wave.lanes, weights[: len(at.args)])
+            values = self._inputs.input_at(at, wave.lanes, weights[: len(at.args)])
             wave.write_active(instr.defs[0], [to_words(values)[word.word]])
             return
         for preload in self._abi.preloads:

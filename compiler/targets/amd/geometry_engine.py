@@ -38,7 +38,7 @@ class GeometryEngine:
         """The triangle of each lane that has exported one."""
 
     def preloaded(self, preload: Preload, wave: Wave) -> Lanes:
-        vertices, primitives = self._run.world.lane_count, len(self._triangles)
+        vertices, primitives = self._run.inputs.lane_count, len(self._triangles)
         corners = self._triangles[(wave.first_lane + np.arange(wave.size)) % primitives]
         fields: dict[Field, Lanes | int] = {
             abi.GROUP_VERTICES: vertices,
@@ -74,12 +74,12 @@ class GeometryEngine:
         vertices, primitives = self._allocation or (-1, -1)
         if primitives != len(self._triangles) * bool(vertices) or sorted(self._exported) != list(range(primitives)):
             raise MiscompileError("miscompiled by the back end: it does not export the triangles that it should")
-        if any((has != (self._run.world.lanes < vertices)).any() for has in self._run.has_output.values()):
+        if any((has != (self._run.inputs.lanes < vertices)).any() for has in self._run.has_output.values()):
             raise MiscompileError("miscompiled by the back end: it does not export the vertices that it has room for")
         kept = self.kept()
         before = self._triangles[kept]
         after = np.array([self._exported[lane] for lane in kept], int)[:, None] >> _SHIFTS & 2**abi.CORNER_SPACING - 1
-        survivors = np.unique(before) if self._settings else self._run.world.lanes
+        survivors = np.unique(before) if self._settings else self._run.inputs.lanes
         is_whole = self._settings or len(kept) == primitives
         if not is_whole or len(survivors) != vertices or (np.searchsorted(survivors, before) != after).any():
             raise MiscompileError("miscompiled by the back end: its triangles have the wrong vertices")

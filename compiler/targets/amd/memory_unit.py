@@ -33,7 +33,7 @@ class MemoryUnit:
         self._wave = wave
         self._abi = abi
         self._run = wave.run
-        self._world = wave.world
+        self._inputs = wave.inputs
         self._scratch_ring = wave.words(SCRATCH_RING).copy()
 
     def execute(self, instr: Instr) -> None:
@@ -47,12 +47,12 @@ class MemoryUnit:
             distance = address - table_address(Preload("set", (binding.set,))) - binding.offset
             if distance % binding.stride or abs(distance) >= 2**32:
                 raise Fault("does not point at a descriptor")
-            address = int(self._world.address(descriptor.variable, distance % 2**32 // binding.stride)[0])
+            address = int(self._inputs.address(descriptor.variable, distance % 2**32 // binding.stride)[0])
         return self._descriptor_words(address % 2**64, instr.defs[0].size)
 
     def _descriptor_words(self, address: int, size: int) -> Lanes:
         words = [address & 0xFFFF_FFFF, address >> 32, *(token((address, size, index)) for index in range(2, size))]
-        words[SIZE_WORD] = int(self._world.buffer_size(np.array([address], np.uint64))[0]) or words[SIZE_WORD]
+        words[SIZE_WORD] = int(self._inputs.buffer_size(np.array([address], np.uint64))[0]) or words[SIZE_WORD]
         return np.array(words, np.uint32)
 
     def resource(self, descriptor: Operand) -> Lanes:
@@ -69,7 +69,7 @@ class MemoryUnit:
         offsets = addresses - np.uint64(table_address(Preload("push_constants")))
         if (np.abs(signed(offsets)) >= 2**32).any():
             raise Fault("does not point at the push constants")
-        return self._world.address(Variable("push constants", UNIFORM), 0, offsets)
+        return self._inputs.address(Variable("push constants", UNIFORM), 0, offsets)
 
     def _scalar_load(self, instr: Instr) -> None:
         wave, (base, *variable), result = self._wave, instr.args, instr.defs[0]

@@ -1,4 +1,4 @@
-"""Executes the final code, one wave at a time, in one of the verifier's worlds.
+"""Executes the final code, one wave at a time, on one of the verifier's sets of inputs.
 
 Registers start as garbage, and whatever the driver would pass is checked where it is used. So a value in the wrong
 register, a wrong mask or a missing wait shows as a difference from the interpreter, or at once as an error.
@@ -12,7 +12,7 @@ import numpy as np
 from ...ir import ops
 from ...ir.arithmetic import Lanes, count_bits
 from ...ir.types import BOOL, I32
-from ...verify import Execution, MiscompileError, World
+from ...verify import Execution, MiscompileError, SeededInputs
 from . import isa
 from .abi import Abi
 from .chip import Chip
@@ -36,16 +36,16 @@ _IS_TAKEN: dict[Opcode, Callable[[Wave, Instr], object]] = {
 }
 
 
-def simulate(program: Program, chip: Chip, abi: Abi, world: World) -> Execution:
+def simulate(program: Program, chip: Chip, abi: Abi, inputs: SeededInputs) -> Execution:
     """Runs the code. A shader that can cull runs with culling too, and the vertices that survive report that run."""
-    run = Execution(world, chip.wave_size)
+    run = Execution(inputs, chip.wave_size)
     if not chip.uses_ngg(abi.stage):
         run.run_subgroups(partial(_run_wave, program, chip, abi, run, None))
         return run
-    triangles = random_triangles(world.lane_count, world.seed)
+    triangles = random_triangles(inputs.lane_count, inputs.seed)
     draw(program, chip, abi, run, triangles, {}).vertex_of_each_lane()
     if CULLS_ANY.preload in abi.preloads:
-        culled = Execution(world, chip.wave_size)
+        culled = Execution(inputs, chip.wave_size)
         survivors = draw(program, chip, abi, culled, triangles, CULLING).vertex_of_each_lane()
         for key, values in culled.outputs.items():
             run.output(*key, survivors, values[: len(survivors)])

@@ -39,7 +39,7 @@ class Wave:
         self.exec = chip.lane_mask.exec
         self.mask_type = I64 if self.size == 64 else I32
         self.run = run
-        self.world = run.world
+        self.inputs = run.inputs
         self.first_lane = int(lanes[0])
         self.lane_count = len(lanes)
         self.vgprs = _garbage()[:MAX_VGPRS, : self.size].copy()
@@ -51,11 +51,11 @@ class Wave:
 
     @property
     def lanes(self) -> Lanes:
-        """The world's numbers of the active lanes."""
+        """The workgroup's numbers of the active lanes."""
         return np.flatnonzero(self.active) + self.first_lane
 
     def own(self, values: Lanes) -> Lanes:
-        """Returns this wave's part of an array with an element for each lane of the world."""
+        """Returns this wave's part of an array with an element for each lane of the workgroup."""
         return np.resize(values[self.first_lane : self.first_lane + self.size], self.size)
 
     def words(self, operand: Operand) -> Lanes:
@@ -64,7 +64,7 @@ class Wave:
             units = slice(operand.units.start, operand.units.stop)
             return self.vgprs[units] if operand.file is VGPRS else self.sgprs[units, None]
         if type(operand) is Relocation:
-            distance = self.world.start_of(operand.variable) - PROGRAM_COUNTER
+            distance = self.inputs.start_of(operand.variable) - PROGRAM_COUNTER
             return np.array([[distance % 2**64 >> 32 * operand.word & 0xFFFF_FFFF]], np.uint32)
         bits = operand.bits if type(operand) is Constant else 0
         return np.array([[bits & 0xFFFF_FFFF], [bits >> 32]][: operand.size], np.uint32)

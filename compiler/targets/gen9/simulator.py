@@ -11,9 +11,9 @@ from ... import ir
 from ...ir import ops
 from ...ir.arithmetic import Lanes, highest_set_bit, raw_bits, signed
 from ...ir.types import CONSTANT, I32, UNIFORM
-from ...verify import Execution, World
+from ...verify import Execution, SeededInputs
 from ...verify.addresses import add_offset
-from ...verify.world import as_type
+from ...verify.inputs import as_type
 from ..machine import Constant, Operand, Reg
 from . import isa
 from .encoding import Geometry, Native
@@ -34,10 +34,10 @@ _ALL_ONES = np.uint32(0xFFFF_FFFF)
 
 
 def simulate(
-    blocks: Sequence[Sequence[Native]], flow: Flow, geometry: Geometry, payload: Payload, world: World
+    blocks: Sequence[Sequence[Native]], flow: Flow, geometry: Geometry, payload: Payload, inputs: SeededInputs
 ) -> Execution:
     with np.errstate(all="ignore"):
-        threads = _Threads(geometry, world)
+        threads = _Threads(geometry, inputs)
         threads.deliver(payload)
         threads.run_blocks(blocks, flow)
     return threads.run
@@ -74,18 +74,18 @@ def _from_words(words: Sequence[Lanes]) -> Lanes:
 class _Threads:
     """Arrays have a row for each thread, and a column for each lane of the current instruction."""
 
-    def __init__(self, geometry: Geometry, world: World) -> None:
+    def __init__(self, geometry: Geometry, inputs: SeededInputs) -> None:
         width = geometry.width
-        self.run = Execution(world, width)
-        self._world = world
+        self.run = Execution(inputs, width)
+        self._inputs = inputs
         self._geometry = geometry
-        self._count = -(-world.lane_count // width)
-        self._noise = np.random.default_rng(world.seed)
+        self._count = -(-inputs.lane_count // width)
+        self._noise = np.random.default_rng(inputs.seed)
         self._grf = self._garbage(geometry.words)
         self._flags = self._garbage(2 * width).reshape(2, self._count, width) % 2 == 0
         self._slots: dict[tuple[bool, int], Lanes] = {}
         self._lane_numbers = np.arange(self._count * width).reshape(self._count, width)
-        self._active = self._lane_numbers < world.lane_count
+        self._active = self._lane_numbers < inputs.lane_count
         self._lanes = slice(0, width)
         self._barycentrics: dict[Barycentrics, list[Lanes]] = {}
 
@@ -96,18 +96,18 @@ class _Threads:
         return np.resize(values, self._lane_numbers.shape)
 
     def deliver(self, payload: Payload) -> None:
-        world, run, grf = self._world, self.run, self._grf
+        inputs, run, grf = self._inputs, self.run, self._grf
         grf[:, DISPATCH_MASK.word] = _ALL_ONES
         x, y = (self._by_thread(run.system("frag_coord", axis))[:, ::4].astype(np.uint32) for axis in (0, 1))
         grf[:, QUAD_ORIGINS.word : QUAD_ORIGINS.word + x.shape[1]] = x | y << 16
         for item, place in payload.shared.items():
             if isinstance(item, UniformWord):
-                start = world.address(item.variable) if item.variable else np.array([world.arguments], np.uint64)
-                value = run.load(UNIFORM if item.variable else CONSTANT, world.lanes[:1], start + item.offset, I32)
+                start = inputs.address(item.variable) if item.variable else np.array([inputs.arguments], np.uint64)
+                value = run.load(UNIFORM if item.variable else CONSTANT, inputs.lanes[:1], start + item.offset, I32)
             elif isinstance(item, SystemValue):
                 value = run.system(*item)[:1]
             elif isinstance(item, ir.Variable):
-                value = world.address(item)
+                value = inputs.address(item)
             else:
                 continue
             grf[:, place.word : place.word + place.size] = np.concatenate(_in_words(value))
@@ -116,7 +116,7 @@ class _Threads:
                 words = self._barycentrics[given] = [self._garbage(self._geometry.width) for _ in range(reg.size)]
             else:
                 words = _in_words(
-                    self._by_thread(world.input(*given) if isinstance(given, Input) else run.system(*given))
+                    self._by_thread(inputs.input(*given) if isinstance(given, Input) else run.system(*given))
                 )
             for index, word in enumerate(words):
                 grf[:, self._places(reg) + index * self._geometry.pitch] = word
@@ -256,13 +256,13 @@ class _Threads:
         return 31 - highest_set_bit(*self._sources(instr))
 
     def _interpolate(self, instr: Instruction) -> Lanes:
-        """The world's inputs lie on no plane. So the input is looked up, and spoilt if the barycentrics were."""
+        """The seeded inputs lie on no plane. So the input is looked up, and spoilt if the barycentrics were."""
         assert instr.origin is not None
         item = Input.of(instr.origin)
         delivered = self._barycentrics[Barycentrics(item.interpolation, item.sampling)]
         found = _from_words(self._words(instr.args[1]))
         intact = found == _from_words(delivered)[:, self._lanes]
-        values = self._by_thread(self._world.input(*item))[:, self._lanes]
+        values = self._by_thread(self._inputs.input(*item))[:, self._lanes]
         return np.where(intact, values, as_type(found, item.type)).view(instr.kind.type.dtype)
 
     def _move_indirect(self, instr: Instruction) -> Lanes:
@@ -296,7 +296,7 @@ class _Threads:
         surface, count = message.arguments[0], instr.defs[0].size
         assert isinstance(surface, isa.Surface)
         offsets = 16 * self._words(instr.args[0])[2] + 4 * np.arange(count, dtype=np.uint32)
-        addresses = self._world.address(surface.variable, offset=offsets.ravel())
+        addresses = self._inputs.address(surface.variable, offset=offsets.ravel())
         words = self.run.load(UNIFORM, np.zeros(addresses.shape, int), addresses, I32).reshape(offsets.shape)
         self._write(instr, instr.defs[0], np.hsplit(words, count))
 
@@ -309,7 +309,7 @@ class _Threads:
             if isinstance(argument, isa.Parameter):
                 return _from_words(words[argument.position : argument.position + argument.size])
             if isinstance(argument, isa.Surface):
-                return self._world.address(argument.variable, value(argument.element))
+                return self._inputs.address(argument.variable, value(argument.element))
             if isinstance(argument, isa.HeaderField):
                 field = np.broadcast_to(self._words(instr.args[0])[2], enabled.shape)[enabled]
                 return raw_bits(signed(field << 32 - argument.shift - argument.bits) >> 32 - argument.bits)
@@ -330,9 +330,9 @@ _SPECIAL: dict[isa.Opcode, Callable[[_Threads, Instruction], Lanes]] = {
 def _perform(run: Execution, origin: ir.Instr, lanes: Lanes, args: list[Lanes], words: int) -> list[Lanes]:
     """What the shared functions do for a message whose response has so many words."""
     if origin.op is ops.INPUT_AT:
-        return [run.world.input_at(origin, lanes, args)]
+        return [run.inputs.input_at(origin, lanes, args)]
     if origin.op is ops.BUFFER_SIZE:
-        return [run.world.buffer_size(args[0])]
+        return [run.inputs.buffer_size(args[0])]
     if "roles" in origin.attrs:
         return run.image(origin, lanes, args)
     space, addresses, data = origin.args[0].type, args[0], args[1 : len(origin.args)]

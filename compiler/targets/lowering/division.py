@@ -22,7 +22,7 @@ def expand_division(features: Features) -> Pass:
         """Build integer division from multiplications."""
         divisions = [instr for instr in context.module.entry.body.instrs() if instr.op in ops.DIVISIONS]
         size = _LONG_DIVISION_SIZE * sum(each.result.type is I64 and not each.args[1].is_literal for each in divisions)
-        limits.enforce(size, limits.INSTRUCTIONS, "instructions for 64-bit divisions")
+        limits.enforce(size, limits.MAX_INSTRUCTIONS, "instructions for 64-bit divisions")
         # Backwards, so that splitting a block never moves the code after the next division.
         for instr in reversed(divisions):
             type = instr.result.type

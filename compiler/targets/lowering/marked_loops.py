@@ -19,7 +19,7 @@ _CLEAN_UP = [required(step) for step in (fold_constants, remove_dead_control_flo
 def unroll_marked_loops(function: Function, context: Context) -> None:
     """Unroll the loops whose loads can then overlap."""
     marked = [loop for loop in function.body.loops() if loop.hint == "overlap" and is_straight_loop(loop)]
-    room = limits.UNROLLED_INSTRUCTIONS - len(function.body.instrs()) if marked else 0
+    room = limits.MAX_UNROLLED_INSTRUCTIONS - len(function.body.instrs()) if marked else 0
     for loop in marked:
         exit = next(iter(counted_exits(loop)), None)
         if exit and exit.certainty == "exact" and (size := (exit.trips + 1) * len(loop.body.instrs())) <= room:

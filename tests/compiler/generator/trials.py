@@ -12,7 +12,7 @@ from shaderdelta.compiler.targets import TARGETS
 from shaderdelta.compiler.verify import Checker
 
 SEEDS = 2
-"""A generated program's conditions go both ways in any world, so more programs find more than more worlds."""
+"""A generated program's conditions go both ways on any inputs, so more programs find more than more seeds."""
 
 
 def random_settings(seed):
@@ -33,20 +33,21 @@ def random_settings(seed):
     return settings
 
 
-def try_program(module, settings=None, targets=(), careful=False):
+def try_program(module, settings=None, targets=(), validate_each_pass=False):
     """Validates after every change. Returns the runner's record and the verdicts, or raises CompileError.
 
-    The verdicts are the optimiser's, then one for each variant on each target. With `careful`, an error names its pass.
+    The verdicts are the optimiser's, then one for each variant on each target.
+    With `validate_each_pass`, an error names its pass.
     """
     validate(module)
     configuration = configure(settings=settings)
-    knobs, checker = Knobs(configuration.knobs), Checker(module, careful, SEEDS)
-    runner = Runner(module, knobs, checker, careful=True)
+    knobs, checker = Knobs(configuration.knobs), Checker(module, validate_each_pass, SEEDS)
+    runner = Runner(module, knobs, checker, validate_each_pass=True)
     runner.run(configuration.steps)
     checker.check(module)
     verdicts = [checker.verdict]
     for target in map(TARGETS.get, targets):
         lowered, fork = clone_module(module), checker.fork()
-        Runner(lowered, knobs, fork, careful=True).run([leave_one_body, *target.lowering])
+        Runner(lowered, knobs, fork, validate_each_pass=True).run([leave_one_body, *target.lowering])
         verdicts += [fork.check_code(lowered, code.simulate, target.name) for code in target.generate(lowered, knobs)]
     return runner.record, verdicts

@@ -10,7 +10,7 @@ from shaderdelta.compiler.ir import format_module, validate
 from shaderdelta.compiler.knobs import Knobs
 from shaderdelta.compiler.pipeline import configure
 from shaderdelta.compiler.runner import Runner
-from shaderdelta.compiler.verify import World
+from shaderdelta.compiler.verify import SeededInputs
 from shaderdelta.compiler.verify.interpreter import interpret
 from tests.programs import require_program
 
@@ -66,10 +66,10 @@ def optimized_text(text, name=None):
 
 def run(module, rows):
     """Each output's raw bits, lane by lane, given each lane's arguments."""
-    world = World(module)
+    inputs = SeededInputs(module)
     for location, column in enumerate(zip(*rows, strict=True)):
-        world.given_inputs[location, 0] = np.array(column, np.uint64)
-    return [lanes.tolist() for lanes in interpret(module, world).outputs.values()]
+        inputs.given_inputs[location, 0] = np.array(column, np.uint64)
+    return [lanes.tolist() for lanes in interpret(module, inputs).outputs.values()]
 
 
 def seeded_rows(seed):

@@ -97,7 +97,7 @@ def test_irreducible_flow_is_refused(condition):
     ids=["length", "cycle", "calls"],
 )
 def test_limits_refuse(before, body, cause, monkeypatch):
-    monkeypatch.setattr(limits, "INSTRUCTIONS", 10_000)
+    monkeypatch.setattr(limits, "MAX_INSTRUCTIONS", 10_000)
     status, message = error_of(body, before)
     assert status == "unsupported"
     assert re.match(rf"line \d+: .*{cause}", message)

@@ -12,7 +12,7 @@ def test_case(case):
     module = build(case.before)
     validate(module)
     configuration = Configuration(case.passes, configure(settings=case.knobs).knobs)
-    runner = Runner(module, Knobs(configuration.knobs), careful=True)
+    runner = Runner(module, Knobs(configuration.knobs), validate_each_pass=True)
 
     runner.run(configuration.steps)
 

@@ -12,7 +12,7 @@ def merge(arm, ending):
     arms = [f"store %p, {number} offset={4 * number}\n{ending if number == arm else ''}" for number in range(4)]
     ifs = "".join(f"if %c {{\n{then}\n}} else {{\n{orelse}\n}}\n" for then, orelse in (arms[:2], arms[2:]))
     module = build(f"loop {{\n{ifs}break\n}}")
-    runner = Runner(module, Knobs({"merge_ifs.across_phis": True}), careful=True)
+    runner = Runner(module, Knobs({"merge_ifs.across_phis": True}), validate_each_pass=True)
     runner.run([PASSES["merge_ifs"]])
     return len(module.entry.body.ifs()), list(runner.record.refused["merge_ifs"])
 

@@ -82,7 +82,7 @@ def test_a_loop_past_a_limit_stays_whatever_its_hint(code, reason):
 
 def test_an_array_stays_in_memory_if_its_ladders_would_not_fit():
     elements = 4096
-    stores = limits.UNROLLED_INSTRUCTIONS // (4 * elements) + 1
+    stores = limits.MAX_UNROLLED_INSTRUCTIONS // (4 * elements) + 1
     code = "".join(f"%q{n} = ptradd @a, %n{n}\nstore %q{n}, {n}:i8\n" for n in range(stores))
     indices = "".join(f"%n{n}: i32 = load %p offset={4 * n}\n" for n in range(stores))
     reading = "%v: i8 = load @a\nstore %p, %v"

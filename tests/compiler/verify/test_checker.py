@@ -196,10 +196,10 @@ def test_machine_code_is_compared_at_its_own_subgroup_size():
     module = shader("%id: i32 = system name=local_id\n%at = shl %id, 2\n%p = ptradd @out, %at\nstore %p, %lane")
 
     def simulator(lanes_in_a_subgroup):
-        def simulate(world):
-            run = Execution(world, 16)
-            addresses = world.address(module.variables[0], offset=4 * world.lanes)
-            run.store(BUFFER, world.lanes, addresses, (world.lanes % lanes_in_a_subgroup).astype("u4"))
+        def simulate(inputs):
+            run = Execution(inputs, 16)
+            addresses = inputs.address(module.variables[0], offset=4 * inputs.lanes)
+            run.store(BUFFER, inputs.lanes, addresses, (inputs.lanes % lanes_in_a_subgroup).astype("u4"))
             return run
 
         return simulate

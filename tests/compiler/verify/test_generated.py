@@ -60,7 +60,7 @@ def test_a_wrong_rewrite_is_caught_and_named(monkeypatch, name, op, spoil):
     monkeypatch.setitem(PASSES, name, Pass(name, "", wrong, correct.knobs))
     seed = next(filter(is_caught, range(PROGRAMS)))
     with pytest.raises(MiscompileError, match=f"^miscompiled by {name}: "):
-        try_program(generate(seed, size=5), careful=True)
+        try_program(generate(seed, size=5), validate_each_pass=True)
 
 
 def test_programs_round_trip_as_text():

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from shaderdelta.compiler.ir.types import F32, I32, TYPES, UNIFORM
-from shaderdelta.compiler.verify import Execution, InconclusiveError, World, run_module
+from shaderdelta.compiler.verify import Execution, InconclusiveError, SeededInputs, run_module
 from shaderdelta.compiler.verify.interpreter import interpret
 from shaderdelta.compiler.verify.noise import USUAL_SEEDS
 from shaderdelta.compiler.verify.survey import survey
@@ -195,9 +195,9 @@ def test_a_run_stops_at_the_limit():
 
 def test_memory_suits_its_first_type_and_then_stays_the_same():
     run = survey(shader("%count: i32, %scale: f32 = load @u\nstore %own, %count, %scale"))[0]
-    world, lane = run.world, np.arange(1)
-    later = Execution(world, 8)
-    start = world.address(next(variable for variable in shader("").variables if variable.name == "u"))
+    inputs, lane = run.inputs, np.arange(1)
+    later = Execution(inputs, 8)
+    start = inputs.address(next(variable for variable in shader("").variables if variable.name == "u"))
     scale_bits, count = later.load(UNIFORM, lane, start + 4, I32), later.load(UNIFORM, lane, start, F32).view(np.int32)
     assert 1 <= count[0] <= 100
     assert 0.01 < scale_bits.view(np.float32)[0] < 100
@@ -207,7 +207,7 @@ def test_a_world_ignores_the_order_of_variables():
     body = "%a: f32 = load @u\n%b: f32 = load @other\n%sum = fsub %a, %b\noutput %sum"
     module, shuffled = shader(body), shader(body)
     shuffled.variables.reverse()
-    first, second = (interpret(each, World(each, 3)).outputs["location", 0, 0] for each in (module, shuffled))
+    first, second = (interpret(each, SeededInputs(each, 3)).outputs["location", 0, 0] for each in (module, shuffled))
     assert first.tolist() == second.tolist()
 
 
@@ -220,7 +220,7 @@ def test_the_survey_finds_a_launch_that_has_no_race():
     %value = imul %row, 0x01010101
     store %p, %value
     """
-    assert [run.world.workgroup_size for run in survey(shader(body))] == [(64, 1, 1)]
+    assert [run.inputs.workgroup_size for run in survey(shader(body))] == [(64, 1, 1)]
 
 
 def test_the_survey_finds_a_branch_that_needs_one_value():
@@ -231,9 +231,9 @@ def test_the_survey_finds_a_branch_that_needs_one_value():
 @pytest.mark.parametrize("seed", range(USUAL_SEEDS + 2))
 @pytest.mark.parametrize("limit", ["%x", "0.5", "0x7f800000:f32", "1e30"])
 def test_every_seed_gives_varied_values_of_every_type(seed, limit):
-    world = World(shader(f"%c = flt %x, {limit}"), seed)
+    inputs = SeededInputs(shader(f"%c = flt %x, {limit}"), seed)
     for type in TYPES.values():
-        values = world.input(0, 0, type)
+        values = inputs.input(0, 0, type)
         assert values.dtype == type.dtype
         assert not np.isnan(values).any()
         assert len(set(values.tolist())) > 1

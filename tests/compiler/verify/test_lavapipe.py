@@ -11,7 +11,7 @@ import pytest
 
 from shaderdelta.compiler.frontends import read_shader
 from shaderdelta.compiler.ir.types import BUFFER, UNIFORM
-from shaderdelta.compiler.verify import InconclusiveError, World
+from shaderdelta.compiler.verify import InconclusiveError, SeededInputs
 from shaderdelta.compiler.verify.addresses import REGION_SHIFT
 from shaderdelta.compiler.verify.compare import observations
 from shaderdelta.compiler.verify.interpreter import interpret
@@ -32,22 +32,22 @@ class Dispatch:
     """One run of the interpreter, with its buffers cut to a size that a driver can be given."""
 
     def __init__(self, spirv, module, seed):
-        world = World(module, seed)
-        world.workgroup_count = (1, 1, 1)
-        self.spirv, self.run = spirv, interpret(module, world)
-        touched = world.memory.addresses_of(np.flatnonzero(world.memory.is_fixed[: world.memory.size]))
+        inputs = SeededInputs(module, seed)
+        inputs.workgroup_count = (1, 1, 1)
+        self.spirv, self.run = spirv, interpret(module, inputs)
+        touched = inputs.memory.addresses_of(np.flatnonzero(inputs.memory.is_fixed[: inputs.memory.size]))
         self.cells = {}
         for variable in [variable for variable in module.variables if variable.type in LARGEST]:
-            start = world.start_of(variable)
+            start = inputs.start_of(variable)
             offsets = touched[touched >> REGION_SHIFT == start >> REGION_SHIFT] - np.uint64(start)
             size = max(int(offsets.max(initial=0)) + 1, variable.size)
             if size > LARGEST[variable.type]:
                 raise InconclusiveError("it goes outside any real buffer")
-            self.cells[variable] = world.memory.span(start, -(-size // 4) * 4)
+            self.cells[variable] = inputs.memory.span(start, -(-size // 4) * 4)
         self.run.memory.catch_up()
 
     def job(self):
-        initial = {variable: self.run.world.memory.data[cells].tobytes() for variable, cells in self.cells.items()}
+        initial = {variable: self.run.inputs.memory.data[cells].tobytes() for variable, cells in self.cells.items()}
         bound = {each.binding[1]: (each.type is UNIFORM, content) for each, content in initial.items() if each.binding}
         return self.spirv, bound, next((content for each, content in initial.items() if not each.binding), b"")
 
@@ -111,7 +111,7 @@ def test_buffers_end_as_they_do_on_lavapipe(app):
     named = [(name, dispatch) for name, dispatches in by_shader.items() for dispatch in dispatches]
     results = run_on_lavapipe([dispatch for _, dispatch in named])
     wrong = {
-        (name, dispatch.run.world.seed): (len(found), found[:3])
+        (name, dispatch.run.inputs.seed): (len(found), found[:3])
         for (name, dispatch), result in zip(named, results, strict=True)
         if (found := dispatch.disagreements(result))
     }

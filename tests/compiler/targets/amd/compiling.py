@@ -27,7 +27,7 @@ def target_and_knobs(chip, settings):
 def compile_module(module, checker=None, chip="vega", **settings):
     target, values = target_and_knobs(chip, settings)
     knobs = Knobs(values)
-    Runner(module, knobs, checker, careful=True).run(TARGETS[target].lowering)
+    Runner(module, knobs, checker, validate_each_pass=True).run(TARGETS[target].lowering)
     (code,) = TARGETS[target].generate(module, knobs)
     return code
 

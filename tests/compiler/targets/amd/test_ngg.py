@@ -7,7 +7,7 @@ from shaderdelta.compiler.ir import parse_module
 from shaderdelta.compiler.targets.amd import ngg, ngg_abi
 from shaderdelta.compiler.targets.amd.geometry_engine import CULLING
 from shaderdelta.compiler.targets.amd.simulator import draw
-from shaderdelta.compiler.verify import Execution, MiscompileError, World
+from shaderdelta.compiler.verify import Execution, MiscompileError, SeededInputs
 from tests.compiler.targets.amd.compiling import assert_llvm_agrees, compile_module, mnemonics, verified
 
 POSITION = "".join(f"%p{k}: f32 = input location=0 component={k}\n" for k in range(4))
@@ -98,11 +98,11 @@ VISIBLE = {"in front", "far and in it", "partly behind", "over one pixel"}
 def test_which_triangles_are_culled(changes, kept):
     module = vertex_shader()
     program, chip, abi = compile_module(module, chip="wave32").simulate.args
-    world = World(module)
+    inputs = SeededInputs(module)
     x, y, w = np.array([corner for corners in TRIANGLES.values() for corner in corners]).T
-    world.given_inputs = {(0, 0): x, (0, 1): y, (0, 3): w}
+    inputs.given_inputs = {(0, 0): x, (0, 1): y, (0, 3): w}
     triangles = np.arange(len(x)).reshape(-1, 3) + len(x)  # the inputs repeat, and these straddle two waves
-    engine = draw(program, chip, abi, Execution(world, 32), triangles, {**CULLING, **changes})
+    engine = draw(program, chip, abi, Execution(inputs, 32), triangles, {**CULLING, **changes})
     assert {list(TRIANGLES)[index] for index in engine.kept()} == kept
     assert len(engine.vertex_of_each_lane()) == 3 * len(kept)
 

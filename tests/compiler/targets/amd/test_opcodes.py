@@ -7,7 +7,7 @@ import pytest
 
 from shaderdelta.compiler.ir import Builder, const_bits, ops
 from shaderdelta.compiler.ir.arithmetic import raw_bits
-from shaderdelta.compiler.verify import World, run_module
+from shaderdelta.compiler.verify import SeededInputs, run_module
 from tests.compiler.targets.amd.compiling import assert_llvm_agrees, compile_module
 from tests.compiler.targets.lowering.one_opcode import (
     ALU_OPCODES,
@@ -45,22 +45,22 @@ def compiled(op, chip):
             args = list(arrays)
             if isinstance(form, int):
                 args[form] = const_bits(types[form], int(raw_bits(arrays[form])[0]))
-            module, inputs = program_of(op, args, result)
+            module, given = program_of(op, args, result)
             if form == "scalar":
                 make_inputs_uniform(module)
             else:
                 module.workgroup_size = (LANES, 1, 1)
-            cases.append((module, inputs, result, compile_module(module, chip=chip)))
+            cases.append((module, given, result, compile_module(module, chip=chip)))
     return cases
 
 
 @pytest.mark.parametrize(("op", "chip"), [(op, chip) for chip in OPCODES for op in OPCODES[chip]], ids=str)
 def test_opcode(op, chip):
-    for module, inputs, result, code in compiled(op, chip):
-        world = World(module)
-        world.given_inputs = inputs
-        run = code.simulate(world)
-        expected = only_output(run_module(module, inputs=inputs, subgroup_size=run.subgroup_size), result)
+    for module, given, result, code in compiled(op, chip):
+        inputs = SeededInputs(module)
+        inputs.given_inputs = given
+        run = code.simulate(inputs)
+        expected = only_output(run_module(module, inputs=given, subgroup_size=run.subgroup_size), result)
         assert_same(only_output(run, result), expected)
 
 

@@ -30,7 +30,7 @@ def shader(body, header="fragment shader"):
 
 def compile_module(module, checker=None, **settings):
     knobs = Knobs({f"gen9.{name}": value for name, value in settings.items()})
-    Runner(module, knobs, checker, careful=True).run(GEN9.lowering)
+    Runner(module, knobs, checker, validate_each_pass=True).run(GEN9.lowering)
     return GEN9.generate(module, knobs)
 
 

@@ -5,7 +5,7 @@ import pytest
 
 from shaderdelta.compiler.ir import const_bits, ops
 from shaderdelta.compiler.ir.arithmetic import raw_bits
-from shaderdelta.compiler.verify import World, run_module
+from shaderdelta.compiler.verify import SeededInputs, run_module
 from tests.compiler.targets.gen9.compiling import compile_module
 from tests.compiler.targets.lowering.one_opcode import (
     ALU_OPCODES,
@@ -30,9 +30,9 @@ def test_opcode(op):
             args = list(arrays)
             if place is not None:
                 args[place] = const_bits(types[place], int(raw_bits(arrays[place])[0]))
-            module, inputs = program_of(op, args, result)
+            module, given = program_of(op, args, result)
             (code,) = compile_module(module)
-            world = World(module)
-            world.given_inputs = inputs
-            expected = only_output(run_module(module, inputs=inputs), result)
-            assert_same(only_output(code.simulate(world), result), expected)
+            inputs = SeededInputs(module)
+            inputs.given_inputs = given
+            expected = only_output(run_module(module, inputs=given), result)
+            assert_same(only_output(code.simulate(inputs), result), expected)

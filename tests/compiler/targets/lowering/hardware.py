@@ -20,7 +20,7 @@ _REPACKING = (ops.BITCAST, ops.PACK, ops.LOW, ops.HIGH)
 
 
 def lower(module, features=BARE, observer=None):
-    Runner(module, Knobs({}), observer, careful=True).run(lowering_steps(features))
+    Runner(module, Knobs({}), observer, validate_each_pass=True).run(lowering_steps(features))
     for instr in module.entry.body.instrs():
         assert _may_remain(instr, features), instr.op
     return module

@@ -33,7 +33,7 @@ _LANE_SPACING = 4096
 _SIZES = Palette(tuple(range(8, 41)), ())
 
 
-class World:
+class SeededInputs:
     """Lanes 4q to 4q+3 are a quad: top left, top right, bottom left, bottom right."""
 
     def __init__(self, module: Module, seed: int = 0) -> None:
