@@ -72,14 +72,17 @@ def demo(own_toy):
         yield server
 
 
-def test_a_walk_under_a_prefix_with_signing_in(chromium, own_toy, demo, tmp_path):
+@pytest.fixture(scope="module")
+def browser(chromium):
+    """Takes NAME for this machine."""
     arguments = [f"--host-resolver-rules=MAP {NAME} 127.0.0.1, MAP * ~NOTFOUND", "--no-proxy-server"]
     path = require_program("chromium", "chromium-browser", "google-chrome", package="chromium")
-    with (
-        nginx(tmp_path, RECIPE, demo) as port,
-        chromium.browser_type.launch(executable_path=path, args=arguments) as browser,
-        browsing(browser, root := f"https://{NAME}:{port}/shaders/") as page,
-    ):
+    with chromium.browser_type.launch(executable_path=path, args=arguments) as browser:
+        yield browser
+
+
+def test_a_walk_under_a_prefix_with_signing_in(browser, own_toy, demo, tmp_path):
+    with nginx(tmp_path, RECIPE, demo) as port, browsing(browser, root := f"https://{NAME}:{port}/shaders/") as page:
 
         def arrive(heading, sign):
             expect(page.locator("h1")).to_have_text(heading)
@@ -183,6 +186,13 @@ def test_a_page_cannot_read_it_by_rebinding_a_name(demo, path):
     for host in ("LOCALHOST", "127.0.0.1:9000", f"[::1]:{demo.port}"):
         response = ask(demo.port, path, {"Host": host}, tls=False)
         assert response.status == 200 and response.headers["Content-Security-Policy"].startswith("default-src 'self'")
+
+
+def test_a_script_cannot_pass_for_a_proxy(browser, demo):
+    headers = {"Via": "1.1 nginx", "Sec-Fetch-Site": "same-origin", "Host": "localhost"}
+    with browser.new_page() as page:
+        assert page.goto(f"http://{NAME}:{demo.port}/").status == 400
+        assert page.evaluate("async headers => (await fetch('/api/v1/runs', {headers})).status", headers) == 400
 
 
 @pytest.mark.parametrize("prefix", ["//elsewhere.invalid", "/<script>", "shaders", "/a/../b"])
