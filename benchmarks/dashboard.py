@@ -8,8 +8,10 @@ import json
 import re
 import shutil
 import subprocess
+import sys
 import tempfile
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -31,7 +33,6 @@ from shaderdelta.tracker.project import Tracker
 from shaderdelta.tracker.runs import load_measurements
 from shaderdelta.tracker.storage.bulk import insert_frame, reserve_ids
 from shaderdelta.tracker.storage.schema import DeltaEntry, Measurement, Program, Run, Snapshot
-from tests.projects import started
 
 METRICS = [metric.name for metric in builtin_metrics()][:20]
 WARM_UP_SECONDS = 3
@@ -58,7 +59,7 @@ def make_commits(folder, count):
 
 
 def store_history(tracker, shas, programs):
-    """Importing every run would take a quarter of an hour. So only snapshots are, and deltas are written directly."""
+    """Imports the snapshots and writes the deltas directly. Importing every run would take a quarter of an hour."""
     random, commit_ids = np.random.default_rng(0), record_commits(tracker, shas)
     names = sorted(f"app{index % 200}/shader{index}.frag" for index in range(programs))
     values = random.integers(100, 5000, (programs, len(METRICS)))
@@ -80,7 +81,7 @@ def store_history(tracker, shas, programs):
 
 
 def store_delta(tracker, previous, commit_id, program_ids, values):
-    """For programs that still are as the snapshot has them."""
+    """Stores a run that changes programs which still are as the snapshot has them."""
     like = {column.name: getattr(previous, column.name) for column in Run.__table__.columns}
     run = Run(**like | {"id": None, "key": str(commit_id), "commit_id": commit_id, "delta": previous.delta + 1})
     with tracker.database.write() as session:
@@ -97,7 +98,7 @@ def store_delta(tracker, previous, commit_id, program_ids, values):
 
 
 def ask(client, outputs, inputs, state):
-    """One callback, as the browser calls it. Each property is (id, name) or (id, name, value)."""
+    """Calls one callback as the browser does. Each property is (id, name) or (id, name, value)."""
 
     def described(properties):
         return [dict(zip(("id", "property", "value"), each, strict=False)) for each in properties]
@@ -134,10 +135,19 @@ def time_page(client, title, address):
     print(f"{title}: {times}; the largest response {max(sizes) / 1000:.0f} KB", flush=True)
 
 
+@contextmanager
+def serving(folder):
+    command = [sys.executable, "-m", "shaderdelta.cli", "serve", "--port", "0"]
+    with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            yield re.search(r"http://[\d.:]+", server.stdout.readline())[0]
+        finally:
+            server.terminate()
+
+
 def time_browser(browser, folder, title, address, stages):
-    """On a server that was started a moment ago, with an empty cache in the browser."""
-    with started("serve", "--port", 0, cwd=folder) as server:
-        url = re.search(r"http://[\d.:]+", server.stdout.readline())[0]
+    """Times a page on a server that was started a moment ago, with an empty cache in the browser."""
+    with serving(folder) as url:
         page = browser.new_page(viewport={"width": 1280, "height": 800})
         page.add_init_script(WATCHER.replace("SELECTORS", json.dumps(list(stages.values()))))
         counters = page.context.new_cdp_session(page)
