@@ -37,7 +37,7 @@ from . import (
 )
 from .abi import Preload
 from .emitter import Emitter
-from .opcode import Block, Opcode, Program
+from .opcode import ISA, Block, GfxLevel, Instr, Opcode, Program
 from .operands import M0, SGPRS
 from .reductions import select_reduction
 from .select_masks import set_scc
@@ -237,7 +237,7 @@ class _Walker:
         arms = [first, second] if plan.falls_through(first) else [first]
         before = self._jumps + self._discards
         if e.is_divergent(node):
-            self._masked_arms(node, arms, e.operand(condition), is_inverted)
+            self._masked_arms(node, arms, condition, is_inverted)
             if self._jumps + self._discards > before:
                 self._skip_if_empty()
         else:
@@ -245,11 +245,12 @@ class _Walker:
         if len(arms) == 1 and self._region(second):
             self._write_phis(node.after, second.last)
 
-    def _masked_arms(self, node: ir.If, arms: list[ir.Region], condition: Operand, is_inverted: bool) -> None:
+    def _masked_arms(self, node: ir.If, arms: list[ir.Region], condition: ir.Value, is_inverted: bool) -> None:
         e = self._e
+        comparison = self._comparison_into_exec(node, is_inverted)
         if len(arms) == 2:
             self._declare_masks(node.after)
-        saved = self._narrow(condition, is_inverted)
+        saved = self._narrow(e.operand(condition), is_inverted, comparison)
         fork = e.block
         ends = [] if len(arms) == 2 else [fork]
         for arm in arms:
@@ -269,13 +270,30 @@ class _Walker:
         e.block.lane_preds += ends
         e.salu(self._lm.mov, saved, into=self._lm.exec)
 
-    def _narrow(self, condition: Operand, is_inverted: bool) -> Operand:
-        """Leaves active only the lanes of a condition, and returns the mask as it was."""
+    def _comparison_into_exec(self, node: ir.If, is_inverted: bool) -> Instr | None:
+        """Returns a `v_cmpx` for an if whose condition has just been compared and has no other use, from GFX10 on."""
+        e, (condition, _) = self._e, without_nots(node.condition)
+        last = e.block.instrs[-1] if e.block.instrs else None
+        if e.chip.level is GfxLevel.GFX9 or len(condition.uses) > 1 or not last or not last.op.opposite:
+            return None
+        if last.defs[0] is not e.operand(condition):
+            return None
+        comparison = Instr(ISA[last.op.opposite] if is_inverted else last.op, (e.lm.exec,), last.args, last.attrs)
+        comparison.is_barrier = True
+        return comparison
+
+    def _narrow(self, condition: Operand, is_inverted: bool, comparison: Instr | None) -> Operand:
+        """Leaves active only the lanes of a condition, or of its `v_cmpx`, and returns the mask as it was."""
         e, lm = self._e, self._lm
-        if e.chip.uses_ngg(e.module.stage) and not self._masks:  # every lane is active, so nothing need be saved
+        is_full = e.chip.uses_ngg(e.module.stage) and not self._masks  # then nothing need be saved
+        if not is_full and not comparison:
+            return e.make(lm.andn1_saveexec if is_inverted else lm.and_saveexec, lm.cls, [e.scalar(condition)])
+        saved = lm.all if is_full else self._copy_of_exec()
+        if comparison:
+            e.block.instrs.append(comparison)
+        else:
             e.salu(lm.not_ if is_inverted else lm.mov, condition, into=lm.exec)
-            return lm.all
-        return e.make(lm.andn1_saveexec if is_inverted else lm.and_saveexec, lm.cls, [e.scalar(condition)])
+        return saved
 
     def _branching_arms(self, node: ir.If, arms: list[ir.Region], condition: ir.Value, is_inverted: bool) -> None:
         e = self._e

@@ -8,7 +8,7 @@ from . import encoding_memory, isa
 from .chip import Chip
 from .encoding_memory import returns_old_value
 from .opcode import Block, Format, GfxLevel, Instr
-from .operands import VCC, VGPRS, Relocation, inline_name, is_vector, vgpr
+from .operands import SGPRS, SPECIAL, VCC, Relocation, inline_name, is_vector, vgpr
 from .syntax import line, name_of
 from .waits import units_of
 
@@ -42,7 +42,7 @@ def _needs_vop3(instr: Instr) -> bool:
     if len(instr.args) == 1:
         return False
     for mask in (*instr.defs, *instr.args[2:]):
-        if type(mask) is Reg and mask.file is not VGPRS and mask.number != VCC:
+        if type(mask) is Reg and mask.file is SGPRS and mask.number != VCC:
             return True
     return not is_vector(instr.args[1])
 
@@ -102,6 +102,8 @@ def _vector(instr: Instr, chip: Chip) -> str:
         suffix, flags = "_dpp", [attrs["dpp"].text]
     elif op.format in _SHORT_FORMATS and op not in _ONE_ENCODING and op.name not in chip.vop3_only:
         suffix = "_e64" if _needs_vop3(instr) else "_e32"
+    if op.format is Format.VOPC and instr.defs[0].file is SPECIAL:  # `exec`, which the text does not name
+        return line(op.name.replace("cmp", "cmpx") + suffix, sources, *flags)
     return line(chip.mnemonics.get(op.name, op.name) + suffix, [*map(name_of, instr.defs), *sources], *flags)
 
 

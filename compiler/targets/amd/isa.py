@@ -116,9 +116,20 @@ def _define_comparisons(t: Type, suffix: str, less: ops.Op, at_least: ops.Op) ->
     unequal = "neq" if is_float else "ne"
     tests |= {"eq": (equal, "eq"), unequal: (_negated(equal), unequal)}
     cls = {F64: InstrClass.DOUBLE_ADD, I64: InstrClass.VALU64}.get(t, InstrClass.VALU32)
+    orders = ("lt", "ge", "gt", "le")
+    pairs = [("eq", unequal), *(((name, f"n{name}") for name in orders) if is_float else (orders[:2], orders[2:]))]
+    opposites = {a: f"v_cmp_{b}_{suffix}" for pair in pairs for a, b in (pair, pair[::-1])}
     for name, (function, mirror) in tests.items():
         signature, swapped = f"{t} {t} -> bool", f"v_cmp_{mirror}_{suffix}"
-        define_alu(f"v_cmp_{name}_{suffix}", Format.VOPC, signature, function, cls=cls, swapped=swapped)
+        define_alu(
+            f"v_cmp_{name}_{suffix}",
+            Format.VOPC,
+            signature,
+            function,
+            cls=cls,
+            swapped=swapped,
+            opposite=opposites[name],
+        )
         if t is I32 or (suffix == "u64" and name in ("eq", "ne")):
             define_alu(f"s_cmp_{name.replace('ne', 'lg')}_{suffix}", Format.SALU, signature, function, writes=SCC)
 

@@ -84,6 +84,8 @@ class Opcode(machine.Opcode):
     """Computes a second result. Without it, a scalar instruction sets SCC if its result is not zero."""
     swapped: str | None = None
     """The opcode that does the same with the first two arguments exchanged."""
+    opposite: str | None = None
+    """The vector comparison that gives the other answer."""
     access: str | None = None
     """`load`, `store` or `atomic`."""
 

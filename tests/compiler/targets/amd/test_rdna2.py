@@ -39,6 +39,11 @@ CHOICES = {
         "v_mov",
     ),
     "stores have their own counter": ("store @data, %x\nfence\n%r: f32 = copy %y", "s_waitcnt_vscnt null, 0", "vmcnt"),
+    "a comparison straight into the mask": (
+        "%c: bool = flt %x, %y\nif %c {\n} else {\nstore @data, %x\n}\n%r: f32 = copy %y",
+        "v_cmpx_nlt_f32_e32 v",
+        "saveexec",
+    ),
     "no nops": ("%a: f32 = fmul %x, %y\n%r: f32 = ddx %a", "_dpp", "s_nop"),
 }
 
@@ -85,7 +90,7 @@ def test_llvm_agrees_that_each_kind_of_image_gets_the_address_that_it_needs():
 
 
 def test_masks_take_one_sgpr_in_waves_of_32():
-    body = "%c: bool = flt %x, %y\nif %c {\nstore @data, %x\n}"
+    body = "%c: bool = flt %x, %y\nif %c {\nstore @data, %x\n}\noutput %c"
     narrow, wide = (compile_module(shader(body), chip=chip).assembly for chip in ("wave32", "wave64"))
     assert "s_and_saveexec_b32" in narrow and "_b64" not in narrow
     assert "s_and_saveexec_b64" in wide
