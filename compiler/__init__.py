@@ -1,1 +1,1 @@
-"""The built-in shader compiler. It imports nothing outside this folder."""
+"""Compiles shaders for the simulated GPUs. This built-in compiler imports nothing outside its folder."""

@@ -1,4 +1,7 @@
-"""Turns optimised IR into machine code. An edit to a file that this one does not import leaves that code as it was."""
+"""Turns optimised IR into machine code.
+
+Passes and front ends that this module does not load cannot affect that code.
+"""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -16,7 +19,7 @@ from .verify import Checker, MiscompileError, Verdict
 class Variant(NamedTuple):
     code: Listing
     outcome: Verdict | MiscompileError | None = None
-    """None where nothing was checked."""
+    """The result of verification, or None where the code was not verified."""
 
 
 def lowering_for(target: str) -> Steps:
@@ -26,7 +29,10 @@ def lowering_for(target: str) -> Steps:
 def generate(
     optimized: Module, target: str, knobs: Knobs, checker: Checker | None, validate_each_pass: bool
 ) -> list[Variant]:
-    """It works on a canonical copy, so the code follows from the IR's text alone."""
+    """Lowers a module and generates its variants.
+
+    It works on a canonical copy, so the code follows from the IR's text alone.
+    """
     module = clone_module(optimized)
     checker = checker and checker.fork(validate_each_pass)
     Runner(module, knobs, checker, validate_each_pass=validate_each_pass).run(lowering_for(target))
@@ -44,7 +50,7 @@ def _checked(checker: Checker, module: Module, code: Code, target: str) -> Varia
 
 
 def to_json(variants: Sequence[Variant]) -> list[Any]:
-    """For unchecked variants."""
+    """Serialises variants for the cache. It drops their verification results."""
     return [(code.variant, code.metrics, code.blocks) for code, _ in variants]
 
 

@@ -1,4 +1,4 @@
-"""A disposable store of JSON values, keyed by all that went into them.
+"""Stores JSON values under a hash of all that went into them. The store is disposable.
 
 Each entry is one file, renamed into place, so any number of processes may share the folder and anyone may delete it at
 any time. A damaged entry is a miss, and a folder that cannot be written only costs time.
@@ -18,9 +18,9 @@ from pathlib import Path
 from typing import Any
 
 _DAY = 24 * 60 * 60
-_KEPT_UNUSED = 30 * _DAY
+_MAX_UNUSED_AGE = 30 * _DAY
 _SUFFIX = ".entry"
-_MOST_RANGES = 256  # For one key. Past it, the oldest are forgotten.
+_MAX_RANGES = 256  # For one key. Past it, the oldest are forgotten.
 
 Ranges = Mapping[str, Sequence[Any]]
 """The knob values that a result holds for: the lowest and the highest of each knob that was read."""
@@ -54,13 +54,13 @@ def cache_key(*parts: object) -> str:
 
 
 class Cache:
-    """With no folder, it keeps nothing."""
+    """A cache in a folder. With no folder, it keeps nothing."""
 
     def __init__(self, folder: Path | None) -> None:
         self.folder = folder
 
     def get(self, key: str) -> Any:
-        """The value, or None."""
+        """Returns the value under a key, or None."""
         if self.folder is None:
             return None
         path = _entry(self.folder, key)
@@ -83,7 +83,7 @@ class Cache:
             unfinished.replace(path)
 
     def get_for(self, key: str, knobs: Mapping[str, Any]) -> tuple[Ranges, Any] | None:
-        """A value that holds for these knob values, with its ranges."""
+        """Returns a value that holds for these knob values, with its ranges."""
         for ranges, value_key in self.get(key) or ():
             if within(ranges, knobs) and (value := self.get(value_key)) is not None:
                 return ranges, value
@@ -94,7 +94,7 @@ class Cache:
         value_key = cache_key(key, ranges)
         self.put(value_key, value)
         others = [listed for listed in self.get(key) or () if listed[1] != value_key]
-        self.put(key, [(ranges, value_key), *others][:_MOST_RANGES])
+        self.put(key, [(ranges, value_key), *others][:_MAX_RANGES])
 
     def prune(self) -> None:
         """Deletes entries that have gone unused for a month. It looks at most once a day."""
@@ -107,7 +107,7 @@ class Cache:
                 return
             stamp.touch()
             for path in self.folder.glob(f"??/*{_SUFFIX}"):
-                if now - path.stat().st_mtime > _KEPT_UNUSED:
+                if now - path.stat().st_mtime > _MAX_UNUSED_AGE:
                     path.unlink()
 
 

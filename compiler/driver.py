@@ -33,7 +33,10 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Program:
-    """One result. docs/internals/protocol.md describes the fields."""
+    """The result for one entry point, configuration, target and variant.
+
+    docs/internals/protocol.md describes the fields.
+    """
 
     configuration: int
     target: str
@@ -48,7 +51,7 @@ class Program:
     holds_for: Ranges = field(default_factory=dict)
     cached: bool = field(default=False, compare=False)
     translate: Callable[[], Module] | None = field(default=None, compare=False)
-    """Gives its IR as the front end made it."""
+    """Returns the program's IR as the front end made it."""
 
 
 def compile_shader(
@@ -59,7 +62,10 @@ def compile_shader(
     verify: bool = False,
     cache: Cache = NO_CACHE,
 ) -> list[Program]:
-    """Every configuration and target gets at least one program, with a status. It raises only MemoryError."""
+    """Compiles a shader, and returns at least one program for each configuration and target.
+
+    Every error but MemoryError becomes a program's status.
+    """
     candidates = [Program(index, target) for index in range(len(configurations)) for target in targets]
     entries = _attempt(lambda: read_shader(format, data))
     if isinstance(entries, CompileError):
@@ -79,7 +85,7 @@ def _failed(program: Program, error: CompileError) -> Program:
 
 
 def _attempt(work: Callable[[], T]) -> T | CompileError:
-    """A crash in the compiler is a result too."""
+    """Returns the result of some work or its error. A crash in the compiler becomes a CompileError."""
     try:
         return work()
     except CompileError as error:
@@ -102,7 +108,10 @@ class _Stage(Generic[T]):
     def get(
         self, key: object, configuration: Configuration, work: Callable[[Knobs, bool], T]
     ) -> tuple[Ranges, T | CompileError]:
-        """`work` takes the knobs, and whether to check after every pass."""
+        """Returns an earlier outcome that holds for the configuration, or else does the work.
+
+        `work` takes the knobs, and whether to validate and verify after every pass.
+        """
         outcomes = self._outcomes.setdefault(key, [])
         for ranges, outcome in outcomes:
             if within(ranges, configuration.knobs):
@@ -110,7 +119,7 @@ class _Stage(Generic[T]):
         knobs = Knobs(configuration.knobs)
         outcome = _attempt(lambda: work(knobs, False))
         if isinstance(outcome, CompileError) and not isinstance(outcome, UnsupportedError):
-            # Checking after every pass is too slow to do always, but only that names the guilty one.
+            # Checking after every pass is too slow to do always, but only that names the pass at fault.
             explained = _attempt(lambda: work(knobs, True))
             outcome = explained if isinstance(explained, CompileError) else outcome
         outcomes.append((knobs.ranges, outcome))
@@ -136,7 +145,7 @@ class _EntryCompiler:
         self._cache = cache
         self._shader_hash = shader_hash
         self._checker: Checker | None = None
-        """As it was before the first pass. Choosing its worlds is done once."""
+        """The checker as it was before the first pass, so that its inputs are selected only once."""
         self._optimized: _Stage[_Optimized] = _Stage()
         self._generated: _Stage[_Generated] = _Stage()
 
@@ -157,7 +166,10 @@ class _EntryCompiler:
         return [_with_code(replace(program, cached=generated.cached), variant) for variant in generated.variants]
 
     def _report(self, program: Program, configuration: Configuration, error: CompileError) -> list[Program]:
-        """A check stops at the first difference, but the wrong code and its metrics are still worth seeing."""
+        """Returns the programs for an error.
+
+        A miscompiled one is compiled again without checks, since its code and metrics are still worth seeing.
+        """
         if not isinstance(error, MiscompileError):
             return [_failed(program, error)]
         unchecked = _EntryCompiler(self._entry, False, self._cache, self._shader_hash).compile(program, configuration)
@@ -183,7 +195,7 @@ class _EntryCompiler:
         generate = partial(back_end.generate, optimized.module, target, knobs, optimized.checker, validate_each_pass)
         if self._cache is NO_CACHE or late_imports:
             return _Generated(generate(), cached=False)
-        # With the shader in the key, look-alikes don't spare each other work, and a cold run's time is its own.
+        # The shader is in the key so that similar shaders share nothing, and a cold run's compile times are real.
         key = cache_key(own_fingerprints().back_end, self._shader_hash, self._entry.name, target, optimized.text)
         if found := self._cache.get_for(key, configuration.knobs):
             ranges, stored = found

@@ -1,4 +1,4 @@
-"""The ways in which a compile ends without code. The message is shown to the user as it stands."""
+"""Defines the errors that end a compile without code. Users see their messages unchanged."""
 
 
 class CompileError(Exception):

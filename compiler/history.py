@@ -1,4 +1,4 @@
-"""Runs a program's passes again, to tell what each did. It is asked for only where a program has changed."""
+"""Runs a program's passes again to record what each did. It is needed only for programs that changed."""
 
 import hashlib
 from collections.abc import Callable
@@ -13,12 +13,15 @@ from .pipeline import Configuration
 from .runner import Pass, Runner
 
 # Past this many characters in one trace, a step has only the hash of its IR.
-_LONGEST_TRACE = 16 << 20
+_MAX_TRACE_LENGTH = 16 << 20
 
 
 @dataclass
 class History:
-    """docs/internals/protocol.md describes the fields. A target's own passes are named `target:pass`."""
+    """What the passes did to one program.
+
+    docs/internals/protocol.md describes the fields. A target's own passes are named `target:pass`.
+    """
 
     passes: dict[str, dict[str, Any]] = field(default_factory=dict)
     opcodes: dict[str, int] = field(default_factory=dict)
@@ -26,7 +29,10 @@ class History:
 
 
 def history_of(translate: Callable[[], Module], configuration: Configuration, target: str, trace: bool) -> History:
-    """Where the compiler fails, this goes as far as it got. The failure itself is in the program's status."""
+    """Returns a program's history, up to the point where the compiler fails, if it does.
+
+    The failure itself is in the program's status.
+    """
     history = History()
     tracer = _Tracer(history.trace) if trace else None
     with suppress(Exception):
@@ -72,6 +78,6 @@ class _Tracer:
         text = format_module(module)
         self._characters += len(text)
         digest = hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
-        kept = text if self._characters <= _LONGEST_TRACE else None
+        kept = text if self._characters <= _MAX_TRACE_LENGTH else None
         self._steps.append({"name": name, "tried": self._tried, "hash": digest, "ir": kept})
         self._tried = []

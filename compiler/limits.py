@@ -1,4 +1,4 @@
-"""The largest inputs that the compiler takes. Past one, a program is `unsupported`."""
+"""Defines the largest inputs that the compiler takes. Past one, a program is `unsupported`."""
 
 from .errors import UnsupportedError
 
@@ -13,8 +13,10 @@ MAX_INSTRUCTIONS = 500_000
 
 MAX_UNROLLED_INSTRUCTIONS = 50_000
 MAX_UNROLLED_TRIPS = 1024
-"""A loop that would pass either stays a loop, whatever its hint. So too an array stays in memory, rather than being
-indexed through more ifs than would fit."""
+"""A loop that would exceed either stays a loop, whatever its hint.
+
+Likewise an array stays in memory if indexing it through ifs would exceed the instruction limit.
+"""
 
 MAX_AGGREGATE_SCALARS = 65_536
 """Scalars in one value or private array."""
@@ -23,13 +25,13 @@ MAX_SCALARS = 2_000_000
 """Scalars in all of a program's values and variables. Copying them takes time and memory, but no instruction."""
 
 MAX_PRIVATE_BYTES = 1 << 20
-"""In one private variable."""
+"""Bytes in one private variable."""
 
 MAX_INITIALIZED_BYTES = 1 << 24
-"""In the initial values of all of a program's variables."""
+"""Bytes in the initial values of all of a program's variables."""
 
 MAX_VARIABLE_BYTES = 2**32 - 1
-"""In any other variable, as offsets into one have 32 bits."""
+"""Bytes in any other variable, as offsets into one have 32 bits."""
 
 MAX_WORKGROUP_LANES = 1024
 

@@ -38,7 +38,7 @@ KNOBS = _by_name(
 @dataclass(frozen=True)
 class Configuration:
     passes: list[Any]
-    """Names, and nested lists of the same."""
+    """Pass names, and nested lists of them."""
     knobs: dict[str, KnobValue]
     """A value for every knob."""
 
@@ -55,15 +55,18 @@ def default_pipeline() -> str:
 def configure(
     pipeline: str | None = None, settings: Mapping[str, object] | None = None, file_name: str = "pipeline.toml"
 ) -> Configuration:
-    """`settings` override the file, which overrides the default pipeline, which overrides each knob's own default."""
-    usual = _usual_configuration(default_pipeline())
+    """Returns a complete configuration.
+
+    `settings` override the file, which overrides the default pipeline, which overrides each knob's own default.
+    """
+    defaults = _default_configuration(default_pipeline())
     passes, from_file = _read_file(pipeline or "", file_name)
     overrides = dict(_parse_setting(name, value) for name, value in (settings or {}).items())
-    return Configuration(usual.passes if passes is None else passes, usual.knobs | from_file | overrides)
+    return Configuration(defaults.passes if passes is None else passes, defaults.knobs | from_file | overrides)
 
 
 @cache
-def _usual_configuration(pipeline: str) -> Configuration:
+def _default_configuration(pipeline: str) -> Configuration:
     name = "the compiler's pipeline.toml"
     passes, from_file = _read_file(pipeline, name)
     if passes is None:

@@ -1,4 +1,4 @@
-"""What a pass is, and the one runner that executes passes, validates, and records what fired."""
+"""Defines a pass, and the runner that executes passes, validates the IR and records what fired."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ MAX_ROUNDS = Knob("pipeline.max_rounds", 40, "Rounds after which a repeated grou
 
 @dataclass
 class Context:
-    """What a pass sees beside its function, and where it says what it did."""
+    """The module and knobs that a pass works with, and its record of what it did."""
 
     module: Module
     knobs: Knobs
@@ -30,11 +30,11 @@ class Context:
     refusals: Counter[str] = field(default_factory=Counter)
 
     def fired(self, times: int = 1) -> None:
-        """A pass must call this if, and only if, it changes anything."""
+        """Records a change. A pass must call this if, and only if, it changes anything."""
         self.changes += times
 
     def refused(self, reason: str) -> None:
-        """Notes why a place that had the right shape was left alone."""
+        """Records why a place that matched the pattern was left unchanged."""
         self.refusals[reason] += 1
 
 
@@ -45,10 +45,10 @@ class Pass:
     run: Callable[[Context], None]
     knobs: tuple[Knob[Any], ...] = ()
     inexact: bool = False
-    """It may change a float result. Every other pass must keep all results bit for bit."""
+    """Whether it may change a float result. Every other pass must keep all results bit for bit."""
     enabled_by_default: bool = True
     required: bool = False
-    """A target's lowering, which has no `enabled` knob."""
+    """Whether it is part of a target's lowering, and so has no `enabled` knob."""
 
     @cached_property
     def enabled(self) -> Knob[bool]:
@@ -65,7 +65,7 @@ def module_pass(*knobs: Knob[Any], **properties: bool) -> Callable[[Callable[[Co
 
 
 def function_pass(*knobs: Knob[Any], **properties: bool) -> Callable[[Callable[[Function, Context], None]], Pass]:
-    """Like `module_pass`, for a pass that takes one function at a time."""
+    """Makes a pass as `module_pass` does, of a function that takes one IR function at a time."""
 
     def decorate(run: Callable[[Function, Context], None]) -> Pass:
         def run_on_each(context: Context) -> None:
@@ -93,7 +93,7 @@ class Record:
 
     fired: Counter[str] = field(default_factory=Counter)
     refused: dict[str, Counter[str]] = field(default_factory=dict)
-    """For each pass, its reasons the last time that it ran."""
+    """Each pass's reasons for refusing, from the last time that it ran."""
     warnings: list[str] = field(default_factory=list)
 
 
@@ -123,14 +123,17 @@ class Runner:
             validate(self._module)
 
     def _run_steps(self, steps: Steps) -> list[str]:
-        """Returns the names of the passes that changed something."""
+        """Runs steps once, and returns the names of the passes that changed something."""
         changed = []
         for step in steps:
             changed += self._run_pass(step) if isinstance(step, Pass) else self._repeat(step)
         return changed
 
     def _repeat(self, steps: Steps) -> list[str]:
-        """A group that was stopped reports no change, or else each group round it would multiply its rounds."""
+        """Repeats a group until it changes nothing.
+
+        A group that ran out of rounds reports no change, or each enclosing group would multiply its rounds.
+        """
         changed = []
         rounds = 0
         while latest := self._run_steps(steps):
@@ -140,7 +143,9 @@ class Runner:
             rounds += 1
             if not self._knobs.allows(MAX_ROUNDS, rounds + 1):
                 names = ", ".join(dict.fromkeys(latest))
-                self.record.warnings.append(f"no fixed point after {rounds} rounds; these may be fighting: {names}")
+                self.record.warnings.append(
+                    f"no fixed point after {rounds} rounds; these may be undoing each other: {names}"
+                )
                 self._stopped.append(steps)
                 return []
         return changed

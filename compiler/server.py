@@ -1,4 +1,4 @@
-"""The child's side of the protocol in docs/internals/protocol.md."""
+"""Implements the child's side of the protocol in docs/internals/protocol.md."""
 
 import base64
 import gc
@@ -48,8 +48,8 @@ def serve() -> None:
 def greeting() -> Message:
     knobs = [knob.describe() for knob in KNOBS.values()]
     with suppress(ConfigurationError):  # `configure` reports a mistake in the default pipeline.
-        usual = configure().knobs
-        knobs = [knob | {"default": usual[knob["name"]]} for knob in knobs]
+        defaults = configure().knobs
+        knobs = [knob | {"default": defaults[knob["name"]]} for knob in knobs]
     return {
         "protocol": PROTOCOL,
         "fingerprint": own_fingerprints().whole,
@@ -80,7 +80,10 @@ def _configure(request: Message) -> Message:
 
 
 def _compile_if_unchanged(request: Message) -> Message:
-    """A file that was saved between hashing and importing it would put its results under the old fingerprint."""
+    """Compiles a shader, unless the compiler's source has changed since it was hashed.
+
+    A file that was saved between hashing and importing it would put its results under the old fingerprint.
+    """
     if not _has_changed("start"):
         compiled = _compile(request)
         if not _has_changed(len(sys.modules), request["format"]):
@@ -90,7 +93,10 @@ def _compile_if_unchanged(request: Message) -> Message:
 
 @cache
 def _has_changed(*occasion: object) -> bool:
-    """It looks once for each occasion. A format's first shader is one, since its front end may fail to import."""
+    """Returns whether the source has changed, looking once for each occasion.
+
+    A format's first shader is one, since its front end may fail to import.
+    """
     return own_sources_have_changed()
 
 
@@ -112,7 +118,7 @@ def _compile(request: Message) -> Message:
 
 
 def _histories(programs: list[Program], configurations: list[Configuration], trace: bool) -> Iterator[Message]:
-    """The variants of a program share one."""
+    """Yields each program's history. The variants of a program share one."""
     known: dict[object, Message] = {}
     for program in programs:
         key = (program.translate, program.configuration, program.target)

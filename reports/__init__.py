@@ -1,1 +1,1 @@
-"""Log readers, comparison maths and text renderers. No database."""
+"""Reads logs, compares measurements and renders reports. It uses no database."""

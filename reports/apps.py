@@ -1,4 +1,4 @@
-"""The short names by which reports and `--apps` know apps."""
+"""Derives the short names by which reports and `--apps` know apps."""
 
 import re
 
@@ -8,7 +8,7 @@ from .measurements import Measurements, app_of
 
 
 def short_app_names(*sides: Measurements) -> dict[str, str]:
-    """Each app's name without the directory that all share, nor as many of a database's suffixes as can go."""
+    """Maps each app to its name without the common directory, and without as many database suffixes as can go."""
     shader = pl.col("shader")
     # A shader's programs mostly stand together, and finding the folder is what takes the time.
     folder = app_of(shader.filter(shader.ne_missing(shader.shift()))).unique()
@@ -25,7 +25,7 @@ def short_app_names(*sides: Measurements) -> dict[str, str]:
 
 
 def common_directories(first: str, last: str) -> list[str]:
-    """The directories, from "" inwards, that hold every path which sorts between these two."""
+    """Returns the directories, from "" inwards, that hold every path which sorts between these two."""
     directories = [""]
     for end, (one, other) in enumerate(zip(first, last, strict=False)):
         if one != other:
@@ -36,5 +36,5 @@ def common_directories(first: str, last: str) -> list[str]:
 
 
 def short_app(names: dict[str, str]) -> pl.Expr:
-    """Each row's app, by `short_app_names`."""
+    """Returns an expression for each row's short app name."""
     return app_of(pl.col("shader")).replace(names).alias("app")

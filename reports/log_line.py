@@ -25,7 +25,7 @@ FIELD_PREFIXES = {
 
 
 def format_log_line(measurement: Mapping[str, Any]) -> str:
-    """The line for a measurement, given as the object that `compile --json` prints."""
+    """Returns the line for a measurement, given as the object that `compile --json` prints."""
     shader = re.sub(r"[\r\n]", " ", measurement["shader"])
     label = format_label(measurement.get("stage"), measurement.get("variant"))
     head = f"{shader} - {label} shader" if label else f"{shader} - shader"

@@ -9,11 +9,11 @@ from .apps import common_directories
 from .measurements import Measurements, places_among_equals
 
 _SAMPLE_SIZE = 200
-_DEEPEST_PREFIX = 32
+_MAX_PREFIX_DEPTH = 32
 
 
 def match_names(before: Measurements, after: Measurements) -> tuple[Measurements, Measurements] | None:
-    """For sides that share no program: the same sides, renamed so that they may. None if nothing can be done."""
+    """Renames the programs of two sides that share none, so that they can pair. Returns None if no renaming helps."""
     moved = _under_same_prefix(before, after)
     if before.log_format == after.log_format == "radeonsi" and _has_stages(before) != _has_stages(after):
         return by_position(before), by_position(moved or after)
@@ -21,7 +21,7 @@ def match_names(before: Measurements, after: Measurements) -> tuple[Measurements
 
 
 def by_position(side: Measurements) -> Measurements:
-    """A radeonsi log whose programs are known only by their place in their file, as old ones are."""
+    """Keys a radeonsi log's programs by their position in their file, as old logs do."""
     listed = side.frame.filter(pl.col("stage").is_not_null() | pl.col("variant").is_not_null())
     place = "#" + places_among_equals(listed.select("shader")).cast(pl.String)
     return replace(side, frame=listed.with_columns(stage=pl.lit(None, pl.String), variant=place))
@@ -32,7 +32,7 @@ def _has_stages(side: Measurements) -> bool:
 
 
 def _under_same_prefix(before: Measurements, after: Measurements) -> Measurements | None:
-    """The after side, moved to the directory in which most of its shaders have a namesake."""
+    """Moves the after side's paths under the directory in which most of them exist on the before side."""
     old, new = (
         side.frame.filter(pl.col("status") == "ok")["shader"].unique(maintain_order=True) for side in (before, after)
     )
@@ -56,4 +56,4 @@ def _under_same_prefix(before: Measurements, after: Measurements) -> Measurement
 
 
 def _prefixes(names: pl.Series) -> list[str]:
-    return common_directories(str(names.min()), str(names.max()))[:_DEEPEST_PREFIX]
+    return common_directories(str(names.min()), str(names.max()))[:_MAX_PREFIX_DEPTH]

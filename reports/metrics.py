@@ -1,4 +1,4 @@
-"""The table of metrics: names, aliases, units and which direction is better."""
+"""Defines the table of metrics: names, aliases, units and which direction is better."""
 
 import functools
 import re
@@ -23,11 +23,11 @@ class Metric:
     higher_is_better: bool = False
     meaning: str = ""
     roles: tuple[str, ...] = ()
-    """metrics.toml explains them. Only built-in metrics have any."""
+    """The roles that metrics.toml explains. Only built-in metrics have any."""
 
 
 def normalise(spelling: str) -> str:
-    """`Pre-Sched VGPRs` becomes `pre_sched_vgprs`."""
+    """Turns a spelling into a name: `Pre-Sched VGPRs` becomes `pre_sched_vgprs`."""
     return re.sub(r"[\W_]+", "_", spelling.casefold()).strip("_") or spelling
 
 
@@ -47,7 +47,7 @@ class MetricTable:
         return self._by_spelling.get(name) or Metric(name)
 
     def extended(self, entries: Mapping[str, object], source: str) -> "MetricTable":
-        """This table with TOML entries such as `occupancy = {better = "higher"}` laid over it."""
+        """Returns this table with TOML entries such as `occupancy = {better = "higher"}` applied."""
         metrics = dict(self._metrics)
         for spelling, entry in entries.items():
             metric = _apply(self[spelling], entry, f"{source}: metric '{spelling}'")
@@ -98,7 +98,7 @@ OCCUPANCY_METRICS = _with_role("occupancy")
 
 
 def load_metrics(path: Path | None, base: MetricTable | None = None) -> MetricTable:
-    """The built-in table, or `base`, extended by the `[metrics]` table of a user's TOML file."""
+    """Returns the built-in table, or `base`, extended by the `[metrics]` table of a user's TOML file."""
     table = base or builtin_metrics()
     if path is None:
         return table

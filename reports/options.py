@@ -1,4 +1,4 @@
-"""What a user can ask of a report. This module does not import Polars."""
+"""Defines the options of a report. This module does not import Polars."""
 
 from dataclasses import dataclass
 

@@ -20,16 +20,16 @@ _TEXT_STYLES: dict[str, Callable[[Comparison, Options], Iterator[str]]] = {
     "fossil": fossil.lines,
     "markdown": markdown.lines,
 }
-_USUAL_STYLES = {"radeonsi": "radeonsi", "fossilize": "fossil"}
+_DEFAULT_STYLES = {"radeonsi": "radeonsi", "fossilize": "fossil"}
 
 
 def usual_style(side: Measurements) -> str:
-    """The style of the script that reads such a log."""
-    return _USUAL_STYLES.get(side.log_format or "", "shader-db")
+    """Returns the style of the script that reads such a log."""
+    return _DEFAULT_STYLES.get(side.log_format or "", "shader-db")
 
 
 def render(comparisons: Comparison | Sequence[Comparison], style: str, options: Options | None = None) -> str:
-    """The report for a comparison, or for one of each target."""
+    """Returns the report for a comparison, or for one of each target."""
     return "".join(f"{line}\n" for line in render_lines(comparisons, style, options))
 
 
@@ -53,7 +53,7 @@ def render_lines(
 
 
 def render_extremes(comparisons: Sequence[Comparison], options: Options) -> Iterator[str]:
-    """Only the lists of the before side's worst and best programs."""
+    """Yields only the lists of the before side's worst and best programs."""
     for comparison in _select_metrics(select_programs(comparisons, options), options):
         if len(comparisons) > 1:
             yield for_terminal(f"{comparison.target}:")
@@ -61,7 +61,7 @@ def render_extremes(comparisons: Sequence[Comparison], options: Options) -> Iter
 
 
 def select_programs(comparisons: Sequence[Comparison], options: Options) -> list[Comparison]:
-    """The comparisons, narrowed to the stage and the apps that the options name."""
+    """Returns the comparisons, narrowed to the stage and the apps that the options name."""
     sides = [side for comparison in comparisons for side in (comparison.before, comparison.after)]
     chosen = list(comparisons)
     if options.stage is not None:
@@ -74,7 +74,10 @@ def select_programs(comparisons: Sequence[Comparison], options: Options) -> list
 
 
 def _stage_selection(label: str, sides: Iterable[Measurements]) -> pl.Expr:
-    """A label selects exactly that stage and variant. A stage with no program of its own selects all its variants."""
+    """Returns the filter for `--stage`.
+
+    A label selects exactly that stage and variant. A stage with no program of its own selects all its variants.
+    """
     stages = pl.concat([side.frame.select("stage", "variant", "label").unique() for side in sides]).drop_nulls("stage")
     stage, variant = parse_label(label)
     # A label without a number, such as `closest hit`, also selects `closest hit #2`.

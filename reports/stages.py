@@ -31,7 +31,7 @@ _VARIANT_SPELLINGS = {
 
 
 def parse_label(label: str) -> tuple[str, str | None]:
-    """The stage and variant that a label names. An unknown stage keeps its spelling."""
+    """Returns the stage and variant that a label names. An unknown stage keeps its spelling."""
     bare = re.sub(r"(?i)^MESA_SHADER_| shaders?$", "", label.strip())
     if stage := _STAGES.get(bare.casefold()):
         return stage, None
@@ -48,6 +48,6 @@ def parse_label(label: str) -> tuple[str, str | None]:
 
 
 def format_label(stage: str | None, variant: str | None) -> str:
-    """The shader-db label, such as `FS SIMD16`."""
+    """Returns the shader-db label, such as `FS SIMD16`."""
     label = _SPELLINGS[stage][0] if stage in _SPELLINGS else stage
     return " ".join(word for word in (label, variant) if word)

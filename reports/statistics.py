@@ -1,4 +1,4 @@
-"""The statistics of one metric's changes: totals, spreads, confidence intervals and shader-db's verdict."""
+"""Computes the statistics of one metric's changes: totals, spreads, confidence intervals and shader-db's verdict."""
 
 import math
 from dataclasses import dataclass
@@ -74,7 +74,7 @@ class MetricChange:
 
     @property
     def worsening(self) -> float:
-        """By how much the total got worse; negative where it got better."""
+        """The amount by which the total got worse; negative where it got better."""
         change = self.helped.change + self.hurt.change
         return -change if self.metric.higher_is_better else change
 
@@ -110,8 +110,8 @@ def summarise(metric: Metric, values: pl.DataFrame) -> MetricChange:
     before, after = rows["before"], rows["after"]
     if rows.is_empty():  # As for most metrics of most commits.
         total, zero = _total(values["before"]), _total(before)
-        nothing, rows = Group(0, zero, None, None), rows.hstack([pl.Series("helped", [], pl.Boolean)])
-        return MetricChange(metric, values.height, total, total, zero, zero, nothing, nothing, rows)
+        empty, rows = Group(0, zero, None, None), rows.hstack([pl.Series("helped", [], pl.Boolean)])
+        return MetricChange(metric, values.height, total, total, zero, zero, empty, empty, rows)
     helped = (after > before) if metric.higher_is_better else (after < before)
     change, relative = after - before, _relative_changes(rows)
     return MetricChange(

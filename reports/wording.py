@@ -1,4 +1,4 @@
-"""Phrases and number formats that several reports share."""
+"""Formats the phrases and numbers that several reports share."""
 
 from collections.abc import Collection, Iterator, Sequence
 
@@ -8,13 +8,13 @@ def count_of(count: int, noun: str) -> str:
 
 
 def some_of(names: Sequence[str], total: int | None = None, shown: int = 5) -> str:
-    """`a, b, c, d, e, and 7 more`, where `total` is how many there are if `names` is only the first few."""
+    """Lists names as `a, b, c, d, e, and 7 more`. `total` is their number if `names` holds only the first few."""
     more = (len(names) if total is None else total) - shown
     return ", ".join(names[:shown]) + (f", and {more} more" if more > 0 else "")
 
 
 def tail_of(name: str, length: int) -> str:
-    """Of a long path, the end says most."""
+    """Shortens a long path to its end, which says the most."""
     return name if len(name) <= length else f"...{name[-length:]}"
 
 
@@ -23,7 +23,7 @@ def number(value: float) -> str:
 
 
 def signed_percent(before: float, after: float) -> str:
-    """`+1.25%`. A change too small for two decimals keeps its sign, and a rise from zero is `from 0`."""
+    """Formats a change as `+1.25%`. One too small for two decimals keeps its sign, and a rise from zero is `from 0`."""
     if before == 0:
         return "from 0" if after else "0%"
     return signed_fraction((after - before) / abs(before))
@@ -36,7 +36,10 @@ def signed_fraction(fraction: float) -> str:
 
 
 def aligned(rows: Sequence[Sequence[str]], right: Collection[int] = (), widest: int = 1000) -> Iterator[str]:
-    """A table as text. `right` numbers the columns that are set flush right. A cell past `widest` sticks out."""
+    """Yields a table as aligned text.
+
+    `right` numbers the right-aligned columns. A cell wider than `widest` overflows.
+    """
     widths = [min(max(map(len, column)), widest) for column in zip(*rows, strict=True)]
     for row in rows:
         cells = (f"{cell:{'>' if column in right else '<'}{widths[column]}}" for column, cell in enumerate(row))

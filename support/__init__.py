@@ -1,1 +1,1 @@
-"""Errors, and the reading of text, TOML and compressed files, that every layer above the compiler shares."""
+"""Provides the errors and the text, TOML and decompression helpers that every layer but the compiler shares."""

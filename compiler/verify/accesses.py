@@ -1,6 +1,6 @@
-"""The interpreter's loads, stores and atomics, through any kind of pointer.
+"""Performs the interpreter's loads, stores and atomics, through any kind of pointer.
 
-Private and shared pointers are addresses in a `Layout`. All others are the world's 64-bit addresses, even where the IR
+Private and shared pointers are addresses in a `Layout`. All others are 64-bit addresses, even where the IR
 gives them 32 bits. `active` is a mask over all lanes.
 """
 
@@ -15,7 +15,7 @@ from ..ir.types import GENERIC, GLOBAL, PRIVATE, READ_ONLY_SPACES, SHARED
 from .addresses import APERTURES, REGION_SHIFT, SHARED_REGION, add_offset, shared_addresses
 from .errors import InconclusiveError
 from .execution import Execution
-from .inputs import BOUND_SPACES, LOOSE_SHARED_MEMORY
+from .inputs import BOUND_SPACES, DYNAMIC_SHARED_MEMORY
 from .local_memory import Layout, PrivateMemory
 from .shadow import Hazards, Shadow
 from .tracked import Tracked, choose, either, some
@@ -55,14 +55,19 @@ class Accesses:
             lanes = active.nonzero()[0]
             addresses = _gather(_addresses(space, pointer.lanes, offset), lanes)
             cells = self._memory.cells_to_read(addresses, type, self._inputs.draw_data)
-            undefined = either(self.shadow.read(cells, lanes, addresses, type), self._strays(space, addresses, type))
+            undefined = either(
+                self.shadow.read(cells, lanes, addresses, type), self._out_of_bounds(space, addresses, type)
+            )
             value = self._scatter(lanes, self._memory.read(cells, type), undefined)
         return value if pointer.undefined is None else Tracked(value.lanes, either(value.undefined, pointer.undefined))
 
     def store(
         self, space: Type, pointer: Lanes, offset: int, type: Type, value: Tracked, active: Lanes
     ) -> Lanes | None:
-        """Returns the lanes that stored outside their private variables, and so may have broken anything."""
+        """Stores a value.
+
+        Returns the lanes that stored outside their private variables, and so may have broken anything.
+        """
         _refuse_bound_pointer(type)
         if space is PRIVATE:
             return self.private.store(pointer, offset, value, active)
@@ -71,8 +76,8 @@ class Accesses:
             return either(*[self.store(part, lanes, offset, type, value, mask) for part, lanes, mask in parts])
         lanes = active.nonzero()[0]
         addresses = _gather(_addresses(space, pointer, offset), lanes)
-        if self._strays(space, addresses, type) is not None:
-            self.shadow.spoil(SHARED_REGION)
+        if self._out_of_bounds(space, addresses, type) is not None:
+            self.shadow.mark_undefined(SHARED_REGION)
         undefined = None if value.undefined is None else _gather(value.undefined, lanes)
         self.shadow.write(
             self._memory.cells(addresses, type.size), lanes, Tracked(_gather(value.lanes, lanes), undefined)
@@ -90,7 +95,7 @@ class Accesses:
         active: Lanes,
         is_used: bool,
     ) -> Tracked:
-        """An atomic whose result is not used reads nothing that could race."""
+        """Performs an atomic. One whose result is unused counts as no read, so it cannot race as one."""
         if space is GENERIC:
             value = Tracked(np.zeros(1, type.dtype))
             for part, lanes, mask in _split_generic(pointer.lanes, active):
@@ -101,31 +106,33 @@ class Accesses:
             return self._private_atomic(pointer, offset, operation, type, operands, active)
         lanes = active.nonzero()[0]
         addresses = _gather(_addresses(space, pointer.lanes, offset), lanes)
-        if self._strays(space, addresses, type) is not None:
-            self.shadow.spoil(SHARED_REGION)
+        if self._out_of_bounds(space, addresses, type) is not None:
+            self.shadow.mark_undefined(SHARED_REGION)
         cells = self._memory.cells_to_read(addresses, type, self._inputs.draw_data)
         undefined = self.shadow.read(cells, lanes, addresses, type) if is_used else None
         found = self._memory.update(cells, operation, type, *[_gather(operand.lanes, lanes) for operand in operands])
-        doubtful = either(*[operand.undefined for operand in operands])
-        self.shadow.update(cells, lanes, operation, type, None if doubtful is None else _gather(doubtful, lanes))
+        undefined_operands = either(*[operand.undefined for operand in operands])
+        self.shadow.update(
+            cells, lanes, operation, type, None if undefined_operands is None else _gather(undefined_operands, lanes)
+        )
         value = self._scatter(lanes, found, undefined)
         return Tracked(value.lanes, either(value.undefined, pointer.undefined))
 
-    def spoil(self, space: Type, pointer: Lanes | None, mask: Lanes) -> None:
-        """These lanes may have written anywhere in what the pointer leads to. Without one, anywhere in the space."""
+    def mark_undefined(self, space: Type, pointer: Lanes | None, mask: Lanes) -> None:
+        """Marks all that these lanes' pointer could reach as undefined. With no pointer, that is the whole space."""
         if space is GENERIC:
             everywhere = [(part, None, mask) for part in (*APERTURES, GLOBAL)]
             for part, lanes, within in everywhere if pointer is None else _split_generic(pointer, mask):
-                self.spoil(part, lanes, within)
+                self.mark_undefined(part, lanes, within)
         elif space is SHARED:
-            self.shadow.spoil(SHARED_REGION)
+            self.shadow.mark_undefined(SHARED_REGION)
         elif space is PRIVATE:
-            self.private.spoil(pointer.item() if pointer is not None and len(pointer) == 1 else None, mask)
+            self.private.mark_undefined(pointer.item() if pointer is not None and len(pointer) == 1 else None, mask)
         elif pointer is None:
-            self.shadow.spoil(None)
+            self.shadow.mark_undefined(None)
         else:
             for region in set((_gather(pointer, mask.nonzero()[0]) >> REGION_SHIFT).tolist()):
-                self.shadow.spoil(region)
+                self.shadow.mark_undefined(region)
 
     def _load_constant(self, addresses: Lanes, type: Type, active: Lanes) -> Tracked:
         lanes = active.nonzero()[0] if len(addresses) > 1 else None
@@ -148,12 +155,15 @@ class Accesses:
             raise InconclusiveError("an atomic is out of bounds")
         return old
 
-    def _strays(self, space: Type, addresses: Lanes, type: Type) -> Lanes | None:
-        """Buffers and global memory have no end, so only a shared access can be out of bounds."""
+    def _out_of_bounds(self, space: Type, addresses: Lanes, type: Type) -> Lanes | None:
+        """Returns the lanes whose access is out of bounds.
+
+        Only shared memory has bounds: buffers and global memory have no end.
+        """
         if space is not SHARED:
             return None
         offsets = addresses.astype(np.uint32)
-        return some(self._shared.are_outside(offsets, type.size) & (offsets < LOOSE_SHARED_MEMORY))
+        return some(self._shared.are_outside(offsets, type.size) & (offsets < DYNAMIC_SHARED_MEMORY))
 
     def _scatter(self, lanes: Lanes, values: Lanes, undefined: Lanes | None) -> Tracked:
         def spread(array: Lanes) -> Lanes:
@@ -175,7 +185,7 @@ def is_private(space: Type, pointer: Lanes) -> Lanes:
 
 
 def _split_generic(pointer: Lanes, active: Lanes) -> Iterator[tuple[Type, Lanes, Lanes]]:
-    """Each space that some lanes point into, with the pointer as that space has it, and those lanes."""
+    """Yields each space that some lanes point into, with the pointer cast to that space, and those lanes."""
     for space, aperture in APERTURES.items():
         if (mask := some(active & (pointer >> 32 == aperture))) is not None:
             yield space, pointer.astype(np.uint32), mask

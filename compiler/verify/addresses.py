@@ -1,4 +1,4 @@
-"""The one 64-bit address space that holds all of a world's memory.
+"""Defines the 64-bit address space that holds all memory of a run.
 
 The top 24 bits name a region: a binding, a global variable, a pointer argument or an image. A region's number is a
 hash of what the source calls it, so no pass can move it.
@@ -30,13 +30,13 @@ def global_address(*key: object) -> int:
 
 
 def pointers_from(hashes: Lanes) -> Lanes:
-    """Each points into a region of its own."""
+    """Returns a pointer for each hash, each into a region of its own."""
     regions = hashes % _HASHED_REGIONS + _FIRST_HASHED_REGION
     return np.asarray((regions << REGION_SHIFT) + _GLOBAL_START)
 
 
 def bound_address(*key: object) -> int:
-    """The start of a buffer or an image, whose pointers are only 32-bit offsets."""
+    """Returns the start of a buffer or an image, whose pointers are only 32-bit offsets."""
     return global_address(*key) - _GLOBAL_START + _BOUND_START
 
 
@@ -62,18 +62,18 @@ def shared_addresses(offsets: Lanes) -> Lanes:
 
 
 def private_addresses(lanes: Lanes, offsets: Lanes) -> Lanes:
-    """A workgroup's lanes take up several regions."""
+    """Returns the addresses of offsets in each lane's private memory. A workgroup's lanes span several regions."""
     return np.asarray((lanes.astype(np.uint64) << 32) + offsets.astype(np.uint32) + (PRIVATE_REGION << REGION_SHIFT))
 
 
 def is_local(addresses: Lanes) -> Lanes:
-    """Shared or private, and so gone when the shader ends."""
+    """Returns which addresses are shared or private, and so gone when the shader ends."""
     regions = addresses >> REGION_SHIFT
     return (regions > 0) & (regions < _FIRST_HASHED_REGION)
 
 
 def describe_offset(address: int) -> str:
-    """Where an address lies in its region."""
+    """Describes where an address lies in its region."""
     within = address % 2**REGION_SHIFT
     if abs(within - _GLOBAL_START) < 2**30:
         return f"byte {within - _GLOBAL_START}"

@@ -1,4 +1,4 @@
-"""Follows a program through the passes and into machine code, and says whether it still does the same."""
+"""Follows a program through the passes and into machine code, and checks that its behaviour stays the same."""
 
 from __future__ import annotations
 
@@ -12,10 +12,10 @@ from ..runner import Pass
 from .compare import difference, observations
 from .errors import InconclusiveError, MiscompileError
 from .execution import Execution
+from .input_selection import NOTHING_OBSERVED, reference_run, select_inputs
 from .inputs import SeededInputs
-from .interpreter import USUAL_SUBGROUP_SIZE, Interpretation
-from .noise import USUAL_SEEDS
-from .survey import NOTHING_OBSERVED, reference_run, survey
+from .interpreter import DEFAULT_SUBGROUP_SIZE, Interpretation
+from .noise import DEFAULT_SEEDS
 
 _SUBGROUP_VALUES = ("lane_id", "subgroup_size")
 
@@ -23,39 +23,39 @@ _Runs = dict[SeededInputs, Interpretation]
 
 
 class Verdict(NamedTuple):
-    """A difference is not a verdict, but a MiscompileError."""
+    """The result of a check that found no difference. A difference raises MiscompileError instead."""
 
     name: Literal["match", "inconclusive"]
     reason: str | None = None
 
 
 class Checker:
-    """An observer for the runner. It compares the two ends of each stretch of exact passes.
+    """Observes the runner, and compares the program's behaviour at the two ends of each stretch of exact passes.
 
-    With `careful` it compares after every change, and so can name the guilty pass.
+    With `careful` it compares after every change, and so can name the pass at fault.
     """
 
-    def __init__(self, module: Module, validate_each_pass: bool = False, seeds: int = USUAL_SEEDS) -> None:
-        """Takes the module as the front end left it, and how many seeds to choose worlds from."""
+    def __init__(self, module: Module, check_each_pass: bool = False, seeds: int = DEFAULT_SEEDS) -> None:
+        """Takes the module as the front end left it, and how many seeds to choose inputs from."""
         self.verdict = Verdict("match")
-        self._careful = validate_each_pass
+        self._check_each_pass = check_each_pass
         self._unchecked: tuple[str, ...] = ()
         """The passes that have changed the module since the baseline."""
         self._baseline: _Runs | Module | None = {}
         """After an inexact change it is None, then a copy of the module, and its runs only once they are needed."""
         self._before_inexact: Module | None = None
         """The end of the stretch, in case the inexact pass that is running changes anything."""
-        self._worlds: list[SeededInputs] = []
+        self._input_sets: list[SeededInputs] = []
         try:
-            self._baseline = {run.inputs: run for run in survey(module, seeds)}
-            self._worlds = list(self._baseline)
+            self._baseline = {run.inputs: run for run in select_inputs(module, seeds)}
+            self._input_sets = list(self._baseline)
         except InconclusiveError as error:
-            self._give_up(str(error))
+            self._mark_inconclusive(str(error))
 
-    def fork(self, validate_each_pass: bool = False) -> Checker:
-        """A checker that goes on from here with a copy of the module, and leaves this one as it is."""
+    def fork(self, check_each_pass: bool = False) -> Checker:
+        """Returns a checker that continues from here, for a copy of the module. This one stays as it is."""
         twin = copy.copy(self)
-        twin._careful |= validate_each_pass
+        twin._check_each_pass |= check_each_pass
         return twin
 
     def before_pass(self, step: Pass, module: Module) -> None:
@@ -72,11 +72,11 @@ class Checker:
             self._baseline = None
             return
         self._unchecked += (step.name,)
-        if self._careful:
+        if self._check_each_pass:
             self.check(module)
 
     def check(self, module: Module) -> None:
-        """Ends the stretch. Call it after the last pass."""
+        """Compares the module with the baseline, and makes it the new baseline. Call it after the last pass."""
         if self._unchecked:
             names = list(dict.fromkeys(self._unchecked))
             culprit = names[0] if len(names) == 1 else f"one of {', '.join(names)}"
@@ -95,7 +95,7 @@ class Checker:
                 after[inputs] = simulate(inputs)
             except InconclusiveError:
                 continue
-        for size in {run.subgroup_size for run in after.values()} - {USUAL_SUBGROUP_SIZE}:
+        for size in {run.subgroup_size for run in after.values()} - {DEFAULT_SUBGROUP_SIZE}:
             if _depends_on_subgroup_size(module):
                 before = self._runs_of(module, size)
         variant = self.fork()
@@ -107,10 +107,13 @@ class Checker:
             self._baseline = self._runs_of(self._baseline or module)
         return self._baseline
 
-    def _runs_of(self, module: Module, subgroup_size: int = USUAL_SUBGROUP_SIZE) -> _Runs:
-        """Leaves out the worlds in which it reaches a limit. An inexact pass can tip a loop into that."""
+    def _runs_of(self, module: Module, subgroup_size: int = DEFAULT_SUBGROUP_SIZE) -> _Runs:
+        """Runs a module on each set of inputs, leaving out those on which it reaches a limit.
+
+        An inexact pass can make a loop do that.
+        """
         runs = {}
-        for inputs in self._worlds:
+        for inputs in self._input_sets:
             try:
                 runs[inputs] = reference_run(module, inputs, subgroup_size)
             except InconclusiveError:
@@ -120,14 +123,17 @@ class Checker:
     def _compare(self, before: _Runs, after: Mapping[SeededInputs, Execution], culprit: str) -> None:
         for inputs, expected in before.items():
             if inputs not in after:
-                self._give_up(f"it reaches a limit after {culprit}, but did not before (seed {inputs.seed})")
+                self._mark_inconclusive(f"it reaches a limit after {culprit}, but did not before (seed {inputs.seed})")
             elif found := difference(expected, after[inputs]):
                 raise MiscompileError(f"miscompiled by {culprit}: {found}")
         if not any(map(observations, before.values())):
-            self._give_up(f"before {culprit}, {NOTHING_OBSERVED if before else 'it reaches a limit'}")
+            self._mark_inconclusive(f"before {culprit}, {NOTHING_OBSERVED if before else 'it reaches a limit'}")
 
-    def _give_up(self, reason: str) -> None:
-        """The first reason is kept. Checking goes on, since a later difference would still be real."""
+    def _mark_inconclusive(self, reason: str) -> None:
+        """Records the first reason why the check is inconclusive.
+
+        Checking goes on, since a later difference is still real.
+        """
         if self.verdict.name == "match":
             self.verdict = Verdict("inconclusive", reason)
 

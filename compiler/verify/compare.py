@@ -21,9 +21,12 @@ def difference(expected: Interpretation, actual: Execution) -> str | None:
 
 
 def observations(run: Interpretation) -> set[Hashable]:
-    """What a comparison with this run would really test. A NaN, being equal to any other, tests too little."""
+    """Returns the outputs and memory regions that a comparison with this run would test.
+
+    A NaN equals any other, so it does not count.
+    """
     seen: set[Hashable] = set()
-    if (run.discarded & ~run.lost).any():
+    if (run.discarded & ~run.poisoned).any():
         seen.add("discard")
     for key, type in run.output_types.items():
         values = as_type(run.outputs[key], type)[_lanes_that_count(run, key)]
@@ -34,22 +37,22 @@ def observations(run: Interpretation) -> set[Hashable]:
     return seen | set(np.unique(run.inputs.memory.addresses_of(defined) >> REGION_SHIFT).tolist())
 
 
-def excuse_differences(expected: Interpretation, other: Interpretation) -> None:
+def mark_differences_undefined(expected: Interpretation, other: Interpretation) -> None:
     """Makes undefined whatever differs between two valid runs of one module."""
-    expected.lost |= other.lost | (expected.discarded != other.discarded)
+    expected.poisoned |= other.poisoned | (expected.discarded != other.discarded)
     for key, undefined in expected.undefined_outputs.items():
         undefined |= expected.outputs[key] != other.outputs[key] if key in other.outputs else True
     addresses = expected.inputs.memory.addresses_of(_changed_cells(expected, other))
     for region in np.unique(addresses >> REGION_SHIFT).tolist():
-        expected.accesses.shadow.spoil(region)
+        expected.accesses.shadow.mark_undefined(region)
 
 
 def _lanes_that_count(run: Interpretation, key: OutputKey) -> Lanes:
-    return np.asarray(~(run.undefined_outputs[key] | run.discarded | run.lost))
+    return np.asarray(~(run.undefined_outputs[key] | run.discarded | run.poisoned))
 
 
 def _in_discards(expected: Interpretation, actual: Execution) -> str | None:
-    for lane in np.flatnonzero((expected.discarded != actual.discarded) & ~expected.lost):
+    for lane in np.flatnonzero((expected.discarded != actual.discarded) & ~expected.poisoned):
         return f"lane {lane} {'should' if expected.discarded[lane] else 'should not'} be discarded"
     return None
 
@@ -69,8 +72,8 @@ def _in_outputs(expected: Interpretation, actual: Execution) -> str | None:
 
 def _changed_cells(first: Execution, second: Execution) -> Lanes:
     size = first.inputs.memory.size
-    first.memory.catch_up()
-    second.memory.catch_up()
+    first.memory.sync_pages()
+    second.memory.sync_pages()
     return np.flatnonzero(first.memory.data[:size] != second.memory.data[:size])
 
 
@@ -101,7 +104,7 @@ def _show(value: Lanes, type: Type) -> str:
 
 
 def _show_word(word: Lanes) -> str:
-    """Memory has no types, so this guesses."""
+    """Formats a word of memory as a float if it looks like one, and otherwise as an integer."""
     as_float = word.view(F32.dtype)
     is_float = 1e-30 < abs(as_float.item()) < 1e30
     return _show(as_float, F32) if is_float else _show(word, I32)

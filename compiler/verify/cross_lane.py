@@ -1,4 +1,4 @@
-"""Derivatives and subgroup operations, with what makes them undefined.
+"""Evaluates derivatives and subgroup operations, and finds the lanes in which they are undefined.
 
 `unsure` marks the lanes that another valid run could have sent elsewhere, and so made active or inactive here.
 """
@@ -17,8 +17,8 @@ def across_lanes(instr: Instr, args: list[Tracked], active: Lanes, unsure: Lanes
     values = np.broadcast_to(args[0].lanes, active.shape)
     undefined = np.broadcast_to(False if args[0].undefined is None else args[0].undefined, active.shape)
     if op in (ops.DDX, ops.DDY):
-        in_doubt = _in_group(undefined | unsure, 4) | (lanes >= len(lanes) & ~3)
-        result = Tracked(_derivative(instr, values), some(in_doubt))
+        is_undefined = _in_group(undefined | unsure, 4) | (lanes >= len(lanes) & ~3)
+        result = Tracked(_derivative(instr, values), some(is_undefined))
         return _garbage_where(_in_group(~active, 4), result, instr)
     first, starts = lanes - lanes % subgroup_size, lanes[::subgroup_size]
     if op is ops.BALLOT:
@@ -38,7 +38,7 @@ def across_lanes(instr: Instr, args: list[Tracked], active: Lanes, unsure: Lanes
 
 
 def _derivative(instr: Instr, values: Lanes) -> Lanes:
-    """A coarse one takes the top row, or the left column, for all four lanes of a quad."""
+    """Computes a derivative. A coarse one takes the top row, or the left column, for all four lanes of a quad."""
     lanes, step = np.arange(len(values)), 1 if instr.op is ops.DDX else 2
     first = lanes & ~step if instr.attrs["fine"] else lanes & ~3
     return ops.evaluate(ops.FSUB, instr.result.type, [values.take(first + step, mode="clip"), values[first]])
@@ -62,12 +62,15 @@ def _reduce(instr: Instr, values: Lanes, active: Lanes, cluster: int) -> Lanes:
 
 
 def _in_group(mask: Lanes, size: int) -> Lanes:
-    """For each lane, whether the mask holds anywhere in its quad or subgroup."""
+    """Returns, for each lane, whether the mask holds anywhere in its quad or subgroup."""
     return np.logical_or.reduceat(mask, np.arange(0, len(mask), size)).repeat(size)[: len(mask)]
 
 
 def _garbage_where(mask: Lanes, result: Tracked, instr: Instr) -> Tracked:
-    """An inactive lane often holds the right value here. It would not on a GPU, and a wrong move should show."""
+    """Replaces the masked lanes with garbage.
+
+    Here an inactive lane often holds the right value, which would hide a wrongly moved instruction.
+    """
     if not np.count_nonzero(mask):
         return result
     garbage = any_bits(mix(1, np.arange(len(mask))), instr.result.type)

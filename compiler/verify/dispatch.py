@@ -13,7 +13,7 @@ from ..ir.types import BUFFER, UNIFORM
 from .addresses import global_address
 from .execution import OutputKey
 from .inputs import SeededInputs, as_type
-from .interpreter import USUAL_SUBGROUP_SIZE, Interpretation, interpret
+from .interpreter import DEFAULT_SUBGROUP_SIZE, Interpretation, interpret
 
 BufferKey = tuple[int, int] | int | str | None
 """A set and binding, the offset of a kernel's pointer argument, a global's name, or None for push constants."""
@@ -23,7 +23,7 @@ BufferKey = tuple[int, int] | int | str | None
 class Results:
     buffers: dict[BufferKey, Lanes]
     outputs: dict[OutputKey, Lanes]
-    """Like `discarded`, these are the last workgroup's, with an element for each lane."""
+    """The last workgroup's outputs, with an element for each lane. `discarded` is likewise the last workgroup's."""
     discarded: Lanes
 
 
@@ -33,10 +33,13 @@ def run_module(
     arguments: Mapping[int, np.generic] | None = None,
     inputs: Mapping[tuple[int, int], Any] | None = None,
     workgroups: tuple[int, int, int] = (1, 1, 1),
-    subgroup_size: int = USUAL_SUBGROUP_SIZE,
+    subgroup_size: int = DEFAULT_SUBGROUP_SIZE,
     step_limit: int = 10_000_000,
 ) -> Results:
-    """`arguments` go by offset, and `inputs` by location and component. What is not given is seeded."""
+    """Runs a module's workgroups in turn.
+
+    `arguments` go by offset, and `inputs` by location and component. What is not given is seeded.
+    """
     contents = {key: np.ascontiguousarray(array) for key, array in (buffers or {}).items()}
     for z, y, x in product(*map(range, reversed(workgroups))):
         seeded = SeededInputs(module)
@@ -66,5 +69,5 @@ def _bind(module: Module, seeded: SeededInputs, key: BufferKey, array: Lanes) ->
 
 
 def _read_back(run: Interpretation, address: int, like: Lanes) -> Lanes:
-    run.memory.catch_up()
+    run.memory.sync_pages()
     return run.memory.data[run.inputs.memory.span(address, like.nbytes)].view(like.dtype).reshape(like.shape)

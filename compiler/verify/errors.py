@@ -1,4 +1,4 @@
-"""The two ways in which a check ends without a match."""
+"""Defines the two ways in which a check ends without a match."""
 
 from ..errors import CompileError
 

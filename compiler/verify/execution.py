@@ -1,4 +1,4 @@
-"""One run of a program in a world, and what can be seen of it afterwards. Simulators act through this.
+"""Holds the memory, outputs and discards of one run of a program. The interpreter and the simulators act through it.
 
 `lanes` holds the numbers of the lanes that take part. Every other array has an element for each of them, or just one.
 Values may come typed or as raw bits.
@@ -42,7 +42,10 @@ class Execution:
             raise InconclusiveError(f"it did not end within {self.step_limit:,} steps")
 
     def run_subgroups(self, start: Callable[[Lanes], Iterator[object]]) -> None:
-        """`start` takes a subgroup's lanes, and gives a generator that yields at each barrier."""
+        """Runs all subgroups, switching between them at barriers.
+
+        `start` takes a subgroup's lanes, and returns a generator that yields at each barrier.
+        """
         lanes, size = self.inputs.lanes, self.subgroup_size
         running = [start(lanes[first : first + size]) for first in range(0, len(lanes), size)]
         ended = object()
@@ -51,11 +54,14 @@ class Execution:
                 running = [subgroup for subgroup in running if next(subgroup, ended) is not ended]
 
     def system(self, name: str, component: int = 0) -> Lanes:
-        """For every lane of the world."""
+        """Returns a system value for every lane of the workgroup."""
         return self.inputs.system(name, component, self.subgroup_size)
 
     def load(self, space: Type, lanes: Lanes, addresses: Lanes, type: Type) -> Lanes:
-        """Shared and private addresses are 32-bit offsets in any layout. All others are the world's."""
+        """Loads a value for each lane.
+
+        Shared and private addresses are 32-bit offsets in any layout, and all others are 64-bit addresses.
+        """
         draw = self.inputs.draw_setting if space in (UNIFORM, CONSTANT) else self.inputs.draw_data
         cells = self.memory.cells_to_read(_flat(space, lanes, addresses), type, draw)
         return self.memory.read(cells, type)
@@ -81,7 +87,10 @@ class Execution:
         return self.memory.update(cells, operation, type, *operands)
 
     def image(self, instr: Instr, lanes: Lanes, args: Sequence[Lanes]) -> list[Lanes]:
-        """Any image opcode. The instruction gives only the attributes and types; `args` has an array for each role."""
+        """Executes any image opcode.
+
+        The instruction gives only the attributes and types; `args` has an array for each role.
+        """
         if instr.op.effect is ops.Effect.TEXTURE:
             return [np.broadcast_to(result, len(lanes)) for result in self.inputs.texture(instr, args)]
         space, texels = instr.args[0].type, self.inputs.texel_addresses(instr, args)
@@ -99,12 +108,15 @@ class Execution:
         self.has_output.setdefault(key, np.zeros(count, bool))[lanes] = True
 
     def discard(self, lanes: Lanes) -> None:
-        """Also for a demote. These lanes' outputs no longer count, but the caller must hold back their stores."""
+        """Marks lanes as discarded or demoted.
+
+        Their outputs no longer count, but the caller must suppress their stores.
+        """
         self.discarded[lanes] = True
 
 
 def data_positions(instr: Instr) -> list[int]:
-    """Which arguments an image store or atomic writes or compares."""
+    """Returns which arguments an image store or atomic writes or compares."""
     return [index for index, role in enumerate(instr.attrs["roles"]) if role in ("data", "expected")]
 
 

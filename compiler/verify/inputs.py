@@ -1,7 +1,7 @@
-"""Everything that a program is given: one workgroup's inputs, system values, textures and initial memory.
+"""Generates all that a program is given: one workgroup's inputs, system values, textures and initial memory.
 
-A world is made once, from the unoptimised module, and every later form of the program runs in it. So nothing here may
-depend on what passes change, such as the order of variables or of instructions.
+The inputs are made once, from the unoptimised module, and every later form of the program runs on them. So nothing here
+may depend on what passes change, such as the order of variables or of instructions.
 """
 
 import math
@@ -17,45 +17,48 @@ from ..ir.types import BUFFER, F32, I32, RESOURCE, SHARED, UNIFORM
 from . import addresses as space
 from .errors import InconclusiveError
 from .memory import Draw, InitialMemory
-from .noise import USUAL_SEEDS, Palette, climate_for, hash_key, mix
+from .noise import DEFAULT_SEEDS, Distribution, hash_key, mix, profile_for
 
-STEP_LIMIT = 200_000
+MAX_STEPS = 200_000
 """Instructions that one run may execute, each for all its lanes at once."""
 
-LOOSE_SHARED_MEMORY = 0xF000_0000
-"""From here on lies the shared memory that a kernel is handed as an argument."""
+DYNAMIC_SHARED_MEMORY = 0xF000_0000
+"""The start of the shared memory that a kernel is handed as an argument."""
 
 BOUND_SPACES = (UNIFORM, BUFFER, RESOURCE)
 
-_USUAL_LANES, _MOST_LANES = 64, 4096
+_DEFAULT_LANES, _MAX_LANES = 64, 4096
 _RUNTIME_ARRAY_BYTES = 192
 _LANE_SPACING = 4096
-_SIZES = Palette(tuple(range(8, 41)), ())
+_SIZES = Distribution(tuple(range(8, 41)), ())
 
 
 class SeededInputs:
-    """Lanes 4q to 4q+3 are a quad: top left, top right, bottom left, bottom right."""
+    """The inputs that follow from one seed.
+
+    Lanes 4q to 4q+3 are a quad: top left, top right, bottom left, bottom right.
+    """
 
     def __init__(self, module: Module, seed: int = 0) -> None:
-        climate = climate_for(module, seed)
+        profile = profile_for(module, seed)
         self.seed = seed
         self.workgroup_size = module.workgroup_size or _launch_size(module, seed)
-        self.workgroup_id = climate.workgroup_id
+        self.workgroup_id = profile.workgroup_id
         self.workgroup_count = tuple(number + 1 + (axis == 0) for axis, number in enumerate(self.workgroup_id))
         self.lane_count = math.prod(self.workgroup_size)
-        if not 0 < self.lane_count <= _MOST_LANES:
-            raise InconclusiveError(f"its workgroup has {self.lane_count:,} lanes, and the limit is {_MOST_LANES:,}")
+        if not 0 < self.lane_count <= _MAX_LANES:
+            raise InconclusiveError(f"its workgroup has {self.lane_count:,} lanes, and the limit is {_MAX_LANES:,}")
         self.lanes = np.arange(self.lane_count)
-        self.step_limit = STEP_LIMIT
-        self.memory = InitialMemory(hash_key(seed), climate.settings)
-        self.draw_setting: Draw = partial(_draw, climate.settings)
-        self.draw_data: Draw = partial(_draw, climate.data)
+        self.step_limit = MAX_STEPS
+        self.memory = InitialMemory(hash_key(seed), profile.settings)
+        self.draw_setting: Draw = partial(_draw, profile.settings)
+        self.draw_data: Draw = partial(_draw, profile.data)
         self.given_inputs: dict[tuple[int, int], Lanes] = {}
-        """By location and component, in place of seeded ones."""
+        """Inputs that replace the seeded ones, by location and component."""
         self.buffer_sizes: dict[int, int] = {}
-        """By address."""
+        """The size of each buffer, by its address."""
         self.arguments = space.global_address("arguments")
-        """Where a kernel's arguments lie."""
+        """The address of a kernel's arguments."""
         self._names: dict[int, str] = {}
         self._drawn: dict[tuple[object, ...], Lanes] = {}
         for variable in module.variables:
@@ -65,7 +68,7 @@ class SeededInputs:
                 self.buffer_sizes[address] = max(size, self.buffer_sizes.get(address, 0))
 
     def hashes(self, *key: object) -> Lanes:
-        """One for each lane."""
+        """Returns a hash of the key for each lane."""
         return mix(hash_key(self.seed, *key), self.lanes)
 
     def input(
@@ -118,7 +121,7 @@ class SeededInputs:
         return (hashes[:1] if known.uniform else hashes) % (4 if known.type is I32 else 2)
 
     def texture(self, instr: Instr, args: Sequence[Lanes]) -> list[Lanes]:
-        """What a read-only image gives: noise that changes with every bit of every argument."""
+        """Returns the result of reading a read-only image: noise that changes with every bit of every argument."""
         op, attrs = instr.op, instr.attrs
         key = hash_key(self.seed, op.name, attrs["dim"], attrs["roles"], attrs.get("component"))
         hashes = mix(key, *argument_bits(instr, args))
@@ -128,7 +131,7 @@ class SeededInputs:
         return [drawn[result.type][index] for index, result in enumerate(instr.results)]
 
     def texel_addresses(self, instr: Instr, args: Sequence[Lanes]) -> Lanes:
-        """A storage image is memory, with 16 bytes a texel."""
+        """Returns the address of each lane's texel. A storage image is memory, with 16 bytes for a texel."""
         parts = list(zip(instr.attrs["roles"], argument_bits(instr, args), strict=True))
         texels = np.zeros(1, np.uint64)
         for bits in reversed([bits for role, bits in parts if role not in ("image", "data", "expected")]):
@@ -139,7 +142,7 @@ class SeededInputs:
         return space.pointers_from(mix(0, handles))
 
     def start_of(self, variable: Variable) -> int:
-        """The address of anything but a private or a shared variable."""
+        """Returns the address of a variable that is neither private nor shared."""
         if variable.type in BOUND_SPACES:
             has_identity = variable.binding is not None or variable.type is UNIFORM  # or else the push constants
             address = space.bound_address(variable.type.name, variable.binding if has_identity else variable.name)
@@ -151,7 +154,7 @@ class SeededInputs:
         return address
 
     def address(self, variable: Variable, element: int | Lanes = 0, offset: int | Lanes = 0) -> Lanes:
-        """The offset wraps at 32 bits."""
+        """Returns the address at an offset in an element of a variable. The offset wraps at 32 bits."""
         start = np.array([self.start_of(variable)], np.uint64)
         offsets = np.atleast_1d(offset).astype(np.uint32)
         if variable.type not in BOUND_SPACES:
@@ -170,7 +173,7 @@ class SeededInputs:
 
 
 def argument_bits(instr: Instr, args: Sequence[Lanes]) -> list[Lanes]:
-    """An instruction's arguments as unsigned integers, whether they came typed or in wider registers."""
+    """Returns an instruction's arguments as unsigned integers, whether they came typed or in wider registers."""
     found = []
     for value, lanes in zip(instr.args, args, strict=True):
         if value.type.kind == "pointer":
@@ -191,20 +194,23 @@ def as_type(lanes: Lanes, type: Type) -> Lanes:
     return np.asarray(bits != 0 if type.kind == "bool" else bits.view(type.dtype))
 
 
-def _draw(palette: Palette, hashes: Lanes, type: Type) -> Lanes:
+def _draw(distribution: Distribution, hashes: Lanes, type: Type) -> Lanes:
     if type is SHARED:
-        return np.asarray(LOOSE_SHARED_MEMORY + (hashes % 255 << 20), np.uint32)
+        return np.asarray(DYNAMIC_SHARED_MEMORY + (hashes % 255 << 20), np.uint32)
     if type.kind == "pointer" and type.bits == 64:
         return space.pointers_from(hashes)
     with np.errstate(over="ignore"):
-        return palette.draw(hashes, type)
+        return distribution.draw(hashes, type)
 
 
 def _launch_size(module: Module, seed: int) -> tuple[int, int, int]:
-    """A kernel that looks at a second axis gets a square. If no usual seed will do, it may want a row or a column."""
+    """Returns a workgroup size for a kernel that declares none.
+
+    One that reads a second axis gets a square. The fallback seeds also try a row and a column.
+    """
     for function in module.functions:
         for instr in function.body.instrs():
             if instr.op is ops.SYSTEM and instr.attrs["name"] == "local_id" and instr.attrs["component"] == 1:
-                width = 8 if seed < USUAL_SEEDS else (8, _USUAL_LANES, 1)[seed % 3]
-                return width, _USUAL_LANES // width, 1
-    return _USUAL_LANES, 1, 1
+                width = 8 if seed < DEFAULT_SEEDS else (8, _DEFAULT_LANES, 1)[seed % 3]
+                return width, _DEFAULT_LANES // width, 1
+    return _DEFAULT_LANES, 1, 1

@@ -1,4 +1,4 @@
-"""The reference interpreter: runs a whole workgroup in lockstep, under a mask, on valid IR at any stage."""
+"""Interprets valid IR at any stage, running a whole workgroup in lockstep under a mask. It is the reference."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
@@ -14,15 +14,15 @@ from ..ir.types import CONSTANT, GLOBAL
 from .accesses import Accesses, is_private, spacecast
 from .addresses import choose_element
 from .cross_lane import across_lanes
-from .doubt import Doubt, Scope, doubt_at_branch, lasting_doubt
 from .errors import EndlessLoopError, InconclusiveError
 from .execution import TEXEL_STRIDE, Execution, OutputKey, data_positions
 from .inputs import BOUND_SPACES, SeededInputs
 from .noise import any_bits
 from .shadow import Hazards
 from .tracked import Tracked, choose, compute, either, some
+from .undef_propagation import Scope, UndefRegion, undef_region_at_branch, undef_region_to_end
 
-USUAL_SUBGROUP_SIZE = 64
+DEFAULT_SUBGROUP_SIZE = 64
 
 _MAX_RUNS = 5
 _FIRST_PROGRESS_CHECK = 32
@@ -30,9 +30,12 @@ _EVERY_LANE = np.ones(1, bool)
 
 
 def interpret(
-    module: Module, inputs: SeededInputs, subgroup_size: int = USUAL_SUBGROUP_SIZE, layout_shift: int = 0
+    module: Module, inputs: SeededInputs, subgroup_size: int = DEFAULT_SUBGROUP_SIZE, layout_shift: int = 0
 ) -> "Interpretation":
-    """Raises InconclusiveError at a limit. `layout_shift` moves the private and shared variables."""
+    """Runs a module, repeating the run until it finds no new race.
+
+    Raises InconclusiveError at a limit. `layout_shift` moves the private and shared variables.
+    """
     hazards = Hazards()
     for _ in range(_MAX_RUNS):
         known = hazards.discoveries
@@ -41,7 +44,7 @@ def interpret(
             _Interpreter(module, interpretation).run()
         if hazards.discoveries == known:
             return interpretation
-    raise InconclusiveError("its races spread too far to follow")
+    raise InconclusiveError("it has too many data races to track")
 
 
 class Interpretation(Execution):
@@ -55,7 +58,7 @@ class Interpretation(Execution):
         self.accesses = Accesses(module, self, hazards, layout_shift)
         self.output_types: dict[OutputKey, Type] = {}
         self.undefined_outputs: dict[OutputKey, Lanes] = {}
-        self.lost = np.zeros(inputs.lane_count, bool)
+        self.poisoned = np.zeros(inputs.lane_count, bool)
         """The lanes whose outputs, and whether they discard, are undefined."""
         self.blocks_run: set[Block] = set()
 
@@ -93,15 +96,15 @@ class _Interpreter:
         self._module, self._run, self._inputs, self._accesses = module, run, run.inputs, run.accesses
         self._values = _Values(run)
         self._active: Lanes = np.ones(run.inputs.lane_count, bool)
-        self._ended = self._demoted = self._lost = ~self._active
+        self._ended = self._demoted = self._poisoned = ~self._active
         self._instrs: dict[Block, list[Instr]] = {}
         blocks = [block for function in module.functions for block in function.body.blocks()]
         self._order = {block: position for position, block in enumerate(blocks)}
         self._leaving: dict[Loop, list[Value]] = {}
         self._arrivals: dict[Block | Function, _Arrival] = {}
         self._call_stack: list[tuple[Function, list[Value]]] = []
-        self._known_doubts: dict[If | Block, Doubt] = {}
-        self._doubts: dict[Scope, dict[Doubt, Lanes]] = {}
+        self._known_undef_regions: dict[If | Block, UndefRegion] = {}
+        self._undef_regions: dict[Scope, dict[UndefRegion, Lanes]] = {}
 
     def run(self) -> None:
         self._function(self._module.entry, [])
@@ -134,7 +137,7 @@ class _Interpreter:
             block = node.after
 
     def _block(self, block: Block) -> bool:
-        """Returns whether any lane is still running."""
+        """Runs a block, and returns whether any lane is still running."""
         if (instrs := self._instrs.get(block)) is None:
             instrs = self._instrs[block] = block.instrs()
             self._run.blocks_run.add(block)
@@ -154,10 +157,10 @@ class _Interpreter:
 
     def _if(self, node: If) -> None:
         condition, active = self._values[node.condition], self._active
-        if (unsure := self._not_yet_lost(self._undefined_here(condition))) is not None:
-            if node not in self._known_doubts:
-                self._known_doubts[node] = doubt_at_branch(self._module, node)
-            self._add_doubt(self._known_doubts[node], unsure)
+        if (unsure := self._not_yet_poisoned(self._undefined_here(condition))) is not None:
+            if node not in self._known_undef_regions:
+                self._known_undef_regions[node] = undef_region_at_branch(self._module, node)
+            self._enter_undef_region(self._known_undef_regions[node], unsure)
         for arm, taken in ((node.then, condition.lanes), (node.orelse, ~condition.lanes)):
             self._active = active & taken
             if np.count_nonzero(self._active):
@@ -210,12 +213,15 @@ class _Interpreter:
         arrival = self._arrivals.pop(target, None) or _Arrival(np.zeros_like(self._active))
         self._active = arrival.mask
         self._values.update(arrival.values)
-        if scope in self._doubts:
-            self._settle_doubts(scope, arrival.values)
+        if scope in self._undef_regions:
+            self._leave_undef_regions(scope, arrival.values)
         return bool(np.count_nonzero(arrival.mask))
 
     def _values_leaving(self, loop: Loop) -> list[Value]:
-        """Later trips overwrite these, so a lane takes its own with it."""
+        """Returns the values that are live out of a loop.
+
+        Later trips overwrite them, so a lane that leaves takes its own along.
+        """
         if loop not in self._leaving:
             first, end = self._order[loop.header], self._order[loop.after]
             self._leaving[loop] = [
@@ -231,7 +237,7 @@ class _Interpreter:
         return self._leaving[loop]
 
     def _values_in(self, region: Region) -> list[Value]:
-        """Of an inner loop, only those that leave it."""
+        """Returns the values that a region defines. Of an inner loop, it lists only those that are live out."""
         values = []
         pending = list(region)
         while pending:
@@ -250,7 +256,7 @@ class _Interpreter:
         self._function(callee, instr.results)
 
     def _kill(self, instr: Instr, args: list[Tracked]) -> None:
-        self._lose(instr, self._undefined_here(args[0]))
+        self._poison_lanes(instr, self._undefined_here(args[0]))
         killed = self._active & args[0].lanes
         self._run.discard(killed)
         if instr.op is ops.DEMOTE:
@@ -260,7 +266,7 @@ class _Interpreter:
 
     def _barrier(self, instr: Instr, args: list[Tracked]) -> None:
         # One that only some lanes reach orders nothing, so the accesses around it count as racing.
-        if (self._active | self._ended).all() and not self._doubts:
+        if (self._active | self._ended).all() and not self._undef_regions:
             self._accesses.shadow.end_phase()
 
     # Undefined control flow.
@@ -268,46 +274,49 @@ class _Interpreter:
     def _undefined_here(self, value: Tracked) -> Lanes | None:
         return None if value.undefined is None else some(value.undefined & self._active)
 
-    def _add_doubt(self, doubt: Doubt, mask: Lanes) -> None:
-        masks = self._doubts.setdefault(doubt.scope, {})
-        masks[doubt] = masks.get(doubt, mask) | mask
-        if doubt.scope is self._module.entry:
-            self._lost = self._lost | mask
+    def _enter_undef_region(self, region: UndefRegion, mask: Lanes) -> None:
+        masks = self._undef_regions.setdefault(region.scope, {})
+        masks[region] = masks.get(region, mask) | mask
+        if region.scope is self._module.entry:
+            self._poisoned = self._poisoned | mask
 
-    def _not_yet_lost(self, mask: Lanes | None) -> Lanes | None:
-        """A doubt that lasts to the end covers all that a lane can meet later."""
-        return None if mask is None else some(mask & ~self._lost)
+    def _not_yet_poisoned(self, mask: Lanes | None) -> Lanes | None:
+        """Returns the masked lanes that are not poisoned. A poisoned lane is undefined to its end already."""
+        return None if mask is None else some(mask & ~self._poisoned)
 
-    def _lose(self, instr: Instr, mask: Lanes | None) -> None:
-        if (mask := self._not_yet_lost(mask)) is not None:
-            if instr.block not in self._known_doubts:
-                self._known_doubts[instr.block] = lasting_doubt(self._module, instr.block)
-            self._add_doubt(self._known_doubts[instr.block], mask)
+    def _poison_lanes(self, instr: Instr, mask: Lanes | None) -> None:
+        if (mask := self._not_yet_poisoned(mask)) is not None:
+            if instr.block not in self._known_undef_regions:
+                self._known_undef_regions[instr.block] = undef_region_to_end(self._module, instr.block)
+            self._enter_undef_region(self._known_undef_regions[instr.block], mask)
 
-    def _settle_doubts(self, scope: Scope, results: Iterable[Value]) -> None:
-        for doubt, mask in self._doubts.pop(scope).items():
-            for write in doubt.writes:
-                self._spoil(write, mask, doubt.blocks)
+    def _leave_undef_regions(self, scope: Scope, results: Iterable[Value]) -> None:
+        for region, mask in self._undef_regions.pop(scope).items():
+            for write in region.writes:
+                self._mark_undefined(write, mask, region.blocks)
             for result in results:
                 lanes, undefined = self._values[result]
                 self._values[result] = Tracked(lanes, either(undefined, mask))
             if scope is self._module.entry:
-                self._run.lost |= mask
+                self._run.poisoned |= mask
 
-    def _spoil(self, write: Instr, mask: Lanes, unsure_blocks: set[Block]) -> None:
-        """Gives up on whatever a write could reach, which its pointer's root tells if that is known."""
+    def _mark_undefined(self, write: Instr, mask: Lanes, skipped_blocks: set[Block]) -> None:
+        """Marks all that a write could reach as undefined.
+
+        The root of its pointer narrows that down, where it is known.
+        """
         root = root_of(write.args[0])
         if root.instr is not None:
-            is_known = root in self._values and root.instr.block not in unsure_blocks
+            is_known = root in self._values and root.instr.block not in skipped_blocks
         else:
-            is_known = isinstance(root, Variable) or (not unsure_blocks and not root.is_literal)
+            is_known = isinstance(root, Variable) or (not skipped_blocks and not root.is_literal)
         pointer = None
         if is_known and ((undefined := self._values[root].undefined) is None or some(undefined & mask) is None):
             pointer = self._values[root].lanes
         if "roles" in write.attrs:
-            self._accesses.spoil(GLOBAL, None if pointer is None else self._inputs.image_start(pointer), mask)
+            self._accesses.mark_undefined(GLOBAL, None if pointer is None else self._inputs.image_start(pointer), mask)
         else:
-            self._accesses.spoil(write.args[0].type if pointer is None else root.type, pointer, mask)
+            self._accesses.mark_undefined(write.args[0].type if pointer is None else root.type, pointer, mask)
 
     # Memory.
 
@@ -319,10 +328,12 @@ class _Interpreter:
         return results
 
     def _writers(self, instr: Instr, space: Type, pointer: Tracked) -> Lanes | None:
-        """The lanes that a write is for. A demoted lane keeps only its private memory."""
-        if (strays := self._undefined_here(pointer)) is not None:
-            self._spoil(instr, strays, set())
-            self._lose(instr, some(strays & is_private(space, pointer.lanes)))  # it may even hit a spilled register
+        """Returns the lanes that perform a write. A demoted lane writes only to its private memory."""
+        if (wild := self._undefined_here(pointer)) is not None:
+            self._mark_undefined(instr, wild, set())
+            self._poison_lanes(
+                instr, some(wild & is_private(space, pointer.lanes))
+            )  # it may even hit a spilled register
         if not np.count_nonzero(self._demoted):
             return self._active
         return some(self._active & (~self._demoted | is_private(space, pointer.lanes)))
@@ -331,7 +342,9 @@ class _Interpreter:
         space, offset = instr.args[0].type, instr.attrs["offset"]
         if (writers := self._writers(instr, space, args[0])) is not None:
             for stored, value in zip(instr.args[1:], args[1:], strict=True):
-                self._lose(instr, self._accesses.store(space, args[0].lanes, offset, stored.type, value, writers))
+                self._poison_lanes(
+                    instr, self._accesses.store(space, args[0].lanes, offset, stored.type, value, writers)
+                )
                 offset += stored.type.size
         return []
 
@@ -379,7 +392,7 @@ class _Interpreter:
     def _across_lanes(self, instr: Instr, args: list[Tracked]) -> list[Tracked]:
         # GPUs differ in whether demoted lanes take part in subgroup operations.
         unsure = self._demoted if instr.op.effect is ops.Effect.SUBGROUP else np.zeros_like(self._demoted)
-        for masks in self._doubts.values():
+        for masks in self._undef_regions.values():
             for mask in masks.values():
                 unsure = unsure | mask
         return [across_lanes(instr, args, self._active, unsure, self._run.subgroup_size)]
@@ -420,7 +433,7 @@ def _evaluate_pure(run: Execution, instr: Instr, args: list[Lanes]) -> list[Lane
     return inputs.texture(instr, args)
 
 
-# A handler that gives None has set its own results, and may have ended lanes.
+# A handler that returns None has set its own results, and may have ended lanes.
 _HANDLERS: dict[ops.Op, Callable[[_Interpreter, Instr, list[Tracked]], list[Tracked] | None]] = {
     **{op: _Interpreter._pure for op in ops.OPS.values() if op.effect in (ops.Effect.NONE, ops.Effect.TEXTURE)},
     **dict.fromkeys((ops.INPUT_AT, ops.FENCE), _Interpreter._pure),

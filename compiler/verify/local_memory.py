@@ -1,4 +1,4 @@
-"""Where the interpreter puts private and shared variables, and each lane's private memory."""
+"""Lays out the interpreter's private and shared variables, and holds each lane's private memory."""
 
 from collections.abc import Sequence
 
@@ -8,7 +8,7 @@ from ..ir import Module, Type, Variable
 from ..ir.arithmetic import Lanes
 from ..ir.types import PRIVATE
 from .errors import InconclusiveError
-from .inputs import LOOSE_SHARED_MEMORY
+from .inputs import DYNAMIC_SHARED_MEMORY
 from .memory import from_bytes, to_bytes
 from .noise import mix
 from .tracked import DEFINED, UNDEFINED, Tracked, byte_states, some, undefined_reads
@@ -22,9 +22,11 @@ class Layout:
     """Spreads variables far apart, so that an address alone tells its variable, and whether it is in bounds."""
 
     def __init__(self, variables: Sequence[Variable], shift: int = 0) -> None:
-        """Layouts with different shifts share no address."""
+        """Gives each variable an address. Layouts with different shifts share none."""
         # An odd number of units, or an index of 2**k could land on another variable.
-        self._stride = (LOOSE_SHARED_MEMORY // (len(variables) + 3) // _ALIGNMENT * 7 // 9 - 2 * shift | 1) * _ALIGNMENT
+        self._stride = (
+            DYNAMIC_SHARED_MEMORY // (len(variables) + 3) // _ALIGNMENT * 7 // 9 - 2 * shift | 1
+        ) * _ALIGNMENT
         self.numbers = {variable: number for number, variable in enumerate(variables, 1)}
         self.sizes = np.array([0, *(variable.size for variable in variables), 0])
         if self.sizes.max() > self._stride:
@@ -34,7 +36,7 @@ class Layout:
         return self.numbers[variable] * self._stride
 
     def split(self, address: int) -> tuple[int, int]:
-        """The variable's number, and the offset in it."""
+        """Returns the variable's number, and the offset in it."""
         number, offset = divmod(address, self._stride)
         return min(number, len(self.sizes) - 1), offset
 
@@ -48,7 +50,10 @@ class Layout:
 
 
 class PrivateMemory:
-    """A row of bytes for each lane. Most accesses are to one aligned address in all lanes, which is a column."""
+    """Private memory, as a row of bytes for each lane.
+
+    Most accesses are to one aligned address in all lanes, which is a column.
+    """
 
     def __init__(self, module: Module, lane_count: int, shift: int) -> None:
         variables = [variable for variable in module.variables if variable.type is PRIVATE]
@@ -71,11 +76,11 @@ class PrivateMemory:
                 self._states[:, start : start + len(content)] = DEFINED
 
     def enter(self, variables: Sequence[Variable]) -> None:
-        """A function's variables start undefined in each call."""
+        """Marks a function's variables as undefined, as they are at the start of each call."""
         if variables:
             self._states[:, self._span(variables[0]).start : self._span(variables[-1]).stop] = UNDEFINED
 
-    def spoil(self, address: int | None, mask: Lanes) -> None:
+    def mark_undefined(self, address: int | None, mask: Lanes) -> None:
         """Makes the variable at an address undefined, or else all of them."""
         start, size = (0, self._states.shape[1]) if address is None else self._extents[self.layout.split(address)[0]]
         self._states[mask, start : start + size] = UNDEFINED
@@ -95,7 +100,7 @@ class PrivateMemory:
         return Tracked(lanes, None if undefined is None else some(undefined & active))
 
     def store(self, pointer: Lanes, offset: int, value: Tracked, active: Lanes) -> Lanes | None:
-        """Returns the lanes that are out of bounds."""
+        """Stores a value, and returns the lanes that are out of bounds."""
         size, states = value.lanes.itemsize, byte_states(value)
         if (column := self._column(pointer, offset, size)) is not None:
             np.copyto(self.data.view(value.lanes.dtype)[:, column], value.lanes, where=active)

@@ -1,6 +1,6 @@
-"""Sparse, byte-addressed memory: what a world holds at first, and one run's copy of it.
+"""Implements sparse, byte-addressed memory: its initial content, and one run's copy of it.
 
-Pages are made when first touched. All runs in a world share its page table, so a byte has the same index, its *cell*,
+Pages are made when first touched. Runs on the same inputs share a page table, so a byte has one index, its *cell*,
 in each of them. An access is a matrix of cells, with a row a lane and a column a byte.
 """
 
@@ -14,7 +14,7 @@ from ..ir.interface import ATOMIC_OPERATIONS
 from ..ir.types import I32
 from .addresses import REGION_SHIFT, is_local
 from .errors import InconclusiveError
-from .noise import Palette, mix
+from .noise import Distribution, mix
 
 _PAGE = 64
 _MAX_PAGES = 2**18
@@ -25,7 +25,7 @@ Draw = Callable[[Lanes, Type], Lanes]
 
 
 def grown(array: Lanes, size: int) -> Lanes:
-    """The array itself if it is long enough, or else a longer one that goes on in zeros."""
+    """Returns the array if it is long enough, or else a longer copy that is padded with zeros."""
     return array if len(array) >= size else np.concatenate([array, np.zeros(2 * size - len(array), array.dtype)])
 
 
@@ -38,18 +38,20 @@ def from_bytes(rows: Lanes, type: Type) -> Lanes:
 
 
 class InitialMemory:
-    """Memory has no types, yet a count should be small and a colour near 1. So a byte gets its content from the type
-    that first loads it, as long as the world is being surveyed. What the survey never reads holds small integers.
+    """The content that memory starts with.
+
+    Memory has no types, yet a count should be small and a colour near 1. So until the content is frozen, a byte is
+    drawn to suit the type that first loads it. What the first run never reads holds small integers.
     """
 
-    def __init__(self, seed: int, palette: Palette) -> None:
+    def __init__(self, seed: int, distribution: Distribution) -> None:
         self.seed = seed
         self.size = 0
         self.data = np.zeros(0, np.uint8)
         self.is_fixed = np.zeros(0, bool)
         self.is_undefined = np.zeros(0, bool)
-        self.is_surveyed = False
-        self._palette = palette
+        self.is_frozen = False
+        self._distribution = distribution
         self._slots: dict[int, int] = {}
         self._bounded_regions: list[int] = []
 
@@ -96,12 +98,14 @@ class InitialMemory:
         if self._bounded_regions:
             is_garbage |= np.isin(words >> REGION_SHIFT, self._bounded_regions)
         hashes = mix(self.seed, words)
-        self.data[new] = np.where(is_garbage, hashes.astype(np.uint32), self._palette.draw(hashes, I32)).view(np.uint8)
+        self.data[new] = np.where(is_garbage, hashes.astype(np.uint32), self._distribution.draw(hashes, I32)).view(
+            np.uint8
+        )
         self.is_fixed[new] = self.is_undefined[new] = np.repeat(is_garbage, 4)
 
 
 class Memory:
-    """What one run has made of the initial memory."""
+    """One run's copy of the initial memory, with its writes."""
 
     def __init__(self, initial: InitialMemory) -> None:
         self.initial = initial
@@ -110,10 +114,10 @@ class Memory:
 
     def cells(self, addresses: Lanes, size: int) -> Lanes:
         cells = self.initial.cells(addresses, size)
-        self.catch_up()
+        self.sync_pages()
         return cells
 
-    def catch_up(self) -> None:
+    def sync_pages(self) -> None:
         """Copies in the pages that were made since the last access."""
         if (size := self.initial.size) > self._size:
             self.data = grown(self.data, size)
@@ -122,7 +126,7 @@ class Memory:
 
     def cells_to_read(self, addresses: Lanes, type: Type, draw: Draw) -> Lanes:
         cells, initial = self.cells(addresses, type.size), self.initial
-        if not initial.is_surveyed and np.count_nonzero(is_open := ~initial.is_fixed[cells]):
+        if not initial.is_frozen and np.count_nonzero(is_open := ~initial.is_fixed[cells]):
             content = to_bytes(draw(mix(initial.seed, addresses), type))[is_open]
             initial.data[cells[is_open]] = self.data[cells[is_open]] = content
             initial.is_fixed[cells] = True
@@ -133,11 +137,14 @@ class Memory:
 
     def write(self, cells: Lanes, values: Lanes) -> None:
         self.data[cells] = to_bytes(values)
-        if not self.initial.is_surveyed:
+        if not self.initial.is_frozen:
             self.initial.is_fixed[cells] = True
 
     def update(self, cells: Lanes, operation: str, type: Type, data: Lanes, expected: Lanes | None = None) -> Lanes:
-        """An atomic. Lanes that share an address take turns, lowest first. Returns what each one found."""
+        """Performs an atomic, and returns what each lane found.
+
+        Lanes that share an address take turns, lowest first.
+        """
         _, firsts, places = np.unique(cells[:, 0], return_index=True, return_inverse=True)
         current, found = self.read(cells[firsts], type), np.empty(len(cells), type.dtype)
         data = np.broadcast_to(data, len(cells))

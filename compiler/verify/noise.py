@@ -1,4 +1,7 @@
-"""Seeded values that a shader could really be given. Each is a pure function of a hash, so none depends on order."""
+"""Draws seeded values that a shader could really be given.
+
+Each is a pure function of a hash, so order never matters.
+"""
 
 import hashlib
 import math
@@ -16,17 +19,17 @@ _Range = tuple[float, float]
 
 _INT_COMPARISONS = (ops.IEQ, ops.INE, ops.SLT, ops.SGE, ops.ULT, ops.UGE)
 _FLOAT_COMPARISONS = (ops.FEQ, ops.FNE, ops.FLT, ops.FGE)
-_LARGEST_COUNT = 64
+_MAX_COUNT = 64
 
 
 @lru_cache(maxsize=1024, typed=True)
 def hash_key(*key: object) -> int:
-    """64 bits from names and numbers, the same in every process."""
+    """Hashes names and numbers to 64 bits, the same in every process."""
     return int.from_bytes(hashlib.blake2b(repr(key).encode(), digest_size=8).digest(), "little")
 
 
 def mix(seed: int | Lanes, *parts: Lanes) -> Lanes:
-    """Folds unsigned arrays into 64 well-stirred bits a lane."""
+    """Hashes unsigned arrays to 64 well-mixed bits for each lane."""
     state = np.atleast_1d(np.asarray(seed, np.uint64))
     for part in parts:
         state = (state ^ part.astype(np.uint64)) * 0x9E3779B97F4A7C15
@@ -36,16 +39,16 @@ def mix(seed: int | Lanes, *parts: Lanes) -> Lanes:
 
 
 def any_bits(hashes: Lanes, type: Type) -> Lanes:
-    """Garbage, for what is undefined."""
+    """Returns garbage of a type, to stand for an undefined value."""
     return hashes & 1 == 1 if type.kind == "bool" else hashes.astype(f"u{type.size}").view(type.dtype)
 
 
 @dataclass(frozen=True)
-class Palette:
-    """What to draw numbers from. An entry listed twice is twice as likely."""
+class Distribution:
+    """The integers and float ranges to draw from. An entry that is listed twice is twice as likely."""
 
     ints: tuple[int, ...]
-    """Empty for any bits at all."""
+    """The integers. Where there are none, any bit pattern may be drawn."""
     floats: tuple[_Range, ...]
 
     def draw(self, hashes: Lanes, type: Type) -> Lanes:
@@ -66,28 +69,28 @@ class Palette:
     def _int_bits(self) -> Lanes:
         return raw_bits(np.array(self.ints, np.int64))
 
-    def with_more(self, ints: list[int], floats: list[_Range]) -> "Palette":
-        return Palette(_blend(self.ints, ints), _blend(self.floats, floats))
+    def with_more(self, ints: list[int], floats: list[_Range]) -> "Distribution":
+        return Distribution(_blend(self.ints, ints), _blend(self.floats, floats))
 
 
 def _blend(old: tuple[T, ...], new: list[T]) -> tuple[T, ...]:
-    """About half of the draws will come from each. Any bits at all stay any bits."""
+    """Merges two lists so that about half of the draws come from each. An empty old list stays empty."""
     if not old or not new:
         return old
     return old * max(1, len(new) // len(old)) + tuple(new) * max(1, len(old) // len(new))
 
 
 @dataclass(frozen=True)
-class Climate:
-    """No one range of numbers suits all shaders: a count must be small, and a size large. So worlds differ."""
+class InputProfile:
+    """The distributions for one seed. No one range suits all shaders, since a count must be small and a size large."""
 
-    settings: Palette
-    """For uniforms and kernel arguments."""
-    data: Palette
-    """For inputs, buffers and images."""
+    settings: Distribution
+    """The distribution of uniforms and kernel arguments."""
+    data: Distribution
+    """The distribution of inputs, buffers and images."""
     workgroup_id: tuple[int, int, int] = (0, 0, 0)
-    aims_at_constants: bool = False
-    """Also draws the numbers that the shader compares with."""
+    draws_compared_constants: bool = False
+    """Whether to also draw the constants that the shader compares with."""
 
 
 def _between(low: int, high: int) -> tuple[int, ...]:
@@ -100,33 +103,48 @@ _SIGNED: tuple[_Range, ...] = ((-1.0, 1.0), (-1.0, 1.0), (-4.0, 4.0), _UNIT)
 _ROUND: tuple[_Range, ...] = ((0.0, 0.0), (1.0, 1.0))
 _SPREAD: tuple[_Range, ...] = (_UNIT,) * 8 + _SIGNED + _ROUND
 
-_CLIMATES = (
-    Climate(Palette(_between(5, 12), _POSITIVE), Palette(_between(0, 7), _SPREAD)),
-    Climate(Palette(_between(0, 3), _SIGNED + _ROUND), Palette(_between(0, 3), _SIGNED), aims_at_constants=True),
-    Climate(Palette(_between(33, 100), ((0.5, 4.0), (4.0, 64.0))), Palette((), _SPREAD)),
-    Climate(Palette(_between(1, 4), _POSITIVE), Palette(_between(-2, 20), (_UNIT,)), aims_at_constants=True),
-    Climate(Palette(_between(300, 1100), _POSITIVE), Palette(_between(0, 255), _SPREAD), workgroup_id=(1, 2, 0)),
-    Climate(Palette(_between(2, 20), ((0.01, 0.3), *_SIGNED)), Palette(_between(0, 1), _SIGNED + _ROUND)),
+_PROFILES = (
+    InputProfile(Distribution(_between(5, 12), _POSITIVE), Distribution(_between(0, 7), _SPREAD)),
+    InputProfile(
+        Distribution(_between(0, 3), _SIGNED + _ROUND),
+        Distribution(_between(0, 3), _SIGNED),
+        draws_compared_constants=True,
+    ),
+    InputProfile(Distribution(_between(33, 100), ((0.5, 4.0), (4.0, 64.0))), Distribution((), _SPREAD)),
+    InputProfile(
+        Distribution(_between(1, 4), _POSITIVE), Distribution(_between(-2, 20), (_UNIT,)), draws_compared_constants=True
+    ),
+    InputProfile(
+        Distribution(_between(300, 1100), _POSITIVE), Distribution(_between(0, 255), _SPREAD), workgroup_id=(1, 2, 0)
+    ),
+    InputProfile(
+        Distribution(_between(2, 20), ((0.01, 0.3), *_SIGNED)), Distribution(_between(0, 1), _SIGNED + _ROUND)
+    ),
 )
-USUAL_SEEDS = 2 * len(_CLIMATES)
+DEFAULT_SEEDS = 2 * len(_PROFILES)
 
 # For kernels that do nothing unless, say, the width is large and the border small.
-_MIXED = Climate(Palette(_between(1, 4) * 6 + _between(33, 64), _POSITIVE), _CLIMATES[0].data, workgroup_id=(1, 1, 0))
+_MIXED = InputProfile(
+    Distribution(_between(1, 4) * 6 + _between(33, 64), _POSITIVE), _PROFILES[0].data, workgroup_id=(1, 1, 0)
+)
 
 
-def climate_for(module: Module, seed: int) -> Climate:
-    """Each climate comes once as it is, and once aimed at the branches that the first round missed."""
-    if seed >= USUAL_SEEDS:
+def profile_for(module: Module, seed: int) -> InputProfile:
+    """Returns a seed's profile.
+
+    Each comes once as it is, and once with the shader's constants, to reach the branches that the first round missed.
+    """
+    if seed >= DEFAULT_SEEDS:
         return _MIXED if seed % 2 else replace(_MIXED, workgroup_id=(0, 0, 0))
-    climate = _CLIMATES[seed % len(_CLIMATES)]
-    if not climate.aims_at_constants and seed < len(_CLIMATES):
-        return climate
+    profile = _PROFILES[seed % len(_PROFILES)]
+    if not profile.draws_compared_constants and seed < len(_PROFILES):
+        return profile
     ints = _compared_constants(module, _INT_COMPARISONS)
-    counts = [near for k in ints if 0 <= k <= _LARGEST_COUNT for near in (k, k, k + 1)]
+    counts = [near for k in ints if 0 <= k <= _MAX_COUNT for near in (k, k, k + 1)]
     floats = _compared_constants(module, _FLOAT_COMPARISONS)
     ranges = [near for k in floats if math.isfinite(k) for near in ((k, k), (k / 2, k * 1.5))]
     return replace(
-        climate, settings=climate.settings.with_more(counts, ranges), data=climate.data.with_more(ints, ranges)
+        profile, settings=profile.settings.with_more(counts, ranges), data=profile.data.with_more(ints, ranges)
     )
 
 

@@ -1,4 +1,4 @@
-"""Which bytes of the memory that lanes share are undefined, races included.
+"""Tracks which bytes of the memory that lanes share are undefined, races included.
 
 Merging ifs, or a narrower subgroup, changes the order in which lanes reach memory between two barriers. So where
 several lanes touch a byte in one such *phase*, only what every order gives is defined. A read can race with a later
@@ -27,14 +27,14 @@ _NO_CELLS = np.zeros(0, np.int64)
 
 @dataclass
 class Hazards:
-    """What a run must know from its start."""
+    """The races and wild writes that earlier runs found, which a run must know from its start."""
 
     racy_reads: dict[int, Lanes] = field(default_factory=dict)
-    """For each phase, cells."""
-    spoiled_regions: set[int] = field(default_factory=set)
-    """Written at unknown places."""
-    all_regions_spoiled: bool = False
-    """Local memory aside."""
+    """The cells whose reads race, for each phase."""
+    undefined_regions: set[int] = field(default_factory=set)
+    """The regions that are written at unknown places."""
+    all_regions_undefined: bool = False
+    """Whether that holds for all regions but shared and private memory."""
     discoveries: int = 0
 
 
@@ -59,16 +59,16 @@ class Shadow:
         return some(rows_with(self._memory.initial.is_undefined[cells]))
 
     def read(self, cells: Lanes, lanes: Lanes, addresses: Lanes, type: Type) -> Lanes | None:
-        """Returns which of the lanes get an undefined value."""
+        """Records a read, and returns which of the lanes get an undefined value."""
         self._note(cells, lanes, _READ)
         undefined = undefined_reads(self._states[cells], type)
         if self._phase in self._hazards.racy_reads:
             undefined = either(undefined, some(rows_with(self._is_racy[cells])))
-        return either(undefined, self._are_spoiled(addresses))
+        return either(undefined, self._in_undefined_region(addresses))
 
     def write(self, cells: Lanes, lanes: Lanes, value: Tracked) -> None:
-        """Also does the write. Lanes may all write one byte if they agree about it."""
-        self._catch_up()
+        """Records and performs a write. Several lanes may write one byte if they write the same value."""
+        self._sync_pages()
         data, content, states = self._memory.data, to_bytes(value.lanes), byte_states(value)
         disagrees = (self._events[cells] & _WRITTEN != 0) & (data[cells] != content)
         self._memory.write(cells, value.lanes)
@@ -81,7 +81,7 @@ class Shadow:
         self._writers[cells] = lanes[:, None] + 1
 
     def update(self, cells: Lanes, lanes: Lanes, operation: str, type: Type, undefined: Lanes | None) -> None:
-        """Follows an atomic, whose operands were undefined in the given lanes."""
+        """Records an atomic whose operands were undefined in the given lanes."""
         self._note(cells, lanes, _COMMUTING.get(operation, _ORDER_MATTERS))
         self._writers[cells] = lanes[:, None] + 1
         result = self._memory.read(cells, type)
@@ -90,15 +90,15 @@ class Shadow:
         if undefined is not None:
             self._states[cells[undefined]] = UNDEFINED
 
-    def spoil(self, region: int | None) -> None:
-        """Gives up on a region, or else on all but local memory."""
+    def mark_undefined(self, region: int | None) -> None:
+        """Marks a region as undefined, or all but shared and private memory if none is given."""
         hazards = self._hazards
         if region is None:
-            hazards.discoveries += not hazards.all_regions_spoiled
-            hazards.all_regions_spoiled = True
-        elif region not in hazards.spoiled_regions:
+            hazards.discoveries += not hazards.all_regions_undefined
+            hazards.all_regions_undefined = True
+        elif region not in hazards.undefined_regions:
             hazards.discoveries += 1
-            hazards.spoiled_regions.add(region)
+            hazards.undefined_regions.add(region)
 
     def end_phase(self) -> None:
         touched = np.concatenate(self._touched)
@@ -117,10 +117,10 @@ class Shadow:
         self._begin_phase()
 
     def states_of(self, cells: Lanes) -> Lanes:
-        """At the end of the run. Local memory is gone by then."""
-        self._catch_up()
+        """Returns the states of cells at the end of the run, when shared and private memory are gone."""
+        self._sync_pages()
         addresses = self._memory.initial.addresses_of(cells)
-        is_gone = either(is_local(addresses), self._are_spoiled(addresses))
+        is_gone = either(is_local(addresses), self._in_undefined_region(addresses))
         assert is_gone is not None
         return np.where(is_gone, UNDEFINED, self._states[cells])
 
@@ -132,12 +132,12 @@ class Shadow:
         return None if writer == _NOBODY else writer - 1
 
     def _begin_phase(self) -> None:
-        self._catch_up()
+        self._sync_pages()
         if self._phase in self._hazards.racy_reads:
             self._is_racy[self._hazards.racy_reads[self._phase]] = True
 
     def _note(self, cells: Lanes, lanes: Lanes, event: int) -> None:
-        self._catch_up()
+        self._sync_pages()
         names, before = lanes[:, None] + 1, self._users[cells]
         if np.count_nonzero(is_new := before == _NOBODY):
             self._touched.append(cells[is_new])
@@ -146,14 +146,14 @@ class Shadow:
         self._users[cells[is_contended]] = _SEVERAL
         self._events[cells] |= event
 
-    def _are_spoiled(self, addresses: Lanes) -> Lanes | None:
+    def _in_undefined_region(self, addresses: Lanes) -> Lanes | None:
         hazards = self._hazards
-        if not hazards.spoiled_regions and not hazards.all_regions_spoiled:
+        if not hazards.undefined_regions and not hazards.all_regions_undefined:
             return None
-        is_spoiled = np.isin(addresses >> REGION_SHIFT, list(hazards.spoiled_regions))
-        return some(is_spoiled | ~is_local(addresses) if hazards.all_regions_spoiled else is_spoiled)
+        is_undefined = np.isin(addresses >> REGION_SHIFT, list(hazards.undefined_regions))
+        return some(is_undefined | ~is_local(addresses) if hazards.all_regions_undefined else is_undefined)
 
-    def _catch_up(self) -> None:
+    def _sync_pages(self) -> None:
         initial = self._memory.initial
         if initial.size > self._size:
             self._states, self._writers, self._is_racy, self._users, self._events = (

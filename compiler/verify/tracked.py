@@ -1,4 +1,4 @@
-"""A value in every lane, with the lanes in which it is undefined, and how the ALU passes that on.
+"""Defines a value with the lanes in which it is undefined, and propagates those through ALU operations.
 
 An undefined lane still holds something: garbage, as on a GPU. So one run serves both as the behaviour to compare and
 as the statement of which behaviours are allowed.
@@ -19,14 +19,14 @@ DEFINED, UNDEFINED = 0, 255
 
 
 class Tracked(NamedTuple):
-    """Each array has an element for every lane, or one for all of them."""
+    """A value and its undefined lanes. Each array has an element for every lane, or one for all of them."""
 
     lanes: Lanes
     undefined: Lanes | None = None
 
 
 def some(mask: Lanes | None) -> Lanes | None:
-    """None for an empty mask, which keeps the usual case fast."""
+    """Returns the mask, or None if it is empty, which keeps the usual case fast."""
     return mask if mask is not None and np.count_nonzero(mask) else None
 
 
@@ -51,14 +51,17 @@ def choose(mask: Lanes, chosen: Tracked, other: Tracked) -> Tracked:
 
 
 def computed_nans(lanes: Lanes) -> Lanes | None:
-    """Arithmetic gives just one NaN, whose bits a pass may change: `x * 1` becomes `x`. Any other was only moved."""
+    """Returns the lanes that hold the NaN which arithmetic produces.
+
+    A pass may change its bits, as when `x * 1` becomes `x`. Any other NaN was only moved.
+    """
     if lanes.dtype.kind != "f" or not np.count_nonzero(lanes != lanes):
         return None
     return some(raw_bits(np.abs(lanes)) == raw_bits(np.full(1, np.nan, lanes.dtype)))
 
 
 def byte_states(value: Tracked) -> Lanes | None:
-    """For each lane, the state of the bytes that it stores. None if all are defined."""
+    """Returns the state of the bytes that each lane stores, or None if all are defined."""
     nans = computed_nans(value.lanes)
     if nans is None and value.undefined is None:
         return None
@@ -67,7 +70,10 @@ def byte_states(value: Tracked) -> Lanes | None:
 
 
 def undefined_reads(states: Lanes, type: Type) -> Lanes | None:
-    """Which rows of byte states give an undefined value. A NaN can be read back only as what it was."""
+    """Returns which rows of byte states give an undefined value.
+
+    A NaN can be read back only as the float that it was.
+    """
     if not np.count_nonzero(states):
         return None
     undefined = rows_with(states)
@@ -75,7 +81,7 @@ def undefined_reads(states: Lanes, type: Type) -> Lanes | None:
 
 
 def compute(instr: Instr, args: list[Tracked]) -> Tracked:
-    """Any ALU opcode."""
+    """Evaluates any ALU opcode."""
     op, type = instr.op, instr.results[0].type
     if op is ops.SELECT:
         lanes, undefined = choose(args[0].lanes, args[1], args[2])
@@ -98,7 +104,10 @@ def compute(instr: Instr, args: list[Tracked]) -> Tracked:
 
 
 def _bitcast(value: Tracked, source: Type, type: Type) -> Tracked:
-    """A pointer into a bound space is held as a whole address, of which the IR's 32 bits are only the offset."""
+    """Evaluates a bitcast.
+
+    A pointer into a bound space is held as a whole address, of which the IR's 32 bits are only the offset.
+    """
     if source is type:
         return value
     bits = offset_within(value.lanes) if source in BOUND_SPACES else value.lanes

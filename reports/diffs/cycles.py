@@ -1,4 +1,4 @@
-"""Says in which blocks the estimate of cycles moved, and why.
+"""Finds the blocks in which the cycle estimate moved, and why.
 
 A change splits and joins blocks, so the code is cut only where both sides start a block at the same instruction.
 """
@@ -13,7 +13,7 @@ from .diff import Diff
 
 
 class Block(NamedTuple):
-    """The cycles of one execution, and how often it is assumed to run."""
+    """A basic block's cycles for one execution, and how often it is assumed to run."""
 
     label: str
     issue: float
@@ -62,7 +62,7 @@ class Stretch:
 
     @property
     def why(self) -> str:
-        """The larger part first, such as `+120 waiting, -8 issuing`."""
+        """The causes of the change, largest first, such as `+120 waiting, -8 issuing`."""
         parts = {"waiting": self.after.stalls - self.before.stalls, "issuing": self.after.issue - self.before.issue}
         causes = [f"{signed(parts[name])} {name}" for name in sorted(parts, key=lambda name: -abs(parts[name]))]
         causes = causes[: sum(map(bool, parts.values()))]
@@ -76,7 +76,10 @@ def signed(value: float) -> str:
 
 
 def stretches_of(diff: Diff, before: Sequence[Block], after: Sequence[Block]) -> list[Stretch]:
-    """In program order. Every block is in exactly one, so their changes add up to the program's."""
+    """Splits both sides into matching stretches, in program order.
+
+    Every block is in exactly one, so their changes add up to the program's.
+    """
     old_places, new_places = ({block.label: place for place, block in enumerate(side)} for side in (before, after))
     cuts = [(0, 0)]
     for row, following in pairwise(diff.rows):
@@ -93,5 +96,5 @@ def stretches_of(diff: Diff, before: Sequence[Block], after: Sequence[Block]) ->
 
 
 def largest_first(stretches: Sequence[Stretch]) -> list[Stretch]:
-    """Those whose cycles changed."""
+    """Returns the stretches whose cycles changed, with the largest change first."""
     return sorted((stretch for stretch in stretches if stretch.change), key=lambda stretch: -abs(stretch.change))

@@ -1,4 +1,4 @@
-"""The diff of two listings, in which a renamed register or label is no change and a moved instruction is one."""
+"""Diffs two listings. A renamed register or label is no change, and a moved instruction is one change."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -16,7 +16,10 @@ _SIGNS: dict[Kind, str] = {"same": " ", "renamed": " ", "removed": "-", "added":
 
 
 class Row(NamedTuple):
-    """Line numbers start at 1. A moved instruction has two rows, each with the text of its own side."""
+    """A row of the diff.
+
+    Line numbers start at 1. A moved instruction has two rows, each with the text of its own side.
+    """
 
     kind: Kind
     before: str | None
@@ -43,7 +46,7 @@ class Diff:
 
     @property
     def added(self) -> dict[str, int]:
-        """By class, the instructions of opcodes that have become more frequent."""
+        """The net number of added instructions, by class."""
         return _by_class(self._added)
 
     @property
@@ -52,12 +55,15 @@ class Diff:
 
     @property
     def altered(self) -> int:
-        """How many instructions kept their opcode and changed an operand."""
+        """The number of instructions that kept their opcode and changed an operand."""
         return self._altered.total()
 
     @property
     def pattern(self) -> tuple[object, ...]:
-        """Equal for two diffs that add and remove the same opcodes. Waits only follow from the rest."""
+        """A key that is equal for diffs that add and remove the same opcodes.
+
+        It ignores waits, which follow from the rest.
+        """
         removed, added, altered = (
             tuple(sorted(item for item in opcodes.items() if class_of(item[0]) != WAIT))
             for opcodes in (self._removed, self._added, self._altered)
@@ -70,7 +76,7 @@ class Diff:
 
     @property
     def summary(self) -> str:
-        """Such as `+1 select; -3 branch, -1 copy; 2 reordered`."""
+        """The diff in one line, such as `+1 select; -3 branch, -1 copy; 2 reordered`."""
         parts = [
             ", ".join(f"+{count} {name}" for name, count in self.added.items()),
             ", ".join(f"-{count} {name}" for name, count in self.removed.items()),
@@ -102,14 +108,17 @@ class Diff:
         return rows
 
     def hunks(self, context: int = 3) -> list[list[Row]]:
-        """The changes, each with this many rows around it."""
+        """Returns the changes, each with `context` rows around it."""
         changes = (index for index, row in enumerate(self.rows) if row.is_change)
         shown = {near for index in changes for near in range(index - context, index + context + 1)}
         groups = groupby(enumerate(self.rows), key=lambda item: item[0] in shown)
         return [[row for _, row in rows] for is_shown, rows in groups if is_shown]
 
     def unified(self, context: int = 3) -> Iterator[str]:
-        """As `diff -u`, with `<` and `>` for where an instruction moved from and to. Context is the after side's."""
+        """Yields the diff as `diff -u` does, with `<` and `>` for where an instruction moved from and to.
+
+        Context lines come from the after side.
+        """
         for hunk in self.hunks(context):
             old = [row.before_line for row in hunk if row.before_line]
             new = [row.after_line for row in hunk if row.after_line]

@@ -1,4 +1,4 @@
-"""All that is known about why one program differs between two sides."""
+"""Explains why one program differs between two sides."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -10,6 +10,13 @@ from .cycles import Block, Stretch, stretches_of
 from .diff import Diff
 from .passes import BACK_END, FRONT_END, PassChange, PassRecord, PassRow, Step, pass_changes, pass_rows
 
+# By whether the pass fired before the change, and after it.
+_HOW_IT_DIFFERS = {
+    (True, True): "fires on both sides, with different results",
+    (True, False): "fired before the change, and no longer does",
+    (False, True): "fires after the change, and did not before",
+}
+
 
 class ProgramKey(NamedTuple):
     shader: str
@@ -19,27 +26,27 @@ class ProgramKey(NamedTuple):
 
     @property
     def name(self) -> str:
-        """As `measurements.describe` gives it."""
+        """The program's name, as `measurements.describe` spells it."""
         entry = f"({self.entry})" if self.entry not in (None, "main") else ""
         return " ".join(filter(None, (self.shader, format_label(self.stage, self.variant), entry)))
 
 
 @dataclass(frozen=True)
 class Details:
-    """What a compiler tells on request. Each part is empty where it cannot, or was not asked."""
+    """The details that a compiler reports on request. A part is empty if it was not requested, or is not supported."""
 
     passes: Mapping[str, PassRecord] = field(default_factory=dict)
     opcodes: Mapping[str, int] = field(default_factory=dict)
     blocks: Sequence[Block] = ()
     trace: Sequence[Step] = ()
     ir: str | None = None
-    """As optimised, from a compiler that gives no trace."""
+    """The optimised IR, from a compiler that gives no trace."""
 
 
 @dataclass(frozen=True)
 class CompiledProgram:
     status: str | None = None
-    """None where this side has no such program."""
+    """The status, or None where this side has no such program."""
     error: str | None = None
     metrics: Mapping[str, float] = field(default_factory=dict)
     code_hash: str | None = None
@@ -54,7 +61,7 @@ class Explanation:
     before: CompiledProgram
     after: CompiledProgram
     notes: Sequence[str] = ()
-    """What is missing, and why."""
+    """Notes on what is missing, and why."""
 
     @property
     def changes(self) -> dict[str, tuple[float, float]]:
@@ -69,7 +76,7 @@ class Explanation:
 
     @cached_property
     def ir(self) -> Diff | None:
-        """At the first difference, or else after all passes."""
+        """The IR's diff at the first difference, or else after all passes."""
         if self.first_difference is not None:
             return self.passes[self.first_difference].diff()
         old, new = self.before.details.ir, self.after.details.ir
@@ -96,7 +103,10 @@ class Explanation:
 
     @property
     def first_difference(self) -> int | None:
-        """An index into `passes`. It is the back end's where the IR is the same throughout and the result is not."""
+        """The index in `passes` of the first difference.
+
+        It is the back end's if the IR is the same throughout and the result is not.
+        """
         differing = (
             index
             for index, row in enumerate(self.passes)
@@ -110,19 +120,18 @@ class Explanation:
 
     @property
     def cause(self) -> str:
-        """Where the sides part, in a sentence."""
+        """A sentence that says where the two sides first differ."""
         if self.first_difference is None:
             if self.is_same:
                 return "The two sides are the same."
             if self.passes:
                 return "The IR is the same on both sides until one of them fails."
-            return "The first pass to differ is not known."
+            return "The first pass that differs is not known."
         row = self.passes[self.first_difference]
         if row.name == BACK_END:
-            return "The IR is the same throughout. The sides first differ in the back end."
+            return "First difference: the back end. The IR is the same after every pass."
         if row.name == FRONT_END:
-            return "The sides first differ in the front end, before any pass."
-        which = {(True, True): "differently on each side", (True, False): "only before", (False, True): "only after"}
-        how = which[row.changed_before, row.changed_after]
+            return "First difference: the front end, before any pass."
+        how = _HOW_IT_DIFFERS[row.changed_before, row.changed_after]
         undone = " The result is the same in the end." if self.is_same else ""
-        return f"The sides first differ at {row.name}, which changes the IR there {how}.{undone}"
+        return f"First difference: {row.name} {how}.{undone}"

@@ -1,4 +1,4 @@
-"""Reads assembly or IR as lines that can be compared whichever registers and labels they were given."""
+"""Parses assembly or IR into lines that can be compared regardless of their register and label numbers."""
 
 import re
 from typing import NamedTuple
@@ -18,8 +18,8 @@ _UNIT = re.compile(r" (\w+): ")
 _DECLARATION = re.compile(r"(?:var|entry|func|define|declare|\w+ shader)\b")
 _WRITES_NO_REGISTER = re.compile(r"exp|.*store.*|ds_write.*|s_cmp.*|s_bitcmp.*|s_cbranch.*|s_setpc.*|s_setreg.*")
 _LANES_PER_GRF = 8
-_WIDEST_REGISTER = 128
-_MOST_RIVALS = 4
+_MAX_REGISTER_WIDTH = 128
+_MAX_REACHING_DEFS = 4
 
 
 class Line(NamedTuple):
@@ -27,12 +27,12 @@ class Line(NamedTuple):
     shape: str
     """The text without its comment and the numbers of its registers and labels."""
     opcode: str | None = None
-    """None for a label, a comment or a declaration."""
+    """The opcode, or None for a label, a comment or a declaration."""
     label: str | None = None
     sources: tuple[int | str, ...] = ()
     """For each register that it reads, the line above that last wrote it, or else the register's name."""
-    rivals: tuple[tuple[int | str, ...], ...] = ()
-    """For each of `sources`, all that it may be: a write in another block may lie on another path."""
+    reaching_defs: tuple[tuple[int | str, ...], ...] = ()
+    """For each of `sources`, every write that may reach it. A write in another block may lie on another path."""
 
 
 def read_listing(text: str) -> list[Line]:
@@ -54,21 +54,23 @@ def read_listing(text: str) -> list[Line]:
             written = list(_REGISTER.finditer(results))
             if not equals and read and _is_result(read[0], found["name"]):
                 written = [read.pop(0)]
-            rivals = tuple(map(writers.of, read))
-            sources = tuple(each[-1] for each in rivals)
-            lines.append(Line(whole, shape, _opcode(found["name"], operands), sources=sources, rivals=rivals))
+            reaching_defs = tuple(map(writers.of, read))
+            sources = tuple(each[-1] for each in reaching_defs)
+            lines.append(
+                Line(whole, shape, _opcode(found["name"], operands), sources=sources, reaching_defs=reaching_defs)
+            )
             width = max(1, int(found["lanes"] or 0) // _LANES_PER_GRF)
             writers.add([unit for register in written for unit in _units(register, width)], number)
     return lines
 
 
 def _is_result(register: re.Match[str], opcode: str) -> bool:
-    """Assembly puts the result first. An IR puts it before an equals sign."""
+    """Returns whether an operand is the destination. Assembly puts that first, and an IR before an equals sign."""
     return register.start() == 0 and not register["value"] and not _WRITES_NO_REGISTER.fullmatch(opcode)
 
 
 class _Writers:
-    """For each register, the last line to write it in each of the latest few blocks."""
+    """Tracks the last line that wrote each register, in each of the latest few blocks."""
 
     def __init__(self) -> None:
         self.block_start = 0
@@ -77,10 +79,13 @@ class _Writers:
     def add(self, units: list[str], line: int) -> None:
         for unit in units:
             earlier = [other for other in self._lines.get(unit, []) if other < self.block_start]
-            self._lines[unit] = [*earlier[-_MOST_RIVALS:], line]
+            self._lines[unit] = [*earlier[-_MAX_REACHING_DEFS:], line]
 
     def of(self, register: re.Match[str]) -> tuple[int | str, ...]:
-        """The likeliest comes last. A value that is defined further down gets no name, since that is only a number."""
+        """Returns the writes that may reach a read, with the likeliest last.
+
+        A value that is defined further down gets no name, since that is only a number.
+        """
         name = _units(register, 1)[0]
         lines = self._lines.get(name) or self._lines.get(name.partition(".")[0], [])
         if register["value"]:
@@ -102,7 +107,7 @@ def _units(register: re.Match[str], width: int) -> list[str]:
         file, first, count = register["single"], int(register["number"]), int(register["length"] or 1) * width
     else:
         return [register[0]]
-    return [f"{file}{first + offset}" for offset in range(max(1, min(count, _WIDEST_REGISTER)))]
+    return [f"{file}{first + offset}" for offset in range(max(1, min(count, _MAX_REGISTER_WIDTH)))]
 
 
 def _without_number(register: re.Match[str]) -> str:

@@ -15,11 +15,11 @@ from .listing import Line
 Pairs = dict[int, int]
 
 # SequenceMatcher is quadratic at best, so it gets only stretches whose lengths multiply to less than this.
-_LARGEST_SEARCH = 40_000
+_MAX_SEARCH_SIZE = 40_000
 
 
 def pair_lines(old: Sequence[Line], new: Sequence[Line]) -> Pairs:
-    """For each line of `old` that survives, its place in `new`."""
+    """Maps each line of `old` that survives to its index in `new`."""
     numbers: dict[Hashable, int] = {}
     pairs: Pairs = {}
     for keys in ([_values(lines, numbers) for lines in (old, new)], [_contexts(lines) for lines in (old, new)]):
@@ -39,7 +39,7 @@ def pair_lines(old: Sequence[Line], new: Sequence[Line]) -> Pairs:
 
 
 def in_order(pairs: Pairs) -> Pairs:
-    """The most pairs that keep their order on both sides: a longest increasing subsequence."""
+    """Returns the most pairs that keep their order on both sides: a longest increasing subsequence."""
     ends: list[int] = []
     previous: dict[int, int | None] = {}
     for _, after in sorted(pairs.items()):
@@ -55,7 +55,7 @@ def in_order(pairs: Pairs) -> Pairs:
 
 
 def _values(lines: Sequence[Line], numbers: dict[Hashable, int]) -> list[Hashable]:
-    """Value numbering: equal where two lines do the same to equal values."""
+    """Returns a value number for each line. Lines that do the same to equal values get the same number."""
     values: list[Hashable] = []
     for line in lines:
         key = (line.shape, *(values[source] if isinstance(source, int) else source for source in line.sources))
@@ -64,7 +64,10 @@ def _values(lines: Sequence[Line], numbers: dict[Hashable, int]) -> list[Hashabl
 
 
 def _contexts(lines: Sequence[Line]) -> list[Hashable]:
-    """Looks only one step back, so that one change does not make all that follows it new."""
+    """Returns a key for each line, from its shape and its sources' shapes.
+
+    It looks only one step back, so that one change does not make all that follows it new.
+    """
     return [
         (line.shape, *(lines[source].shape if isinstance(source, int) else source for source in line.sources))
         for line in lines
@@ -72,7 +75,10 @@ def _contexts(lines: Sequence[Line]) -> list[Hashable]:
 
 
 def _unpaired_instructions(old: Sequence[Line], new: Sequence[Line], pairs: Pairs) -> tuple[list[int], list[int]]:
-    """Only those with a register. One wait or `endif` is like any other, and so can be told only by its place."""
+    """Returns each side's unpaired instructions that have a register.
+
+    Others, such as a wait, can be told apart only by position.
+    """
     left, right = (
         [index for index, line in enumerate(lines) if line.opcode and "#" in line.shape and index not in taken]
         for lines, taken in ((old, set(pairs)), (new, set(pairs.values())))
@@ -105,7 +111,7 @@ def _in_turn(old: Sequence[str], new: Sequence[str], left: list[int], right: lis
 def _in_sequence(
     old: Sequence[str], new: Sequence[str], left: list[int], right: list[int]
 ) -> Iterator[tuple[int, int]]:
-    if len(left) * len(right) > _LARGEST_SEARCH:
+    if len(left) * len(right) > _MAX_SEARCH_SIZE:
         yield from in_order(dict(_in_turn(old, new, left, right))).items()
     elif left and right:
         matcher = SequenceMatcher(None, [old[index] for index in left], [new[index] for index in right], autojunk=False)
@@ -114,8 +120,8 @@ def _in_sequence(
 
 
 def _is_rewired(old: Line, new: Line, certain: Pairs, sure: set[int]) -> bool:
-    """Whether it now reads another of the values that both sides have, as a select with swapped arms does."""
-    for before, after in zip(old.rivals, new.rivals, strict=False):
+    """Returns whether a line now reads another value of both sides, as a select with swapped arms does."""
+    for before, after in zip(old.reaching_defs, new.reaching_defs, strict=False):
         is_known = all(isinstance(each, str) or each in certain for each in before[-2:]) and all(
             isinstance(each, str) or each in sure for each in after[-2:]
         )

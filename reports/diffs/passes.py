@@ -14,7 +14,7 @@ FRONT_END, BACK_END = "front end", "back end"
 class PassRecord:
     fired: int = 0
     refused: dict[str, int] = field(default_factory=dict)
-    """How many places it left alone in the end, for each reason."""
+    """The number of places that the pass left unchanged in the end, for each reason."""
 
     def __str__(self) -> str:
         reasons = ", ".join(f"{count} {reason}" for reason, count in Counter(self.refused).most_common())
@@ -38,7 +38,10 @@ def total_records(programs: Iterable[Mapping[str, PassRecord]]) -> dict[str, Pas
 
 
 def pass_changes(before: Mapping[str, PassRecord], after: Mapping[str, PassRecord]) -> list[PassChange]:
-    """The passes that did something else. Those whose refusals changed come first: the clean-up passes have none."""
+    """Returns the passes that behaved differently.
+
+    Those whose refusals changed come first, since clean-up passes have none.
+    """
     changes = [
         PassChange(name, before.get(name, PassRecord()), after.get(name, PassRecord()))
         for name in sorted({*before, *after})
@@ -77,7 +80,7 @@ class PassRow:
         return self.before.hash != self.after.hash
 
     def diff(self) -> Diff | None:
-        """Between the sides. None where the trace was too long to hold this IR."""
+        """Returns the diff of the two sides' IR, or None if the trace was too long to keep it."""
         return None if self.before.ir is None or self.after.ir is None else Diff(self.before.ir, self.after.ir)
 
 
@@ -93,13 +96,16 @@ def pass_rows(before: Sequence[Step], after: Sequence[Step]) -> Iterator[PassRow
         elif before[old].name == after[new].name:
             takes_old = takes_new = True
         else:
-            takes_old = _lateness(before[old], after[new], known[1]) <= _lateness(after[new], before[old], known[0])
+            takes_old = _step_order(before[old], after[new], known[1]) <= _step_order(after[new], before[old], known[0])
             takes_new = not takes_old
         name = before[old].name if takes_old else after[new].name
         old, new = old + takes_old, new + takes_new
         yield PassRow(name, takes_old, takes_new, before[max(old - 1, 0)], after[max(new - 1, 0)])
 
 
-def _lateness(step: Step, rival: Step, known_to_rival: set[str]) -> tuple[bool, bool, bool, int]:
-    """A pass comes first if the other side tried it in vain on the way to its own next change, or never runs it."""
-    return step.name == BACK_END, step.name not in rival.tried, step.name in known_to_rival, len(step.tried)
+def _step_order(step: Step, other: Step, known_to_other: set[str]) -> tuple[bool, bool, bool, int]:
+    """Returns a key that orders the two sides' next steps.
+
+    A pass comes first if the other side ran it without effect before its own next change, or never runs it.
+    """
+    return step.name == BACK_END, step.name not in other.tried, step.name in known_to_other, len(step.tried)

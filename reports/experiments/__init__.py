@@ -1,1 +1,1 @@
-"""Experiments: their candidates, what the measurements say about each, and the report. No database."""
+"""Designs experiments, analyses their measurements and writes their reports. It uses no database."""

@@ -1,4 +1,4 @@
-"""Weighs an experiment's candidates, and recommends one or none."""
+"""Ranks an experiment's candidates, and recommends one or none."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -23,9 +23,12 @@ _ALWAYS_CONSTRAINED = ("miscompiled", "failed")
 class Recommendation:
     targets: tuple[str, ...]
     candidate: int | None
-    """None where the data supports no change."""
+    """The recommended candidate, or None where the data supports no change."""
     worsening: Estimate | None
-    """Of the objective under that candidate, as the mean of the targets' relative changes. Below zero is better."""
+    """The objective's change under that candidate, as the mean of the targets' relative changes.
+
+    Below zero is better.
+    """
     passed_over: int | None
     """A candidate with a better total, which broke a constraint or whose interval reaches zero."""
     without_app: dict[str, int | None]
@@ -37,7 +40,10 @@ class Recommendation:
 
 
 class Analysis:
-    """Candidates are numbered as in `design.points`. Everything is computed on first use."""
+    """The analysis of one experiment.
+
+    Candidates are numbered as in `design.points`, and everything is computed on first use.
+    """
 
     def __init__(
         self,
@@ -46,7 +52,7 @@ class Analysis:
         groups: Mapping[str, str],
         table: MetricTable,
     ) -> None:
-        """`measured` has, for each target, the baseline and then the candidates. `groups` gives the look-alikes."""
+        """Takes each target's measurements, baseline first, and each shader's group of near-identical shaders."""
         self.design = design
         self.labels = [design.label(point) for point in design.points]
         shaders = pl.concat([sides[0].frame["shader"] for sides in measured.values()]).unique().sort()
@@ -71,7 +77,7 @@ class Analysis:
         return name
 
     def violations(self, candidate: int, targets: Sequence[str], without_app: str | None = None) -> list[str]:
-        """For each target, why the first rule that fires there does so."""
+        """Returns, for each target, the cause of the first rule that fires there."""
         found = []
         for target in targets:
             outcome = self.targets[target].outcomes[candidate]
@@ -81,7 +87,7 @@ class Analysis:
 
     @cached_property
     def recommendations(self) -> list[Recommendation]:
-        """For all targets together, and then for each alone if there are several."""
+        """The recommendation for all targets together, and then for each alone if there are several."""
         check_rules(self._rules, [each.outcomes[0].comparison for each in self.targets.values()])  # finds misspellings
         names = tuple(self.targets)
         return [self._recommend(targets) for targets in dict.fromkeys([names, *((name,) for name in names)])]
@@ -94,7 +100,7 @@ class Analysis:
         return [index for index, point in enumerate(self.design.points) if len(set(point)) == 1]
 
     def best_of(self, candidates: Sequence[int]) -> tuple[int, float]:
-        """The one with the best total on all targets together, constraints aside, and its relative worsening."""
+        """Returns the candidate with the best overall total, ignoring constraints, and its relative worsening."""
         scores = self._scores(tuple(self.targets), None)
         best = min(candidates, key=lambda candidate: scores[candidate][0])
         return best, float(scores[best][0])
@@ -126,7 +132,7 @@ class Analysis:
 
     @cached_property
     def sees_code(self) -> bool:
-        """Without code hashes, programs can only be told to have the same metrics."""
+        """Whether every target has code hashes. Without them, programs can be compared only by their metrics."""
         return all(each.baseline.frame["code_hash"].count() for each in self.targets.values())
 
     def _recommend(self, targets: tuple[str, ...]) -> Recommendation:
@@ -143,7 +149,7 @@ class Analysis:
         )
 
     def _scores(self, targets: Sequence[str], without_app: str | None) -> list[Floats]:
-        """For each candidate, how much worse the objective got: first as it is, then in each resample."""
+        """Returns how much worse each candidate makes the objective: first as measured, then in each resample."""
         by_target = []
         for each in (self.targets[target] for target in targets):
             if self.objective in each.baseline.metrics:
@@ -152,7 +158,7 @@ class Analysis:
         return list(np.mean(by_target, axis=0)) if by_target else [np.zeros(2)] * len(self.labels)
 
     def _choose(self, scores: list[Floats], targets: Sequence[str], without_app: str | None) -> int | None:
-        """The best total among those that are clearly better and break no constraint. A tie goes to the first."""
+        """Returns the best candidate that is clearly better and breaks no constraint. A tie goes to the first."""
         for candidate in sorted(range(len(scores)), key=lambda index: scores[index][0]):
             if scores[candidate][0] >= 0:
                 break

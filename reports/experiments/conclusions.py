@@ -1,4 +1,4 @@
-"""What an experiment found, in plain sentences."""
+"""States what an experiment found, in plain sentences."""
 
 from collections.abc import Iterator
 
@@ -7,7 +7,7 @@ from .analysis import Analysis, Recommendation
 
 
 def conclusions(analysis: Analysis) -> list[str]:
-    """The most important comes first."""
+    """Returns the conclusions, with the most important first."""
     overall, *by_target = analysis.recommendations
     sentences = [*analysis.warnings, *_recommendation(analysis, overall), *_stability(analysis, overall)]
     if any(each.candidate != overall.candidate for each in by_target):

@@ -1,4 +1,4 @@
-"""An experiment's report as data. docs/reference/json.md describes the fields."""
+"""Builds an experiment's report as JSON data. docs/reference/json.md describes the fields."""
 
 from dataclasses import asdict
 from typing import Any

@@ -1,4 +1,4 @@
-"""What each candidate did on one target."""
+"""Computes what each candidate did on one target."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -26,9 +26,12 @@ class Effect:
     total: Estimate | None
     """The relative change of the total. None for a rise from zero."""
     geometric_mean: Estimate | None
-    """Of after / before, less 1, over the programs where both are above zero. None where there is no such program."""
+    """The geometric mean of after / before, less 1, over the programs where both are above zero.
+
+    It is None without any.
+    """
     groups: int
-    """How many groups of look-alikes changed."""
+    """The number of groups of near-identical shaders that changed."""
 
 
 class Terms:
@@ -42,7 +45,7 @@ class Terms:
         self._whole = resampler.sums(self._units, values)
 
     def sums(self, without_app: str | None = None) -> Floats:
-        """First as it is, then in each resample."""
+        """Returns the total without an app: first as measured, then in each resample."""
         if without_app not in self._rows_of:
             return self._whole
         values = self._values.copy()
@@ -65,14 +68,14 @@ class Outcome:
         self._worsenings: dict[str, Terms] = {}
 
     def effect(self, metric: str) -> Effect | None:
-        """None where the two sides do not both have that metric."""
+        """Returns the effect on a metric, or None unless both sides have that metric."""
         if metric not in self._effects and metric in self.comparison.common_metrics:
             self._effects[metric] = self._effect(self.comparison.summarise(metric))
         return self._effects.get(metric)
 
     @cached_property
     def code(self) -> int:
-        """Equal for two outcomes in which every program came out the same."""
+        """A hash that is equal for two outcomes in which every program came out the same."""
         after = self.comparison.after
         programs = after.frame.select(*KEY, "status", "code_hash", *sorted(after.metrics))
         return hash(programs.hash_rows().sort().to_numpy().tobytes())
@@ -82,7 +85,7 @@ class Outcome:
         return bool(self.comparison.failures["new"].any())
 
     def violation(self, rule: Rule, without_app: str | None = None) -> str | None:
-        """Why the rule fires, or None."""
+        """Returns why a rule fires, or None."""
         if rule.is_event and not rule.percent:  # Counting is much quicker than pairing the programs again.
             if rule.name not in self._events:
                 shaders = pl.DataFrame(
@@ -97,7 +100,7 @@ class Outcome:
         return self._violations[rule, without_app]
 
     def worsening(self, metric: str, without_app: str | None = None) -> Floats:
-        """By how much the total got worse: first as it is, then in each resample. LOST counts as unchanged."""
+        """Returns how much worse the total got: first as measured, then in each resample. LOST counts as unchanged."""
         if (effect := self.effect(metric)) is None:
             return self._resampler.sums(self._units[:0], np.zeros(0))
         if metric not in self._worsenings:
@@ -140,7 +143,7 @@ class TargetOutcomes:
         self._totals: dict[str, Terms] = {}
 
     def baseline_total(self, metric: str, without_app: str | None = None) -> Floats:
-        """First as it is, then in each resample."""
+        """Returns a metric's total in the baseline: first as measured, then in each resample."""
         if metric not in self._totals:
             programs = self.baseline.frame.filter(pl.col("status") == "ok", pl.col(metric).is_not_null())
             self._totals[metric] = Terms(self._resampler, programs["shader"], np.abs(_floats(programs[metric])))

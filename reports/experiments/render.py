@@ -20,7 +20,7 @@ Table = tuple[Sequence[str], list[Sequence[str]]]
 
 
 def render_lines(name: str, baseline: str, analysis: Analysis, style: str | None) -> Iterator[str]:
-    """With no style this is a summary. The style of a script adds that report for each candidate."""
+    """Yields the report. With no style it is a summary, and a script's style adds that report for each candidate."""
     if style == "json":
         yield json.dumps(document(name, baseline, analysis), indent=1)
     elif style == "markdown":
@@ -41,12 +41,15 @@ def _estimate_cells(estimate: Estimate | None) -> tuple[str, str]:
 
 
 def short_label(analysis: Analysis, candidate: int) -> str:
-    """Only the values, for where the knobs have been named."""
+    """Returns a candidate's values without the knobs' names."""
     return ", ".join(analysis.design.points[candidate])
 
 
 def _metric_table(analysis: Analysis, target: str, metric: str, baseline_total: str) -> Table:
-    """A candidate that LOST programs has its total over fewer, and so shows what that is to be compared with."""
+    """Returns one metric's table.
+
+    A candidate that LOST programs has a total over fewer, so its row also shows the baseline's total over those.
+    """
     rows: list[Sequence[str]] = []
     for index, outcome in enumerate(analysis.targets[target].outcomes):
         if effect := outcome.effect(metric):
@@ -113,7 +116,7 @@ def _scope(name: str, baseline: str, analysis: Analysis) -> str:
 
 
 def _command(baseline: str, analysis: Analysis) -> str | None:
-    """Compares the baseline with the recommended candidate, and so spells out its knobs."""
+    """Returns the command that compares the baseline with the recommended candidate, if there is one."""
     if (candidate := analysis.recommendations[0].candidate) is None:
         return None
     knobs = analysis.design.knobs_at(analysis.design.points[candidate])

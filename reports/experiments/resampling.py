@@ -1,4 +1,4 @@
-"""Intervals that count a group of look-alike shaders as one piece of evidence.
+"""Computes bootstrap intervals that count a group of near-identical shaders as one sample.
 
 Each resample gives every group a random weight with mean 1 (a Poisson bootstrap), and computes the figure again. With
 fewer than four changed groups, more than 2.5% of resamples hold none of them, so the interval reaches zero.
@@ -17,7 +17,7 @@ Floats = NDArray[np.float64]
 Indices = NDArray[np.int64]
 
 _RESAMPLES = 4000
-_MOST_UNITS = 500  # Groups past this many share a weight, which is still a valid resample and bounds the work.
+_MAX_UNITS = 500  # Groups past this many share a weight, which is still a valid resample and bounds the work.
 
 
 @dataclass(frozen=True)
@@ -30,10 +30,10 @@ class Estimate:
 
 class Resampler:
     def __init__(self, groups: Mapping[str, str]) -> None:
-        """`groups` gives every shader's group."""
-        units = {group: index % _MOST_UNITS for index, group in enumerate(sorted(set(groups.values())))}
+        """Takes the group of every shader."""
+        units = {group: index % _MAX_UNITS for index, group in enumerate(sorted(set(groups.values())))}
         self._unit_of = {shader: units[group] for shader, group in groups.items()}
-        weights = np.random.default_rng(0).poisson(1, (_RESAMPLES, min(len(units), _MOST_UNITS)))
+        weights = np.random.default_rng(0).poisson(1, (_RESAMPLES, min(len(units), _MAX_UNITS)))
         # A row for each unit. The first column is the corpus as it is.
         self._weights = np.ascontiguousarray(np.vstack([np.ones(weights.shape[1]), weights]).T)
 
@@ -41,7 +41,7 @@ class Resampler:
         return shaders.replace_strict(self._unit_of, return_dtype=pl.Int64).cast(pl.Int64).to_numpy()
 
     def sums(self, units: Indices, values: Floats) -> Floats:
-        """The sum of the programs' values: first as it is, then in each resample."""
+        """Returns the sum of the programs' values: first as measured, then in each resample."""
         by_unit = np.bincount(units, values)
         counted = by_unit.nonzero()
         # Not `@`: that wakes BLAS's threads, which on a busy machine takes a hundred times as long as the product.

@@ -1,4 +1,4 @@
-"""Reads a log in any supported format, which is told by its content. A new format is a `Reader` in `_READERS`."""
+"""Reads a log in any supported format, detected by its content. A new format is a `Reader` in `_READERS`."""
 
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor

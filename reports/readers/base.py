@@ -1,4 +1,4 @@
-"""What every log reader shares: naming metrics, gathering rows and making the measurements."""
+"""Defines the base of all log readers, which names metrics, gathers rows and builds the measurements."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
@@ -24,7 +24,7 @@ class Reader(ABC):
 
     log_format: str
     description: str
-    """What such a log looks like, for the user who gave something else."""
+    """A description of the format, for the error about a file that is in none."""
 
     def __init__(self, name: str, table: MetricTable) -> None:
         self.name, self.table = name, table
@@ -33,7 +33,7 @@ class Reader(ABC):
         """Lines that were meant to be measurements, but cannot be read."""
         self.cut_off: int | None = None
         """The last line, if it is incomplete. Its row, if any, is dropped."""
-        self.doubtful: int | None = None
+        self.maybe_cut_off: int | None = None
         """The last line, if it ends in a value with no line end to show that the value is whole."""
         self.cpu_seconds: float | None = None
         self._spellings: dict[str, str] = {}
@@ -43,14 +43,14 @@ class Reader(ABC):
     @staticmethod
     @abstractmethod
     def recognises(text: pl.Series) -> bool:
-        """Whether these lines show that the log is in this reader's format."""
+        """Returns whether these lines show that the log is in this reader's format."""
 
     @abstractmethod
     def feed(self, batch: Batch) -> None:
         """Passes the batch's measurements to `add`."""
 
     def complete(self, frame: pl.DataFrame) -> pl.DataFrame:
-        """Does whatever needs all the rows, which come in the order of their lines."""
+        """Post-processes all rows together. They come in the order of their lines."""
         return frame
 
     def finish(self) -> Measurements:
@@ -61,8 +61,8 @@ class Reader(ABC):
         if self.cut_off:
             frame = frame.filter(frame["line"] != self.cut_off)
             self.notes.append(f"the log is cut off in line {self.cut_off}, which is left out.")
-        elif self.doubtful:
-            warnings.append(f"{self.name}:{self.doubtful}: the last line has no line end, so it may be cut off.")
+        elif self.maybe_cut_off:
+            warnings.append(f"{self.name}:{self.maybe_cut_off}: the last line has no line end, so it may be cut off.")
         if damaged := sorted(set(self.damaged) - {self.cut_off}):
             self.notes.append(f"left out {count_of(len(damaged), 'unreadable line')}, such as line {damaged[0]}.")
         frame = frame.drop("line")
@@ -86,7 +86,7 @@ class Reader(ABC):
             self._frames.append(pl.DataFrame([_compact(column) for column in frame]))
 
     def frame_of(self, rows: Sequence[Mapping[str, Any]]) -> pl.DataFrame:
-        """The frame for objects like those of `compile --json`, each with its `line`."""
+        """Returns the frame for objects like those of `compile --json`, each with its `line`."""
         names: dict[tuple[str, ...], list[str]] = {}
         renamed = []
         for row in rows:
@@ -102,7 +102,7 @@ class Reader(ABC):
         return frame.insert_column(0, lines)
 
     def metric_names(self, spellings: Sequence[str]) -> list[str]:
-        """A distinct column for each of the metrics that stand together in a line or a header."""
+        """Returns a distinct column name for each metric of one line or header."""
         own_names = {normalise(spelling) for spelling in spellings}
         names: list[str] = []
         for spelling in spellings:
@@ -119,7 +119,10 @@ class Reader(ABC):
         return names
 
     def add_layout(self, layout: str, line: int) -> bool:
-        """Says whether it is new. Each header or kind of message takes a slow step, so their number is limited."""
+        """Records a layout, and returns whether it is new.
+
+        Each takes a slow step to read, so their number is limited.
+        """
         if layout in self._layouts:
             return False
         self._layouts.add(layout)
@@ -146,7 +149,7 @@ def with_stages(frame: pl.DataFrame) -> pl.DataFrame:
 
 
 def _compact(column: pl.Series) -> pl.Series:
-    """Most of a log's numbers are small, and most of its fields have only a few values."""
+    """Shrinks a column in memory. Most of a log's numbers are small, and most of its fields have only a few values."""
     if column.name in _REPETITIVE_FIELDS:
         return column.cast(pl.Categorical)
     return column.shrink_dtype() if column.dtype == pl.Int64 else column

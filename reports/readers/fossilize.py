@@ -33,10 +33,10 @@ class _Header:
     separator: str
     width: int
     keys: tuple[int, ...]
-    """The places of _KEY_COLUMNS."""
+    """The indices of _KEY_COLUMNS."""
     code_hash: int | None
     metrics: dict[int, str]
-    """The metric's spelling at each place."""
+    """The metric's spelling at each index."""
 
 
 class FossilizeReader(Reader):
@@ -79,7 +79,7 @@ class FossilizeReader(Reader):
                 if re.search(r"\.foz\W", text):
                     self._short_rows.append(line)
             elif text[-1] in "0123456789,;":
-                self.doubtful = line
+                self.maybe_cut_off = line
 
     def _refuse_rows(self, before_header: pl.DataFrame) -> None:
         rows = before_header.filter(pl.col("text").str.contains(_PIPELINE_HASH))
@@ -110,7 +110,7 @@ class FossilizeReader(Reader):
     def _read_rows(self, header: _Header, lines: pl.DataFrame) -> pl.DataFrame:
         if lines.is_empty():
             return pl.DataFrame()
-        cells = _pristine_cells(header, lines)
+        cells = _unedited_cells(header, lines)
         if cells is None:
             cells = self._repaired_cells(header, lines)
         database, pipeline, label = (cells[str(place)] for place in header.keys)
@@ -125,7 +125,7 @@ class FossilizeReader(Reader):
         return pl.DataFrame(columns | dict(zip(self.metric_names(list(values)), values.values(), strict=True)))
 
     def _repaired_cells(self, header: _Header, lines: pl.DataFrame) -> pl.DataFrame:
-        """The cells of rows that have other lines among them, or that a spreadsheet wrote."""
+        """Returns the cells of rows that have other lines among them, or that a spreadsheet wrote."""
         text = lines["text"]
         width = text.str.count_matches(header.separator, literal=True) + 1
         if header.separator == "," and header.keys[0] == 0:
@@ -162,7 +162,7 @@ class FossilizeReader(Reader):
         return cells.with_columns(repaired)
 
     def _numbers(self, cells: pl.Series, lines: pl.Series, separator: str) -> pl.Series:
-        """A column as numbers, however a spreadsheet wrote them. A column of text gives nulls."""
+        """Converts a column to numbers, however a spreadsheet wrote them. A column of text gives nulls."""
         if (integers := cells.cast(pl.Int64, strict=False)).count() == cells.count():
             return integers
         # The rest is slow, so it looks at each spelling once.
@@ -219,8 +219,8 @@ class FossilizeReader(Reader):
         return frame.with_columns(label=numbered("label"), variant=numbered("variant"))
 
 
-def _pristine_cells(header: _Header, lines: pl.DataFrame) -> pl.DataFrame | None:
-    """The cells, if every line is a whole row as Fossilize writes it."""
+def _unedited_cells(header: _Header, lines: pl.DataFrame) -> pl.DataFrame | None:
+    """Returns the cells if every line is a whole row as Fossilize writes it, and otherwise None."""
     first_row = enumerate(lines["text"][0].split(header.separator))
     integers = [place for place, cell in first_row if place in header.metrics and cell.isdigit()]
     cells = _split(header, lines, integers, ragged=False)
@@ -234,7 +234,7 @@ def _pristine_cells(header: _Header, lines: pl.DataFrame) -> pl.DataFrame | None
 
 
 def _split(header: _Header, lines: pl.DataFrame, integers: Container[int], ragged: bool) -> pl.DataFrame | None:
-    """`line`, and the cells in columns named by their place. None if the lines cannot be read so."""
+    """Parses lines as CSV into `line` and a column for each index. Returns None if they do not parse."""
     schema = {str(place): pl.Int64 if place in integers else pl.String for place in range(header.width)}
     data = io.BytesIO()
     data.write(f"{header.separator.join(schema)}\n".encode())
@@ -247,6 +247,6 @@ def _split(header: _Header, lines: pl.DataFrame, integers: Container[int], ragge
 
 
 def _column_name(cell: str) -> str:
-    """`Pipeline hash`, `PIPELINE_HASH` and `pipelineHash` are one column."""
+    """Normalises a column's name, so that `Pipeline hash`, `PIPELINE_HASH` and `pipelineHash` are one column."""
     name = normalise(cell) if re.search(r"\w", cell) else ""
     return next((key for key in _KEY_COLUMNS if key.replace("_", "") == name), name)

@@ -32,7 +32,7 @@ class JsonLinesReader(Reader):
             self.add([self._read_one_by_one(lines, batch.unterminated) if frame is None else frame])
 
     def _read_at_once(self, lines: pl.DataFrame) -> pl.DataFrame | None:
-        """The quick way, for lines with nothing wrong in them. Otherwise None."""
+        """Reads all lines with Polars, which is fast. Returns None if any of them needs a closer look."""
         if lines["text"].str.contains(r"\\u[dD]|:\s*(?:true|false)").any():
             return None
         try:
@@ -67,7 +67,7 @@ class JsonLinesReader(Reader):
                     raise self.error(line, f"this is not valid JSON: {getattr(error, 'msg', error)}.") from error
                 self.cut_off = line
                 continue
-            if cause := _fault(row):
+            if cause := _problem(row):
                 raise self.error(line, cause)
             rows.append({**row, "line": line, "stage": _stage(row.get("stage"))})
         return self.frame_of(rows)
@@ -75,13 +75,13 @@ class JsonLinesReader(Reader):
 
 @functools.lru_cache
 def _stage(spelling: str | None) -> str | None:
-    """Another tool's `FS` is our `fragment`."""
+    """Normalises a stage's name: another tool's `FS` is our `fragment`."""
     stage, variant = parse_label(spelling or "")
     return stage if stage and not variant else spelling
 
 
-def _fault(row: dict[str, Any]) -> str | None:
-    """Why an object is not a measurement."""
+def _problem(row: dict[str, Any]) -> str | None:
+    """Returns why an object is not a measurement, or None if it is one."""
     if not row.get("shader"):
         return 'the object has no "shader".'
     for name in FIELDS:

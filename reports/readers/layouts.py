@@ -48,7 +48,10 @@ class Layout:
     """The items that were not understood."""
 
     def passes(self) -> Iterator[str]:
-        """Patterns for a whole message that share out the groups. Each ends in an empty group, to show a match."""
+        """Yields patterns for a whole message, each capturing some of the groups.
+
+        Each ends in an empty group, to show a match.
+        """
         head, *groups = re.split(r"(?<!\\)\((?!\?)", self.pattern)
         for start in range(0, max(len(groups), 1), _GROUPS_PER_PASS):
             wanted = range(start, start + _GROUPS_PER_PASS)
@@ -56,12 +59,12 @@ class Layout:
             yield rf"^{head}{''.join(parts)}()[\s,]*$"
 
     def skip(self, text: str) -> str:
-        """The pattern for text that is not understood, whatever numbers it holds."""
+        """Returns the pattern for text that is not understood, whatever numbers it holds."""
         self.unread += [text] if text else []
         return re.sub(r"[0-9]+", "[0-9]+", _escape(text))
 
     def capture(self, spelling: str, value: str) -> str:
-        """The group for a number like `value`."""
+        """Adds a column, and returns the group that captures a number like `value`."""
         kind = _kind(value)
         assert kind
         self.columns.append((spelling, kind))
@@ -69,12 +72,12 @@ class Layout:
 
 
 def pairs_layout(message: str) -> Layout:
-    """For a message that starts with PAIRS, though its last space may have been trimmed."""
+    """Returns the layout of a message that starts with PAIRS, though its last space may have been trimmed."""
     return next(layout_of(message) for start, layout_of in _PAIR_LAYOUTS.items() if re.match(start, f"{message} "))
 
 
 def items_layout(items: str) -> Layout:
-    """For `41 inst, 0:0 spills:fills, scheduled with mode lifo`."""
+    """Returns the layout of items such as `41 inst, 0:0 spills:fills, scheduled with mode lifo`."""
     layout = Layout("shader-db")
     layout.pattern = ", *".join(_item_pattern(item, layout) for item in _ITEM.findall(items))
     return layout
@@ -95,7 +98,7 @@ def _item_pattern(item: str, layout: Layout) -> str:
 
 
 def _nouveau_layout(message: str) -> Layout:
-    """For `type: 1, local: 0, gpr: 8`."""
+    """Returns the layout of a message such as `type: 1, local: 0, gpr: 8`."""
     layout = Layout("nouveau", columns=[("label", "field")])
     patterns = ["type: ([0-9][^,]*)"]
     for item in message.split(", ")[1:]:
@@ -107,7 +110,7 @@ def _nouveau_layout(message: str) -> Layout:
 
 
 def _radeonsi_layout(message: str) -> Layout:
-    """For `Shader Stats: SGPRS: 16 Code Size: 24 DivergentLoop: 0, (VS, W64)`."""
+    """Returns the layout of a message such as `Shader Stats: SGPRS: 16 Code Size: 24 DivergentLoop: 0, (VS, W64)`."""
     layout = Layout("radeonsi", "Shader Stats: ")
     position = len(layout.pattern)
     pair = re.compile(r"([A-Za-z][A-Za-z0-9 ]{0,40}): ([0-9]{1,18})(,? |,?$)")

@@ -1,4 +1,4 @@
-"""Turns a log file into batches of clean lines: decompressed, decoded, and rid of what terminals and CI add."""
+"""Turns a log file into batches of lines: decompressed, decoded, and stripped of what terminals and CI add."""
 
 import io
 import os
@@ -42,7 +42,7 @@ class Batch:
 
 
 def read_batches(path: Path, name: str) -> Iterator[Batch]:
-    """The lines of a plain or compressed file; `-` is standard input."""
+    """Yields the lines of a plain or compressed file; `-` is standard input."""
     try:
         if path != STANDARD_INPUT and path.stat().st_size > MAX_LOG_LENGTH:
             raise _too_long(name)
@@ -97,7 +97,7 @@ def _clean_lines(text: str) -> pl.Series:
 
 
 def matching(text: pl.Series, pattern: str, hint: str) -> pl.Series:
-    """Which lines match a slow pattern, trying only those that match a quick `hint`."""
+    """Returns which lines match a slow pattern, trying only those that match a quick `hint`."""
     matches = text.str.contains(hint).fill_null(False)
     rows = matches.arg_true()
     return matches.scatter(rows, text.gather(rows).str.contains(pattern)) if len(rows) else matches

@@ -1,4 +1,4 @@
-"""The lines of a shader-db log that say why a shader has no numbers."""
+"""Parses the lines of a shader-db log that say why a shader has no numbers."""
 
 import json
 import re
@@ -32,7 +32,7 @@ def parse_notice(text: str) -> dict[str, Any] | None:
 
 
 def parse_own_failure(text: str) -> dict[str, Any] | None:
-    """The measurement that `format_log_line` wrote as this line, or None if the line is damaged."""
+    """Returns the measurement that `format_log_line` wrote as this line, or None if the line is damaged."""
     marker = re.search(rf' shader ({_NOT_OK}) \(([^"]{{0,{MAX_MESSAGE_LENGTH}}})\): (?=")', text)
     if not marker:
         return None

@@ -18,7 +18,7 @@ from .notices import CRASH_BANNER, LLVM_FAILURE, NOTICE, OWN_FAILURE, parse_noti
 
 _THREAD_TIME = r"Thread \S+ took ([0-9]{1,12}(?:\.[0-9]+)?) seconds"
 # `run` buffers standard output, so in a merged log a notice on standard error can land inside a line.
-_INTRUDER = r"(?:SKIP: .+ requires .+|ATTENTION: .+|ERROR: .+ failed to compile:)$"
+_INTERLEAVED_NOTICE = r"(?:SKIP: .+ requires .+|ATTENTION: .+|ERROR: .+ failed to compile:)$"
 _STRAY_STATISTICS = r"(?i)shader: [0-9]+ inst|Shader Stats: "
 _CUT_BEFORE_ITEMS = r"\.shader_test - ?.{0,40}$"
 _LAYOUTS_TRIED_IN_TURN = 8
@@ -54,7 +54,7 @@ class ShaderDbReader(Reader):
             line, text = batch.lines.row(0)
             self._unterminated = line == self._last_line
             if self._unterminated and re.search(r"([0-9]|hash \w+)$", text[-100:]):
-                self.doubtful = line
+                self.maybe_cut_off = line
             elif not self._unterminated and re.search(_CUT_BEFORE_ITEMS, text[-100:]) and not parse_notice(text[:999]):
                 self.cut_off = line
 
@@ -72,8 +72,8 @@ class ShaderDbReader(Reader):
             layouts[layout.pattern] = layout
             places[layout.pattern].append(place)
         for pattern, layout in layouts.items():
-            rows, unfitting = self._extract(layout, messages[places[pattern]])
-            self.damaged += unfitting["line"].to_list()
+            rows, unmatched = self._extract(layout, messages[places[pattern]])
+            self.damaged += unmatched["line"].to_list()
             yield rows
 
     def _layout(self, layout_of: Callable[[str], Layout], line: int, message: str) -> Layout:
@@ -86,7 +86,7 @@ class ShaderDbReader(Reader):
         return layout
 
     def _extract(self, layout: Layout, messages: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
-        """The rows for the messages that have this layout, and the other messages."""
+        """Returns the rows for the messages that have this layout, and the other messages."""
         spellings = [spelling for spelling, kind in layout.columns if kind != "field"]
         names = iter(self.metric_names(spellings))
         passes = [messages["message"].str.extract_groups(pattern).struct.unnest() for pattern in layout.passes()]
@@ -137,7 +137,7 @@ class ShaderDbReader(Reader):
             self.damaged.append(line)
 
     def _crashed(self, lines: pl.DataFrame) -> Iterator[dict[str, Any]]:
-        """The files that `run` lists, indented, after a fatal signal."""
+        """Yields a failure for each file that `run` lists, indented, after a fatal signal."""
         banners = lines["text"].str.contains(CRASH_BANNER, literal=True).arg_true()
         if banners.is_empty():
             return
@@ -161,7 +161,7 @@ class ShaderDbReader(Reader):
         return frame
 
     def _ends_cut_off(self) -> bool:
-        """Whether the last message has a layout of its own, which is only the start of another."""
+        """Returns whether the last message is cut off: its layout is unique, and is only the start of another."""
         line, start = self._newest_layout
         if line != self._last_line:
             return False
@@ -170,7 +170,7 @@ class ShaderDbReader(Reader):
         return any(self._unterminated or not re.match(r",| [A-Z(]", rest) for rest in rests)
 
     def _with_wait_states(self, frame: pl.DataFrame) -> pl.DataFrame:
-        """Old radeonsi logs have a program's disassembly before its statistics."""
+        """Adds the wait states from the disassembly, which old radeonsi logs print before a program's statistics."""
         if not self._disassembly:
             return frame
         self.metric_names(["Wait states"])
@@ -183,7 +183,7 @@ class ShaderDbReader(Reader):
 
 
 def _split_items(lines: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """`line`, `shader`, `label` and `message` of each `<path> - <label> shader: <items>`, and the other lines."""
+    """Splits each `<path> - <label> shader: <items>` line into its parts. Returns those, and the other lines."""
     head, items = lines["text"].str.splitn(" shader: ", 2).struct.unnest()
     shader, label = head.str.splitn(" - ", 2).struct.unnest()
     if label.filter(items.is_not_null()).str.contains(" -", literal=True).fill_null(True).any():
@@ -195,7 +195,7 @@ def _split_items(lines: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
 
 
 def _split_pairs(lines: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """`line`, `shader` and `message` of radeonsi's and nouveau's lines, and the other lines."""
+    """Splits radeonsi's and nouveau's lines into shader and message. Returns those, and the other lines."""
     text = lines["text"]
     fits = text.str.contains(f" - {PAIRS}") & ~matching(text, OWN_FAILURE, '"')
     shader, message = text.str.splitn(" - ", 2).struct.unnest()
@@ -219,7 +219,9 @@ def _field(name: str, values: pl.Series) -> pl.Series:
 
 def _rejoined(lines: pl.DataFrame) -> pl.DataFrame:
     """Moves each notice that interrupts a line out of it."""
-    interrupted = matching(lines["text"], rf'^(?:[^\s"]+|[^"]*/[^"]*){_INTRUDER}', "SKIP: |ATTENTION: |ERROR: ")
+    interrupted = matching(
+        lines["text"], rf'^(?:[^\s"]+|[^"]*/[^"]*){_INTERLEAVED_NOTICE}', "SKIP: |ATTENTION: |ERROR: "
+    )
     if not interrupted.any():
         return lines
     rows: list[tuple[int, str]] = []
@@ -240,13 +242,16 @@ def _rejoined(lines: pl.DataFrame) -> pl.DataFrame:
 
 
 def _skeleton(message: str) -> str:
-    """A message without its values, so that the start of one gives the start of its skeleton."""
+    """Returns a message without its values, so that a prefix of the message gives a prefix of the result."""
     message = re.sub(r"(?<=\()[A-Z]+(?=,|$)|(?<=with mode )[^ ,]*", "", message)
     return re.sub(r"[0-9][0-9.]*", "0", message)
 
 
 def _with_nouveau_labels(frame: pl.DataFrame) -> pl.DataFrame:
-    """Nouveau renumbered its stages. Fragment shaders outnumber tessellation ones, which tells the two orders apart."""
+    """Replaces nouveau's stage numbers with labels.
+
+    It has used two orders. Fragment shaders outnumber tessellation shaders, which tells them apart.
+    """
     ones, fours = ((frame["label"] == number).sum() for number in "14")
     is_new = fours > ones if fours != ones else bool({"cached", "loops"} & set(frame.columns))
     names = {str(number): name for number, name in enumerate(_NOUVEAU_STAGES["new" if is_new else "old"])}
@@ -255,7 +260,10 @@ def _with_nouveau_labels(frame: pl.DataFrame) -> pl.DataFrame:
 
 
 def _with_repeats_numbered(frame: pl.DataFrame) -> pl.DataFrame:
-    """radeonsi lists every variant that it compiled, unnamed, so each is known by its place in its file."""
+    """Numbers the programs of a file that share a stage.
+
+    radeonsi lists every variant that it compiled, without a name.
+    """
     for name in {"stage", "error"} - set(frame.columns):
         frame = frame.with_columns(pl.lit(None, pl.String).alias(name))
     listed = frame["error"].is_null() | (frame["error"] == LLVM_FAILURE)

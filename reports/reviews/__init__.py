@@ -1,1 +1,1 @@
-"""The answers to a reviewer's questions about a patch, and how they are written out."""
+"""Answers a reviewer's questions about a patch, and writes the answers out."""

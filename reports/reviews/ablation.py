@@ -1,4 +1,4 @@
-"""Which one gives the gain? Splits a change in the totals among the knobs, the rest, and their interaction."""
+"""Splits a change in the totals among the knobs, the rest of the patch, and their interaction."""
 
 import json
 from collections.abc import Mapping
@@ -25,7 +25,7 @@ class KnobChanges(NamedTuple):
 
     @classmethod
     def between(cls, before: Mapping[str, Any], after: Mapping[str, Any], same_compiler: bool) -> "KnobChanges":
-        """Takes two configurations."""
+        """Returns the knob changes between two configurations."""
         old, new = before["knobs"], after["knobs"]
         changed = {name: new[name] for name in sorted(new) if new[name] not in (None, old.get(name))}
         is_all = same_compiler and old | changed == new and before.get("passes") == after.get("passes")
@@ -43,7 +43,9 @@ def _typed(value: Any) -> str:
 
 
 def ablate(comparison: Comparison, reverted: Measurements | None, alone: Mapping[str, Measurements]) -> Ablation:
-    """`reverted` is the after side with all of its changed knobs put back, or None where that is the before side.
+    """Attributes the change in each total to its parts.
+
+    `reverted` is the after side with all its changed knobs put back, or None where that is the before side.
 
     Each of `alone` differs from that in one knob. The totals cover the programs that all of them compiled.
     """

@@ -1,4 +1,4 @@
-"""What a review found, as plain data that is stored, served and written as Markdown. It holds no private code."""
+"""Defines a review's results as plain data, which is stored, served and rendered. It holds no private shader code."""
 
 from dataclasses import dataclass, field
 from typing import Literal
@@ -29,14 +29,17 @@ class Remark:
 
 @dataclass(frozen=True)
 class Verification:
-    """Of the programs whose code changed, or that are GAINED."""
+    """The verification results of the programs whose code changed, or that are GAINED."""
 
     changed: int = 0
     matched: int = 0
     inconclusive: int = 0
     miscompiled: int = 0
     miscompiled_before: int = 0
-    """Wrong with and without the change, which is therefore not blamed. They are not among `miscompiled`."""
+    """The programs that are wrong with and without the change.
+
+    It is not blamed for them, so `miscompiled` omits them.
+    """
 
     @property
     def unchecked(self) -> int:
@@ -48,7 +51,7 @@ class Pressure:
     setbacks: list[Remark]
     """The programs that start to spill, lose a SIMD width or lose a wave, in that order."""
     metric: str | None
-    """What counts registers on this target."""
+    """The metric that counts registers on this target."""
 
 
 @dataclass(frozen=True)
@@ -59,7 +62,7 @@ class Group:
     programs: list[ProgramKey]
     shaders: int
     families: int
-    """How many are left when near-identical shaders count as one."""
+    """The number of shaders when near-identical ones count as one."""
 
 
 @dataclass(frozen=True)
@@ -96,7 +99,7 @@ class TargetAnswers:
     target: str
     before: str
     after: str
-    """Both are SIDEs."""
+    """The two sides, as the command line spells them."""
     runs: tuple[int, int]
     verdict: str
     notes: list[str]
@@ -133,11 +136,11 @@ class Disagreement:
 @dataclass(frozen=True)
 class Disagreements:
     metrics: list[str]
-    """Those whose total is better on one target and worse on another."""
+    """The metrics whose total is better on one target and worse on another."""
     opposed: int
     """Entry points that are helped on one target and HURT on another."""
     one_sided: int
-    """Those that change on one target and not on another."""
+    """Entry points that change on one target and not on another."""
     examples: list[Disagreement]
 
 
@@ -156,12 +159,12 @@ class Example:
     target: str
     change: ProgramChange
     diff: list[str] | None
-    """None where the shader is not public."""
+    """The lines of the diff, or None where the shader is not public."""
 
 
 @dataclass(frozen=True)
 class Answers:
-    """For one patch, or a whole series."""
+    """The answers for one patch, or for a whole series."""
 
     targets: list[TargetAnswers]
     disagreements: Disagreements
@@ -178,7 +181,7 @@ class PatchReport:
     subject: str
     commit: str | None
     problem: str | None
-    """Why it was not measured."""
+    """The reason why the patch was not measured."""
     answers: Answers | None
 
 
@@ -189,11 +192,11 @@ class ReviewReport:
     base: str
     command: str
     series: Answers | None
-    """Up to the first patch with a problem. None where that is the first of all."""
+    """The answers for the series up to its first patch with a problem, or None if that is the first patch."""
     patches: list[PatchReport]
     notes: list[str] = field(default_factory=list)
     version: int = 1
-    """Rises only when a field changes its meaning or goes."""
+    """The format's version, which rises only when a field changes its meaning or is removed."""
 
     @property
     def problem(self) -> str | None:

@@ -1,4 +1,4 @@
-"""The answers that come from reading the code: each program's change, the mix of opcodes, and examples."""
+"""Derives the answers that come from reading the code: each program's change, the opcode mix, and examples."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -19,7 +19,7 @@ _EXAMPLE_WIDTH = 160
 
 
 def program_changes(explanations: Iterable[Explanation], table: MetricTable) -> list[ProgramChange]:
-    """Did the schedule change? Those whose cycles most need explaining come first."""
+    """Returns each program's change. Those whose cycles most need explaining come first."""
     changes = (_change(each, each.assembly, table) for each in explanations if each.assembly)
     return sorted(changes, key=lambda change: by_interest(change.metrics))
 
@@ -45,7 +45,10 @@ def count_classes(explanations: Iterable[Explanation]) -> Changes:
 
 
 def mix_of(explanations: Iterable[Explanation], changed_shaders: int) -> Mix:
-    """Aren't those a lot of selects? An entry point counts once, since its variants and targets share their IR."""
+    """Counts IR opcodes and pass activity on both sides.
+
+    An entry point counts once, since its variants and targets share their IR.
+    """
     by_entry_point: dict[object, list[Explanation]] = {}
     for each in explanations:
         if each.before.details.opcodes and each.after.details.opcodes:
@@ -63,7 +66,7 @@ def _records(targets: Iterable[Details]) -> dict[str, PassRecord]:
 
 
 def _side_by_side(before: Counter[str], after: Counter[str]) -> Changes:
-    """The largest change first."""
+    """Pairs the counts of both sides, with the largest change first."""
     names = sorted({*before, *after}, key=lambda name: (-abs(after[name] - before[name]), name))
     return {name: (before[name], after[name]) for name in names}
 
@@ -74,7 +77,10 @@ def choose_examples(
     is_public: Callable[[str], bool],
     table: MetricTable,
 ) -> list[Example]:
-    """Small diffs each way. None repeats a pattern, and none repeats a family of shaders while there are others."""
+    """Picks small diffs of HURT and of helped programs.
+
+    None repeats a pattern, and none repeats a family of shaders while there are others.
+    """
     examples = []
     for direction in ("HURT", "helped"):
         left = [

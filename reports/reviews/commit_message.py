@@ -1,4 +1,4 @@
-"""The block that goes in a commit message: each target's report, as that target's developers write it."""
+"""Writes the results for a commit message: each target's report, in the style that its developers use."""
 
 import re
 from collections.abc import Sequence
@@ -15,7 +15,10 @@ _BRIEF = Options(summary_only=True, changes_only=True, hide_table=True)
 
 
 def _style_for(comparison: Comparison, toolchain: str) -> str:
-    """RADV's developers use report-fossil.py, those of AMD's other compilers si-report.py, and the rest report.py."""
+    """Returns the style that a target's developers use.
+
+    That is report-fossil.py for RADV, si-report.py for AMD's other compilers, and report.py for the rest.
+    """
     return _STYLE_OF_TOOLCHAIN.get(toolchain) or ("radeonsi" if "vgprs" in comparison.common_metrics else "shader-db")
 
 

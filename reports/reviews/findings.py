@@ -1,4 +1,4 @@
-"""The answers for one target."""
+"""Assembles the answers for one target."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -23,7 +23,7 @@ def target_answers(
     explanations: Sequence[Explanation],
     lookalikes: Mapping[str, str],
 ) -> TargetAnswers:
-    """`explanations` are of the changed programs, or a sample of them."""
+    """Returns one target's answers. `explanations` cover the changed programs, or a sample of them."""
     changed = changed_programs(comparison)
     totals = {
         name: Total(
@@ -55,14 +55,14 @@ def target_answers(
 
 
 def notes_of(comparison: Comparison) -> list[str]:
-    """In a review both sides cover the same shaders, and it is no news that a patch changes the compiler."""
+    """Returns a comparison's notes, without those that hold for every review, such as that the compiler changed."""
     notes = [note for note in comparison.notes if not _EXPECTED.match(note)]
     partial = comparison.after.partial or comparison.before.partial
     return [f"only some shaders were measured ({partial}).", *notes] if partial else notes
 
 
 def _failures(comparison: Comparison) -> list[Remark]:
-    """The new ones, with miscompiles first, and then what is LOST without a word."""
+    """Returns the new failures, with miscompiles first, and then the programs that are LOST without an error."""
     new = comparison.failures.filter("new")
     new = new.sort(new["status"] != "miscompiled", maintain_order=True)
     remarks = [

@@ -1,4 +1,4 @@
-"""Are they all the same shader? Groups changed programs by their diff, and counts the sources behind them."""
+"""Groups changed programs by their diff, and counts the distinct shaders behind them."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -12,7 +12,10 @@ from .answers import Group, Grouping
 def group_programs(
     changed: Sequence[ProgramKey], explanations: Sequence[Explanation], lookalikes: Mapping[str, str]
 ) -> Grouping:
-    """`explanations` may be a sample of `changed`. Without assembly, equal changes in the metrics make a group."""
+    """Groups programs by their diff or, without assembly, by their changes in metrics.
+
+    `explanations` may be a sample of `changed`.
+    """
     if not changed:
         return Grouping("No program changed.", [])
     alike: dict[object, list[Explanation]] = defaultdict(list)

@@ -1,4 +1,4 @@
-"""A review as one merge-request comment: the verdict and the failures, then the answers, folded."""
+"""Renders a review as one merge-request comment: the verdict and the failures, then the answers, collapsed."""
 
 import re
 import shlex
@@ -10,15 +10,15 @@ from ..wording import count_of, number, signed_percent
 from .answers import Answers, Example, ReviewReport, TargetAnswers, Total, Verification
 from .questions import QUESTIONS, leading_changes, name_of, remarks_table
 
-LONGEST_SUMMARY = 60_000  # GitHub takes 65,536 characters.
+MAX_SUMMARY_LENGTH = 60_000  # GitHub takes 65,536 characters.
 
-_LISTED_PATCHES = 40
-_LONGEST_LINE = 200
-_LONGEST_PROBLEM = 2000
+_MAX_LISTED_PATCHES = 40
+_MAX_LINE_LENGTH = 200
+_MAX_PROBLEM_LENGTH = 2000
 
 
 def summary(report: ReviewReport) -> str:
-    """Parts that would not fit are left out, the last first, and the summary says so."""
+    """Returns the comment. It leaves out the sections that do not fit, and says so."""
     parts = [_heading(report)]
     if series := report.series:
         parts += [_verdicts(series), _totals(series), _patches(report)]
@@ -26,11 +26,11 @@ def summary(report: ReviewReport) -> str:
         parts.append(folded("For the commit message", _fenced(series.commit_message.splitlines(), "text")))
     if len(report.patches) > 1:
         for index, patch in enumerate(report.patches, 1):
-            if patch.answers and patch.answers != series and _has_news(patch.answers):
+            if patch.answers and patch.answers != series and _changes_anything(patch.answers):
                 parts.append(folded(f"Patch {index} alone", _patch(patch.subject, patch.answers)))
     ending = "\n".join(_reproduction(report))
 
-    kept, room, left_out = [], LONGEST_SUMMARY - len(ending) - _LONGEST_LINE, 0
+    kept, room, left_out = [], MAX_SUMMARY_LENGTH - len(ending) - _MAX_LINE_LENGTH, 0
     for text in filter(None, map("\n".join, parts)):
         if len(text) < room:
             kept.append(text)
@@ -43,7 +43,7 @@ def summary(report: ReviewReport) -> str:
 
 
 def sections(answers: Answers) -> list[tuple[str, str]]:
-    """Each question that arises with its answer in Markdown, and then the examples."""
+    """Returns each question that applies with its answer in Markdown, and then the examples."""
     found = [(question, "\n".join(answer(answers))) for question, answer in QUESTIONS.items()]
     for direction in ("HURT", "helped"):
         examples = (each for each in answers.examples if each.change.direction == direction)
@@ -55,9 +55,9 @@ def _heading(report: ReviewReport) -> Iterator[str]:
     yield from (f"## {escape(_cut(report.title))}", "")
     if report.problem:
         first, _, rest = report.problem.partition("\n")
-        yield from (f"**{escape(first[:_LONGEST_PROBLEM])}**", "")
+        yield from (f"**{escape(first[:_MAX_PROBLEM_LENGTH])}**", "")
         if rest:
-            yield from _fenced(rest[-_LONGEST_PROBLEM:].splitlines(), "text")
+            yield from _fenced(rest[-_MAX_PROBLEM_LENGTH:].splitlines(), "text")
         yield from ("What follows covers the patches before it." if report.series else "Nothing was measured.", "")
     yield from _notes(report.notes)
 
@@ -120,7 +120,9 @@ def _patches(report: ReviewReport) -> Iterator[str]:
             *(map(_brief, patch.answers.targets) if patch.answers else ["not measured"] * len(targets)),
         )
         for index, patch in enumerate(report.patches, 1)
-        if len(report.patches) <= _LISTED_PATCHES or patch.problem or (patch.answers and _has_news(patch.answers))
+        if len(report.patches) <= _MAX_LISTED_PATCHES
+        or patch.problem
+        or (patch.answers and _changes_anything(patch.answers))
     ]
     yield from table(("Patch", *map(escape, targets)), rows, numeric=False)
     if unlisted := len(report.patches) - len(rows):
@@ -137,7 +139,7 @@ def _brief(target: TargetAnswers) -> str:
     return f"{verdict} ({escape(', '.join(changes))})" if changes else verdict
 
 
-def _has_news(answers: Answers) -> bool:
+def _changes_anything(answers: Answers) -> bool:
     return any(each.verification.changed or each.failures or each.pressure.setbacks for each in answers.targets)
 
 
@@ -171,7 +173,7 @@ def _reproduction(report: ReviewReport) -> Iterator[str]:
             rest = [*flag, "--", shader] if shader.startswith("-") else [shader, *flag]
             commands.append(shlex.join(["shaderdelta", "explain", target.before, target.after, *rest]))
     yield from (f"Review {report.id}, on top of {code(report.base)}. To reproduce it, and to look at one shader:", "")
-    yield from _fenced([command[:_LONGEST_PROBLEM] for command in commands], "sh")
+    yield from _fenced([command[:_MAX_PROBLEM_LENGTH] for command in commands], "sh")
 
 
 def _notes(notes: Iterable[str]) -> list[str]:
@@ -179,10 +181,10 @@ def _notes(notes: Iterable[str]) -> list[str]:
 
 
 def _fenced(lines: Sequence[str], language: str) -> list[str]:
-    """The fence is longer than any in the text, which therefore cannot end it."""
+    """Returns a code block, with a fence longer than any in the text so that the text cannot end it."""
     fence = "`" * max([3, *(len(run) + 1 for line in lines for run in re.findall("`+", line))])
     return [f"{fence}{language}", *map(printable_lines, lines), fence, ""]
 
 
 def _cut(text: str) -> str:
-    return text if len(text) <= _LONGEST_LINE else f"{text[:_LONGEST_LINE]}..."
+    return text if len(text) <= _MAX_LINE_LENGTH else f"{text[:_MAX_LINE_LENGTH]}..."

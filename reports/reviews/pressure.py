@@ -1,4 +1,4 @@
-"""Does it raise register pressure? A register more costs nothing until a program crosses one of these lines."""
+"""Finds the programs that higher register pressure hurts: those that start to spill, or lose a SIMD width or a wave."""
 
 import polars as pl
 
@@ -29,7 +29,7 @@ def pressure_of(comparison: Comparison) -> Pressure:
 
 
 def lost_widths(comparison: Comparison) -> list[ProgramKey]:
-    """The LOST variants that did not fail: the target dropped them, and kept another."""
+    """Returns the LOST variants that did not fail: the target dropped them, and kept another."""
     failed = set(keys_of(comparison.failures))
     frame = comparison.after.frame.filter(
         pl.col("status") == "ok", pl.col("shader").is_in(comparison.lost["shader"].implode())

@@ -26,7 +26,7 @@ def name_of(program: ProgramKey) -> str:
 
 
 def remarks_table(heading: str, remarks: Mapping[str, Sequence[Remark]]) -> Iterator[str]:
-    """The first few of each target."""
+    """Yields a table of the first few remarks of each target."""
     rows = [
         (name_of(remark.program), escape(target), escape(remark.text))
         for target, own in remarks.items()
@@ -47,7 +47,7 @@ def _on(target: TargetAnswers, sentence: str) -> list[str]:
 
 
 def _pressure(answers: Answers) -> Iterator[str]:
-    """The programs themselves are listed under the verdict."""
+    """Summarises register pressure. The programs themselves are listed under the verdict."""
     for each in answers.targets:
         if not each.changed and not each.pressure.setbacks:
             continue
@@ -121,7 +121,7 @@ def _targets(answers: Answers) -> Iterator[str]:
             escape(f"{outcome.target}: {outcome.direction}"),
             escape(leading_changes(outcome.metrics)),
             escape(outcome.summary or ""),
-            "<br>".join(map(_pass_change, _most_telling(outcome.passes))),
+            "<br>".join(map(_pass_change, _leading_passes(outcome.passes))),
         )
         for each in found.examples
         for index, outcome in enumerate(each.outcomes)
@@ -129,8 +129,8 @@ def _targets(answers: Answers) -> Iterator[str]:
     yield from table(("Shader", "Target", "Metrics, over all variants", "Instructions", "Passes"), rows, numeric=False)
 
 
-def _most_telling(passes: Sequence[PassChange]) -> list[PassChange]:
-    """The first that all targets share, and the first of the target's own."""
+def _leading_passes(passes: Sequence[PassChange]) -> list[PassChange]:
+    """Returns the first two passes that all targets share, and the first two of the target's own."""
     return [*[each for each in passes if ":" not in each.name][:2], *[each for each in passes if ":" in each.name][:2]]
 
 

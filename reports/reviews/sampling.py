@@ -1,4 +1,4 @@
-"""Numbers cover every program. Diffs and passes cost more, so this chooses the programs that get them."""
+"""Chooses the programs that get diffs and pass traces, which cost too much to make for all."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain, islice, zip_longest
@@ -10,8 +10,8 @@ from ..diffs.explanation import Explanation, ProgramKey
 from ..metrics import MetricTable
 from .answers import Changes, Direction
 
-MOST_DIFFS = 400
-MOST_EXAMINED = 24
+MAX_DIFFS = 400
+MAX_EXAMINED = 24
 
 LEADING_METRICS = ("cycles", "instructions")
 
@@ -21,27 +21,27 @@ def keys_of(programs: pl.DataFrame) -> list[ProgramKey]:
 
 
 def changed_programs(comparison: Comparison) -> list[ProgramKey]:
-    """Those that both sides compiled, with other code or other metrics."""
+    """Returns the programs that both sides compiled, and whose code or metrics changed."""
     return keys_of(comparison.programs((comparison.is_affected | comparison.differs(["code_hash"])).arg_true()))
 
 
 def programs_to_diff(comparison: Comparison) -> list[ProgramKey]:
-    """All that changed. Or else those that are HURT most, and a sample that is spread evenly, and so over the apps."""
+    """Returns all changed programs or, if they are too many, those HURT most and an even sample of the rest."""
     changed = changed_programs(comparison)
-    if len(changed) <= MOST_DIFFS:
+    if len(changed) <= MAX_DIFFS:
         return changed
     worst = []
     if metric := next((name for name in LEADING_METRICS if name in comparison.metrics), None):
         hurt = comparison.changes(metric).filter(~pl.col("helped"))
-        worst = keys_of(hurt.sort(pl.col("before") / pl.col("after"), maintain_order=True).head(MOST_DIFFS // 10))
+        worst = keys_of(hurt.sort(pl.col("before") / pl.col("after"), maintain_order=True).head(MAX_DIFFS // 10))
     taken = set(worst)
     rest = [program for program in changed if program not in taken]
-    count = MOST_DIFFS - len(worst)
+    count = MAX_DIFFS - len(worst)
     return [*worst, *(rest[index * len(rest) // count] for index in range(count))]
 
 
 def direction_of(changes: Mapping[str, tuple[float, float]], table: MetricTable) -> Direction:
-    """By cycles, or else by instructions, or else by the first other metric that changed."""
+    """Returns a program's direction: by cycles, or else by instructions, or else by the first changed metric."""
     for name in (*LEADING_METRICS, *changes):
         old, new = changes.get(name, (0, 0))
         if old != new:
@@ -50,19 +50,19 @@ def direction_of(changes: Mapping[str, tuple[float, float]], table: MetricTable)
 
 
 def is_surprising(changes: Changes) -> bool:
-    """Whether instructions and cycles moved opposite ways, or cycles moved alone."""
+    """Returns whether instructions and cycles moved opposite ways, or cycles moved alone."""
     instructions, cycles = (new - old for old, new in (changes.get(name, (0, 0)) for name in LEADING_METRICS[::-1]))
     return cycles != 0 and instructions * cycles <= 0
 
 
 def by_interest(changes: Changes) -> tuple[bool, bool, float]:
-    """A key that puts first the programs whose cycles need explaining: the surprises, and of those the slower."""
+    """Returns a sort key that puts surprising changes in cycles first, and slowdowns first among those."""
     old, new = changes.get("cycles") or changes.get("instructions") or (0, 0)
     return not is_surprising(changes), new <= old, -abs(new - old) / max(abs(old), 1)
 
 
 def shaders_to_examine(wanted: Sequence[str], explanations: Iterable[Sequence[Explanation]]) -> list[str]:
-    """Those that are `wanted`, then the most interesting of each target in turn."""
+    """Returns the shaders to trace: those in `wanted`, then the most interesting of each target in turn."""
     ranked = (sorted(each, key=lambda explanation: by_interest(explanation.changes)) for each in explanations)
     in_turn = (explanation.program.shader for rank in zip_longest(*ranked) for explanation in rank if explanation)
-    return list(islice(dict.fromkeys(chain(wanted, in_turn)), MOST_EXAMINED))
+    return list(islice(dict.fromkeys(chain(wanted, in_turn)), MAX_EXAMINED))

@@ -1,4 +1,4 @@
-"""Why does it help one GPU and not the other? Finds the totals and the shaders on which targets disagree."""
+"""Finds the totals and the shaders on which targets disagree."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -16,7 +16,10 @@ _ENTRY_POINT = ("shader", "entry", "stage")
 
 
 def find_disagreements(comparisons: Sequence[Comparison]) -> Disagreements:
-    """Targets have different variants, so the variants of an entry point count as one."""
+    """Returns where the targets disagree.
+
+    They have different variants, so the variants of an entry point count as one.
+    """
     worsenings = defaultdict(list)
     for comparison in comparisons:
         for name, change in comparison.metrics.items():
@@ -62,7 +65,7 @@ def with_reasons(found: Disagreements, explanations: Sequence[Explanation]) -> D
 
 
 def _changes_by_entry_point(comparison: Comparison) -> dict[ProgramKey, Changes]:
-    """The sums take in the variants that did not change."""
+    """Returns each changed entry point's metrics, summed over all its variants, changed or not."""
     entry_points = comparison.shared.select(_ENTRY_POINT)
     changed = entry_points.filter(comparison.is_affected).unique(maintain_order=True)
     changes: dict[ProgramKey, Changes] = {

@@ -1,1 +1,1 @@
-"""One module for each way of writing a comparison."""
+"""Renders comparisons, with one module for each style."""

@@ -1,4 +1,4 @@
-"""What the styles share: the lines that the scripts lack, totals by app, and colour."""
+"""Provides what the styles share: the notes that the scripts lack, totals by app, and colour."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -27,7 +27,7 @@ def for_terminal(line: str) -> str:
 
 
 def spelling(comparison: Comparison, metric: str) -> str:
-    """The metric as the log spells it, but for `inst`, which the scripts write out."""
+    """Returns a metric as the log spells it, except that `inst` is written out, as the scripts do."""
     spelled = comparison.before.spellings.get(metric, metric)
     return "instructions" if spelled == "inst" else spelled
 
@@ -37,13 +37,13 @@ def examples(programs: pl.DataFrame) -> str:
 
 
 def first_line(text: str, limit: int = 200) -> str:
-    """The start of a compiler's message."""
+    """Returns the first line of a compiler's message, shortened and safe to print."""
     line = printable(" ".join(without_colour(text).strip().partition("\n")[0].split()))
     return line if len(line) <= limit else f"{line[: limit - 3]}..."
 
 
 def findings(comparison: Comparison) -> Iterator[str]:
-    """What the totals hide, a sentence each, with the worst first."""
+    """Yields a sentence for each thing that the totals hide, with the worst first."""
     if (miscompiled := comparison.miscompiled).height:
         yield f"{count_of(miscompiled.height, 'program')} MISCOMPILED: {examples(miscompiled)}."
     if (spilling := comparison.started_spilling).height:
@@ -85,7 +85,7 @@ class TableRow:
 
 
 def totals_by_app(comparison: Comparison, apps: pl.Series, metrics: list[str]) -> list[TableRow]:
-    """A row for each app, sorted. `apps` names the app of each shared program."""
+    """Returns a sorted row for each app. `apps` names the app of each shared program."""
     apps = apps.cast(pl.Enum(apps.unique().sort())).alias("app")
     rows = {app: TableRow(app, count, {}) for app, count in apps.value_counts().sort("app").iter_rows()}
     for metric in metrics:

@@ -1,4 +1,4 @@
-"""The layout of shader-db's report-fossil.py, with the statistics that it drops and notes added."""
+"""Renders the layout of shader-db's report-fossil.py, with the statistics that it drops and notes added."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -70,7 +70,7 @@ def lines(comparison: Comparison, options: Options) -> Iterator[str]:
 
 
 def extremes(comparison: Comparison, options: Options) -> Iterator[str]:
-    """The `--worst` and `--best` lists alone, which need only the before side."""
+    """Yields only the `--worst` and `--best` lists, which need only the before side."""
     return _Report(comparison, options).extremes()
 
 

@@ -1,4 +1,4 @@
-"""The comparison as data. docs/reference/json.md describes every field."""
+"""Builds a comparison as JSON data. docs/reference/json.md describes every field."""
 
 from dataclasses import asdict
 from typing import Any

@@ -1,4 +1,4 @@
-"""A summary for a merge request: the verdict first, and the details folded."""
+"""Renders a summary for a merge request: the verdict first, and the details collapsed."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -100,12 +100,12 @@ def and_more(count: int) -> list[str]:
 
 
 def escape(text: str) -> str:
-    """Makes any text stand for itself in a paragraph or a table cell, with no markup, link or mention."""
+    """Escapes text for a paragraph or a table cell, so that it makes no markup, link or mention."""
     return _unlinked(re.sub(r"[\\`*\[\]|~$#!]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", _as_html(text)))
 
 
 def code(text: str) -> str:
-    """Any text as a code span, which may stand in a table cell."""
+    """Returns any text as a code span, which may stand in a table cell."""
     text = printable(" ".join(text.splitlines()).replace("\t", " "))
     if "|" in text or "`" in text:
         return f"<code>{escape(text)}</code>"
@@ -113,7 +113,7 @@ def code(text: str) -> str:
 
 
 def table(heading: Sequence[str], rows: Iterable[Sequence[str]], numeric: bool = True) -> Iterator[str]:
-    """A table of cells that are already Markdown. Numeric columns follow the first."""
+    """Yields a table of cells that are already Markdown. If it is numeric, all columns but the first align right."""
     for cells in (heading, ["---", *["---:" if numeric else "---"] * (len(heading) - 1)], *rows):
         yield f"| {' | '.join(cells)} |"
     yield ""
@@ -124,10 +124,13 @@ def folded(title: str, body: Iterable[str]) -> Iterator[str]:
 
 
 def _as_html(text: str) -> str:
-    """On one line, since a blank one would end an HTML block."""
+    """Escapes text for HTML and puts it on one line, since a blank line would end an HTML block."""
     return printable(" ".join(text.split())).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
 
 
 def _unlinked(text: str) -> str:
-    """Hosts link mentions, issues and addresses after the Markdown is read, so only a character between stops that."""
+    """Stops a forge from linking mentions, issues and URLs.
+
+    Forges do that after they read the Markdown, so only a zero-width space helps.
+    """
     return re.sub(r"@|[#!](?=[0-9])|:(?=//)|\bwww(?=\.)", r"\g<0>&#8203;", text)

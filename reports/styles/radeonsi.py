@@ -1,4 +1,4 @@
-"""The layout of shader-db's si-report.py, with the metrics that it drops and notes added."""
+"""Renders the layout of shader-db's si-report.py, with the metrics that it drops and notes added."""
 
 import math
 from collections.abc import Iterator
@@ -103,7 +103,10 @@ class _Report:
         yield ""
 
     def _corrected_totals(self) -> Iterator[str]:
-        """Pairing by position goes wrong in a file that gains or loses a program."""
+        """Yields the totals paired by stage, where they differ.
+
+        Pairing by position goes wrong in a file that gains or loses a program.
+        """
         if self.paired is self.keyed or not self.keyed.shared["stage"].count():
             return
         keyed = {name: self.keyed.metrics[name] for name in self.names}

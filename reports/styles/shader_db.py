@@ -1,4 +1,4 @@
-"""The layout of shader-db's report.py, to the character, with notes added at the end."""
+"""Renders the layout of shader-db's report.py, to the character, with notes added at the end."""
 
 import math
 from collections.abc import Iterator

@@ -126,7 +126,7 @@ def test_passes_that_undo_each_other_are_stopped_and_named():
 
     assert runner.record.fired == {"add_copy": 5, "propagate_copies": 5}
     assert runner.record.warnings == [
-        "no fixed point after 5 rounds; these may be fighting: add_copy, propagate_copies"
+        "no fixed point after 5 rounds; these may be undoing each other: add_copy, propagate_copies"
     ]
 
 

@@ -15,7 +15,7 @@ from shaderdelta.reports.reviews.code import choose_examples
 from shaderdelta.reports.reviews.commit_message import commit_message
 from shaderdelta.reports.reviews.findings import target_answers
 from shaderdelta.reports.reviews.grouping import group_programs
-from shaderdelta.reports.reviews.markdown import LONGEST_SUMMARY, sections, summary
+from shaderdelta.reports.reviews.markdown import MAX_SUMMARY_LENGTH, sections, summary
 from shaderdelta.reports.reviews.targets import find_disagreements, with_reasons
 from shaderdelta.reports.reviews.verification import apply_checks
 
@@ -202,7 +202,7 @@ def test_examples_are_small_varied_and_show_only_public_code():
 
 
 def test_a_sample_is_spread_and_said_to_be_one(monkeypatch):
-    monkeypatch.setattr(sampling, "MOST_DIFFS", 2)
+    monkeypatch.setattr(sampling, "MAX_DIFFS", 2)
     comparison = Comparison(*(side(*(row(name, cycles=cycles) for name in "abcd")) for cycles in (10, 9)))
     chosen = sampling.programs_to_diff(comparison)
     assert [program.shader for program in chosen] == ["a", "c"]
@@ -216,7 +216,7 @@ def test_a_long_review_fits_a_comment_and_its_text_stays_text():
     answers = answers_for([Comparison(old, new)])
     report = report_for(answers, patches=200, subject=name)
     text = summary(replace(report, series=replace(answers, commit_message="```\n<b>")))
-    assert len(text) <= LONGEST_SUMMARY
+    assert len(text) <= MAX_SUMMARY_LENGTH
     assert "To fit a comment, this leaves out" in text
     assert "````text\n```\n<b>\n````" in text
     prose = text.partition("To reproduce it")[0]

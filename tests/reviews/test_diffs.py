@@ -131,11 +131,11 @@ def trace(text):
 @pytest.mark.parametrize(
     ("before", "after", "cause"),
     [
-        ("cse=a fold>dce=b end=b", "cse=a fold=c dce=d end=d", "at fold, which changes the IR there only after"),
-        ("cse=a fold=c dce=d end=d", "cse=a fold>dce=b end=b", "at fold, which changes the IR there only before"),
-        ("cse=a dce=b end=b", "cse=a licm>new=c dce=d end=d", "at new, which changes the IR there only after"),
-        ("cse=a fold=b end=b", "cse=a fold=c end=c", "at fold, which changes the IR there differently"),
-        ("cse=a end=a", "cse=a end=a", "first differ in the back end"),
+        ("cse=a fold>dce=b end=b", "cse=a fold=c dce=d end=d", ": fold fires after the change, and did not"),
+        ("cse=a fold=c dce=d end=d", "cse=a fold>dce=b end=b", ": fold fired before the change, and no"),
+        ("cse=a dce=b end=b", "cse=a licm>new=c dce=d end=d", ": new fires after the change, and did not"),
+        ("cse=a fold=b end=b", "cse=a fold=c end=c", ": fold fires on both sides, with different results"),
+        ("cse=a end=a", "cse=a end=a", "First difference: the back end"),
         ("cse=a fold=b end=b", "cse=a", "the same on both sides until one of them fails"),
     ],
 )

@@ -5,9 +5,9 @@ import pytest
 
 from shaderdelta.compiler.ir.types import F32, I32, TYPES, UNIFORM
 from shaderdelta.compiler.verify import Execution, InconclusiveError, SeededInputs, run_module
+from shaderdelta.compiler.verify.input_selection import select_inputs
 from shaderdelta.compiler.verify.interpreter import interpret
-from shaderdelta.compiler.verify.noise import USUAL_SEEDS
-from shaderdelta.compiler.verify.survey import survey
+from shaderdelta.compiler.verify.noise import DEFAULT_SEEDS
 
 from .modules import shader
 
@@ -194,7 +194,7 @@ def test_a_run_stops_at_the_limit():
 
 
 def test_memory_suits_its_first_type_and_then_stays_the_same():
-    run = survey(shader("%count: i32, %scale: f32 = load @u\nstore %own, %count, %scale"))[0]
+    run = select_inputs(shader("%count: i32, %scale: f32 = load @u\nstore %own, %count, %scale"))[0]
     inputs, lane = run.inputs, np.arange(1)
     later = Execution(inputs, 8)
     start = inputs.address(next(variable for variable in shader("").variables if variable.name == "u"))
@@ -203,7 +203,7 @@ def test_memory_suits_its_first_type_and_then_stays_the_same():
     assert 0.01 < scale_bits.view(np.float32)[0] < 100
 
 
-def test_a_world_ignores_the_order_of_variables():
+def test_seeded_inputs_ignore_the_order_of_variables():
     body = "%a: f32 = load @u\n%b: f32 = load @other\n%sum = fsub %a, %b\noutput %sum"
     module, shuffled = shader(body), shader(body)
     shuffled.variables.reverse()
@@ -211,7 +211,7 @@ def test_a_world_ignores_the_order_of_variables():
     assert first.tolist() == second.tolist()
 
 
-def test_the_survey_finds_a_launch_that_has_no_race():
+def test_the_selection_finds_a_launch_that_has_no_race():
     body = """
     %column: i32 = system name=local_id
     %row: i32 = system name=local_id component=1
@@ -220,15 +220,15 @@ def test_the_survey_finds_a_launch_that_has_no_race():
     %value = imul %row, 0x01010101
     store %p, %value
     """
-    assert [run.inputs.workgroup_size for run in survey(shader(body))] == [(64, 1, 1)]
+    assert [run.inputs.workgroup_size for run in select_inputs(shader(body))] == [(64, 1, 1)]
 
 
-def test_the_survey_finds_a_branch_that_needs_one_value():
+def test_the_selection_finds_a_branch_that_needs_one_value():
     module = shader("%mode: i32 = load @u\n%rare = ieq %mode, 57\nstore %own, 1\nif %rare {\nstore %own, 2\n}")
-    assert set().union(*(run.blocks_run for run in survey(module))) == set(module.entry.body.blocks())
+    assert set().union(*(run.blocks_run for run in select_inputs(module))) == set(module.entry.body.blocks())
 
 
-@pytest.mark.parametrize("seed", range(USUAL_SEEDS + 2))
+@pytest.mark.parametrize("seed", range(DEFAULT_SEEDS + 2))
 @pytest.mark.parametrize("limit", ["%x", "0.5", "0x7f800000:f32", "1e30"])
 def test_every_seed_gives_varied_values_of_every_type(seed, limit):
     inputs = SeededInputs(shader(f"%c = flt %x, {limit}"), seed)

@@ -44,7 +44,7 @@ class Dispatch:
             if size > LARGEST[variable.type]:
                 raise InconclusiveError("it goes outside any real buffer")
             self.cells[variable] = inputs.memory.span(start, -(-size // 4) * 4)
-        self.run.memory.catch_up()
+        self.run.memory.sync_pages()
 
     def job(self):
         initial = {variable: self.run.inputs.memory.data[cells].tobytes() for variable, cells in self.cells.items()}

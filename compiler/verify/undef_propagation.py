@@ -1,4 +1,4 @@
-"""How far the doubt reaches when a lane branches on an undefined value.
+"""Finds the code whose effects become undefined when a lane branches on an undefined value.
 
 Another valid run could take the other side. That run rejoins this one after the if, unless a jump leads out of it:
 then after the loop, after the call, or never. Whatever could be written until then is undefined.
@@ -15,31 +15,33 @@ Scope = If | Loop | Function
 
 
 @dataclass(frozen=True, eq=False)
-class Doubt:
+class UndefRegion:
+    """The code that a lane may or may not have run, and the writes in it."""
+
     scope: Scope
-    """Where it ends. For the entry point, that is never."""
+    """The construct after which the lane's path is known again. For the entry point, that is never."""
     writes: list[Instr]
     blocks: set[Block]
-    """Those in the scope, and in the functions that it calls."""
+    """The blocks in the scope, and in the functions that it calls."""
 
 
-def doubt_at_branch(module: Module, node: If) -> Doubt:
+def undef_region_at_branch(module: Module, node: If) -> UndefRegion:
     scope: If | Loop = node
     blocks = [*node.then.blocks(), *node.orelse.blocks()]
     loop = enclosing_loop(node.before)
     if loop is not None and any(block.jump and enclosing_loop(block) is loop for block in blocks):
         scope, blocks = loop, loop.body.blocks()
-    doubt = _doubt(module, scope, blocks)
+    region = _undef_region(module, scope, blocks)
     if any(block.jump and block.jump.op is ops.RETURN for block in blocks):
-        doubt = _doubt(module, *_rest_of_function(node.before))
-    can_end_lane = any(instr.op in (ops.DISCARD, ops.DEMOTE) for block in doubt.blocks for instr in block.instrs())
-    return lasting_doubt(module, node.before) if can_end_lane else doubt
+        region = _undef_region(module, *_rest_of_function(node.before))
+    can_end_lane = any(instr.op in (ops.DISCARD, ops.DEMOTE) for block in region.blocks for instr in block.instrs())
+    return undef_region_to_end(module, node.before) if can_end_lane else region
 
 
-def lasting_doubt(module: Module, block: Block) -> Doubt:
-    """For a lane of which nothing more is known from this block on."""
+def undef_region_to_end(module: Module, block: Block) -> UndefRegion:
+    """Returns the region for a lane whose path is unknown from this block to its end."""
     function, blocks = _rest_of_function(block)
-    return _doubt(module, module.entry, blocks if function is module.entry else module.entry.body.blocks())
+    return _undef_region(module, module.entry, blocks if function is module.entry else module.entry.body.blocks())
 
 
 def _rest_of_function(block: Block) -> tuple[Function, list[Block]]:
@@ -52,7 +54,7 @@ def _rest_of_function(block: Block) -> tuple[Function, list[Block]]:
     return owner, blocks[blocks.index(start) :]
 
 
-def _doubt(module: Module, scope: Scope, blocks: list[Block]) -> Doubt:
+def _undef_region(module: Module, scope: Scope, blocks: list[Block]) -> UndefRegion:
     reached, called, writes = list(blocks), set(), []
     for block in reached:  # grows as it goes
         for instr in block.instrs():
@@ -61,4 +63,4 @@ def _doubt(module: Module, scope: Scope, blocks: list[Block]) -> Doubt:
             elif instr.op is ops.CALL and instr.attrs["function"] not in called:
                 called.add(instr.attrs["function"])
                 reached += module.callees[instr.attrs["function"]].body.blocks()
-    return Doubt(scope, writes, set(reached))
+    return UndefRegion(scope, writes, set(reached))
