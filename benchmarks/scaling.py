@@ -1,10 +1,10 @@
-"""How the compiler's CPU time and peak memory grow when a shader is ten times its usual size in one direction.
+"""Measures how the compiler's CPU time and peak memory grow when a shader grows tenfold in one direction.
 
     python -m benchmarks.scaling
     python -m benchmarks.scaling --shape phis --stage vega --format llvm --scales 10 100 --profile
 
 Each row gives the figures at both sizes and their ratio: linear growth is x10 or less, and quadratic growth x100.
-Memory is how far the stage raised the peak resident size of a process of its own. The shapes are in shapes.py.
+Memory is how far the stage raised the peak resident size of a process of its own. testkit/shapes.py has the shapes.
 """
 
 import argparse
@@ -21,7 +21,6 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from benchmarks.shapes import FORMATS, SHAPES
 from shaderdelta.compiler.errors import CompileError
 from shaderdelta.compiler.frontends import read_shader
 from shaderdelta.compiler.ir import format_module
@@ -31,11 +30,12 @@ from shaderdelta.compiler.passes.inline import leave_one_body
 from shaderdelta.compiler.pipeline import configure
 from shaderdelta.compiler.runner import Runner
 from shaderdelta.compiler.targets import TARGETS
+from testkit.shapes import FORMATS, SHAPES
 
 STAGES = ["front-end", "passes", *TARGETS]
 CONFIGURATION = configure()
 MEMORY_CAP = 4 << 30
-LEAST_MEGABYTES = 1  # below this, growth of the resident size says more about the allocator than about the stage
+MIN_MEGABYTES = 1  # below this, growth of the resident size says more about the allocator than about the stage
 
 
 class Cost(NamedTuple):
@@ -95,7 +95,7 @@ def measure_in_child(answers, stage, format, data, options):
 
 
 def cost_of(stage, format, data, options):
-    """A Cost, or why there is none."""
+    """Returns a Cost, or the reason why there is none."""
     answers, sender = multiprocessing.Pipe(duplex=False)
     arguments = (sender, stage, format, data, options)
     child = multiprocessing.get_context("fork").Process(target=measure_in_child, args=arguments)
@@ -114,7 +114,7 @@ def describe(small, large):
         return refusal
     times = f"{1000 * small.seconds:8.1f} {1000 * large.seconds:8.0f} ms  x{large.seconds / small.seconds:<5.1f}"
     memory = f"{small.megabytes:6.1f} {large.megabytes:6.1f} MB"
-    ratio = f"  x{large.megabytes / small.megabytes:.1f}" if small.megabytes >= LEAST_MEGABYTES else ""
+    ratio = f"  x{large.megabytes / small.megabytes:.1f}" if small.megabytes >= MIN_MEGABYTES else ""
     return f"{times} {memory}{ratio}"
 
 

@@ -32,7 +32,7 @@ def watch_defaults() -> None:
     def initialize(knob: Knob[Any], value: Any) -> None:
         vars(knob)["default"] = value
 
-    Knob.default = property(read, initialize)  # type: ignore[assignment, misc]
+    Knob.default = property(read, initialize)  # type: ignore[misc]
 
 
 @cache

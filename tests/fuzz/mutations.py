@@ -19,7 +19,7 @@ _ODD_TOKENS = [
     *map(str.encode, "é²٣\ufeff"),
 ]
 _EDITS_AT_ONCE = (1, 1, 1, 2, 4)
-_LONGEST_TEXT = 1 << 16  # Or repeated tokens would multiply from edit to edit.
+_MAX_TEXT_LENGTH = 1 << 16  # Or repeated tokens would multiply from edit to edit.
 _SPIRV_HEADER_SIZE = 20
 
 
@@ -59,7 +59,7 @@ class TextMutator:
             else:
                 at = rng.randrange(len(lines))
                 lines[at] = self._edit_line(rng, lines[at], lines)
-            data = b"".join(lines)[:_LONGEST_TEXT]
+            data = b"".join(lines)[:_MAX_TEXT_LENGTH]
         return data
 
     def _edit_line(self, rng, line, lines):

@@ -1,4 +1,4 @@
-"""Damaged input ends in a result or a clear error. `python -m benchmarks.fuzz` does the same at length."""
+"""Damaged input ends in a result or a clear error. `python -m tests.fuzz` does the same at length."""
 
 import random
 

@@ -24,7 +24,7 @@ SHADERS = ("pbr/wet.frag", "ui/panel_border.frag")
 # A block with one of these is not run. Its `shaderdelta` commands are still parsed.
 NOT_RUN = {
     r"^make |^\.ci/run|pytest": "These run the tests, or the whole demo, which tests/cli/test_demo.py covers.",
-    r"benchmarks": "They take minutes, and some need shaders from elsewhere.",
+    r"benchmarks|-m tests\.": "They take minutes, and some need shaders from elsewhere.",
     r"rebuild_corpus": "It rewrites the bundled corpus.",
     r"^docker ": "It needs Docker. tests/worker/test_deployment.py starts each service without it.",
     r"~/mesa": "It needs a Mesa tree.",

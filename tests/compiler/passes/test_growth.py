@@ -5,14 +5,20 @@ from functools import partial
 
 import pytest
 
-from benchmarks.shapes import SHAPES, as_spirv
 from shaderdelta.compiler.frontends import read_shader
 from shaderdelta.compiler.ir import format_module
 from shaderdelta.compiler.knobs import Knobs
 from shaderdelta.compiler.pipeline import configure
 from shaderdelta.compiler.runner import Runner
+from testkit.shapes import SHAPES, as_spirv
+from tests.programs import require_program
 
 EVENLY_SPACED_SIZES = (4, 32, 60)
+
+
+@pytest.fixture(autouse=True)
+def glslc():
+    require_program("glslc", package="glslc")
 
 
 def lines_executed(work):

@@ -23,7 +23,7 @@ def test_no_pass_breaks_a_program():
         try:
             record, (verdict,) = try_program(generate(seed, size=8), random_settings(seed))
         except Exception as error:
-            error.add_note(f"python -m benchmarks.generated_programs 1 --first {seed} --size 8 --show")
+            error.add_note(f"python -m tests.compiler.generator 1 --first {seed} --size 8 --show")
             raise
         assert not record.warnings, seed
         fired.update(record.fired.keys())
@@ -70,7 +70,7 @@ def test_programs_round_trip_as_text():
 
 
 def test_a_seed_gives_the_same_program_in_every_process():
-    command = [sys.executable, "-m", "benchmarks.generated_programs", "3", "--size", "15", "--show"]
+    command = [sys.executable, "-m", "tests.compiler.generator", "3", "--size", "15", "--show"]
     printed = [
         subprocess.run(command, cwd=ROOT, env=os.environ | {"PYTHONHASHSEED": seed}, capture_output=True, check=True)
         for seed in "12"

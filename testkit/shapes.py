@@ -1,4 +1,4 @@
-"""Shaders that grow in one direction each, for `benchmarks.scaling` and for the tests that count work.
+"""Writes shaders that grow in one direction each, for the scaling benchmark and the tests that count work.
 
 A shape is written in what GLSL and OpenCL C have in common. It reads the floats `a` and `b`, the lane's index `i`, the
 uniform `n` and the buffer `data`, and leaves its result in `a`.
@@ -7,8 +7,6 @@ uniform `n` and the buffer `data`, and leaves its result in `a`.
 import subprocess
 from collections.abc import Callable
 from typing import NamedTuple
-
-from tests.programs import require_program
 
 
 class Source(NamedTuple):
@@ -188,17 +186,16 @@ def _pipe(command, data):
 
 
 def as_spirv(source):
-    """Unoptimised, so every variable is in memory."""
-    glslc = require_program("glslc", package="glslc")
-    return _pipe([glslc, "-fshader-stage=compute"], _GLSL.format(**source._asdict()).encode())
+    """Compiles a shape without optimisation, so that every variable is in memory."""
+    return _pipe(["glslc", "-fshader-stage=compute"], _GLSL.format(**source._asdict()).encode())
 
 
 def as_llvm(source):
-    """With its variables promoted and nothing else done, so the phis and the graph of blocks are as written."""
-    clang = [require_program("clang-19", package="clang-19"), "-x", "cl", "-target", "amdgcn-amd-amdhsa", "-nogpulib"]
+    """Compiles a shape and only promotes its variables, so that the phis and the blocks are as written."""
+    clang = ["clang-19", "-x", "cl", "-target", "amdgcn-amd-amdhsa", "-nogpulib"]
     options = ["-mcpu=gfx900", "-fbracket-depth=10000", "-Xclang", "-disable-llvm-passes", "-S", "-emit-llvm"]
     text = _pipe([*clang, *options], _OPENCL.format(**source._asdict()).encode())
-    return _pipe([require_program("opt-19", package="llvm-19"), "-passes=mem2reg", "-S"], text)
+    return _pipe(["opt-19", "-passes=mem2reg", "-S"], text)
 
 
 FORMATS = {"spirv": as_spirv, "llvm": as_llvm}

@@ -1,6 +1,6 @@
 """Fuzzes each parser under Atheris, then replays all that it found through the rest of the product.
 
-python -m benchmarks.fuzz [PARSER]... [--seconds N] [--folder DIR]
+python -m tests.fuzz [PARSER]... [--seconds N] [--folder DIR]
 
 It needs the `fuzz` extra. A folder keeps the grown corpus, for the next run, and one input for each distinct finding.
 """
@@ -24,7 +24,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from types import FunctionType
 
-LONGEST_INPUT = 16_384
+MAX_INPUT_SIZE = 16_384
 HANG_SECONDS = 10
 MEMORY_MB = 2000
 SHARE_IN_USE = 0.4
@@ -36,7 +36,7 @@ class Hang(BaseException):
 
 
 def attempt(work, data, findings):
-    """What `work` returns, or None if it failed. The shortest input is kept for each place that fails."""
+    """Returns what `work` returns, or None if it fails. It keeps the shortest input for each place that fails."""
     signal.setitimer(signal.ITIMER_PROF, HANG_SECONDS, 1)  # It repeats, since Polars ignores some exceptions.
     try:
         return work(data)
@@ -105,7 +105,7 @@ def fuzz(name, folder, seconds):
             seconds_in_use += time.process_time() - started
 
     options = {
-        "max_len": LONGEST_INPUT,
+        "max_len": MAX_INPUT_SIZE,
         "rss_limit_mb": MEMORY_MB,
         "timeout": 30 * HANG_SECONDS,
         "artifact_prefix": f"{folder}/findings/",
@@ -119,7 +119,10 @@ def fuzz(name, folder, seconds):
 
 
 def campaign(name, folder, seconds):
-    """The number of executions. A child that was ended is started again, on the corpus as it left it."""
+    """Fuzzes a parser, and returns the number of executions.
+
+    A child that was ended restarts on the corpus that it left.
+    """
 
     def used():
         return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
@@ -135,7 +138,10 @@ def campaign(name, folder, seconds):
 
 
 def replay(name, folder):
-    """The share of the parser's lines that the corpus reaches. A finding that has been mended joins the corpus."""
+    """Replays the corpus, and returns its size, how much is accepted, and its line coverage.
+
+    A finding that has been mended joins the corpus.
+    """
     import coverage
 
     from tests.fuzz.parsers import PARSERS

@@ -1,8 +1,8 @@
 """Tries the compiler on many generated programs, under random knob values, with every check turned on.
 
-    python -m benchmarks.generated_programs 20000
-    python -m benchmarks.generated_programs 500 --target gen9 --pressure 40 --set gen9.registers=32
-    python -m benchmarks.generated_programs 1 --first 1234 --show
+    python -m tests.compiler.generator 20000
+    python -m tests.compiler.generator 500 --target gen9 --pressure 40 --set gen9.registers=32
+    python -m tests.compiler.generator 1 --first 1234 --show
 
 It prints each failure with its seed, then the totals. The exit status is 1 if anything failed.
 """
@@ -33,7 +33,7 @@ def try_seed(seed, options, outcomes, fired):
     settings = random_settings(seed) | dict(setting.split("=") for setting in options.set)
     if options.show:
         print(f"# {settings}\n{format_module(generate(seed, options.size, options.pressure))}")
-    for validate_each_pass in (False, True):  # the second try names the guilty pass
+    for validate_each_pass in (False, True):  # the second try names the pass at fault
         try:
             module = generate(seed, options.size, options.pressure)
             record, verdicts = try_program(module, settings, options.target, validate_each_pass)

@@ -1,0 +1,1 @@
+"""Holds what the tests and the benchmarks both use, so that neither imports the other. It is not installed."""
