@@ -4,7 +4,7 @@ One that holds many is an app. Its shaders are its shards, named by their indice
 """
 
 import struct
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,19 +22,23 @@ _GRAPHICS_COMPUTE_AND_RAY_TRACING = [b"%024x" % tag for tag in (6, 7, 9)]
 
 
 def count_pipelines(path: Path, data: bytes) -> int:
-    """The number of indices in a Fossilize archive. It numbers each kind of pipeline from 0."""
+    """Returns the number of indices in a Fossilize archive. It numbers each kind of pipeline from 0."""
     if not data.startswith(_FOSSILIZE_MAGIC):
         raise Rejection("failed", "not a Fossilize archive, so it needs a `count` command")
-    entries = set()
-    position = len(EMPTY_ARCHIVE)
+    return max(map(len, pipeline_hashes(data)))
+
+
+def pipeline_hashes(data: bytes) -> list[list[str]]:
+    """Returns the hashes of each kind of pipeline in a Fossilize archive, in the order of their indices."""
+    hashes: dict[bytes, set[str]] = defaultdict(set)
+    position = len(EMPTY_ARCHIVE) if data.startswith(_FOSSILIZE_MAGIC) else len(data)
     # A capture that ended abruptly has an incomplete last entry, which the replayer ignores as well.
     while position + _FOSSILIZE_ENTRY.size <= len(data):
         tag, name, size, *_ = _FOSSILIZE_ENTRY.unpack_from(data, position)
         position += _FOSSILIZE_ENTRY.size + size
         if position <= len(data):
-            entries.add((tag, name))
-    counts = Counter(tag for tag, _ in entries)
-    return max(counts[tag] for tag in _GRAPHICS_COMPUTE_AND_RAY_TRACING)
+            hashes[tag].add(name.decode("latin-1"))
+    return [sorted(hashes[tag]) for tag in _GRAPHICS_COMPUTE_AND_RAY_TRACING]
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from ..corpus import Shader
 from ..support.errors import InputError
 from .children import ChildPool, Message
 from .convert import Converter, Module
-from .faults import Stopped
+from .faults import OUT_OF_MEMORY, Stopped
 from .interface import Configuration, Description, HostError, Knob, Measurement, Settings, Toolchain, ToolchainError
 from .threads import map_in_order
 
@@ -172,7 +172,7 @@ class BuiltinToolchain(Toolchain):
                 if len(batch) > 1:
                     batches += [[candidate] for candidate in batch]
                 else:
-                    programs[batch[0]] = [module.failure(stopped)]
+                    programs[batch[0]] = self._unverified(order, module, batch[0], stopped)
                 continue
             programs |= {candidate: compiled[candidate].timed() for candidate in batch}
             # Most candidates of a sweep decide alike, and one copy serves them all.
@@ -180,6 +180,18 @@ class BuiltinToolchain(Toolchain):
             for candidate in distinct.values():
                 self._cache.put_for(keys[candidate], compiled[candidate].holds_for, compiled[candidate].programs)
         return programs
+
+    def _unverified(self, order: _Order, module: Module, candidate: Candidate, stopped: Stopped) -> list[Message]:
+        """Returns the programs of a compile that stopped. If only verifying was too much, they keep their metrics."""
+        if order.verify and (stopped.status == "timeout" or OUT_OF_MEMORY.search(str(stopped))):
+            with suppress(Stopped):
+                programs = self._compile(replace(order, verify=False), module, [candidate])[candidate].timed()
+                reason = str(stopped).partition("\n")[0]
+                for program in (program for program in programs if program["status"] == "ok"):
+                    program["verified"] = "inconclusive"
+                    program["warnings"] = [*program.get("warnings", ()), f"the check was inconclusive: {reason}"]
+                return programs
+        return [module.failure(stopped)]
 
     def _compile(self, order: _Order, module: Module, batch: list[Candidate]) -> dict[Candidate, _Compiled]:
         indices = list(dict.fromkeys(index for index, _ in batch))

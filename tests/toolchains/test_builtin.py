@@ -93,6 +93,13 @@ def test_a_hang_is_killed_with_its_own_children_and_is_never_cached(compiler):
         assert [program.status for program in measure(toolchain, "hang")] == ["ok"]
 
 
+def test_a_check_that_takes_too_long_leaves_the_metrics_and_is_not_cached(compiler):
+    with opened(compiler, time_limit=1) as toolchain:
+        programs = measure(toolchain, "hard to verify", "hard to verify", verify=True)
+    outcomes = [(each.status, each.metrics["instructions"], each.verified, each.cached) for each in programs]
+    assert outcomes == [("ok", 14, "inconclusive", False)] * 2
+
+
 def test_closing_stops_a_compile_without_blaming_the_shader(compiler):
     with ThreadPoolExecutor(1) as thread:
         with opened(compiler) as toolchain:

@@ -30,7 +30,7 @@ def misbehave(order, configurations):
 
 def compile_shader(request):
     order = base64.b64decode(request["data"]).decode().strip()
-    misbehave(order, request["configurations"])
+    misbehave("hang" if order == "hard to verify" and request["verify"] else order, request["configurations"])
     with (HERE / "compiled").open("a") as log:
         log.write(f"{order[:20]} {len(request['configurations'])}x{len(request['targets'])}\n")
     return [

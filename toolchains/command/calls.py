@@ -20,6 +20,7 @@ from ..scripts.placeholders import InFolder, Value, placeholders
 from ..scripts.shell import Ending, Shell, missing_program, tail
 from ..tracing import REFUSES_TRACING, Trace, read_trace, strace_command
 from .files import file_name, original_path
+from .fossilize import missing_pipelines
 from .options import CommandOptions
 from .outputs import Program, by_file, read_programs, reason_for_skipping
 
@@ -94,8 +95,13 @@ class Caller:
             call = self.call("replay", [shard], **_bounds(indices))
             found, complaint = self._programs(call, [file])
             can_halve = len(indices) > 1 and self._options.takes_ranges and failures < _MAX_FAILURES_IN_A_SHARD
-            if file in found:
-                programs += found[file]
+            replayed = found.get(file, [])
+            if not call.ending.code and (replayed or not self._has_rows(call)):
+                errors = tail(self._scratch / "errors", _MAX_DUMP_BYTES)
+                asked = indices if self._options.takes_ranges else None
+                replayed += list(missing_pipelines(shard.data, asked, replayed, errors))
+            if replayed:
+                programs += replayed
             elif call.ending.code and can_halve:
                 ranges += [indices[len(indices) // 2 :], indices[: len(indices) // 2]]
             else:
@@ -200,6 +206,9 @@ class Caller:
             program["seconds"] = call.ending.cpu_seconds / len(programs)
             program["error"] = program["error"] and self._portable(program["error"])
         return by_file(printed, files, self._folders["CORPUS"]), None
+
+    def _has_rows(self, call: Call) -> bool:
+        return len(tail(call.output).splitlines()) > 1
 
     def _failure(self, call: Call, complaint: str | None) -> Program:
         if not call.ending.code and (reason := reason_for_skipping(call.errors)):

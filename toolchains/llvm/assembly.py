@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from ..children import Message
@@ -32,9 +33,9 @@ _STAGES = {
 _BEGIN = re.compile(r"^.*; -- Begin function (.*)$", re.M)
 _FIGURE = re.compile(r"^; (\w+)(?::| =) (.*?)(?: bytes/workgroup.*)?$", re.M)
 _REMARK = re.compile(r"^remark: .*?:\d+:\d+: +(Function Name|[SV]GPRs Spill): (.*?)(?: \[-Rpass.*)?$", re.M)
-_NAME_IN_IR = r'[^@\n]*@(?:"([^"\n]*)"|([\w.$-]+))'
-_SHADER = re.compile(rf"^define [^@\n]*\bamdgpu_(\w\w) {_NAME_IN_IR}", re.M)
-_DEFINITION = re.compile(rf"^define {_NAME_IN_IR}.*\n(?:[^}}\n].*\n|\n)*}}\n", re.M)
+NAME_IN_IR = r'[^@\n]*@(?:"([^"\n]*)"|([\w.$-]+))'
+_SHADER = re.compile(rf"^define [^@\n]*\bamdgpu_(\w\w) {NAME_IN_IR}", re.M)
+_DEFINITION = re.compile(rf"^define {NAME_IN_IR}.*\n(?:[^}}\n].*\n|\n)*}}\n", re.M)
 _INSTRUCTION = re.compile(r"^\s+([a-z]\w*)(?:\s|$)")
 _KEPT_LINE = re.compile(r"\s+[a-z]|\.LBB|\.Lpost_getpc|; %bb|\s+;.*Loop Header")
 _CALLED = re.compile(r'(?:"([^"\n]*)"|([\w.$]+))@(?:gotpcrel|rel|abs)(?:32|64)')
@@ -56,7 +57,9 @@ class _Function:
         self.opcodes = [found[1] for line in self.lines if (found := _INSTRUCTION.match(line))]
 
 
-def read_programs(assembly: str, remarks: str, ir: str, optimised_ir: str, wave_size: int) -> list[Message]:
+def read_programs(
+    assembly: str, remarks: str, ir: str, optimised_ir: str, wave_size: Callable[[str], int]
+) -> list[Message]:
     """One program for each kernel or shader. In a module that has none, one for each function."""
     _, *parts = _BEGIN.split(assembly)
     functions = {name: _function(name, text) for name, text in zip(parts[::2], parts[1::2], strict=True)}
@@ -74,7 +77,7 @@ def read_programs(assembly: str, remarks: str, ir: str, optimised_ir: str, wave_
         callees = _all_callees(function, functions)
         stage = stages.get(function.name, "compute") if kernels else "function"
         own_ir = "\n".join(definitions[each.name] for each in (function, *callees) if each.name in definitions)
-        programs.append(_program(function, callees, wave_size) | {"stage": stage, "ir": own_ir or None})
+        programs.append(_program(function, callees, wave_size(function.name)) | {"stage": stage, "ir": own_ir or None})
     return programs
 
 

@@ -21,7 +21,7 @@ from ..knob_values import as_text, read_pipeline
 from ..options import FilePath, Line, Options, Program
 from .assembly import REMARKS, read_programs
 from .build import Build, in_folder, installed_versions, newest_installed, numbered
-from .commands import commands_for, made_for, run, wave_size
+from .commands import commands_for, made_for, run, wave_sizes
 from .knobs import BUILD, DEFAULTS, PIPELINE, arguments_for, list_knobs, parse_knobs
 
 
@@ -146,7 +146,7 @@ class LlvmToolchain(InstalledToolchain):
         bitcode, _ = run(build.files, commands.opt, data)
         assembly, remarks = run(build.files, [*commands.llc, REMARKS], bitcode)
         optimised = self._as_text(build, Module("bitcode", bitcode)) if "ir" in task.emit else b""
-        lanes = wave_size(task.target, ir, commands)
+        lanes = wave_sizes(task.target, ir, commands)
         programs = read_programs(
             assembly.decode(errors="replace"), remarks, ir, optimised.decode(errors="replace"), lanes
         )
