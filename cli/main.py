@@ -23,6 +23,7 @@ SECTIONS = {
         "report": "report.report",
         "compile": "compile.compile_shaders",
         "knobs": "knobs.knobs",
+        "records": "records.records",
     },
     "Measuring commits": {
         "init": "init.init",

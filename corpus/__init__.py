@@ -3,13 +3,13 @@
 from importlib import resources
 from pathlib import Path
 
-from .find import find_shaders
+from .find import find_shaders, record_binaries
 from .opaque import OwnFormats
 from .shader import Rejection, Shader
 
-__all__ = ["OwnFormats", "Rejection", "Shader", "bundled_corpus", "find_shaders"]
+__all__ = ["OwnFormats", "Rejection", "Shader", "bundled_corpus", "find_shaders", "record_binaries"]
 
 
 def bundled_corpus() -> Path:
-    """The folder of the shaders that ship with the package. Each folder in it is an app."""
+    """Returns the folder of the shaders that ship with the package. Each folder in it is an app."""
     return Path(str(resources.files(__package__) / "shaders"))

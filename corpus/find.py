@@ -5,15 +5,16 @@ from array import array
 from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 from ..support.text import decode
 from .files import format_of, has_shader_extension, path_text, read_bytes
 from .glsl import gather
 from .opaque import OwnFormats
-from .records import RECORDS_FILE, file_hash, read_records
+from .records import RECORDS_FILE, Record, file_hash, read_records, write_records
 from .shader import Format, Rejection, Shader
 from .walk import Found, walk
 
@@ -22,23 +23,31 @@ _SPIRV_SOURCES = ("glsl", "spvasm")
 
 
 def find_shaders(paths: Iterable[Path | str], base: Path = Path(), own: OwnFormats | None = None) -> list[Shader]:
-    """The shaders in these files and folders, sorted by name.
+    """Returns the shaders in these files and folders, sorted by name.
 
     A name is the path as reached from its argument, and relative arguments start at `base`. A path that does not exist
     is a UserError. Any other fault becomes that shader's `rejection`.
     """
     own = own or OwnFormats()
-    reached = [found for found in walk(map(Path, paths), base, own.claims) if found.path.name != RECORDS_FILE]
+    reached = list(walk(map(Path, paths), base, own.claims))
     unread = [
         shader for found in reached if own.claims(found.path) for shader in own.shaders(found.path, *_names(found))
     ]
-    files = [_read(found) for found in reached if not own.claims(found.path)]
-    included = {path for file in files for path in file.includes}
-    files = [file for file in files if _is_shader(file, file.found.real in included)]
+    files = _shader_files(found for found in reached if not own.claims(found.path))
     binaries = _Binaries()
     shaders = [(file.found.real, binaries.shader_for(file)) for file in files]
     read = [shader for real, shader in shaders if real not in binaries.joined]
     return sorted([*read, *unread], key=lambda shader: shader.name)
+
+
+def record_binaries(paths: Iterable[Path | str]) -> int:
+    """Records that each `.spv` was made from the source beside it, as that is now. Returns their number."""
+    binaries, records = _Binaries(), {}
+    for file in _shader_files(walk(map(Path, paths), Path(), OwnFormats().claims)):
+        if (binary := binaries.beside(file)) and binary.data:
+            records[binary.path] = Record(file_hash(file.shader.data), file_hash(binary.data))
+    write_records(records)
+    return len(records)
 
 
 @dataclass
@@ -49,8 +58,20 @@ class _File:
     has_main: bool = False
 
 
+class _Binary(NamedTuple):
+    path: Path
+    data: bytes  # Empty if it cannot be read.
+
+
+def _shader_files(reached: Iterable[Found]) -> list[_File]:
+    """Reads the files, and returns those that are shaders and not just included by one."""
+    files = [_read(found) for found in reached if found.path.name != RECORDS_FILE]
+    included = {path for file in files for path in file.includes}
+    return [file for file in files if _is_shader(file, file.found.real in included)]
+
+
 def _names(found: Found) -> tuple[str, str]:
-    """The shader's and its app's."""
+    """Returns the names of the shader and of its app."""
     app = Path(os.path.abspath(found.path)).parent.name  # noqa: PTH100 (keeps the names of links)
     return path_text(found.name), path_text(app)
 
@@ -68,7 +89,7 @@ def _read(found: Found) -> _File:
 
 
 def _content(path: Path) -> tuple[Format, bytes]:
-    """The file's format and its data, in the one spelling that all ways of saving it share."""
+    """Returns the file's format and its data, with one byte order, encoding and kind of line end."""
     data = read_bytes(path)
     if data.startswith(_SPIRV_MAGIC):
         return "spirv", data
@@ -105,30 +126,30 @@ class _Binaries:
         self._pairs = cache(_pairs)
         self._records = cache(read_records)
 
-    def shader_for(self, file: _File) -> Shader:
+    def beside(self, file: _File) -> _Binary | None:
         source = file.found.path
-        binary = self._pairs(source.parent).get(source.name) if format_of(source) in _SPIRV_SOURCES else None
-        if binary is None or (real := Path(os.path.realpath(binary))) == file.found.real:
-            return file.shader
+        path = self._pairs(source.parent).get(source.name) if format_of(source) in _SPIRV_SOURCES else None
+        if path is None or (real := Path(os.path.realpath(path))) == file.found.real:
+            return None
         self.joined.add(real)
-        # Where the binary cannot be read, the source is all there is.
-        with suppress(Rejection, OSError):
-            format, data = _content(binary)
-            if self._is_fresh(file, binary, data):
-                return Shader(file.shader.name, file.shader.app, format, data)
-        return file.shader
+        with suppress(Rejection):
+            return _Binary(path, _content(path)[1])
+        return _Binary(path, b"")
 
-    def _is_fresh(self, file: _File, binary: Path, data: bytes) -> bool:
-        record = self._records(binary.parent).get(binary.name)
-        # A record of some other binary is out of date itself: the shader has been rebuilt by hand since.
-        if record and record.derived_hash == file_hash(data):
-            return record.source_hash == file_hash(file.shader.data)
-        built = binary.stat().st_mtime_ns
-        return all(path.stat().st_mtime_ns <= built for path in [file.found.path, *file.includes])
+    def shader_for(self, file: _File) -> Shader:
+        source, binary = file.shader, self.beside(file)
+        if binary is None or not binary.data:
+            return source
+        record = self._records(binary.path.parent).get(binary.path.name)
+        # A record of some other binary says nothing about this one.
+        if record is None or record.derived_hash != file_hash(binary.data):
+            return source if source.rejection else replace(source, fallback=binary.data)
+        is_fresh = record.source_hash == file_hash(source.data)
+        return replace(source, format="spirv", data=binary.data) if is_fresh else source
 
 
 def _pairs(folder: Path) -> dict[str, Path]:
-    """The binary of each source in a folder: `a.frag.spv`, or else `a.spv` where only one source is named `a`."""
+    """Returns the binary of each source: `a.frag.spv`, or else `a.spv` where only one source is named `a`."""
     try:
         paths = sorted(folder.iterdir())
     except OSError:

@@ -25,6 +25,7 @@ class Shader:
     app: str
     format: Format
     data: bytes
+    fallback: bytes = b""  # SPIR-V that lies beside the source with no record. It is for where the source fails.
 
     @classmethod
     def rejected(cls, name: str, app: str, rejection: Rejection) -> Self:
@@ -35,22 +36,30 @@ class Shader:
         """Set where the file was unreadable, empty, too large or of no known kind."""
         return Rejection(*self.data.decode().split("\n", 1)) if self.format == "rejected" else None
 
+    @property
+    def kind(self) -> str:
+        """The format, with `+spirv` if there is a fallback. It decides which system tools are needed."""
+        return f"{self.format}+spirv" if self.fallback else self.format
+
     @cached_property
     def content_hash(self) -> str:
         """The shader's version: 64 hex digits that cover its content and includes, but not its name."""
         return hashlib.sha256(self.to_bytes()).hexdigest()
 
     def renamed(self, name: str, app: str) -> Self:
-        """Neither copies nor hashes the data again, since one large file may be thousands of shards."""
+        """Returns a copy that shares the data and its hash, since one large file may be thousands of shards."""
         shader = replace(self, name=name, app=app)
         vars(shader)["content_hash"] = self.content_hash
         return shader
 
     def to_bytes(self) -> bytes:
-        """The content, for storing once under `content_hash`."""
-        return self.format.encode() + b"\n" + self.data
+        """Returns the content, for storing once under `content_hash`."""
+        header = f"{self.format} {len(self.data)}" if self.fallback else self.format
+        return header.encode() + b"\n" + self.data + self.fallback
 
     @classmethod
     def from_bytes(cls, name: str, app: str, content: bytes) -> Self:
         header, _, data = content.partition(b"\n")
-        return cls(name, app, cast(Format, header.decode()), data)
+        format, _, size = header.decode().partition(" ")
+        end = int(size or len(data))
+        return cls(name, app, cast(Format, format), data[:end], data[end:])

@@ -145,9 +145,9 @@ class BuiltinToolchain(Toolchain):
         shader, modules = converted
         by_module = [self._programs(order, module) for module in modules]
         return [
-            Measurement(**program, shader=shader.name, configuration=index, target=target)
+            Measurement(**module.with_warnings(program), shader=shader.name, configuration=index, target=target)
             for index, target in order.keys
-            for programs in by_module
+            for module, programs in zip(modules, by_module, strict=True)
             for program in programs[index, target]
         ]
 

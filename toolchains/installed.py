@@ -74,9 +74,9 @@ class InstalledToolchain(Toolchain):
                 for target in targets:
                     for module in modules:
                         task = Task(module, configuration, target, sorted({"asm", "ir"}.intersection(emit)))
-                        for program in self._programs(description.fingerprint, shader, task):
+                        for program in map(module.with_warnings, self._programs(description.fingerprint, shader, task)):
                             if verify and program["status"] == "ok":
-                                program["warnings"] = [*program.get("warnings", []), _NOT_VERIFIED]
+                                program["warnings"].append(_NOT_VERIFIED)
                             measurements.append(
                                 Measurement(**program, shader=shader.name, configuration=index, target=target)
                             )

@@ -9,7 +9,6 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
@@ -36,17 +35,14 @@ def rebuild(folder: Path) -> int:
     derived = [*_spirv(folder), *_llvm_ir(folder)]
     for path in _recorded_files(folder) - {path for path, _, _ in derived}:
         path.unlink(missing_ok=True)
-    records: dict[Path, dict[str, Record]] = defaultdict(dict)
-    for path, source_hash, data in derived:
+    for path, _, data in derived:
         path.write_bytes(data)
-        records[path.parent][path.name] = Record(source_hash, file_hash(data))
-    for app, app_records in records.items():
-        write_records(app, app_records)
+    write_records({path: Record(source_hash, file_hash(data)) for path, source_hash, data in derived})
     return len(derived)
 
 
 def source_hash(source: Path) -> str:
-    """Covers the file and its includes, which OpenCL spells as GLSL does."""
+    """Returns a hash of the file and its includes, which OpenCL spells as GLSL does."""
     return file_hash(gather(source, read_text(source))[0].pack())
 
 

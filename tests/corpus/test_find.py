@@ -7,10 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from shaderdelta.corpus import Shader, find_shaders
+from shaderdelta.corpus import Shader, find_shaders, record_binaries
 from shaderdelta.corpus.files import MAX_FILE_SIZE
 from shaderdelta.corpus.glsl import GlslSource
-from shaderdelta.corpus.records import Record, file_hash, write_records
 from shaderdelta.support.errors import UserError
 
 MAIN = "#version 450\nvoid main() {}\n"
@@ -31,7 +30,7 @@ def write(name, content=MAIN, age=0):
 
 
 def found(*paths):
-    return {shader.name: shader.format for shader in find_shaders(paths)}
+    return {shader.name: shader.kind for shader in find_shaders(paths)}
 
 
 def only(*paths):
@@ -115,7 +114,7 @@ def test_both_byte_orders_of_spirv_are_one_version():
 def test_a_source_and_its_binary_are_one_shader(binary):
     write("a.frag", age=10)
     write(binary, SPIRV)
-    assert found(".") == found("a.frag") == found(binary, "a.frag") == {"a.frag": "spirv"}
+    assert found(".") == found("a.frag") == found(binary, "a.frag") == {"a.frag": "glsl+spirv"}
     assert found(binary) == {binary: "spirv"}
 
 
@@ -126,24 +125,33 @@ def test_a_binary_that_could_be_of_either_source_stands_alone():
     assert found(".") == {"a.frag": "glsl", "a.spv": "spirv", "a.vert": "glsl"}
 
 
-def test_a_binary_older_than_its_source_or_an_include_is_stale():
-    write("a.frag", '#include "a.h"\n' + MAIN, age=20)
-    write("a.h", "", age=20)
-    write("a.frag.spv", SPIRV, age=10)
-    assert found(".") == {"a.frag": "spirv"}
-    write("a.h", "", age=5)
-    assert found(".") == {"a.frag": "glsl"}
+@pytest.mark.parametrize("age", [-10, 10])
+def test_a_binary_with_no_record_is_only_a_fallback_whatever_its_age(age):
+    source = only(write("a.frag"))
+    write("a.frag.spv", SPIRV, age=age)
+    shader = only(".")
+    assert (shader.format, shader.data, shader.fallback) == ("glsl", source.data, SPIRV)
+    assert Shader.from_bytes(shader.name, shader.app, shader.to_bytes()) == shader
 
 
-def test_a_recorded_hash_overrules_age():
-    record = Record(file_hash(only(write("a.frag")).data), file_hash(SPIRV))
-    write_records(Path(), {"a.frag.spv": record})
+def test_a_recorded_binary_stands_for_its_source_until_either_changes():
+    write("a.frag", '#include "a.h"\n' + MAIN)
+    write("a.h", "")
     write("a.frag.spv", SPIRV, age=10)
-    assert found(".") == found(*Path().iterdir()) == {"a.frag": "spirv"}
-    write("a.frag", MAIN + "// edited\n", age=20)
+    assert record_binaries(["."]) == 1
+    assert found(".") == found("a.frag", "a.frag.spv", "sources.sha256") == {"a.frag": "spirv"}
+    write("a.h", "// edited\n", age=20)
     assert found(".") == {"a.frag": "glsl"}
-    rebuilt_by_hand = write("a.frag.spv", SPIRV + bytes(4))
-    assert only(".").data == rebuilt_by_hand.read_bytes()
+    write("a.frag.spv", SPIRV + bytes(4))
+    assert found(".") == {"a.frag": "glsl+spirv"}
+
+
+def test_recording_one_shader_keeps_the_records_of_the_others():
+    for name in ("a.frag", "b.frag"):
+        write(name)
+        write(f"{name}.spv", SPIRV)
+        assert record_binaries([name]) == 1
+    assert found(".") == {"a.frag": "spirv", "b.frag": "spirv"}
 
 
 def test_overlapping_arguments_and_links_count_a_file_once_under_its_own_name():

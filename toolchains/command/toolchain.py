@@ -14,6 +14,7 @@ from ...corpus import Rejection, Shader
 from ...corpus.opaque import OwnFormats, count_pipelines
 from ...support.errors import InputError
 from ..binaries import TracedCompiler
+from ..convert import Converter, Module
 from ..faults import scratch_folder
 from ..interface import Configuration, Description, Measurement, Settings, Toolchain, ToolchainError
 from ..scripts.placeholders import placeholders
@@ -42,6 +43,7 @@ class CommandToolchain(Toolchain):
         self._settings = settings
         self._options = CommandOptions.read(settings.options)
         self._shell = Shell()
+        self._converter = Converter(settings, Cache(settings.cache_dir))
         self._turns = threading.Semaphore(settings.jobs)
         self._lock = threading.Lock()
 
@@ -49,7 +51,8 @@ class CommandToolchain(Toolchain):
         """Returns the description. `reusable` turns False once a shader reaches files that the probes did not."""
         with self._lock:
             description, compiler = self._description, self._compiler
-        return replace(description, reusable=compiler is None or compiler.is_complete)
+        is_complete = compiler is None or compiler.is_complete
+        return replace(description, reusable=is_complete and self._converter.can_identify_tools(()))
 
     def configure(
         self, knobs: Mapping[str, object], pipeline: str | None = None, pipeline_name: str = "pipeline.toml"
@@ -83,8 +86,12 @@ class CommandToolchain(Toolchain):
         for batch in map_in_order(measure_batch, batches, self._settings.jobs, lookahead=4):
             yield from batch
 
+    def front_ends(self, formats: Collection[str]) -> dict[str, str]:
+        return self._converter.front_ends([kind for kind in formats if kind.endswith("+spirv")])
+
     def close(self) -> None:
         self._shell.close()
+        self._converter.close()
 
     @cached_property
     def _compiler(self) -> TracedCompiler | None:
@@ -129,6 +136,10 @@ class CommandToolchain(Toolchain):
         self, configurations: Sequence[Configuration], targets: Sequence[str], dumps: list[str], shaders: list[Shader]
     ) -> list[list[Measurement]]:
         measured: list[list[Measurement]] = [[] for _ in shaders]
+        # A source with an unrecorded `.spv` reaches the commands as SPIR-V, which may be all that they read.
+        paired = self._converter.convert(shader for shader in shaders if shader.fallback)
+        modules = {shader.name: module for shader, (module,) in paired}
+        shaders = [_as_shader(shader, modules.get(shader.name)) for shader in shaders]
         with self._turns, _scratch_with(shaders) as scratch:
             for index, configuration in enumerate(configurations):
                 knobs = configuration["knobs"]
@@ -137,6 +148,8 @@ class CommandToolchain(Toolchain):
                     for shader, programs, own in zip(shaders, self._programs(caller, shaders), measured, strict=True):
                         texts = {} if shader.rejection else {key: caller.dump(key, shader) for key in dumps}
                         common: Program = {"shader": shader.name, "configuration": index, "target": target, **texts}
+                        if module := modules.get(shader.name):
+                            common |= module.failure() if module.rejection else {"warnings": module.warnings}
                         own += [Measurement(**program | common) for program in programs]
         return measured
 
@@ -169,6 +182,12 @@ class CommandToolchain(Toolchain):
         with _scratch_with(shaders) as scratch:
             knobs = self._options.knob_values({})
             yield Caller(self._options, self._settings, self._shell, scratch, knobs, self.default_target)
+
+
+def _as_shader(source: Shader, module: Module | None) -> Shader:
+    if module and module.rejection:
+        return Shader.rejected(source.name, source.app, module.rejection)
+    return Shader(source.name, source.app, "spirv", module.data) if module else source
 
 
 @contextmanager

@@ -27,6 +27,10 @@ from . import opengl
 from .glsl_tools import EXTENSIONS, Diagnostic, GlslTool, Outcome
 
 _BATCH_SIZE = 48
+_FALLBACK_WARNING = (
+    "the source does not compile here, so its .spv is measured, which may be stale. "
+    "If it is not, run `shaderdelta records`."
+)
 
 
 class _Tool(NamedTuple):
@@ -36,7 +40,7 @@ class _Tool(NamedTuple):
 
 _GLSL = _Tool(
     ["glslc", "glslang", "glslangValidator"],
-    "GLSL with no fresh .spv beside it needs glslc or glslang: install the package glslc or glslang-tools",
+    "GLSL with no .spv beside it needs glslc or glslang: install the package glslc or glslang-tools",
 )
 _TOOLS = {
     "glsl": _GLSL,
@@ -59,10 +63,14 @@ class Module:
     stage: str | None = None
     rejection: Rejection | None = None
     transient: bool = False  # Whether the rejection is a converter's crash, which may not happen again.
+    warnings: tuple[str, ...] = ()
 
     @classmethod
     def stopped(cls, stopped: Stopped, stage: str | None = None) -> "Module":
         return cls(stage=stage, rejection=Rejection(stopped.status, str(stopped)), transient=stopped.transient)
+
+    def with_warnings(self, program: dict[str, Any]) -> dict[str, Any]:
+        return program | {"warnings": [*program.get("warnings", ()), *self.warnings]}
 
     def failure(self, stopped: Stopped | None = None) -> dict[str, Any]:
         """Returns the fields of the Measurement of a module that was rejected, or that stopped the compiler."""
@@ -91,12 +99,12 @@ class Converter:
         return chain.from_iterable(map_in_order(self._convert_batch, batches, self._jobs, lookahead=1))
 
     def front_ends(self, formats: Collection[str]) -> dict[str, str]:
-        tools = {format: self._tool(format) for format in _TOOLS if format in formats}
-        return {format: tool.version if tool else "none" for format, tool in tools.items()}
+        tools = {kind: self._tool(format) for kind in sorted(formats) if (format := kind.partition("+")[0]) in _TOOLS}
+        return {kind: tool.version if tool else "none" for kind, tool in tools.items()}
 
-    def can_identify_tools(self) -> bool:
-        """Returns False if a tool is a wrapper, and we cannot tell all that it runs."""
-        for format in _TOOLS:
+    def can_identify_tools(self, formats: Iterable[str] = _TOOLS) -> bool:
+        """Returns False if a tool for these formats, or one in use, is a wrapper that runs more than we know."""
+        for format in formats:
             if (program := _find_tool(format)) and is_script(Path(program)):
                 self._tool(format)
         return all(tool.files.is_complete for tool in list(self._tools.values()) if tool)
@@ -108,10 +116,11 @@ class Converter:
         parts = [self._parts(shader) for shader in shaders]
         compiled = self._compile_glsl({part: None for part in chain(*parts) if isinstance(part, GlslSource)})
         self._check_unchanged()
-        return [
-            (shader, [part if isinstance(part, Module) else _module(shader, part, compiled[part]) for part in own])
-            for shader, own in zip(shaders, parts, strict=True)
-        ]
+        converted = []
+        for shader, own in zip(shaders, parts, strict=True):
+            modules = [part if isinstance(part, Module) else _module(shader, part, compiled[part]) for part in own]
+            converted.append((shader, [_or_fallback(shader, module) for module in modules]))
+        return converted
 
     def _parts(self, shader: Shader) -> list[Module | GlslSource]:
         try:
@@ -218,6 +227,13 @@ def _module(shader: Shader, source: GlslSource, outcome: Outcome) -> Module:
             return Module(
                 stage=source.stage, rejection=Rejection("failed", f"{path}:{line}: {message}" if line else message)
             )
+
+
+def _or_fallback(shader: Shader, module: Module) -> Module:
+    """Returns the `.spv` beside a source that does not compile. A converter's crash is no such reason."""
+    if not (shader.fallback and module.rejection) or module.transient:
+        return module
+    return Module("spirv", shader.fallback, warnings=(_FALLBACK_WARNING,))
 
 
 def _find_tool(format: str) -> str | None:
