@@ -52,20 +52,20 @@ def format_of(path: Path) -> Format | None:
 
 
 def stage_in_name(path: Path) -> str | None:
-    """The stage of `a.frag`, `a.frag.glsl`, `a_fs.glsl` or `fragment.glsl`."""
+    """Returns the stage of `a.frag`, `a.frag.glsl`, `a_fs.glsl` or `fragment.glsl`."""
     words = re.split(r"[._-]", path.name.lower())
     return next((STAGES[word] for word in reversed(words) if word in STAGES), None)
 
 
 def has_shader_extension(path: Path) -> bool:
-    """False where the extension is also used for include files, or by another language."""
+    """Returns False where the extension is also used for include files, or by another language."""
     if extension(path) == "glsl":
         return extension(path.with_suffix("")) in STAGES
     return extension(path) not in _SHARED_EXTENSIONS
 
 
 def path_text(path: Path | str) -> str:
-    """A path as text that any database and terminal accepts, even where its bytes are not UTF-8."""
+    """Returns a path as text that any database and terminal accepts, even where its bytes are not UTF-8."""
     return os.fsencode(path).decode(errors="backslashreplace")
 
 

@@ -56,7 +56,7 @@ def without_comments(text: str) -> str:
 
 
 def gather(path: Path, text: str) -> tuple[GlslSource, list[Path]]:
-    """The source that starts with `text`, and the real paths of the files that it includes."""
+    """Returns the source that starts with `text`, and the real paths of the files that it includes."""
     gatherer = _Gatherer(path, text)
     texts = gatherer.linked_texts()
     included = gatherer.paths[1:]

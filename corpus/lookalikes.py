@@ -29,7 +29,7 @@ _DEBUG_LINE_OPS = (8, 317)
 
 
 def group_lookalikes(shaders: Iterable[Shader]) -> dict[str, str]:
-    """For each shader's name, the first name in its group."""
+    """Returns, for each shader's name, the first name in its group."""
     signatures = {shader.name: _signature(shader) for shader in shaders}
     leaders = {name: name for name in sorted(signatures)}
 
@@ -72,7 +72,7 @@ def _tokens(shader: Shader) -> Iterator[int]:
 
 
 def _opcodes(words: list[int]) -> Iterator[int]:
-    """Those of the functions' code, each with its length. Declarations look alike in all shaders."""
+    """Returns the opcodes of the functions' code, with their lengths. Declarations look alike in all shaders."""
     position, in_code = 5, False
     while position < len(words) and (length := words[position] >> 16):
         opcode = words[position] & 0xFFFF

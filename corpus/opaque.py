@@ -69,7 +69,7 @@ class OwnFormats:
 
 
 def split_shard_name(name: str) -> tuple[str, range]:
-    """The name of the file that a shard is part of, and the shard's indices."""
+    """Returns the name of the file that a shard is part of, and the shard's indices."""
     file, _, indices = name.rpartition("/")
     first, last = map(int, indices.split("-"))
     return file, range(first, last + 1)

@@ -29,7 +29,7 @@ _ASSEMBLY_STAGES = {"vertex program": "vertex", "fragment program": "fragment"}
 
 
 def split_stages(text: str) -> dict[str, GlslSource | Rejection]:
-    """The source of each stage, in which every line has the number that it has in the file.
+    """Returns the source of each stage, in which every line has the number that it has in the file.
 
     Sections of one stage are joined. Raises a Rejection where the file has no stage at all.
     """
@@ -50,7 +50,7 @@ def split_stages(text: str) -> dict[str, GlslSource | Rejection]:
 
 
 def _sections(text: str, wanted: Container[str]) -> dict[str, str]:
-    """For each name, the text with all lines outside those sections emptied."""
+    """Returns, for each section name, the text with all lines outside those sections emptied."""
     pieces: dict[str, list[str]] = defaultdict(list)
     last_lines: dict[str, int] = defaultdict(int)
     line = 0

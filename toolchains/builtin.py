@@ -31,7 +31,7 @@ Candidate = tuple[int, str]
 
 
 @dataclass(frozen=True)
-class _Order:
+class _Request:
     """What one call of `measure` wants for each of its shaders."""
 
     configurations: Sequence[Configuration]
@@ -129,9 +129,9 @@ class BuiltinToolchain(Toolchain):
             for index, configuration in enumerate(configurations)
             for target in targets
         }
-        order = _Order(configurations, verify, sorted(emit), keys)
+        request = _Request(configurations, verify, sorted(emit), keys)
         converted = self._converter.convert(shaders)
-        return map_in_order(partial(self._measure_shader, order), converted, self._settings.jobs, lookahead=128)
+        return map_in_order(partial(self._measure_shader, request), converted, self._settings.jobs, lookahead=128)
 
     def front_ends(self, formats: Collection[str]) -> dict[str, str]:
         return self._converter.front_ends(formats)
@@ -141,38 +141,38 @@ class BuiltinToolchain(Toolchain):
         self._converter.close()
         self._cache.prune()
 
-    def _measure_shader(self, order: _Order, converted: tuple[Shader, list[Module]]) -> list[Measurement]:
+    def _measure_shader(self, request: _Request, converted: tuple[Shader, list[Module]]) -> list[Measurement]:
         shader, modules = converted
-        by_module = [self._programs(order, module) for module in modules]
+        by_module = [self._programs(request, module) for module in modules]
         return [
             Measurement(**module.with_warnings(program), shader=shader.name, configuration=index, target=target)
-            for index, target in order.keys
+            for index, target in request.keys
             for module, programs in zip(modules, by_module, strict=True)
             for program in programs[index, target]
         ]
 
-    def _programs(self, order: _Order, module: Module) -> dict[Candidate, list[Message]]:
+    def _programs(self, request: _Request, module: Module) -> dict[Candidate, list[Message]]:
         if module.rejection:
-            return {candidate: [module.failure()] for candidate in order.keys}
+            return {candidate: [module.failure()] for candidate in request.keys}
         content = (module.format, hashlib.sha256(module.data).hexdigest())
-        keys = {candidate: cache_key(key, content) for candidate, key in order.keys.items()}
+        keys = {candidate: cache_key(key, content) for candidate, key in request.keys.items()}
         programs = {
             candidate: [program | {"cached": True} for program in cached[1]]
             for candidate, key in keys.items()
-            if (cached := self._cache.get_for(key, order.knobs(candidate)))
+            if (cached := self._cache.get_for(key, request.knobs(candidate)))
         }
         missing = [candidate for candidate in keys if candidate not in programs]
         batches = [missing] if missing else []
         while batches:
             batch = batches.pop()
             try:
-                compiled = self._compile(order, module, batch)
+                compiled = self._compile(request, module, batch)
             except Stopped as stopped:
                 # Each gets a try of its own, so that no result depends on what it was compiled together with.
                 if len(batch) > 1:
                     batches += [[candidate] for candidate in batch]
                 else:
-                    programs[batch[0]] = self._unverified(order, module, batch[0], stopped)
+                    programs[batch[0]] = self._unverified(request, module, batch[0], stopped)
                 continue
             programs |= {candidate: compiled[candidate].timed() for candidate in batch}
             # Most candidates of a sweep decide alike, and one copy serves them all.
@@ -181,11 +181,11 @@ class BuiltinToolchain(Toolchain):
                 self._cache.put_for(keys[candidate], compiled[candidate].holds_for, compiled[candidate].programs)
         return programs
 
-    def _unverified(self, order: _Order, module: Module, candidate: Candidate, stopped: Stopped) -> list[Message]:
+    def _unverified(self, request: _Request, module: Module, candidate: Candidate, stopped: Stopped) -> list[Message]:
         """Returns the programs of a compile that stopped. If only verifying was too much, they keep their metrics."""
-        if order.verify and (stopped.status == "timeout" or OUT_OF_MEMORY.search(str(stopped))):
+        if request.verify and (stopped.status == "timeout" or OUT_OF_MEMORY.search(str(stopped))):
             with suppress(Stopped):
-                programs = self._compile(replace(order, verify=False), module, [candidate])[candidate].timed()
+                programs = self._compile(replace(request, verify=False), module, [candidate])[candidate].timed()
                 reason = str(stopped).partition("\n")[0]
                 for program in (program for program in programs if program["status"] == "ok"):
                     program["verified"] = "inconclusive"
@@ -193,17 +193,17 @@ class BuiltinToolchain(Toolchain):
                 return programs
         return [module.failure(stopped)]
 
-    def _compile(self, order: _Order, module: Module, batch: list[Candidate]) -> dict[Candidate, _Compiled]:
+    def _compile(self, request: _Request, module: Module, batch: list[Candidate]) -> dict[Candidate, _Compiled]:
         indices = list(dict.fromkeys(index for index, _ in batch))
         answer = self._children.ask(
             {
                 "request": "compile",
                 "format": module.format,
                 "data": base64.b64encode(module.data).decode(),
-                "configurations": [order.configurations[index] for index in indices],
+                "configurations": [request.configurations[index] for index in indices],
                 "targets": list(dict.fromkeys(target for _, target in batch)),
-                "verify": order.verify,
-                "emit": order.emit,
+                "verify": request.verify,
+                "emit": request.emit,
                 "cache": self._cache.folder and str(self._cache.folder.absolute()),
             }
         )
@@ -217,13 +217,13 @@ class BuiltinToolchain(Toolchain):
                 raise Stopped("failed", "the compiler's answer has no program")
             # Candidates that are compiled together share work, so none of them has a time of its own.
             seconds = float(answer["seconds"]) if len(batch) == 1 and "seconds" in answer else None
-            return {candidate: _compiled(answered[candidate], order.knobs(candidate), seconds) for candidate in batch}
+            return {candidate: _compiled(answered[candidate], request.knobs(candidate), seconds) for candidate in batch}
         except (LookupError, TypeError, ValueError, AttributeError) as error:
             raise Stopped("failed", f"the compiler's answer is malformed: {error!r}") from error
 
 
 def _compiled(answered: list[Message], knobs: Mapping[str, Any], seconds: float | None) -> _Compiled:
-    """A program that does not say which knob values it holds for, holds for these alone."""
+    """Reads one candidate's programs. Those without `holds_for` hold for these knob values alone."""
     programs = [_known_fields(Measurement, program) | {"status": program["status"]} for program in answered]
     for program in programs:
         del program["configuration"], program["target"]
@@ -242,7 +242,7 @@ def _command(settings: Settings) -> tuple[list[str], Path | None]:
 
 
 def _bytecode_options(folder: Path) -> list[str]:
-    """Python dates a source in whole seconds, so bytecode written just after one edit could hide the next."""
+    """Returns -B just after an edit. Python dates a source in whole seconds, so bytecode could hide the next one."""
     with suppress(OSError):
         if all(file.stat().st_mtime < time.time() - 2 for file in folder.rglob("*.py")):
             return []

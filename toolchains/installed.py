@@ -39,15 +39,15 @@ class InstalledToolchain(Toolchain):
 
     @abstractmethod
     def _modules(self, shaders: Iterable[Shader]) -> Iterable[tuple[Shader, list[Module]]]:
-        """Each shader as the compiler reads it."""
+        """Returns each shader as the compiler reads it."""
 
     @abstractmethod
     def _compile(self, task: Task) -> list[Message]:
-        """The fields of each program's Measurement. Raises Stopped where the compiler gave none."""
+        """Returns the fields of each program's Measurement. Raises Stopped where the compiler gave none."""
 
     @abstractmethod
     def _explain(self, shader: Shader, task: Task, stopped: Stopped) -> tuple[str, str]:
-        """The error as the user should see it, and a shell command that reproduces it."""
+        """Returns the error as the user should see it, and a shell command that reproduces it."""
 
     @abstractmethod
     def _files(self, configuration: Configuration) -> CompilerFiles:

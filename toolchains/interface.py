@@ -161,15 +161,15 @@ class Toolchain(ABC):
         """
 
     def version(self, configuration: Configuration) -> str:
-        """The exact version of the compiler that this configuration runs. A knob may choose among several."""
+        """Returns the exact version of the compiler that this configuration runs. A knob may choose among several."""
         return self.describe().version
 
     def own_formats(self) -> OwnFormats:
-        """The files that belong to a corpus for this toolchain alone."""
+        """Returns the kinds of file that belong to a corpus for this toolchain alone."""
         return OwnFormats()
 
     def front_ends(self, formats: Collection[str]) -> dict[str, str]:
-        """For each of these shader formats that needs a system tool, which one is installed here, or `none`.
+        """Returns the installed system tool, or `none`, for each of these shader formats that needs one.
 
         Results from two machines can be compared only where these agree, as well as the fingerprint.
         """

@@ -46,7 +46,7 @@ class Options(BaseModel):
 
     @classmethod
     def read(cls, table: Mapping[str, Any], folder: Path = Path()) -> Self:
-        """Relative paths start at `folder`. A mistake is a UserError."""
+        """Validates a table, whose relative paths start at `folder`. A mistake is a UserError."""
         for key in table:
             if key not in cls.model_fields:
                 raise unknown_name("option", key, cls.model_fields)

@@ -41,7 +41,7 @@ def toolchain_class(name: str) -> type[Toolchain]:
 
 
 def check_options(name: str, table: Mapping[str, Any], folder: Path = Path()) -> dict[str, Any]:
-    """A toolchain's options as plain JSON for `Settings.options`, with paths that no longer depend on `folder`."""
+    """Returns a toolchain's options as JSON for `Settings.options`, with paths that no longer depend on `folder`."""
     model = toolchain_class(name).options_model
     if model is not None:
         return model.read(table, folder).model_dump(mode="json", exclude_unset=True)
@@ -51,5 +51,5 @@ def check_options(name: str, table: Mapping[str, Any], folder: Path = Path()) ->
 
 
 def open_toolchain(name: str, settings: Settings | None = None) -> Toolchain:
-    """The toolchain starts its processes when first used. Close it, or use it in a `with`."""
+    """Returns a toolchain, which starts its processes when first used. Close it, or use it in a `with`."""
     return toolchain_class(name)(settings or Settings())

@@ -18,7 +18,7 @@ def in_batches(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
 def map_in_order(
     function: Callable[[Item], Result], items: Iterable[Item], threads: int, lookahead: int
 ) -> Generator[Result, None, None]:
-    """Like `Executor.map`, but it does not wait for its threads when abandoned.
+    """Maps as `Executor.map` does, but does not wait for its threads when abandoned.
 
     Each thread may run `lookahead` items ahead of a slow one, which bounds the results held in memory.
     """

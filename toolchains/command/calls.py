@@ -76,7 +76,7 @@ class Caller:
         self._folders["CORPUS"].mkdir(exist_ok=True)
 
     def compile(self, shaders: Sequence[Shader]) -> list[list[Program]]:
-        """The programs of each shader. Whatever a batch leaves in doubt is compiled again alone."""
+        """Returns the programs of each shader. A shader that a batch gives none for is compiled again alone."""
         files = [file_name(shader) for shader in shaders]
         call = self.call("compile", shaders)
         found, complaint = self._programs(call, files)
@@ -85,7 +85,7 @@ class Caller:
         return [found.get(file) or self.compile([shader])[0] for shader, file in zip(shaders, files, strict=True)]
 
     def replay(self, shard: Shader) -> list[Program]:
-        """The programs of a shard of an opaque file. A range that fails is halved until one index is to blame."""
+        """Returns the programs of a shard of an opaque file. A range that fails is halved until one index is left."""
         file = file_name(shard)
         ranges = [split_shard_name(shard.name)[1]]
         programs: list[Program] = []
@@ -111,7 +111,7 @@ class Caller:
         return programs
 
     def dump(self, key: str, shader: Shader) -> str:
-        """What the `asm` or `ir` command prints. If it fails, that is the text, since the measurement still holds."""
+        """Returns what the `asm` or `ir` command prints, or else its error, since the measurement still holds."""
         indices = split_shard_name(shader.name)[1] if shader.format == "opaque" else range(1)
         call = self.call(key, [shader], **_bounds(indices))
         if call.ending.code:
@@ -119,7 +119,7 @@ class Caller:
         return self._portable(tail(call.output, _MAX_DUMP_BYTES)) + "\n"
 
     def answer(self, key: str, **inputs: Value) -> str:
-        """What the `version` or `count` command prints."""
+        """Returns what the `version` or `count` command prints."""
         call = self.call(key, [], **inputs)
         if call.ending.code:
             raise (HostError if was_killed(call.ending.code) else InputError)(self._failure(call, None)["error"])
@@ -190,7 +190,7 @@ class Caller:
         return Call(key, list(map(file_name, shaders)), reproduction, ending, output, said, trace)
 
     def _programs(self, call: Call, files: list[str]) -> tuple[dict[str, list[Program]], str | None]:
-        """The programs of each file, or why the output is of no use."""
+        """Returns the programs of each file, or why the output is of no use."""
         if call.is_transient:
             return {}, None  # Its last lines may be lost in a buffer, or cut short.
         try:
@@ -225,7 +225,7 @@ class Caller:
         }
 
     def _portable(self, text: str) -> str:
-        """Without this host's folders, one fault reads the same on every worker, and so is stored once."""
+        """Removes this host's folders, so that an error reads the same on every worker and is stored once."""
         text = text.replace(f"{self._folders['CORPUS']}/", "")
         for variable in ("OUTPUT", "BUILD", "SOURCE"):
             if variable in self._folders:

@@ -9,7 +9,7 @@ from ...corpus.opaque import split_shard_name
 
 
 def original_path(shader: Shader) -> str:
-    """Where the user has the file, as reached from the corpus folder."""
+    """Returns the path of the user's file, from the corpus folder."""
     name = split_shard_name(shader.name)[0] if shader.format == "opaque" else shader.name
     if shader.format == "spirv" and not name.lower().endswith((".spv", ".spirv")):
         name += ".spv"  # It is named after the source beside it.
@@ -17,7 +17,7 @@ def original_path(shader: Shader) -> str:
 
 
 def file_name(shader: Shader) -> str:
-    """Where the shader's file goes in a folder of ours, which it must not leave."""
+    """Returns the path of the shader's copy in a scratch folder, which it must not leave."""
     parts = PurePosixPath(original_path(shader)).parts
     return "/".join("__" if part == ".." else part for part in parts if part.strip("/"))
 

@@ -19,7 +19,7 @@ _COMPILE_TIME = re.compile(r"(compile|compilation|cpu|wall)_(time|seconds|ms|us|
 
 
 def read_programs(output: Path, target: str) -> dict[str, list[Program]]:
-    """The programs under each name that the output has. Raises UserError where it cannot be trusted."""
+    """Returns the programs under each name that the output has. Raises UserError where it cannot be trusted."""
     measurements = read_log(output)
     if doubts := [note for note in measurements.notes if "cut off" in note or "unreadable line" in note]:
         raise InputError(f"{output}: {doubts[0]}")
@@ -34,7 +34,7 @@ def read_programs(output: Path, target: str) -> dict[str, list[Program]]:
 
 
 def by_file(printed: Mapping[str, list[Program]], files: list[str], folder: Path) -> dict[str, list[Program]]:
-    """A compiler may name a file by its whole path, or by its last part alone.
+    """Gives each program to its file, which a compiler may name by its whole path or by its last part.
 
     What follows the file's name, as a pipeline's hash follows its archive's, becomes the entry point.
     """
@@ -64,6 +64,6 @@ def _within(part: str, program: Program) -> Program:
 
 
 def reason_for_skipping(errors: str) -> str | None:
-    """shader-db's `run` says only on standard error that the driver lacks what a shader needs."""
+    """Returns what the driver lacks for a shader. shader-db's `run` says so only on standard error."""
     notices = filter(None, map(parse_notice, errors.splitlines()))
     return next((notice["error"] for notice in notices if notice["status"] == "unsupported"), None)

@@ -44,7 +44,7 @@ class CommandToolchain(Toolchain):
         self._options = CommandOptions.read(settings.options)
         self._shell = Shell()
         self._converter = Converter(settings, Cache(settings.cache_dir))
-        self._turns = threading.Semaphore(settings.jobs)
+        self._slots = threading.Semaphore(settings.jobs)
         self._lock = threading.Lock()
 
     def describe(self) -> Description:
@@ -140,7 +140,7 @@ class CommandToolchain(Toolchain):
         paired = self._converter.convert(shader for shader in shaders if shader.fallback)
         modules = {shader.name: module for shader, (module,) in paired}
         shaders = [_as_shader(shader, modules.get(shader.name)) for shader in shaders]
-        with self._turns, _scratch_with(shaders) as scratch:
+        with self._slots, _scratch_with(shaders) as scratch:
             for index, configuration in enumerate(configurations):
                 knobs = configuration["knobs"]
                 for target in targets:

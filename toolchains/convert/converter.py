@@ -144,7 +144,7 @@ class Converter:
             return [Module.stopped(stopped)]
 
     def _translate(self, shader: Shader, options: list[str]) -> bytes:
-        """These tools start in a few milliseconds, so their output is not worth caching."""
+        """Runs spirv-as or llvm-dis. They start in a few milliseconds, so their output is not worth caching."""
         tool = self._tool(shader.format)
         if tool is None:
             raise Rejection("unsupported", _TOOLS[shader.format].if_missing)

@@ -74,15 +74,15 @@ class GlslTool:
         self._is_glslc = Path(program).name == "glslc"
 
     def compile(self, sources: Sequence[GlslSource], *, diagnose: bool = True) -> list[Outcome]:
-        """SPIR-V for Vulkan 1.1. Without `diagnose`, a Diagnostic may be empty, which saves a process for each."""
+        """Compiles for Vulkan 1.1. Without `diagnose`, a Diagnostic may be empty, which saves a process for each."""
         return self._each(self._compile, sources, diagnose)
 
     def preprocess(self, sources: Sequence[GlslSource]) -> list[Outcome]:
-        """Text with no includes or macros left, whose `#line` directives lead back to the source."""
+        """Returns text with no includes or macros left, whose `#line` directives lead back to the source."""
         return self._each(self._preprocess, sources, diagnose=True)
 
     def _each(self, step: "_Step", sources: Sequence[GlslSource], diagnose: bool) -> list[Outcome]:
-        """Whatever fails in a batch runs again alone, so that errors, crashes and hangs have one owner."""
+        """Runs a step on a batch. A source that fails runs again alone, so that each error has one owner."""
         if len(sources) < 2 or not self._is_glslc:
             return [self._alone(step, source) for source in sources]
         try:

@@ -40,7 +40,7 @@ def may_be_vulkan(source: GlslSource) -> bool:
 
 
 def for_preprocessor(source: GlslSource) -> GlslSource:
-    """The source as version 4.60, which is all that the tools take, with the macros of its own version."""
+    """Returns the source as version 4.60, which is all that the tools take, with the macros of its own version."""
     texts = [without_comments(text) for text in source.texts]
     version = next(filter(None, map(_VERSION.search, texts)), None)
     number = version[1] if version else "110"
@@ -71,7 +71,7 @@ def to_vulkan(preprocessed: str, stage: str) -> str:
 
 
 def _blank(text: str) -> str:
-    """What keeps the line numbers after `text` as they were."""
+    """Returns a replacement for `text` that keeps the later line numbers."""
     return "".join(re.findall(rf"\n|{_DIRECTIVE}", text, re.M))
 
 
@@ -181,7 +181,7 @@ class _FixedFunction:
         return re.sub(r"\bgl_(\w+)", lambda name: _PREFIX + name[1] if name[1] in self._names else name[0], code)
 
     def _array(self, name: str, largest: str) -> str:
-        """As in OpenGL, an array that has only constant indices is as long as they need."""
+        """Sizes an array. As in OpenGL, one that has only constant indices is as long as they need."""
         indices = re.findall(rf"\bgl_{name}\b\s*(?:\[\s*(\d)\s*\])?", self._code)
         return f"[{int(max(indices)) + 1}]" if all(indices) else largest
 

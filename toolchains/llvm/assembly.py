@@ -60,7 +60,7 @@ class _Function:
 def read_programs(
     assembly: str, remarks: str, ir: str, optimised_ir: str, wave_size: Callable[[str], int]
 ) -> list[Message]:
-    """One program for each kernel or shader. In a module that has none, one for each function."""
+    """Returns one program for each kernel or shader. In a module that has none, one for each function."""
     _, *parts = _BEGIN.split(assembly)
     functions = {name: _function(name, text) for name, text in zip(parts[::2], parts[1::2], strict=True)}
     described = None
@@ -134,5 +134,5 @@ def _with_own_numbers(text: str) -> str:
 
 
 def _without_comments(text: str) -> str:
-    """They hold the names of blocks in the IR, which say nothing about the code."""
+    """Removes the comments. They hold the names of blocks in the IR, which say nothing about the code."""
     return "\n".join(code for line in text.splitlines() if (code := line.partition(";")[0].strip()))

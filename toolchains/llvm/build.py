@@ -21,7 +21,7 @@ _TYPES = {None: "bool", "uint": "int", "ulong": "int", "long": "int", "value": "
 
 
 def installed_versions() -> list[str]:
-    """The major versions that are on the PATH as `opt-19` and `llc-19`, the newest first."""
+    """Returns the major versions that are on the PATH as `opt-19` and `llc-19`, the newest first."""
     return [major for major in _NUMBERED if all(shutil.which(f"{tool}-{major}") for tool in TOOLS)]
 
 
@@ -34,7 +34,7 @@ def in_folder(folder: str) -> dict[str, str]:
 
 
 def newest_installed(runner: Runner) -> dict[str, str]:
-    """A distribution's plain `opt` is often older than its numbered ones, and cannot read their IR."""
+    """Returns the newest `opt` and `llc`. A distribution's plain ones are often older than its numbered ones."""
     versions = installed_versions()
     plain = {tool: tool for tool in TOOLS}
     if not versions:

@@ -65,7 +65,7 @@ def wave_sizes(target: str, ir: str, commands: Commands) -> Callable[[str], int]
 
 
 def run(runner: Runner | Programs, command: Sequence[str], data: bytes) -> tuple[bytes, str]:
-    """Standard output and standard error. Raises Stopped unless the program succeeds."""
+    """Returns standard output and standard error. Raises Stopped unless the program succeeds."""
     try:
         result = runner.run(command, input=data)
     except Stopped as stopped:
@@ -93,7 +93,7 @@ def _reason(what: str, output: Sequence[str]) -> str:
 
 
 def _retarget(target: str) -> list[str]:
-    """Clang writes its GPU into every function, where it overrides -mcpu. Only the wave size shaped the IR itself."""
+    """Returns a command that replaces the GPU in each function, where it overrides -mcpu. The wave size stays."""
     processor = f's/"target-cpu"="[^"]*"/"target-cpu"="{target}"/'
     features = r's/("target-features"=")([^"]*(\+wavefrontsize[0-9]+))?[^"]*"/\1\3"/'
     return ["sed", "-E", "-e", processor, "-e", features]

@@ -49,7 +49,7 @@ def parse_knobs(build: Build, given: Mapping[str, object]) -> dict[str, KnobValu
 
 
 def arguments_for(build: Build, knobs: Mapping[str, object]) -> dict[str, list[str]]:
-    """As with clang's -mllvm, an option goes to every tool that has it. `opt.NAME` or `llc.NAME` goes to just one."""
+    """Returns each tool's arguments. An option goes to every tool that has it, and `opt.NAME` or `llc.NAME` to one."""
     passes = as_text("passes", knobs["passes"])
     values: dict[str, dict[str, str]] = {tool: {} for tool in TOOLS}
     # One tool's own value comes last, and so wins.

@@ -153,7 +153,7 @@ def _text(characters: Any) -> str:
 
 
 def _graphics(partner: partners.Partner, **fields: Any) -> Any:
-    """State that is compiled into shaders is fixed at the plainest values: one sample, no blending."""
+    """Makes a graphics pipeline with the plainest state: one sample, no blending."""
     formats = _colour_formats(partner.colours)
     rendering = vk.VkPipelineRenderingCreateInfo(
         pColorAttachmentFormats=formats, depthAttachmentFormat=vk.VK_FORMAT_D32_SFLOAT
@@ -175,7 +175,7 @@ def _graphics(partner: partners.Partner, **fields: Any) -> Any:
 
 
 def _format(slot: Slot) -> int:
-    """Four channels of 32 bits, or as many of 64 as the slot has, so that the shader converts nothing."""
+    """Returns four channels of 32 bits, or as many of 64 as the slot has, so that the shader converts nothing."""
     is_wide = slot.scalar.bits == 64
     channels = "RGBA"[: slot.component // 2 + slot.length] if is_wide else "RGBA"
     layout = "".join(f"{channel}{64 if is_wide else 32}" for channel in channels)

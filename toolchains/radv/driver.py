@@ -22,7 +22,7 @@ class Driver:
         self.library = _library(self.manifest)
 
     def shim(self) -> Path | None:
-        """The drm-shim that was installed with the driver, or built in the same tree."""
+        """Returns the drm-shim that was installed with the driver, or built in the same tree."""
         folder = self.library.parent
         return next((path for path in (folder / _SHIM, folder.parent / "drm-shim" / _SHIM) if path.is_file()), None)
 
@@ -33,7 +33,7 @@ class Driver:
         return [path for path in (*shipped, Path("/etc/drirc"), Path.home() / ".drirc") if path.is_file()]
 
     def knows(self, word: str) -> bool:
-        """Whether the library holds this string. The driver itself ignores a misspelt variable or flag.
+        """Returns whether the library holds this string. The driver itself ignores a misspelt variable or flag.
 
         The linker stores a string that ends another only once, so nothing need precede it.
         """

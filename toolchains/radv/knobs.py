@@ -37,7 +37,7 @@ def list_knobs(driver: Driver) -> list[Knob]:
 
 
 def variables_for(driver: Driver, knobs: Mapping[str, object]) -> dict[str, str]:
-    """Flags are sorted, so that two spellings are one configuration. An empty value leaves a variable unset."""
+    """Returns the variables to set, without the empty ones. Flags are sorted, so that two spellings are equal."""
     variables = {}
     for name, value in sorted(knobs.items()):
         if not (re.fullmatch(_VARIABLE, name) and driver.knows(name)):

@@ -143,7 +143,7 @@ class Reflection:
         return self._types[self._variables[variable][1]].operands[2]
 
     def _used_variables(self, entry: EntryPoint) -> list[int]:
-        """Unused resources are left out, because glslang's automatic bindings put them all on binding 0."""
+        """Returns the variables in use. glslang's automatic bindings put all unused resources on binding 0."""
         reached: set[int] = set()
         pending = [entry.function]
         while pending:
@@ -200,7 +200,7 @@ class Reflection:
         return sorted(slots)
 
     def _flatten(self, type: int, decorations: Decorations, location: int | None) -> Iterator[Slot]:
-        """A built-in has no location, and gives nothing."""
+        """Splits a variable into its locations. A built-in has none."""
         name, operands, _ = self._types[type]
         if name == "TypeStruct":
             parts = [(member, self._decorations.of(type, index)) for index, member in enumerate(operands[1:])]
@@ -244,7 +244,7 @@ def _image_type(operands: tuple[int, ...]) -> DescriptorType:
 
 
 def _shared(first: Descriptor, second: Descriptor, place: tuple[int, int]) -> Descriptor:
-    """The descriptor that serves two variables on one binding. The driver would take a wrong one in silence."""
+    """Returns the descriptor that serves two variables on one binding. The driver would accept a wrong one."""
     length = max(first.length, second.length)
     if first.type == second.type:
         return Descriptor(first.type, length)

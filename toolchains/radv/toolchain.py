@@ -32,7 +32,7 @@ _FAMILIES = (
     r"|VEGA(?:\d+|M)|RAVEN2?|RENOIR|NAVI\d+|VANGOGH|REMBRANDT|RAPHAEL_MENDOCINO|PHOENIX2?|GFX\d{4}"
 )
 # The driver reads its variables once, so each family and configuration has children of its own.
-_KEPT_POOLS = 32
+_MAX_POOLS = 32
 _NOT_SPIRV = ("llvm", "bitcode", "ir")
 _FIXED = {"MESA_SHADER_CACHE_DISABLE": "true", "NODEVICE_SELECT": "1", "VK_LOADER_LAYERS_DISABLE": "~implicit~"}
 
@@ -62,7 +62,7 @@ class _Description(Description):
     files: CompilerFiles = field(kw_only=True, compare=False)
 
     def offers(self, target: str) -> bool:
-        """A newer driver has families that are not listed here. Names such as `gfx9` are generations."""
+        """Accepts a newer driver's families too, but not the name of a generation, such as `gfx9`."""
         is_code_name = target.isascii() and target.replace("_", "").isalpha() and target.islower()
         return target in self.targets or (is_code_name and bool(self.driver.strings(target.upper())))
 
@@ -124,7 +124,7 @@ class RadvToolchain(InstalledToolchain):
             return self._started
 
     def _find_device(self, driver: Driver) -> tuple[_Installation, _Description]:
-        """The null device comes first, since it has every family. Current Mesa has only the drm-shim."""
+        """Tries the null device, which has every family, and then the drm-shim, which is all that current Mesa has."""
         if self._options.drm_shim:
             return self._describe(driver, Path(self._options.drm_shim))
         cause = "it has no null device"
@@ -173,7 +173,7 @@ class RadvToolchain(InstalledToolchain):
             pool = self._pools.pop(command, None) or ChildPool("the driver", command, None, self._settings, _FIXED)
             self._pools[command] = pool
             self._users[command] += 1
-            for old in list(self._pools)[:-_KEPT_POOLS]:
+            for old in list(self._pools)[:-_MAX_POOLS]:
                 if not self._users[old]:
                     self._pools.pop(old).close()
         try:
@@ -205,7 +205,7 @@ class RadvToolchain(InstalledToolchain):
         return f"the SPIR-V is invalid: {fault}\n{stopped}" if fault else str(stopped), command
 
     def _fault(self, spirv: bytes) -> str | None:
-        """A driver trusts its input, so a crash may well be the shader's fault."""
+        """Returns spirv-val's first error. A driver trusts its input, so a crash may be the shader's fault."""
         if shutil.which("spirv-val"):
             with suppress(Stopped):
                 options = ["--target-env", "vulkan1.3", "--scalar-block-layout"]

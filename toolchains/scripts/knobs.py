@@ -75,7 +75,7 @@ class Scripts(Options):
     @model_validator(mode="before")
     @classmethod
     def _with_project(cls, table: Any, info: ValidationInfo) -> Any:
-        """Only what is set reaches a worker, and it has no other way to find the project's folder."""
+        """Sets `project`. Only what is set reaches a worker, which has no other way to find the project's folder."""
         return {"project": "."} | table if isinstance(table, dict) else table
 
     @model_validator(mode="after")
@@ -96,7 +96,7 @@ class Scripts(Options):
         return self
 
     def commands(self) -> dict[str, tuple[str, Collection[str]]]:
-        """Each command that is set, by its key, with the placeholders that only it may use."""
+        """Returns each command that is set, by its key, with the placeholders that only it may use."""
         raise NotImplementedError
 
     def environment_placeholders(self) -> Collection[str]:
@@ -109,21 +109,21 @@ class Scripts(Options):
         return [knob.named(name) for name, knob in self.knobs.items()]
 
     def knob_values(self, given: Mapping[str, object]) -> dict[str, KnobValue]:
-        """Every knob's value. A mistake is a UserError."""
+        """Returns every knob's value. A mistake is a UserError."""
         for name in given:
             if name not in self.knobs:
                 raise unknown_name("knob", name, self.knobs)
         return {knob.name: parse_knob(knob, given.get(knob.name, knob.default)) for knob in self.described_knobs()}
 
     def script(self, command: str, knobs: Mapping[str, KnobValue], **values: Value) -> str:
-        """The command as it is run, but for the variables of the folders. So it reads the same on every host."""
+        """Returns the command as it is run, without the folders' variables, so that it is the same on every host."""
         texts = {name: str(int(value) if isinstance(value, bool) else value) for name, value in knobs.items()}
         variables = {knob.variable: f"{{{name}}}" for name, knob in self.knobs.items() if knob.variable}
         folders = {name: InFolder(variable) for name, variable in FOLDERS.items()}
         return fill(command, {**folders, **texts, **values}, self.environment | variables)
 
     def identity(self) -> list[object]:
-        """What in this table decides results, the content of the project's own scripts included."""
+        """Returns what in this table decides results, the content of the project's own scripts included."""
         knobs = {name: (knob.variable, knob.default) for name, knob in self.knobs.items()}
         named = [match for text in self.texts() for match in _PROJECT_FILE.findall(text)]
         written = {name for redirection, name in named if redirection}
@@ -132,7 +132,7 @@ class Scripts(Options):
 
 
 def file_hashes(paths: Iterable[Path]) -> list[str]:
-    """Of those paths that are files."""
+    """Returns the hashes of those paths that are files."""
     hashes = []
     for path in paths:
         with suppress(OSError):

@@ -48,7 +48,7 @@ def check_placeholders(key: str, command: str, known: Collection[str]) -> None:
 
 
 def fill(command: str, values: Mapping[str, Value], environment: Mapping[str, str] | None = None) -> str:
-    """A script that exports `environment` and runs the command. The variables of `InFolder` are left to set."""
+    """Returns a script that exports `environment` and runs the command. The variables of `InFolder` are left to set."""
     script = _Script(values)
     exports = [f'export {name}="{script.text(value)}"' for name, value in (environment or {}).items()]
     body = script.command(command.strip())
@@ -69,7 +69,7 @@ class _Script:
         return _PIECE.sub(self._replace, text)
 
     def text(self, text: str) -> str:
-        """Text that is no shell code, made ready to stand between double quotes."""
+        """Escapes text that is no shell code, to stand between double quotes."""
         parts = re.split(rf"\{{({_NAME})\}}", text)
         literals = [re.sub(r'([\\"$`])', r"\\\1", part) for part in parts[::2]]
         filled = [self._words(self._values[name], '"') for name in parts[1::2]]

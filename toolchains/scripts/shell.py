@@ -138,7 +138,7 @@ def _ask_to_stop(process: subprocess.Popen[bytes]) -> None:
 
 
 def tail(path: Path, size: int = _MAX_SHOWN_BYTES) -> str:
-    """The last lines of a command's output, with nothing in them that a terminal would obey."""
+    """Returns the last lines of a command's output, with nothing in them that a terminal would obey."""
     try:
         with path.open("rb") as file:
             skipped = file.seek(max(0, file.seek(0, os.SEEK_END) - size))
@@ -150,6 +150,6 @@ def tail(path: Path, size: int = _MAX_SHOWN_BYTES) -> str:
 
 
 def missing_program(ending: Ending, output: str) -> str | None:
-    """The program that the shell could not find, if that is why a command failed."""
+    """Returns the program that the shell could not find, if that is why a command failed."""
     found = _NOT_FOUND.search(output) if ending.code == 127 else None
     return found[1] if found else None
