@@ -10,7 +10,7 @@ from .output import show
 
 
 @click.command()
-@click.argument("paths", nargs=-1, required=True, type=Path, metavar="PATH...")
+@click.argument("paths", nargs=-1, required=True, type=Path, metavar="PATH...", help="Sources, or folders of them.")
 def records(paths: tuple[Path, ...]) -> None:
     """Record that each .spv was made from the source beside it.
 
