@@ -36,7 +36,8 @@ def check_radv(arguments):
         rows = {row["shader"].removesuffix(".spv"): row for row in csv.DictReader(file)}
     start = cpu_seconds()
     with open_toolchain("radv", Settings(jobs=1)) as toolchain:
-        shaders = find_shaders(["."], base=arguments.shaders)
+        binaries = [path.relative_to(arguments.shaders) for path in arguments.shaders.rglob("*.spv")]
+        shaders = find_shaders(binaries, base=arguments.shaders)
         measured = list(toolchain.measure(shaders, [toolchain.configure({})], [arguments.target], emit=arguments.emit))
         print(toolchain.describe().version)
     seconds = cpu_seconds() - start

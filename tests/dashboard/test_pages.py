@@ -276,7 +276,7 @@ def test_a_source_comes_with_what_it_includes(project):
 def test_a_source_is_shown_only_while_it_stands_for_the_measured_binary(project):
     require_program("spirv-dis", package="spirv-tools")
     name, bundled = "fullscreen.vert", bundled_corpus() / "postprocess"
-    project.write_shaders({file: (bundled / file).read_bytes() for file in (name, f"{name}.spv")})
+    project.write_shaders({file: (bundled / file).read_bytes() for file in (name, f"{name}.spv", "sources.sha256")})
     tracker = project.tracker()
     [run] = queue(tracker)
     assert source_of(tracker, run, name).text == (bundled / name).read_text()
