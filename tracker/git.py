@@ -57,8 +57,14 @@ class Repository:
         return self._run("rev-parse", "--is-inside-work-tree").strip() == b"true"
 
     def has_uncommitted_changes(self, *paths: str) -> bool:
-        status = self._try("--no-optional-locks", "--literal-pathspecs", "status", "--porcelain", "--", *paths)
+        arguments = ("status", "--porcelain", "--ignore-submodules=none")
+        status = self._try("--no-optional-locks", "--literal-pathspecs", *arguments, "--", *paths)
         return bool(status.stdout)
+
+    def shallow_hint(self) -> str:
+        """Returns a sentence to append to a message about a missing commit, or "" if the history is complete."""
+        is_shallow = self._run("rev-parse", "--is-shallow-repository").strip() == b"true"
+        return " This is a shallow clone: `git fetch --unshallow` gets the older commits." if is_shallow else ""
 
     def find(self, name: str) -> str | None:
         """Returns the commit that git knows by this name, if any."""
@@ -87,6 +93,8 @@ class Repository:
         lines = [line.split() for line in listing.decode().splitlines()]
         if not lines and not end.worktree:
             raise InputError(f"the range '{text}' holds no commits. The older revision goes first.")
+        if lines and len(lines[0]) == 1 and (hint := self.shallow_hint()):
+            raise InputError(f"the range '{text}' reaches {lines[0][0][:10]}, whose parent is missing.{hint}")
         base = lines[0][1:2] if lines else [end.sha]
         revisions = [Revision(sha) for sha in [*base, *(line[0] for line in lines)]]
         return [*revisions, end] if end.worktree else revisions
@@ -95,7 +103,7 @@ class Repository:
         """Returns the merge base of two commits, then the first parents of `end` that descend from it, oldest first."""
         found = self._try("merge-base", start, end)
         if found.returncode:
-            raise InputError("the two ends have no commit in common. In a shallow clone, run `git fetch --unshallow`.")
+            raise InputError(f"the two ends have no commit in common.{self.shallow_hint()}")
         base = found.stdout.decode().strip()
         descendants = set(self._run("rev-list", "--ancestry-path", f"{base}..{end}", "--").split())
         line = self._run("rev-list", "--first-parent", "--reverse", f"{base}..{end}", "--").split()
@@ -144,8 +152,7 @@ class Repository:
     def read_folder(self, revision: Revision, folder: str) -> dict[str, bytes]:
         """Returns the files under the folder, by relative path. The worktree has new files, but not ignored ones."""
         if revision.worktree:
-            listing = self._run("-C", folder, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
-            names = os.fsdecode(listing).split("\0")[:-1]
+            names = _worktree_files(self.path / folder)
             contents = [self._read_checked_out(f"{folder}/{name}") for name in names]
         else:
             top = self._from_top(folder)
@@ -187,9 +194,13 @@ class Repository:
         stem = re.split(r"[~^]|@\{", name, maxsplit=1)[0]
         if stem != name and (sha := self.find(stem)):
             depth = int(self._run("rev-list", "--first-parent", "--count", sha, "--"))
-            return InputError(f"unknown revision '{name}'. The first commit is {stem}~{depth - 1}.")
+            return InputError(
+                f"unknown revision '{name}'. The first commit is {stem}~{depth - 1}.{self.shallow_hint()}"
+            )
         if b"is ambiguous" in self._try("rev-parse", "--verify", "--end-of-options", stem).stderr:
             return InputError(f"several objects have a hash that starts with '{stem}'. Give more digits.")
+        if re.fullmatch(r"[0-9a-f]{7,64}", stem) and (hint := self.shallow_hint()):
+            return InputError(f"unknown revision '{name}'.{hint}")
         references = decode(self._run("for-each-ref", "--format=%(refname:short)")).split()
         return unknown_name("revision", stem or name, ["HEAD", WORKTREE, *references])
 
@@ -199,3 +210,13 @@ class Repository:
 
     def _try(self, *arguments: str) -> Finished:
         return try_git(self.path, *arguments, variables=self._variables)
+
+
+def _worktree_files(folder: Path) -> list[str]:
+    """Returns the files under a folder that git does not ignore, with those of its submodules."""
+    listing = run_git(folder, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+    files = []
+    for name in os.fsdecode(listing).split("\0")[:-1]:
+        is_submodule = not name.endswith("/") and (folder / name / ".git").exists()
+        files += [f"{name}/{inner}" for inner in _worktree_files(folder / name)] if is_submodule else [name]
+    return files

@@ -2,14 +2,17 @@
 
 Trees are built in an index of our own and kept in `.shaderdelta/patched/`, an object store that borrows from the
 repository's. It may be deleted at any time: a patched revision is a commit and one stored diff, which rebuild its tree.
+
+A submodule that the checkout has is inlined: in these trees and diffs it is a plain folder.
 """
 
 import os
 import re
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from pathlib import Path
+from functools import partial
+from pathlib import Path, PurePosixPath
 
 from ..support.errors import InputError
 from ..support.git import Finished, run_git, try_git
@@ -18,6 +21,7 @@ from .git import Repository, Revision
 from .project import Tracker, state_folder
 from .storage import blobs
 from .storage.schema import Blob
+from .submodules import Submodule, SubmoduleRepositories, gitlinks
 
 MAX_DIFF_SIZE = 32 << 20
 
@@ -38,6 +42,8 @@ class PatchedTrees(Repository):
         self._tracked_paths = [self._from_top(path) or "." for path in tracker.settings.tracked_paths]
         self._top = self.path / os.fsdecode(self._run("rev-parse", "--show-cdup")).strip()
         borrowed = self._run("rev-parse", "--path-format=absolute", "--git-path", "objects")
+        self._submodules = SubmoduleRepositories(self._top)
+        borrowed += b"".join(os.fsencode(f"{folder}/objects\n") for folder in self._submodules.git_folders)
         store = state_folder(tracker.folder).resolve() / "patched"
         alternates = store / "info" / "alternates"
         try:
@@ -50,6 +56,40 @@ class PatchedTrees(Repository):
 
     def apply(self, tree: str, diff: bytes) -> str:
         """Returns the patched tree, or raises PatchError with git's reason."""
+        inlined = self.inlined(tree)
+        try:
+            return self._apply(inlined, diff)
+        except PatchError:
+            if inlined == tree or b"Subproject commit" not in diff:
+                raise
+        return self.inlined(self._apply(tree, diff))
+
+    def submodules(self, tree: str) -> dict[str, Submodule]:
+        """Returns the tree's submodules, nested ones included, that the checkout has or once had, by path."""
+        found: dict[str, Submodule] = {}
+        pending = [("", tree)] if self._submodules.git_folders else []
+        for prefix, outer in pending:
+            for path, commit in gitlinks(self._output(None, "ls-tree", "-r", "-d", "-z", outer)).items():
+                if submodule := self._submodules.find(prefix + path, commit, self._variables):
+                    found[prefix + path] = submodule
+                    pending.append((f"{prefix}{path}/", commit))
+        return found
+
+    def inlined(self, tree: str) -> str:
+        """Returns the tree with its submodules as plain folders."""
+        return self._with_folders(tree, {path: each.commit for path, each in self.submodules(tree).items()})
+
+    def _with_folders(self, tree: str, folders: Mapping[str, str]) -> str:
+        """Returns the tree with other trees in the place of these submodules."""
+        if not folders:
+            return tree
+        with self._index_of(tree) as index:
+            for path, inner in sorted(folders.items()):
+                self._output(index, "update-index", "--force-remove", "--", path)
+                self._output(index, "read-tree", f"--prefix={path}/", inner)
+            return self._write_tree(index)
+
+    def _apply(self, tree: str, diff: bytes) -> str:
         unpatched = self._run("rev-parse", f"{tree}^{{tree}}").decode().strip()
         errors = []
         for paths in self._path_options(diff):
@@ -76,17 +116,27 @@ class PatchedTrees(Repository):
 
     def snapshot(self, head: str) -> str:
         """Returns the tree of `head`, with the uncommitted state of the paths that the project reads."""
-        paths = self._tracked_paths
-        changed = self._output(None, "diff-index", "--name-only", "-z", head, "--", *paths)
-        new = self._output(None, "ls-files", "--others", "--exclude-standard", "-z", "--", *paths)
+        return self.inlined(self._snapshot(self._top, head, self._tracked_paths))
+
+    def _snapshot(self, checkout: Path, head: str, paths: Sequence[str]) -> str:
+        git = partial(run_git, checkout, variables=self._variables)
+        changed = git("diff-index", "--ignore-submodules=dirty", "--name-only", "-z", head, "--", *paths)
+        new = git("ls-files", "--others", "--exclude-standard", "-z", "--", *paths)
         with self._index_of(head) as index:
-            self._output(index, "update-index", "--add", "--remove", "--replace", "-z", "--stdin", data=changed + new)
-            return self._write_tree(index)
+            git = partial(run_git, checkout, variables=self._variables_for(index))
+            git("update-index", "--add", "--remove", "--replace", "-z", "--stdin", data=changed + new)
+            tree, links = self._write_tree(index), gitlinks(git("ls-files", "--stage", "-z"))
+        folders = {}
+        for path in links:
+            if (checkout / path / ".git").exists() and (inner_paths := _paths_within(path, paths)):
+                inner_head = run_git(checkout / path, "rev-parse", "HEAD").decode().strip()
+                folders[path] = self._snapshot(checkout / path, inner_head, inner_paths)
+        return self._with_folders(tree, folders)
 
     def revision(self, base: str, tree: str) -> Revision:
         """Stores the tree as a diff on `base`, limited to the paths that the project reads."""
-        paths = self._tracked_paths
-        diff = self._output(None, "diff-tree", "-r", "--patch", "--binary", "--full-index", base, tree, "--", *paths)
+        ends = (self.inlined(base), self.inlined(tree), "--", *self._tracked_paths)
+        diff = self._output(None, "diff-tree", "-r", "--patch", "--binary", "--full-index", *ends)
         if len(diff) > MAX_DIFF_SIZE:
             raise InputError(f"the changes are larger than {MAX_DIFF_SIZE >> 20} MB, which is the limit for a review")
         if not diff:
@@ -97,9 +147,9 @@ class PatchedTrees(Repository):
         return Revision(base, worktree=True, patch=name)
 
     def readable(self, revision: Revision) -> Revision:
-        """Returns a revision that `read_file` accepts: for a patched one, its tree."""
+        """Returns a revision that `read_file` accepts: its tree, if it is patched or has submodules."""
         if revision.patch is None:
-            return revision
+            return revision if revision.worktree else Revision(self.inlined(revision.sha))
         with self._database.read() as session:
             diff = blobs.get(session, Blob, [revision.patch])[revision.patch]
         return Revision(self.apply(revision.sha, diff))
@@ -112,7 +162,8 @@ class PatchedTrees(Repository):
             yield index
 
     def _write_tree(self, index: Path) -> str:
-        return self._output(index, "write-tree").decode().strip()
+        """Returns the index's tree, without fetching the files that a partial clone lacks."""
+        return self._output(index, "write-tree", "--missing-ok").decode().strip()
 
     def _output(self, index: Path | None, *arguments: str, data: bytes = b"") -> bytes:
         return run_git(self._top, *arguments, data=data, variables=self._variables_for(index))
@@ -125,9 +176,20 @@ class PatchedTrees(Repository):
         return self._variables | ({"GIT_INDEX_FILE": str(index)} if index else {})
 
 
+def _paths_within(folder: str, paths: Sequence[str]) -> list[str]:
+    """Returns what these paths cover of a folder, relative to it."""
+    if any(PurePosixPath(folder).is_relative_to(path) for path in paths):
+        return ["."]
+    return [path.removeprefix(f"{folder}/") for path in paths if path.startswith(f"{folder}/")]
+
+
+def _tracks_submodules(tracker: Tracker) -> bool:
+    return bool(tracker.settings.compiler and SubmoduleRepositories(tracker.repository.root()).git_folders)
+
+
 def readable_revisions(tracker: Tracker, revisions: Sequence[Revision]) -> tuple[Repository, list[Revision]]:
     """Returns the repository that holds these revisions' files, and their names in it."""
-    if not any(revision.patch for revision in revisions):
+    if not any(revision.patch for revision in revisions) and not _tracks_submodules(tracker):
         return tracker.repository, list(revisions)
     trees = PatchedTrees(tracker)
     found = {revision: trees.readable(revision) for revision in dict.fromkeys(revisions)}

@@ -83,7 +83,7 @@ def test_a_crash_comes_with_a_command_that_reproduces_it(built):
     assert f"no register left for {built.folder}/shaders/water/it's $(rough).toy" in again.stderr
 
 
-def test_uncommitted_changes_are_built_elsewhere_and_then_undone(built, tmp_path):
+def test_uncommitted_changes_are_built_elsewhere_than_commits(built, tmp_path):
     repository = built.repository
     repository.commit("Add notes", {"src/notes": "old"})
     changes = source_with("int main", '#include "new.h"\nint main')
@@ -91,9 +91,10 @@ def test_uncommitted_changes_are_built_elsewhere_and_then_undone(built, tmp_path
     before = repository.git("status", "--short", "--ignored")
 
     command("run", "WORKTREE")
-    (source,) = (tmp_path / "the cache").glob("builds/*/1/source/src")
+    (source,) = (tmp_path / "the cache").glob("builds/*/patched-1/source/src")
     assert sorted(path.name for path in source.iterdir()) == ["new.h", "toy.c"]
     outcome = command("compare", "HEAD", "WORKTREE")
+    (source,) = (tmp_path / "the cache").glob("builds/*/1/source/src")
     assert sorted(path.name for path in source.iterdir()) == ["notes", "toy.c"]
     assert "total instructions in shared programs: 990 -> 980" in outcome.stdout
     assert "and before it was source " in outcome.stdout

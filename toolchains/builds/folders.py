@@ -1,36 +1,34 @@
-"""The build folders of one host, which persist so that the next commit builds incrementally.
+"""Shares out the build folders of one host, which persist so that the next commit can build incrementally.
 
     builds/<repository>-<hash>/1/source    the checkout
                                1/build     what the build command made
                                1/state     which build that is
+                               1/files     the files that it must still have
                                1/lock      shared while it is used, and exclusive while it is built
+                               patched-1/  the same for patches and uncommitted changes, which never build in 1/
                                logs/       the output of each build
 
 The locks are the kernel's, so they end with their process, however that ends.
 """
 
 import fcntl
-import json
-import logging
-import shutil
+import os
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import IO
 
 from ...compiler.cache import cache_key
-from ..interface import BuildError, MissingProgramError
-from ..scripts.shell import Shell, missing_program, tail
-from .checkouts import Checkout
+from ..interface import BuildError, HostError
+from ..scripts.shell import Shell
+from .builder import Builder, State, is_intact, paths_in
+from .host import host_compilers
 from .recipe import Build, Recipe
 
 _POLL_SECONDS = 0.1
 # Between two jobs nobody holds a build, and it would be a waste to replace it just then.
 _IDLE_SECONDS = 0.5
-_KEPT_LOGS = 500
-_SEARCHED_LOG_BYTES = 200_000
-_log = logging.getLogger(__name__)
 
 
 class BuildFolders:
@@ -38,115 +36,80 @@ class BuildFolders:
         self._build, self._diff, self._shell = build, diff, shell
         self._recipe = Recipe.read(build.recipe)
         self._identity = build.identity()
+        self._key = ""  # The identity together with this host's compilers, once they have been asked.
         # Projects that track one repository with other commands would undo each other's builds.
         name = f"{Path(build.remotes[0]).name[:40]}-{cache_key(build.remotes[0], self._recipe.project)[:12]}"
-        root = cache_dir.absolute() / "builds" / name
-        self._folders = [root / str(number + 1) for number in range(self._recipe.folders)]
+        root = cache_dir.resolve() / "builds" / name
+        kind = "patched-" if build.patch else ""
+        self._folders = [root / f"{kind}{number + 1}" for number in range(self._recipe.folders)]
         self.log = root / "logs" / f"{self._identity[:16]}.log"
 
     @contextmanager
     def built(self) -> Iterator[dict[str, Path]]:
-        """The `source` and `build` folders, which stay as they are until the block ends. Raises BuildError."""
+        """Yields the `source` and `build` folders, which no other build takes until the block ends.
+
+        Raises BuildError if the commit does not build. Raises HostError if the machine fails, or if the build is
+        deleted before the block ends, whatever else the block made of that.
+        """
+        with ExitStack() as locks:
+            try:
+                folder, lock = self._hold_build(locks)
+            except OSError as error:
+                raise HostError(f"cannot build in {self.log.parent.parent}: {error}") from error
+            try:
+                yield paths_in(folder, self._build)
+            finally:
+                os.utime(lock.fileno())
+                if not os.fstat(lock.fileno()).st_nlink or not is_intact(folder):
+                    raise HostError(f"the build in {folder} was deleted while it was in use")
+
+    def _hold_build(self, locks: ExitStack) -> tuple[Path, IO[str]]:
+        """Returns the folder that has the build, and its lock, which stays shared until `locks` closes."""
         asked_at = time.time()
+        if not self._key:
+            self._find_compilers()
         while True:
             for folder in self._folders:
-                with _locked(folder, fcntl.LOCK_SH) as held:
-                    if held and self._has_build(folder, asked_at):
-                        try:
-                            yield self._paths(folder)
-                        finally:
-                            (folder / "lock").touch()
-                        return
+                with ExitStack() as attempt:
+                    lock = attempt.enter_context(_locked(folder, fcntl.LOCK_SH))
+                    if lock and self._has_build(folder, asked_at):
+                        locks.push(attempt.pop_all())
+                        return folder, lock
             if not self._build_in_a_free_folder(asked_at):
                 self._shell.pause(_POLL_SECONDS)
 
+    def _find_compilers(self) -> str:
+        compilers = host_compilers(self._shell, self._recipe)
+        self._key = cache_key(self._identity, compilers)
+        return compilers
+
     def _has_build(self, folder: Path, asked_at: float) -> bool:
-        state = _read_state(folder)
-        if state.get("identity") != self._identity:
+        state = State.read(folder)
+        if state.key != self._key or state.ended_at is None:
             return False
         # A failure counts only for those who waited for it. Whoever asks later may have mended its cause.
-        if state.get("error") and state["ended_at"] >= asked_at:
-            raise BuildError(state["error"])
-        return state.get("ended_at") is not None and not state.get("error") and (folder / "build").is_dir()
+        if state.error and asked_at <= state.ended_at <= time.time():
+            raise BuildError(state.error)
+        return not state.error and is_intact(folder)
 
     def _build_in_a_free_folder(self, asked_at: float) -> bool:
-        started = [folder for folder in self._folders if _read_state(folder).get("identity") == self._identity]
+        started = [folder for folder in self._folders if State.read(folder).key == self._key]
         for folder in started or sorted(self._folders, key=_last_used):
             if not started and 0 <= time.time() - _last_used(folder) < _IDLE_SECONDS:
                 continue
-            with _locked(folder, fcntl.LOCK_EX) as held:
-                if held:
+            with _locked(folder, fcntl.LOCK_EX) as lock:
+                if lock:
+                    compilers = self._find_compilers()
                     if not self._has_build(folder, asked_at):
-                        self._build_in(folder)
-                    (folder / "lock").touch()
+                        Builder(lock, self._build, self._diff, self._shell, self.log).build(self._key, compilers)
+                    os.utime(lock.fileno())
                     return True
         return False
 
-    def _build_in(self, folder: Path) -> None:
-        build, recipe, paths = self._build, self._recipe, self._paths(folder)
-        # Make does not notice another flag, and would leave objects that were compiled with the old one.
-        flags = cache_key(recipe.identity(), recipe.follows_knobs or build.knobs)
-        from_scratch = _read_state(folder).get("flags") != flags
-        state: dict[str, Any] = {"identity": self._identity, "flags": None if from_scratch else flags}
-        _write_state(folder, state)
-        Checkout(folder / "source", self._shell).move_to(build.remotes, build.commit, self._diff, pristine=from_scratch)
-        if from_scratch:
-            shutil.rmtree(paths["build"], ignore_errors=True)
-        paths["build"].mkdir(exist_ok=True)
-        _write_state(folder, state := state | {"flags": flags})
-        error = self._run_command(paths)
-        paths["build"].mkdir(exist_ok=True)  # If the command deleted it, the build would never count as done.
-        _write_state(folder, state | {"error": error, "ended_at": time.time()})
-
-    def _run_command(self, paths: dict[str, Path]) -> str | None:
-        """None, or else why the commit does not build."""
-        recipe = self._recipe
-        if not paths["source"].is_dir():
-            return f"it does not build: the folder {self._build.prefix} is missing"
-        script = recipe.script(recipe.command, self._build.knobs)
-        self._start_log(script)
-        _log.info("building %s. The log is %s", self._build.commit[:10], self.log)
-        ending = self._shell.run(
-            script,
-            {"SOURCE": paths["source"], "BUILD": paths["build"], "PROJECT": Path(recipe.project)},
-            cwd=paths["source"],
-            stdout=self.log,
-            stderr=self.log,
-            time_limit=recipe.time_limit,
-            all_cores=True,
-        )
-        if not ending.code:
-            return None
-        output = tail(self.log, _SEARCHED_LOG_BYTES)
-        program = missing_program(ending, output)
-        if program and not program.startswith((".", str(paths["build"].parent))):
-            raise MissingProgramError(program, f"the build command needs {program}, which is missing")
-        summary = f"it does not build: the command {ending.describe(recipe.time_limit)}"
-        return "\n".join([summary, *_telling_lines(output), f"The whole log is {self.log}, on the host that built it."])
-
-    def _start_log(self, script: str) -> None:
-        self.log.parent.mkdir(exist_ok=True)
-        with suppress(OSError):
-            for old in sorted(self.log.parent.iterdir(), key=lambda log: log.stat().st_mtime)[:-_KEPT_LOGS]:
-                old.unlink()
-        patch = f" with the patch {self._build.patch}" if self._build.patch else ""
-        heading = [f"Building {self._build.commit}{patch}:", *script.splitlines()]
-        self.log.write_text("".join(f"# {line}\n" for line in heading))
-
-    def _paths(self, folder: Path) -> dict[str, Path]:
-        return {"source": folder / "source" / self._build.prefix, "build": folder / "build"}
-
-
-def _telling_lines(output: str) -> list[str]:
-    """From the first error on, since a parallel build goes on printing after it. Otherwise the last lines."""
-    lines = [line[:400] for line in output.splitlines() if not line.startswith("# ")]
-    first = next((number for number, line in enumerate(lines) if "error:" in line.lower()), None)
-    return lines[-20:] if first is None else lines[max(0, first - 2) : first + 18]
-
 
 @contextmanager
-def _locked(folder: Path, mode: int) -> Iterator[bool]:
-    """Whether the lock was free. It never waits, so that the caller can be interrupted."""
+def _locked(folder: Path, mode: int) -> Iterator[IO[str] | None]:
+    """Yields the lock's file, or None if it is taken. It never waits, so that the caller can be interrupted."""
     folder.mkdir(parents=True, exist_ok=True)
     with (folder / "lock").open("a") as file:
         try:
@@ -155,20 +118,8 @@ def _locked(folder: Path, mode: int) -> Iterator[bool]:
             held = False
         else:
             held = True
-        yield held
+        yield file if held else None
 
 
 def _last_used(folder: Path) -> float:
     return (folder / "lock").stat().st_mtime if (folder / "state").exists() else 0
-
-
-def _read_state(folder: Path) -> dict[str, Any]:
-    try:
-        return dict(json.loads((folder / "state").read_text()))
-    except (OSError, ValueError):
-        return {}
-
-
-def _write_state(folder: Path, state: dict[str, Any]) -> None:
-    (folder / "state.new").write_text(json.dumps(state))
-    (folder / "state.new").replace(folder / "state")

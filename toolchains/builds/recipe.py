@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Collection, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -29,15 +29,15 @@ class Recipe(Scripts):
     )
     time_limit: Annotated[float, Field(gt=0, le=7 * 86_400)] = Field(6 * 3600, description="Seconds for one build.")
     folders: Annotated[int, Field(ge=1, le=64)] = Field(
-        1, description="Builds kept on each host. With more, commits build side by side."
+        1, description="Builds of commits kept on each host, and as many of patches. With more, they run side by side."
     )
     follows_knobs: bool = Field(
-        False, description="Whether the build notices a changed knob by itself, as CMake and Meson do."
+        False, description="Whether each knob reaches Meson or CMake as an option, a flag or an edited source."
     )
 
     @model_validator(mode="after")
     def _check_remote(self) -> Self:
-        if re.match(r"\w+://[^/@]*:[^/@]*@", self.remote or ""):
+        if holds_password(self.remote or ""):
             raise ValueError(
                 "'remote' must not hold a password, since jobs store it. Use a credential helper of git's."
             )
@@ -60,11 +60,27 @@ class Build:
     knobs: Mapping[str, KnobValue]
     # A build that the user already has, with its checkout. Nothing is then fetched, built or written.
     existing: Mapping[str, str] | None = None
+    submodules: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # The `commit` and `remotes`, by path.
+    # Hashes the installed compilers and programs that it uses, on the host that planned it. A worker's may differ.
+    host_tools: str | None = None
 
     def identity(self) -> str:
         """Returns a hash that is equal for builds of the same compiler. It reads this host's copy of the scripts."""
         existing = self.existing and folder_stamp(Path(self.existing["build"]))
-        return cache_key(Recipe.read(self.recipe).identity(), self.content, self.knobs, existing)
+        host = [self.host_tools] if self.host_tools else []
+        return cache_key(Recipe.read(self.recipe).identity(), self.content, self.knobs, existing, *host)
+
+    def environment(self) -> str:
+        """Returns a hash of what decides the compiler besides the commit and the knobs."""
+        return self.environment_of(self.recipe, self.host_tools)
+
+    @staticmethod
+    def environment_of(recipe: Mapping[str, Any], host_tools: str | None) -> str:
+        return cache_key(Recipe.read(recipe).identity(), host_tools)
+
+
+def holds_password(remote: str) -> bool:
+    return bool(re.match(r"\w+://[^/@]*:[^/@]*@", remote))
 
 
 def folder_stamp(folder: Path, *, programs_only: bool = False) -> str:

@@ -12,14 +12,15 @@ from ...corpus import Shader
 from ...support.errors import InputError, UserError, unknown_name
 from ..interface import (
     BuildError,
+    CompilerChangedError,
     Configuration,
     Description,
+    HostError,
     Knob,
     Measurement,
     MissingProgramError,
     Settings,
     Toolchain,
-    ToolchainError,
 )
 from ..registry import open_toolchain, toolchain_class
 from ..scripts.shell import Shell
@@ -103,9 +104,11 @@ class BuiltToolchain(Toolchain):
             with self._folders.built() as folders:
                 yield folders
             return
-        yield {name: Path(path) for name, path in self._build.existing.items()}
-        if self._existing_stamp() != self._stamp:
-            raise ToolchainError(f"{self._build.existing['build']} was rebuilt while it was being measured")
+        try:
+            yield {name: Path(path) for name, path in self._build.existing.items()}
+        finally:
+            if self._existing_stamp() != self._stamp:
+                raise CompilerChangedError(f"{self._build.existing['build']} was rebuilt while it was being measured")
 
     def close(self) -> None:
         self._shell.close()
@@ -140,7 +143,7 @@ class BuiltToolchain(Toolchain):
             if targets:
                 toolchain.describe().check_targets(targets)
             version = "" if self._commands and not self._commands.version else toolchain.version(own)
-        except MissingProgramError:
+        except (MissingProgramError, HostError, CompilerChangedError):
             raise
         except UserError as error:
             self._shell.check_open()  # Being closed is no fault of the commit's.

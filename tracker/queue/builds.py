@@ -1,11 +1,14 @@
 """Works out which build a revision needs, where the project has a `[build]`. Building it is left to a worker."""
 
 from collections.abc import Mapping
+from dataclasses import asdict
 from functools import cached_property
 from typing import Any
 
 from ...support.errors import InputError
+from ...toolchains.builds.host import host_tools
 from ...toolchains.builds.recipe import Build, Recipe
+from ...toolchains.registry import toolchain_class
 from ..git import Revision
 from ..patched_trees import PatchedTrees
 from ..project import Tracker
@@ -18,6 +21,7 @@ class BuildPlanner:
         self._table = tracker.settings.build or {}
         self._recipe = Recipe.read(self._table)
         self._sources: dict[Revision, tuple[str | None, str]] = {}
+        self._submodules: dict[str, dict[str, Any]] = {}
 
     def build_for(self, revision: Revision, knobs: Mapping[str, Any]) -> Build:
         """Returns the revision's build, with those of `knobs` that the recipe declares."""
@@ -30,18 +34,32 @@ class BuildPlanner:
         if revision not in self._sources:
             self._sources[revision] = self._source(revision)
         patch, content = self._sources[revision]
-        values = self._recipe.knob_values(own)
-        prefix = self._tracker.repository.prefix
-        return Build(self._table, self._remotes, prefix, revision.sha, patch, content, values, existing)
+        if revision.sha not in self._submodules:
+            found = self._trees.submodules(revision.sha)
+            self._submodules[revision.sha] = {path: asdict(submodule) for path, submodule in found.items()}
+        return Build(
+            recipe=self._table,
+            remotes=self._remotes,
+            prefix=self._tracker.repository.prefix,
+            commit=revision.sha,
+            patch=patch,
+            content=content,
+            knobs=self._recipe.knob_values(own),
+            existing=existing,
+            submodules=self._submodules[revision.sha],
+            host_tools=self._host_tools,
+        )
+
+    def environment(self) -> str:
+        """Returns the `Build.environment` of every build that this plans."""
+        return Build.environment_of(self._table, self._host_tools)
 
     def _uses_build_dir(self, revision: Revision) -> bool:
         return self._tracker.build_dir is not None and revision.worktree and not revision.patch
 
     def _source(self, revision: Revision) -> tuple[str | None, str]:
         """Returns the blob of the diff to apply, if any, and a hash of the files that are built."""
-        if not revision.worktree:
-            return None, self._content(revision)
-        if revision.patch:
+        if revision.patch or not revision.worktree:
             return revision.patch, self._content(self._trees.readable(revision))
         tree = self._trees.snapshot(revision.sha)
         patch = None if self._uses_build_dir(revision) else self._trees.revision(revision.sha, tree).patch
@@ -51,9 +69,14 @@ class BuildPlanner:
         ids = {path: self._trees.folder_id(tree, path) for path in self._recipe.paths}
         for path, found in ids.items():
             # A misspelt path would make all commits look the same.
-            if found is None and self._trees.folder_id(Revision("HEAD"), path) is None:
+            if found is None and self._trees.folder_id(self._trees.readable(Revision("HEAD")), path) is None:
                 raise InputError(f"in [build], `paths` has '{path}', which is not in the repository")
         return value_hash(ids)
+
+    @cached_property
+    def _host_tools(self) -> str:
+        settings = self._tracker.settings
+        return host_tools(self._recipe, toolchain_class(settings.toolchain).project_commands(settings.options))
 
     @cached_property
     def _trees(self) -> PatchedTrees:

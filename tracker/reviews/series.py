@@ -64,7 +64,7 @@ def series_of_commits(tracker: Tracker, text: str) -> Series:
     else:
         end = repository.resolve(text)
         if not (start := end.sha if end.worktree else repository.find(f"{end.sha}^") or ""):
-            raise InputError(f"'{text}' has no parent to compare it with")
+            raise InputError(f"'{text}' has no parent to compare it with.{repository.shallow_hint()}")
     base, *shas = repository.line_of_commits(start, end.sha)
     if len(shas) > MAX_PATCHES:
         raise InputError(f"a review takes at most {MAX_PATCHES} patches, and '{text}' holds {len(shas):,} commits")
@@ -90,7 +90,8 @@ def series_of_patches(tracker: Tracker, given: PatchSet, base: str | None = None
     """Applies the patches to `base`, or else to the base that they name, or else to HEAD."""
     repository, notes = tracker.repository, list(given.notes)
     if base is None and given.base and not (base := repository.find(given.base)):
-        notes.append(f"the patches were made on {short_sha(given.base)}, which this repository lacks, so HEAD is used.")
+        lacking = f"the patches were made on {short_sha(given.base)}, which this repository lacks, so HEAD is used."
+        notes.append(lacking + repository.shallow_hint())
     start = repository.resolve(base or "HEAD")
     if start.worktree:
         raise InputError(f"patches are applied to a commit, and {WORKTREE} is none")
