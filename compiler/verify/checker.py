@@ -32,7 +32,7 @@ class Verdict(NamedTuple):
 class Checker:
     """Observes the runner, and compares the program's behaviour at the two ends of each stretch of exact passes.
 
-    With `careful` it compares after every change, and so can name the pass at fault.
+    With `check_each_pass` it compares after every change, and so can name the pass at fault.
     """
 
     def __init__(self, module: Module, check_each_pass: bool = False, seeds: int = DEFAULT_SEEDS) -> None:

@@ -1,4 +1,4 @@
-"""Small random edits that keep most of a file's structure, so that they get past a parser's first checks."""
+"""Makes small random edits that keep most of a file's structure, so that they get past a parser's first checks."""
 
 import re
 from array import array

@@ -1,4 +1,4 @@
-"""The parsers that we wrote, each with what it may do with bad input. Any other exception is a fault."""
+"""Lists the parsers that we wrote, each with what it may do with bad input. Any other exception is a fault."""
 
 import re
 import tempfile
@@ -44,7 +44,7 @@ class Parser:
         return sorted(path for pattern in self.sources for path in ROOT.glob(pattern))
 
     def mutator(self, seeds):
-        """The words in the parser's own strings lead to the table rows that no seed reaches."""
+        """Returns a mutator that also inserts the parser's own strings, to reach the table rows that no seed does."""
         strings = (text for path in self.files() for text in re.findall(rb'"([\w. ]+)"', path.read_bytes()))
         return self.mutator_class(seeds, {word for text in strings for word in text.split()})
 

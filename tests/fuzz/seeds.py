@@ -1,4 +1,4 @@
-"""Small valid inputs for each parser, from the bundled corpus and from the other tests."""
+"""Builds small valid inputs for each parser, from the bundled corpus and from the other tests."""
 
 import gzip
 import json

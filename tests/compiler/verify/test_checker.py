@@ -214,7 +214,7 @@ def compile_verified(body, passes=None):
     return driver.compile_shader("ir", text, [configure(passes and f"passes = {passes}")], list(TARGETS), verify=True)
 
 
-def test_the_driver_names_the_guilty_pass_and_keeps_the_metrics(monkeypatch):
+def test_the_driver_names_the_pass_at_fault_and_keeps_the_metrics(monkeypatch):
     def swap_subtractions(context):
         for instr in context.module.entry.body.instrs():
             if instr.op is ops.FSUB:
