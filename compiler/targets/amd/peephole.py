@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import takewhile
 
+from ...ir.types import BOOL
 from ..machine import Reg
 from . import isa
 from .chip import Chip
@@ -86,18 +87,26 @@ def _expanded(instr: Instr, chip: Chip) -> list[Instr]:
 
 
 def _without_repeated_tests(instrs: list[Instr]) -> list[Instr]:
-    """Drops each comparison with zero of a result whose own instruction has just left the answer in SCC."""
+    """Drops each scalar comparison whose answer is in SCC already: from an equal one, or from the logic before it."""
     kept = []
-    tested: Reg | None = None
+    known: Instr | None = None
+    """A comparison that would leave SCC as it is."""
     for instr in instrs:
-        if instr.op is _IS_NONZERO and tested and instr.args[1] == ZERO and units_of(instr.args) == [*tested.units]:
-            continue
-        if instr.op.writes == SCC:
-            tested = instr.defs[0] if instr.op in _TESTS_ITS_RESULT else None
-        elif tested and not set(tested.units).isdisjoint(units_of(instr.defs)):
-            tested = None
+        op = instr.op
+        if op.writes == SCC and op.result is BOOL:
+            if known and known.op is op and _places(known) == _places(instr):
+                continue
+            known = instr
+        elif op.writes == SCC:
+            known = Instr(_IS_NONZERO, (), (*instr.defs, ZERO)) if op in _TESTS_ITS_RESULT else None
+        elif known and not set(units_of(known.args)).isdisjoint(units_of(instr.defs)):
+            known = None
         kept.append(instr)
     return kept
+
+
+def _places(instr: Instr) -> list[object]:
+    return [arg.units if isinstance(arg, Reg) else arg for arg in instr.args]
 
 
 def _branch_on_vcc(instrs: list[Instr], lm: LaneMask) -> None:

@@ -221,3 +221,8 @@ def test_a_large_workgroup_limits_the_registers():
 def test_a_block_may_end_up_empty():
     code = verified(shader("%c = flt %x, %y\nif %c {\nfence\n}\noutput %x"))
     assert code.metrics["branches"] == sum("branch" in name for name in mnemonics(code))
+
+
+def test_a_scalar_comparison_is_not_repeated_while_scc_holds_it():
+    body = "%a: i32 = load @settings\n%c: bool = slt %a, 2\n%b: i32 = select %c, %a, 7\n%r: i32 = select %c, 9, %a"
+    assert mnemonics(verified(shader(body + "\noutput %b\noutput %r component=1"))).count("s_cmp_lt_i32") == 1
