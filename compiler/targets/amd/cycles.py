@@ -4,7 +4,7 @@ On GCN a wave finishes each instruction before the next. On RDNA it issues one i
 and for busy units. On both it pays for memory at the waits.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Hashable
 from itertools import zip_longest
 from typing import NamedTuple
@@ -44,15 +44,14 @@ def estimate(program: Program, chip: Chip, workgroup_lanes: int) -> Estimate:
     use: defaultdict[str, float] = defaultdict(float)
     is_gcn = chip.level is GfxLevel.GFX9
     passes = 1 if is_gcn else -(-min(chip.wave_size, workgroup_lanes) // _RDNA_SIMD_LANES)
+    repeats = {cls: 1 if cls in _SCALAR_CLASSES else passes for cls in InstrClass}
     for block in program.blocks:
         preds = [clocks[pred] for pred in block.wave_preds if pred in clocks]
         clock = clocks[block] = _GcnClock(chip, preds) if is_gcn else _RdnaClock(chip, preds)
-        stalls[block] = []
-        for instr in block.instrs:
-            repeats = 1 if instr.op.cls in _SCALAR_CLASSES else passes
-            stalls[block].append(clock.issue(instr, repeats))
-            for unit, cycles in chip.costs[instr.op.cls].units.items():
-                use[unit] += cycles * repeats * block.weight
+        stalls[block] = [clock.issue(instr, repeats[instr.op.cls]) for instr in block.instrs]
+        for cls, count in Counter([instr.op.cls for instr in block.instrs]).items():
+            for unit, cycles in chip.costs[cls].units.items():
+                use[unit] += cycles * count * repeats[cls] * block.weight
     issue = {block: clock.now - sum(stalls[block]) for block, clock in clocks.items()}
     latency = sum(clock.now * block.weight for block, clock in clocks.items())
     return Estimate(stalls, issue, latency, max(use.values(), default=0))
@@ -102,8 +101,9 @@ class _GcnClock(_Clock):
         if instr.op in WAITS or instr.op is isa.S_ENDPGM:
             stall = max(0, self._wait(instr) - self.now)
             stall += -stall % _GCN_ISSUE_PERIOD
-        self.now += stall + self._chip.costs[instr.op.cls].latency
-        if counter := counter_of(instr, self._chip):
+        cost = self._chip.costs[instr.op.cls]
+        self.now += stall + cost.latency
+        if cost.completion and (counter := counter_of(instr, self._chip)):
             self._in_flight[counter].append(self.now + completion_of(instr, self._chip))
         return stall
 

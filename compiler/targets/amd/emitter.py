@@ -216,6 +216,8 @@ class Emitter(Selection[Opcode]):
                 room -= 1
             elif self.needs_bus(arg, op.types[index]) and arg not in scalars:
                 scalars.append(arg)
+        if not scalars:
+            return None
         if len(scalars) > room:
             copied = sorted(scalars, key=self.has_vector_copy)[room:]
             args[:] = [self.vector(arg) if arg in copied else arg for arg in args]

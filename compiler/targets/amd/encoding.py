@@ -31,7 +31,8 @@ def size_of(instr: Instr, chip: Chip) -> int:
             format = Format.VOP3
     elif format is not Format.VOP3 and (format is not Format.SALU or _is_short_move(instr)):
         return format.size
-    return format.size + _LITERAL_BYTES * _has_literal(instr)
+    has_room = format is not Format.VOP3 or chip.has_vop3_literals
+    return format.size + _LITERAL_BYTES * (has_room and _has_literal(instr))
 
 
 def _needs_vop3(instr: Instr) -> bool:

@@ -19,7 +19,7 @@ from .emitter import Emitter
 from .encoding import size_of, text_of
 from .hazards import insert_nops, wait_states_of
 from .occupancy import Workgroup, allocated_sgprs, allocated_vgprs, round_up
-from .opcode import Format, GfxLevel, Instr, Program
+from .opcode import Format, GfxLevel, Program
 from .operands import SGPRS, VGPRS
 from .peephole import finish_instructions
 from .registers import Registers, allocate_registers
@@ -109,12 +109,9 @@ def _workgroup(emitter: Emitter) -> Workgroup:
 
 def _timing(chip: Chip) -> Timing:
     """Returns the scheduler's view of time. An export's latency holds up nothing but the end of the program."""
-
-    def issue(instr: Instr) -> int:
-        return max(chip.costs[instr.op.cls].latency, 1) * instr.op.length
-
+    cycles = {cls: max(cost.latency, 1) for cls, cost in chip.costs.items()}
     return Timing(
-        issue,
+        lambda instr: cycles[instr.op.cls] * instr.op.length,
         lambda instr: completion_of(instr, chip) if instr.op.access == "load" else 0,
     )
 

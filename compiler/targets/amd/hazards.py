@@ -61,7 +61,10 @@ def insert_nops(program: Program) -> None:
     for block in program.blocks:
         spaced: list[Instr] = []
         for instr in block.instrs:
-            missing = 0
+            op, missing = instr.op, 0
+            if op.function and not has_wide_stores and "dpp" not in instr.attrs:  # no other hazard reaches arithmetic
+                spaced.append(instr)
+                continue
             for hazard in hazards_of(instr):
                 if has_wide_stores or hazard is not _STORE_THEN_OVERWRITE:
                     units = set(units_of(hazard.exposed(instr)))

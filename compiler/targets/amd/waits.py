@@ -102,7 +102,7 @@ class _InFlight:
                     self._serials[counter] = {unit: at for unit, at in self._serials[counter].items() if at > done}
             if instr.op is not isa.FENCE:
                 guarded.append(instr)
-            if own := counter_of(instr, self._chip):
+            if instr.op.format in _COUNTERS and (own := counter_of(instr, self._chip)):
                 self._issued[own] += 1
                 units = [_ANYTHING, *units_of(instr.args if instr.op is isa.EXP else instr.defs)]
                 if instr.op.format is Format.SMEM:
