@@ -78,6 +78,9 @@ ATOMIC_OPERATIONS: dict[str, ops.Op | None] = {
     "compare_exchange": None,
 }
 
+# What a fence orders: only shared memory, all memory as the workgroup sees it, or all memory as anyone does.
+FENCE_SCOPES = ("shared", "workgroup", "device")
+
 
 class Reduction(NamedTuple):
     op: ops.Op

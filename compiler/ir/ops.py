@@ -189,8 +189,8 @@ BUFFER_SIZE = _op("buffer_size", "buffer -> i32", Effect.NONE)  # in bytes
 LOAD = _op("load", "P -> A ...", Effect.READ, offset=0, volatile=False)
 STORE = _op("store", "P A ... ->", Effect.WRITE, offset=0, volatile=False)
 ATOMIC = _op("atomic", "P A ... -> A", Effect.WRITE, offset=0, operation=REQUIRED)  # gives the old value
-BARRIER = _op("barrier", "->", Effect.WRITE)  # the workgroup meets here; also a fence
-FENCE = _op("fence", "->", Effect.WRITE)
+BARRIER = _op("barrier", "->", Effect.WRITE, orders="device")  # the workgroup meets here; also a fence
+FENCE = _op("fence", "->", Effect.WRITE, orders="device")
 
 # The shader's interface. The attributes' values are listed in interface.py.
 INPUT = _op("input", "-> A", Effect.NONE, location=REQUIRED, component=0, interpolation=None, sampling="center")

@@ -29,6 +29,7 @@ _CHOICES: dict[str, Any] = {
     "interpolation": interface.INTERPOLATIONS,
     "sampling": interface.SAMPLINGS,
     "operation": interface.ATOMIC_OPERATIONS,
+    "orders": interface.FENCE_SCOPES,
     "combine": interface.REDUCTIONS,
     "scan": interface.SCANS,
     "cluster": interface.CLUSTERS,

@@ -2,12 +2,14 @@
 
 from collections.abc import Hashable
 
-from ..ir import Function, Instr, Phi
+from ..ir import Function, Instr, Phi, ops
 from ..ir.cfg import enclosing_loop
 from ..ir.dominance import Dominance
 from ..ir.memory import is_invariant_load
 from ..ir.ops import Effect
 from ..runner import Context, function_pass
+
+_MAY_END_LANES = frozenset((ops.DISCARD, ops.DEMOTE, ops.CALL))
 
 
 @function_pass()
@@ -18,8 +20,11 @@ def cse(function: Function, context: Context) -> None:
     latest: dict[Hashable, Instr] = {}
     for block in dominance.blocks:
         is_reachable = dominance.is_reachable(block)
+        lanes: Hashable = block
         for instr in (*block.phis, *block.instrs()):
-            key = _key(instr)
+            if instr.op in _MAY_END_LANES:
+                lanes = instr
+            key = _key(instr, lanes)
             if key is None:
                 continue
             twin = latest.get(key)
@@ -32,7 +37,8 @@ def cse(function: Function, context: Context) -> None:
                 latest[key] = instr
 
 
-def _key(instr: Instr) -> Hashable | None:
+def _key(instr: Instr, lanes: Hashable) -> Hashable | None:
+    """Returns what equal instructions have in common. `lanes` is the same wherever the active lanes are."""
     op, args = instr.op, instr.args
     if op.function is not None:
         if len(args) == 2:  # most are, and none of these converts
@@ -49,4 +55,4 @@ def _key(instr: Instr) -> Hashable | None:
     if op.effect in (Effect.DERIVATIVE, Effect.TEXTURE):
         # Inside a loop a lane's neighbours may have left already. After it they are back.
         return (enclosing_loop(instr.block), *key)
-    return None
+    return (lanes, *key) if op.effect is Effect.SUBGROUP else None

@@ -24,6 +24,8 @@ MAX_BYTES = Knob(
 )
 
 _MAX_INDEX_DEPTH = 8
+_MAX_TABLE_BYTES = 16
+"""A larger array of constants stays in memory, as with Mesa's `nir_opt_large_constants`."""
 
 
 class _Ladder(NamedTuple):
@@ -74,7 +76,7 @@ def _accesses_if_indexed(variable: Variable) -> list[Instr] | None:
 
 
 def _refusal(variable: Variable, accesses: list[Instr], context: Context) -> str | None:
-    if all(access.op is ops.LOAD for access in accesses):
+    if variable.size > _MAX_TABLE_BYTES and all(access.op is ops.LOAD for access in accesses):
         return "a table is better read from memory"
     for access in accesses:
         if not is_plain_access(access):

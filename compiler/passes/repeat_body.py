@@ -4,7 +4,9 @@ The body is repeated inside the same loop, so that every break stays a break. Af
 and folding and `remove_dead_control_flow` take away the counter, its exits and the loop itself.
 """
 
-from ..ir import Builder, If, Loop, Phi, Value, const, edit, ops, ssa
+from collections.abc import Sequence
+
+from ..ir import Builder, If, Instr, Loop, Phi, Value, const, edit, ops, ssa, undef
 from ..ir.clone import clone_region
 from ..ir.types import BOOL
 from .arms import falls_through
@@ -36,13 +38,18 @@ def repeat_body(loop: Loop, copies: int, fully: bool, exit: CountedExit | None) 
     copier.finish()
 
 
-def peel(loop: Loop, trips: int) -> None:
-    """Puts copies of the first trips before a loop that has one break and no continue."""
+def peel(loop: Loop, trips: int, overruns: Sequence[Instr]) -> None:
+    """Puts copies of the first trips before a loop that has one break and no continue.
+
+    The loop that remains loses the `overruns`: accesses that are out of bounds from then on.
+    """
     copier = _Copier(loop, from_start=True)
     (source,) = loop.after.preds
-    results = edit.inputs_from(source)
     for _ in range(trips):
         copier.copy()
+    for access in overruns:
+        access.replace_with(*(undef(result.type) for result in access.results))
+    results = edit.inputs_from(source)
     builder, starts = copier.builder, copier.current
     rest = builder.begin_loop("rolled")
     phis = {value: Phi(value.type) for value in starts}
@@ -62,7 +69,6 @@ class _Copier:
         ssa.close_loop(loop)
         self._loop = loop
         self._dead_phis = list(loop.header.phis) if from_start else []
-        self._updates = {phi.result: phi.input_from(loop.body.last) for phi in loop.header.phis}
         self.current = {
             phi.result: phi.input_from(loop.before) if from_start else phi.result for phi in loop.header.phis
         }
@@ -74,7 +80,8 @@ class _Copier:
         """Writes one copy, and returns what each value is in it."""
         values = dict(self.current)
         clone_region(self._body, self.builder, values)
-        self.current = {value: values.get(update, update) for value, update in self._updates.items()}
+        updates = {phi.result: phi.input_from(self._loop.body.last) for phi in self._loop.header.phis}
+        self.current = {value: values.get(update, update) for value, update in updates.items()}
         return values
 
     def finish(self) -> None:

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from functools import partial
 
 from .. import limits
-from ..ir import Function, Instr, Loop, ops
+from ..ir import Function, Instr, Loop, Variable, ops
 from ..ir.cfg import enclosing_loop
-from ..ir.types import I64, PRIVATE
+from ..ir.memory import is_plain_access
+from ..ir.types import I64, PRIVATE, SHARED
 from ..knobs import Knob
 from ..runner import Context, function_pass
 from .arms import falls_through
@@ -85,11 +86,24 @@ def _unroll_within(room: int, loop: Loop, context: Context, is_innermost: bool) 
     if reason:
         repeat_body(loop, copies, False, exit if exit and exit.certainty == "exact" else None)
     elif exit and exit.certainty == "guessed":
-        peel(loop, exit.trips)
+        peel(loop, exit.trips, _overruns(loop, exit.trips))
     else:
         repeat_body(loop, copies, True, exit)
     context.fired()
     return copies * len(instrs)
+
+
+def _overruns(loop: Loop, trips: int) -> list[Instr]:
+    """Returns the accesses that, after so many trips, have moved past the end of a private or shared variable."""
+    found = []
+    for pointer, (_, start, _, step), stride in indexed_arrays(loop):
+        assert pointer.instr is not None
+        variable, lowest = pointer.instr.args[0], (start.number + trips * step.number) * stride
+        if isinstance(variable, Variable) and variable.type in (PRIVATE, SHARED) and step.number > 0:
+            accesses = [user for user in pointer.uses if is_plain_access(user) and user.args[0] is pointer]
+            inside = [access for access in accesses if enclosing_loop(access.block) is loop]
+            found += [access for access in inside if variable.size <= lowest + access.attrs["offset"] < 2**31]
+    return found
 
 
 def _refusal(loop: Loop, instrs: list[Instr], counted: list[CountedExit], context: Context) -> str | None:

@@ -28,7 +28,8 @@ _OPERATIONS = {
 
 # Bits of the memory semantics.
 _ACQUIRES, _RELEASES = 0x2 | 0x8 | 0x10, 0x4 | 0x8 | 0x10
-_WORKGROUP_SCOPE = 2
+_OUTSIDE_MEMORY = 0x40 | 0x200 | 0x400 | 0x800 | 0x1000  # buffers, global memory, counters, images and outputs
+_WORKGROUP_SCOPE, _SUBGROUP_SCOPE = 2, 3
 
 HANDLERS = Handlers[FunctionScope]()
 
@@ -98,14 +99,21 @@ def _store(scope: FunctionScope, operands: Words) -> None:
             scope.store(scope.pointer(operands[0])._replace(volatile=True), data)
 
 
+def _fence_scope(scope: FunctionScope, operands: Words) -> str:
+    """Takes the ids of a memory scope and of semantics."""
+    if not scope.constant(operands[1]) & _OUTSIDE_MEMORY:
+        return "shared"
+    return "workgroup" if scope.constant(operands[0]) in (_WORKGROUP_SCOPE, _SUBGROUP_SCOPE) else "device"
+
+
 def _control_barrier(scope: FunctionScope, operands: Words) -> None:
     # A subgroup runs in step, so it has nobody to wait for.
     waits = scope.constant(operands[0]) <= _WORKGROUP_SCOPE and scope.variables.stage == "compute"
-    scope.b.add(ops.BARRIER if waits else ops.FENCE)
+    scope.b.add(ops.BARRIER if waits else ops.FENCE, orders=_fence_scope(scope, operands[1:]))
 
 
 def _memory_barrier(scope: FunctionScope, operands: Words) -> None:
-    scope.b.add(ops.FENCE)
+    scope.b.add(ops.FENCE, orders=_fence_scope(scope, operands))
 
 
 EFFECTS: dict[str, Effect] = {

@@ -25,6 +25,13 @@ _IGNORED = (
 )
 _EXTENDED_INSTRUCTIONS = ("ExtInst", "ExtInstWithForwardRefsKHR")
 
+# The image formats with fewer than four channels, by their number of them.
+_FORMATS = {
+    1: (3, 9, 14, 15, 19, 20, 24, 28, 29, 33, 38, 39, 40, 41),
+    2: (6, 7, 12, 13, 17, 18, 25, 26, 27, 35, 36, 37),
+    3: (8,),
+}
+
 
 class Entry(NamedTuple):
     model: str
@@ -191,7 +198,8 @@ class Declarations:
         return types.pointer_type(name_of("StorageClass", operands[0]), pointee, stride)
 
     def _image(self, id: int, operands: Words) -> SpirvType:
-        shape = ImageShape(name_of("Dim", operands[1]), arrayed=bool(operands[3]), multisampled=bool(operands[4]))
+        channels = next((count for count, formats in _FORMATS.items() if operands[6] in formats), 4)
+        shape = ImageShape(name_of("Dim", operands[1]), bool(operands[3]), bool(operands[4]), channels)
         return types.scalar_type("image", RESOURCE, shape)
 
     def _sampled_image(self, id: int, operands: Words) -> SpirvType:

@@ -171,7 +171,7 @@ def _read(scope: FunctionScope, type: SpirvType, operands: Words) -> Scalars:
 
 def _write(scope: FunctionScope, operands: Words) -> None:
     address = _texel_address(scope, operands[0], operands[1], operands[3:])
-    address.args["data"] = scope.value(operands[2])
+    address.args["data"] = scope.value(operands[2])[: _shape_of(scope.type_of(operands[0])).channels]
     emit_image(scope, ops.IMAGE_STORE, address, [])
 
 

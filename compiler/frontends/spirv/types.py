@@ -35,6 +35,8 @@ class ImageShape(NamedTuple):
     dim: str
     arrayed: bool
     multisampled: bool
+    channels: int = 4
+    """That its format has, if the shader names one."""
 
 
 class Member(NamedTuple):

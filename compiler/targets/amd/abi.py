@@ -21,6 +21,10 @@ SCRATCH_RING = Reg(sgpr(2), 0)
 """Every wave starts with the address of its scratch memory here."""
 
 _PRELOADED_SGPRS = 48
+_USER_SGPRS = {"compute": 16, "fragment": 32, "vertex": 29}
+"""What the driver can set, less what a vertex fetch needs."""
+_MAX_INLINE_BESIDE_TABLE = 8
+_MAX_PUSH_CONSTANT_BYTES = 256
 _PARAMETER_VGPRS = 8
 """A plain function with more parameters than this gets them from memory."""
 
@@ -43,6 +47,7 @@ _CLASSES = {
     "arguments": sgpr(2),
     "set": sgpr(),  # its number
     "push_constants": sgpr(),
+    "push_constant": sgpr(),  # its offset
     "vertex_buffers": sgpr(),
     "ngg": sgpr(),  # see ngg_abi
     "primitive": vgpr(),
@@ -103,6 +108,8 @@ class Abi:
         for word in sorted(dict.fromkeys(inputs), key=lambda word: (word.location, word.component)):
             self.inputs.setdefault(word.location, []).append(word)
         self.passes_parameters = module.stage == "compute" and len(inputs) <= _PARAMETER_VGPRS
+        self.inline_push_constants = _inline_push_constants(module, instrs)
+        """The offsets of the words that arrive in SGPRs."""
         self.copies: dict[Preload, Reg] = {}
         self._symbols: dict[Variable, str] = {}
 
@@ -128,6 +135,22 @@ class Abi:
 
 def is_push_constants(variable: Variable) -> bool:
     return variable.type is UNIFORM and variable.binding is None
+
+
+def _inline_push_constants(module: Module, instrs: list[Instr]) -> set[int]:
+    """Returns all the words that are read, if the user SGPRs can hold them, and otherwise the first few."""
+    users = [user for variable in filter(is_push_constants, module.variables) for user in variable.uses]
+    loads = [user for user in users if user.op is ops.LOAD and user.result.type.size == 4]
+    words = sorted({load.attrs["offset"] + 4 * k for load in loads for k, word in enumerate(load.results) if word.uses})
+    fitting = [offset for offset in words if offset in range(0, _MAX_PUSH_CONSTANT_BYTES, 4)]
+    if not fitting:
+        return set()
+    sets = {variable.binding[0] for variable in module.variables if variable.binding and variable.uses}
+    reads_grid = any(instr.op is ops.SYSTEM and instr.attrs["name"] == "workgroup_count" for instr in instrs)
+    room = _USER_SGPRS[module.stage] - SCRATCH_RING.size - len(sets) - 2 * reads_grid
+    if len(loads) == len(users) and len(fitting) == len(words) <= room:
+        return set(words)
+    return set(fitting[: max(0, min(room - 1, _MAX_INLINE_BESIDE_TABLE))])
 
 
 def _lay_out_sets(module: Module) -> dict[Variable, Binding]:

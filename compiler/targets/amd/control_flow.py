@@ -34,6 +34,7 @@ from . import (
     select_masks,
     select_memory,
     select_ngg,
+    select_packed,
 )
 from .abi import Preload
 from .emitter import Emitter
@@ -48,6 +49,7 @@ _UNIFORM_ARM, _DIVERGENT_ARM = 0.5, 0.75
 
 _VALUES: dict[ops.Op, Callable[[Emitter, ir.Instr], Operand]] = {
     **select_integers.VALUES,
+    **select_packed.VALUES,
     **select_masks.VALUES,
     **select_interface.VALUES,
     **select_ngg.VALUES,

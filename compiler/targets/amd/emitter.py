@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from ... import ir
 from ...ir import ops
 from ...ir.types import BOOL, PRIVATE, SHARED
-from ..lowering import lay_out
+from ..lowering import UpperBounds, lay_out
 from ..machine import Constant, Operand, Reg, RegisterClass, Selection, Undefined, words_of
 from . import isa
 from .abi import Abi, Preload
@@ -43,6 +43,7 @@ class Emitter(Selection[Opcode]):
         self.is_divergent = self.plan.uniformity.is_divergent
         self.abi = Abi(module, self.instrs)
         self.layout = lay_out(module)
+        self.upper_bound = UpperBounds(module).of
         self.live_lanes = Reg(self.lm.cls) if self.plan.needs_live_lanes else None
         """The lanes that are neither helpers nor discarded."""
         self.memory_was_written = False

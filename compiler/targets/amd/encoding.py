@@ -27,7 +27,7 @@ def size_of(instr: Instr, chip: Chip) -> int:
     if format is Format.MIMG:
         return format.size + 4 * math.ceil((len(_image_address(instr)) - 1) / _ADDRESSES_PER_WORD)
     if format in _SHORT_FORMATS:
-        if "dpp" in instr.attrs or instr.op.name in chip.vop3_only or _needs_vop3(instr):
+        if "dpp" in instr.attrs or "sdwa" in instr.attrs or instr.op.name in chip.vop3_only or _needs_vop3(instr):
             format = Format.VOP3
     elif format is not Format.VOP3 and (format is not Format.SALU or _is_short_move(instr)):
         return format.size
@@ -83,7 +83,7 @@ def _control(instr: Instr, chip: Chip) -> str:
         return f"s_waitcnt_vscnt null, {instr.attrs['vscnt']}"
     if instr.op is isa.S_NOP:
         return f"s_nop {instr.attrs['count'] - 1}"
-    return line(instr.op.name, [str(value) for value in instr.attrs.values()])
+    return line(instr.op.name, [] if instr.op is isa.S_BARRIER else [str(value) for value in instr.attrs.values()])
 
 
 def _vector(instr: Instr, chip: Chip) -> str:
@@ -101,6 +101,12 @@ def _vector(instr: Instr, chip: Chip) -> str:
     suffix = ""
     if "dpp" in attrs:
         suffix, flags = "_dpp", [attrs["dpp"].text]
+    elif "sdwa" in attrs:
+        suffix, flags = "_sdwa", [*flags, *attrs["sdwa"].flags(op.format is Format.VOPC)]
+        fields = zip(attrs["sdwa"].sources, sources, strict=False)
+        sources = [f"sext({source})" if field.is_signed else source for field, source in fields]
+    elif "packed" in attrs:
+        flags = attrs["packed"].flags()
     elif op.format in _SHORT_FORMATS and op not in _ONE_ENCODING and op.name not in chip.vop3_only:
         suffix = "_e64" if _needs_vop3(instr) else "_e32"
     if op.format is Format.VOPC and instr.defs[0].file is SPECIAL:  # `exec`, which the text does not name

@@ -25,8 +25,9 @@ def _scalar_memory(instr: Instr, chip: Chip) -> str:
 
 
 def _lds(instr: Instr, chip: Chip) -> str:
-    offset = "offset:swizzle(SWAP,16)" if instr.op is isa.DS_SWAP_ROWS else _offset(instr)
-    return line(instr.op.name, [name_of(operand) for operand in (*instr.defs, *instr.args)], offset)
+    offsets = ["offset:swizzle(SWAP,16)" if instr.op is isa.DS_SWAP_ROWS else _offset(instr)]
+    offsets += [f"offset{k}:{at // instr.attrs['stride']}" for k, at in enumerate(instr.attrs.get("pair", ())) if at]
+    return line(instr.op.name, [name_of(operand) for operand in (*instr.defs, *instr.args)], *offsets)
 
 
 def data_first(instr: Instr) -> list[str]:
@@ -35,7 +36,7 @@ def data_first(instr: Instr) -> list[str]:
 
 
 def _buffer(instr: Instr, chip: Chip) -> str:
-    mode = "idxen" if "inputs" in instr.attrs else instr.args[0] is not OFF and "offen"
+    mode = "idxen" if "inputs" in instr.attrs or "image" in instr.attrs else instr.args[0] is not OFF and "offen"
     return line(instr.op.name, data_first(instr), mode, _offset(instr), returns_old_value(instr))
 
 

@@ -37,6 +37,8 @@ class FixedFunction:
         if instr.op.format in (Format.SMEM, Format.EXP, Format.CONTROL) or self._wave.active.any():
             if "inputs" in instr.attrs:
                 self._fetch(instr)
+            elif "image" in instr.attrs:
+                self._image(instr)
             elif instr.op.format in _UNITS:
                 _UNITS[instr.op.format](self, instr)
             else:
@@ -54,6 +56,8 @@ class FixedFunction:
                 return self._system("instance_index") - self._system("base_instance")
             case "parameter", word:
                 return self._input(InputWord(*word))
+            case "push_constant", (offset,):
+                return self._memory.push_constant(offset)
             case "arguments", _:
                 return np.array([self._inputs.arguments], np.uint64)
             case (("ngg" | "primitive"), _) if self._engine:
@@ -153,7 +157,6 @@ class FixedFunction:
 
 
 _UNITS: dict[Format, Callable[[FixedFunction, Instr], None]] = {
-    Format.MIMG: FixedFunction._image,
     Format.VINTRP: FixedFunction._interpolate,
     Format.CONTROL: FixedFunction._send_message,
     Format.EXP: FixedFunction._export,

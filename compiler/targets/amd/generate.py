@@ -13,6 +13,7 @@ from ..target import BlockCycles, BlockListing, Code, Line
 from . import isa, occupancy
 from .chip import MAX_VGPRS, Chip
 from .clauses import form_clauses
+from .combine import combine
 from .control_flow import select
 from .cycles import Estimate, completion_of, estimate
 from .emitter import Emitter
@@ -68,6 +69,7 @@ def generate(chip: Chip, options: Options, module: Module, knobs: Knobs) -> list
     emitter = Emitter(module, chip)
     program = select(emitter)
     remove_dead_code(program)
+    combine(program)
 
     workgroup = _workgroup(emitter)
     fitting_vgprs = occupancy.vgprs_for(chip, occupancy.min_waves(chip, workgroup))
@@ -108,12 +110,13 @@ def _workgroup(emitter: Emitter) -> Workgroup:
 
 
 def _timing(chip: Chip) -> Timing:
-    """Returns the scheduler's view of time. An export's latency holds up nothing but the end of the program."""
+    """Returns the scheduler's view of time. Like ACO's, it hides only the latency of loads from outside the LDS."""
     cycles = {cls: max(cost.latency, 1) for cls, cost in chip.costs.items()}
-    return Timing(
-        lambda instr: cycles[instr.op.cls] * instr.op.length,
-        lambda instr: completion_of(instr, chip) if instr.op.access == "load" else 0,
-    )
+
+    def latency(instr: Instr) -> int:
+        return completion_of(instr, chip) if instr.op.access == "load" and instr.op.format is not Format.DS else 0
+
+    return Timing(lambda instr: cycles[instr.op.cls] * instr.op.length, latency)
 
 
 def _scheduling_limits(

@@ -10,6 +10,7 @@ from ...ir.types import (
     F32,
     F64,
     GLOBAL,
+    I8,
     I32,
     PRIVATE,
     SHARED,
@@ -24,8 +25,10 @@ from ..lowering.marked_loops import unroll_marked_loops
 from ..lowering.variables import lower_variables
 from . import dpp, isa
 from .chip import Chip
+from .isa_compute import UBYTE_TO_FLOAT
 from .lower_atomics import expand_atomics
-from .lower_descriptors import make_descriptors_uniform
+from .lower_descriptors import make_descriptors_uniform, trust_uniform_indices
+from .lower_packed import pack_halves
 
 OFFSET_BITS = 6
 """Of each texel offset."""
@@ -51,6 +54,7 @@ def _features(chip: Chip) -> Features:
             **dict.fromkeys((UNIFORM, CONSTANT), (2, 4)),
             **dict.fromkeys((BUFFER, GLOBAL, SHARED, PRIVATE), _VECTOR_WORDS),
         },
+        wide_reductions=True,
         sinks=(ops.LOAD, ops.INPUT, *_FLOAT_TESTS, *_INTEGER_TESTS),
     )
 
@@ -113,6 +117,17 @@ def prepare_image_addresses(function: Function, context: Context) -> None:
             context.fired()
 
 
+@function_pass(required=True)
+def convert_bytes(function: Function, context: Context) -> None:
+    """Convert unsigned bytes to floats without extending them first. SDWA serves those that come from memory."""
+
+    def replacement(instr: Instr) -> Value | None:
+        fits = instr.args[0].type is I8 and instr.result.type is F32 and not instr.args[0].defined_by(ops.LOAD)
+        return Code.at(instr).emit(UBYTE_TO_FLOAT, instr.args[0]) if fits else None
+
+    context.fired(expand(function, (ops.U2F,), replacement))
+
+
 def _on_cube_face(code: Code, direction: list[Value]) -> list[Value]:
     scale = code(ops.FRCP, code(ops.FABS, code.emit(isa.CUBE_MAJOR, *direction)))
     within = [code(ops.FADD, code(ops.FMUL, code.emit(op, *direction), scale), 1.5) for op in (isa.CUBE_S, isa.CUBE_T)]
@@ -123,10 +138,10 @@ def lowering_for(chip: Chip) -> Steps:
     """Returns the shared steps, with AMD's own before those that must see their work. They suit every wave size."""
     own: dict[Pass, Steps] = {
         lower_generic_pointers: [measure_angles_in_turns, scan_by_rows, prepare_image_addresses],
-        lower_variables: [expand_atomics],
+        lower_variables: [expand_atomics, pack_halves, convert_bytes],
         close_loops: [make_descriptors_uniform],
     }
     steps: list[Pass | Steps] = [unroll_marked_loops]
     for step in lowering_steps(_features(chip)):
         steps += [*own.get(step, ()), step] if isinstance(step, Pass) else [step]
-    return steps
+    return [*steps, trust_uniform_indices]

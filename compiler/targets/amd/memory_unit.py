@@ -19,6 +19,8 @@ from .opcode import Format, Instr
 from .operands import DRIVER_HIGH_WORD, FLAT_SCRATCH_HI, FLAT_SCRATCH_LO
 from .wave import Fault, Wave, from_words, to_words
 
+_PUSH_CONSTANTS = Variable("push constants", UNIFORM)
+
 
 def token(thing: object) -> int:
     return zlib.crc32(repr(thing).encode()) & 0x7FFF_FF00
@@ -62,14 +64,18 @@ class MemoryUnit:
             raise Fault("is given registers that hold no descriptor")
         return address
 
-    def _in_world(self, instr: Instr, addresses: Lanes) -> Lanes:
+    def push_constant(self, offset: int) -> Lanes:
+        address = self._inputs.address(_PUSH_CONSTANTS, 0, np.array([offset], np.uint64))
+        return self._run.load(UNIFORM, np.array([self._wave.first_lane]), address, I32)
+
+    def _in_memory(self, instr: Instr, addresses: Lanes) -> Lanes:
         """Translates 64-bit addresses. Only those of the push constants are the driver's own."""
         if instr.attrs["space"] is not UNIFORM:
             return addresses
         offsets = addresses - np.uint64(table_address(Preload("push_constants")))
         if (np.abs(signed(offsets)) >= 2**32).any():
             raise Fault("does not point at the push constants")
-        return self._inputs.address(Variable("push constants", UNIFORM), 0, offsets)
+        return self._inputs.address(_PUSH_CONSTANTS, 0, offsets)
 
     def _scalar_load(self, instr: Instr) -> None:
         wave, (base, *variable), result = self._wave, instr.args, instr.defs[0]
@@ -80,7 +86,7 @@ class MemoryUnit:
             if base.size > 2:
                 start = add_offset(self.resource(base), offset)
             else:
-                start = self._in_world(instr, wave.read(base, I64) + offset)
+                start = self._in_memory(instr, wave.read(base, I64) + offset)
             lanes = np.full(result.size, wave.first_lane)
             words = self._run.load(
                 instr.attrs["space"], lanes, start + 4 * np.arange(result.size, dtype=np.uint64), I32
@@ -88,7 +94,8 @@ class MemoryUnit:
         wave.sgprs[result.units.start : result.units.stop] = words
 
     def _lds(self, instr: Instr) -> None:
-        self._access(instr, self._sum(instr, instr.args[:1]), instr.args[:0:-1])
+        data = instr.args[1:] if "pair" in instr.attrs else instr.args[:0:-1]
+        self._access(instr, self._sum(instr, instr.args[:1]), data)
 
     def _buffer(self, instr: Instr) -> None:
         index, descriptor, scalar_offset, *data = instr.args
@@ -106,7 +113,7 @@ class MemoryUnit:
             start = wave.read_active(address, I64)
         else:
             start = wave.read(base, I64) + wave.read_active(address, I32)
-        self._access(instr, self._in_world(instr, start + np.uint64(instr.attrs["offset"] % 2**64)), data)
+        self._access(instr, self._in_memory(instr, start + np.uint64(instr.attrs["offset"] % 2**64)), data)
 
     def _sum(self, instr: Instr, parts: Sequence[Operand]) -> Lanes:
         """Adds up a 32-bit address."""
@@ -117,12 +124,14 @@ class MemoryUnit:
         wave, run = self._wave, self._run
         lanes, space, types = wave.lanes, instr.attrs["space"], instr.attrs["types"]
         rows = np.concatenate([wave.words(part) for part in data])[:, wave.active] if data else np.empty(0)
+        starts = instr.attrs.get("pair", (0,))
+        places = [addresses + start + 4 * index for start in starts for index in range(len(types) // len(starts))]
         if instr.op.access == "load":
-            loaded = [run.load(space, lanes, addresses + 4 * index, type) for index, type in enumerate(types)]
+            loaded = [run.load(space, lanes, place, type) for place, type in zip(places, types, strict=True)]
             wave.write_active(instr.defs[0], [to_words(values)[0] for values in loaded])
         elif instr.op.access == "store":
             for index, type in enumerate(types):
-                run.store(space, lanes, addresses + 4 * index, from_words(rows[index:], type))
+                run.store(space, lanes, places[index], from_words(rows[index:], type))
         else:
             operands = [from_words(rows[start:], types[0]) for start in range(0, len(rows), words_of(types[0]))]
             old = run.atomic(space, lanes, addresses, instr.attrs["operation"], types[0], *operands)

@@ -17,6 +17,7 @@ from .emitter import Emitter
 from .encoding import OUTPUT_MODIFIERS
 from .opcode import ISA, Format, Opcode
 from .operands import inline_name, is_vector
+from .uniform_results import settle
 
 _MAX_SHARERS = 16
 """With more users than this, one multiplication is a small price for the shorter encodings of additions."""
@@ -94,7 +95,10 @@ def _finish(e: Emitter, instr: Instr, op: Opcode, sources: list[Source]) -> None
         if user and user.op is ops.FSAT:
             e.absorbed.add(user)
             result, clamp = user.result, True
-    e.values[result] = apply(e, op, sources, clamp, omod)
+    if instr.op in (ops.F2S, ops.F2U):
+        settle(e, result, apply(e, op, sources))
+    else:
+        e.values[result] = apply(e, op, sources, clamp, omod)
 
 
 def _only_user(value: Value) -> Instr | None:

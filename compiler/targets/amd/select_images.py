@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ...ir import Const, Instr, ops
 from ..machine import Constant, Operand, Reg, words_of
-from .abi import IMAGE_DESCRIPTOR_WORDS, SAMPLER_OFFSET, SAMPLER_WORDS
+from .abi import BUFFER_DESCRIPTOR_WORDS, IMAGE_DESCRIPTOR_WORDS, SAMPLER_OFFSET, SAMPLER_WORDS
 from .emitter import Emitter
 from .isa import memory_opcode
 from .lowering import OFFSET_BITS
@@ -13,11 +13,13 @@ from .opcode import GfxLevel
 from .operands import ZERO, vgpr
 from .select_integers import compute
 from .select_memory import atomic_name, descriptor
+from .uniform_results import settle
 
 _ADDRESS_ORDER = ("bias", "compare", "ddx", "ddy", "coord", "layer", "sample", "lod", "min_lod")
 _SUFFIXES = {"compare": "c", "ddx": "d", "bias": "b", "lod": "l", "zero_lod": "lz", "min_lod": "cl", "offset": "o"}
 _FILTERED = {ops.SAMPLE: "sample", ops.GATHER: "gather4", ops.QUERY_LOD: "get_lod"}
 _QUERIES = (ops.IMAGE_SIZE, ops.IMAGE_LEVELS, ops.IMAGE_SAMPLES)
+_UNFILTERED = (ops.FETCH, ops.IMAGE_LOAD, ops.IMAGE_STORE, ops.IMAGE_ATOMIC)
 _CHANNELS = 4
 _MIDDLE_OF_ROW = Constant(0x3F00_0000)  # 0.5
 OFFSET_SPACING = 8
@@ -52,20 +54,27 @@ def _image(e: Emitter, instr: Instr) -> None:
     else:
         registers = [e.vector_tuple(address)]
     access = ImageAccess(instr, sources, [], len(registers))
-    args: list[Operand] = [*registers, descriptor(e, instr.args[0], IMAGE_DESCRIPTOR_WORDS)]
-    if op in _FILTERED:
+    is_buffer = instr.attrs["dim"] == "buffer" and op in _UNFILTERED and _fits_buffer(instr)
+    words = BUFFER_DESCRIPTOR_WORDS if is_buffer else IMAGE_DESCRIPTOR_WORDS
+    args: list[Operand] = [*registers, descriptor(e, instr.args[0], words)]
+    if is_buffer:
+        args.append(ZERO)
+    elif op in _FILTERED:
         sampler, offset = (instr.args[1], 0) if "sampler" in by_role else (instr.args[0], SAMPLER_OFFSET)
         args.append(descriptor(e, sampler, SAMPLER_WORDS, offset))
     elif "sampler" in by_role:
         args.append(descriptor(e, instr.args[1], SAMPLER_WORDS))
 
     data = _gather(e, instr, [*by_role.get("data", ()), *by_role.get("expected", ())], "data", sources)
-    name = "image_" + _name(instr, by_role)
     if data:
+        name = _buffer_name(instr, len(data)) if is_buffer else "image_" + _name(instr, by_role)
         _write(e, name, args, data, access)
         return
     everything = list(range(len(instr.results)))
     returned = everything if op is ops.GATHER else [index for index in everything if instr.results[index].uses] or [0]
+    if is_buffer:  # which has no mask of channels
+        returned = everything[: returned[-1] + 1]
+    name = _buffer_name(instr, len(returned)) if is_buffer else "image_" + _name(instr, by_role)
     sizes = [words_of(instr.results[index].type) for index in returned]
     if op is ops.GATHER:
         dmask, size = 1 << instr.attrs["component"], max(_CHANNELS, sum(sizes))
@@ -75,9 +84,9 @@ def _image(e: Emitter, instr: Instr) -> None:
             sum(sizes),
         )
     opcode = memory_opcode(name, "load", is_invariant=op is not ops.IMAGE_LOAD)
-    words = iter(e.words(e.make(opcode, vgpr(size), args, dmask=dmask, image=access._replace(results=returned))))
+    loaded = iter(e.words(e.make(opcode, vgpr(size), args, dmask=dmask, image=access._replace(results=returned))))
     for index, size in zip(returned, sizes, strict=True):
-        e.values[instr.results[index]] = e.joined([next(words) for _ in range(size)])
+        settle(e, instr.results[index], e.joined([next(loaded) for _ in range(size)]))
 
 
 def _write(e: Emitter, name: str, args: list[Operand], data: list[Operand], access: ImageAccess) -> None:
@@ -96,6 +105,20 @@ def _write(e: Emitter, name: str, args: list[Operand], data: list[Operand], acce
 def _is_zero(instr: Instr, index: int) -> bool:
     arg = instr.args[index]
     return isinstance(arg, Const) and arg.bits == 0
+
+
+def _fits_buffer(instr: Instr) -> bool:
+    """Returns whether a buffer instruction can do the access: it takes one index, and channels of 32 bits."""
+    roles = [role for role in instr.attrs["roles"] if role not in ("data", "expected")]
+    is_wide = any(value.type.bits == 64 for value in (*instr.args[1:], *instr.results))
+    channels = max(len(instr.results), len(instr.args) - len(roles))
+    return roles == ["image", "coord"] and channels <= _CHANNELS and (instr.op is ops.IMAGE_ATOMIC or not is_wide)
+
+
+def _buffer_name(instr: Instr, channels: int) -> str:
+    if instr.op is ops.IMAGE_ATOMIC:
+        return f"buffer_{atomic_name(instr.attrs['operation'])}{'_x2' * (instr.result.type.bits == 64)}"
+    return f"buffer_{'store' if instr.op is ops.IMAGE_STORE else 'load'}_format_{'xyzw'[:channels]}"
 
 
 def _name(instr: Instr, by_role: dict[str, list[int]]) -> str:

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 
-from ...ir import Const, Instr, ops
+from ...ir import Const, Instr, Value, ops
 from ...ir.types import BOOL, I64
 from ..machine import Constant, Operand, Reg
 from . import isa
 from .emitter import Emitter
-from .opcode import ISA, Opcode
-from .operands import VCC, ZERO, is_vector, word
+from .isa_compute import MAX_24_BITS, S_LSHL_ADD, S_PACK, UBYTE_TO_FLOAT, V_CVT_UBYTE, V_MAD_U24, V_MUL_U24, V_PACK
+from .opcode import ISA, GfxLevel, Opcode
+from .operands import VCC, ZERO, inline_name, is_vector, word
 from .select_masks import combine_masks
 
 # The scalar opcode, and the vector one.
@@ -89,27 +90,78 @@ def _plain(e: Emitter, instr: Instr) -> Operand:
         return combine_masks(e, instr)
     args = [e.operand(arg) for arg in instr.args]
     if instr.result.type is not I64:
-        return _fused(e, instr) or compute(e, instr.op, *args)
+        return _joined_halves(e, instr) or _fused(e, instr) or compute(e, instr.op, *args)
     if instr.op in _SHIFTS:
         return compute(e, instr.op, *args)
     return add_wide(e, args[0], args[1], "add" if instr.op is ops.IADD else "sub")
 
 
 def _fused(e: Emitter, instr: Instr) -> Reg | None:
+    """Returns the result of one instruction that also does the one which made an argument, if there is one."""
     if len(instr.args) < 2:
         return None
     for nested, other in (instr.args, instr.args[::-1])[: 1 + instr.op.commutative]:
         inner = nested.instr
-        if inner is None or len(nested.uses) > 1 or not is_vector(e.operand(nested)):
+        if inner is None or len(nested.uses) > 1 or inner.op not in _FORMS or nested.type is not instr.result.type:
+            continue
+        args = [e.operand(value) for value in (*inner.args, other)]
+        if not is_vector(e.operand(nested)) and not is_vector(args[-1]):
+            if (instr.op, inner.op) == (ops.IADD, ops.SHL) and (op := S_LSHL_ADD.get(getattr(args[1], "bits", 0))):
+                return e.salu(op, args[0], args[2])
             continue
         name = _FUSED.get((instr.op, inner.op))
         if (instr.op, inner.op) in _CLAMPS and isinstance(low := inner.args[1], Const) and isinstance(other, Const):
             is_ordered = low.number <= other.number if instr.op is ops.SMIN else low.bits <= other.bits
             name = _CLAMPS[instr.op, inner.op] if is_ordered else None
-        if name:
-            args = [e.operand(value) for value in (*inner.args, other)]
-            if e.fits_vop3(args, nested.type):  # or else it would take a second instruction
-                return e.valu(ISA[name], *args)
+        elif (instr.op, inner.op) == (ops.IADD, ops.IMUL) and is_vector(e.operand(nested)) and _has_24_bits(e, inner):
+            name = V_MAD_U24.name
+        if name and e.fits_vop3(args, nested.type):  # or else it would take a second instruction
+            return e.valu(ISA[name], *args)
+    return None
+
+
+def _has_24_bits(e: Emitter, product: Instr) -> bool:
+    return all(e.upper_bound(arg) <= MAX_24_BITS for arg in product.args)
+
+
+def _multiply(e: Emitter, instr: Instr) -> Operand:
+    """Avoids the full vector multiply, which runs at a quarter of the rate, where ACO does."""
+    a, b = sorted(map(e.operand, instr.args), key=is_vector, reverse=True)
+    if is_vector(a) and _has_24_bits(e, instr):
+        return e.valu(V_MUL_U24, a, b)
+    if is_vector(a) and isinstance(b, Constant) and b.bits:
+        shifts = [bit for bit in range(32) if b.bits >> bit & 1]
+        cost = 4 + (inline_name(b) is None) if e.chip.level is GfxLevel.GFX9 else 1
+        if cost > 2 and len(shifts) > 2 and (b.bits + 1).bit_count() == 1 and len(shifts) < 32:
+            return compute(e, ops.ISUB, compute(e, ops.SHL, a, Constant(len(shifts))), a)
+        if len(shifts) < cost or (len(shifts) == 2 and shifts[0] == 0):
+            total = compute(e, ops.SHL, a, Constant(shifts[0])) if shifts[0] else a
+            for shift in shifts[1:]:
+                total = e.valu(ISA["v_lshl_add_u32"], a, Constant(shift), total)
+            return total
+    return compute(e, ops.IMUL, *map(e.operand, instr.args))
+
+
+def join_halves(e: Emitter, low: Operand, high: Operand) -> Operand:
+    """Returns a word of the low halves of two others."""
+    if isinstance(low, Constant) and isinstance(high, Constant):
+        return word(low.bits & 0xFFFF | high.bits << 16)
+    return e.valu(V_PACK, low, high) if is_vector(low) or is_vector(high) else e.salu(S_PACK, low, high)
+
+
+def _joined_halves(e: Emitter, instr: Instr) -> Operand | None:
+    """Returns the result of `or (zext a), (shl (zext b), 16)` on halves, in one instruction or in none."""
+    for low, shifted in (instr.args, instr.args[::-1]) if instr.op is ops.OR else ():
+        shift = shifted.defined_by(ops.SHL)
+        if shift is None or e.operand(shift.args[1]) != Constant(16):
+            continue
+        extensions = [value.defined_by(ops.ZEXT) for value in (low, shift.args[0])]
+        halves = [each.args[0] for each in extensions if each and each.args[0].type.bits == 16]
+        if len(halves) == 2:
+            (first, first_offset), (second, second_offset) = map(_field_of, halves)
+            if first is second and (first_offset, second_offset) == (0, 16):
+                return e.operand(first)
+            return join_halves(e, *map(e.operand, halves))
     return None
 
 
@@ -133,23 +185,39 @@ def _highest_bit(e: Emitter, instr: Instr) -> Operand:
     return compute(e, ops.SMAX, compute(e, ops.XOR, zeros, Constant(31)), word(-1))
 
 
-def _field(e: Emitter, is_signed: bool, x: Operand, offset: Operand, count: Operand) -> Operand:
+def extract(e: Emitter, is_signed: bool, x: Operand, offset: Operand, count: Operand) -> Operand:
+    """Emits the extraction of a bit field."""
     suffix = "i32" if is_signed else "u32"
-    if not is_vector(x) and isinstance(offset, Constant) and isinstance(count, Constant):
-        return e.salu(ISA[f"s_bfe_{suffix}"], x, Constant(offset.bits & 31 | (count.bits & 31) << 16))
-    return e.valu(ISA[f"v_bfe_{suffix}"], x, offset, count)
+    if any(map(is_vector, (x, offset, count))):
+        return e.valu(ISA[f"v_bfe_{suffix}"], x, offset, count)
+    # The scalar instruction takes both in one word, and reads more than five bits of the count.
+    count = Constant(count.bits & 31) if isinstance(count, Constant) else compute(e, ops.AND, count, Constant(31))
+    return e.salu(ISA[f"s_bfe_{suffix}"], x, join_halves(e, offset, count))
 
 
-def _extract(e: Emitter, instr: Instr) -> Operand:
-    return _field(e, instr.op is ops.SBFE, *map(e.operand, instr.args))
+def _bit_field(e: Emitter, instr: Instr) -> Operand:
+    return extract(e, instr.op is ops.SBFE, *map(e.operand, instr.args))
+
+
+def _field_of(small: Value) -> tuple[Value, int]:
+    """Returns the value that a byte or a half was cut from, and the bit at which it starts there."""
+    whole = small
+    while (cut := whole.instr) is not None and cut.op in (ops.BITCAST, ops.TRUNC) and cut.args[0].type.bits <= 32:
+        whole = cut.args[0]
+    if cut is None or cut.op not in (ops.LSHR, ops.UBFE) or not isinstance(offset := cut.args[1], Const):
+        return whole, 0
+    count = cut.args[2] if cut.op is ops.UBFE else None
+    is_covered = count is None or (isinstance(count, Const) and small.type.bits <= count.bits < 32)
+    return (cut.args[0], offset.bits) if is_covered and offset.bits + small.type.bits <= 32 else (whole, 0)
 
 
 def _extend(e: Emitter, instr: Instr) -> Operand:
     """Extends a small value, which has anything in its upper bits unless a load has just cleared them."""
     small = instr.args[0]
-    if instr.op is ops.ZEXT and small.defined_by(ops.LOAD):
-        return e.operand(small)
-    return _field(e, instr.op is ops.SEXT, e.operand(small), ZERO, Constant(small.type.bits))
+    whole, offset = _field_of(small)
+    if instr.op is ops.ZEXT and whole.defined_by(ops.LOAD) and whole.type.bits == small.type.bits:
+        return e.operand(whole)
+    return extract(e, instr.op is ops.SEXT, e.operand(whole), Constant(offset), Constant(small.type.bits))
 
 
 def _offset_pointer(e: Emitter, instr: Instr) -> Operand:
@@ -158,12 +226,14 @@ def _offset_pointer(e: Emitter, instr: Instr) -> Operand:
 
 VALUES: dict[ops.Op, Callable[[Emitter, Instr], Operand]] = {
     **dict.fromkeys(_FORMS, _plain),
+    ops.IMUL: _multiply,
+    UBYTE_TO_FLOAT: lambda e, instr: e.valu(V_CVT_UBYTE, e.operand(instr.args[0])),
     ops.INEG: _negate,
     ops.IABS: _absolute,
     ops.BIT_COUNT: _count_bits,
     ops.FIND_MSB: _highest_bit,
-    ops.UBFE: _extract,
-    ops.SBFE: _extract,
+    ops.UBFE: _bit_field,
+    ops.SBFE: _bit_field,
     ops.ZEXT: _extend,
     ops.SEXT: _extend,
     ops.PTRADD: _offset_pointer,

@@ -6,10 +6,12 @@ that SCC never has to be kept.
 
 from collections.abc import Callable
 
-from ...ir import Instr, Value, ops
-from ...ir.types import BOOL
+from ...ir import Const, Instr, Value, const, ops
+from ...ir.types import BOOL, I32
+from ...ir.values import fold
 from ..machine import Constant, Operand, Reg, without_nots
 from . import isa
+from .dpp import ROW_HALF_MIRROR, ROW_MIRROR, Dpp, quad_perm
 from .emitter import Emitter
 from .opcode import ISA, Opcode
 from .operands import VCC, ZERO, is_vector, sgpr
@@ -53,7 +55,18 @@ def _scalar_test(e: Emitter, instr: Instr, is_inverted: bool = False) -> Opcode 
     return ISA.get("s_" + _test_name(instr, is_inverted).replace("_ne_", "_lg_"))
 
 
+def _is_election(instr: Instr) -> bool:
+    """Returns whether a comparison asks, of each lane, if it is the first active one."""
+    lane, first = instr.args[0].defined_by(ops.SYSTEM), instr.args[1].defined_by(ops.READ_FIRST)
+    if instr.op is not ops.IEQ or not lane or not first or first.next is not instr:
+        return False
+    return lane.attrs["name"] == "lane_id" and first.args[0] is lane.result
+
+
 def _compare(e: Emitter, instr: Instr, is_inverted: bool = False) -> Operand:
+    if _is_election(instr) and not is_inverted:
+        lane = e.salu(ISA[f"s_ff1_i32_{e.lm.suffix}"], e.lm.exec)
+        return e.salu(ISA[f"s_lshl_{e.lm.suffix}"], Constant(1, e.lm.cls.size), lane)
     if op := _scalar_test(e, instr, is_inverted):
         e.salu(op, *map(e.operand, instr.args))
         return e.salu(e.lm.cselect, e.lm.all, e.lm.none)
@@ -111,6 +124,24 @@ def _ballot(e: Emitter, instr: Instr) -> Operand:
     return lanes if lanes.size == 2 else e.pair(lanes, ZERO)
 
 
+def _source_lanes(index: Value, size: int, depth: int = 2) -> tuple[int, ...] | None:
+    """Returns each lane's value of an index that comes from its own number and constants."""
+    instr = index.instr
+    if instr is not None and instr.op is ops.SYSTEM and instr.attrs["name"] == "lane_id":
+        return tuple(range(size))
+    if instr is None or not depth or instr.op not in _LOGIC or not isinstance(mask := instr.args[1], Const):
+        return None
+    lanes = _source_lanes(instr.args[0], size, depth - 1)
+    return lanes and tuple(fold(instr.op, I32, (const(I32, lane), mask)).bits for lane in lanes)
+
+
+def _dpp_for(index: Value, size: int) -> Dpp | None:
+    """Returns the control that reads those lanes, as for a quad's swap or broadcast, if there is one."""
+    lanes = _source_lanes(index, size)
+    candidates = (quad_perm(*(lane & 3 for lane in lanes[:4])), ROW_HALF_MIRROR, ROW_MIRROR) if lanes else ()
+    return next((control for control in candidates if control.sources[:size] == lanes), None)
+
+
 def _read_lane(e: Emitter, instr: Instr) -> Operand:
     value, *chosen = instr.args
     word = as_word(e, value)
@@ -118,6 +149,8 @@ def _read_lane(e: Emitter, instr: Instr) -> Operand:
         return word
     if not chosen:
         word = e.make(isa.V_READFIRSTLANE, sgpr(), [word])
+    elif e.is_divergent(chosen[0]) and (control := _dpp_for(chosen[0], e.chip.wave_size)):
+        word = e.valu(isa.V_MOV, word, dpp=control)
     elif e.is_divergent(chosen[0]):
         word = select_shuffle(e, word, e.operand(chosen[0]))
     else:

@@ -1,19 +1,25 @@
 """Selects loads, stores and atomics, and fetches the descriptors that they need."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from ...ir import Instr, Type, Value, Variable, ops
-from ...ir.types import BUFFER, PRIVATE, READ_ONLY_SPACES, SHARED, UNIFORM
-from ..lowering import address_of
+from ...ir.memory import is_invariant_load
+from ...ir.types import BUFFER, I32, PRIVATE, SHARED, UNIFORM
+from ..lowering import address_of, alignment_of_pointer
 from ..machine import Constant, Operand, Reg, Undefined
 from . import isa
 from .abi import BUFFER_DESCRIPTOR_WORDS, SIZE_WORD, Descriptor, Preload, is_push_constants
 from .emitter import Emitter
 from .isa import memory_opcode
-from .operands import OFF, ZERO, is_vector, sgpr, vgpr
-from .select_integers import add, add_wide, compute
+from .opcode import GfxLevel
+from .operands import OFF, ZERO, is_vector, sgpr, vgpr, word
+from .select_integers import add, add_wide, compute, extract
+from .uniform_results import settle
 
+_LDS_ALIGNMENTS = {1: 1, 2: 8, 3: 16, 4: 16}
+"""For each number of words."""
 _ATOMICS = {"exchange": "swap", "compare_exchange": "cmpswap"}
 _LDS_ATOMICS = {
     "add": "add_u",
@@ -109,9 +115,14 @@ def _flat_place(e: Emitter, base: Operand, variable: Operand | None, constant: i
 
 
 def _place(e: Emitter, access: Instr, skipped: int = 0, is_scalar: bool = False) -> _Place:
-    pointer = access.args[0]
-    root, _, offset = address_of(pointer)
-    variable, constant = e.operand(offset) if offset else None, access.attrs["offset"] + skipped
+    offset = address_of(access.args[0]).offset
+    variable = e.operand(offset) if offset else None
+    return _place_at(e, access.args[0], variable, access.attrs["offset"] + skipped, is_scalar)
+
+
+def _place_at(e: Emitter, pointer: Value, variable: Operand | None, constant: int, is_scalar: bool) -> _Place:
+    """Returns the address of an offset from the root of a pointer."""
+    root = address_of(pointer).root
     if pointer.type.bits == 64:
         return _flat_place(e, e.operand(root), variable, constant, is_scalar)
     if isinstance(root, Variable) and is_push_constants(root):
@@ -148,46 +159,90 @@ def _vector_name(family: str, access: str, type: Type, words: int) -> str:
     return f"{family}_{access}_{('u' if access == 'load' else '') + small if small else dwords(words)}"
 
 
-def _pieces(count: int, sizes: Sequence[int]) -> Iterator[tuple[int, int]]:
+def _pieces(access: Instr, count: int, sizes: Sequence[int]) -> Iterator[tuple[int, int]]:
+    """Yields the first word and the size of each instruction. In the LDS, a wide one must be aligned."""
     start = 0
     while start < count:
-        size = next(size for size in sizes if size <= count - start)
+        alignment = _alignment(access, 4 * start) if access.args[0].type is SHARED else _LDS_ALIGNMENTS[4]
+        size = next(size for size in sizes if size <= count - start and _LDS_ALIGNMENTS[size] <= alignment)
         yield start, size
         start += size
 
 
+def _alignment(access: Instr, skipped: int) -> int:
+    return math.gcd(alignment_of_pointer(access.args[0]), access.attrs["offset"] + skipped)
+
+
+def _attrs(access: Instr, place: _Place, types: list[Type], skipped: int) -> dict[str, Any]:
+    """Returns what the simulator needs to know of an access. With its `alignment`, it may be paired with another."""
+    attrs = {"offset": place.offset, "space": access.args[0].type, "types": types}
+    if place.family == "ds" and not access.attrs["volatile"]:
+        attrs["alignment"] = max(_alignment(access, skipped), types[0].size)
+    return attrs
+
+
+def _is_scalar_load(e: Emitter, load: Instr) -> bool:
+    """The scalar cache does not see stores. Only a kernel may use it for memory that it writes later."""
+    space = load.args[0].type
+    if space in (PRIVATE, SHARED) or e.is_divergent(load.result) or load.attrs["volatile"]:
+        return False
+    size = load.result.type.size
+    if size < 4:  # it must not straddle two words
+        return is_invariant_load(load) and space in (UNIFORM, BUFFER) and _alignment(load, 0) >= size
+    is_unwritten = is_invariant_load(load) or (space is not BUFFER and not e.memory_was_written)
+    return is_unwritten and load.attrs["offset"] % 4 == 0
+
+
+def _small_scalar_load(e: Emitter, load: Instr) -> Operand:
+    """Loads the word that holds a byte or a half, and extracts that."""
+    pointer, offset, bits = load.args[0], load.attrs["offset"], Constant(load.result.type.bits)
+    variable = e.operand(part) if (part := address_of(pointer).offset) else None
+    if alignment_of_pointer(pointer) >= 4 or not isinstance(variable, Reg):
+        offset += variable.bits if isinstance(variable, Constant) else 0
+        variable, shift = variable if isinstance(variable, Reg) else None, Constant(offset % 4 * 8)
+        place = _place_at(e, pointer, variable, offset - offset % 4, is_scalar=True)
+        return extract(e, False, scalar_load(e, place, 1, space=pointer.type, types=[I32]), shift, bits)
+    address = add(e, e.scalar(variable), offset)
+    place = _place_at(e, pointer, compute(e, ops.AND, address, word(-4)), 0, is_scalar=True)
+    loaded = scalar_load(e, place, 1, space=pointer.type, types=[I32])
+    return extract(e, False, loaded, compute(e, ops.SHL, address, Constant(3)), bits)
+
+
 def _load(e: Emitter, instr: Instr) -> None:
-    pointer, types = instr.args[0], [result.type for result in instr.results]
-    is_invariant = pointer.type in READ_ONLY_SPACES and not instr.attrs["volatile"]
-    is_scalar = (
-        pointer.type not in (PRIVATE, SHARED)
-        and not e.is_divergent(instr.results[0])
-        and types[0].size == 4
-        and instr.attrs["offset"] % 4 == 0
-        and (is_invariant or not (e.memory_was_written or instr.attrs["volatile"]))
-    )
-    words: list[Operand] = []
-    for start, count in _pieces(len(types), (4, 2, 1) if is_scalar else (4, 3, 2, 1)):
-        place = _place(e, instr, 4 * start, is_scalar)
-        attrs = {"space": pointer.type, "types": types[start : start + count]}
+    pointer, results, offset = instr.args[0], instr.results, instr.attrs["offset"]
+    if isinstance(pointer, Variable) and is_push_constants(pointer) and results[0].type.size == 4:
+        used = {offset + 4 * index: result for index, result in enumerate(results) if result.uses}
+        if e.abi.inline_push_constants.issuperset(used):
+            e.values.update({result: e.abi.register(Preload("push_constant", (at,))) for at, result in used.items()})
+            return
+    is_scalar, is_invariant = _is_scalar_load(e, instr), is_invariant_load(instr)
+    if is_scalar and results[0].type.size < 4:
+        e.values[instr.result] = _small_scalar_load(e, instr)
+        return
+    for start, count in _pieces(instr, len(results), (4, 2, 1) if is_scalar else (4, 3, 2, 1)):
+        place, types = (
+            _place(e, instr, 4 * start, is_scalar),
+            [result.type for result in results[start : start + count]],
+        )
         if is_scalar:
-            loaded = scalar_load(e, place, count, is_invariant, **attrs)
+            loaded = scalar_load(e, place, count, is_invariant, space=pointer.type, types=types)
         else:
             name = _vector_name(place.family, "load", types[0], count)
             op = memory_opcode(name, "load", is_invariant, instr.attrs["volatile"])
-            loaded = e.make(op, vgpr(count), place.args, offset=place.offset, **attrs)
-        words += e.words(loaded)
-    e.values.update(zip(instr.results, words, strict=True))
+            loaded = e.make(op, vgpr(count), place.args, **_attrs(instr, place, types, 4 * start))
+        for result, part in zip(results[start:], e.words(loaded), strict=False):
+            settle(e, result, part)
 
 
 def _store(e: Emitter, instr: Instr) -> None:
     pointer, *values = instr.args
-    data = e.vector_tuple([e.operand(value) for value in values])
-    place = _place(e, instr)
-    op = memory_opcode(_vector_name(place.family, "store", values[0].type, len(values)), "store")
-    attrs = {"offset": place.offset, "space": pointer.type, "types": [value.type for value in values]}
-    with e.writing_memory(pointer.type):
-        e.emit(op, (), [*place.args, data], **attrs)
+    for start, count in _pieces(instr, len(values), (4, 3, 2, 1)):
+        stored = values[start : start + count]
+        data = e.vector_tuple([e.operand(value) for value in stored])
+        place = _place(e, instr, 4 * start)
+        op = memory_opcode(_vector_name(place.family, "store", stored[0].type, count), "store")
+        with e.writing_memory(pointer.type):
+            e.emit(op, (), [*place.args, data], **_attrs(instr, place, [value.type for value in stored], 4 * start))
 
 
 def _atomic(e: Emitter, instr: Instr) -> None:
@@ -219,10 +274,16 @@ def _buffer_size(e: Emitter, instr: Instr) -> None:
 
 
 def _synchronize(e: Emitter, instr: Instr) -> None:
-    e.emit(isa.FENCE)
-    size = e.module.workgroup_size
-    if instr.op is ops.BARRIER and (size is None or size[0] * size[1] * size[2] > e.chip.wave_size):
-        e.emit(isa.S_BARRIER)
+    """Waits for the accesses that others must see. A wave sees its own in order, and on GFX9 so does a workgroup."""
+    size, orders = e.module.workgroup_size, instr.attrs["orders"]
+    has_other_waves = size is None or math.prod(size) > e.chip.wave_size
+    counters = ["lgkmcnt"] if has_other_waves or orders == "device" else []
+    if orders == "device" or (orders == "workgroup" and has_other_waves and e.chip.level > GfxLevel.GFX9):
+        counters += ["vmcnt", "vscnt"]
+    if counters:
+        e.emit(isa.FENCE, counters=counters)
+    if instr.op is ops.BARRIER and has_other_waves:
+        e.emit(isa.S_BARRIER, counters=counters)
 
 
 SELECTORS: dict[ops.Op, Callable[[Emitter, Instr], None]] = {

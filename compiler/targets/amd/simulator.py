@@ -23,7 +23,7 @@ from .geometry_engine import CULLING, GeometryEngine, random_triangles
 from .ngg_abi import CULLS_ANY, Field
 from .opcode import ISA, Format, GfxLevel, Instr, Opcode, Program
 from .shuffles import HALF_WAVE
-from .wave import PROGRAM_COUNTER, Fault, Scoreboard, Wave
+from .wave import PROGRAM_COUNTER, Fault, Scoreboard, Wave, from_words
 
 _IS_TAKEN: dict[Opcode, Callable[[Wave, Instr], object]] = {
     isa.S_BRANCH: lambda wave, _: True,
@@ -115,7 +115,15 @@ def _scalar(wave: Wave, instr: Instr) -> None:
 def _vector(wave: Wave, instr: Instr) -> None:
     op, attrs = instr.op, instr.attrs
     assert op.function is not None
-    args = [wave.read(arg, type) for arg, type in zip(instr.args, op.types, strict=True)]
+    if "packed" in attrs:
+        words = [wave.read(arg, I32) for arg in instr.args]
+        wave.write(instr.defs[0], attrs["packed"].compute(op.function, words, op.result.dtype))
+        return
+    if "sdwa" in attrs:
+        fields = zip(attrs["sdwa"].sources, instr.args, op.types, strict=False)
+        args = [from_words(field.read(wave.words(arg)), type) for field, arg, type in fields]
+    else:
+        args = [wave.read(arg, type) for arg, type in zip(instr.args, op.types, strict=True)]
     if op in isa.ACCUMULATORS:
         args[2] = wave.read(instr.defs[0], op.result)
     if attrs:
@@ -133,6 +141,8 @@ def _vector(wave: Wave, instr: Instr) -> None:
         result = ops.evaluate(ops.FSAT, op.result, [result])
     if "dpp" in attrs:
         result = np.where(_is_written(wave, attrs["dpp"]), result, wave.read(instr.defs[0], op.result))
+    if "sdwa" in attrs:
+        result = attrs["sdwa"].merge(result, wave.read(instr.args[-1], I32))
     wave.write(instr.defs[0], result)
     if op.carry:
         wave.write(instr.defs[1], op.carry(*args))

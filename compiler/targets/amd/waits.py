@@ -115,7 +115,7 @@ class _InFlight:
         written = units_of(instr.defs)
         waits = {}
         for counter, serials in self._serials.items():
-            if not serials:
+            if not serials or counter not in instr.attrs.get("counters", self._serials):
                 continue
             if counter == "expcnt":  # an export is still reading its registers
                 touched = written

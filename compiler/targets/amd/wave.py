@@ -137,7 +137,7 @@ class Scoreboard:
                 written = [] if counter == own == "vmcnt" else units_of(instr.defs)
                 if not held.keys().isdisjoint(read + written):
                     raise Fault(f"needs a wait for {counter}")
-        if instr.op is isa.S_BARRIER and any(queue for counter, queue in self._queues.items() if counter != "expcnt"):
+        if instr.op is isa.S_BARRIER and any(map(self._queues.get, instr.attrs["counters"])):
             raise Fault("comes while memory is still being accessed")
         if own:
             units = units_of(instr.args if instr.op is isa.EXP else instr.defs)

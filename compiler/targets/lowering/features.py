@@ -23,6 +23,8 @@ class Features:
     """The sizes of the accesses that neighbouring bytes and halves become, the widest first."""
     aligns_accesses: bool = True
     """Such an access must be known to be aligned to its size."""
+    wide_reductions: bool = False
+    """Selection takes subgroup reductions of 64-bit values."""
     sinks: Collection[Op] = ()
     """The opcodes to move down to their first use. Of the loads, only those of read-only memory move."""
 

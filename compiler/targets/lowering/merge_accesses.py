@@ -130,7 +130,10 @@ def _load_whole(start: int, type: Type, loads: _Group) -> None:
     word = (code := Code.at(loads[0])).resize(code.load(type, loads[0].args[0], start), I32)
     for load in loads:
         code, part, shift = Code.at(load), load.result.type, 8 * (load.attrs["offset"] - start)
-        shifted = code(ops.LSHR, word, shift) if shift else word
+        if shift and shift + part.bits < I32.bits:
+            shifted = code(ops.UBFE, word, shift, part.bits)
+        else:
+            shifted = code(ops.LSHR, word, shift) if shift else word
         load.replace_with(code.cast(code(ops.TRUNC, shifted, type=int_type(part.bits)), part))
 
 

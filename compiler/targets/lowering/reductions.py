@@ -1,26 +1,33 @@
-"""Leaves only the subgroup reductions and scans of 32-bit values.
+"""Leaves only the subgroup reductions and scans that the target can select.
 
-Bools are counted in a ballot, and small numbers are widened. A 64-bit value takes a loop over the active lanes, which
-adds floats in another order than `reduce` does.
+Bools are counted in a ballot, and small numbers are widened. A 64-bit value takes a series of shuffles, which adds
+floats in another order than `reduce` does.
 """
 
-from ...ir import TRUE, Const, Function, Instr, Phi, Value, const, ops
+from ...ir import TRUE, Const, Function, Instr, Value, const, ops
 from ...ir.interface import REDUCTIONS, WIDEST_SUBGROUP
 from ...ir.types import BOOL, F16, F32, I32, I64
-from ...runner import Context, function_pass
+from ...runner import Context, Pass, function_pass
 from .code import Code
+from .features import Features
 
 _SIGNED = (ops.SMIN, ops.SMAX)
 
 
-@function_pass(inexact=True, required=True)
-def expand_reductions(function: Function, context: Context) -> None:
-    """Build the subgroup reductions of values that are not 32 bits wide."""
-    for instr in function.body.instrs():
-        if instr.op is ops.REDUCE and (type := instr.result.type).bits != 32:
-            expansion = _by_ballot if type is BOOL else _lane_by_lane if type.bits == 64 else _widened
-            instr.replace_with(expansion(Code.at(instr), instr))
-            context.fired()
+def expand_reductions(features: Features) -> Pass:
+    @function_pass(inexact=True, required=True)
+    def expand_reductions(function: Function, context: Context) -> None:
+        """Build the subgroup reductions of the types that the target lacks."""
+        for instr in function.body.instrs():
+            if instr.op is not ops.REDUCE:
+                continue
+            type = instr.result.type
+            if type.bits < 32 or (type.bits == 64 and not features.wide_reductions):
+                expansion = _by_ballot if type is BOOL else _by_pointer_jumping if type.bits == 64 else _widened
+                instr.replace_with(expansion(Code.at(instr), instr))
+                context.fired()
+
+    return expand_reductions
 
 
 def identity_of(instr: Instr) -> Const:
@@ -59,17 +66,21 @@ def _widened(code: Code, instr: Instr) -> Value:
     return code.resize(word, value.type)
 
 
-def _lane_by_lane(code: Code, instr: Instr) -> Value:
-    counted = _lanes_that_count(code, instr)
-    starts = code.emit(ops.BALLOT, TRUE), identity_of(instr)
-    loop = code.begin_loop("rolled")
-    phis = [Phi(start.type) for start in starts]
-    remaining, total = (phi.result for phi in phis)
-    lane = code(ops.FIND_LSB, remaining)
-    combined = code(REDUCTIONS[instr.attrs["combine"]].op, total, code.emit(ops.READ_LANE, instr.args[0], lane))
-    if not counted.is_literal:
-        counts = code(ops.INE, code(ops.AND, code(ops.LOW, code(ops.LSHR, counted, lane)), 1), 0)
-        combined = code(ops.SELECT, counts, combined, total)
-    remaining = code(ops.AND, remaining, code(ops.IADD, remaining, -1))
-    code.repeat_until(loop, code(ops.IEQ, remaining, 0), zip(phis, starts, (remaining, combined), strict=True))
-    return combined
+def _by_pointer_jumping(code: Code, instr: Instr) -> Value:
+    """Scans the list of active lanes. Each takes in the total of the lane that it points to, and then that pointer."""
+    op, total, scan = REDUCTIONS[instr.attrs["combine"]].op, instr.args[0], instr.attrs["scan"]
+    lane = code.emit(ops.SYSTEM, type=I32, name="lane_id")
+    members = code(ops.AND, code.emit(ops.BALLOT, TRUE), _lanes_that_count(code, instr))
+    previous = link = code(ops.FIND_MSB, code(ops.AND, members, code(ops.IADD, code(ops.SHL, const(I64, 1), lane), -1)))
+    for _ in range(instr.attrs["cluster"].bit_length() - 1):
+        is_linked = code(ops.SGE, link, 0)
+        source = code(ops.SELECT, is_linked, link, lane)
+        total = code(ops.SELECT, is_linked, code(op, code.emit(ops.READ_LANE, total, source), total), total)
+        link = code.emit(ops.READ_LANE, link, source)
+    if scan is None:
+        return code.emit(ops.READ_LANE, total, code(ops.FIND_MSB, members))
+    if scan == "inclusive":
+        return total
+    is_first = code(ops.SLT, previous, 0)
+    below = code.emit(ops.READ_LANE, total, code(ops.SELECT, is_first, lane, previous))
+    return code(ops.SELECT, is_first, identity_of(instr), below)

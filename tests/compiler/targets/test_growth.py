@@ -13,7 +13,10 @@ from shaderdelta.compiler.verify.interpreter import interpret
 from tests.compiler.passes.test_growth import lines_executed
 
 EVENLY_SPACED_SIZES = (20, 40, 60)
-FEW_REGISTERS = {"vega.max_vgprs": 16, "vega.max_sgprs": 24, "gen9.registers": 20}
+FEW_REGISTERS = {
+    **{f"{target}.max_{file}": size for target in ("vega", "rdna2") for file, size in (("vgprs", 16), ("sgprs", 24))},
+    "gen9.registers": 20,
+}
 
 START = """compute shader workgroup=(8 1 1)
 var @data: buffer size=65536 binding=(0 0)

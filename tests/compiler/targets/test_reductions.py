@@ -10,9 +10,9 @@ from shaderdelta.compiler.ir import const, ops, parse_module, validate
 from shaderdelta.compiler.ir.interface import REDUCTIONS
 from shaderdelta.compiler.ir.types import TYPES
 from shaderdelta.compiler.verify import run_module
+from tests.compiler.targets.amd import compiling as vega
 from tests.compiler.targets.gen9 import compiling as gen9
 from tests.compiler.targets.lowering.hardware import lower
-from tests.compiler.targets.amd import compiling as vega
 
 LANES = 76
 SCANS = [("inclusive", 64), ("exclusive", 64)]

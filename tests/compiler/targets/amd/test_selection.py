@@ -39,8 +39,8 @@ CHOICES = {
         "v_mov_b32",
         "v_mul_f32_e64",
     ),
-    "a scalar load until memory is written": ("%r: f32 = load @data", "s_buffer_load_dword", " buffer_load"),
-    "a vector load after": ("store @data, 1.0 offset=4\n%r: f32 = load @data", " buffer_load", "s_buffer_load"),
+    "a scalar load of a read-only buffer": ("%r: f32 = load @source", "s_buffer_load_dword", " buffer_load"),
+    "a vector load of any other": ("%r: f32 = load @data", " buffer_load", "s_buffer_load"),
     "a test that an and has made already": (
         "%a: i32 = load @settings\n%b: i32 = and %a, 4\n%c: bool = ine %b, 0\n%r: i32 = select %c, %a, 7",
         "s_cselect_b32",

@@ -11,6 +11,7 @@ from shaderdelta.compiler.verify import Checker
 _START = """
 var @settings: uniform size=8192 binding=(0 0)
 var @data: buffer size=4096 binding=(0 1)
+var @source: buffer size=4096 binding=(0 3) read_only=true
 var @texture: resource binding=(0 2) count=4
 var @tile: shared size=256
 var @own: private size=64
