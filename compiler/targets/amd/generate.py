@@ -20,7 +20,7 @@ from .emitter import Emitter
 from .encoding import size_of, text_of
 from .hazards import insert_nops, wait_states_of
 from .occupancy import Workgroup, allocated_sgprs, allocated_vgprs, round_up
-from .opcode import Format, GfxLevel, Program
+from .opcode import Format, GfxLevel, Instr, Program
 from .operands import SGPRS, VGPRS
 from .peephole import finish_instructions
 from .registers import Registers, allocate_registers
