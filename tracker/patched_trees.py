@@ -40,6 +40,8 @@ class PatchedTrees(Repository):
         super().__init__(tracker.repository.path)
         self._database = tracker.database
         self._tracked_paths = [self._from_top(path) or "." for path in tracker.settings.tracked_paths]
+        # A build gets every submodule, as it gets every file.
+        self._checked_out_paths = ["."] if tracker.settings.build else self._tracked_paths
         self._top = self.path / os.fsdecode(self._run("rev-parse", "--show-cdup")).strip()
         borrowed = self._run("rev-parse", "--path-format=absolute", "--git-path", "objects")
         self._submodules = SubmoduleRepositories(self._top)
@@ -70,7 +72,8 @@ class PatchedTrees(Repository):
         pending = [("", tree)] if self._submodules.git_folders else []
         for prefix, outer in pending:
             for path, commit in gitlinks(self._output(None, "ls-tree", "-r", "-d", "-z", outer)).items():
-                if submodule := self._submodules.find(prefix + path, commit, self._variables):
+                is_needed = _paths_within(prefix + path, self._checked_out_paths)
+                if is_needed and (submodule := self._submodules.find(prefix + path, commit, self._variables)):
                     found[prefix + path] = submodule
                     pending.append((f"{prefix}{path}/", commit))
         return found

@@ -76,19 +76,21 @@ def test_only_what_a_commit_changes_is_compiled(compiler, system):
     generator = {"tools/table.sh": 'echo "#define TABLE $(cat "${0%/*}/data")"', "tools/data": "1000"}
     files = use(compiler, system) | generator | {"src/table.c": optional, "limit.in": "#define LIMIT 50\n"}
     assert compiler.after(files) == (110, ["a", "bonus", "limit", "main", "table"])
-    assert compiler.after({"src/a.c": part(200)}) == (210, ["a"])
-    assert compiler.after({"second/limit.h": "#define LIMIT 20\n"}) == (220, ["limit"])
-    assert compiler.after({"src/b.c": part(1000), "README": ""}) == (1220, ["b"])
-    # A glob matches one file less, a cached option has another default, and a new header hides the old one.
-    changes = {"src/b.c": None, "first/limit.h": "#define LIMIT 30\n"} | project_files(system, bonus=5)
-    assert compiler.after(changes) == (235, ["bonus", "limit"])
-    date_in_the_future(compiler.built_files("*a.c.o") + compiler.built_files("toy"))
-    assert compiler.after({"src/a.c": part(400)}) == (435, ["a"])
+    edits = {"src/a.c": part(200), "second/limit.h": "#define LIMIT 20\n"}
+    assert compiler.after(edits) == (220, ["a", "limit"])
 
-    # Generated headers come and go with their rules.
-    assert compiler.after(project_files(system, 5, configured=True, generated=True)) == (1455, ["limit", "table"])
-    assert compiler.after({"tools/data": "2000"}) == (2455, ["table"])  # No rule declares this file.
-    assert compiler.after(project_files(system, 5)) == (435, ["limit", "table"])
+    # An object is dated in the future, a glob matches one file more, and a header starts to be generated.
+    date_in_the_future(compiler.built_files("*a.c.o") + compiler.built_files("toy"))
+    changes = {"src/a.c": part(400), "src/b.c": part(10_000)} | project_files(system, generated=True, configured=True)
+    assert compiler.after(changes) == (11_450, ["a", "b", "limit", "table"])
+
+    # The glob matches one less, a cached option has another default, and the generator's undeclared input changes.
+    changes = {"src/b.c": None, "tools/data": "2000"} | project_files(system, bonus=5, generated=True)
+    assert compiler.after(changes) == (2425, ["bonus", "limit", "table"])
+
+    # A new header hides the old one, and no rule makes the generated one any more.
+    changes = {"first/limit.h": "#define LIMIT 30\n"} | project_files(system, bonus=5)
+    assert compiler.after(changes) == (435, ["limit", "table"])
 
 
 def test_cmake_in_the_checkout_with_a_knob_and_a_commit_that_fails(compiler):
@@ -111,6 +113,13 @@ def test_cmake_in_the_checkout_with_a_knob_and_a_commit_that_fails(compiler):
         compiler.total(knobs={"bonus": 2})
     compiler.commit("Mend", {"src/a.c": part(100), "src/limit.c": None})
     assert compiler.total(knobs={"bonus": 2}) == 102
+
+
+def test_a_copy_of_the_cache_does_not_build_the_originals_sources(compiler, tmp_path, monkeypatch):
+    compiler.after(use(compiler, "ninja"))
+    shutil.copytree(compiler.cache, tmp_path / "copy", symlinks=True)
+    monkeypatch.setenv("SHADERDELTA_CACHE_DIR", str(tmp_path / "copy"))
+    assert compiler.after({"src/a.c": part(200)})[0] == 210
 
 
 def test_make_starts_from_scratch(compiler):

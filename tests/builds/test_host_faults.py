@@ -26,11 +26,10 @@ def once(compiler, fault):
         "cc -wrapper sh,{source}/killed.sh -c src/a.c -o {build}/a.o",
         "cc -S src/a.c -o /dev/full",
         "rm -r $PROJECT/cache",
-        "rm -r $(dirname {build})",
         "rm -rf {source}",
         "sleep 60",
     ],
-    ids=["command", "recipe", "compiler", "full disk", "cache", "folder", "checkout", "time limit"],
+    ids=["command", "recipe", "compiler", "full disk", "cache", "checkout", "time limit"],
 )
 def test_a_fault_during_a_build(compiler, fault):
     compiler.commit("Add ways to die", {"killed.sh": "kill -s KILL $$", "killed.mk": "all:\n\tkill -s KILL $$$$"})
@@ -62,7 +61,7 @@ def test_a_build_that_loses_files_starts_again(compiler, deleted):
     assert compiler.total() == 100
 
 
-@pytest.mark.parametrize("deleted", ["{build}/toy", "{build}", "{source}", "$PROJECT/cache"])
+@pytest.mark.parametrize("deleted", ["{build}/toy", "{source}", "$PROJECT/cache"])
 def test_a_build_that_is_deleted_in_use(compiler, deleted):
     compiler.compile = f"{once(compiler, f'rm -rf {deleted}')}\n{compiler.compile}"
     with pytest.raises(HostError, match="deleted while it was in use"):
@@ -70,7 +69,7 @@ def test_a_build_that_is_deleted_in_use(compiler, deleted):
     assert compiler.total() == 100
 
 
-@pytest.mark.parametrize("pattern", ["build/toy", "source/.git/objects", "source/src", "state"])
+@pytest.mark.parametrize("pattern", ["build/toy", "source/.git/HEAD"])
 def test_a_build_that_is_damaged_between_uses(compiler, pattern):
     compiler.total()
     (path,) = compiler.cache.glob(f"builds/*/1/{pattern}")

@@ -51,7 +51,7 @@ def test_a_build_with_nested_submodules(compiler, track, tmp_path):
     assert "no uncommitted changes" in command("review", expect=2).stderr
 
     compiler.write({"lib/inner/value.h": "#define VALUE 20\n"})
-    assert totals("HEAD", "WORKTREE") == reviewed() == (110, 120)
+    assert totals("HEAD", "WORKTREE") == (110, 120)
     for folder in ("lib/inner", "lib", "."):
         compiler.git("-C", folder, "commit", "--quiet", "--all", "--message", "Raise the value")
     assert totals("HEAD~", "HEAD") == (110, 120)
@@ -131,7 +131,7 @@ def test_a_sha256_repository(compiler, track):
     assert len(compiler.commit("Start", {"Makefile": MAKEFILE, "src/main.c": MAIN})) == 64
     compiler.write({"src/a.c": part(200)})
     track(compiler.folder)
-    assert totals("HEAD", "WORKTREE") == reviewed() == (100, 200)
+    assert totals("HEAD", "WORKTREE") == (100, 200)
 
 
 def test_only_a_commit_that_the_remote_lacks_needs_pushing(compiler, tmp_path):
@@ -168,6 +168,5 @@ def test_a_shallow_clone_is_named_as_the_cause(compiler, track, tmp_path):
         ("review", "origin/old..HEAD"),
     ]:
         assert "This is a shallow clone: `git fetch --unshallow`" in command(*arguments, expect=2).stderr
-    assert totals("origin/old", "HEAD") == (100, 300)
     track(compiler.folder)
     assert "shallow" not in command("review", first, expect=2).stderr

@@ -84,7 +84,8 @@ class Builder:
         changes = self._check_out(previous)
 
         knobs = cache_key(self._build.knobs)
-        settings = cache_key(recipe.identity(), self._build.prefix, host_compilers, recipe.follows_knobs or knobs)
+        source = str(paths_in(folder, self._build)["source"])  # A copy of the cache still names the original.
+        settings = cache_key(recipe.identity(), source, host_compilers, recipe.follows_knobs or knobs)
         is_reusable = previous.settings == settings and not previous.deletes_files
         state = State(key, settings, knobs, min(previous.trusted_until, time.time()) if is_reusable else 0)
         try:
