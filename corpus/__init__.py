@@ -3,11 +3,20 @@
 from importlib import resources
 from pathlib import Path
 
-from .find import find_shaders, record_binaries
+from .find import Corpus, find_shaders, read_corpus, record_binaries
 from .opaque import OwnFormats
 from .shader import Rejection, Shader
 
-__all__ = ["OwnFormats", "Rejection", "Shader", "bundled_corpus", "find_shaders", "record_binaries"]
+__all__ = [
+    "Corpus",
+    "OwnFormats",
+    "Rejection",
+    "Shader",
+    "bundled_corpus",
+    "find_shaders",
+    "read_corpus",
+    "record_binaries",
+]
 
 
 def bundled_corpus() -> Path:

@@ -3,7 +3,10 @@
 import os
 import re
 import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 from .shader import Format, Rejection
 
@@ -41,6 +44,8 @@ _FORMATS: dict[str, Format] = {
     "glsl": "glsl",
     **dict.fromkeys(STAGES, "glsl"),
 }
+_FOREIGN_LANGUAGES = {"hlsl": "HLSL", "fx": "HLSL", "slang": "Slang", "wgsl": "WGSL"}
+SPIRV_COMMANDS = {"HLSL": "`dxc -spirv`", "Slang": "`slangc -target spirv`", "WGSL": "`naga` or `tint`"}
 
 
 def extension(path: Path) -> str:
@@ -49,6 +54,15 @@ def extension(path: Path) -> str:
 
 def format_of(path: Path) -> Format | None:
     return _FORMATS.get(extension(path))
+
+
+def foreign_language(path: Path) -> str | None:
+    """Returns the shading language of a source that must be turned into SPIR-V first."""
+    return _FOREIGN_LANGUAGES.get(extension(path))
+
+
+def foreign_source(language: str) -> Rejection:
+    return Rejection("unsupported", f"the source is {language}: make SPIR-V of it with {SPIRV_COMMANDS[language]}")
 
 
 def stage_in_name(path: Path) -> str | None:
@@ -69,15 +83,23 @@ def path_text(path: Path | str) -> str:
     return os.fsencode(path).decode(errors="backslashreplace")
 
 
-def read_bytes(path: Path, limit: int = MAX_FILE_SIZE) -> bytes:
+@contextmanager
+def opened(path: Path) -> Iterator[BinaryIO]:
+    """Opens a regular file. Any failure to open or read it is a Rejection."""
     try:
-        status = path.stat()
-        if stat.S_ISDIR(status.st_mode):
+        mode = path.stat().st_mode
+        if stat.S_ISDIR(mode):
             raise Rejection("failed", "cannot read the folder")
-        if not stat.S_ISREG(status.st_mode):
+        if not stat.S_ISREG(mode):
             raise Rejection("failed", "not a regular file")
-        if status.st_size > limit:
-            raise Rejection("unsupported", f"the file is larger than the limit of {limit >> 20} MiB")
-        return path.read_bytes()
+        with path.open("rb") as file:
+            yield file
     except OSError as error:
         raise Rejection("failed", f"cannot read the file: {error.strerror}") from error
+
+
+def read_bytes(path: Path, limit: int = MAX_FILE_SIZE) -> bytes:
+    with opened(path) as file:
+        if os.fstat(file.fileno()).st_size > limit:
+            raise Rejection("unsupported", f"the file is larger than the limit of {limit >> 20} MiB")
+        return file.read()

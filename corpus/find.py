@@ -2,8 +2,8 @@
 
 import os
 from array import array
-from collections import defaultdict
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
@@ -11,7 +11,16 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..support.text import decode
-from .files import format_of, has_shader_extension, path_text, read_bytes
+from .files import (
+    SPIRV_COMMANDS,
+    foreign_language,
+    foreign_source,
+    format_of,
+    has_shader_extension,
+    path_text,
+    read_bytes,
+)
+from .fossilize.shaders import is_archive, read_archive
 from .glsl import gather
 from .opaque import OwnFormats
 from .records import RECORDS_FILE, Record, file_hash, read_records, write_records
@@ -22,22 +31,40 @@ _SPIRV_MAGIC = bytes.fromhex("03022307")
 _SPIRV_SOURCES = ("glsl", "spvasm")
 
 
-def find_shaders(paths: Iterable[Path | str], base: Path = Path(), own: OwnFormats | None = None) -> list[Shader]:
-    """Returns the shaders in these files and folders, sorted by name.
+class Corpus(NamedTuple):
+    shaders: list[Shader]  # Sorted by name.
+    notes: list[str]  # What was left out, and why.
+
+
+def read_corpus(paths: Iterable[Path | str], base: Path = Path(), own: OwnFormats | None = None) -> Corpus:
+    """Reads the shaders in these files and folders.
 
     A name is the path as reached from its argument, and relative arguments start at `base`. A path that does not exist
     is a UserError. Any other fault becomes that shader's `rejection`.
     """
     own = own or OwnFormats()
-    reached = list(walk(map(Path, paths), base, own.claims))
-    unread = [
-        shader for found in reached if own.claims(found.path) for shader in own.shaders(found.path, *_names(found))
-    ]
-    files = _shader_files(found for found in reached if not own.claims(found.path))
+    shaders: list[Shader] = []
+    notes, plain, foreign = [], [], []
+    for found in walk(map(Path, paths), base, lambda path: own.claims(path) or _is_of_note(path)):
+        if own.claims(found.path):
+            shaders += own.shaders(found.path, *_names(found))
+        elif is_archive(found.path):
+            pipelines, remarks = read_archive(found.path, *_names(found))
+            shaders += pipelines
+            notes += remarks
+        elif foreign_language(found.path) and not found.named_by_user:
+            foreign.append(found.path)
+        else:
+            plain.append(found)
     binaries = _Binaries()
-    shaders = [(file.found.real, binaries.shader_for(file)) for file in files]
-    read = [shader for real, shader in shaders if real not in binaries.joined]
-    return sorted([*read, *unread], key=lambda shader: shader.name)
+    read = [(file.found.real, binaries.shader_for(file)) for file in _shader_files(plain)]
+    shaders += [shader for real, shader in read if real not in binaries.joined]
+    shaders.sort(key=lambda shader: shader.name)
+    return Corpus(shaders, [*notes, *_left_out(foreign, plain)])
+
+
+def find_shaders(paths: Iterable[Path | str], base: Path = Path(), own: OwnFormats | None = None) -> list[Shader]:
+    return read_corpus(paths, base, own).shaders
 
 
 def record_binaries(paths: Iterable[Path | str]) -> int:
@@ -61,6 +88,20 @@ class _File:
 class _Binary(NamedTuple):
     path: Path
     data: bytes  # Empty if it cannot be read.
+
+
+def _is_of_note(path: Path) -> bool:
+    return is_archive(path) or foreign_language(path) is not None
+
+
+def _left_out(sources: Iterable[Path], others: Iterable[Found]) -> Iterator[str]:
+    """Counts the sources in each language that we do not read, but for those with their `.spv` beside them."""
+    compiled = {found.path.with_suffix("") for found in others if format_of(found.path) == "spirv"}
+    counts = Counter(foreign_language(path) for path in sources if compiled.isdisjoint((path, path.with_suffix(""))))
+    for language, command in SPIRV_COMMANDS.items():
+        if count := counts[language]:
+            files = f"1 {language} file was" if count == 1 else f"{count:,} {language} files were"
+            yield f"{files} left out. To measure {language}, make SPIR-V of it with {command}."
 
 
 def _shader_files(reached: Iterable[Found]) -> list[_File]:
@@ -98,6 +139,8 @@ def _content(path: Path) -> tuple[Format, bytes]:
         words.byteswap()
         return "spirv", words.tobytes()
     format = format_of(path)
+    if language := foreign_language(path):
+        raise foreign_source(language)
     if format is None:
         raise Rejection("unsupported", "not a known kind of shader file, such as .vert, .frag, .comp, .spv or .ll")
     if format not in ("spirv", "bitcode"):

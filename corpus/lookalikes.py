@@ -12,6 +12,8 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 from numpy.typing import NDArray
 
+from .fossilize.archive import Tag
+from .fossilize.pipeline import key_of_part
 from .glsl import GlslSource, without_comments
 from .shader import Shader
 
@@ -60,6 +62,9 @@ def _signature(shader: Shader) -> NDArray[np.uint64]:
 def _tokens(shader: Shader) -> Iterator[int]:
     if shader.format == "spirv":
         return _opcodes(np.frombuffer(shader.data, "<u4", len(shader.data) // 4).tolist())
+    if shader.format == "pipeline":
+        # Pipelines that differ only in their state are alike. That needs none of an archive's gigabytes.
+        return (int(name[-8:], 16) for name in shader.part_names if key_of_part(name).tag == Tag.SHADER_MODULE)
     if shader.format == "glsl":
         text = "\n".join(map(without_comments, GlslSource.unpack(shader.data).texts))
     else:

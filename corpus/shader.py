@@ -1,11 +1,18 @@
-"""A shader as a value: all that a worker needs to compile it, with no reference to any file."""
+"""A shader as a value: all that a worker needs to compile it."""
 
 import hashlib
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal, Self, cast
 
-Format = Literal["spirv", "llvm", "ir", "glsl", "shader_test", "spvasm", "bitcode", "raw", "opaque", "rejected"]
+Format = Literal[
+    "spirv", "llvm", "ir", "glsl", "shader_test", "spvasm", "bitcode", "pipeline", "raw", "opaque", "rejected"
+]
+PartReader = Callable[[Sequence[str]], list[bytes]]
+"""Returns the parts with these names, from an archive or from the database."""
+
+PART_NAME_SIZE = 25
 
 
 class Rejection(Exception):
@@ -17,15 +24,25 @@ class Rejection(Exception):
         self.reason = reason
 
 
+def _no_parts(names: Sequence[str]) -> list[bytes]:
+    return []
+
+
 @dataclass(frozen=True)
 class Shader:
-    """One input file. Text is UTF-8 with LF line ends, SPIR-V is little-endian, and GLSL is a packed `GlslSource`."""
+    """One input file, or one pipeline of an archive.
+
+    Text is UTF-8 with LF line ends, SPIR-V is little-endian, and GLSL is a packed `GlslSource`. A pipeline's data
+    names its parts by their content, and `fossilize.Pipeline.of` reads them.
+    """
 
     name: str
     app: str
     format: Format
     data: bytes
     fallback: bytes = b""  # SPIR-V that lies beside the source with no record. It is for where the source fails.
+    specialisations: str = ""  # The sets of values for its specialisation constants, as JSON with no spaces.
+    read_parts: PartReader = field(default=_no_parts, compare=False, repr=False)
 
     @classmethod
     def rejected(cls, name: str, app: str, rejection: Rejection) -> Self:
@@ -41,6 +58,11 @@ class Shader:
         """The format, with `+spirv` if there is a fallback. It decides which system tools are needed."""
         return f"{self.format}+spirv" if self.fallback else self.format
 
+    @property
+    def part_names(self) -> list[str]:
+        """The content that is stored apart, since shaders share it."""
+        return self.data.hex(" ", PART_NAME_SIZE).split() if self.format == "pipeline" else []
+
     @cached_property
     def content_hash(self) -> str:
         """The shader's version: 64 hex digits that cover its content and includes, but not its name."""
@@ -54,12 +76,12 @@ class Shader:
 
     def to_bytes(self) -> bytes:
         """Returns the content, for storing once under `content_hash`."""
-        header = f"{self.format} {len(self.data)}" if self.fallback else self.format
+        header = f"{self.format} {len(self.data) if self.fallback else ''} {self.specialisations}".rstrip()
         return header.encode() + b"\n" + self.data + self.fallback
 
     @classmethod
-    def from_bytes(cls, name: str, app: str, content: bytes) -> Self:
+    def from_bytes(cls, name: str, app: str, content: bytes, read_parts: PartReader = _no_parts) -> Self:
         header, _, data = content.partition(b"\n")
-        format, _, size = header.decode().partition(" ")
+        format, size, specialisations, *_ = *header.decode().split(" "), "", ""
         end = int(size or len(data))
-        return cls(name, app, cast(Format, format), data[:end], data[end:])
+        return cls(name, app, cast(Format, format), data[:end], data[end:], specialisations, read_parts)

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from shaderdelta.corpus import Shader, find_shaders
-from shaderdelta.corpus.opaque import EMPTY_ARCHIVE
+from shaderdelta.corpus.fossilize.archive import EMPTY_ARCHIVE
 from shaderdelta.toolchains import Settings, check_options, open_toolchain
 from shaderdelta.toolchains.faults import error_line
 from tests.programs import require_program

@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ...corpus import Shader
-from ...corpus.opaque import EMPTY_ARCHIVE
+from ...corpus.fossilize.archive import EMPTY_ARCHIVE
 from .options import CommandOptions
 
 _GLSL = "#version 450\nvoid main() {}\n"

@@ -16,8 +16,10 @@ from typing import Any, NamedTuple
 
 from ...compiler.cache import NO_CACHE, Cache, cache_key
 from ...corpus import Rejection, Shader
+from ...corpus.fossilize import Pipeline, Stage
 from ...corpus.glsl import GlslSource
 from ...corpus.shader_test import split_stages
+from ...corpus.specialisation import specialised
 from ..binaries import Programs, ask, is_script, source_digest
 from ..faults import Stopped, scratch_folder
 from ..interface import Settings
@@ -56,7 +58,7 @@ _TOOLS = {
 
 @dataclass(frozen=True)
 class Module:
-    """What a compiler is given. A shader has one, but a `.shader_test` has one for each stage."""
+    """What a compiler is given. A shader has one for each stage and each set of specialisation constants."""
 
     format: str = ""
     data: bytes = b""
@@ -64,13 +66,19 @@ class Module:
     rejection: Rejection | None = None
     transient: bool = False  # Whether the rejection is a converter's crash, which may not happen again.
     warnings: tuple[str, ...] = ()
+    variant: str | None = None
+    of_pipeline: bool = False  # Whether its program is named by stage alone, as in Fossilize's CSV.
 
     @classmethod
     def stopped(cls, stopped: Stopped, stage: str | None = None) -> "Module":
         return cls(stage=stage, rejection=Rejection(stopped.status, str(stopped)), transient=stopped.transient)
 
     def with_warnings(self, program: dict[str, Any]) -> dict[str, Any]:
-        return program | {"warnings": [*program.get("warnings", ()), *self.warnings]}
+        """Returns a compiler's program with what only the module knows: its warnings and its names."""
+        names = {"entry": None, "stage": self.stage} if self.of_pipeline else {}
+        if self.variant:
+            names["variant"] = " ".join(filter(None, (program.get("variant"), self.variant)))
+        return program | names | {"warnings": [*program.get("warnings", ()), *self.warnings]}
 
     def failure(self, stopped: Stopped | None = None) -> dict[str, Any]:
         """Returns the fields of the Measurement of a module that was rejected, or that stopped the compiler."""
@@ -119,7 +127,8 @@ class Converter:
         converted = []
         for shader, own in zip(shaders, parts, strict=True):
             modules = [part if isinstance(part, Module) else _module(shader, part, compiled[part]) for part in own]
-            converted.append((shader, [_or_fallback(shader, module) for module in modules]))
+            modules = [each for module in modules for each in _specialised(shader, _or_fallback(shader, module))]
+            converted.append((shader, modules))
         return converted
 
     def _parts(self, shader: Shader) -> list[Module | GlslSource]:
@@ -132,6 +141,8 @@ class Converter:
                         part if isinstance(part, GlslSource) else Module(stage=stage, rejection=part)
                         for stage, part in split_stages(shader.data.decode()).items()
                     ]
+                case "pipeline":
+                    return [_stage_module(stage) for stage in Pipeline.of(shader).stages()]
                 case "spvasm":
                     return [Module("spirv", self._translate(shader, _assembler_options(shader.data)))]
                 case "bitcode":
@@ -234,6 +245,25 @@ def _or_fallback(shader: Shader, module: Module) -> Module:
     if not (shader.fallback and module.rejection) or module.transient:
         return module
     return Module("spirv", shader.fallback, warnings=(_FALLBACK_WARNING,))
+
+
+def _specialised(shader: Shader, module: Module) -> list[Module]:
+    if module.format != "spirv" or module.of_pipeline:
+        return [module]
+    return [
+        replace(module, variant=variant, data=outcome)
+        if isinstance(outcome, bytes)
+        else replace(module, variant=variant, rejection=outcome)
+        for variant, outcome in specialised(shader, module.data).items()
+    ]
+
+
+def _stage_module(stage: Stage) -> Module:
+    module = Module("spirv", stage=stage.name, variant=stage.variant, of_pipeline=True)
+    try:
+        return replace(module, data=stage.specialised())
+    except Rejection as rejection:
+        return replace(module, rejection=rejection)
 
 
 def _find_tool(format: str) -> str | None:

@@ -1,0 +1,132 @@
+"""Makes a shader of each pipeline in an archive, named `game.foz/<pipeline hash>` as in Fossilize's CSV.
+
+Such a shader holds only a list of its parts, which are the archive's entries. They are read when they are needed, and
+a module that a thousand pipelines share is stored once.
+"""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from itertools import islice
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+
+from ..files import opened
+from ..shader import PART_NAME_SIZE, Rejection, Shader
+from .archive import PIPELINE_TAGS, Index, Key, Tag, payload_size
+from .pipeline import blaming, create_info, key_of_part, parse, references
+
+MAX_PIPELINE_SIZE = 1 << 30
+"""Bytes of all the entries that one pipeline needs, decompressed."""
+
+_RECENT_ENTRIES = 1 << 15
+
+
+def is_archive(path: Path) -> bool:
+    return path.suffix.lower() == ".foz"
+
+
+def read_archive(path: Path, name: str, app: str) -> tuple[list[Shader], list[str]]:
+    """Returns an archive's shaders, and notes on what is amiss with the file. `app` is for one that is unreadable."""
+    try:
+        with opened(path) as file:
+            reader = _Reader(path, file)
+            shaders = list(reader.shaders(name))
+    except Rejection as rejection:
+        return [Shader.rejected(name, app, rejection)], []
+    if not shaders:
+        shaders = [Shader.rejected(name, app, Rejection("unsupported", "the archive holds no pipeline with a shader"))]
+    return shaders, [f"{name}: {note}" for note in reader.notes]
+
+
+class _Part(NamedTuple):
+    name: bytes
+    size: int
+    references: list[Key]
+
+
+class _ArchiveFile(NamedTuple):
+    path: Path
+    entries: Index
+
+    def __call__(self, names: Sequence[str]) -> list[bytes]:
+        keys = [key_of_part(name) for name in names]
+        with opened(self.path) as file:
+            entries = [self.entries.read(file, key) for key in keys]
+        if [_part_name(key, entry).hex() for key, entry in zip(keys, entries, strict=True)] != list(names):
+            raise Rejection("failed", "the archive changed while it was being read")
+        return entries
+
+
+class _Reader:
+    def __init__(self, path: Path, file: BinaryIO) -> None:
+        self._file = file
+        self._index = index = Index(file)
+        self._source = _ArchiveFile(path.absolute(), index)
+        self._part = lru_cache(_RECENT_ENTRIES)(self._read_part)
+        self._damaged: dict[Key, tuple[str, str]] = {}
+        self.notes: list[str] = []
+        if index.cut_off is not None:
+            self.notes.append(f"the archive is cut off at byte {index.cut_off:,}. The entries before that were read.")
+        if index.gaps:
+            others = f" and in {len(index.gaps) - 1:,} more places" if index.gaps[1:] else ""
+            self.notes.append(f"the archive is damaged at byte {index.gaps[0]:,}{others}. The rest was read.")
+
+    def shaders(self, archive: str) -> Iterator[Shader]:
+        app, application = archive.rpartition("/")[2], self._application()
+        for place, tag in enumerate(PIPELINE_TAGS):
+            for key in self._index.keys(tag):
+                name = f"{archive}/{key.hash:016x}"
+                if any(key.hash in self._index.offsets[earlier] for earlier in PIPELINE_TAGS[:place]):
+                    name += f"-{tag.name.lower()}"
+                try:
+                    parts = self._closure(key)
+                except Rejection as rejection:
+                    yield Shader.rejected(name, app, rejection)
+                    continue
+                # A library of vertex input or fragment output alone has no code.
+                if any(part[0] == Tag.SHADER_MODULE for part in parts):
+                    yield Shader(name, app, "pipeline", b"".join(parts) + application, read_parts=self._source)
+
+    def _application(self) -> bytes:
+        """Returns the part that names the device's features. Like `fossilize-replay`, it takes the first."""
+        try:
+            return b"".join(self._part(key).name for key in islice(self._index.keys(Tag.APPLICATION_INFO), 1))
+        except Rejection as rejection:
+            self.notes.append(f"{rejection.reason}. Its pipelines are compiled with no robust buffer access.")
+            return b""
+
+    def _closure(self, pipeline: Key) -> list[bytes]:
+        """Returns the names of the parts that a pipeline needs, with its own first."""
+        parts: dict[Key, bytes] = {}
+        pending, size = [pipeline], 0
+        while pending:
+            if (key := pending.pop()) in parts:
+                continue
+            part = self._part(key)
+            if (size := size + part.size) > MAX_PIPELINE_SIZE:
+                limit = MAX_PIPELINE_SIZE >> 30
+                raise Rejection("unsupported", f"the pipeline is larger than the limit of {limit} GiB")
+            parts[key] = part.name
+            pending += reversed(part.references)
+        return list(parts.values())
+
+    def _read_part(self, key: Key) -> _Part:
+        if key in self._damaged:
+            raise Rejection(*self._damaged[key])
+        try:
+            entry, named = self._index.read(self._file, key), []
+            # Modules are most of an archive, and are decoded only by whoever compiles them.
+            if key.tag != Tag.SHADER_MODULE:
+                with blaming(key):
+                    document, _ = parse(key, entry)
+                    named = [] if key.tag == Tag.APPLICATION_INFO else references(key, create_info(key, document))
+        except Rejection as rejection:
+            self._damaged[key] = rejection.status, rejection.reason
+            raise
+        return _Part(_part_name(key, entry), payload_size(entry), named)
+
+
+def _part_name(key: Key, entry: bytes) -> bytes:
+    """Returns the tag, the hash and a digest. The hash alone would let a damaged copy stand in for a whole one."""
+    return (bytes([key.tag]) + key.hash.to_bytes(8) + hashlib.sha256(entry).digest())[:PART_NAME_SIZE]

@@ -1,0 +1,93 @@
+"""The values that users give to specialisation constants. Each set of values makes a program of its own."""
+
+import json
+import math
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from itertools import product
+
+from ..support.errors import InputError
+from .shader import Rejection, Shader
+from .spirv import SpirvModule
+
+Values = Mapping[int, bool | int | float]
+
+DEFAULT_LANES = 64
+"""The size of a workgroup that its shader leaves to the application. One lane would say nothing about real use."""
+MAX_SETS = 256
+
+_TAKES_VALUES = ("spirv", "glsl", "spvasm", "shader_test")
+
+
+def parse_sets(arguments: Iterable[str]) -> list[Values]:
+    """Reads `ID=VALUE` arguments. An ID may have several values, as in `0=64,128`, and each combination is a set."""
+    choices: dict[int, list[bool | int | float]] = {}
+    for argument in arguments:
+        id = None
+        for item in argument.split(","):
+            name, is_named, text = item.rpartition("=")
+            if is_named or id is None:
+                id = parse_id(name, f"--spec {argument}")
+            choices.setdefault(id, []).append(_parse_value(text.strip().lower(), argument))
+    if math.prod(map(len, choices.values())) > MAX_SETS:
+        raise InputError(f"--spec gives more than the limit of {MAX_SETS} combinations")
+    return [dict(zip(choices, values, strict=True)) for values in product(*choices.values()) if values]
+
+
+def parse_id(text: str, place: str) -> int:
+    if not re.fullmatch(r"\s*[0-9]{1,10}\s*", text):
+        raise InputError(f"{place}: expected ID=VALUE, where ID is the number in the shader's `constant_id`")
+    return int(text)
+
+
+def with_values(shader: Shader, sets: Sequence[Values]) -> Shader:
+    """Returns the shader with these sets. A pipeline keeps its application's values."""
+    if not sets or shader.format not in _TAKES_VALUES:
+        return shader
+    return replace(
+        shader, specialisations=json.dumps([sorted(values.items()) for values in sets], separators=(",", ":"))
+    )
+
+
+def specialised(shader: Shader, spirv: bytes) -> dict[str | None, bytes | Rejection]:
+    """Returns one of a shader's modules with each set of values, by the variant that names what was set in it."""
+    variants: dict[str | None, bytes | Rejection] = {}
+    for pairs in json.loads(shader.specialisations or "[[]]"):
+        module = SpirvModule(spirv)
+        values = {id: value for id, value in pairs if id in module.constant_ids}
+        words = [f"{id}={json.dumps(value)}" for id, value in values.items()]
+        try:
+            module.specialise(values)
+        except Rejection as rejection:
+            variants[" ".join(words)] = rejection
+            continue
+        lanes = [f"{count} lanes" for count in _fill_workgroups(module, values)]
+        variants[" ".join([*words, *lanes[:1]]) or None] = module.to_bytes()
+    return variants
+
+
+def _fill_workgroups(module: SpirvModule, given: Values) -> list[int]:
+    """Widens each workgroup whose size is a constant that was left at 1, and returns their new numbers of lanes."""
+    widened = []
+    for place in range(len(module.workgroup_sizes())):
+        axes = module.workgroup_sizes()[place]
+        # A width that the shader or the user chose stands, whatever the axes after it are.
+        id, value = next((axis for axis in axes if axis != (None, 1)), (None, None))
+        others = math.prod(size or DEFAULT_LANES for other, size in axes if other != id)
+        if id is None or value != 1 or id in given or others > DEFAULT_LANES // 2:
+            continue
+        uses = axes.count((id, value))
+        value = round((DEFAULT_LANES // others) ** (1 / uses))
+        module.specialise({id: value.to_bytes(8, "little")})
+        widened.append(value**uses * others)
+    return widened
+
+
+def _parse_value(text: str, argument: str) -> bool | int | float:
+    if text in ("true", "false"):
+        return text == "true"
+    try:
+        return int(text, 16 if "x" in text else 10) if re.fullmatch(r"[-+]?(0x\w+|\d+)", text) else float(text)
+    except ValueError:
+        raise InputError(f"--spec {argument}: the value must be a number, true or false") from None
