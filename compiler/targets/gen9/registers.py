@@ -120,14 +120,16 @@ class Allocator:
     def _allocate(self, width: int, grfs: int, units: int, spiller: _Scratch | None = None) -> Usage | None:
         program = self.program
         try:
-            lane_units = max(allocate(program, LANES, units, spiller).used, self.payload.lane_units)
+            lane_units = max(
+                allocate(program, LANES, units, spiller, spill_everywhere=True).used, self.payload.lane_units
+            )
         except OutOfRegistersError:
             if spiller:
                 raise
             return None
         # A promoted constant that finds no room is set again where it is used.
         free_grfs = grfs - self.payload.shared_grfs - lane_units * width // GRF_WORDS
-        scalars = allocate(program, SCALARS, free_grfs * GRF_WORDS, _Scratch())
+        scalars = allocate(program, SCALARS, free_grfs * GRF_WORDS, _Scratch(), spill_everywhere=True)
         lane_slots = allocate(program, isa.LANE_SLOTS, None).used if spiller else 0
         scalar_slots = allocate(program, isa.SCALAR_SLOTS, None).used if scalars.spilled else 0
         lower_copies(program, _moves)

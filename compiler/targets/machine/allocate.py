@@ -1,7 +1,8 @@
 """Register allocation for one file: coalesce, place each group in the lowest units that are free, spill and retry.
 
 Groups are placed in the order in which they start, which packs them tightly. If that fails, they are placed again with
-the costliest to spill first, and those that are then left over go to memory.
+the costliest to spill first, and those that are then left over go to memory. In the end `second_chance` puts
+them back into registers wherever there is room.
 """
 
 import math
@@ -17,6 +18,7 @@ from .coalesce import Coalescing, Group
 from .liveness import Liveness, Segment, joined
 from .placement import Placement
 from .program import Program, Reg, RegisterFile
+from .second_chance import keep_in_registers
 from .spill import SpillCounts, Spiller, spill
 
 
@@ -30,13 +32,21 @@ class Allocation(SpillCounts):
     """One more than the highest unit in use, leaving out special registers."""
 
 
-def allocate(program: Program[Any], file: RegisterFile, size: int | None, spiller: Spiller | None = None) -> Allocation:
+def allocate(
+    program: Program[Any],
+    file: RegisterFile,
+    size: int | None,
+    spiller: Spiller | None = None,
+    spill_everywhere: bool = False,
+) -> Allocation:
     """Numbers a file's registers. Its spill slots belong to another file, to be allocated later.
 
     A file of slots has no `size`. Any other grows, if need be, to hold the registers that the hardware has fixed.
+    With `spill_everywhere`, a spilled value is loaded for every use, even where it could have stayed in a register.
     """
     result = Allocation()
     headroom = 0
+    slots: set[Reg] = set()
     while True:
         liveness = Liveness(program, (file,))
         _protect_waiting_lanes(program, liveness)
@@ -55,6 +65,8 @@ def allocate(program: Program[Any], file: RegisterFile, size: int | None, spille
             placement = Placement(coalescing, liveness.points, size)
             left_over = [group for group in groups if not placement.place(group)]
         if not left_over:
+            if slots and not spill_everywhere:
+                keep_in_registers(program, slots, placement, coalescing, result)
             result.used = _number(placement.bases, size)
             return result
 
@@ -66,7 +78,7 @@ def allocate(program: Program[Any], file: RegisterFile, size: int | None, spille
         webs = [web for group in dict.fromkeys(left_over) for web in _spillable_webs(group)]
         if spiller is None or not webs:
             raise OutOfRegistersError(f"the program does not fit in {size} {file.name}")
-        spill(program, webs, spiller, result)
+        slots |= spill(program, webs, spiller, result)
 
 
 def _number(bases: dict[Group, int], size: float = math.inf) -> int:

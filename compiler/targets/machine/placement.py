@@ -41,6 +41,22 @@ class Placement:
         self._take(group, base)
         return True
 
+    def join(self, group: Group, later: Group) -> bool:
+        """Lets a group of one register live on until another's end, and take its place. Returns whether it could."""
+        base, later_base, before = self.bases.pop(group), self.bases.pop(later), group.units
+        self._mark(group, base, 0)
+        self._mark(later, later_base, 0)
+        start, end = min(group.start, later.start), max(before[0][-1][1], later.units[0][-1][1])
+        group.units = [[(start, end, group)] for _ in before]
+        if self._conflict(group, base) is None:
+            self._take(group, base)
+        elif not self.place(group):
+            group.units = before
+            self._take(group, base)
+            self._take(later, later_base)
+            return False
+        return True
+
     def _wishes(self, group: Group) -> list[int]:
         """The places that the hardware demands, or that would save a copy or a longer encoding."""
         wishes = []
@@ -73,10 +89,13 @@ class Placement:
         self.bases[group] = base
         if (missing := (base + len(group.units)) * self._points - len(self._taken)) > 0:
             self._taken += bytes(missing)
+        self._mark(group, base, 1)
+
+    def _mark(self, group: Group, base: int, is_taken: int) -> None:
         for unit, tenancies in enumerate(group.units, base):
             row = unit * self._points
             for start, end, _ in tenancies:
-                self._taken[row + start : row + end] = b"\1" * (end - start)
+                self._taken[row + start : row + end] = bytes([is_taken]) * (end - start)
 
 
 @cache

@@ -14,7 +14,7 @@ from .program import Instr, Operand, Program, Reg, RegisterClass, Undefined
 
 
 class Spiller(Protocol):
-    """The target's part. The instructions must leave condition codes alone."""
+    """The target's part. Each store and each load is one instruction, which leaves condition codes alone."""
 
     def slot_class(self, cls: RegisterClass) -> RegisterClass: ...
 
@@ -32,11 +32,12 @@ class SpillCounts:
     """Units stored and loaded, counted in the code and not as it runs."""
 
 
-def spill(program: Program[Any], webs: list[list[Reg]], spiller: Spiller, counts: SpillCounts) -> None:
-    """The registers of one web must never hold different values at once."""
+def spill(program: Program[Any], webs: list[list[Reg]], spiller: Spiller, counts: SpillCounts) -> set[Reg]:
+    """Rewrites the program, and returns the new slots. The registers of a web must never differ in value at once."""
     rewriter = _Rewriter(program, webs, spiller, counts)
     for block in program.blocks:
         block.instrs = rewriter.rewrite(block.instrs)
+    return rewriter.slots
 
 
 class _Rewriter:
@@ -56,6 +57,10 @@ class _Rewriter:
                 self._slots.update(dict.fromkeys(stored, slot))
                 self._classes[slot] = stored[0].cls
                 counts.spilled += stored[0].size
+
+    @property
+    def slots(self) -> set[Reg]:
+        return set(self._classes)
 
     def rewrite(self, instrs: list[Instr[Any]]) -> list[Instr[Any]]:
         self._code = []

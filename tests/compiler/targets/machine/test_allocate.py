@@ -159,3 +159,17 @@ def test_random_loops_compute_the_same_after_allocation(size):
         assert allocation.used <= size
         assert bool(allocation.spills) == (size < 64)
         assert run([before, loop, loop, loop]) == expected
+
+
+def test_a_spilled_value_stays_in_a_register_once_the_pressure_is_over():
+    def crowded():
+        waiting, *others = regs = [new() for _ in range(5)]
+        return straight(*map(define, regs), *[show(*others) for _ in range(20)], *[show(waiting) for _ in range(4)])
+
+    program = crowded()
+    expected = run(program.blocks)
+    assert allocate(crowded(), FILE, 4, Spiller(), spill_everywhere=True).fills >= 4
+    assert allocate(program, FILE, 4, Spiller()).fills <= 2
+    allocate(program, SLOTS, None)
+    finish(program)
+    assert run(program.blocks) == expected
