@@ -1,12 +1,13 @@
-"""Measures how well the simulated targets predict the real compilers: ACO for `vega`, ANV for `gen9`.
+"""Measures how well the simulated targets predict the real compilers: ACO for `vega` and `rdna2`, ANV for `gen9`.
 
-    python -m benchmarks.calibration [--shaders FOLDER] [--outliers N]
+    python -m benchmarks.calibration [--shaders FOLDER] [--target NAME]... [--outliers N]
     python -m benchmarks.calibration --shaders FOLDER --statistics FOLDER [--target NAME]... [--plot FILE.svg]
 
-The first asks the installed RADV, which needs no GPU, and so covers only `vega`. The second reads what the drivers
-reported: `radv_vega10.csv`, `anv_skl.csv`, and `radv_vega10_HINT.csv` for the same shaders with one hint on every if or
-loop. Each has a `shader` column of paths within the shaders' folder, a `status` column, and a column for each of the
-driver's statistics. The exit status is 1 if a goal is missed or a shader fails.
+The first asks the installed RADV, which needs no GPU, and so cannot cover `gen9`. The second reads what the drivers
+reported: `radv_vega10.csv`, `radv_navi21.csv` or `anv_skl.csv`, and the likes of `anv_skl_HINT.csv` for the same
+shaders with one hint on every if or loop. Each has a `shader` column of paths within the shaders' folder, a `status`
+column, and a column for each of the driver's statistics. ANV's `stage` and `wave_size` say at which width it compiled a
+compute shader. The exit status is 1 if a goal is missed or a shader fails.
 """
 
 import argparse
@@ -39,37 +40,60 @@ class Level(NamedTuple):
     statistic: str
     correlation: float
     error: float
-    real_metric: str | None = None
-    """What the `radv` toolchain calls the statistic, if not the same."""
 
 
-class Change(NamedTuple):
-    metric: str
-    statistic: str
+class Driver(NamedTuple):
+    name: str
+    gpu: str
+    changes: dict[str, str]
+    """The metrics whose changes are compared, with the driver's statistics."""
     agreement: float
-    correlation: float = 0.7
+    spills: tuple[str, ...]
+    """The statistics that show a spill."""
+
+    def file(self, hint: str | None) -> str:
+        return "_".join(filter(None, (self.name, self.gpu, hint))) + ".csv"
 
 
-FILES = {"vega": "radv_vega10", "gen9": "anv_skl"}
+_ACO = {"instructions": "Instructions", "cycles": "Latency"}, 0.95, ("Spilled SGPRs", "Spilled VGPRs")
+DRIVERS = {
+    "vega": Driver("radv", "vega10", *_ACO),
+    "rdna2": Driver("radv", "navi21", *_ACO),
+    "gen9": Driver("anv", "skl", {"instructions": "Instruction Count", "cycles": "Cycle Count"}, 0.9, ("Spill Count",)),
+}
+# ACO rounds the registers that it allocates up to a whole granule, so its demand is the finer figure.
 LEVELS = [
     Level("vega", "instructions", "Instructions", 0.97, 0.15),
+    Level("vega", "cycles", "Latency", 0.95, 0.30),
+    Level("vega", "pre_sched_vgprs", "Pre-Sched VGPRs", 0.90, 0.25),
+    Level("vega", "registers", "Pre-Sched VGPRs", 0.90, 0.25),
     Level("vega", "code_size", "Code size", 0.97, 0.15),
-    Level("vega", "cycles", "Latency", 0.93, 0.30),
-    Level("vega", "registers", "Pre-Sched VGPRs", 0.88, 0.25, "pre_sched_vgprs"),
+    Level("rdna2", "instructions", "Instructions", 0.98, 0.15),
+    Level("rdna2", "cycles", "Latency", 0.97, 0.30),
+    Level("rdna2", "pre_sched_vgprs", "Pre-Sched VGPRs", 0.90, 0.25),
     Level("gen9", "instructions", "Instruction Count", 0.97, 0.15),
     Level("gen9", "cycles", "Cycle Count", 0.93, 0.30),
 ]
-CHANGES = [Change("instructions", "Instructions", 0.9), Change("cycles", "Latency", 0.8)]
+RADV_METRICS = {
+    "Instructions": "instructions",
+    "Latency": "cycles",
+    "Pre-Sched VGPRs": "pre_sched_vgprs",
+    "Code size": "code_size",
+    "Spilled SGPRs": "spilled_sgprs",
+    "Spilled VGPRs": "spilled_vgprs",
+}
 HINT_PAIRS = [("branch", "flatten"), ("rolled", "unroll")]
 NOTICEABLE = 0.02
+CLOSE = 0.1
 
 # For each hint: the merge instruction's opcode, the place of its control word, and the hint's bit.
 _HINTS = {"flatten": (247, 2, 1), "branch": (247, 2, 2), "unroll": (246, 3, 1), "rolled": (246, 3, 2)}
 _HEADER_WORDS = 5
 
 Metrics = dict[str, int]
-Statistics = dict[str, dict[str, str | float]]
-"""For each shader, the driver's figures by its own names for them."""
+Row = dict[str, str | float]
+"""The driver's figures for one shader, by its own names for them."""
+Statistics = dict[str, Row]
 
 
 class Point(NamedTuple):
@@ -79,7 +103,7 @@ class Point(NamedTuple):
 
 
 def with_hint(spirv: bytes, hint: str | None) -> bytes:
-    """The module with one hint on every if, or on every loop."""
+    """Returns the module with one hint on every if, or on every loop."""
     if hint is None:
         return spirv
     opcode, place, bit = _HINTS[hint]
@@ -94,7 +118,7 @@ def with_hint(spirv: bytes, hint: str | None) -> bytes:
 
 
 def ranks(values: Iterable[float]) -> np.ndarray:
-    """Equal values share their mean rank."""
+    """Ranks the values. Equal ones share their mean rank."""
     _, inverse, counts = np.unique(list(values), return_inverse=True, return_counts=True)
     return (np.cumsum(counts) - (counts - 1) / 2)[inverse]
 
@@ -109,28 +133,29 @@ def relative_errors(points: Sequence[Point]) -> np.ndarray:
 
 
 def agreement(points: Sequence[Point]) -> float:
-    """The share that moves the same way. Not moving at all counts against us."""
+    """Returns the share that moves the same way. Not moving at all counts against us."""
     return sum(point.real * point.ours > 0 for point in points) / len(points)
 
 
-def _compile(path: Path, hint: str | None, targets: list[str], knobs: dict[str, str]) -> dict[str, Metrics | str]:
-    """For each target, the metrics of the narrowest variant, or an error."""
+def _compile(path: Path, hint: str | None, rows: dict[str, Row], knobs: dict[str, str]) -> dict[str, Metrics | str]:
+    """Returns, for each target that has a row, the metrics of the variant that the row describes, or an error."""
     data = with_hint(path.read_bytes(), hint)
     results: dict[str, Metrics | str] = {}
-    for program in compile_shader("spirv", data, [configure(settings=knobs)], targets):
-        results.setdefault(program.target, program.code.metrics if program.code else str(program.error))
+    for program in compile_shader("spirv", data, [configure(settings=knobs)], list(rows)):
+        row, code = rows[program.target], program.code
+        is_chosen = code and row.get("stage") == "comp" and code.variant == f"SIMD{row.get('wave_size')}"
+        if is_chosen or program.target not in results:
+            results[program.target] = code.metrics if code else str(program.error)
     return results
 
 
-def recorded_statistics(folder: Path, target: str, hint: str | None) -> Statistics:
-    name = "_".join(filter(None, (FILES[target], hint)))
-    with (folder / f"{name}.csv").open(encoding="utf-8-sig", newline="") as file:
+def recorded_statistics(path: Path) -> Statistics:
+    with path.open(encoding="utf-8-sig", newline="") as file:
         return {row["shader"]: row for row in csv.DictReader(file) if row["status"] == "ok"}
 
 
-def radv_statistics(folder: Path, shaders: list[str], hint: str | None, jobs: int) -> Statistics:
-    """Names the shaders that RADV does not compile, and leaves them out."""
-    names = {level.statistic: level.real_metric or level.metric for level in LEVELS if level.target == "vega"}
+def radv_statistics(folder: Path, shaders: list[str], hint: str | None, jobs: int, gpu: str = "vega10") -> Statistics:
+    """Asks the installed RADV. Names the shaders that it does not compile, and leaves them out."""
     statistics: Statistics = {}
     with tempfile.TemporaryDirectory() as scratch, open_toolchain("radv", Settings(jobs=jobs)) as toolchain:
         for shader in shaders:
@@ -138,9 +163,9 @@ def radv_statistics(folder: Path, shaders: list[str], hint: str | None, jobs: in
             copy.parent.mkdir(parents=True, exist_ok=True)
             copy.write_bytes(with_hint((folder / shader).read_bytes(), hint))
         copies = find_shaders(["."], base=Path(scratch))
-        for program, *_ in toolchain.measure(copies, [toolchain.configure({})], ["vega10"]):
+        for program, *_ in toolchain.measure(copies, [toolchain.configure({})], [gpu]):
             if program.status == "ok":
-                statistics[program.shader] = {name: program.metrics[metric] for name, metric in names.items()}
+                statistics[program.shader] = {name: program.metrics[metric] for name, metric in RADV_METRICS.items()}
             else:
                 print(f"{program.shader} (RADV, {hint or 'no hint'}): {program.error}", file=sys.stderr)
     return statistics
@@ -155,60 +180,73 @@ class Calibration:
     def levels(self, targets: list[str]) -> dict[Level, list[Point]]:
         hint = self._options.hint
         real = {target: self._statistics(target, hint) for target in targets}
-        ours = self._measure(sorted({shader for rows in real.values() for shader in rows}), hint, targets)
+        ours = self._measure(real, hint)
         found = {}
-        print(f"{'Levels':<44}{'shaders':>8}  {'rank correlation':<22}{'median error':<22}median bias")
+        print(f"{'Levels':<44}{'shaders':>8}  {'rank correlation':<22}{'median error':<22}within 10%  median bias")
         for level in (level for level in LEVELS if level.target in targets):
-            points = [
-                Point(shader, float(row[level.statistic]), ours[level.target][shader][level.metric])
-                for shader, row in real[level.target].items()
-                if shader in ours[level.target]
+            found[level] = [
+                Point(shader, float(real[level.target][shader][level.statistic]), metrics[level.metric])
+                for shader, metrics in ours[level.target].items()
             ]
-            if not points:
-                continue
-            correlation, errors = rank_correlation(points), relative_errors(points)
-            error = float(np.median(np.abs(errors)))
-            print(
-                f"{f'{level.target} {level.metric} ({level.statistic})':<44}{len(points):>8}  "
-                + self._figure(f"{correlation:.3f}", f">= {level.correlation}", correlation >= level.correlation)
-                + self._figure(f"{error:.1%}", f"<= {level.error:.0%}", error <= level.error)
-                + f"{np.median(errors):+.1%}"
-            )
-            by_ratio = sorted(points, key=lambda point: -abs(math.log((point.ours + 1) / (point.real + 1))))
-            for shader, expected, got in by_ratio[: self._options.outliers]:
-                print(f"    real {expected:>8.0f}  ours {got:>8.0f}  {shader}")
-            found[level] = points
-        return found
+            if found[level]:
+                self._print_level(level, found[level])
+        for target in targets:
+            self._print_spills(target, real[target], ours[target])
+        return {level: points for level, points in found.items() if points}
 
-    def changes(self) -> None:
-        print(f"\n{f'Changes on vega, where ACO moves by over {NOTICEABLE:.0%}':<44}{'shaders':>8}  ", end="")
-        print(f"{'rank correlation':<22}same direction")
+    def _print_level(self, level: Level, points: list[Point]) -> None:
+        correlation, errors = rank_correlation(points), relative_errors(points)
+        error = float(np.median(np.abs(errors)))
+        print(
+            f"{f'{level.target} {level.metric} ({level.statistic})':<44}{len(points):>8}  "
+            + self._figure(f"{correlation:.3f}", f">= {level.correlation}", correlation >= level.correlation)
+            + self._figure(f"{error:.1%}", f"<= {level.error:.0%}", error <= level.error)
+            + f"{np.mean(np.abs(errors) <= CLOSE):<12.0%}{np.median(errors):+.1%}"
+        )
+        by_ratio = sorted(points, key=lambda point: -abs(math.log((point.ours + 1) / (point.real + 1))))
+        for shader, expected, got in by_ratio[: self._options.outliers]:
+            print(f"    real {expected:>8.0f}  ours {got:>8.0f}  {shader}")
+
+    def _print_spills(self, target: str, real: Statistics, ours: dict[str, Metrics]) -> None:
+        """Says how often the two agree on whether a shader spills, if any does."""
+        there = {shader for shader in ours if any(float(real[shader].get(name, 0)) for name in DRIVERS[target].spills)}
+        here = {shader for shader, metrics in ours.items() if metrics["spills"]}
+        if there or here:
+            same = 1 - len(there ^ here) / len(ours)
+            print(f"{target} spills in {len(here)} and the driver in {len(there)}: they agree on {same:.1%}")
+            for shader in sorted(there ^ here)[: self._options.outliers]:
+                print(f"    {'ours' if shader in here else 'real'} alone  {shader}")
+
+    def changes(self, target: str) -> None:
+        driver = DRIVERS[target]
+        print(f"\n{f'{target}, where the driver moves by over {NOTICEABLE:.0%}':<44}{'shaders':>8}  ", end="")
+        print(f"{'same direction':<22}rank correlation")
         for hints in HINT_PAIRS:
-            before, after = (self._statistics("vega", hint) for hint in hints)
-            moved: dict[Change, dict[str, float]] = {change: {} for change in CHANGES}
+            before, after = (self._statistics(target, hint) for hint in hints)
+            moved: dict[str, dict[str, float]] = {metric: {} for metric in driver.changes}
             for shader in sorted(before.keys() & after.keys()):
-                for change in CHANGES:
-                    relative = float(after[shader][change.statistic]) / float(before[shader][change.statistic]) - 1
+                for metric, statistic in driver.changes.items():
+                    relative = float(after[shader][statistic]) / float(before[shader][statistic]) - 1
                     if abs(relative) > NOTICEABLE:
-                        moved[change][shader] = relative
-            shaders = sorted({shader for found in moved.values() for shader in found})
-            first, second = (self._measure(shaders, hint, ["vega"])["vega"] for hint in hints)
-            for change, real in moved.items():
+                        moved[metric][shader] = relative
+            shaders = {shader for found in moved.values() for shader in found}
+            first, second = (
+                self._measure({target: {shader: rows[shader] for shader in shaders}}, hint)[target]
+                for hint, rows in zip(hints, (before, after), strict=True)
+            )
+            for metric, real in moved.items():
                 points = [
-                    Point(shader, relative, second[shader][change.metric] / first[shader][change.metric] - 1)
+                    Point(shader, relative, second[shader][metric] / first[shader][metric] - 1)
                     for shader, relative in real.items()
                     if shader in first and shader in second
                 ]
                 if points:
-                    self._print_change(f"{hints[0]} to {hints[1]}: {change.metric}", change, points)
+                    self._print_change(f"{hints[0]} to {hints[1]}: {metric}", driver.agreement, points)
 
-    def _print_change(self, title: str, change: Change, points: list[Point]) -> None:
-        correlation, same = rank_correlation(points), agreement(points)
-        print(
-            f"{title:<44}{len(points):>8}  "
-            + self._figure(f"{correlation:.3f}", f">= {change.correlation}", correlation >= change.correlation)
-            + self._figure(f"{same:.1%}", f">= {change.agreement:.0%}", same >= change.agreement).rstrip()
-        )
+    def _print_change(self, title: str, goal: float, points: list[Point]) -> None:
+        same = agreement(points)
+        figure = self._figure(f"{same:.1%}", f">= {goal:.0%}", same >= goal)
+        print(f"{title:<44}{len(points):>8}  {figure}{rank_correlation(points):.3f}")
         worst = sorted(points, key=lambda point: (point.real * point.ours > 0, -abs(point.real - point.ours)))
         for shader, expected, got in worst[: self._options.outliers]:
             print(f"    real {expected:>+8.1%}  ours {got:>+8.1%}  {shader}")
@@ -217,22 +255,24 @@ class Calibration:
         self.misses += not is_met
         return f"{figure} ({goal}){'' if is_met else ' MISS'}".ljust(22)
 
-    def _statistics(self, target: str, hint: str | None = None) -> Statistics:
-        options = self._options
+    def _statistics(self, target: str, hint: str | None) -> Statistics:
+        options, driver = self._options, DRIVERS[target]
         if options.statistics:
-            recorded = recorded_statistics(options.statistics, target, hint)
+            recorded = recorded_statistics(options.statistics / driver.file(hint))
             return {shader: row for shader, row in recorded.items() if fnmatch(shader, options.only)}
         names = sorted(path.relative_to(options.shaders).as_posix() for path in options.shaders.rglob("*.spv"))
-        return radv_statistics(
-            options.shaders, [name for name in names if fnmatch(name, options.only)], hint, options.jobs
-        )
+        wanted = [name for name in names if fnmatch(name, options.only)]
+        return radv_statistics(options.shaders, wanted, hint, options.jobs, driver.gpu)
 
-    def _measure(self, shaders: list[str], hint: str | None, targets: list[str]) -> dict[str, dict[str, Metrics]]:
-        """A shader that fails is named, and counts as a miss."""
-        measured: dict[str, dict[str, Metrics]] = {target: {} for target in targets}
+    def _measure(self, real: dict[str, Statistics], hint: str | None) -> dict[str, dict[str, Metrics]]:
+        """Compiles the shaders that each target has statistics for. One that fails is named, and counts as a miss."""
+        measured: dict[str, dict[str, Metrics]] = {target: {} for target in real}
         with ProcessPoolExecutor(self._options.jobs, multiprocessing.get_context("spawn")) as pool:
-            jobs = [pool.submit(_compile, self._options.shaders / name, hint, targets, self._knobs) for name in shaders]
-            for shader, job in zip(shaders, jobs, strict=True):
+            jobs = {}
+            for shader in sorted({shader for statistics in real.values() for shader in statistics}):
+                rows = {target: statistics[shader] for target, statistics in real.items() if shader in statistics}
+                jobs[shader] = pool.submit(_compile, self._options.shaders / shader, hint, rows, self._knobs)
+            for shader, job in jobs.items():
                 for target, result in job.result().items():
                     if isinstance(result, str):
                         self.misses += 1
@@ -246,7 +286,7 @@ _PANEL, _MARGIN, _COLUMNS = 220, 50, 3
 
 
 def scatter_plot(levels: dict[Level, list[Point]]) -> str:
-    """A panel for each level, with ours against real on logarithmic axes."""
+    """Draws a panel for each level, with ours against real on logarithmic axes."""
     cell = _PANEL + _MARGIN + 20
     width, height = min(len(levels), _COLUMNS) * cell, math.ceil(len(levels) / _COLUMNS) * cell
     lines = [
@@ -293,7 +333,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser.add_argument(
         "--statistics", type=Path, metavar="FOLDER", help="the drivers' figures, in place of asking RADV"
     )
-    parser.add_argument("--target", action="append", choices=list(FILES), help="default: all that have figures")
+    parser.add_argument("--target", action="append", choices=list(DRIVERS), help="default: vega")
     parser.add_argument("--part", choices=["levels", "changes"], help="default: both")
     parser.add_argument("--hint", choices=list(_HINTS), help="for the levels, put this on every if or every loop")
     parser.add_argument("--only", default="*", metavar="GLOB", help="measure only these shaders")
@@ -302,9 +342,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser.add_argument("--plot", type=Path, metavar="FILE", help="write a scatter plot of the levels, as SVG")
     parser.add_argument("--jobs", type=int, default=1, metavar="N")
     options = parser.parse_args(arguments)
-    targets = options.target or (list(FILES) if options.statistics else ["vega"])
-    if targets != ["vega"] and not options.statistics:
-        parser.error("only vega can be compared without --statistics")
+    targets = options.target or ["vega"]
+    if not options.statistics and any(DRIVERS[target].name != "radv" for target in targets):
+        parser.error("gen9 can be compared only with --statistics")
     calibration = Calibration(options)
     try:
         if options.part != "changes":
@@ -313,8 +353,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
                 parser.error("no shader was measured")
             if options.plot:
                 options.plot.write_text(scatter_plot(levels), encoding="utf-8")
-        if options.part != "levels" and "vega" in targets:
-            calibration.changes()
+        for target in targets if options.part != "levels" else ():
+            calibration.changes(target)
     except (OSError, ConfigurationError, ToolchainError) as error:
         parser.error(str(error))
     return 1 if calibration.misses else 0

@@ -47,17 +47,19 @@ def test_a_hint_reaches_every_loop(hint):
 def test_a_run_prints_the_figures_and_fails_on_a_missed_goal(tmp_path, capsys):
     with (tmp_path / "anv_skl.csv").open("w", newline="") as file:
         writer = csv.writer(file)
-        writer.writerow(["shader", "status", "Instruction Count", "Cycle Count"])
+        writer.writerow(["shader", "status", "Instruction Count", "Cycle Count", "Spill Count"])
         for name in (f"sorting/top_{count}.comp.spv" for count in (2, 3, 4)):
             narrowest, *_ = compile_shader("spirv", (bundled_corpus() / name).read_bytes(), [configure()], ["gen9"])
-            writer.writerow([name, "ok", narrowest.code.metrics["instructions"], 2 * narrowest.code.metrics["cycles"]])
+            metrics = narrowest.code.metrics
+            writer.writerow([name, "ok", metrics["instructions"], 2 * metrics["cycles"], int("4" in name)])
     plot = tmp_path / "plot.svg"
 
-    assert calibration.main(["--statistics", str(tmp_path), "--target", "gen9", "--plot", str(plot)]) == 1
+    assert calibration.main(["--statistics", str(tmp_path), "--target", "gen9", "--part=levels", f"--plot={plot}"]) == 1
 
-    _, instructions, cycles = (" ".join(line.split()) for line in capsys.readouterr().out.splitlines())
-    assert instructions.endswith("3 1.000 (>= 0.97) 0.0% (<= 15%) +0.0%")
-    assert cycles.endswith("50.0% (<= 30%) MISS -50.0%")
+    _, instructions, cycles, spills = (" ".join(line.split()) for line in capsys.readouterr().out.splitlines())
+    assert instructions.endswith("3 1.000 (>= 0.97) 0.0% (<= 15%) 100% +0.0%")
+    assert cycles.endswith("50.0% (<= 30%) MISS 0% -50.0%")
+    assert spills == "gen9 spills in 0 and the driver in 1: they agree on 66.7%"
     assert len(ElementTree.parse(plot).findall("{*}g")) == 2
 
 
