@@ -104,9 +104,18 @@ def _outer_product(scope: Scope, type: SpirvType, operands: Words) -> Scalars:
     return [scope.b.emit(ops.FMUL, x, y) for y in ys for x in xs]
 
 
+def _combine_columns(scope: Scope, matrix: int, weights: Scalars) -> Scalars:
+    """Multiplies a matrix by a vector a column at a time, last first, as Mesa does. Neighbours are then independent."""
+    b, totals = scope.b, list[Value]()
+    for column, weight in reversed(list(zip(columns_of(scope, matrix), weights, strict=True))):
+        products = [b.emit(ops.FMUL, x, weight) for x in column]
+        totals = [b.emit(ops.FADD, *pair) for pair in zip(products, totals, strict=True)] if totals else products
+    return totals
+
+
 @HANDLERS.register("MatrixTimesVector")
 def _matrix_times_vector(scope: Scope, type: SpirvType, operands: Words) -> Scalars:
-    return [mathlib.dot(scope.b, row, scope.value(operands[1])) for row in _rows_of(scope, operands[0])]
+    return _combine_columns(scope, operands[0], scope.value(operands[1]))
 
 
 @HANDLERS.register("VectorTimesMatrix")
@@ -116,5 +125,4 @@ def _vector_times_matrix(scope: Scope, type: SpirvType, operands: Words) -> Scal
 
 @HANDLERS.register("MatrixTimesMatrix")
 def _matrix_times_matrix(scope: Scope, type: SpirvType, operands: Words) -> Scalars:
-    rows = _rows_of(scope, operands[0])
-    return [mathlib.dot(scope.b, row, column) for column in columns_of(scope, operands[1]) for row in rows]
+    return [x for column in columns_of(scope, operands[1]) for x in _combine_columns(scope, operands[0], column)]
