@@ -7,6 +7,7 @@ from typing import Any, Self
 
 from . import edit, ops
 from .cfg import Block, If, IfHint, Loop, LoopHint
+from .interface import FAST
 from .types import Type
 from .values import Instr, Phi, Value
 
@@ -16,20 +17,20 @@ class Builder:
         self.block = block
         self.before = before
         """New code goes before this instruction, or else before the block's terminator."""
-        self.precise = False
-        """Whether the float arithmetic that it writes is precise."""
+        self.fast_math = FAST
+        """The flags of the float arithmetic that it writes."""
 
     @classmethod
     def at(cls, instr: Instr) -> Self:
         """A cursor just before an instruction or a terminator. For a phi, just after the block's phis.
 
-        What it writes is as precise as that instruction.
+        What it writes has the fast-math flags of that instruction.
         """
         block = instr.block
         if isinstance(instr, Phi):
             return cls(block, block.first)
         builder = cls(block, None if instr is block.terminator else instr)
-        builder.precise = instr.is_precise
+        builder.fast_math = instr.fast_math
         return builder
 
     def move_to_end(self, block: Block) -> None:
@@ -38,8 +39,8 @@ class Builder:
     def add(self, op: ops.Op, args: Sequence[Value] = (), types: Sequence[Type] = (), /, **attrs: Any) -> Instr:
         """An instruction with any number of results."""
         instr = Instr(op, args, types, attrs)
-        if self.precise:
-            instr.make_precise()
+        if self.fast_math is not FAST:
+            instr.restrict(self.fast_math)
         self.block.insert(instr, self.before)
         return instr
 

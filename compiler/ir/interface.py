@@ -9,6 +9,10 @@ from .types import BOOL, F32, I32, Type
 
 STAGES = ("vertex", "fragment", "compute")
 
+# LLVM's fast-math flags: what an optimiser may do to an instruction, or assume of it. An unmarked one has them all.
+FAST = frozenset(("afn", "arcp", "contract", "ninf", "nnan", "nsz", "reassoc"))
+PRECISE: frozenset[str] = frozenset()
+
 
 class SystemValue(NamedTuple):
     type: Type

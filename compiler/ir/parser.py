@@ -253,7 +253,9 @@ class _Parser(_Tokens):
             self._phi(builder.block, results)
             return
         args = [] if self.peek() == _END_OF_LINE or self.peek(1) == "=" else self.separated(self._value)
-        attrs = self.attrs(dict.fromkeys([*op.attrs, "precise"], _is_no_huge_number))  # the validator checks the rest
+        attrs = self.attrs(
+            dict.fromkeys([*op.attrs, "precise", "allows"], _is_no_huge_number)
+        )  # the validator checks the rest
         if op.effect is ops.Effect.CONTROL:
             if results:
                 self.fail(f"{op} has no result")

@@ -55,8 +55,10 @@ def _types_fit(op: ops.Op, args: _Types, results: _Types) -> bool:
 
 
 def _attr_problem(instr: Instr) -> str | None:
-    if instr.op.function is not None and instr.result.type.kind == "float" and instr.attrs == {"precise": True}:
-        return None
+    if instr.is_float_arithmetic and instr.attrs.get("precise") is True and instr.attrs.keys() <= {"precise", "allows"}:
+        flags = instr.attrs.get("allows", ())
+        is_known = isinstance(flags, tuple) and interface.FAST.issuperset(flags)
+        return None if is_known else f"allows takes a list of {', '.join(sorted(interface.FAST))}"
     for key, value in instr.attrs.items():
         if key not in instr.op.attrs:
             return f"{instr.op} has no attribute {key}"

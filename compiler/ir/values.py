@@ -16,6 +16,7 @@ import numpy as np
 
 from . import ops
 from .arithmetic import Lanes, raw_bits
+from .interface import FAST
 from .types import BOOL, Type
 
 if TYPE_CHECKING:
@@ -188,14 +189,26 @@ class Instr:
                 arg.uses[self] = arg.uses.get(self, 0) + 1
 
     @property
+    def fast_math(self) -> frozenset[str]:
+        """The liberties that may be taken with its float arithmetic, as a subset of `FAST`."""
+        return frozenset(self.attrs.get("allows", ())) if "precise" in self.attrs else FAST
+
+    @property
     def is_precise(self) -> bool:
-        """The source forbids reassociating it, or fusing it with another."""
+        """It lacks some of those liberties."""
         return "precise" in self.attrs
 
-    def make_precise(self) -> None:
-        """Does nothing unless this is arithmetic that gives a float."""
-        if self.op.function is not None and self.result.type.kind == "float":
-            self.attrs = {"precise": True}
+    def restrict(self, flags: frozenset[str]) -> None:
+        """Takes away all fast-math flags but these. Does nothing unless it computes or compares floats."""
+        if flags != FAST and self.is_float_arithmetic:
+            kept = tuple(sorted(flags & self.fast_math))
+            self.attrs = {"precise": True, "allows": kept} if kept else {"precise": True}
+
+    @property
+    def is_float_arithmetic(self) -> bool:
+        if self.op.function is None:
+            return False
+        return self.result.type.kind == "float" or (self.result.type is BOOL and self.args[0].type.kind == "float")
 
     @property
     def is_used(self) -> bool:

@@ -30,7 +30,7 @@ def cse(function: Function, context: Context) -> None:
             twin = latest.get(key)
             if twin is not None and (twin.block is block or dominance.dominates(twin.block, block)):
                 if instr.is_precise:
-                    twin.make_precise()
+                    twin.restrict(instr.fast_math)
                 instr.replace_with(*twin.results)
                 context.fired()
             elif is_reachable:

@@ -1,6 +1,7 @@
 """Float rewrites that shading languages permit, but that can change a result.
 
-Each may change the rounding, the sign of a zero, or what happens to NaN and infinity. `rewrite` explains the notation.
+Each may change the rounding, the sign of a zero, or what happens to NaN and infinity. A rule needs the fast-math flags
+that it names, or else all of them. `rewrite` explains the notation.
 """
 
 import math
@@ -19,38 +20,38 @@ def _product_is_in_range(j: Const, k: Const) -> bool:
 RULES = RuleSet(
     [
         # Zeros.
-        Rule("(fadd a 0) -> a"),
-        Rule("(fsub 0 a) -> (fneg a)"),
-        Rule("(fsub a a) -> 0"),
-        Rule("(fmul a 0) -> 0"),
-        Rule("(fmul a -0) -> 0"),
-        Rule("(fneg (fsub! a b)) -> (fsub b a)"),
+        Rule("(fadd a 0) -> a", needs="nsz"),
+        Rule("(fsub 0 a) -> (fneg a)", needs="nsz"),
+        Rule("(fsub a a) -> 0", needs="nnan"),
+        Rule("(fmul a 0) -> 0", needs="nnan nsz"),
+        Rule("(fmul a -0) -> 0", needs="nnan nsz"),
+        Rule("(fneg (fsub! a b)) -> (fsub b a)", needs="nsz"),
         # Reassociation.
-        Rule("(ffma a b c) -> (fadd (fmul a b) c)"),  # a target fuses them again, after these rules have seen the parts
-        Rule("(fadd (fadd a #j) #k) -> (fadd a (fadd j k))"),
-        Rule("(fadd (fsub #j a) #k) -> (fsub (fadd j k) a)"),
-        Rule("(fsub #j (fadd a #k)) -> (fsub (fsub j k) a)"),
-        Rule("(fsub #j (fsub #k a)) -> (fadd a (fsub j k))"),
-        Rule("(fsub (fadd a b) b) -> a"),
-        Rule("(fadd (fsub a b) b) -> a"),
-        Rule("(fmul (fmul a #j) #k) -> (fmul a (fmul j k))", _product_is_in_range),
-        Rule("(fadd (fmul! a b) (fmul! a c)) -> (fmul a (fadd b c))"),
-        Rule("(fsub (fmul! a b) (fmul! a c)) -> (fmul a (fsub b c))"),
+        Rule("(ffma a b c) -> (fadd (fmul a b) c)", needs="reassoc contract"),  # a target fuses them again
+        Rule("(fadd (fadd a #j) #k) -> (fadd a (fadd j k))", needs="reassoc nsz"),
+        Rule("(fadd (fsub #j a) #k) -> (fsub (fadd j k) a)", needs="reassoc nsz"),
+        Rule("(fsub #j (fadd a #k)) -> (fsub (fsub j k) a)", needs="reassoc nsz"),
+        Rule("(fsub #j (fsub #k a)) -> (fadd a (fsub j k))", needs="reassoc nsz"),
+        Rule("(fsub (fadd a b) b) -> a", needs="reassoc nsz"),
+        Rule("(fadd (fsub a b) b) -> a", needs="reassoc nsz"),
+        Rule("(fmul (fmul a #j) #k) -> (fmul a (fmul j k))", _product_is_in_range, needs="reassoc nsz"),
+        Rule("(fadd (fmul! a b) (fmul! a c)) -> (fmul a (fadd b c))", needs="reassoc nsz"),
+        Rule("(fsub (fmul! a b) (fmul! a c)) -> (fmul a (fsub b c))", needs="reassoc nsz"),
         # Division and roots. Equal divisors then share one reciprocal.
-        Rule("(fdiv a b) -> (fmul a (frcp b))"),
-        Rule("(frcp (frcp a)) -> a"),
-        Rule("(frcp (fsqrt a)) -> (frsq a)"),
-        Rule("(frcp (frsq a)) -> (fsqrt a)"),
+        Rule("(fdiv a b) -> (fmul a (frcp b))", needs="arcp"),
+        Rule("(frcp (frcp a)) -> a", needs="afn arcp"),
+        Rule("(frcp (fsqrt a)) -> (frsq a)", needs="afn arcp"),
+        Rule("(frcp (frsq a)) -> (fsqrt a)", needs="afn arcp"),
         Rule("(fmul (fsqrt a) (fsqrt a)) -> (fabs a)"),
         Rule("(fsqrt (fmul a a)) -> (fabs a)"),
         # Powers.
-        Rule("(fpow a 0) -> 1"),
+        Rule("(fpow a 0) -> 1", needs="afn"),
         Rule("(fpow a 0.5) -> (fsqrt a)"),
-        Rule("(fpow a 1) -> a"),
-        Rule("(fpow a -1) -> (frcp a)"),
-        Rule("(fpow a 2) -> (fmul a a)"),
-        Rule("(fpow a 3) -> (fmul (fmul a a) a)"),
-        Rule("(fpow a 4) -> (fmul (fmul a a) (fmul a a))"),
+        Rule("(fpow a 1) -> a", needs="afn"),
+        Rule("(fpow a -1) -> (frcp a)", needs="afn"),
+        Rule("(fpow a 2) -> (fmul a a)", needs="afn"),
+        Rule("(fpow a 3) -> (fmul (fmul a a) a)", needs="afn"),
+        Rule("(fpow a 4) -> (fmul (fmul a a) (fmul a a))", needs="afn"),
         Rule("(fpow #k a) -> (fexp2 (fmul a (flog2 k)))", lambda k: k.number > 0),
         Rule("(fexp2 (flog2 a)) -> a"),
         Rule("(flog2 (fexp2 a)) -> a"),
@@ -62,16 +63,16 @@ RULES = RuleSet(
         Rule("(flerp 0 b t) -> (fmul b t)"),
         Rule("(flerp a b (select c 1 0)) -> (select c b a)"),
         Rule("(flerp a b (select c 0 1)) -> (select c a b)"),
-        Rule("(fmul a (select! c 1 0)) -> (select c a 0)"),
-        Rule("(fmul a (select! c 0 1)) -> (select c 0 a)"),
+        Rule("(fmul a (select! c 1 0)) -> (select c a 0)", needs="nnan nsz"),
+        Rule("(fmul a (select! c 0 1)) -> (select c 0 a)", needs="nnan nsz"),
         # As if there were no NaN.
-        Rule("(fmax (fmin a 1) 0) -> (fsat a)"),
-        Rule("(not (flt! a b)) -> (fge a b)"),
-        Rule("(not (fge! a b)) -> (flt a b)"),
-        Rule("(select (flt a b) a b) -> (fmin a b)"),
-        Rule("(select (flt a b) b a) -> (fmax a b)"),
-        Rule("(select (fge a b) a b) -> (fmax a b)"),
-        Rule("(select (fge a b) b a) -> (fmin a b)"),
+        Rule("(fmax (fmin a 1) 0) -> (fsat a)", needs="nnan nsz"),
+        Rule("(not (flt! a b)) -> (fge a b)", needs="nnan"),
+        Rule("(not (fge! a b)) -> (flt a b)", needs="nnan"),
+        Rule("(select (flt a b) a b) -> (fmin a b)", needs="nnan nsz"),
+        Rule("(select (flt a b) b a) -> (fmax a b)", needs="nnan nsz"),
+        Rule("(select (fge a b) a b) -> (fmax a b)", needs="nnan nsz"),
+        Rule("(select (fge a b) b a) -> (fmin a b)", needs="nnan nsz"),
         *(Rule(f"({op} (fsub! a b) 0) -> ({op} a b)") for op in ("flt", "fge", "feq", "fne")),
         *(Rule(f"({op} 0 (fsub! a b)) -> ({op} b a)") for op in ("flt", "fge")),
     ],
@@ -81,5 +82,5 @@ RULES = RuleSet(
 
 @function_pass(inexact=True)
 def fast_math(function: Function, context: Context) -> None:
-    """Apply float identities that may change rounding, signed zeros and NaNs, except to precise instructions."""
+    """Apply float identities that may change rounding, signed zeros and NaNs, where fast-math flags allow."""
     context.fired(RULES.apply(function))

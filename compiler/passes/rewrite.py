@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from ..ir import Builder, Const, Function, Instr, Type, Undef, Value, const, ops
+from ..ir.interface import FAST
 from ..ir.types import TYPES
 from ..ir.values import fold
 
@@ -32,8 +33,12 @@ Term = Apply | str | float
 
 
 class Rule:
-    def __init__(self, text: str, when: Callable[..., object] | None = None) -> None:
-        """`when` takes the pattern's names as keywords, and may veto a match."""
+    def __init__(self, text: str, when: Callable[..., object] | None = None, needs: str = "") -> None:
+        """`when` takes the pattern's names as keywords, and may veto a match.
+
+        `needs` lists the fast-math flags that every matched instruction must have.
+        """
+        self.needs = frozenset(needs.split())
         self.text = text
         self.when = when
         pattern, self.replacement = (_parse(iter(re.findall(r"[()]|[^\s()]+", side))) for side in text.split("->"))
@@ -78,8 +83,8 @@ class _Matcher:
                 if (first := self._names.setdefault(term.lstrip("#"), index)) != index:
                     self._repeats.append((index, first))
 
-    def match(self, instr: Instr) -> tuple[Bindings, bool] | None:
-        """What the names stand for, and whether any of the matched instructions is precise."""
+    def match(self, instr: Instr) -> tuple[Bindings, frozenset[str]] | None:
+        """Returns what the names stand for, and the fast-math flags that all the matched instructions have."""
         values = [*instr.args]
         for index, op, used_once in self._inner:
             maker = values[index].instr
@@ -96,15 +101,17 @@ class _Matcher:
             if values[index] is not _literal(values[index].type, number):
                 return None
         matched = [instr, *[values[index].instr for index, _, _ in self._inner]]
-        precise = any(each is not None and each.is_precise for each in matched)
-        return {name: values[index] for name, index in self._names.items()}, precise
+        restricted = [each.fast_math for each in matched if each is not None and each.is_precise]
+        return {name: values[index] for name, index in self._names.items()}, FAST.intersection(
+            *restricted
+        ) if restricted else FAST
 
 
 class RuleSet:
     """The first rule that matches wins. Each must lead towards a form that no rule turns back."""
 
     def __init__(self, rules: Iterable[Rule], *, inexact: bool = False) -> None:
-        """Inexact rules leave precise instructions alone. Exact ones replace them with precise instructions."""
+        """An inexact rule that names no flags needs them all. A replacement has the flags of what it replaces."""
         self.rules = tuple(rules)
         self._inexact = inexact
         self._by_op: dict[ops.Op, list[Rule]] = {}
@@ -147,13 +154,13 @@ class RuleSet:
                 return True
         return False
 
-    def _replace(self, instr: Instr, rule: Rule, bindings: Bindings, precise: bool) -> bool:
-        if (precise and self._inexact) or not rule.allows(bindings):
+    def _replace(self, instr: Instr, rule: Rule, bindings: Bindings, flags: frozenset[str]) -> bool:
+        if (self._inexact and not flags >= (rule.needs or FAST)) or not rule.allows(bindings):
             return False
         if isinstance(rule.replacement, str) and bindings[rule.replacement].type is not instr.result.type:
             return False
         builder = Builder.at(instr)
-        builder.precise = precise
+        builder.fast_math = flags
         instr.replace_with(_build(rule.replacement, instr.result.type, bindings, builder))
         return True
 

@@ -7,6 +7,7 @@ from typing import TypeVar
 from ... import limits
 from ...errors import CompileError
 from ...ir import Const, Undef, Value, Variable, const, const_bits, ops, undef
+from ...ir.interface import FAST
 from ...ir.types import GENERIC, I32, I64, PRIVATE, int_type
 from . import arithmetic
 from .context import Context
@@ -19,6 +20,7 @@ _Args = list[list[Value]]
 _First = TypeVar("_First")
 _Second = TypeVar("_Second")
 
+_ARITHMETIC = frozenset(("fadd", "fsub", "fmul", "fdiv", "frem", "fneg", "fcmp", "select", "call"))
 _SCALARS_PER_INSTRUCTION = 8
 """Moving a large aggregate about emits nothing, but counts towards the limit at this rate."""
 
@@ -68,7 +70,9 @@ class Scope:
 
     def _evaluate(self, instruction: Instruction) -> list[Value]:
         args = [self.operand(operand) for operand in instruction.operands]
+        outer, self._b.fast_math = self._b.fast_math, _flags_of(instruction)
         results = _TRANSLATIONS[instruction.opcode](self, instruction, args)
+        self._b.fast_math = outer
         self._b.charge(1)
         return _checked(results, instruction.type, "the result")
 
@@ -189,6 +193,13 @@ class Scope:
 
     def _call(self, instruction: Instruction, args: _Args) -> list[Value]:
         return self._context.call(instruction, args)
+
+
+def _flags_of(instruction: Instruction) -> frozenset[str]:
+    """Returns the fast-math flags of the arithmetic that an instruction becomes."""
+    if instruction.opcode == "call" and instruction.keyword.startswith("llvm.fmuladd."):
+        return instruction.fast_math | {"contract"}
+    return instruction.fast_math if instruction.opcode in _ARITHMETIC else FAST
 
 
 def _checked(values: list[Value], type: LlvmType, what: str) -> list[Value]:

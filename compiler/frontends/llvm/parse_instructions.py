@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 
 from ... import limits
+from ...ir.interface import FAST
 from .parse_operands import OperandParser, TypeTable
 from .syntax import BasicBlock, Expression, Instruction, Local, Operand, Parameter, Symbol, Uniform
 from .tokens import END, Tokens, is_integer, is_word, name_of, tokenize
@@ -149,6 +150,8 @@ class InstructionParser(OperandParser):
         while tokens.next in _FLAGS:
             flag = tokens.take()
             instruction.volatile |= flag in ("volatile", "atomic")
+            if flag == "fast" or flag in FAST:
+                instruction.fast_math |= FAST if flag == "fast" else {flag}
             if flag == "inrange" and tokens.next == "(":
                 tokens.bracketed()
         if instruction.opcode in ("icmp", "fcmp", "atomicrmw"):

@@ -64,6 +64,7 @@ class Instruction:
     """A phi's inputs, by the block that each comes from."""
     volatile: bool = False
     """Atomic loads and stores count too, as they must not be merged or moved either."""
+    fast_math: frozenset[str] = frozenset()
     alignment: int = 1
     """The smallest alignment of a call's pointer arguments."""
     loop: str = ""

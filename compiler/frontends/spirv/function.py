@@ -6,6 +6,7 @@ from itertools import takewhile
 from ... import limits
 from ...errors import CompileError, UnsupportedError
 from ...ir import TRUE, Function, Value, ops, undef
+from ...ir.interface import FAST, PRECISE
 from ..structurize import Node, structurize
 from . import alu, atomics, composites, glsl, images, lanes, memory
 from .binary import OPERAND_ERRORS, Instruction, Words, locate, malformed, name_of
@@ -189,9 +190,9 @@ class _Translator:
 
     def _compute(self, handler: Handler[FunctionScope], type: SpirvType, id: int, operands: Words) -> None:
         scope = self._scope
-        scope.b.precise = "NoContraction" in self._declarations.decorations.of(id)
+        scope.b.fast_math = PRECISE if "NoContraction" in self._declarations.decorations.of(id) else FAST
         scope.define(id, type, handler(scope, type, operands))
-        scope.b.precise = False
+        scope.b.fast_math = FAST
 
 
 # The instructions that need more than a scope. Each takes the result's type and id, and the other operands.

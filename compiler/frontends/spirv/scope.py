@@ -8,6 +8,7 @@ from typing import Any, Generic, TypeVar
 from ... import limits
 from ...errors import CompileError
 from ...ir import Block, Builder, Const, Instr, Type, Value, ops
+from ...ir.interface import FAST
 from ...ir.typecheck import type_problem
 from ...ir.types import BUFFER, GLOBAL
 from .binary import Words
@@ -43,8 +44,8 @@ class CheckingBuilder(Builder):
         self._instructions += 1
         if instr.op in _WRITES:
             self.writes_buffers |= instr.args[0].type in (BUFFER, GLOBAL) or instr.attrs.get("dim") == "buffer"
-        if self.precise:
-            instr.make_precise()
+        if self.fast_math is not FAST:
+            instr.restrict(self.fast_math)
         self.block.insert(instr, self.before)
         return instr
 

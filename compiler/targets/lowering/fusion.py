@@ -3,7 +3,7 @@
     %p = fmul %a, %b
     %r = fsub %c, %p      ->      %r = ffma (fneg %a), %b, %c
 
-Precise arithmetic is left as it is.
+Both must have the flag `contract`.
 """
 
 from collections import Counter
@@ -30,11 +30,11 @@ def fuse_multiply_add(features: Features) -> Pass:
         constants = Counter(arg for instr in function.body.instrs() for arg in instr.args if arg.is_literal)
 
         def fused(instr: Instr) -> Value | None:
-            if instr.result.type not in features.fuses or instr.is_precise or instr.args[0] is instr.args[1]:
+            if instr.result.type not in features.fuses or not _may_fuse(instr) or instr.args[0] is instr.args[1]:
                 return None
             for index in (0, 1):
                 product, modifiers = _product_under(instr.args[index])
-                if product is None or product.is_precise or not only_feeds_sums(product.result):
+                if product is None or not _may_fuse(product) or not only_feeds_sums(product.result):
                     continue
                 # The multiply and the add can each hold a constant. Fused, both would need an instruction to set them.
                 if not (constants[instr.args[1 - index]] == 1 and any(constants[arg] == 1 for arg in product.args)):
@@ -44,6 +44,10 @@ def fuse_multiply_add(features: Features) -> Pass:
         context.fired(expand(function, _SUMS, fused))
 
     return fuse_multiply_add
+
+
+def _may_fuse(instr: Instr) -> bool:
+    return "contract" in instr.fast_math
 
 
 def _product_under(value: Value) -> tuple[Instr | None, list[ops.Op]]:
@@ -58,7 +62,7 @@ def _product_under(value: Value) -> tuple[Instr | None, list[ops.Op]]:
 def _only_feeds_sums(value: Value, depth: int = _MAX_MODIFIERS) -> bool:
     """Otherwise the multiply stays, and fusing only makes its arguments live longer."""
     return all(
-        (user.op in _SUMS and not user.is_precise)
+        (user.op in _SUMS and _may_fuse(user))
         or (user.op in _MODIFIERS and depth > 0 and _only_feeds_sums(user.result, depth - 1))
         for user in value.uses
     )
@@ -66,7 +70,7 @@ def _only_feeds_sums(value: Value, depth: int = _MAX_MODIFIERS) -> bool:
 
 def _into_chain(total: Instr) -> Value | None:
     """Adds to a dot product at its start, where a multiply is still alone."""
-    for link, addend in (total.args, total.args[::-1]) if total.op is ops.FADD else ():
+    for link, addend in (total.args, total.args[::-1]) if total.op is ops.FADD and not total.is_precise else ():
         chain: list[Instr] = []
         while len(chain) < _MAX_CHAIN and (step := link.defined_by(ops.FFMA)) and _is_used_once(step, total):
             chain.append(step)

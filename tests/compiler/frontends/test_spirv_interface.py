@@ -87,7 +87,7 @@ IMAGES = {
     "textureQueryLevels(cubes) + textureSamples(samples)": ["image_levels cube", "image_samples 2d"],
     "imageLoad(counts, ivec2(n))": ["image_load 1d coord layer"],
     "imageAtomicCompSwap(counts, ivec2(n), 1, 2)": ["image_atomic 1d coord layer data expected"],
-    "(imageStore(counts, ivec2(n), ivec4(1)), 0)": ["image_store 1d coord layer data data data data"],
+    "(imageStore(counts, ivec2(n), ivec4(1)), 0)": ["image_store 1d coord layer data"],
 }
 
 
@@ -220,3 +220,16 @@ def test_the_bundled_shaders_translate():
     assert len(paths) > 200
     for path in paths:
         assert translate(path.read_bytes()).callees, path
+
+
+@pytest.mark.parametrize(("index", "is_uniform"), [("n", True), ("nonuniformEXT(n)", False)])
+def test_resources_keep_what_their_decorations_promise(index, is_uniform):
+    source = f"""
+        #extension GL_EXT_nonuniform_qualifier : require
+        layout(binding = 0) readonly buffer A {{ float x; }} a[4];
+        layout(binding = 1) buffer B {{ float y; }};
+        layout(location = 0) flat in int n;
+        void main() {{ y = a[{index}].x; }}"""
+    variables = {variable.binding: variable for variable in translate(glsl("frag", source)).variables}
+    assert variables[0, 0].uniform_index == is_uniform
+    assert [variables[0, binding].read_only for binding in range(2)] == [True, False]

@@ -11,13 +11,13 @@ from shaderdelta.compiler.ir.types import TYPES
 PRINTED = """\
 compute shader workgroup=(64 1 1)
 var @data: buffer size=16 binding=(0 1)
-var @textures: resource binding=(0 2) count=4
-var @table: constant size=2 initializer=x00ff
+var @textures: resource binding=(0 2) count=4 uniform_index=true
+var @table: constant size=2 initializer=x00ff read_only=true array_lengths=(1 2 2 1)
 
 func "scale(f1;"(%0: f32) -> f32 {
   var @unused: private size=4
 b0:
-  %1: f32 = fmul %0, 1e-05
+  %1: f32 = fmul %0, 1e-05 precise=true allows=(contract nsz)
   return %1
 }
 
