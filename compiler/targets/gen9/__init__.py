@@ -5,6 +5,7 @@ from ...ir.types import BUFFER, CONSTANT, F16, F32, F64, GLOBAL, SHARED, UNIFORM
 from ..lowering import Features, lowering_steps
 from ..target import Target
 from .select_alu import COMPARISONS
+from .subgroups import bound_subgroup_count
 from .variants import ESTIMATOR, REGISTERS, generate
 
 _NEVER = (ops.FCEIL, ops.FLDEXP, ops.FMANTISSA, ops.FEXPONENT)
@@ -22,4 +23,6 @@ FEATURES = Features(
     sinks=COMPARISONS,
 )
 
-GEN9 = Target("gen9", "Intel Gen9 (Skylake)", (ESTIMATOR, REGISTERS), lowering_steps(FEATURES), generate)
+_LOWERING = [bound_subgroup_count, *lowering_steps(FEATURES)]
+
+GEN9 = Target("gen9", "Intel Gen9 (Skylake)", (ESTIMATOR, REGISTERS), _LOWERING, generate)

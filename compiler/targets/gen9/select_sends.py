@@ -16,6 +16,7 @@ from .payload import THREAD_HEADER, constant_place
 from .select_alu import joined
 
 _CACHE_LINE = 64
+_CHANNELS = 4
 _HEADER_FIELDS = 2
 """The word of a header that holds an offset."""
 _TEXEL_OFFSET_SHIFTS = (8, 4, 0)
@@ -233,6 +234,9 @@ def _image(e: Emitter, instr: ir.Instr) -> None:
             arguments[index], verb = arg.bits, verb.replace("_l", "_lz")
         elif index not in arguments and roles[index] not in ("image", "sampler"):
             arguments[index] = draft.add_value(arg)
+    if op is ops.IMAGE_STORE:  # ANV sends four channels to a write-only image, whatever its format
+        for _ in range(_CHANNELS - roles.count("data")):
+            draft.add_value(instr.args[-1])
     parameters = sum(isinstance(argument, isa.Parameter) for argument in arguments.values())
 
     words = [verb, instr.attrs.get("operation"), instr.attrs["dim"]]
