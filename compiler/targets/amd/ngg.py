@@ -238,9 +238,9 @@ class _Wrapper:
             code.store(own, const(I8, 0), _SURVIVES)
 
         self._if(self._has_vertex, publish, hint="flatten")
-        code.add(ops.BARRIER)
+        code.add(ops.BARRIER, orders="shared")
         is_kept, *offsets = self._if(self._has_primitive, self._test_triangle, [FALSE, *[undef(I32)] * 3])
-        code.add(ops.BARRIER)
+        code.add(ops.BARRIER, orders="shared")
         (survives,) = self._if(
             self._has_vertex, lambda: [code(ops.INE, self._load_byte(own, _SURVIVES), 0)], [FALSE], "flatten"
         )
@@ -268,7 +268,7 @@ class _Wrapper:
             return [self._pack([self._load_byte(slot, _NEW_PLACE) for slot in slots])]
 
         self._if(survives, send)
-        code.add(ops.BARRIER)
+        code.add(ops.BARRIER, orders="shared")
         has_vertex = code(ops.ULT, place, total)
         moved = self._if(has_vertex, receive)
         (primitive,) = self._if(is_kept, renumber, [const(I32, abi.NULL_PRIMITIVE)])
@@ -340,7 +340,7 @@ class _Wrapper:
         self._if(
             code(ops.IEQ, self._lane, 0), lambda: code.store(own, code.resize(count, I8), _WAVE_COUNTS), hint="flatten"
         )
-        code.add(ops.BARRIER)
+        code.add(ops.BARRIER, orders="shared")
         # Each byte of the product adds up the counts so far. No sum of the waves that exist overflows a byte.
         sums = code(ops.IMUL, code.emit(ops.READ_FIRST, code.load(I32, self._lds, _WAVE_COUNTS)), 0x0101_0101)
 

@@ -44,6 +44,11 @@ CHOICES = {
         "v_cmpx_nlt_f32_e32 v",
         "saveexec",
     ),
+    "a byte compared into the mask": (
+        "%a: i32 = ubfe %i, 8, 8\n%c: bool = ult %a, %i\nif %c {\nstore @data, %x\n}\n%r: f32 = copy %y",
+        "v_cmpx_lt_u32_sdwa v",
+        "v_bfe",
+    ),
     "no nops": ("%a: f32 = fmul %x, %y\n%r: f32 = ddx %a", "_dpp", "s_nop"),
 }
 
