@@ -59,7 +59,9 @@ class CompileSummary:
 
 
 def _cause(error: str) -> str:
-    """The error without what differs from shader to shader: its place, and the numbers of values."""
+    """Returns the error without what differs from shader to shader: its place, and the numbers of values."""
+    # The instruction is part of the place, unless the rest speaks of it as "it" or "this".
+    error = re.sub(r"^word \d+(?:, Op[\w ]+: (?!it |its |this )|, |: )", "", error)
     error = re.sub(r"^(?:.*?:\d+|line \d+)(?::\d+)?: | \(?(?:at|on) (?:line|word|byte) \d+\)?| \(line \d+\)", "", error)
     return re.sub(r"%[\w.]+", "%_", error)
 

@@ -25,6 +25,7 @@ from .glsl import gather
 from .opaque import OwnFormats
 from .records import RECORDS_FILE, Record, file_hash, read_records, write_records
 from .shader import Format, Rejection, Shader
+from .specialisation import marked_if_widened
 from .walk import Found, walk
 
 _SPIRV_MAGIC = bytes.fromhex("03022307")
@@ -46,7 +47,7 @@ def read_corpus(paths: Iterable[Path | str], base: Path = Path(), own: OwnFormat
     shaders: list[Shader] = []
     notes, plain, foreign = [], [], []
     for found in walk(map(Path, paths), base, lambda path: own.claims(path) or _is_of_note(path)):
-        if own.claims(found.path):
+        if own.takes_whole(found.path):
             shaders += own.shaders(found.path, *_names(found))
         elif is_archive(found.path):
             pipelines, remarks = read_archive(found.path, *_names(found))
@@ -58,7 +59,7 @@ def read_corpus(paths: Iterable[Path | str], base: Path = Path(), own: OwnFormat
             plain.append(found)
     binaries = _Binaries()
     read = [(file.found.real, binaries.shader_for(file)) for file in _shader_files(plain)]
-    shaders += [shader for real, shader in read if real not in binaries.joined]
+    shaders += [marked_if_widened(shader) for real, shader in read if real not in binaries.joined]
     shaders.sort(key=lambda shader: shader.name)
     return Corpus(shaders, [*notes, *_left_out(foreign, plain)])
 
@@ -94,10 +95,14 @@ def _is_of_note(path: Path) -> bool:
     return is_archive(path) or foreign_language(path) is not None
 
 
-def _left_out(sources: Iterable[Path], others: Iterable[Found]) -> Iterator[str]:
+def _left_out(sources: list[Path], others: Iterable[Found]) -> Iterator[str]:
     """Counts the sources in each language that we do not read, but for those with their `.spv` beside them."""
-    compiled = {found.path.with_suffix("") for found in others if format_of(found.path) == "spirv"}
-    counts = Counter(foreign_language(path) for path in sources if compiled.isdisjoint((path, path.with_suffix(""))))
+
+    def stem(path: Path) -> tuple[Path, str]:
+        return path.parent, path.name.partition(".")[0]
+
+    compiled = {stem(found.path) for found in others if format_of(found.path) == "spirv"} if sources else set()
+    counts = Counter(foreign_language(path) for path in sources if stem(path) not in compiled)
     for language, command in SPIRV_COMMANDS.items():
         if count := counts[language]:
             files = f"1 {language} file was" if count == 1 else f"{count:,} {language} files were"

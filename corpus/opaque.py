@@ -5,11 +5,13 @@ One that holds many is an app. Its shaders are its shards, named by their indice
 
 import io
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from .files import read_bytes
 from .fossilize.archive import MAGIC, PIPELINE_TAGS, Index
+from .fossilize.shaders import is_archive
 from .shader import Rejection, Shader
 
 MAX_OPAQUE_SIZE = 512 << 20
@@ -42,6 +44,13 @@ class OwnFormats:
 
     def claims(self, path: Path) -> bool:
         return path.name.lower().endswith(self.single + self.opaque)
+
+    def takes_whole(self, path: Path) -> bool:
+        """Returns False for a Fossilize archive that is too large to hand over. Its pipelines go one at a time."""
+        with suppress(OSError):
+            if is_archive(path) and path.stat().st_size > MAX_OPAQUE_SIZE:
+                return False
+        return self.claims(path)
 
     def shaders(self, path: Path, name: str, app: str) -> Iterator[Shader]:
         try:

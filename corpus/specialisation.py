@@ -8,8 +8,8 @@ from dataclasses import replace
 from itertools import product
 
 from ..support.errors import InputError
-from .shader import Rejection, Shader
-from .spirv import SpirvModule
+from .shader import Shader
+from .spirv import SpirvModule, may_have_constants
 
 Values = Mapping[int, bool | int | float]
 
@@ -50,21 +50,35 @@ def with_values(shader: Shader, sets: Sequence[Values]) -> Shader:
     )
 
 
-def specialised(shader: Shader, spirv: bytes) -> dict[str | None, bytes | Rejection]:
-    """Returns one of a shader's modules with each set of values, by the variant that names what was set in it."""
-    variants: dict[str | None, bytes | Rejection] = {}
-    for pairs in json.loads(shader.specialisations or "[[]]"):
-        module = SpirvModule(spirv)
-        values = {id: value for id, value in pairs if id in module.constant_ids}
-        words = [f"{id}={json.dumps(value)}" for id, value in values.items()]
-        try:
-            module.specialise(values)
-        except Rejection as rejection:
-            variants[" ".join(words)] = rejection
-            continue
-        lanes = [f"{count} lanes" for count in _fill_workgroups(module, values)]
-        variants[" ".join([*words, *lanes[:1]]) or None] = module.to_bytes()
-    return variants
+def marked_if_widened(shader: Shader) -> Shader:
+    """Gives SPIR-V with an open workgroup size an empty set, so that no run which measured one lane is reused."""
+    is_widened = shader.format == "spirv" and specialised(shader.data, {})[1]
+    return with_values(shader, [{}]) if is_widened else shader
+
+
+def sets_for(shader: Shader, modules: Sequence[bytes]) -> list[Values]:
+    """Returns a shader's distinct sets of values, without the IDs that none of its SPIR-V modules has."""
+    if not shader.specialisations:
+        return [{}]
+    ids = {id for spirv in modules for id in SpirvModule(spirv).constant_ids}
+    sets = [{id: value for id, value in pairs if id in ids} for pairs in json.loads(shader.specialisations)]
+    return list({variant_name(values): values for values in sets}.values())
+
+
+def specialised(spirv: bytes, values: Values) -> tuple[bytes, int | None]:
+    """Returns a module with these values, and the number of lanes that it was given if its workgroup size was open."""
+    if not may_have_constants(spirv):
+        return spirv, None
+    module = SpirvModule(spirv)
+    module.specialise(values)
+    lanes = _fill_workgroups(module, values)
+    return module.to_bytes(), max(lanes, default=None)
+
+
+def variant_name(values: Values, lanes: int | None = None) -> str | None:
+    """Returns what tells a program from its shader's others, such as `0=256 3=true` or `64 lanes`."""
+    words = [f"{id}={json.dumps(value)}" for id, value in values.items()]
+    return " ".join([*words, f"{lanes} lanes"] if lanes else words) or None
 
 
 def _fill_workgroups(module: SpirvModule, given: Values) -> list[int]:

@@ -1,5 +1,6 @@
 """Edits a SPIR-V module before any compiler sees it: sets specialisation constants, and picks an entry point."""
 
+import re
 import struct
 from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
@@ -15,7 +16,13 @@ _ENTRY_POINT, _EXECUTION_MODE, _EXECUTION_MODE_ID, _DECORATE, _FUNCTION = 15, 16
 _TYPE_INT, _TYPE_FLOAT, _CONSTANT = 21, 22, 43
 _SPEC_TRUE, _SPEC_FALSE, _SPEC_CONSTANT, _SPEC_COMPOSITE = 48, 49, 50, 51
 _SPEC_ID, _BUILT_IN, _WORKGROUP_SIZE, _LOCAL_SIZE_ID = 1, 11, 25, 38
+_SPEC_ID_DECORATION = re.compile(rb"\x47\0\x04\0....\x01\0\0\0", re.S)
 _FLOAT_FORMATS = {16: "<e", 32: "<f", 64: "<d"}
+
+
+def may_have_constants(data: bytes) -> bool:
+    """Returns False for most modules with no specialisation constant, far sooner than reading them would."""
+    return _SPEC_ID_DECORATION.search(data) is not None
 
 
 class _Instruction(NamedTuple):

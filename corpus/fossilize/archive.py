@@ -24,7 +24,7 @@ EMPTY_ARCHIVE = MAGIC + bytes([VERSIONS[-1]])
 # The tag and the hash in hexadecimal, then the payload's stored size, compression, checksum and full size.
 _HEADER = struct.Struct("<24s16sIIII")
 _NAME = re.compile(rb"[0-9a-fA-F]{40}")
-_LIKELY_HEADER = re.compile(rb"00000000000000000000000[0-9a-fA-F]{17}....[\1\2]\0\0\0", re.S)
+_LIKELY_HEADER = re.compile(rb"00000000000000000000000[0-9a-fA-F]{17}....[\x01\x02]\0\0\0", re.S)
 _STORED, _DEFLATED = 1, 2
 _SEARCH_SIZE = 1 << 16
 
@@ -83,7 +83,9 @@ class Index:
         header = _read(file, offset, _HEADER.size).ljust(_HEADER.size, b"\0")
         _, _, stored_size, _, checksum, size = _HEADER.unpack(header)
         if max(stored_size, size) > MAX_FILE_SIZE:
-            raise key.damaged(f"it claims more than the limit of {MAX_FILE_SIZE >> 20} MiB")
+            raise Rejection(
+                "unsupported", f"the archive's {key} claims more than the limit of {MAX_FILE_SIZE >> 20} MiB"
+            )
         stored = file.read(stored_size)
         if len(stored) < stored_size or checksum not in (0, zlib.crc32(stored)):
             raise key.damaged("its checksum is wrong")

@@ -11,10 +11,12 @@ from typing import Any, Self
 
 from ..shader import Rejection, Shader
 from ..spirv import SpirvModule
-from .archive import PIPELINE_TAGS, VERSIONS, Key, Tag, payload
+from .archive import EMPTY_ARCHIVE, PIPELINE_TAGS, VERSIONS, Key, Tag, make_entry, payload
 
 Json = dict[str, Any]
 
+_DERIVATIVE = 0x4  # A VkPipelineCreateFlagBits.
+_CREATE_FLAGS_2 = 1000470005  # The VkStructureType that holds those flags in newer programs.
 _SECTIONS = {
     Tag.SAMPLER: "samplers",
     Tag.DESCRIPTOR_SET_LAYOUT: "setLayouts",
@@ -116,6 +118,23 @@ class Pipeline:
     def unpack(cls, data: bytes) -> Self:
         (tag, hash), state, modules = json.loads(data)
         return cls(Key(Tag(tag), hash), state, {name: base64.b64decode(text) for name, text in modules.items()})
+
+
+def own_archive(shader: Shader) -> bytes:
+    """Returns an archive of one pipeline and all that it refers to. No pipeline in it derives from another."""
+    entries = []
+    for name, entry in zip(shader.part_names, shader.read_parts(shader.part_names), strict=True):
+        if (key := key_of_part(name)).tag not in PIPELINE_TAGS:
+            entries.append(entry)
+            continue
+        with blaming(key):
+            document, _ = parse(key, entry)
+            info = document[_SECTIONS[key.tag]][f"{key.hash:016x}"]
+            info |= {"basePipelineHandle": "0" * 16, "basePipelineIndex": -1}
+            for holder in (info, *(each for each in info.get("pNext", ()) if each["sType"] == _CREATE_FLAGS_2)):
+                holder["flags"] &= ~_DERIVATIVE
+        entries.append(make_entry(key, json.dumps(document).encode()))
+    return EMPTY_ARCHIVE + b"".join(entries)
 
 
 def key_of_part(name: str) -> Key:

@@ -6,6 +6,7 @@ a module that a thousand pipelines share is stored once.
 
 import hashlib
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
@@ -51,11 +52,11 @@ class _ArchiveFile(NamedTuple):
 
     def __call__(self, names: Sequence[str]) -> list[bytes]:
         keys = [key_of_part(name) for name in names]
-        with opened(self.path) as file:
+        with opened(self.path) as file, suppress(Rejection):
             entries = [self.entries.read(file, key) for key in keys]
-        if [_part_name(key, entry).hex() for key, entry in zip(keys, entries, strict=True)] != list(names):
-            raise Rejection("failed", "the archive changed while it was being read")
-        return entries
+            if [_part_name(key, entry).hex() for key, entry in zip(keys, entries, strict=True)] == list(names):
+                return entries
+        raise Rejection("failed", "the archive changed while it was being read")
 
 
 class _Reader:

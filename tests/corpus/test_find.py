@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from shaderdelta.corpus import Shader, find_shaders, record_binaries
+from shaderdelta.corpus import Shader, find_shaders, read_corpus, record_binaries
 from shaderdelta.corpus.files import MAX_FILE_SIZE
 from shaderdelta.corpus.glsl import GlslSource
 from shaderdelta.support.errors import UserError
@@ -193,3 +193,16 @@ def test_a_missing_path_is_an_error_with_a_suggestion():
     write("shaders/a.frag")
     with pytest.raises(UserError, match=r"'shader'.*Did you mean 'shaders'"):
         find_shaders(["shader"])
+
+
+def test_sources_in_other_languages_are_counted_unless_their_spirv_is_there(tmp_path):
+    for name in ("a.hlsl", "b.HLSL", "c.wgsl", "d.slang", "d.spv", "e.slang", "e.frag.spv"):
+        (tmp_path / name).write_text("x")
+    shaders, notes = read_corpus(["."], tmp_path)
+    assert [shader.name for shader in shaders] == ["d.spv", "e.frag.spv"]
+    assert notes == [
+        "2 HLSL files were left out. To measure HLSL, make SPIR-V of it with `dxc -spirv`.",
+        "1 WGSL file was left out. To measure WGSL, make SPIR-V of it with `naga` or `tint`.",
+    ]
+    (named,) = find_shaders(["d.slang"], tmp_path)
+    assert named.rejection.reason == "the source is Slang: make SPIR-V of it with `slangc -target spirv`"

@@ -1,8 +1,13 @@
 """Makes small random edits that keep most of a file's structure, so that they get past a parser's first checks."""
 
 import re
+import struct
+import zlib
 from array import array
 from collections import defaultdict
+from contextlib import suppress
+
+from tests.corpus.archives import HEADER, raw_entry
 
 _TOKEN = re.compile(rb"[%@!]?[\w.]+|\s+|.", re.S)
 _NUMBERS = (0, 1, 2, 3, 4, 8, 16, 31, 32, 33, 64, 255, 0xFFFF, 0x10000, 0x7FFFFFFF, 0x80000000, 0xFFFFFFFF)
@@ -126,3 +131,44 @@ def _instructions(data):
         found.append(words[position:end].tolist())
         position = end
     return found
+
+
+class ArchiveMutator:
+    """Edits what an entry of a Fossilize archive holds, under a right checksum, or else damages the container."""
+
+    def __init__(self, seeds, words=()):
+        self._entries = [entry for seed in seeds for entry in _split_entries(seed)]
+        self._text = TextMutator([payload.partition(b"\0")[0] for _, payload in self._entries], words)
+
+    def __call__(self, rng, data):
+        entries = _split_entries(data) or [rng.choice(self._entries)]
+        at = rng.randrange(len(entries))
+        name, payload = entries[at]
+        text, end, binary = payload.partition(b"\0")
+        kind = rng.randrange(8)
+        if kind == 0:
+            _edit_sequence(rng, entries, self._entries)
+        elif kind == 1 and binary:
+            entries[at] = name, text + end + _damaged(rng, binary)
+        elif kind < 6:
+            entries[at] = name, self._text(rng, text.replace(b", ", b",\n")) + end + binary
+        data = HEADER + b"".join(raw_entry(*name, payload, deflate=rng.random() < 0.5) for name, payload in entries)
+        return _damaged(rng, data) if kind >= 6 else data
+
+
+def _damaged(rng, data):
+    at = rng.randrange(len(data))
+    noise = rng.choice([rng.randbytes(1), bytes(8), struct.pack("<I", rng.choice(_NUMBERS))])
+    return data[:at] + rng.choice([b"", data[at + 1 :], noise + data[at:], *[noise + data[at + len(noise) :]] * 4])
+
+
+def _split_entries(data):
+    """Returns the tag, hash and payload of each entry, up to the first that is damaged."""
+    entries, offset = [], len(HEADER)
+    with suppress(struct.error, zlib.error, ValueError):
+        while True:
+            tag, hash, size, compression, _, _ = struct.unpack_from("<24s16s4I", data, offset)
+            stored = data[offset + 56 : (offset := offset + 56 + size)]
+            name = abs(int(tag, 16)), abs(int(hash, 16))
+            entries.append((name, zlib.decompress(stored) if compression == 2 else stored))
+    return entries

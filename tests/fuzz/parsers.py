@@ -13,8 +13,10 @@ from shaderdelta.compiler.frontends import read_shader
 from shaderdelta.compiler.ir import format_module, parse_module, validate
 from shaderdelta.compiler.pipeline import configure
 from shaderdelta.compiler.targets import TARGETS
-from shaderdelta.corpus import Rejection
+from shaderdelta.corpus import Rejection, find_shaders
+from shaderdelta.corpus.fossilize.pipeline import Pipeline, own_archive
 from shaderdelta.corpus.shader_test import split_stages
+from shaderdelta.corpus.specialisation import specialised
 from shaderdelta.reports.comparison import Comparison
 from shaderdelta.reports.options import STYLES
 from shaderdelta.reports.readers import read_log
@@ -23,7 +25,7 @@ from shaderdelta.support.errors import UserError
 from shaderdelta.support.text import decode
 from shaderdelta.tracker.reviews.patch_files import parse_patches
 from tests.fuzz import seeds
-from tests.fuzz.mutations import SpirvMutator, TextMutator
+from tests.fuzz.mutations import ArchiveMutator, SpirvMutator, TextMutator
 from tests.programs import ROOT
 
 _PLACE = re.compile(r"(?:word|line) \d+|function .*, block |variable |the (?:shader|module|entry point) ", re.S)
@@ -82,6 +84,38 @@ def _read_shader_test(data):
     return True
 
 
+def _read_archive(data):
+    with tempfile.NamedTemporaryFile(suffix=".foz") as file:
+        file.write(data)
+        file.flush()
+        shaders = find_shaders([file.name])
+        assert len({shader.name for shader in shaders}) == len(shaders) > 0, "pipelines share a name, or none is left"
+        return all([_read_pipeline(shader) for shader in shaders])  # noqa: C419 (reads them all)
+
+
+def _read_pipeline(shader):
+    if shader.rejection:
+        return False
+    try:
+        pipeline = Pipeline.of(shader)
+        assert Pipeline.unpack(pipeline.pack()).modules == pipeline.modules
+        own_archive(shader)
+        for stage in pipeline.stages():
+            stage.specialised()
+    except Rejection:
+        return False
+    return True
+
+
+def _specialise(data):
+    try:
+        for values in ({}, {0: 1, 1: 0, 2: 0.5}):
+            assert len(specialised(data, values)[0]) % 4 == len(data) % 4
+    except Rejection:
+        return False
+    return True
+
+
 def _measurements(data):
     with tempfile.NamedTemporaryFile() as file:
         file.write(data)
@@ -126,6 +160,8 @@ PARSERS = {
     "llvm": _front_end("llvm", "compiler/frontends/llvm/*.py"),
     "ir": _front_end("ir", "compiler/ir/parser.py", "compiler/ir/validate.py", "compiler/ir/typecheck.py"),
     "shader_test": Parser(("corpus/shader_test.py",), seeds.shader_test, _read_shader_test),
+    "archive": Parser(("corpus/fossilize/*.py",), seeds.archive, _read_archive, mutator_class=ArchiveMutator),
+    "constants": Parser(("corpus/spirv.py",), seeds.constants, _specialise, mutator_class=SpirvMutator),
     "log": Parser(("reports/readers/*.py",), seeds.log, _read_log, _report),
     "patch": Parser(("tracker/reviews/patch_files.py", "tracker/reviews/mail.py"), seeds.patch, _read_patch),
 }

@@ -14,6 +14,7 @@ from tests.compiler.frontends.shaders import compute_assembly, glsl
 from tests.compiler.ir.test_text import PRINTED
 from tests.compiler.llvm import graphs, test_semantics, test_syntax
 from tests.compiler.passes.case_files import build, read_cases
+from tests.corpus import archives
 from tests.reports import test_readers
 from tests.reports.logs import fossil, fossil_row, intel, program, radeonsi
 from tests.reviews.test_patch_files import SAVED
@@ -78,6 +79,36 @@ def ir():
     modules = [build(case.before) for case in read_cases()]
     modules += [entry.translate() for data in _bundled("*.spv", 3000)[::3] for entry in read_shader("spirv", data)]
     return [PRINTED.encode(), *(format_module(module).encode() for module in modules)]
+
+
+def constants():
+    source = """
+        layout(local_size_x_id = 0, local_size_y_id = 3) in;
+        layout(constant_id = 1) const bool B = true;
+        layout(constant_id = 2) const double D = 1;
+        layout(binding = 0) buffer Out { double d; };
+        void main() { d = B ? D : gl_WorkGroupSize.x; }
+    """
+    return [glsl("comp", source, f"--target-env=vulkan{version}") for version in ("1.1", "1.3")]
+
+
+def archive():
+    spirv = compute_assembly("", "%k = OpSpecConstant %int 1")
+    vertex, fragment = archives.stage(archives.VERTEX, 1), archives.stage(archives.FRAGMENT, 2, constants={0: b"1234"})
+    shared = [archives.application(), archives.module(1, spirv), archives.module(2, spirv, varint=False)]
+    layouts = [
+        archives.entry("samplers", 3, {"flags": 0}),
+        archives.entry("setLayouts", 4, {"bindings": [{"immutableSamplers": [archives.handle(3)]}]}),
+        archives.entry("pipelineLayouts", 5, {"setLayouts": [archives.handle(4)]}),
+        archives.entry("renderPasses2", 6, {"flags": 0}),
+    ]
+    traced = {"stages": [archives.stage(archives.RAYGEN, 1)], "libraryInfo": {"libraries": []}}
+    pipelines = [
+        [archives.compute(7, 1, constants={0: bytes(4), 1: b"1"}), archives.compute(8, 2, layout=5, base=7)],
+        [archives.graphics(7, vertex, layout=5), archives.graphics(8, fragment, render_pass=6, libraries=[7])],
+        [archives.pipeline("raytracingPipelines", 7, layout=5, **traced)],
+    ]
+    return [archives.HEADER + b"".join([*shared, *layouts, *own]) for own in pipelines]
 
 
 def shader_test():

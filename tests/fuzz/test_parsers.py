@@ -6,7 +6,16 @@ import pytest
 
 from tests.fuzz.parsers import PARSERS
 
-MUTATIONS = {"spirv": 600, "llvm": 800, "ir": 600, "shader_test": 1000, "log": 60, "patch": 300}
+MUTATIONS = {
+    "spirv": 600,
+    "llvm": 800,
+    "ir": 600,
+    "shader_test": 1000,
+    "archive": 400,
+    "constants": 400,
+    "log": 60,
+    "patch": 300,
+}
 USED_FURTHER = 3
 
 

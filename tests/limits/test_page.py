@@ -3,7 +3,8 @@
 import re
 
 from shaderdelta.compiler import limits, pipeline
-from shaderdelta.corpus import files, glsl, opaque
+from shaderdelta.corpus import files, glsl, opaque, specialisation
+from shaderdelta.corpus.fossilize import archive, shaders
 from shaderdelta.dashboard.api import routing, runs
 from shaderdelta.reports.experiments import design
 from shaderdelta.reports.readers import base, fossilize, layouts, lines
@@ -31,7 +32,12 @@ COMPILER = {
 }
 OTHERS = {
     "A shader, or a GLSL shader with its includes": files.MAX_FILE_SIZE,
-    "A Fossilize archive, or another file that holds many programs": opaque.MAX_OPAQUE_SIZE,
+    "A Fossilize archive": archive.MAX_ARCHIVE_SIZE,
+    "Entries in an archive": archive.MAX_ENTRIES,
+    "One entry of an archive, after decompression": files.MAX_FILE_SIZE,
+    "All the entries that one pipeline needs": shaders.MAX_PIPELINE_SIZE,
+    "An opaque file of another kind": opaque.MAX_OPAQUE_SIZE,
+    "Sets of specialisation constants from `--spec`": specialisation.MAX_SETS,
     "`#include` lines in a shader and its includes": glsl.MAX_INCLUDES,
     "Time for one shader, configuration and target": settings.Settings.model_fields["time_limit"].default,
     "Memory for one compiler process": interface.Settings().memory_limit,

@@ -241,3 +241,23 @@ def test_spirv_assembly_and_llvm_bitcode_are_translated():
     assert b"amdgpu_kernel void @axpy" in converted["b.bc"][0].data
     assert converted["c.spvasm"][0].rejection.reason.startswith("c.spvasm:2: ")
     assert converted["d.bc"][0].rejection.status == "failed"
+
+
+def test_what_the_glsl_compiler_lacks_is_no_fault_of_the_shader(tmp_path):
+    require_program("glslc", package="glslc")
+    sources = {
+        "a.comp": "#version 460\n#extension GL_EXT_from_the_future : enable\nvoid main() { future(); }",
+        "b.comp": "#version 460\n#extension GL_EXT_scalar_block_layout : require\nvoid main() { typo(); }",
+        "c.frag": "float4 main(float2 uv : TEXCOORD0) : SV_Target { return uv.xyxy; }",
+        "d.rmiss": "#version 460\n#extension GL_EXT_ray_tracing : require\nvoid main() {}",
+    }
+    for name, text in sources.items():
+        (tmp_path / name).write_text(text)
+    with open_toolchain("builtin", Settings(jobs=1)) as toolchain:
+        measured = toolchain.measure(find_shaders(sources, tmp_path), [toolchain.configure({})], ["vega"])
+        assert [(program.status, program.error) for (program,) in measured] == [
+            ("unsupported", "the installed GLSL compiler does not know GL_EXT_from_the_future: use a newer one"),
+            ("failed", "b.comp:3: 'typo' : no matching overloaded function found"),
+            ("unsupported", "the source is HLSL: make SPIR-V of it with `dxc -spirv`"),
+            ("unsupported", "the built-in compiler has no MissKHR stage: the radv toolchain takes it"),
+        ]

@@ -3,9 +3,20 @@
 import re
 from pathlib import Path, PurePosixPath
 
-from ...corpus import Shader
+from ...corpus import Rejection, Shader
+from ...corpus.fossilize.pipeline import own_archive
 from ...corpus.glsl import GlslSource
-from ...corpus.opaque import split_shard_name
+from ...corpus.opaque import pipeline_hashes, split_shard_name
+
+
+def archive_of(pipeline: Shader) -> Shader:
+    """Returns a pipeline as an archive of its own, in one shard."""
+    try:
+        archive = own_archive(pipeline)
+    except Rejection as rejection:
+        return Shader.rejected(pipeline.name, pipeline.app, rejection)
+    count = max(map(len, pipeline_hashes(archive)))
+    return Shader(f"{pipeline.name}.foz/0-{count - 1}", pipeline.app, "opaque", archive)
 
 
 def original_path(shader: Shader) -> str:

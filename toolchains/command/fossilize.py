@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from ...corpus import Shader
+from ...corpus.fossilize.pipeline import key_of_part
 from ...corpus.opaque import pipeline_hashes
 from .outputs import Program
 
@@ -30,3 +32,10 @@ def missing_pipelines(archive: bytes, indices: range | None, programs: list[Prog
     if (printed or noticed) and printed <= known:
         for name in sorted(expected - printed):
             yield noticed.get(name, _UNEXPLAINED) | {"entry": name}
+
+
+def without_libraries(pipeline: Shader, programs: list[Program]) -> list[Program]:
+    """Returns a pipeline's own programs, from a replay of the archive that holds it and its libraries."""
+    own, *others = (f"{key_of_part(name).hash:016x}" for name in pipeline.part_names)
+    kept = [program for program in programs if program.get("entry") == own or program.get("entry") not in others]
+    return [program | {"entry": None} if program.get("entry") == own else program for program in kept or programs]

@@ -22,12 +22,14 @@ from ..scripts.shell import Shell
 from ..threads import in_batches, map_in_order
 from ..tracing import Trace
 from .calls import Caller
-from .files import file_name, write_shader
+from .files import archive_of, file_name, write_shader
+from .fossilize import without_libraries
 from .options import CommandOptions
 from .outputs import Program
 from .probes import named_programs, probes
 
 _BATCH_SIZE = 48
+_NOT_SPECIALISED = "the commands get this shader as source, so its specialisation constants keep their defaults"
 
 
 class CommandToolchain(Toolchain):
@@ -135,23 +137,41 @@ class CommandToolchain(Toolchain):
     def _measure_batch(
         self, configurations: Sequence[Configuration], targets: Sequence[str], dumps: list[str], shaders: list[Shader]
     ) -> list[list[Measurement]]:
-        measured: list[list[Measurement]] = [[] for _ in shaders]
+        measured: dict[str, list[Measurement]] = {shader.name: [] for shader in shaders}
         # A source with an unrecorded `.spv` reaches the commands as SPIR-V, which may be all that they read.
-        paired = self._converter.convert(shader for shader in shaders if shader.fallback)
-        modules = {shader.name: module for shader, (module,) in paired}
-        shaders = [_as_shader(shader, modules.get(shader.name)) for shader in shaders]
-        with self._slots, _scratch_with(shaders) as scratch:
+        converted = self._converter.convert(filter(self._is_given_as_spirv, shaders))
+        modules = {shader.name: own for shader, own in converted}
+        # A shader's sets of values all have its file name, so each takes a turn of its own.
+        for turn in range(max(map(len, modules.values()), default=1)):
+            current = {name: own[turn] for name, own in modules.items() if turn < len(own)}
+            given = [_as_shader(each, current.get(each.name)) for each in shaders if not turn or each.name in current]
+            for shader, program in self._measure_files(configurations, targets, dumps, given):
+                if module := current.get(shader.name):
+                    program = module.with_warnings(program | module.failure() if module.rejection else program)
+                elif shader.specialisations:
+                    program |= {"warnings": [_NOT_SPECIALISED]}
+                measured[shader.name].append(Measurement(**program))
+        return [measured[shader.name] for shader in shaders]
+
+    def _is_given_as_spirv(self, shader: Shader) -> bool:
+        if shader.format == "pipeline":
+            return ".foz" not in self.own_formats().opaque
+        return shader.format == "spirv" or bool(shader.fallback)
+
+    def _measure_files(
+        self, configurations: Sequence[Configuration], targets: Sequence[str], dumps: list[str], shaders: list[Shader]
+    ) -> Iterator[tuple[Shader, Program]]:
+        files = [archive_of(shader) if shader.format == "pipeline" else shader for shader in shaders]
+        with self._slots, _scratch_with(files) as scratch:
             for index, configuration in enumerate(configurations):
                 knobs = configuration["knobs"]
                 for target in targets:
                     caller = Caller(self._options, self._settings, self._shell, scratch, knobs, target, self._compiler)
-                    for shader, programs, own in zip(shaders, self._programs(caller, shaders), measured, strict=True):
-                        texts = {} if shader.rejection else {key: caller.dump(key, shader) for key in dumps}
+                    for shader, file, programs in zip(shaders, files, self._programs(caller, files), strict=True):
+                        texts = {} if file.rejection else {key: caller.dump(key, file) for key in dumps}
                         common: Program = {"shader": shader.name, "configuration": index, "target": target, **texts}
-                        if module := modules.get(shader.name):
-                            common |= module.failure() if module.rejection else {"warnings": module.warnings}
-                        own += [Measurement(**program | common) for program in programs]
-        return measured
+                        own = without_libraries(shader, programs) if shader.format == "pipeline" else programs
+                        yield from ((shader, program | common) for program in own)
 
     def _programs(self, caller: Caller, shaders: list[Shader]) -> Iterator[list[Program]]:
         plain = [shader for shader in shaders if shader.format not in ("rejected", "opaque")]

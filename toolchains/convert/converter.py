@@ -8,7 +8,7 @@ import os
 import re
 import shutil
 import threading
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import astuple, dataclass, replace
 from itertools import chain
 from pathlib import Path
@@ -19,14 +19,14 @@ from ...corpus import Rejection, Shader
 from ...corpus.fossilize import Pipeline, Stage
 from ...corpus.glsl import GlslSource
 from ...corpus.shader_test import split_stages
-from ...corpus.specialisation import specialised
+from ...corpus.specialisation import Values, sets_for, specialised, variant_name
 from ..binaries import Programs, ask, is_script, source_digest
 from ..faults import Stopped, scratch_folder
 from ..interface import Settings
 from ..processes import Runner
 from ..threads import in_batches, map_in_order
-from . import opengl
-from .glsl_tools import EXTENSIONS, Diagnostic, GlslTool, Outcome
+from .dialects import compile_any_dialect
+from .glsl_tools import Diagnostic, GlslTool, Outcome
 
 _BATCH_SIZE = 48
 _FALLBACK_WARNING = (
@@ -67,6 +67,7 @@ class Module:
     transient: bool = False  # Whether the rejection is a converter's crash, which may not happen again.
     warnings: tuple[str, ...] = ()
     variant: str | None = None
+    values: int = 0  # Which of its shader's sets of specialisation constants it has.
     of_pipeline: bool = False  # Whether its program is named by stage alone, as in Fossilize's CSV.
 
     @classmethod
@@ -127,8 +128,7 @@ class Converter:
         converted = []
         for shader, own in zip(shaders, parts, strict=True):
             modules = [part if isinstance(part, Module) else _module(shader, part, compiled[part]) for part in own]
-            modules = [each for module in modules for each in _specialised(shader, _or_fallback(shader, module))]
-            converted.append((shader, modules))
+            converted.append((shader, _specialised(shader, [_or_fallback(shader, module) for module in modules])))
         return converted
 
     def _parts(self, shader: Shader) -> list[Module | GlslSource]:
@@ -174,16 +174,14 @@ class Converter:
         tool = self._tool("glsl") if sources else None
         cache = self._cache if tool and tool.files.is_complete else NO_CACHE
         for source in sources:
-            if source.stage not in EXTENSIONS:
-                outcomes[source] = Stopped("unsupported", f"the {source.stage} stage is not supported")
-            elif tool is None:
+            if tool is None:
                 outcomes[source] = Stopped("unsupported", _GLSL.if_missing)
             elif cached := cache.get(key := cache_key(tool.version, astuple(source))):
                 outcomes[source] = base64.b64decode(cached) if isinstance(cached, str) else Diagnostic(*cached)
             else:
                 keys[source] = key
         if tool:
-            outcomes |= _compile_any_dialect(GlslTool(tool.program, tool.files), list(keys))
+            outcomes |= compile_any_dialect(GlslTool(tool.program, tool.files), list(keys))
         for source, key in keys.items() if tool and tool.files.is_complete else ():
             match outcomes[source]:
                 case bytes(spirv):
@@ -211,32 +209,18 @@ class Converter:
             tool.files.check_unchanged()
 
 
-def _compile_any_dialect(tool: GlslTool, sources: Sequence[GlslSource]) -> dict[GlslSource, Outcome]:
-    """Takes each source as Vulkan GLSL and, where that fails, as OpenGL's."""
-    vulkan = [source for source in sources if opengl.may_be_vulkan(source)]
-    outcomes = dict(zip(vulkan, tool.compile(vulkan, diagnose=False), strict=True))
-    rest = [source for source in sources if not isinstance(outcomes.get(source), bytes | Stopped)]
-    outcomes |= zip(rest, tool.preprocess([opengl.for_preprocessor(source) for source in rest]), strict=True)
-    rewritten = {
-        source: replace(source, texts=(opengl.to_vulkan(text.decode(errors="replace"), source.stage),))
-        for source in rest
-        if isinstance(text := outcomes[source], bytes)
-    }
-    return outcomes | dict(zip(rewritten, tool.compile(list(rewritten.values())), strict=True))
-
-
 def _module(shader: Shader, source: GlslSource, outcome: Outcome) -> Module:
     match outcome:
         case bytes():
             return Module("spirv", outcome, source.stage)
         case Stopped():
             return Module.stopped(outcome, source.stage)
-        case Diagnostic(message, include, line):
+        case Diagnostic(message, include, line, status):
             path = os.path.normpath(Path(shader.name).parent / include) if include else shader.name
             # An unexpected end of file is found in the lines that we add after the user's last one.
             line = line and min(line, source.texts[source.names.index(include)].rstrip().count("\n") + 1)
             return Module(
-                stage=source.stage, rejection=Rejection("failed", f"{path}:{line}: {message}" if line else message)
+                stage=source.stage, rejection=Rejection(status, f"{path}:{line}: {message}" if line else message)
             )
 
 
@@ -247,15 +231,22 @@ def _or_fallback(shader: Shader, module: Module) -> Module:
     return Module("spirv", shader.fallback, warnings=(_FALLBACK_WARNING,))
 
 
-def _specialised(shader: Shader, module: Module) -> list[Module]:
-    if module.format != "spirv" or module.of_pipeline:
-        return [module]
+def _specialised(shader: Shader, modules: list[Module]) -> list[Module]:
+    """Returns the modules with each of the shader's sets of values. Linked stages share a set, and its name."""
+    if shader.format == "pipeline":
+        return modules
+    sets = sets_for(shader, [module.data for module in modules if module.format == "spirv"])
     return [
-        replace(module, variant=variant, data=outcome)
-        if isinstance(outcome, bytes)
-        else replace(module, variant=variant, rejection=outcome)
-        for variant, outcome in specialised(shader, module.data).items()
+        _with_values(replace(module, values=index), values) for index, values in enumerate(sets) for module in modules
     ]
+
+
+def _with_values(module: Module, values: Values) -> Module:
+    try:
+        data, lanes = specialised(module.data, values) if module.format == "spirv" else (module.data, None)
+    except Rejection as rejection:
+        return replace(module, variant=variant_name(values), rejection=rejection)
+    return replace(module, variant=variant_name(values, lanes), data=data)
 
 
 def _stage_module(stage: Stage) -> Module:

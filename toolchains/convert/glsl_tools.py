@@ -5,8 +5,10 @@ it is given batches. glslang would link them into one program, so it gets one fi
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from ...corpus.glsl import GlslSource
@@ -20,7 +22,17 @@ EXTENSIONS = {
     "geometry": "geom",
     "fragment": "frag",
     "compute": "comp",
+    "task": "task",
+    "mesh": "mesh",
+    "ray_generation": "rgen",
+    "intersection": "rint",
+    "any_hit": "rahit",
+    "closest_hit": "rchit",
+    "miss": "rmiss",
+    "callable": "rcall",
 }
+
+_NEEDS_VULKAN_1_2 = re.compile(r"#[ \t]*extension[ \t]+GL_EXT_(?:ray_tracing|ray_query|mesh_shader)\b")
 
 _VERSION_DIRECTIVE = re.compile(r"^[ \t]*#[ \t]*version\b.*$", re.M)
 _PRAGMA_ONCE = re.compile(r"^[ \t]*#[ \t]*pragma[ \t]+once\b", re.M)
@@ -62,6 +74,7 @@ class Diagnostic:
     message: str
     include: str = ""
     line: int | None = None
+    status: str = "failed"
 
 
 Outcome = bytes | Diagnostic | Stopped
@@ -74,12 +87,24 @@ class GlslTool:
         self._is_glslc = Path(program).name == "glslc"
 
     def compile(self, sources: Sequence[GlslSource], *, diagnose: bool = True) -> list[Outcome]:
-        """Compiles for Vulkan 1.1. Without `diagnose`, a Diagnostic may be empty, which saves a process for each."""
-        return self._each(self._compile, sources, diagnose)
+        """Makes SPIR-V. Without `diagnose`, a Diagnostic may be empty, which saves a process for each."""
+        return self._by_environment(self._compile, sources, diagnose)
 
     def preprocess(self, sources: Sequence[GlslSource]) -> list[Outcome]:
         """Returns text with no includes or macros left, whose `#line` directives lead back to the source."""
-        return self._each(self._preprocess, sources, diagnose=True)
+        return self._by_environment(self._preprocess, sources, diagnose=True)
+
+    def _by_environment(
+        self, step: Callable[[str, Path, list[str]], "_Outputs"], sources: Sequence[GlslSource], diagnose: bool
+    ) -> list[Outcome]:
+        """Takes each source for Vulkan 1.1, or for 1.2 where an extension needs that."""
+        batches = defaultdict(list)
+        for source in sources:
+            batches["vulkan1.2" if any(map(_NEEDS_VULKAN_1_2.search, source.texts)) else "vulkan1.1"].append(source)
+        outcomes: dict[GlslSource, Outcome] = {}
+        for environment, batch in batches.items():
+            outcomes |= zip(batch, self._each(partial(step, environment), batch, diagnose), strict=True)
+        return [outcomes[source] for source in sources]
 
     def _each(self, step: "_Step", sources: Sequence[GlslSource], diagnose: bool) -> list[Outcome]:
         """Runs a step on a batch. A source that fails runs again alone, so that each error has one owner."""
@@ -101,18 +126,18 @@ class GlslTool:
             return stopped
         return outputs.get(0) or _first_error(log, source)
 
-    def _compile(self, folder: Path, files: list[str]) -> tuple[dict[int, bytes], bytes]:
+    def _compile(self, environment: str, folder: Path, files: list[str]) -> "_Outputs":
         binaries = [folder / f"{Path(file).name}.spv" for file in files]
         if self._is_glslc:
-            options = ["-c", "-w", "--target-env=vulkan1.1", "-fauto-bind-uniforms", "-fauto-map-locations"]
+            options = ["-c", "-w", f"--target-env={environment}", "-fauto-bind-uniforms", "-fauto-map-locations"]
         else:
-            options = ["-V", "--target-env", "vulkan1.1", "--amb", "--aml", "-o", binaries[0].name]
+            options = ["-V", "--target-env", environment, "--amb", "--aml", "-o", binaries[0].name]
         result = self._runner.run([self.program, *options, *files], folder)
         outputs = {index: binary.read_bytes() for index, binary in enumerate(binaries) if binary.exists()}
         return outputs, result.stdout + result.stderr
 
-    def _preprocess(self, folder: Path, files: list[str]) -> tuple[dict[int, bytes], bytes]:
-        options = ["-E", "-w", "--target-env=vulkan1.1"] if self._is_glslc else ["-E"]
+    def _preprocess(self, environment: str, folder: Path, files: list[str]) -> "_Outputs":
+        options = ["-E", "-w", f"--target-env={environment}"] if self._is_glslc else ["-E"]
         result = self._runner.run([self.program, *options, *files], folder)
         # glslc prints nothing for a file that has an error, and glslang prints what it has.
         if result.returncode and not self._is_glslc:
@@ -121,10 +146,11 @@ class GlslTool:
         return {int(index): text for text, index in zip(pieces[::2], pieces[1::2], strict=False)}, result.stderr
 
 
-_Step = Callable[[Path, list[str]], tuple[dict[int, bytes], bytes]]
+_Outputs = tuple[dict[int, bytes], bytes]  # What each source gave, by its index, and the log.
+_Step = Callable[[Path, list[str]], _Outputs]
 
 
-def _in_scratch_folder(step: _Step, sources: Sequence[GlslSource]) -> tuple[dict[int, bytes], bytes]:
+def _in_scratch_folder(step: _Step, sources: Sequence[GlslSource]) -> _Outputs:
     with scratch_folder() as folder:
         result = step(folder, [_write(folder, index, source) for index, source in enumerate(sources)])
         check_space(folder)

@@ -16,6 +16,17 @@ _NEWEST_VERSION = (1, 6)
 _WITHOUT_MEANING = frozenset(
     ("Nop", "Line", "NoLine", "Source", "SourceContinued", "SourceExtension", "String", "ModuleProcessed", "MemberName")
 )
+# Features that the front end lacks, by a word in the names of their instructions.
+_FEATURES = {
+    "CooperativeMatrix": "cooperative matrices",
+    "CooperativeVector": "cooperative vectors",
+    "Tensor": "tensors",
+    "RayQuery": "ray queries",
+    "AccelerationStructure": "ray queries",
+    "Untyped": "untyped pointers",
+    "Sparse": "sparse images",
+    "Interlock": "fragment shader interlocks",
+}
 
 
 class Instruction(NamedTuple):
@@ -41,6 +52,12 @@ def locate(error: Exception, instruction: Instruction) -> CompileError:
 
 def malformed(instruction: Instruction, cause: str) -> CompileError:
     return locate(CompileError(cause), instruction)
+
+
+def not_supported(name: str, otherwise: str) -> UnsupportedError:
+    """Returns the refusal of an instruction that has no handler. It names the whole feature, where there is one."""
+    feature = next((feature for word, feature in _FEATURES.items() if word in name), None)
+    return UnsupportedError(f"{feature} are not supported" if feature else f"this {otherwise} is not supported")
 
 
 @cache

@@ -6,12 +6,14 @@ from ...errors import CompileError
 from ...ir.cfg import IfHint
 from ..structurize import Branch, Exit, Goto, Node, Return, Switch, Unreachable
 from ..structurize.flow import Flow, make_vertices
-from .binary import OPERAND_ERRORS, Instruction, Words, locate, malformed
+from .binary import OPERAND_ERRORS, Instruction, Words, locate, malformed, not_supported
 from .declarations import literal
 from .scope import Scope
 
 KILLS = ("Kill", "TerminateInvocation")
-_TERMINATORS = frozenset(("Branch", "BranchConditional", "Switch", "Return", "ReturnValue", "Unreachable", *KILLS))
+_TERMINATORS = frozenset(
+    ("Branch", "BranchConditional", "Switch", "Return", "ReturnValue", "Unreachable", "AbortKHR", *KILLS)
+)
 
 _SELECTION_HINTS: dict[int, IfHint] = {0x1: "flatten", 0x2: "branch"}
 _UNROLL, _DONT_UNROLL, _PARTIAL_COUNT = 0x1, 0x2, 0x100
@@ -94,6 +96,8 @@ class Graph:
             rows = [operands[start : start + step] for start in range(2, len(operands), step)]
             cases = [(literal(row[: step - 1]), self._node(row[step - 1])) for row in rows]
             return Switch(self._node(operands[1]), cases, hint)
+        if name == "AbortKHR":
+            raise not_supported(name, "instruction")
         return Return() if name in ("Return", "ReturnValue") else Unreachable()
 
     def _is_64_bit(self, id: int) -> bool:

@@ -8,7 +8,7 @@ from ...ir import FALSE, TRUE, Const, Region, Type, Value, const_bits, ops, unde
 from ...ir.types import BOOL, RESOURCE, TYPES
 from ...ir.values import fold
 from . import alu, composites, types
-from .binary import OPERAND_ERRORS, Instruction, Words, decode, locate, malformed, name_of, read_string
+from .binary import OPERAND_ERRORS, Instruction, Words, decode, locate, malformed, name_of, not_supported, read_string
 from .decorations import DecorationTable
 from .scope import CheckingBuilder, Handlers, Scalars, Scope
 from .types import ImageShape, SpirvType
@@ -22,6 +22,7 @@ _IGNORED = (
     "DecorateId",
     "DecorateString",
     "MemberDecorateString",
+    "MemberDecorateIdEXT",
 )
 _EXTENDED_INSTRUCTIONS = ("ExtInst", "ExtInstWithForwardRefsKHR")
 
@@ -123,7 +124,9 @@ class Declarations:
         elif name in _HEADINGS:
             _HEADINGS[name](self, instruction)
         elif name not in _IGNORED:
-            id = operands[0 if name.startswith("Type") or len(operands) == 1 else 1]
+            # An instruction that is newer than our names has a result type only if it starts with one.
+            is_typed = not name.startswith("code ") or operands[0] in scope.types or operands[0] in scope.refusals
+            id = operands[1 if is_typed and not name.startswith("Type") and len(operands) > 1 else 0]
             try:
                 if name in _TYPES:
                     self._define_type(id, _TYPES[name](self, id, operands[1:]))
@@ -136,7 +139,7 @@ class Declarations:
                     self.variables[id] = instruction
                     scope.value_types[id] = scope.type(operands[0])
                 else:
-                    raise UnsupportedError("this declaration is not supported")
+                    raise not_supported(name, "declaration")
             except UnsupportedError as error:
                 scope.refusals[id] = locate(error, instruction)
                 scope.b.charge(0)  # being over the limit is the whole module's fault

@@ -9,7 +9,7 @@ from ...ir import TRUE, Function, Value, ops, undef
 from ...ir.interface import FAST, PRECISE
 from ..structurize import Node, structurize
 from . import alu, atomics, composites, glsl, images, lanes, memory
-from .binary import OPERAND_ERRORS, Instruction, Words, locate, malformed, name_of
+from .binary import OPERAND_ERRORS, Instruction, Words, locate, malformed, name_of, not_supported
 from .blocks import KILLS, Graph, SpirvBlock
 from .function_scope import Effect, FunctionScope
 from .scope import CheckingBuilder, Handler, Scalars, Scope, check_fit
@@ -97,7 +97,7 @@ class _Translator:
                         operands[1], scope.type(operands[0]), memory.POINTERS[name](scope, operands[2:])
                     )
                 else:
-                    raise UnsupportedError("this instruction is not supported")
+                    raise not_supported(name, "instruction")
             instruction = block.terminator
             return self._exit_operands(instruction)
         except OPERAND_ERRORS as error:

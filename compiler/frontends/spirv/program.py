@@ -15,7 +15,21 @@ from .usage import find_tables
 from .variables import Variables
 
 _STAGES = {"Vertex": "vertex", "Fragment": "fragment", "GLCompute": "compute"}
-_OTHER_STAGES = {"TessellationControl": "tess_control", "TessellationEvaluation": "tess_evaluation"}
+_OTHER_STAGES = {
+    "TessellationControl": "tess_control",
+    "TessellationEvaluation": "tess_evaluation",
+    "Geometry": "geometry",
+    "TaskNV": "task",
+    "TaskEXT": "task",
+    "MeshNV": "mesh",
+    "MeshEXT": "mesh",
+    "RayGenerationKHR": "ray_generation",
+    "IntersectionKHR": "intersection",
+    "AnyHitKHR": "any_hit",
+    "ClosestHitKHR": "closest_hit",
+    "MissKHR": "miss",
+    "CallableKHR": "callable",
+}
 _LOCAL_SIZE, _LOCAL_SIZE_ID = 17, 38
 
 
@@ -38,6 +52,8 @@ def _stage_of(entry: Entry) -> str:
 
 
 def _translate(declarations: Declarations, entry: Entry) -> Module:
+    if entry.model in _OTHER_STAGES:
+        raise UnsupportedError(f"the built-in compiler has no {entry.model} stage: the radv toolchain takes it")
     try:
         if entry.model not in _STAGES:
             raise UnsupportedError(f"the execution model {entry.model} is not supported")

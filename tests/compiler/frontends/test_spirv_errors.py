@@ -66,7 +66,7 @@ def test_bad_instructions_are_named(body):
 def test_other_stages_are_named():
     (entry,) = read_spirv(glsl("tesc", "layout(vertices = 3) out; void main() {}"))
     assert entry.stage == "tess_control"
-    with pytest.raises(UnsupportedError, match="the execution model TessellationControl"):
+    with pytest.raises(UnsupportedError, match="no TessellationControl stage: the radv toolchain takes it"):
         entry.translate()
 
 
@@ -91,3 +91,14 @@ def test_the_names_agree_with_the_khronos_grammar():
 def test_the_tables_hold_real_names_and_all_of_glsl_std_450():
     assert {*function._HANDLERS, *function._EFFECTS, *memory.POINTERS} <= set(binary.names("Op").values())
     assert set(binary.names("GLSL.std.450").values()) ^ set(extended.HANDLERS) == {"IMix"}  # which was withdrawn
+
+
+@pytest.mark.parametrize(
+    ("opcode", "reason"),
+    [(4456, "OpTypeCooperativeMatrixKHR: cooperative matrices are not"), (60000, "Opcode 60000: this declaration")],
+)
+def test_a_type_that_is_newer_than_the_front_end_is_unsupported_wherever_it_is_used(opcode, reason):
+    declarations = f"!{4 << 16 | opcode} %new %float %i3 %array = OpTypeArray %new %i2"
+    status, error = failure(compute_assembly("%x = OpUndef %array", declarations))
+    assert status == "unsupported"
+    assert reason in error
