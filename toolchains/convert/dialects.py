@@ -41,14 +41,12 @@ def _has_version(source: GlslSource) -> bool:
 def _unknown_extensions(tool: GlslTool, texts: dict[GlslSource, str]) -> dict[GlslSource, Diagnostic]:
     """Returns the refusal of each source whose preprocessed text uses an extension that is newer than the tool."""
     probes = {
-        source: GlslSource(
-            source.stage, ("",), ("#version 460\n" + "".join(f"#extension {n} : require\n" for n in names),)
-        )
+        source: _probe(source.stage, names)
         for source, text in texts.items()
         if _RECENT_VERSION.search(source.texts[0]) and (names := _EXTENSION.findall(text))
     }
     distinct = list(dict.fromkeys(probes.values()))
-    answers = dict(zip(distinct, tool.preprocess(distinct), strict=True))
+    answers = dict(zip(distinct, tool.compile(distinct), strict=True))
     return {
         source: Diagnostic(
             f"the installed GLSL compiler does not know {name[1]}: use a newer one", status="unsupported"
@@ -56,3 +54,8 @@ def _unknown_extensions(tool: GlslTool, texts: dict[GlslSource, str]) -> dict[Gl
         for source, probe in probes.items()
         if isinstance(answer := answers[probe], Diagnostic) and (name := _UNKNOWN_EXTENSION.search(answer.message))
     }
+
+
+def _probe(stage: str, extensions: list[str]) -> GlslSource:
+    lines = ["#version 460", *(f"#extension {name} : require" for name in extensions), "void main() {}"]
+    return GlslSource(stage, ("",), ("\n".join(lines),))

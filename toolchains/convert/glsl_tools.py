@@ -127,13 +127,13 @@ class GlslTool:
         return outputs.get(0) or _first_error(log, source)
 
     def _compile(self, environment: str, folder: Path, files: list[str]) -> "_Outputs":
-        binaries = [folder / f"{Path(file).name}.spv" for file in files]
         if self._is_glslc:
             options = ["-c", "-w", f"--target-env={environment}", "-fauto-bind-uniforms", "-fauto-map-locations"]
         else:
-            options = ["-V", "--target-env", environment, "--amb", "--aml", "-o", binaries[0].name]
+            options = ["-V", "--target-env", environment, "--amb", "--aml", "-o", "0.spv"]
         result = self._runner.run([self.program, *options, *files], folder)
-        outputs = {index: binary.read_bytes() for index, binary in enumerate(binaries) if binary.exists()}
+        # glslc writes 0.frag.spv, but 0.spv for the newer stages.
+        outputs = {int(binary.name.partition(".")[0]): binary.read_bytes() for binary in folder.glob("*.spv")}
         return outputs, result.stdout + result.stderr
 
     def _preprocess(self, environment: str, folder: Path, files: list[str]) -> "_Outputs":

@@ -98,7 +98,7 @@ def test_the_tables_hold_real_names_and_all_of_glsl_std_450():
     [(4456, "OpTypeCooperativeMatrixKHR: cooperative matrices are not"), (60000, "Opcode 60000: this declaration")],
 )
 def test_a_type_that_is_newer_than_the_front_end_is_unsupported_wherever_it_is_used(opcode, reason):
-    declarations = f"!{4 << 16 | opcode} %new %float %i3 %array = OpTypeArray %new %i2"
+    declarations = f"%uint = OpTypeInt 32 0 !{4 << 16 | opcode} %new %float %i3 %array = OpTypeArray %new %i2"
     status, error = failure(compute_assembly("%x = OpUndef %array", declarations))
     assert status == "unsupported"
     assert reason in error
