@@ -52,7 +52,7 @@ def saturate(x: Lanes) -> Lanes:
 
 
 def sign(x: Lanes) -> Lanes:
-    """Zero and NaN give +0."""
+    """Returns the sign. Zero and NaN give +0."""
     return np.where(x > 0, 1, np.where(x < 0, -1, 0)).astype(x.dtype)
 
 
@@ -65,7 +65,7 @@ def exponent_of(x: Lanes) -> Lanes:
 
 
 def shift(function: LaneFunction) -> LaneFunction:
-    """The count wraps at the width, as on the hardware."""
+    """Returns a shift. The count wraps at the width, as on the hardware."""
     return lambda x, count: function(x, (count & (8 * x.itemsize - 1)).astype(x.dtype))
 
 
@@ -79,7 +79,7 @@ def multiply_high(a: Lanes, b: Lanes) -> Lanes:
 
 
 def extract_field(x: Lanes, offset: Lanes, count: Lanes) -> Lanes:
-    """Offset and count wrap at 32, so a count of 32 gives zero. A signed `x` gives a sign-extended field."""
+    """Extracts a bit field, sign-extended if `x` is signed. Offset and count wrap, so a count of 32 gives zero."""
     count = count & 31
     spare = ((32 - count) & 31).astype(x.dtype)
     return np.where(count == 0, 0, ((x >> (offset & 31).astype(x.dtype)) << spare) >> spare).astype(x.dtype)
@@ -95,12 +95,12 @@ def count_bits(x: Lanes) -> Lanes:
 
 
 def lowest_set_bit(x: Lanes) -> Lanes:
-    """Zero gives -1."""
+    """Returns the lowest set bit's index. Zero gives -1."""
     return np.where(x == 0, 0, count_bits(x ^ (x - 1))) - 1
 
 
 def highest_set_bit(x: Lanes) -> Lanes:
-    """Zero gives -1."""
+    """Returns the highest set bit's index. Zero gives -1."""
     for step in range((8 * x.itemsize).bit_length() - 1):
         x = x | (x >> (1 << step))
     return count_bits(x) - 1

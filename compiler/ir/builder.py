@@ -22,7 +22,7 @@ class Builder:
 
     @classmethod
     def at(cls, instr: Instr) -> Self:
-        """A cursor just before an instruction or a terminator. For a phi, just after the block's phis.
+        """Returns a cursor just before an instruction or a terminator. For a phi, just after the block's phis.
 
         What it writes has the fast-math flags of that instruction.
         """
@@ -37,7 +37,7 @@ class Builder:
         self.block, self.before = block, None
 
     def add(self, op: ops.Op, args: Sequence[Value] = (), types: Sequence[Type] = (), /, **attrs: Any) -> Instr:
-        """An instruction with any number of results."""
+        """Adds an instruction with any number of results."""
         instr = Instr(op, args, types, attrs)
         if self.fast_math is not FAST:
             instr.restrict(self.fast_math)
@@ -45,7 +45,7 @@ class Builder:
         return instr
 
     def emit(self, op: ops.Op, /, *args: Value, type: Type | None = None, **attrs: Any) -> Value:
-        """An instruction with one result, whose type is needed only where the arguments leave it open."""
+        """Adds an instruction with one result, whose type is needed only where the arguments leave it open."""
         type = type or op.signature.infer([arg.type for arg in args])
         assert type is not None, f"{op} needs a result type"
         return self.add(op, args, (type,), **attrs).result
@@ -79,7 +79,7 @@ class Builder:
         self.block, self.before = node.after, node.after.first
 
     def join(self, node: If, from_then: Value, from_else: Value) -> Value:
-        """A phi after an if whose arms both fall through."""
+        """Adds a phi after an if whose arms both fall through."""
         phi = node.after.add_phi(Phi(from_then.type))
         phi.add_input(node.then.last, from_then)
         phi.add_input(node.orelse.last, from_else)

@@ -36,7 +36,7 @@ class Block:
         self.succs: list[Block] = []
 
     def instrs(self) -> list[Instr]:
-        """A snapshot of the instructions between the phis and the terminator."""
+        """Returns a snapshot of the instructions between the phis and the terminator."""
         found = []
         instr = self.first
         while instr is not None:
@@ -110,7 +110,10 @@ class Region:
         return self.first is self.last and self.first.first is None and self.first.terminator is None
 
     def blocks(self) -> list[Block]:
-        """A snapshot of the blocks at every depth, in program order. Only a back edge leads to an earlier one."""
+        """Returns a snapshot of the blocks at every depth, in program order.
+
+        Only a back edge leads to an earlier one.
+        """
         found = []
         pending = [self.first]
         while pending:
@@ -124,14 +127,14 @@ class Region:
         return found
 
     def instrs(self) -> list[Instr]:
-        """A snapshot of every instruction, phis and terminators too, in program order."""
+        """Returns a snapshot of every instruction, phis and terminators too, in program order."""
         found = []
         for block in self.blocks():
             found += block.all_instrs()
         return found
 
     def nesting(self) -> int:
-        """The most ifs and loops round any of its blocks."""
+        """Returns the most ifs and loops round any of its blocks."""
         depths = {self: 0}
         for block in self.blocks():
             if block.next is not None:
@@ -139,11 +142,11 @@ class Region:
         return max(depths.values())
 
     def ifs(self) -> list[If]:
-        """Inner ifs come before outer ones, and otherwise in program order."""
+        """Returns the ifs, inner before outer, and otherwise in program order."""
         return [block.prev for block in self.blocks() if isinstance(block.prev, If)]
 
     def loops(self) -> list[Loop]:
-        """Inner loops come before outer ones, and otherwise in program order."""
+        """Returns the loops, inner before outer, and otherwise in program order."""
         return [block.prev for block in self.blocks() if isinstance(block.prev, Loop)]
 
 
@@ -237,7 +240,7 @@ def enclosing_loop(block: Block) -> Loop | None:
 
 
 def implied_succs(block: Block) -> list[Block]:
-    """Where the tree says that control goes from a block. A return has no successor."""
+    """Returns where the tree says that control goes from a block. A return has no successor."""
     node, owner, jump = block.next, block.region.owner, block.jump
     if isinstance(node, If):
         return [node.then.first, node.orelse.first]

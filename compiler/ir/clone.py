@@ -59,7 +59,7 @@ def clone_region(region: Region, builder: Builder, values: dict[Value, Value]) -
 
 
 def clone_module(module: Module) -> Module:
-    """The copy is canonical: the order of its edges, phi inputs and use lists follows from its text alone."""
+    """Returns a canonical copy: the order of its edges, phi inputs and use lists follows from its text alone."""
     variables = [variable.copy() for variable in module.variables]
     values: dict[Value, Value] = dict(zip(module.variables, variables, strict=True))
     callees = {name: _clone_function(function, values) for name, function in module.callees.items()}

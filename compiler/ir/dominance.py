@@ -33,14 +33,14 @@ class DominatorTree(Generic[T]):
         return node in self.idom
 
     def dominates(self, dominator: T, node: T) -> bool:
-        """A node dominates itself, and every node dominates an unreachable one."""
+        """Returns whether one node dominates another. Each dominates itself and every unreachable node."""
         spans = self._spans
         if node not in spans:
             return True
         return dominator in spans and spans[node].start in spans[dominator]
 
     def size(self, node: T) -> int:
-        """How many nodes it dominates."""
+        """Returns how many nodes it dominates."""
         return len(self._spans[node])
 
     def nearest_among(self, nodes: Iterable[T]) -> Callable[[T], T | None]:

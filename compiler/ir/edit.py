@@ -50,7 +50,10 @@ def remove_jump(block: Block, phi_input: PhiInput = undefined_input) -> None:
 
 
 def inputs_from(block: Block) -> dict[Phi, Value]:
-    """What a block gives to its successors' phis. Its `__getitem__` serves as the `phi_input` of a moved jump."""
+    """Returns what a block gives to its successors' phis.
+
+    Its `__getitem__` serves as the `phi_input` of a moved jump.
+    """
     return {phi: phi.input_from(block) for succ in block.succs for phi in succ.phis}
 
 
@@ -84,7 +87,7 @@ def remove(node: If | Loop) -> None:
 
 
 def swap_arms(node: If) -> None:
-    """The caller inverts the condition."""
+    """Swaps the arms. The caller inverts the condition."""
     node.then, node.orelse = node.orelse, node.then
     node.before.succs.reverse()
 
@@ -172,7 +175,7 @@ def _split(block: Block, before: Instr | None) -> Block:
 
 
 def _join(block: Block, rest: Block) -> None:
-    """The reverse of `_split`."""
+    """Undoes `_split`."""
     _move_instrs(rest, rest.first, block)
     _move_exit(rest, block)
 

@@ -108,8 +108,8 @@ REDUCTIONS = {
     )
 }
 SCANS = (None, "inclusive", "exclusive")
-WIDEST_SUBGROUP = 64
-CLUSTERS = (1, 2, 4, 8, 16, 32, WIDEST_SUBGROUP)
+MAX_SUBGROUP_SIZE = 64
+CLUSTERS = (1, 2, 4, 8, 16, 32, MAX_SUBGROUP_SIZE)
 
 IMAGE_DIMS = ("1d", "2d", "3d", "cube", "buffer")
 

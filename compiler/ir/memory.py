@@ -48,19 +48,19 @@ def may_alias(a: Value, b: Value) -> bool:
 
 
 def spaces_overlap(first: Type, second: Type) -> bool:
-    """Whether a write through one kind of pointer can be seen through the other."""
+    """Returns whether a write through one kind of pointer can be seen through the other."""
     return second in _REACHES.get(first, ())
 
 
 def root_of(pointer: Value) -> Value:
-    """The variable, argument or other value that a pointer was derived from."""
+    """Returns the variable, argument or other value that a pointer was derived from."""
     while pointer.instr is not None and pointer.instr.op in _DERIVES_POINTER:
         pointer = pointer.instr.args[0]
     return pointer
 
 
 def accesses_of(variable: Variable) -> list[Instr] | None:
-    """Every load, store and atomic of a variable, or None if its address goes anywhere else."""
+    """Returns every load, store and atomic of a variable, or None if its address goes anywhere else."""
     accesses = []
     pointers: list[Value] = [variable]
     for pointer in pointers:  # grows as it goes
@@ -77,7 +77,7 @@ def accesses_of(variable: Variable) -> list[Instr] | None:
 
 
 def direct_accesses_of(variable: Variable) -> list[Instr] | None:
-    """The same, if all are plain loads and stores at constant offsets."""
+    """Returns a variable's accesses, if all are plain loads and stores at constant offsets."""
     for user, count in variable.uses.items():
         if count > 1 or user.args[0] is not variable or not is_plain_access(user):
             return None
@@ -85,7 +85,7 @@ def direct_accesses_of(variable: Variable) -> list[Instr] | None:
 
 
 def is_plain_access(instr: Instr) -> bool:
-    """A load or store of one scalar that is not volatile."""
+    """Returns whether it is a load or store of one scalar that is not volatile."""
     is_access = instr.op is ops.LOAD or instr.op is ops.STORE
     return is_access and len(instr.args) + len(instr.results) == 2 and not instr.attrs["volatile"]
 

@@ -28,12 +28,15 @@ Item = TypeVar("Item")
 
 
 def parse_module(text: str) -> Module:
-    """The result has not been validated."""
+    """Parses IR text, without validating it."""
     return _Parser(text).module()
 
 
 def _lines_of(text: str) -> Iterator[tuple[int, list[str]]]:
-    """Each line's number and its tokens, the last first. Lines are read as needed, so that a limit stops the work."""
+    """Yields each line's number and its tokens, the last first.
+
+    Lines are read as needed, so that a limit stops the work.
+    """
     lines = text.split("\n")
     for number, line in enumerate(lines, 1):
         if words := [word for word in _TOKEN.findall(line) if not word.startswith("#")]:
@@ -289,7 +292,7 @@ class _Parser(_Tokens):
         return label, value
 
     def _attach_phis(self) -> None:
-        """Done last, when the edges are final and a loop's later values are known."""
+        """Gives the phis their inputs, once the edges are final and a loop's later values are known."""
         for phi, block, inputs, line in self._phis:
             self.line = line
             block.add_phi(phi)

@@ -123,7 +123,7 @@ class Printer:
 
 @lru_cache(maxsize=4096)
 def format_literal(value: Value) -> str:
-    """A literal names its type, unless that is bool, i32 or f32. NaN and infinity are written as their bits."""
+    """Formats a literal, with its type unless that is bool, i32 or f32. NaN and infinity are written as bits."""
     if not isinstance(value, Const):
         return f"undef:{value.type}"
     if value.type is BOOL:

@@ -28,7 +28,7 @@ class Signature:
         self._result_like_arg = self.args.index(result) if result in self.args else None
 
     def infer(self, arg_types: Sequence[Type]) -> Type | None:
-        """The type of the single result, where the arguments decide it."""
+        """Returns the type of the single result, where the arguments decide it."""
         if self._result_like_arg is None or self._result_like_arg >= len(arg_types):
             return self._fixed_result
         return arg_types[self._result_like_arg]

@@ -30,7 +30,7 @@ class SsaVariable:
         self._values[block] = value
 
     def value_in(self, block: Block) -> Value:
-        """The value after the assignments made so far in this block."""
+        """Returns the value after the assignments made so far in this block."""
         source: Block | None = block
         while source is not None and source not in self._values and source not in self._joins:
             dominator = self._dominance.idom.get(source)
@@ -67,7 +67,7 @@ class SsaVariable:
 
 
 def use_block(user: Instr, index: int) -> Block:
-    """Where an argument is read. A phi reads at the end of the predecessor."""
+    """Returns where an argument is read. A phi reads at the end of the predecessor."""
     return user.sources[index] if isinstance(user, Phi) else user.block
 
 

@@ -36,7 +36,7 @@ _CHOICES: dict[str, Any] = {
     "row": interface.CLUSTERS,
     "dim": interface.IMAGE_DIMS,
 }
-_ARGUMENT_BYTES = 1 << 20
+_MAX_ARGUMENT_BYTES = 1 << 20
 _DESCRIPTOR_SPACES = (RESOURCE, CONSTANT, GLOBAL, GENERIC)
 _ATTR_TYPES = {"volatile": bool, "fine": bool, "roles": tuple, "function": str, "name": str}
 
@@ -82,7 +82,7 @@ def _output_problem(instr: Instr) -> str | None:
 
 
 def _argument_problem(instr: Instr) -> str | None:
-    return None if 0 <= instr.attrs["offset"] < _ARGUMENT_BYTES else "the argument lies outside the first MiB"
+    return None if 0 <= instr.attrs["offset"] < _MAX_ARGUMENT_BYTES else "the argument lies outside the first MiB"
 
 
 def _combining_problem(name: str, op: ops.Op | None, type: Type) -> str | None:
@@ -99,7 +99,7 @@ def _atomic_problem(instr: Instr, data: Sequence[Value]) -> str | None:
 
 def _reduction_problem(instr: Instr) -> str | None:
     attrs = instr.attrs
-    if attrs["scan"] and attrs["cluster"] != interface.WIDEST_SUBGROUP:
+    if attrs["scan"] and attrs["cluster"] != interface.MAX_SUBGROUP_SIZE:
         return "a scan has no clusters"
     return _combining_problem(attrs["combine"], interface.REDUCTIONS[attrs["combine"]].op, instr.result.type)
 

@@ -100,7 +100,7 @@ class _FunctionValidator:
             self._fail(block, "the phi has several inputs from one predecessor", phi)
 
     def _check_instr(self, instr: Instr, block: Block, earlier: Container[Instr]) -> None:
-        """`earlier` holds the block's instructions before this one, where most arguments come from."""
+        """Checks one instruction. `earlier` holds those before it in its block, where most arguments come from."""
         if instr.block is not block:
             self._fail(block, "it believes that it is in {}", instr, instr.block)
         if problem := type_problem(instr) or (instr.op.function is None and self._context_problem(instr, block)):

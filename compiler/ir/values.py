@@ -132,7 +132,7 @@ def const_bits(type: Type, bits: int) -> Const:
 
 
 def const(type: Type, number: float) -> Const:
-    """The constant of that value. Integers wrap and floats round."""
+    """Returns the constant of that value. Integers wrap and floats round."""
     if type.kind != "float":
         return const_bits(type, int(number))
     with np.errstate(over="ignore"):
@@ -148,7 +148,7 @@ TRUE, FALSE = const(BOOL, True), const(BOOL, False)
 
 
 def fold(op: ops.Op, result_type: Type, args: Iterable[Const]) -> Const:
-    """The value of an ALU opcode on constants."""
+    """Returns the value of an ALU opcode on constants."""
     return _fold(op, result_type, *args)
 
 

@@ -10,7 +10,7 @@ from ..runner import Pass
 
 
 def all_passes() -> dict[str, Pass]:
-    """Those that a pipeline may name, in order of name."""
+    """Returns the passes that a pipeline may name, in order of name."""
     found: dict[str, Pass] = {}
     for file in iter_modules(__path__):
         for step in vars(import_module(f".{file.name}", __name__)).values():

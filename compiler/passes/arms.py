@@ -6,7 +6,7 @@ from ..ir import Block, If, Instr, Region, Value, edit
 
 
 def is_dead_end(block: Block) -> bool:
-    """Whether control never comes out of the if or loop before this block."""
+    """Returns whether control never comes out of the if or loop before this block."""
     node = block.prev
     if isinstance(node, If):
         # A straight arm settles it without a descent through the other.
@@ -19,12 +19,12 @@ def falls_through(region: Region) -> bool:
 
 
 def is_straight(arm: Region) -> bool:
-    """One block, with no jump."""
+    """Returns whether the arm is one block, with no jump."""
     return arm.first is arm.last and arm.last.jump is None
 
 
 def inputs_to_join(node: If, arm: Region) -> dict[Value, Value]:
-    """What each phi after the if is, for the lanes that took this arm."""
+    """Returns what each phi after the if is, for the lanes that took this arm."""
     return {phi.result: phi.input_from(arm.last) for phi in node.after.phis}
 
 

@@ -61,7 +61,7 @@ def _is_plain_load(instr: Instr) -> bool:
 
 
 def _is_plain_store(instr: Instr) -> bool:
-    """The address is a pointer, so a number can only be the stored value."""
+    """Returns whether it is a plain store. The address is a pointer, so a number can only be the stored value."""
     return instr.op is ops.STORE and is_plain_access(instr)
 
 
@@ -100,7 +100,7 @@ def _bad_input(web: list[Phi], type: Type) -> str | None:
 
 
 def _bad_user(web: list[Phi], type: Type) -> str | None:
-    """With any other user, the old web would survive beside the new one."""
+    """Returns why a user prevents the fold, if one does: the old web would survive beside the new one."""
     for user in (user for phi in web for user in phi.result.uses):
         if not (isinstance(user, Phi) or _casts_to(user, type) or _is_plain_store(user)):
             return "a user is not a back-cast or a plain store"

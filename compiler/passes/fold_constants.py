@@ -38,7 +38,7 @@ def _read_table(table: Variable) -> int:
 
 
 def _fold_join(node: If) -> int:
-    """Without this, a chain of ifs that each decide the next would take a round of the pipeline for each."""
+    """Folds the phis after a constant if, so that a chain of ifs does not take a round of the pipeline for each."""
     taken = (node.orelse if node.condition is FALSE else node.then).last
     if taken not in node.after.preds:
         return 0

@@ -39,7 +39,7 @@ def _forward_in_region(region: Region, known: _Known, writing: dict[Region, bool
 
 
 def _writes(region: Region, answers: dict[Region, bool]) -> bool:
-    """`answers` keeps each of many nested loops from searching the same code."""
+    """Returns whether the code may write. `answers` keeps nested loops from searching the same code."""
     if region not in answers:
         answers[region] = False
         for node in region:

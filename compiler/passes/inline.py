@@ -51,7 +51,7 @@ def leave_one_body(context: Context) -> None:
 
 
 def _calls_from_entry(module: Module) -> dict[Function, list[tuple[Instr, Function]]]:
-    """The calls in each function that the entry point reaches, once its early returns are gone."""
+    """Returns the calls in each function that the entry point reaches, once its early returns are gone."""
     calls: dict[Function, list[tuple[Instr, Function]]] = {}
     pending = [module.entry]
     while pending:
@@ -71,7 +71,7 @@ def _callees_first(graph: _CallGraph) -> list[Function]:
 
 
 def _enforce_limits(callees_first: list[Function], graph: _CallGraph) -> None:
-    """Before anything is copied, so that an exponential tree of calls is refused at once."""
+    """Refuses an exponential tree of calls before anything is copied."""
     sizes: dict[Function, int] = {}
     depths: dict[Function, int] = {}
     for function in callees_first:

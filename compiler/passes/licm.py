@@ -51,5 +51,5 @@ def _hoist(region: Region, loops: list[Loop], order: dict[Block, int], is_small:
 
 
 def _may_move(instr: Instr) -> bool:
-    """A derivative changes as neighbours leave, and a load from memory that can be written as the loop stores."""
+    """Returns whether it may be hoisted. A derivative may not, nor a load from memory that can be written."""
     return (instr.op.effect is Effect.NONE or is_invariant_load(instr)) and not why_not_speculate(instr)

@@ -95,7 +95,7 @@ def _steps(pointer: Value) -> list[Value]:
 
 
 def _stride(terms: Sequence[Value], depth: int = _MAX_INDEX_DEPTH) -> int:
-    """A number that divides the sum of the terms, unless that overflows."""
+    """Returns a number that divides the sum of the terms, unless that overflows."""
     return math.gcd(*(_factor(term, depth) for term in terms))
 
 

@@ -50,7 +50,10 @@ def _refusal(first: If, second: If, context: Context) -> str | None:
 
 
 def _jumps_out(arm: Region) -> bool:
-    """A break or continue of a loop that is itself in the arm does not leave it."""
+    """Returns whether a jump leaves the arm.
+
+    A break or continue of a loop that is itself in the arm does not leave it.
+    """
     loop = enclosing_loop(arm.first)
     return any(block.jump and (block.jump.op is ops.RETURN or enclosing_loop(block) is loop) for block in arm.blocks())
 

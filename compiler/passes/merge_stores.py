@@ -50,7 +50,7 @@ def _only_store(node: If) -> Instr | None:
 
 
 def _same(a: Value, b: Value, depth: int) -> bool:
-    """Shading languages compute the address inside each arm, where CSE cannot share it."""
+    """Returns whether two addresses are equal. Each arm computes its own, which CSE cannot share."""
     if a is b:
         return True
     x, y = a.instr, b.instr

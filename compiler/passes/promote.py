@@ -28,7 +28,7 @@ def promote(function: Function, context: Context) -> None:
 
 
 def _scalar_type(variable: Variable) -> Type | None:
-    """The type to hold it in: that of its first store, since a bitcast serves the other types."""
+    """Returns the type to hold it in: that of its first store, since a bitcast serves the other types."""
     accesses = direct_accesses_of(variable) if variable.type is PRIVATE else None
     if not accesses or any(access.attrs["offset"] for access in accesses):
         return None

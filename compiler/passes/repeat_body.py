@@ -14,7 +14,7 @@ from .trip_count import CountedExit
 
 
 def is_straight_loop(loop: Loop) -> bool:
-    """Its only control flow is one exit."""
+    """Returns whether the loop's only control flow is one exit."""
     node = loop.header.next
     is_one_if = isinstance(node, If) and node.after.next is None and all(arm.first is arm.last for arm in node.arms)
     return is_one_if and falls_through(loop.body) and len(loop.header.preds) == 2

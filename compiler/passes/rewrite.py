@@ -196,12 +196,12 @@ def _could_be(term: Term, maker: object) -> bool:
 
 @cache
 def _literal(type: Type, number: str) -> Const:
-    """Keyed by text, because 0.0 and -0.0 are equal as numbers."""
+    """Returns a constant, cached by its text, because 0.0 and -0.0 are equal as numbers."""
     return const(type, float.fromhex(number))
 
 
 def _build(term: Term, type: Type, bindings: Bindings, builder: Builder) -> Value:
-    """`type` is what a number or a conversion becomes."""
+    """Emits a replacement. `type` is what a number or a conversion becomes."""
     if isinstance(term, str):
         return bindings[term]
     if not isinstance(term, Apply):

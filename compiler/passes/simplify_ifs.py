@@ -33,7 +33,7 @@ def _remove_negation(node: If) -> bool:
 
 
 def _lift_arm_beside_jump(node: If) -> bool:
-    """`if %c { break } else { A }` becomes `if %c { break }; A`."""
+    """Turns `if %c { break } else { A }` into `if %c { break }; A`."""
     for jumping, other in (node.arms, node.arms[::-1]):
         if jumping.last.jump and falls_through(other) and not other.is_empty:
             resolve_phis(node, other)
@@ -43,7 +43,7 @@ def _lift_arm_beside_jump(node: If) -> bool:
 
 
 def _replace_flag_phis(node: If) -> int:
-    """A phi of true and false is the condition itself."""
+    """Replaces each phi of true and false with the condition itself."""
     following = node.after.next
     feeds_jump = isinstance(following, If) and any(arm.last.jump for arm in following.arms)
     if feeds_jump or any(arm.last.jump for arm in node.arms):
@@ -58,7 +58,7 @@ def _replace_flag_phis(node: If) -> int:
 
 
 def _use_known_condition(condition: Value, ifs: list[If], dominance: Dominance) -> int:
-    """Only the last if before a use is asked. An earlier one that knew the answer would make that one constant."""
+    """Replaces a condition with its value inside its if. Only the last if before a use is asked."""
     ifs = sorted(ifs, key=lambda node: dominance.order[node.before])
     starts = [dominance.order[node.before] for node in ifs]
     count = 0

@@ -16,7 +16,7 @@ from .speculation import flatten, needs_select, why_not_speculate
 
 THRESHOLD = Knob("speculate.threshold", 2, "The highest cost of the one instruction and, apart, of the new selects.")
 
-_LOOK_BACK = 9
+_MAX_LOOK_BACK = 9
 _FLOAT_COMPARISONS = (ops.FEQ, ops.FNE, ops.FLT, ops.FGE)
 
 
@@ -63,11 +63,11 @@ def _could_sink(value: Value, node: If, user: Instr) -> bool:
 
 
 def _value_in_memory(node: If, store: Instr) -> Value | None:
-    """What the address of a plain store holds just before the if, where storing that again is harmless."""
+    """Returns what the address of a plain store holds just before the if, where storing that again is harmless."""
     if store.op is not ops.STORE or not is_plain_access(store):
         return None
     place, earlier = Access.of(store), node.before.last
-    for _ in range(_LOOK_BACK):
+    for _ in range(_MAX_LOOK_BACK):
         if earlier is None:
             break
         # After a mere load, another lane could still be the one that writes there, unless the memory is private.

@@ -19,7 +19,7 @@ _REASONS = {
 
 
 def why_not_speculate(instr: Instr, forced: bool = False) -> str | None:
-    """`forced` is for a flatten hint, with which the source vouches for its divisors and uniform indices."""
+    """Returns why it must stay in its arm. With `forced`, the source vouches for divisors and uniform indices."""
     op = instr.op
     if op in ops.DIVISIONS:
         divisor = instr.args[1]

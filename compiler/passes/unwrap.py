@@ -43,7 +43,7 @@ class Unwrapper:
         self._variables: dict[Variable, Type] = {}
 
     def variable(self, type: Type) -> Variable:
-        """A scalar that `finish` will promote."""
+        """Returns a scalar that `finish` will promote."""
         variable = Variable("carried", PRIVATE, type.size)
         self._variables[variable] = type
         return variable

@@ -27,7 +27,7 @@ class Nesting:
         return [instr for block in self._own_blocks[loop] for instr in block.all_instrs()]
 
     def uses_after(self, loop: Loop, value: Value) -> list[tuple[Instr, int]]:
-        """The users and arguments that read a value outside a loop. A phi just after it reads inside."""
+        """Returns the users and arguments that read a value outside a loop. A phi just after it reads inside."""
         return [
             (user, index)
             for user in value.uses

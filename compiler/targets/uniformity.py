@@ -8,7 +8,7 @@ paths meet; and to whatever reads a value after a loop that lanes left on differ
 from collections.abc import Iterable
 
 from ..ir import Block, Function, If, Instr, Loop, Region, Value, ops
-from ..ir.interface import SYSTEM_VALUES, WIDEST_SUBGROUP
+from ..ir.interface import MAX_SUBGROUP_SIZE, SYSTEM_VALUES
 from ..ir.types import GENERIC, PRIVATE
 from .nesting import Nesting
 
@@ -43,11 +43,11 @@ class Uniformity:
             self._jumps.update(later for later in _jumps_in([loop.body], set()) if self._order[later] > position)
 
     def is_divergent(self, item: Value | If | Loop) -> bool:
-        """An if is divergent if its condition is, and a loop if any of its breaks or continues is."""
+        """Returns an if is divergent if its condition is, and a loop if any of its breaks or continues is."""
         return item in self._divergent
 
     def is_divergent_jump(self, block: Block) -> bool:
-        """Whether the block's break or continue may be taken while other lanes of the loop go another way."""
+        """Returns whether the block's break or continue may be taken while other lanes of the loop go another way."""
         return block in self._jumps
 
     def _mark_results(self, instr: Instr) -> None:
@@ -97,7 +97,7 @@ class Uniformity:
 
 
 def _readers_after_loops(nesting: Nesting) -> dict[Loop, list[Instr]]:
-    """For each loop, the instructions outside it that read one of its values."""
+    """Returns, for each loop, the instructions outside it that read one of its values."""
     readers: dict[Loop, list[Instr]] = {}
     for block, innermost in nesting.loop_of.items():
         for instr in block.all_instrs() if innermost else ():
@@ -115,12 +115,12 @@ def _starts_divergence(instr: Instr) -> bool:
     if instr.op is ops.LOAD:
         return instr.args[0].type in (PRIVATE, GENERIC)
     if instr.op is ops.REDUCE:
-        return instr.attrs["scan"] is not None or instr.attrs["cluster"] < WIDEST_SUBGROUP
+        return instr.attrs["scan"] is not None or instr.attrs["cluster"] < MAX_SUBGROUP_SIZE
     return instr.op in _PER_LANE
 
 
 def _jumps_in(regions: Iterable[Region], swept: set[Region]) -> list[Block]:
-    """The blocks that end in a jump, leaving out those of inner loops, and of the regions that were swept before."""
+    """Returns the blocks that end in a jump, but not those of inner loops or of regions already swept."""
     found = []
     pending = list(regions)
     while pending:

@@ -5,7 +5,7 @@ from functools import partial, reduce
 
 from ...errors import CompileError, UnsupportedError
 from ...ir import TRUE, Builder, Const, Value, const, ops
-from ...ir.interface import REDUCTIONS, WIDEST_SUBGROUP
+from ...ir.interface import MAX_SUBGROUP_SIZE, REDUCTIONS
 from ...ir.types import I32, I64
 from .alu import as_i32, reinterpret
 from .binary import Words
@@ -154,14 +154,14 @@ def _reduction(name: str, scope: FunctionScope, type: SpirvType, operands: Words
         raise CompileError("the value has the wrong type")
     if operation not in _SCANS:
         raise UnsupportedError("partitioned subgroup operations are not supported")
-    cluster = _cluster_size(scope.scalar(operands[2], "int")) if operation == _CLUSTERED_REDUCE else WIDEST_SUBGROUP
+    cluster = _cluster_size(scope.scalar(operands[2], "int")) if operation == _CLUSTERED_REDUCE else MAX_SUBGROUP_SIZE
     return [scope.b.emit(ops.REDUCE, x, combine=combine, scan=_SCANS[operation], cluster=cluster) for x in values]
 
 
 def _cluster_size(size: Value) -> int:
     if not isinstance(size, Const) or size.bits.bit_count() != 1:
         raise CompileError("the size of a cluster must be a constant power of two")
-    return min(size.bits, WIDEST_SUBGROUP)
+    return min(size.bits, MAX_SUBGROUP_SIZE)
 
 
 def _after_scope(handler: Handler[FunctionScope], scope: FunctionScope, type: SpirvType, operands: Words) -> Scalars:

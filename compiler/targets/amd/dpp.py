@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
 
-from ...ir.interface import WIDEST_SUBGROUP
+from ...ir.interface import MAX_SUBGROUP_SIZE
 
 ROW = 16
 """Lanes in a row. Few of the controls reach beyond one."""
@@ -26,7 +26,7 @@ class Dpp(NamedTuple):
 
 
 def _each_lane(source: Callable[[int], int]) -> tuple[int, ...]:
-    return tuple(map(source, range(WIDEST_SUBGROUP)))
+    return tuple(map(source, range(MAX_SUBGROUP_SIZE)))
 
 
 @cache

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...ir import Type
 from ...ir.arithmetic import Lanes, raw_bits
-from ...ir.interface import WIDEST_SUBGROUP
+from ...ir.interface import MAX_SUBGROUP_SIZE
 from ...ir.types import I32, I64
 from ...verify import Execution
 from ..machine import Constant, Operand, Reg
@@ -25,7 +25,7 @@ _SCALAR_REGISTERS = 128
 
 @cache
 def _garbage() -> Lanes:
-    return np.random.default_rng(0).integers(2**32, size=(MAX_VGPRS + 2, WIDEST_SUBGROUP), dtype=np.uint32)
+    return np.random.default_rng(0).integers(2**32, size=(MAX_VGPRS + 2, MAX_SUBGROUP_SIZE), dtype=np.uint32)
 
 
 class Fault(Exception):

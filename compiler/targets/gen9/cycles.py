@@ -32,7 +32,7 @@ _QUARTERS = 4
 
 
 def _places(operands: Sequence[Operand], native: Native) -> list[int]:
-    """A number for each GRF, scalar word or part of a flag."""
+    """Returns a number for each GRF, scalar word or part of a flag."""
     first, lanes = (native.first, native.lanes) if native.instr.lanes is None else (0, _QUARTERS * GRF_WORDS)
     places: list[int] = []
     for reg in operands:

@@ -135,7 +135,10 @@ class Emitter(Selection[Opcode]):
         return instr
 
     def alu(self, op: Opcode, kind: Kind, reads: Sequence[Read], *, to_null: bool = False) -> Instruction:
-        """Only the last of one or two sources can be an immediate, and only a move takes one of 64 bits."""
+        """Emits an ALU instruction.
+
+        Only the last of one or two sources can be an immediate, of 64 bits only in a move.
+        """
         legal = list(reads)
         for index, read in enumerate(reads):
             if type(read.operand) is Constant and op is not isa.MOV:
@@ -151,7 +154,7 @@ class Emitter(Selection[Opcode]):
         return Read(self.alu(op, kind, reads).defs[0], _unmodified(kind))
 
     def in_register(self, read: Read) -> Read:
-        """In a register that has a value for each lane."""
+        """Returns the value in a register that has one for each lane."""
         operand = read.operand
         if type(operand) is Reg and operand.file is isa.LANES:
             return read
@@ -163,7 +166,10 @@ class Emitter(Selection[Opcode]):
         self._producers[value] = _Producer(instr, self.block, self._flag_uses)
 
     def producer(self, value: ir.Value, *, for_flag: bool = False) -> Instruction | None:
-        """The instruction of this block that computed a value. To set the flag, nothing since may have touched it."""
+        """Returns the instruction of this block that computed a value.
+
+        To set the flag, nothing since may have touched it.
+        """
         found = self._producers.get(value)
         if found is None or found.block is not self.block:
             return None
@@ -189,7 +195,7 @@ class Emitter(Selection[Opcode]):
         self._flag_uses += 1
 
     def delivered(self, item: LaneItem, size: int = 1) -> Reg:
-        """A value that each lane is given at the start."""
+        """Returns a value that each lane is given at the start."""
         if item not in self._delivered:
             self.payload.deliver(item, size)
             self._delivered[item] = Reg(lane_words(size))
@@ -225,7 +231,7 @@ class Emitter(Selection[Opcode]):
 
 
 def _home(users: list[ir.Block], order: dict[ir.Block, int]) -> ir.Block:
-    """The first of the blocks, or else the block before the if or loop that keeps it from the last."""
+    """Returns the first of the blocks, or else the block before the if or loop that keeps it from the last."""
     home, last = users[0], order[users[-1]]
     while order[home.region.last] < last:
         owner = home.region.owner

@@ -65,7 +65,7 @@ def natives(instr: Instruction, width: int) -> list[Native]:
 
 
 def size_of(instr: Instruction) -> int:
-    """The compact form has tables of common fields in place of the fields. These are the cases that the tables miss."""
+    """Returns an instruction's bytes. The compact form has tables of common fields, and these cases miss them."""
     if instr.op.form in _NEVER_COMPACT or instr.op is isa.MOV_INDIRECT or instr.kind.type.bits != 32:
         return FULL_SIZE
     scalars, immediates, has_absolute = 0, [], False

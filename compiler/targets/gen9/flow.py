@@ -75,7 +75,7 @@ def _shortened(instrs: list[Instruction]) -> list[Instruction]:
 
 
 def _under(op: isa.Opcode, test: Instruction, opposite: bool = False) -> Instruction:
-    """A jump with the predicate of another."""
+    """Returns a jump with the predicate of another."""
     assert test.predicate is not None
     instr = Instruction(op)
     instr.set_predicate(test.predicate.opposite if opposite else test.predicate, test.args[-1])

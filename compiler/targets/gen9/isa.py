@@ -83,7 +83,7 @@ _KINDS = {(kind.type, kind.is_signed): kind for kind in (HF, F, DF, UB, UW, UD, 
 
 @cache
 def kind_of(type: ir.Type, is_signed: bool = False) -> Kind:
-    """A bool is a word of all zeros or all ones."""
+    """Returns a type's kind. A bool is a word of all zeros or all ones."""
     if type.kind == "float":
         return _KINDS[type, False]
     return _KINDS[types.int_type(32 if type is types.BOOL else type.bits), is_signed]
@@ -140,7 +140,7 @@ class Opcode(machine.Opcode):
 
 
 def _alu(name: str, *meanings: ops.Op, form: Form = Form.ALU, can: str = "", max_lanes: int = 16) -> Opcode:
-    """The last meaning serves for those left out."""
+    """Defines an ALU opcode. The last meaning serves for those left out."""
     meanings += meanings[-1:] * (3 - len(meanings))
     return Opcode(
         name,

@@ -21,8 +21,8 @@ QUAD_ORIGINS = Pushed(GRF_WORDS, per_quad=True)
 DISPATCH_MASK = Pushed(GRF_WORDS - 1)
 
 _GRF_BYTES = 4 * GRF_WORDS
-_PUSH_RANGES = 4
-_PUSH_GRFS = 64
+_MAX_PUSH_RANGES = 4
+_MAX_PUSH_GRFS = 64
 """The most that can be pushed, and also how far into a buffer a range may reach."""
 _PLANE_WORDS = 4
 _WORKING_GRFS = 32
@@ -89,7 +89,7 @@ class Payload:
             - _WORKING_GRFS
             - sum(_PLANE_WORDS if item.is_interpolated else GRF_WORDS for item in inputs) // GRF_WORDS
         )
-        for variable, chunks in _push_ranges(instrs, min(push_limit, _PUSH_GRFS, max(0, spare))):
+        for variable, chunks in _push_ranges(instrs, min(push_limit, _MAX_PUSH_GRFS, max(0, spare))):
             for chunk in chunks:
                 self._chunks[variable, chunk] = self._reserve(GRF_WORDS)
 
@@ -98,11 +98,11 @@ class Payload:
         return -(-self._words // GRF_WORDS)
 
     def uniform(self, variable: ir.Variable, offset: int) -> Pushed | None:
-        """The word that holds a byte, if it is pushed."""
+        """Returns the word that holds a byte, if it is pushed."""
         return self._word(variable, offset) if (variable, offset // _GRF_BYTES) in self._chunks else None
 
     def argument(self, offset: int) -> Pushed:
-        """The word that holds a byte of a kernel's arguments, which are always pushed."""
+        """Returns the word that holds a byte of a kernel's arguments, which are always pushed."""
         if (None, offset // _GRF_BYTES) not in self._chunks:
             self._chunks[None, offset // _GRF_BYTES] = self._reserve(GRF_WORDS)
         return self._word(None, offset)
@@ -130,7 +130,7 @@ class Payload:
 
 
 def constant_place(instr: ir.Instr) -> ir.Variable | None:
-    """The uniform buffer, if the instruction loads from one at a place that is known now."""
+    """Returns the uniform buffer, if the instruction loads from one at a place that is known now."""
     if (
         instr.op is not ops.LOAD
         or not isinstance(variable := instr.args[0], ir.Variable)
@@ -147,7 +147,7 @@ def _push_ranges(instrs: list[ir.Instr], limit: int) -> list[tuple[ir.Variable, 
     for instr in instrs:
         if variable := constant_place(instr):
             chunks = {(instr.attrs["offset"] + 4 * index) // _GRF_BYTES for index in range(len(instr.results))}
-            loads.setdefault(variable, Counter()).update(chunk for chunk in chunks if chunk < _PUSH_GRFS)
+            loads.setdefault(variable, Counter()).update(chunk for chunk in chunks if chunk < _MAX_PUSH_GRFS)
     runs = []
     for variable, counts in loads.items():
         if variable.binding is None and counts:
@@ -157,7 +157,7 @@ def _push_ranges(instrs: list[ir.Instr], limit: int) -> list[tuple[ir.Variable, 
             runs.append((variable, [chunk for _, chunk in run]))
     runs.sort(key=lambda run: (run[0].binding is not None, sum(1 - 2 * loads[run[0]][chunk] for chunk in run[1])))
     chosen = []
-    for variable, run_chunks in runs[:_PUSH_RANGES]:
+    for variable, run_chunks in runs[:_MAX_PUSH_RANGES]:
         chosen.append((variable, run_chunks[:limit]))
         limit -= len(chosen[-1][1])
     return chosen

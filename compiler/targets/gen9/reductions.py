@@ -45,7 +45,10 @@ def expand_reduction(instr: Instruction, width: int) -> Iterator[Instruction]:
 
 
 def _scan_steps(width: int, cluster: int) -> Iterator[tuple[int, Region, Region]]:
-    """In ever longer runs, the upper half takes in the last lane of the lower. Gives how many lanes, and which."""
+    """Yields how many lanes each step takes, and which.
+
+    In ever longer runs, the upper half takes in the lower's last.
+    """
     bank = min(width, BANK_LANES)
     for half in (1 << power for power in range(cluster.bit_length() - 1)):
         if half < _QUAD:  # one region strides over all the runs of a bank

@@ -88,7 +88,7 @@ class Allocator:
         return self._lane_peak * _BEST_CASE_SHARE <= self._units(width, grfs, 0)
 
     def fit(self, width: int, grfs: int, may_spill: bool) -> Usage | None:
-        """None if the program would have to spill, and may not."""
+        """Allocates registers. Returns None if the program would have to spill, and may not."""
         if self._lane_peak > _SHARES[-1] * self._units(width, grfs, 0):
             self._measure(reduce_pressure(self.program, self._liveness))
         scalar_words = min(self._scalar_peak + _SCALAR_SLACK, _MAX_SCALAR_WORDS) if self._scalar_peak else 0
@@ -143,7 +143,7 @@ def _grfs(words: int) -> int:
 
 
 def _units_needed(instr: machine.Instr[Any]) -> int:
-    """A copy between pairs can go one pair at a time."""
+    """Returns the registers that it needs at once. A copy between pairs can go one pair at a time."""
     operands = [] if instr.is_pairwise_copy else [*instr.defs, *instr.args]
     return sum(reg.size for reg in operands if type(reg) is Reg and reg.file is LANES)
 

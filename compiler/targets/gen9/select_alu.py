@@ -81,7 +81,7 @@ def condition_of(e: Emitter, value: ir.Value) -> Condition:
 
 
 def _is_only_tested(value: ir.Value, through_not: bool = True) -> bool:
-    """Whether a bool is needed in the flag register alone."""
+    """Returns whether a bool is needed in the flag register alone."""
     return all(
         user.op in _TESTS
         or (user.op is ops.SELECT and value not in user.args[1:] and not _is_masking(user))
@@ -91,7 +91,7 @@ def _is_only_tested(value: ir.Value, through_not: bool = True) -> bool:
 
 
 def _comparison(e: Emitter, instr: ir.Instr) -> None:
-    """One that is only tested is made anew at each test, since the flag register rarely survives until then."""
+    """Selects a comparison. One that is only tested is made anew at each test, since the flag rarely survives."""
     if not _is_only_tested(instr.result):
         _compare(e, instr, to_null=False)
 
@@ -113,7 +113,7 @@ def _compare(e: Emitter, instr: ir.Instr, to_null: bool) -> Condition:
 
 
 def _narrowed(read: Read) -> Read:
-    """A small 64-bit integer fits in the instruction as a word."""
+    """Returns a small 64-bit integer as a word, which fits in the instruction."""
     operand, kind = read.operand, read.source.kind
     if isinstance(operand, Constant) and kind in (isa.Q, isa.UQ) and (operand.bits + 2**31) % 2**64 < 2**32:
         return immediate(operand.bits, D)
@@ -145,7 +145,7 @@ def _read_for(e: Emitter, op: isa.Opcode, value: ir.Value, kind: Kind) -> Read:
 
 
 def _modifier(e: Emitter, instr: ir.Instr) -> None:
-    """The move goes dead if every user takes the modifier."""
+    """Selects a modifier as a move. The move goes dead if every user takes the modifier."""
     kind = kind_of(instr.result.type, is_signed=True)
     read = e.read_modified(instr.args[0], kind)
     if instr.op in (ops.FNEG, ops.INEG):
@@ -173,7 +173,7 @@ def _conversion(e: Emitter, instr: ir.Instr) -> None:
 
 
 def _is_masking(select: ir.Instr) -> bool:
-    """A choice between a constant and zero takes one instruction on the bool, where `sel` would need two."""
+    """Returns whether it selects between a constant and zero, which takes one instruction where `sel` takes two."""
     _, chosen, otherwise = select.args
     return isinstance(chosen, ir.Const) and isinstance(otherwise, ir.Const) and 0 in (chosen.bits, otherwise.bits)
 
@@ -195,7 +195,7 @@ def _select(e: Emitter, instr: ir.Instr) -> None:
 
 
 def _sign(e: Emitter, instr: ir.Instr) -> None:
-    """True is -1, so the sign is (x < 0) - (x > 0)."""
+    """Selects a sign. True is -1, so the sign is (x < 0) - (x > 0)."""
     assert instr.result.type is F32
     tests = []
     for condition in ("l", "g"):
@@ -251,7 +251,7 @@ def _derivative(e: Emitter, instr: ir.Instr) -> None:
 
 
 def _ballot(e: Emitter, instr: ir.Instr) -> None:
-    """The flag keeps old bits for the inactive lanes, so those are masked off."""
+    """Selects a ballot. The flag keeps old bits for the inactive lanes, so those are masked off."""
     predicate, flag = condition_of(e, instr.args[0])
     bits = Reg(isa.scalar_words())
     sources = [Source(UD, negate=predicate.inverted), Source(UD)]

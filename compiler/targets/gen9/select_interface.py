@@ -56,7 +56,7 @@ def track_live_pixels(e: Emitter) -> None:
 
 
 def _discard(e: Emitter, instr: ir.Instr) -> None:
-    """A demoted lane runs on for as long as one of its quad is alive."""
+    """Selects a discard. A demoted lane runs on for as long as one of its quad is alive."""
     assert e.live_pixels is not None
     condition = None if instr.args[0] is ir.TRUE else condition_of(e, instr.args[0])
     clear = e.alu(isa.MOV, UD, [immediate(0)], to_null=True)
@@ -94,7 +94,7 @@ def _describe(outputs: Sequence[ir.Instr]) -> str:
 
 
 def _write_render_targets(e: Emitter, outputs: list[ir.Instr]) -> None:
-    """A message for each colour, which always has four components. Depth and the like travel with the last."""
+    """Sends a message of four components for each colour. Depth and the like travel with the last."""
     colours = [output for output in outputs if output.attrs["name"] in _COLOURS]
     targets = [list(group) for _, group in groupby(colours, key=_slot)] or [[]]
     others = [output for output in outputs if output.attrs["name"] not in _COLOURS]
@@ -114,7 +114,7 @@ def _write_render_targets(e: Emitter, outputs: list[ir.Instr]) -> None:
 
 
 def _write_urb(e: Emitter, outputs: list[ir.Instr], ends_thread: bool) -> None:
-    """The built-in outputs come first in the entry. Varyings are packed after them, as linking leaves them."""
+    """Writes a vertex's outputs: the built-in ones, and then the varyings, packed as linking leaves them."""
     builtins = [output for output in outputs if output.attrs["name"] != "location"]
     varyings = [output for output in outputs if output.attrs["name"] == "location"]
     writes = [

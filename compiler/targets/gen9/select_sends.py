@@ -65,7 +65,7 @@ class Draft:
             self._e.append(write).element = _HEADER_FIELDS
 
     def surface(self, pointer: ir.Value) -> tuple[Argument, str]:
-        """A binding-table entry or a descriptor's address, with its text."""
+        """Returns a binding-table entry or a descriptor's address, with its text."""
         if pointer.type.bits == 64 or pointer.type in (PRIVATE, SHARED):
             return self.add_value(pointer), "bindless"
         variable, element, _ = address_of(pointer)
@@ -100,13 +100,13 @@ class Draft:
 
 
 def _wanted(instr: ir.Instr) -> list[ir.Value]:
-    """A response can stop short of the components that nothing reads."""
+    """Returns the results to fetch. A response can stop short of the components that nothing reads."""
     count = max((index + 1 for index, result in enumerate(instr.results) if result.uses), default=0)
     return instr.results[:count]
 
 
 def _bits_at(e: Emitter, word: Operand, offset: int, type: ir.Type) -> Operand:
-    """A value that starts at some byte of a word."""
+    """Returns a value that starts at some byte of a word."""
     read = e.compute(isa.SHR, UD, plain(word), immediate(offset % 4 * 8)) if offset % 4 else plain(word)
     if type is not BOOL:
         return read.operand
@@ -126,7 +126,7 @@ def _argument(e: Emitter, instr: ir.Instr) -> None:
 
 
 def _argument_word(e: Emitter, offset: int) -> Operand:
-    """In a packed structure it may straddle two."""
+    """Returns a word of the arguments. In a packed structure it may straddle two."""
     low = _bits_at(e, e.payload.argument(offset), offset, I32)
     if offset % 4 == 0:
         return low
@@ -135,7 +135,7 @@ def _argument_word(e: Emitter, offset: int) -> Operand:
 
 
 def _pull(e: Emitter, variable: ir.Variable, offset: int) -> Reg:
-    """A constant that was not pushed comes with its whole cache line, once for the thread."""
+    """Loads a constant that was not pushed. It comes with its whole cache line, once for the thread."""
     line, within = divmod(offset, _CACHE_LINE)
     if (variable, line) not in e.pulled:
         draft = Draft(e)
@@ -208,7 +208,7 @@ def _buffer_size(e: Emitter, instr: ir.Instr) -> None:
 
 
 def _image_header(draft: Draft, instr: ir.Instr) -> dict[int, Argument]:
-    """Small constant texel offsets and a gather's component go in a header. Gives the arguments that it holds."""
+    """Puts small constant texel offsets and a gather's component in a header, and returns the arguments held."""
     offsets = {index: arg for index, arg in enumerate(instr.args) if instr.attrs["roles"][index] == "offset"}
     small = [arg.number & 15 for arg in offsets.values() if isinstance(arg, ir.Const) and -8 <= arg.number < 8]
     held: dict[int, Argument] = {}
@@ -259,7 +259,7 @@ def _input_at(e: Emitter, instr: ir.Instr) -> None:
 
 
 def signal(e: Emitter, text: str, port: Port, field: int | None = None, *, ends_thread: bool = False) -> None:
-    """A message of the whole thread, which is only a header."""
+    """Sends a message of the whole thread, which is only a header."""
     draft = Draft(e)
     draft.add_header(field)
     assert draft.header is not None

@@ -60,7 +60,7 @@ def _converted(values: Lanes, old: Kind, new: Kind) -> Lanes:
 
 
 def _in_words(values: Lanes) -> list[Lanes]:
-    """What registers hold for typed values."""
+    """Returns what registers hold for typed values."""
     if values.dtype == bool:
         return [values * _ALL_ONES]
     bits = raw_bits(values)
@@ -232,7 +232,7 @@ class _Threads:
             np.copyto(self._flags[instr.defs[-1].units[0], :, self._lanes], outcome, where=self._enabled(instr))
 
     def _sources(self, instr: Instruction) -> list[Lanes]:
-        """In the kind of the first, but for a shift's count."""
+        """Reads the sources, in the kind of the first, but for a shift's count."""
         first = instr.sources[0].kind
         values = [self._read(arg, source, instr) for arg, source in zip(instr.args, instr.sources, strict=False)]
         if instr.op in (isa.SHL, isa.SHR, isa.ASR):
@@ -256,7 +256,7 @@ class _Threads:
         return 31 - highest_set_bit(*self._sources(instr))
 
     def _interpolate(self, instr: Instruction) -> Lanes:
-        """The seeded inputs lie on no plane. So the input is looked up, and spoilt if the barycentrics were."""
+        """Looks the input up, since seeded inputs lie on no plane, and spoils it if the barycentrics were wrong."""
         assert instr.origin is not None
         item = Input.of(instr.origin)
         delivered = self._barycentrics[Barycentrics(item.interpolation, item.sampling)]
@@ -328,7 +328,7 @@ _SPECIAL: dict[isa.Opcode, Callable[[_Threads, Instruction], Lanes]] = {
 
 
 def _perform(run: Execution, origin: ir.Instr, lanes: Lanes, args: list[Lanes], words: int) -> list[Lanes]:
-    """What the shared functions do for a message whose response has so many words."""
+    """Returns what the shared functions do for a message whose response has so many words."""
     if origin.op is ops.INPUT_AT:
         return [run.inputs.input_at(origin, lanes, args)]
     if origin.op is ops.BUFFER_SIZE:

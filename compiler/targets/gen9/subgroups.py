@@ -16,7 +16,7 @@ def bound_subgroup_count(context: Context) -> None:
     has_folded = False
     for instr in context.module.entry.body.instrs():
         if instr.op in (ops.ULT, ops.UGE) and isinstance(index := instr.args[0], Const):
-            count = _most_subgroups(instr.args[1])
+            count = _max_subgroups(instr.args[1])
             if count is not None and index.bits >= count:
                 instr.replace_with(FALSE if instr.op is ops.ULT else TRUE)
                 has_folded = True
@@ -25,7 +25,7 @@ def bound_subgroup_count(context: Context) -> None:
         remove_dead_control_flow.run(context)
 
 
-def _most_subgroups(value: Value) -> int | None:
+def _max_subgroups(value: Value) -> int | None:
     """Returns the largest value of `(lanes >> find_lsb(subgroup_size)) + 1`, or None for any other expression."""
     if not (total := value.defined_by(ops.IADD)) or not (shift := total.args[0].defined_by(ops.LSHR)):
         return None

@@ -69,7 +69,7 @@ class Cost:
 
 @cache
 def cycles_at(cost: Cost, grfs: int) -> tuple[int, ...]:
-    """The issue, busy and latency cycles for a result of that size."""
+    """Returns the issue, busy and latency cycles for a result of that size."""
     return tuple(fixed + per_grf * grfs for fixed, per_grf in (cost.issue, cost.busy, cost.latency))
 
 

@@ -66,7 +66,7 @@ def generate(module: Module, knobs: Knobs) -> list[Code]:
 
 
 def _widths(module: Module) -> list[int]:
-    """The widths worth trying. Each is tried only if the one before it did not spill."""
+    """Returns the widths worth trying. Each is tried only if the one before it did not spill."""
     if module.stage == "vertex":
         return [WIDTHS[0]]
     if module.stage == "fragment" or module.workgroup_size is None:
@@ -139,5 +139,5 @@ class _Variant:
 
 
 def _is_copy(move: Instruction) -> bool:
-    """Whether it changes nothing on the way."""
+    """Returns whether it changes nothing on the way."""
     return move.sources[0] == isa.Source(move.kind) and not (move.saturate or move.condition)

@@ -50,7 +50,7 @@ def alignment_of_pointer(pointer: Value) -> int:
 
 
 def is_address_part(instr: Instr) -> bool:
-    """Whether only `address_of` will look at the instruction, so that it needs no code of its own."""
+    """Returns whether only `address_of` will look at the instruction, so that it needs no code of its own."""
     if instr.op is ops.SEXT and instr.result.type is I64:
         return all(user.op is ops.PTRADD and is_address_part(user) for user in instr.result.uses)
     if instr.op is not ops.PTRADD:
@@ -197,7 +197,7 @@ def _sum(code: Code, a: Value, b: Value) -> Value:
 
 
 def _pointer_places(user: Instr) -> list[int]:
-    """Which arguments an instruction accesses. A descriptor's pointer may be used in no other way."""
+    """Returns which arguments an instruction accesses. A descriptor's pointer may be used in no other way."""
     roles = user.attrs.get("roles", ("image",) if user.op in (*_ACCESSES, ops.BUFFER_SIZE) else ())
     places = [index for index, role in enumerate(roles) if role in ("image", "sampler")]
     for index, arg in enumerate(user.args):
@@ -207,7 +207,7 @@ def _pointer_places(user: Instr) -> list[int]:
 
 
 def _possible_roots(variables: list[Variable]) -> dict[Value, list[int]]:
-    """For each pointer with a descriptor, the numbers of the variables that it may lead into."""
+    """Returns, for each pointer with a descriptor, the numbers of the variables that it may lead into."""
     roots: dict[Value, list[int]] = {}
     for number, variable in enumerate(variables):
         pending: list[Value] = [variable] if variable.type in _DESCRIBED_SPACES else []

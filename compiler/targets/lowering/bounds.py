@@ -1,7 +1,7 @@
 """Finds how large an unsigned integer can be, as Mesa's `nir_unsigned_upper_bound` does."""
 
 from ...ir import Const, Instr, Module, Phi, Value, ops
-from ...ir.interface import WIDEST_SUBGROUP
+from ...ir.interface import MAX_SUBGROUP_SIZE
 from ...limits import MAX_WORKGROUP_LANES
 
 MAX_WORKGROUP_COUNT = 65_535
@@ -62,4 +62,4 @@ class UpperBounds:
             return (size[component] if size else MAX_WORKGROUP_LANES) - 1
         if name in ("workgroup_id", "workgroup_count"):
             return MAX_WORKGROUP_COUNT - (name == "workgroup_id") if size else None
-        return {"lane_id": WIDEST_SUBGROUP - 1, "subgroup_size": WIDEST_SUBGROUP}.get(name)
+        return {"lane_id": MAX_SUBGROUP_SIZE - 1, "subgroup_size": MAX_SUBGROUP_SIZE}.get(name)

@@ -53,7 +53,7 @@ _RULES = RuleSet(_IDENTITIES)
 
 
 def required(step: Pass) -> Pass:
-    """One of the optimiser's passes, out of reach of the optimiser's knobs."""
+    """Returns one of the optimiser's passes, out of reach of the optimiser's knobs."""
     return replace(step, required=True)
 
 

@@ -23,7 +23,7 @@ class Code(Builder):
         return fold(op, type, constants) if len(constants) == len(values) else self.emit(op, *values, type=type)
 
     def cast(self, value: Value, type: Type) -> Value:
-        """The same bits as another type."""
+        """Returns the same bits as another type."""
         while source := value.defined_by(ops.BITCAST):
             value = source.args[0]
         if isinstance(value, Undef):
@@ -31,7 +31,7 @@ class Code(Builder):
         return value if value.type is type else self(ops.BITCAST, value, type=type)
 
     def resize(self, value: Value, type: Type, extension: ops.Op = ops.ZEXT) -> Value:
-        """An integer at another width."""
+        """Returns an integer at another width."""
         if value.type is type:
             return value
         if value.type.bits < type.bits:
@@ -42,7 +42,7 @@ class Code(Builder):
         return self(ops.TRUNC, value, type=type)
 
     def repeat(self, instr: Instr, args: list[Value], type: Type) -> Value:
-        """An instruction with one result again, on other arguments and with another type."""
+        """Emits an instruction with one result again, on other arguments and with another type."""
         if instr.op.function is not None:
             return self(instr.op, *args, type=type)
         return self.add(instr.op, args, (type,), **instr.attrs).result

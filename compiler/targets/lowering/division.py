@@ -78,7 +78,7 @@ def _signed_by_constant(code: Code, x: Value, divisor: int) -> Value:
 
 
 def _by_reciprocal(code: Code, a: Value, b: Value) -> tuple[Value, Value]:
-    """The reciprocal errs low, and one Newton step brings the quotient within 2 of the truth."""
+    """Divides by a reciprocal that errs low. One Newton step brings the quotient within 2 of the truth."""
     estimate = code(ops.FMUL, code(ops.FRCP, code(ops.U2F, b, type=F32)), _JUST_UNDER_2_TO_32)
     inverse = code(ops.F2U, estimate, type=I32)
     inverse = code(ops.IADD, inverse, code(ops.UMUL_HIGH, inverse, code(ops.IMUL, code(ops.INEG, b), inverse)))

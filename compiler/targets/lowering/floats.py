@@ -42,7 +42,7 @@ def _with_sign_of(code: Code, magnitude: Value, x: Value) -> Value:
 
 
 def _round(code: Code, x: Value) -> Value:
-    """Adding a number this large leaves no room for a fraction."""
+    """Rounds by adding a number so large that it leaves no room for a fraction."""
     large = 2.0 ** np.finfo(x.type.dtype).nmant
     size = code(ops.FABS, x)
     rounded = code(ops.FADD, code(ops.FADD, size, large), -large)
@@ -86,7 +86,7 @@ def _ldexp(code: Code, x: Value, exponent: Value) -> Value:
 
 
 def _normalized(code: Code, x: Value) -> tuple[Value, Value, Value]:
-    """The bits of x, scaled out of the subnormals, the exponent of that scale, and whether x has an exponent."""
+    """Returns the bits of x, scaled out of the subnormals, that scale's exponent, and whether x has an exponent."""
     layout = np.finfo(x.type.dtype)
     size = code(ops.FABS, x)
     is_tiny = code(ops.FLT, size, float(layout.smallest_normal))

@@ -51,7 +51,7 @@ def _may_fuse(instr: Instr) -> bool:
 
 
 def _product_under(value: Value) -> tuple[Instr | None, list[ops.Op]]:
-    """The multiply behind a value, and the modifiers in between, innermost first."""
+    """Returns the multiply behind a value, and the modifiers in between, innermost first."""
     modifiers: list[ops.Op] = []
     while value.instr is not None and value.instr.op in _MODIFIERS and len(modifiers) < _MAX_MODIFIERS:
         modifiers.insert(0, value.instr.op)
@@ -60,7 +60,7 @@ def _product_under(value: Value) -> tuple[Instr | None, list[ops.Op]]:
 
 
 def _only_feeds_sums(value: Value, depth: int = _MAX_MODIFIERS) -> bool:
-    """Otherwise the multiply stays, and fusing only makes its arguments live longer."""
+    """Returns whether only sums use it. Otherwise the multiply stays, and fusing makes its arguments live longer."""
     return all(
         (user.op in _SUMS and _may_fuse(user))
         or (user.op in _MODIFIERS and depth > 0 and _only_feeds_sums(user.result, depth - 1))

@@ -77,7 +77,7 @@ def _through_single(code: Code, op: ops.Op, x: Value) -> Value:
 
 
 def _unless_nan(code: Code, refined: Value, special: Value) -> Value:
-    """Refinement turns zero and infinity into NaN."""
+    """Returns the refined value, or `special` where refinement turned zero or infinity into NaN."""
     return code(ops.SELECT, code(ops.FEQ, refined, refined), refined, special)
 
 
@@ -90,7 +90,7 @@ def _reciprocal(code: Code, x: Value) -> Value:
 
 
 def _scaled_inverse_root(code: Code, x: Value) -> tuple[Value, Value, Value]:
-    """With x = m * 4**k, gives m, 1 / sqrt(m) and k."""
+    """Returns m, 1 / sqrt(m) and k, where x = m * 4**k."""
     half_exponent = code(ops.ASHR, code(ops.FEXPONENT, x), 1)
     scaled = code(ops.FLDEXP, x, code(ops.IMUL, half_exponent, -2))
     y = seed = _through_single(code, ops.FRSQ, scaled)

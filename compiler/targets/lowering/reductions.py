@@ -5,7 +5,7 @@ floats in another order than `reduce` does.
 """
 
 from ...ir import TRUE, Const, Function, Instr, Value, const, ops
-from ...ir.interface import REDUCTIONS, WIDEST_SUBGROUP
+from ...ir.interface import MAX_SUBGROUP_SIZE, REDUCTIONS
 from ...ir.types import BOOL, F16, F32, I32, I64
 from ...runner import Context, Pass, function_pass
 from .code import Code
@@ -31,15 +31,15 @@ def expand_reductions(features: Features) -> Pass:
 
 
 def identity_of(instr: Instr) -> Const:
-    """What an inactive lane gives to a reduction."""
+    """Returns what an inactive lane gives to a reduction."""
     type = instr.result.type
     return const(type, REDUCTIONS[instr.attrs["combine"]].identity(type.bits))
 
 
 def _lanes_that_count(code: Code, instr: Instr) -> Value:
-    """For each lane, the mask of those that its result combines."""
+    """Returns, for each lane, the mask of those that its result combines."""
     scan, cluster = instr.attrs["scan"], instr.attrs["cluster"]
-    if scan is None and cluster == WIDEST_SUBGROUP:
+    if scan is None and cluster == MAX_SUBGROUP_SIZE:
         return const(I64, -1)
     lane = code.emit(ops.SYSTEM, type=I32, name="lane_id")
     if scan is None:

@@ -68,7 +68,7 @@ def _sink_within(block: Block, movable: dict[Instr, None]) -> bool:
     order: list[Instr] = []
 
     def place(instr: Instr) -> None:
-        """After those of its arguments that are waiting, which can be a long chain."""
+        """Places an instruction after those of its arguments that are waiting, which can be a long chain."""
         waiting.pop(instr, None)
         stack = [instr]
         while stack:

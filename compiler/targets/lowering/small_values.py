@@ -44,7 +44,7 @@ def _access_bytes(access: Instr) -> None:
 
 
 def _in_word(code: Code, value: Value) -> Value:
-    """A word whose low bits are the value's."""
+    """Returns a word whose low bits are the value's."""
     if value.type not in SMALL:
         return value
     if isinstance(value, Undef):

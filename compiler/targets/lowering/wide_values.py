@@ -154,7 +154,7 @@ def _multiply_high(code: Code, a: Pair, b: Pair) -> Pair:
 
 
 def _multiply_high_signed(code: Code, a: Pair, b: Pair) -> Pair:
-    """Read as unsigned, a negative factor is 2**64 too large."""
+    """Returns a signed product's high half. Read as unsigned, a negative factor is 2**64 too large."""
     result = _multiply_high(code, a, b)
     for factor, other in ((a, b), (b, a)):
         sign = code(ops.ASHR, factor.high, 31)
@@ -209,7 +209,7 @@ def _extreme(on_high: ops.Op, on_low: ops.Op, code: Code, a: Pair, b: Pair) -> P
 
 
 def _find_bit(op: ops.Op, combine: ops.Op, code: Code, a: Pair) -> Value:
-    """An empty word gives -1, which stays -1 under the `or` and loses the comparison."""
+    """Finds a set bit. An empty word gives -1, which stays -1 under the `or` and loses the comparison."""
     return code(combine, code(op, a.low), code(ops.OR, code(op, a.high), 32))
 
 

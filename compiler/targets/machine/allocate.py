@@ -93,7 +93,7 @@ def _number(bases: dict[Group, int], size: float = math.inf) -> int:
 
 
 def _place_slots(groups: list[Group]) -> dict[Group, int]:
-    """A plain linear scan, since there can be thousands. A group takes the place of one as wide that has ended."""
+    """Places spill slots by linear scan, since there can be thousands. A group reuses an ended one's place."""
     bases = {}
     ends: dict[tuple[int, int], list[tuple[int, int]]] = {}
     top = 0
@@ -109,7 +109,7 @@ def _place_slots(groups: list[Group]) -> dict[Group, int]:
 
 
 def _protect_waiting_lanes(program: Program[Any], liveness: Liveness) -> None:
-    """Where one file has both kinds of register, a write for the whole wave must spare the lanes that are masked off.
+    """Keeps a write for the whole wave from the masked-off lanes, where one file has both kinds of register.
 
     Their values are live somewhere in the same divergent stretch of code, or on the way into it. So the wave's register
     claims all of that.
@@ -147,7 +147,7 @@ def _by_spill_cost(program: Program[Any], groups: list[Group]) -> list[Group]:
 
 
 def _spillable_webs(group: Group) -> list[list[Reg]]:
-    """The members that lie exactly on one another can share a slot."""
+    """Returns the sets of members that lie exactly on one another, and so can share a slot."""
     webs: dict[tuple[int, int], list[Reg]] = {}
     for reg, offset in group.members.items():
         if reg.spillable:

@@ -96,7 +96,10 @@ class Coalescing:
 
 
 def _affinities(copy: Instr[Any], file: RegisterFile) -> Iterator[Affinity]:
-    """Each result with each register that it receives units from. The offset is negative for a part of a tuple."""
+    """Yields each result with each register that it receives units from.
+
+    The offset is negative for a part of a tuple.
+    """
     args = iter(copy.args)
     arg: Operand | None = None
     start = arg_start = arg_end = 0
@@ -113,7 +116,7 @@ def _affinities(copy: Instr[Any], file: RegisterFile) -> Iterator[Affinity]:
 
 
 def _originals(program: Program[Any], affinities: list[Affinity]) -> dict[tuple[Reg, int], tuple[Reg, int]]:
-    """For each unit that only ever holds a copy of another, the first unit of that chain."""
+    """Returns, for each unit that only ever holds a copy of another, the first unit of that chain."""
     writes = Counter([reg for instr in program.instrs() for reg in instr.defs] if affinities else ())
     originals: dict[tuple[Reg, int], tuple[Reg, int]] = {}
     for written, read, offset in affinities:

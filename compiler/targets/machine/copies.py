@@ -22,7 +22,7 @@ class Move(NamedTuple):
 
 
 def lower_copies(program: Program[Any], encode: Callable[[list[Move]], Sequence[Instr[Any]]]) -> None:
-    """`encode` gets all the moves of one copy, in order, so that it can pair them up."""
+    """Turns parallel copies into moves. `encode` gets all those of one copy, in order, to pair them up."""
     for block in program.blocks:
         lowered: list[Instr[Any]] = []
         for instr in block.instrs:
@@ -66,7 +66,7 @@ def _moves(copy: Instr[Any]) -> list[Move]:
 
 
 def _is_in_place(copy: Instr[Any]) -> bool:
-    """Coalescing leaves most copies like this."""
+    """Returns whether a copy moves nothing, as coalescing leaves most."""
     sources = [(arg.file, unit) for arg in copy.args if type(arg) is Reg for unit in arg.units]
     return sources == [(reg.file, unit) for reg in copy.defs for unit in reg.units]
 

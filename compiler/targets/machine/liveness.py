@@ -49,7 +49,7 @@ class Liveness:
                     self._extend_upwards(regs[start : start + _BATCH], preds)
 
     def pressure(self, file: RegisterFile) -> list[int]:
-        """How many of a file's units are live at each point."""
+        """Returns how many of a file's units are live at each point."""
         changes = [0] * (self.points + 1)
         for reg, segments in self.ranges.items():
             if reg.file is file:
@@ -129,7 +129,7 @@ def _live_out(read_first: _Sets, touched: _Sets, preds: list[list[int]]) -> _Set
 
 
 def _runs(sets: _Sets) -> Iterator[tuple[int, int, int]]:
-    """Each bit, with the first and the last position of each unbroken run of the sets that have it."""
+    """Yields each bit, with the first and the last position of each unbroken run of the sets that have it."""
     firsts = {}
     for position in sorted(sets):
         for bit in _bits(sets[position] & ~sets.get(position - 1, 0)):

@@ -58,7 +58,7 @@ class Placement:
         return True
 
     def _wishes(self, group: Group) -> list[int]:
-        """The places that the hardware demands, or that would save a copy or a longer encoding."""
+        """Returns the places that the hardware demands, or that would save a copy or a longer encoding."""
         wishes = []
         for reg, offset in group.members.items():
             if reg.number is not None:
@@ -77,7 +77,7 @@ class Placement:
         return list(dict.fromkeys(wishes)) if len(wishes) > 1 else wishes
 
     def _conflict(self, group: Group, base: int) -> tuple[int, int] | None:
-        """An offset in the group, and a point at which the unit that it would get is taken."""
+        """Returns an offset in the group, and a point at which the unit that it would get is taken."""
         for offset, tenancies in enumerate(group.units):
             row = (base + offset) * self._points
             for start, end, _ in tenancies:
@@ -100,5 +100,5 @@ class Placement:
 
 @cache
 def _bases(size: int, units: int, align: int) -> int:
-    """Every place in a file at which a group could start."""
+    """Returns every place in a file at which a group could start."""
     return sum(1 << 8 * base for base in range(0, size - units + 1, align))

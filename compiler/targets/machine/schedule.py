@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 from .liveness import Liveness
 from .program import Instr, Program, Reg, RegisterFile
 
-_WINDOW = 128
+_MAX_DISTANCE = 128
 """The most instructions that one may pass. This also keeps the time linear."""
 
 
@@ -55,7 +55,7 @@ def schedule(
 
 
 def stretches(instrs: Sequence[Instr[Any]]) -> Iterator[range]:
-    """The places within which a block's instructions may move: each barrier alone, and the runs between them."""
+    """Yields the places within which a block's instructions may move: each barrier alone, and the runs between them."""
     start = 0
     for index, instr in enumerate(instrs):
         if instr.is_barrier:
@@ -135,7 +135,7 @@ class _Stretch:
         return list(self._done)
 
     def _admit(self) -> None:
-        while self._horizon < self._places.stop and self._horizon <= self._oldest + _WINDOW:
+        while self._horizon < self._places.stop and self._horizon <= self._oldest + _MAX_DISTANCE:
             self._urgent += self._heights[self._horizon] > 0
             if not self._blockers[self._horizon]:
                 self._wait(self._horizon)
@@ -181,7 +181,7 @@ class _Stretch:
 
 
 def dependences(instrs: Sequence[Instr[Any]], stretch: range, latencies: list[int]) -> dict[int, list[tuple[int, int]]]:
-    """For each instruction, those that must follow it, and by how many cycles."""
+    """Returns, for each instruction, those that must follow it, and by how many cycles."""
     followers: dict[int, list[tuple[int, int]]] = {index: [] for index in stretch}
     writer: dict[Hashable, int] = {}
     readers: dict[Hashable, list[int]] = {}

@@ -15,12 +15,12 @@ from .program import Block, Instr, OpcodeT, Operand, Program, Reg, RegisterClass
 
 
 def words_of(type: ir.Type) -> int:
-    """The units that a value takes."""
+    """Returns the units that a value takes."""
     return 2 if type.bits == 64 else 1
 
 
 def without_nots(condition: ir.Value) -> tuple[ir.Value, bool]:
-    """The value behind any negations, and whether their number is odd."""
+    """Returns the value behind any negations, and whether their number is odd."""
     is_inverted = False
     while negation := condition.defined_by(ops.NOT):
         condition, is_inverted = negation.args[0], not is_inverted
@@ -36,11 +36,11 @@ class Selection(ABC, Generic[OpcodeT]):
 
     @abstractmethod
     def class_of(self, value: ir.Value) -> RegisterClass:
-        """The kind of register in which a value belongs."""
+        """Returns the kind of register in which a value belongs."""
 
     @abstractmethod
     def operand(self, value: ir.Value) -> Operand:
-        """Where a value is: an entry of `values`, or a literal."""
+        """Returns where a value is: an entry of `values`, or a literal."""
 
     def emit(self, op: OpcodeT, defs: Sequence[Reg] = (), args: Sequence[Operand] = (), **attrs: Any) -> Instr[OpcodeT]:
         instr = Instr(op, defs, args, attrs)
@@ -58,7 +58,7 @@ class Selection(ABC, Generic[OpcodeT]):
         return reg
 
     def collect(self, cls: RegisterClass, parts: Sequence[Operand]) -> Reg:
-        """A new register that holds the parts end to end."""
+        """Returns a new register that holds the parts end to end."""
         whole = Reg(cls)
         self.emit(self.program.copy, (whole,), parts)
         return whole

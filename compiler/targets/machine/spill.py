@@ -151,7 +151,7 @@ def _temporary(cls: RegisterClass, hint: Reg | int | None = None) -> Reg:
 
 
 def _constants(program: Program[Any], regs: set[Reg]) -> dict[Operand, Sequence[Operand]]:
-    """Those of the registers whose only definition copies constants, with the constants."""
+    """Returns those of the registers whose only definition copies constants, with the constants."""
     writes = Counter(reg for instr in program.instrs() for reg in instr.defs if reg in regs)
     return {
         instr.defs[0]: instr.args
