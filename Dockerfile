@@ -2,7 +2,7 @@ FROM python:3.11-slim-bookworm
 
 # Add what your own compiler needs to build, or the packages of the llvm and radv toolchains.
 RUN apt-get update \
-    && apt-get install -y --no-install-recommends git glslc spirv-tools \
+    && apt-get install -y --no-install-recommends git glslc spirv-tools strace \
     && rm -rf /var/lib/apt/lists/*
 
 COPY . /source

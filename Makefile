@@ -1,7 +1,7 @@
 PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
-PACKAGES := cli api dashboard worker tracker toolchains reports compiler corpus migrations support
+PACKAGES := cli api dashboard service worker tracker toolchains reports compiler corpus migrations support
 
 .PHONY: demo test lint typecheck reference benchmark
 

@@ -34,7 +34,7 @@ from ..support.errors import UnreachableError, UserError
 from .compiling import compile_shaders
 from .project import Project, open_project
 from .reporting import check, compare, read_log, render
-from .results import Comparison, Measurement, Measurements, Program, Total
+from .results import Comparison, Experiment, Measurement, Measurements, Program, Regression, Review, Run, Total
 
 __all__ = [  # noqa: RUF022  This is the order of the reference.
     "compile_shaders",
@@ -49,6 +49,10 @@ __all__ = [  # noqa: RUF022  This is the order of the reference.
     "Comparison",
     "Program",
     "Total",
+    "Run",
+    "Experiment",
+    "Review",
+    "Regression",
     "UserError",
     "UnreachableError",
 ]

@@ -7,6 +7,6 @@ StrPath = str | os.PathLike[str]
 
 
 def names_of(given: StrPath | Iterable[StrPath]) -> list[str]:
-    """One name or several, each once."""
+    """Takes one name or several, and returns each once."""
     several = [given] if isinstance(given, str | os.PathLike) else given
     return list(dict.fromkeys(os.fspath(name) for name in several))

@@ -1,41 +1,65 @@
-"""Compares the commits of a project."""
+"""Measures and compares the commits of a project, and runs its experiments and reviews."""
 
-from collections.abc import Iterable, Sequence
+import json
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from ..support.errors import InputError
 from .arguments import StrPath, names_of
-from .compiling import jobs_or_cores
-from .results import Comparison
+from .results import Comparison, Experiment, Measurements, Regression, Review, Run
 
 if TYPE_CHECKING:
-    from ..tracker.project import Tracker
-    from ..tracker.storage.schema import Run
+    from ..service import projects
 
 
 def open_project(folder: StrPath = ".") -> "Project":
     """Opens the project in this folder or the nearest above it. The database's and broker's variables apply."""
-    from ..tracker.project import Tracker
-    from ..tracker.settings import FILE_NAME, find_settings
+    from ..service import projects
 
-    settings_file = find_settings(Path(folder).resolve()) if Path(folder).is_dir() else None
-    if settings_file is None:
-        raise InputError(f"{folder} is not a folder with {FILE_NAME} in or above it")
-    return Project(Tracker.open(settings_file))
+    if not Path(folder).is_dir():
+        raise InputError(f"{folder} is not a folder with shaderdelta.toml in or above it")
+    return Project(projects.open_project(Path(folder).resolve()))
 
 
 class Project:
     """A git repository with its toolchain, targets, corpus and stored runs. Use it in a `with` block, or close it."""
 
-    def __init__(self, tracker: "Tracker") -> None:
-        self._tracker = tracker
+    def __init__(self, project: "projects.Project") -> None:
+        self._project = project
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+    def run(
+        self,
+        revisions: str = "HEAD",
+        *,
+        knobs: Mapping[str, bool | int | str] | None = None,
+        targets: str | Iterable[str] = (),
+        only: str | Iterable[str] = (),
+        jobs: int | None = None,
+    ) -> list[Run]:
+        """Measures a commit or a range, as `shaderdelta run` does, and gives a run for each commit and target."""
+        from ..service import runs
+
+        project = self._project.with_jobs(jobs)
+        texts = {name: value if isinstance(value, str) else json.dumps(value) for name, value in (knobs or {}).items()}
+        started = runs.start_runs(project, revisions, knobs=texts, targets=names_of(targets), only=names_of(only))
+        return [
+            Run(run.id, run.commit.sha, run.target, str(run.state), run.error)
+            for run in (step.run for step in runs.finish_runs(project, started))
+        ]
+
+    def measurements(self, run: Run | int) -> Measurements:
+        """Gives the measurements of a run, or of the run with this id."""
+        from ..service import runs
+
+        stored = runs.get_run(self._project, run if isinstance(run, int) else run.id)
+        return Measurements(runs.load_measurements(self._project, stored), self._project.metric_table)
 
     def compare(
         self,
@@ -47,21 +71,69 @@ class Project:
         jobs: int | None = None,
     ) -> list[Comparison]:
         """Gives a comparison for each target, as `shaderdelta compare` does. It waits while a side is measured."""
-        from ..tracker.comparisons import compare_runs
-        from ..tracker.shaders import Selection
-        from ..tracker.sides import finished_pairs, parse_side, request_sides
-        from ..worker.dispatch import configured_broker, wait_for_runs
+        from ..service.comparisons import compare
 
-        tracker, selection, cores = self._tracker, Selection(names_of(only)), jobs_or_cores(jobs)
+        found = compare(self._project.with_jobs(jobs), before, after, targets=names_of(targets), only=names_of(only))
+        return list(map(Comparison, found))
 
-        def wait(runs: Sequence["Run"]) -> list["Run"]:
-            finished = wait_for_runs(tracker, runs, configured_broker(), cores, lambda progress: None)
-            return [finished[run.id] for run in runs]
+    def experiment(
+        self,
+        *vary: str,
+        revision: str = "HEAD",
+        name: str | None = None,
+        objective: str | None = None,
+        constraints: str | Iterable[str] = ("lost", "spilling"),
+        targets: str | Iterable[str] = (),
+        only: str | Iterable[str] = (),
+        jobs: int | None = None,
+    ) -> Experiment:
+        """Runs an experiment, with each of `vary` as for `shaderdelta experiment --vary`, and waits for it."""
+        from ..reports.experiments.design import Axis, Design
+        from ..reports.experiments.render import render_lines
+        from ..service.experiments import finish_experiment, start_experiment
+        from ..service.values import side_name
 
-        sides = parse_side(tracker, before), parse_side(tracker, after)
-        pairs = finished_pairs(request_sides(tracker, *sides, names_of(targets), selection), wait)
-        return [Comparison(compare_runs(tracker, old, new, selection)) for old, new in pairs]
+        project = self._project.with_jobs(jobs)
+        design = Design(tuple(map(Axis.parse, vary)), objective, tuple(names_of(constraints)))
+        stored = start_experiment(project, design, revision, name=name, targets=names_of(targets), only=names_of(only))
+        analysis = finish_experiment(project, stored)
+        chosen = analysis.recommendations[0].candidate
+        report = json.loads("".join(render_lines(stored.name, side_name(stored.runs[0]), analysis, "json")))
+        return Experiment(stored.name, None if chosen is None else design.knobs_at(design.points[chosen]), report)
+
+    def review(
+        self,
+        *sources: StrPath,
+        base: str | None = None,
+        targets: str | Iterable[str] = (),
+        only: str | Iterable[str] = (),
+        jobs: int | None = None,
+    ) -> Review:
+        """Reviews a range, patch files or the uncommitted changes, as `shaderdelta review` does, and waits for it."""
+        from ..reports.reviews.markdown import summary
+        from ..service.reviews import finish_review, report_json, start_review
+
+        project = self._project.with_jobs(jobs)
+        stored = start_review(project, names_of(sources), base=base, targets=names_of(targets), only=names_of(only))
+        report, comparisons = finish_review(project, stored)
+        fields = json.loads(report_json(report))
+        return Review(stored.id, report.problem, list(map(Comparison, comparisons)), summary(report), fields)
+
+    def regressions(self, state: str | None = "open") -> list[Regression]:
+        """Lists the regressions that are `open`, `accepted` or `fixed`, or all for None, latest first."""
+        from ..service.regressions import current_regressions
+
+        return [
+            Regression(each.id, each.commit.sha, each.target, str(each.state), dict(each.causes), each.note)
+            for each in current_regressions(self._project, state, None)
+        ]
+
+    def accept_regression(self, regression_id: int, note: str) -> None:
+        """Accepts a regression, with a note that says why."""
+        from ..service.regressions import accept_regression
+
+        accept_regression(self._project, regression_id, note)
 
     def close(self) -> None:
         """Closes its connections to the database."""
-        self._tracker.database.close()
+        self._project.close()

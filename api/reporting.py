@@ -26,7 +26,7 @@ def compare(before: Measurements, after: Measurements) -> list[Comparison]:
 def render(
     comparisons: Comparison | Iterable[Comparison], style: str = "shader-db", *, summary_only: bool = False
 ) -> str:
-    """The report, in the style `shader-db`, `radeonsi`, `fossil`, `markdown` or `json`."""
+    """Returns the report, in the style `shader-db`, `radeonsi`, `fossil`, `markdown` or `json`."""
     from ..reports import render as reports
     from ..reports.options import Options
 
@@ -34,7 +34,7 @@ def render(
 
 
 def check(comparisons: Comparison | Iterable[Comparison], *rules: str) -> list[str]:
-    """A message for each `--fail-on` rule that fires on each target, so an empty list is a pass."""
+    """Returns a message for each `--fail-on` rule that fires on each target, so an empty list is a pass."""
     from ..reports.rules import check_rules, parse_rule
 
     return check_rules([parse_rule(rule) for rule in rules], [each._compared for each in _several(comparisons)])

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     import polars as pl
@@ -125,6 +125,49 @@ class Comparison:
     def gained(self) -> list[Program]:
         """What only the after side compiled."""
         return list(_programs(self._compared.gained))
+
+
+@dataclass(frozen=True)
+class Run:
+    """One commit measured on one target. `state` is `done`, or else `error` says why it is not."""
+
+    id: int
+    commit: str
+    target: str
+    state: str
+    error: str | None
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """A finished experiment. `recommended` has the knobs' values, or is None, and `report` is `--style json`."""
+
+    name: str
+    recommended: Mapping[str, str] | None
+    report: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Review:
+    """A finished review. `problem` says why some patches have no results, and `report` is `--style json`."""
+
+    id: int
+    problem: str | None
+    comparisons: list[Comparison]
+    markdown: str
+    report: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Regression:
+    """A commit that broke the project's rules on one target. `causes` has each rule that fired, and why."""
+
+    id: int
+    commit: str
+    target: str
+    state: str
+    causes: Mapping[str, str]
+    note: str | None
 
 
 def _programs(frame: "pl.DataFrame") -> Iterator[Program]:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from benchmarks.arguments import parser_for
 from benchmarks.commands import own_environment
-from shaderdelta.tracker.queue.status import workers_of
+from shaderdelta.tracker.queue.status import live_workers
 from shaderdelta.tracker.storage.database import Database
 from tests.programs import shaderdelta
 from tests.projects import GitFolder, started
@@ -31,7 +31,7 @@ def time_run(shaders, workers, postgresql):
             database = Database(url)
             for _ in range(workers):
                 stack.enter_context(started("worker", "--jobs", 1, env=environment, stderr=subprocess.DEVNULL))
-            wait_until(lambda: len(workers_of(database)) == workers)
+            wait_until(lambda: len(live_workers(database)) == workers)
             time.sleep(1)  # A worker signs on just before it connects to Redis.
         start = time.monotonic()
         shaderdelta("run", "--jobs", 2, cwd=folder, env=environment).check_returncode()

@@ -6,15 +6,16 @@ from typing import TYPE_CHECKING
 import click
 
 from ..support.errors import InputError
-from .context import open_tracker
+from ..support.text import printable
+from .context import open_project
 from .options import jobs_option
 from .output import show, tell
 
 if TYPE_CHECKING:
-    from ..tracker.history.bisection import Culprit
-    from ..tracker.storage.schema import Run
+    from ..service.bisection import Culprit
+    from ..service.values import Run
 
-_MOST_NAMES = 10
+_MAX_NAMES = 10
 
 
 @click.command()
@@ -33,48 +34,32 @@ def bisect(
     It steps round commits that are broken.
     """
     from ..reports.wording import count_of
-    from ..support.text import printable
-    from ..tracker.history.bisection import Bisection, Question
-    from ..tracker.reviews.explanations import find_shader
-    from ..tracker.shaders import project_shaders
-    from .measuring import wait
-    from .regressions import note_regressions
+    from ..service import bisection
 
     if lost == (metric is not None):
         raise InputError("give either --metric NAME or --lost")
-    tracker = open_tracker()
-    ends = [tracker.repository.resolve(name) for name in (good, bad)]
-    if any(end.worktree for end in ends):
-        raise InputError("both ends must be commits. To judge uncommitted changes, use `shaderdelta review`.")
-    if shader is not None:
-        shader = find_shader(shader, [each.name for each in project_shaders(tracker)])
-
-    def announce(run: "Run", verdict: str) -> None:
-        tell(printable(f"{_title(run)}: {verdict}"))
-
-    question = Question(target or tracker.settings.targets[0], metric, shader)
-    bisection = Bisection(tracker, question, lambda runs: wait(tracker, runs, jobs), announce)
-    culprit = bisection.search(ends[0].sha, ends[1].sha)
-    note_regressions(tracker)
+    project = open_project(jobs)
+    question = bisection.Question(target or project.settings.targets[0], metric, shader)
+    culprit = bisection.bisect(project, good, bad, question, lambda run, why: tell(printable(f"{_title(run)}: {why}")))
     for line in _describe(culprit, metric):
         show(printable(line))
-    show(f"Found in {count_of(bisection.requested, 'run')}.")
+    show(f"Found in {count_of(culprit.requested, 'run')}.")
 
 
 def _describe(culprit: "Culprit", metric: str | None) -> Iterator[str]:
     from ..reports.measurements import describe
     from ..reports.wording import count_of, number, signed_percent, some_of
-    from ..tracker.runs import short_sha
+    from ..service.values import short_sha
 
     comparison, run = culprit.comparison, culprit.after
     yield f"The cause is {_title(run)}"
     if culprit.skipped:
-        others = some_of([short_sha(sha) for sha in culprit.skipped], shown=_MOST_NAMES)
+        others = some_of([short_sha(sha) for sha in culprit.skipped], shown=_MAX_NAMES)
         yield f"    or one of the commits just before it, which could not be judged: {others}"
     for merge in reversed(culprit.merges):
         yield f"    merged by {_title(merge)}"
     if metric is None:
-        names = some_of(describe(comparison.lost.head(_MOST_NAMES)).to_list(), comparison.lost.height, _MOST_NAMES)
+        names = some_of(describe(comparison.lost.head(_MAX_NAMES)).to_list(), comparison.lost.height, _MAX_NAMES)
         yield f"    {count_of(comparison.lost.height, 'program')} LOST on {run.target}: {names}"
     else:
         change = comparison.summarise(comparison.choose_metric(metric))
@@ -87,6 +72,6 @@ def _describe(culprit: "Culprit", metric: str | None) -> Iterator[str]:
 
 
 def _title(run: "Run") -> str:
-    from ..tracker.runs import short_sha
+    from ..service.values import short_sha
 
     return f"{short_sha(run.commit.sha)} {run.commit.subject}"

@@ -1,65 +1,82 @@
-"""`shaderdelta cancel` and `shaderdelta retry`: take runs out of the queue, and put them back."""
+"""`shaderdelta cancel` and `shaderdelta retry`: take work out of the queue, and put it back."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import click
 
 from ..support.errors import InputError
-from .context import open_tracker
-from .options import ROW_ID, jobs_option, no_wait_option
+from .context import open_project
+from .options import ROW_ID, jobs_option, no_wait_option, together
 from .output import show, tell
 
-_RUNS = "Ids, as `shaderdelta status` lists them."
+if TYPE_CHECKING:
+    from ..service.projects import Project
+    from ..service.tasks import Unit
+
+_work_options = together(
+    click.argument(
+        "run_ids", nargs=-1, type=ROW_ID, metavar="[RUN]...", help="Ids, as `shaderdelta status` lists them."
+    ),
+    click.option("--review", type=ROW_ID, metavar="N", help="This review, as a whole."),
+    click.option("--experiment", metavar="NAME", help="This experiment, as a whole."),
+)
 
 
 @click.command()
-@click.argument("run_ids", nargs=-1, type=ROW_ID, metavar="[RUN]...", help=_RUNS)
-@click.option("--all", "everything", is_flag=True, help="Every pending run of the project.")
-def cancel(run_ids: Sequence[int], everything: bool) -> None:
-    """Cancel pending runs. Workers stop their compilers within a few seconds."""
-    from ..tracker.queue.cancelling import cancel_runs, pending_runs
-    from ..tracker.runs import get_runs, side_name
+@_work_options
+@click.option("--all", "everything", is_flag=True, help="All pending work of the project.")
+def cancel(run_ids: Sequence[int], review: int | None, experiment: str | None, everything: bool) -> None:
+    """Cancel pending runs, a review or an experiment. Workers stop their compilers within a few seconds."""
+    from ..service import runs, tasks
+    from ..service.values import side_name
 
-    if everything == bool(run_ids):
-        raise InputError("give either the ids of runs or --all. `shaderdelta status` lists the latest runs.")
-    tracker = open_tracker()
-    run_ids = list(dict.fromkeys(run_ids or [run.id for run in pending_runs(tracker)]))
-    cancelled = {run.id for run in cancel_runs(tracker, run_ids)}
-    for run in get_runs(tracker, run_ids):
+    if [bool(run_ids), review is not None, experiment is not None, everything].count(True) != 1:
+        raise InputError("give either the ids of runs, --review, --experiment or --all.")
+    project = open_project()
+    if unit := _unit(project, review, experiment):
+        show(f"{unit} is {tasks.cancel_unit(project, unit).state}.")
+        return
+    cancelled, others = runs.cancel_everything(project) if everything else (runs.cancel_runs(project, run_ids), 0)
+    ids = [run.id for run in cancelled]
+    for run in runs.get_runs(project, dict.fromkeys(run_ids or ids)):
         name = f"{run.id} ({side_name(run)} on {run.target})"
-        show(f"Cancelled run {name}." if run.id in cancelled else f"Run {name} was already {run.state}.")
-    if not run_ids:
-        show("No run is pending.")
+        show(f"Cancelled run {name}." if run.id in ids else f"Run {name} was already {run.state}.")
+    if everything and not cancelled:
+        show("Cancelled the work that follows from finished runs." if others else "No run is pending.")
 
 
 @click.command()
-@click.argument("run_ids", nargs=-1, required=True, type=ROW_ID, metavar="RUN...", help=_RUNS)
+@_work_options
 @jobs_option
 @no_wait_option
-def retry(run_ids: Sequence[int], jobs: int | None, no_wait: bool) -> None:
-    """Measure runs again.
+def retry(run_ids: Sequence[int], review: int | None, experiment: str | None, jobs: int | None, no_wait: bool) -> None:
+    """Resume a review or an experiment, or measure again whatever is not ok in some runs.
 
-    This is for those that failed, were cancelled, did not build or had timeouts. They keep the corpus that they had.
+    Runs keep the corpus that they had.
     """
-    from ..tracker.queue.cancelling import retry_runs
-    from ..tracker.runs import get_runs
-    from ..tracker.sides import check_done
-    from ..tracker.storage.schema import RunState
-    from ..worker.dispatch import configured_broker, wake_workers
-    from .measuring import print_steps, steps_of, wait
-    from .regressions import note_regressions
+    from ..service import runs, tasks
+    from .history_text import print_steps
 
-    tracker = open_tracker()
-    broker = configured_broker()
-    retried = {run.id for run in retry_runs(tracker, run_ids)}
-    runs = get_runs(tracker, list(dict.fromkeys(run_ids)))
-    for run in runs:
-        if run.id not in retried and run.state != RunState.PENDING:
+    if [bool(run_ids), review is not None, experiment is not None].count(True) != 1:
+        raise InputError("give either the ids of runs, --review or --experiment")
+    project = open_project(jobs)
+    if unit := _unit(project, review, experiment):
+        show(f"{unit} is {tasks.retry_unit(project, unit, wait=not no_wait).state}.")
+        return
+    retried = {run.id for run in runs.retry_runs(project, run_ids)}
+    chosen = runs.get_runs(project, dict.fromkeys(run_ids))
+    for run in chosen:
+        if run.id not in retried and not run.batch_id:
             tell(f"note: run {run.id} would come out the same, so it is not measured again.")
-    if not no_wait:
-        runs = wait(tracker, runs, jobs)
-    elif broker:
-        wake_workers(tracker, runs, broker)
-    print_steps(steps_of(tracker, runs))
-    note_regressions(tracker)
-    check_done(run for run in runs if run.state != RunState.PENDING)
+    print_steps(steps := runs.steps_of(project, chosen) if no_wait else runs.finish_runs(project, chosen))
+    runs.check_done(step.run for step in steps if not step.run.batch_id)
+
+
+def _unit(project: "Project", review: int | None, experiment: str | None) -> "Unit | None":
+    from ..service.experiments import get_experiment
+    from ..service.reviews import get_review
+
+    if review is not None:
+        return get_review(project, review)
+    return None if experiment is None else get_experiment(project, experiment)

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from .context import open_tracker
+from .context import open_project
 from .options import build_dir_option, jobs_option, selection_options, side_arguments, targets_option
 from .report_options import ReportCommand, ReportRequest, report_options
 
@@ -32,22 +32,12 @@ def compare(
 
     A side that has not been measured is measured first. Two commits that both have imported runs are compared by those.
     """
-    from ..tracker.comparisons import compare_runs, remember_affected
-    from ..tracker.queue.planning import Request
-    from ..tracker.sides import finished_pairs, parse_side, request_sides
-    from .measuring import print_compile_time, selection_of, use_build_dir, wait
+    from ..service import comparisons
 
-    request = ReportRequest.of(**flags)
-    tracker = open_tracker()
-    table = request.metric_table(tracker.metric_table)
-    selection = selection_of(tracker, only, affected)
-    sides = parse_side(tracker, before), parse_side(tracker, after)
-    use_build_dir(tracker, build_dir, [side.revision for side in sides if isinstance(side, Request)])
-    pairs = request_sides(tracker, *sides, targets, selection)
-    pairs = finished_pairs(pairs, lambda runs: wait(tracker, runs, jobs))
-    for old, new in pairs:
-        print_compile_time(old, new)
-
-    comparisons = [compare_runs(tracker, old, new, selection, table) for old, new in pairs]
-    remember_affected(tracker, comparisons)
-    request.deliver(comparisons)
+    request, project = ReportRequest.of(**flags), open_project(jobs)
+    table = request.metric_table(project.metric_table)
+    request.deliver(
+        comparisons.compare(
+            project, before, after, targets=targets, only=only, affected=affected, build_dir=build_dir, table=table
+        )
+    )

@@ -14,7 +14,7 @@ from .options import Number, jobs_option, knobs_option, targets_option, toolchai
 from .output import show_all, tell
 
 if TYPE_CHECKING:
-    from ..toolchains import Measurement
+    from ..service.compiling import Measurement
 
 _JSON_FIELDS = ["shader", "entry", "stage", "variant", "target", "status", "metrics", "code_hash", "verified", "error"]
 
@@ -23,7 +23,7 @@ _JSON_FIELDS = ["shader", "entry", "stage", "variant", "target", "status", "metr
 @click.argument("paths", nargs=-1, required=True, type=Path, metavar="PATH...", help="Shaders, or folders of them.")
 @click.option("--toolchain", default="builtin", show_default=True, metavar="NAME", help="The kind of compiler.")
 @toolchain_options
-@targets_option("A GPU to compile for; may repeat. For builtin: vega, the default, or gen9.")
+@targets_option("A GPU to compile for; may repeat. For builtin: vega, the default, gen9 or rdna2.")
 @click.option("--pipeline", type=Path, metavar="FILE", help="A pipeline file to use in place of the default passes.")
 @knobs_option
 @click.option(
@@ -57,22 +57,21 @@ def compile_shaders(
 
     It reads no project's settings. The exit status is 1 if any shader did not compile.
     """
-    from ..api.compiling import prepare, settings_for
-    from ..toolchains import open_toolchain
+    from ..service.compiling import CompileRequest, compiling
     from .compile_summary import CompileSummary
 
-    settings = settings_for(toolchain, options, jobs, not no_cache, timeout)
+    if annotate and emit == "ir":
+        raise InputError("--annotate is for assembly, and not for --emit ir")
+    emit = "asm" if annotate else emit
+    texts = [] if emit == "stats" else [emit, *["annotations"] * annotate]
+    request = CompileRequest(
+        paths, toolchain, options, targets, knobs, pipeline, verify, texts, jobs, not no_cache, timeout
+    )
     summary = CompileSummary()
-    with sigterm_as_ctrl_c(), open_toolchain(toolchain, settings) as compiler:
-        shaders, configurations, chosen = prepare(compiler, paths, targets, knobs, pipeline)
-        texts = [] if emit == "stats" else [emit]
-        if annotate:
-            if "annotations" not in compiler.describe().emits or emit == "ir":
-                raise InputError("--annotate is for the assembly of the builtin toolchain")
-            emit, texts = "asm", ["asm", "annotations"]
-        for measurements in compiler.measure(shaders, configurations, chosen, verify=verify, emit=texts):
+    with sigterm_as_ctrl_c(), compiling(request) as (shaders, measured):
+        for measurements in measured:
             summary.add(measurements)
-            if not show_all(_outputs(measurements, emit, as_json, alone=len(shaders) == 1)):
+            if not show_all(_outputs(measurements, emit, as_json, alone=shaders == 1)):
                 sys.exit(PIPE_CLOSED)
     tell(*summary.lines())
     if summary.causes:

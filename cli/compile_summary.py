@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from ..reports.wording import count_of
-from ..toolchains import Measurement
+from ..service.compiling import Measurement
 
 _CAUSES_SHOWN = 20
 _SHADERS_SHOWN = 3

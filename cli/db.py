@@ -1,18 +1,12 @@
 """`shaderdelta db`: upgrades, backs up, restores, prunes and moves the database."""
 
-from contextlib import closing
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
-from ..support.errors import InputError
-from .context import open_database, open_tracker
+from .context import open_project
 from .options import Number
 from .output import show
-
-if TYPE_CHECKING:
-    from ..tracker.storage.database import Database
 
 
 @click.group()
@@ -23,51 +17,36 @@ def db() -> None:
 @db.command()
 def upgrade() -> None:
     """Create the tables, or bring them up to date. Every command does this when it first needs to."""
-    from ..migrations import HEAD
+    from ..service import databases
 
-    show(f"{open_database().name} has schema {HEAD}.")
+    show(databases.upgrade())
 
 
 @db.command()
 @click.argument("file", type=Path, help="A new SQLite file.")
 def backup(file: Path) -> None:
     """Copy one moment of the whole database into a file. The service may go on running."""
-    from ..tracker.storage.database import Database
+    from ..service import databases
 
-    if file.exists():
-        raise InputError(f"{file} exists already")
-    unfinished = file.with_name(f"{file.name}.unfinished")
-    unfinished.unlink(missing_ok=True)
-    try:
-        with closing(Database(unfinished)) as destination:
-            names = _copy(open_database(), destination)
-        unfinished.rename(file)
-    finally:
-        unfinished.unlink(missing_ok=True)
-    show(f"Copied {names} to {file}.")
+    show(databases.backup(file))
 
 
 @db.command()
 @click.argument("file", type=Path, help="What `db backup` wrote.")
 def restore(file: Path) -> None:
     """Copy a backup into the database, which must not have any of its projects."""
-    from ..tracker.storage.database import Database
+    from ..service import databases
 
-    if not file.is_file():
-        raise InputError(f"{file}: no such file")
-    destination = open_database()
-    with closing(Database(file)) as source:
-        show(f"Copied {_copy(source, destination)} to {destination.name}.")
+    show(databases.restore(file))
 
 
 @db.command()
 @click.argument("url", help="Such as `postgresql://user:password@host/name`.")
 def move(url: str) -> None:
     """Copy the database into another, which may hold other projects. The original is left as it is."""
-    from ..tracker.storage.database import URL_VARIABLE, Database
+    from ..service import databases
 
-    with closing(Database(url)) as destination:
-        show(f"Copied {_copy(open_database(), destination)} to {destination.name}. Set {URL_VARIABLE} to use it.")
+    show(databases.move(url))
 
 
 @db.command()
@@ -86,21 +65,6 @@ def prune(days: float, dry_run: bool) -> None:
 
     A side run has knobs set, measures uncommitted changes, or covers a part of the corpus.
     """
-    from ..reports.wording import count_of
-    from ..tracker.storage import pruning
+    from ..service import databases
 
-    tracker = open_tracker()
-    pruned = pruning.prune(tracker.database, tracker.project_id, days, dry_run)
-    counts = [
-        count_of(pruned.reviews, "review"),
-        count_of(pruned.runs, "run"),
-        count_of(pruned.measurements, "measurement"),
-    ]
-    listings = count_of(pruned.assemblies, "assembly listing")
-    show(f"{'Would delete' if dry_run else 'Deleted'} {', '.join(counts)} and {listings}.")
-
-
-def _copy(source: "Database", destination: "Database") -> str:
-    from ..tracker.storage.transfer import copy_database
-
-    return ", ".join(copy_database(source, destination)) or "an empty database"
+    show(databases.prune(open_project(), days, dry_run))

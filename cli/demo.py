@@ -6,11 +6,10 @@ from pathlib import Path
 
 import click
 
-from .context import open_tracker
+from .context import open_project
 from .exits import sigterm_as_ctrl_c
 from .options import jobs_option, port_option
 from .output import show
-from .regressions import note_regressions
 
 _THINGS_TO_TRY = """
 {folder} is an ordinary project. Try:
@@ -34,30 +33,25 @@ def demo(folder: Path, no_serve: bool, port: int | None, jobs: int | None) -> No
     Its commits change the pipeline, and it has an experiment and a review. Running it again on the same folder carries
     on from where it stopped.
     """
-    from ..tracker.demo import prepare_demo, start_demo
-    from ..tracker.experiments import runs_of
-    from ..tracker.reviews.reporting import report_of
-    from ..tracker.runs import check_finished
-    from .measuring import print_steps, steps_of, wait
-    from .review import finish_review
+    from ..service import demo, experiments, reviews, runs
+    from .history_text import print_steps
 
-    tracker = open_tracker(prepare_demo(folder))
-    history, experiment, review = start_demo(tracker)
+    project = open_project(jobs, demo.prepare_demo(folder))
+    history, experiment, review = demo.start_demo(project)
     with sigterm_as_ctrl_c(), ExitStack() as stack:
         server = None
-        if not no_serve:
+        if no_serve:
+            stack.enter_context(project.scheduler.serving())
+        else:
             from ..dashboard.server import DashboardServer
 
-            server = stack.enter_context(DashboardServer(tracker, "127.0.0.1", port, is_demo=True))
+            server = stack.enter_context(DashboardServer(project, "127.0.0.1", port, is_demo=True))
             show(f"The dashboard is at {server.url} and fills in as results arrive.")
 
-        runs = wait(tracker, history, jobs)
-        print_steps(steps_of(tracker, runs))
-        note_regressions(tracker)
-        check_finished(runs)
-        wait(tracker, runs_of(experiment), jobs)
-        finish_review(tracker, review, jobs)
-        report_of(tracker, review)  # Stored now, it opens at once in the dashboard.
+        print_steps(steps := runs.finish_runs(project, history))
+        runs.check_measured([step.run for step in steps])
+        experiments.finish_experiment(project, experiment)
+        reviews.finish_review(project, review)
         show(_THINGS_TO_TRY.format(folder=shlex.quote(str(folder)), name=experiment.name, review=review.id))
         if server:
             show(f"\nThe dashboard is at {server.url} until you press Ctrl-C.")

@@ -4,7 +4,7 @@ import sys
 
 import click
 
-from .context import open_database, open_tracker
+from .context import open_project
 from .output import show
 
 
@@ -15,16 +15,16 @@ from .output import show
 def doctor(service: str | None) -> None:
     """Say what is stuck, and why.
 
-    It checks the database, the repository, the corpus, the compiler, the broker, the queue and the watcher.
+    It checks the database, the repository, the corpus, the compiler, the broker, the queue, the rules and the watcher.
     It builds the compiler at HEAD, where the project has a build, and compiles one shader with it.
     """
-    from ..worker.diagnosis import check_own_worker, check_watcher, diagnose
+    from ..service.diagnosis import check_own_worker, check_watcher, diagnose
 
     if service:
-        show(check_own_worker(open_database()) if service == "worker" else check_watcher(open_tracker()))
+        show(check_own_worker() if service == "worker" else check_watcher(open_project()))
         return
     worst = 0
-    for finding in diagnose(open_tracker()):
+    for finding in diagnose(open_project()):
         text = finding.text.replace("\n", f"\n{'':20}")
         show(f"{'PROBLEM' if finding.exit_status else 'ok':8}{finding.part:12}{text}")
         worst = max(worst, finding.exit_status)

@@ -9,12 +9,12 @@ import click
 from ..reports.options import STYLES
 from ..support.errors import InputError
 from ..support.text import read_text
-from .context import open_tracker
+from .context import open_project
 from .options import build_dir_option, jobs_option, selection_options, style_option, targets_option
 from .output import show_all
 
 if TYPE_CHECKING:
-    from ..tracker.project import Tracker
+    from ..service.projects import Project
 
 
 @click.command()
@@ -75,54 +75,45 @@ def experiment(
         raise InputError("give --vary or --pipeline, or the --name of a stored experiment")
 
     from ..reports.experiments.render import render_lines
-    from ..tracker.experiments import analyse, get_experiment, runs_of, start_experiment
-    from ..tracker.runs import side_name
-    from ..tracker.sides import check_done
-    from .measuring import selection_of, use_build_dir, wait
+    from ..service import experiments
+    from ..service.values import side_name
 
-    tracker = open_tracker()
+    project = open_project(jobs)
     if axes:
-        revision = tracker.repository.resolve(rev)
-        use_build_dir(tracker, build_dir, [revision])
-        stored = start_experiment(
-            tracker,
-            Design(tuple(axes), objective, DEFAULT_CONSTRAINTS if rules is None else rules),
-            revision,
+        design = Design(tuple(axes), objective, DEFAULT_CONSTRAINTS if rules is None else rules)
+        stored = experiments.start_experiment(
+            project,
+            design,
+            rev,
             name=name,
             targets=targets,
-            selection=selection_of(tracker, only, affected),
+            only=only,
+            affected=affected,
+            build_dir=build_dir,
             pipelines=files,
             replace=replace,
         )
-    elif name:
-        stored = get_experiment(tracker, name)
+    elif name:  # A stored experiment can be asked another question without being measured again.
+        own = Design.from_json((stored := experiments.get_experiment(project, name)).design)
+        design = Design(own.axes, objective or own.objective, own.constraints if rules is None else rules)
     else:
-        _list(tracker)
+        _list(project)
         return
-
-    runs = wait(tracker, runs_of(stored), jobs)
-    check_done(runs)
-    # A stored experiment can be asked another question without being measured again.
-    design = Design.from_json(stored.design)
-    design = Design(design.axes, objective or design.objective, design.constraints if rules is None else rules)
-    show_all(
-        render_lines(
-            stored.name, side_name(runs[0]), analyse(tracker, stored, design), None if style == "text" else style
-        )
-    )
+    analysis = experiments.finish_experiment(project, stored, design)
+    show_all(render_lines(stored.name, side_name(stored.runs[0]), analysis, None if style == "text" else style))
 
 
-def _list(tracker: "Tracker") -> None:
+def _list(project: "Project") -> None:
     from ..reports.experiments.design import Design
     from ..reports.wording import count_of
-    from ..tracker.experiments import list_experiments, runs_of
-    from ..tracker.runs import side_name
+    from ..service.experiments import list_experiments
+    from ..service.values import side_name
 
     lines = []
-    for each in list_experiments(tracker):
+    for each in list_experiments(project):
         design = Design.from_json(each.design)
         varied = " by ".join(axis.name for axis in design.axes)
         lines.append(
-            f"{each.name}: {count_of(len(design.points), 'candidate')} of {varied} at {side_name(runs_of(each)[0])}"
+            f"{each.name}: {count_of(len(design.points), 'candidate')} of {varied} at {side_name(each.runs[0])}"
         )
     show_all(lines or ["No experiments yet. Try `shaderdelta experiment --vary fold_phis.threshold=2,4,8`."])

@@ -4,7 +4,7 @@ import json
 
 import click
 
-from .context import open_tracker
+from .context import open_project
 from .options import jobs_option, side_arguments, style_option, targets_option
 from .output import in_colour, show, show_all
 
@@ -33,20 +33,9 @@ def explain(
     Renamed registers are not shown as changes. `<` and `>` mark where an instruction moved from and to.
     """
     from ..reports.diffs.render import explanation_document, explanation_lines
-    from ..tracker.reviews.explanations import explain_programs, find_shader
-    from ..tracker.shaders import Selection
-    from ..tracker.sides import finished_pairs, parse_side, request_sides, shader_names
-    from .measuring import wait
+    from ..service import comparisons
 
-    tracker = open_tracker()
-    sides = parse_side(tracker, before), parse_side(tracker, after)
-    name = find_shader(shader, shader_names(tracker, sides))
-    pairs = request_sides(tracker, *sides, targets, Selection([name]))
-    explanations = [
-        explanation
-        for old, new in finished_pairs(pairs, lambda runs: wait(tracker, runs, jobs))
-        for explanation in explain_programs(tracker, old, new, name)
-    ]
+    explanations = comparisons.explain(open_project(jobs), before, after, shader, targets)
     if style == "json":
         programs = [explanation_document(each, context) for each in explanations]
         show(json.dumps({"version": 1, "programs": programs}))

@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING
 
 import click
 
-from ..support.errors import InputError, unknown_name
-from .context import open_tracker
+from ..support.text import printable
+from .context import open_project
 from .options import targets_option
 from .output import show
 
 if TYPE_CHECKING:
     from ..reports.metrics import MetricTable
-    from ..tracker.history.shader_history import ProgramChange, ShaderStep
+    from ..service.values import ProgramChange, ShaderStep
 
 _EVENTS = {
     "first": "First measured here, with these tools and settings.",
@@ -31,26 +31,12 @@ def history(shader: str, revision: str | None, targets: list[str]) -> None:
 
     The oldest comes first. It knows only the measured commits, and measures nothing.
     """
-    from ..support.text import printable
-    from ..tracker.commits import nearest_recorded
-    from ..tracker.history.branches import latest_commit
-    from ..tracker.history.lines import measured_targets
-    from ..tracker.history.shader_history import shader_history, shader_names
-    from ..tracker.reviews.explanations import find_shader
+    from ..service.history import history_of_shader
 
-    tracker = open_tracker()
-    tips = nearest_recorded(tracker, [tracker.repository.resolve(revision).sha if revision else latest_commit(tracker)])
-    if not tips or not (names := shader_names(tracker)):
-        raise InputError(
-            "no commit of this branch has been measured. Start with `shaderdelta run` or `shaderdelta watch`."
-        )
-    shader, measured = find_shader(shader, names), measured_targets(tracker)
-    if unknown := [target for target in targets if target not in measured]:
-        raise unknown_name("measured target", unknown[0], measured)
-
-    for index, target in enumerate(targets or measured):
-        steps = shader_history(tracker, shader, target, tips[0])
-        lines = [f"{shader} on {target}", *(line for step in steps for line in _describe(step, tracker.metric_table))]
+    project = open_project()
+    shader, by_target = history_of_shader(project, shader, revision, targets)
+    for index, (target, steps) in enumerate(by_target.items()):
+        lines = [f"{shader} on {target}", *(line for step in steps for line in _describe(step, project.metric_table))]
         if not any(step.event == "changed" for step in steps):
             lines.append(
                 "No measured commit changed it." if steps else "No run of the whole corpus on this branch has it."
@@ -59,7 +45,7 @@ def history(shader: str, revision: str | None, targets: list[str]) -> None:
 
 
 def _describe(step: "ShaderStep", table: "MetricTable") -> Iterator[str]:
-    from ..tracker.runs import short_sha
+    from ..service.values import short_sha
 
     yield f"{short_sha(step.run.commit.sha)} {step.run.commit.subject}"
     if step.event in _EVENTS:

@@ -4,11 +4,9 @@ from pathlib import Path
 
 import click
 
-from ..support.errors import unknown_name
-from .context import open_tracker
+from .context import open_project
 from .options import metrics_file_option
 from .output import show, tell
-from .regressions import note_regressions
 
 
 @click.command("import")
@@ -24,19 +22,13 @@ def import_log(log: Path, commit: str, target: str, metrics_file: Path | None) -
     from ..reports.metrics import load_metrics
     from ..reports.readers import read_log
     from ..reports.wording import count_of
-    from ..tracker.imports import import_run
+    from ..service import runs
 
-    tracker = open_tracker()
-    measurements = read_log(log, load_metrics(metrics_file, tracker.metric_table))
+    project = open_project()
+    measurements = read_log(log, load_metrics(metrics_file, project.metric_table))
     for warning in (*measurements.warnings, *(f"{measurements.name}: {note}" for note in measurements.notes)):
         tell(f"warning: {warning}")
-    if len(measurements.targets) > 1:
-        if target not in measurements.targets:
-            raise unknown_name("target", target, measurements.targets)
-        measurements = measurements.on_target(target)
-
-    run = import_run(tracker, commit, target, measurements)
+    run, measurements = runs.import_log(project, measurements, commit, target)
     compiled = int((measurements.frame["status"] == "ok").sum())
     failures = f" and {count_of(count, 'failure')}" if (count := measurements.frame.height - compiled) else ""
     show(f"Imported {count_of(compiled, 'program')}{failures} as run {run.id}: {run.commit.sha[:10]} on {target}.")
-    note_regressions(tracker)

@@ -2,7 +2,6 @@
 
 import json
 from dataclasses import asdict
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
@@ -12,9 +11,9 @@ from .options import toolchain_options
 from .output import show, show_all
 
 if TYPE_CHECKING:
-    from ..toolchains import Knob
+    from ..service.values import Knob
 
-_WIDEST_COLUMN = 40
+_MAX_COLUMN_WIDTH = 40
 
 
 @click.command()
@@ -23,30 +22,16 @@ _WIDEST_COLUMN = 40
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object for each knob and line.")
 def knobs(toolchain: str | None, options: dict[str, str], as_json: bool) -> None:
     """List the compiler's knobs, with their defaults and values."""
-    listed = sorted(_find_knobs(toolchain, options), key=lambda knob: knob.name)
+    from ..service.setup import list_knobs
+
+    listed = sorted(list_knobs(toolchain, options), key=lambda knob: knob.name)
     if as_json:
         for knob in listed:
             show(json.dumps(asdict(knob)))
         return
     rows = [("KNOB", "DEFAULT", "VALUES", "MEANING")]
     rows += [(knob.name, as_typed(knob.default), values_of(knob), knob.help) for knob in listed]
-    show_all(aligned(rows, widest=_WIDEST_COLUMN))
-
-
-def _find_knobs(toolchain: str | None, options: dict[str, str]) -> list["Knob"]:
-    from ..toolchains import Settings, check_options, open_toolchain
-    from ..toolchains.builds.toolchain import declared_knobs
-    from ..tracker.settings import find_settings, read_settings
-
-    name, table = toolchain or "builtin", None
-    if not options and (file := find_settings(Path.cwd())):
-        project = read_settings(file)
-        if toolchain in (None, project.toolchain):
-            name, table = project.toolchain, project.options
-            if project.build:
-                return declared_knobs(project.build, name, table)
-    with open_toolchain(name, Settings(options=table or check_options(name, options))) as compiler:
-        return list(compiler.describe().knobs)
+    show_all(aligned(rows, widest=_MAX_COLUMN_WIDTH))
 
 
 def as_typed(value: bool | int | str | None) -> str:

@@ -1,17 +1,45 @@
-"""Shows how far measuring has got, on standard error: a bar on a terminal, and a line now and then in a log."""
+"""Shows notes and progress on standard error: a bar on a terminal, and a line now and then in a log."""
 
 import sys
 import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
 
+from ..service.scheduler import Listener, Progress
+from ..service.values import Regression
 from ..support.text import printable
-from ..worker.dispatch import Progress
+from .exits import INTERRUPTED, sigterm_as_ctrl_c
+from .history_text import describe_regression
 from .output import tell
 
 if TYPE_CHECKING:
     import rich.progress
 
 _SECONDS_BETWEEN_LINES = 5
+
+
+@dataclass
+class TerminalListener(Listener):
+    tells_regressions: bool
+
+    def note(self, text: str) -> None:
+        tell(text)
+
+    def regressions_changed(self, changed: Sequence[Regression]) -> None:
+        if self.tells_regressions:
+            tell(*map(describe_regression, changed))
+
+    @contextmanager
+    def waiting(self) -> Iterator[Callable[[Progress], None]]:
+        try:
+            with sigterm_as_ctrl_c(), ProgressDisplay() as display:
+                yield display.show
+        except KeyboardInterrupt:
+            tell("Interrupted. What was measured is kept, and the same command resumes.")
+            sys.exit(INTERRUPTED)
+        display.finish()
 
 
 class ProgressDisplay:
@@ -46,21 +74,21 @@ class ProgressDisplay:
                 self._warned.add(problem)
                 self._say(f"warning: {problem}")
 
-        text = f"{progress.done} of {progress.total} compiles, {self._time_left(progress, moment)}"
+        text = f"{progress.activity}: {progress.done} of {progress.total} compiles, {self._time_left(progress, moment)}"
         if sys.stderr.isatty():
             bar = self._bar = self._bar or _new_bar()
             bar.update(bar.task_ids[0], completed=progress.done, total=progress.total, description=text)
             bar.start()
         elif self._printed_at is None or moment - self._printed_at >= _SECONDS_BETWEEN_LINES:
             self._printed_at = moment
-            self._say(f"Measuring: {text}")
+            self._say(text)
 
     def finish(self) -> None:
         if self._done_at_start is not None:
             self._say(f"Finished in {duration(time.monotonic() - self._started)}.")
 
     def _time_left(self, progress: Progress, moment: float) -> str:
-        """The rate is taken from the first result on, which leaves out start-up and any wait for a worker."""
+        """Estimates from the rate since the first result, which leaves out start-up and any wait for a worker."""
         if progress.done == progress.total:
             return "storing the results"
         if self._first_result is None or progress.done <= self._first_result[1]:
@@ -78,7 +106,7 @@ class ProgressDisplay:
 
 
 def _new_bar() -> "rich.progress.Progress":
-    """Rich is slow to import, and most commands have nothing to wait for."""
+    """Makes the bar. Rich is imported only here, since it is slow to load and most commands do not wait."""
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TextColumn
 

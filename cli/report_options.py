@@ -108,12 +108,12 @@ class ReportRequest:
     def deliver(self, comparisons: Sequence["Comparison"], default_style: str = "shader-db") -> None:
         """Prints the report, then exits if a rule fired."""
         from ..reports.render import render_lines, select_programs
-        from ..reports.rules import check_rules
+        from ..reports.rules import check_rules, idle_gates
 
         comparisons = select_programs(comparisons, self.options)
         fired = check_rules(self.rules, comparisons)
         style = self.style or ("fossil" if self.options.asks_for_lists else default_style)
         show_all(render_lines(comparisons, style, replace(self.options, stage=None, apps=None)))
-        tell(*fired)
+        tell(*(f"warning: {line}" for line in idle_gates(self.rules, comparisons)), *fired)
         if fired:
             sys.exit(FOUND_FAULT)

@@ -8,15 +8,13 @@ import click
 
 from ..reports.options import STYLES, Options
 from ..support.errors import InputError
-from .context import open_tracker
+from .context import open_project
 from .exits import FOUND_FAULT
 from .options import ROW_ID, jobs_option, rules_option, selection_options, style_option, targets_option
 from .output import show, show_all, tell
 
 if TYPE_CHECKING:
     from ..reports.rules import Rule
-    from ..tracker.project import Tracker
-    from ..tracker.storage.schema import Review
 
 
 @click.command()
@@ -54,43 +52,27 @@ def review(
 
     from ..reports.render import render_lines
     from ..reports.reviews.markdown import summary
-    from ..reports.rules import check_rules
-    from ..tracker.comparisons import remember_affected
-    from ..tracker.reviews.reporting import report_json, report_of, series_comparisons
-    from ..tracker.reviews.series import read_series
-    from ..tracker.reviews.stages import get_review, start_review
-    from .measuring import selection_of
+    from ..reports.rules import check_rules, idle_gates
+    from ..service import reviews
 
-    tracker = open_tracker()
+    project = open_project(jobs)
     if review_id is None:
-        series, selection = read_series(tracker, sources, base), selection_of(tracker, only, affected)
-        stored = start_review(tracker, series, targets=targets, selection=selection)
+        stored = reviews.start_review(project, sources, base=base, targets=targets, only=only, affected=affected)
     else:
-        stored = get_review(tracker, review_id)
-    finish_review(tracker, stored, jobs)
-
-    report, comparisons = report_of(tracker, stored), series_comparisons(tracker, stored)
-    remember_affected(tracker, comparisons)
+        stored = reviews.get_review(project, review_id)
+    report, comparisons = reviews.finish_review(project, stored)
     if style == "markdown":
         show(summary(report).rstrip())
     elif style == "json":
-        show(report_json(report).decode())
+        show(reviews.report_json(report).decode())
     elif style == "commit":
         show_all(report.series.commit_message.splitlines() if report.series else [])
     else:
         show_all(render_lines(comparisons, style, Options()))
 
     fired = check_rules(rules, comparisons)
-    tell(*fired)
+    tell(*(f"warning: {line}" for line in idle_gates(rules, comparisons)), *fired)
     if report.problem:
         raise InputError(report.problem)
     if fired:
         sys.exit(FOUND_FAULT)
-
-
-def finish_review(tracker: "Tracker", stored: "Review", jobs: int | None) -> None:
-    from ..tracker.reviews.stages import advance_review
-    from .measuring import wait
-
-    while pending := advance_review(tracker, stored):
-        wait(tracker, pending, jobs)

@@ -5,11 +5,9 @@ from pathlib import Path
 
 import click
 
-from ..support.errors import InputError
-from .context import open_tracker
+from .context import open_project
 from .options import build_dir_option, jobs_option, knobs_option, no_wait_option, selection_options, targets_option
 from .output import tell
-from .regressions import note_regressions
 
 
 @click.command()
@@ -31,7 +29,7 @@ from .regressions import note_regressions
     metavar="N",
     help="Compile N times, with no cache, and list what differs.",
 )
-@click.option("--retry", is_flag=True, help="Try again where a build failed or a shader ran out of time.")
+@click.option("--retry", is_flag=True, help="Measure again whatever is not ok, and build again where that failed.")
 @no_wait_option
 def run(
     revisions: str | None,
@@ -50,44 +48,27 @@ def run(
     A range includes the commit that it starts from, as a baseline. What has been measured before is not measured again,
     so the same command resumes after Ctrl-C.
     """
-    from ..tracker.comparisons import compare_runs, remember_affected
-    from ..tracker.queue.planning import Request
-    from ..tracker.queue.scheduling import request_runs
-    from ..tracker.runs import check_finished
-    from ..tracker.storage.schema import Priority, RunState
-    from ..worker.dispatch import configured_broker, wake_workers
-    from .measuring import print_compile_time, print_steps, selection_of, steps_of, use_build_dir, wait
+    from ..service import regressions, runs
+    from ..service.values import compile_time
+    from .history_text import print_steps
 
-    tracker = open_tracker()
-    broker = configured_broker()
-    revisions = revisions or ("WORKTREE" if build_dir else "HEAD")
-    requests = [Request(revision, knobs) for revision in tracker.repository.resolve_range(revisions)]
-    use_build_dir(tracker, build_dir, [request.revision for request in requests])
-    if revisions == "HEAD" and tracker.repository.has_uncommitted_changes(*tracker.settings.tracked_paths):
-        tell("note: this measures HEAD. `shaderdelta run WORKTREE` includes uncommitted changes.")
-    chosen = targets or tracker.settings.targets
-    selection = selection_of(tracker, only, affected)
-    priority = Priority.BACKFILL if len(requests) > 2 else Priority.REQUESTED
-    requested = request_runs(
-        tracker, requests, chosen, selection, retry_timeouts=retry, repeats=repeat, priority=priority
+    project = open_project(jobs)
+    started = runs.start_runs(
+        project,
+        revisions or ("WORKTREE" if build_dir else "HEAD"),
+        knobs=knobs,
+        targets=targets,
+        only=only,
+        affected=affected,
+        build_dir=build_dir,
+        repeats=repeat,
+        retry=retry,
     )
-    runs = [run for by_target in requested for run in by_target.values()]
-
-    if not no_wait:
-        runs = wait(tracker, runs, jobs)
-    elif broker:
-        wake_workers(tracker, runs, broker)
-    elif any(run.state == RunState.PENDING for run in runs):
+    if no_wait and not project.scheduler.broker and any(run.batch_id for run in started):
         tell("The jobs wait for `shaderdelta worker`, or for this command without --no-wait.")
-
-    steps = steps_of(tracker, runs)
-    print_steps(steps)
-    for step in steps[-len(chosen) :]:
-        print_compile_time(step.before, step.run)
-    last = [step for step in steps[-len(chosen) :] if step.summary and not step.progress]
-    remember_affected(tracker, (compare_runs(tracker, step.before, step.run) for step in last if step.before))
-    note_regressions(tracker)
-
-    check_finished(runs)
-    if all(run.state == RunState.BROKEN for run in runs):
-        raise InputError(str(runs[-1].error))
+    print_steps(steps := runs.steps_of(project, started) if no_wait else runs.finish_runs(project, started))
+    for step in {step.run.target: step for step in steps}.values():
+        if line := compile_time(step.before, step.run):
+            tell(f"run {step.run.id} on {step.run.target}: {line}")
+    tell(*(f"warning: {line}" for line in regressions.idle_rules(project, chosen_only=True)))
+    runs.check_measured([step.run for step in steps])

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 import click
 
-from .context import open_tracker
+from .context import open_project
 from .output import show, tell
 
 _name_argument = click.argument("name", help="Who or what holds it, such as ci.")
@@ -27,19 +27,19 @@ def token() -> None:
 )
 def create(name: str, permissions: Sequence[str]) -> None:
     """Print a new token. Only its hash is stored."""
-    from ..tracker.tokens import Permission, create_token
+    from ..service.tokens import Permission, create_token
 
     chosen = [word.strip().casefold() for words in permissions or [Permission.WRITE] for word in words.split(",")]
-    show(create_token(open_tracker(), name, chosen))
+    show(create_token(open_project(), name, chosen))
     tell("Keep it now: it cannot be shown again.")
 
 
 @token.command("list")
 def list_them() -> None:
     """List the project's tokens and their permissions."""
-    from ..tracker.tokens import list_tokens
+    from ..service.tokens import list_tokens
 
-    tokens = list_tokens(open_tracker())
+    tokens = list_tokens(open_project())
     for each in tokens:
         revoked = f", revoked {_day(each.revoked_at)}" if each.revoked_at else ""
         show(f"{each.name}: {', '.join(each.permissions.split())} (created {_day(each.created_at)}{revoked})")
@@ -51,9 +51,9 @@ def list_them() -> None:
 @_name_argument
 def revoke(name: str) -> None:
     """Revoke a token. The server refuses it from the next request on."""
-    from ..tracker.tokens import revoke_token
+    from ..service.tokens import revoke_token
 
-    revoke_token(open_tracker(), name)
+    revoke_token(open_project(), name)
     show(f"Revoked the token '{name}'.")
 
 

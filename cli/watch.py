@@ -3,16 +3,13 @@
 import logging
 import sys
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import click
 
-from .context import open_tracker
+from .context import open_project
 from .exits import INTERRUPTED, sigterm_as_ctrl_c
 from .options import Number, jobs_option, targets_option
-
-if TYPE_CHECKING:
-    from ..tracker.storage.schema import Regression, Run
+from .output import tell
 
 
 @click.command()
@@ -54,36 +51,20 @@ def watch(
 
     The tip is measured first. Then each gap whose ends differ is halved, until every change is pinned on one commit.
     """
-    from ..toolchains.interface import usable_cores
-    from ..tracker.history.branches import project_branches
-    from ..worker.dispatch import configured_broker
-    from ..worker.watcher import Watch, Watcher
-    from .measuring import print_steps, steps_of
-    from .regressions import print_news, warn_of_idle_rules
+    from ..service.regressions import idle_rules
+    from ..service.watching import Watch, Watcher
+    from .history_text import print_steps
 
-    tracker = open_tracker()
-    settings = Watch(
-        branches=list(dict.fromkeys(branches or project_branches(tracker))),
-        targets=targets or tracker.settings.targets,
-        interval=interval,
-        backlog=backlog,
-        since=since,
-        every_commit=every_commit,
-        once=once,
-    )
-    warn_of_idle_rules(tracker)
-
-    def report(finished: Sequence["Run"], changed: Sequence["Regression"]) -> None:
-        print_steps(steps_of(tracker, finished, finished_only=True))
-        print_news(changed)
-
-    log, handler = logging.getLogger("shaderdelta.worker.watcher"), logging.StreamHandler()
+    project = open_project(jobs)
+    tell(*(f"warning: {line}" for line in idle_rules(project, chosen_only=True)))
+    settings = Watch(branches, targets, interval, backlog, since, every_commit, once)
+    log, handler = logging.getLogger("shaderdelta.service.watching"), logging.StreamHandler()
     handler.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%Y-%m-%d %H:%M:%S"))
     log.setLevel(logging.INFO)
     log.addHandler(handler)
     try:
         with sigterm_as_ctrl_c():
-            Watcher(tracker, settings, configured_broker(), report).run(jobs or usable_cores())
+            Watcher(project, settings, print_steps).run()
     except KeyboardInterrupt:
         sys.exit(INTERRUPTED if once else 0)
     finally:

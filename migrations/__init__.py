@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from alembic.config import Config
 
 # Named here so that opening a current database does not pay for importing Alembic.
-HEAD = "0001"
+HEAD = "0002"
 _POSTGRESQL_LOCK = 0x5348_4144
 
 # Every constraint has a name, the same on both databases, by which a later migration can change it.

@@ -235,6 +235,20 @@ class Comparison:
         return self.failures.filter(pl.col("status") == "miscompiled")
 
     @cached_property
+    def changed_verdicts(self) -> pl.DataFrame:
+        """The `shader` and `verified` of each program that the after side compiled to other code, or GAINED."""
+        changed = self._pairs["new"].filter(self.differs(["code_hash", *self.common_metrics]))
+        gained = (self._new["status"] == "ok").scatter(self._pairs["new"], False).arg_true()
+        return self._new.select("shader", "verified")[pl.concat([changed, gained])]
+
+    @property
+    def unverified(self) -> pl.DataFrame:
+        """The rows of `changed_verdicts` that should have a verdict, and have none."""
+        if not self.after.verifies:
+            return self._new.select("shader", "verified").clear()
+        return self.changed_verdicts.filter(pl.col("verified").is_null())
+
+    @cached_property
     def notes(self) -> list[str]:
         """What a reader must know to trust the numbers, a sentence each."""
         notes = []
@@ -249,6 +263,10 @@ class Comparison:
             if shaders:
                 counted = count_of(len(shaders), "shader")
                 notes.append(f"{counted} {why.replace('_', ' ')} and so not compared, such as {shaders[0]}.")
+        if self.unverified.height:
+            notes.append(f"not verified yet: {count_of(self.unverified.height, 'changed program')}.")
+        if self.after.verifies and (count := int((self.changed_verdicts["verified"] == "inconclusive").sum())):
+            notes.append(f"verification was inconclusive for {count_of(count, 'changed program')}.")
         return notes
 
     @cached_property

@@ -35,10 +35,12 @@ class Measurements:
     spellings: Mapping[str, str] = field(default_factory=dict)
     """How the log spelled each metric."""
     cpu_seconds: float | None = None
+    verifies: bool = False
+    """Whether its programs get verified where a comparison finds them changed."""
 
     @classmethod
     def from_frame(cls, frame: pl.DataFrame, name: str = "", partial: str | None = None) -> "Measurements":
-        """Missing fields become null, or `ok` for the status. Every other column is a metric."""
+        """Makes measurements of a frame. Missing fields become null, or `ok`. Every other column is a metric."""
         if "shader" not in frame:
             frame = frame.clear().hstack([pl.Series("shader", [], pl.String)])
         frame, notes = without_duplicates(frame.clone())
@@ -51,7 +53,7 @@ class Measurements:
 
     @property
     def metrics(self) -> list[str]:
-        """The metrics that some program has, in column order."""
+        """Lists the metrics that some program has, in column order."""
         columns = self.frame.get_columns()[len(FIELDS) + len(LOG_FIELDS) :]
         return [column.name for column in columns if column.null_count() < len(column)]
 
@@ -64,7 +66,7 @@ class Measurements:
         return replace(self, frame=self.frame.filter(condition))
 
     def on_target(self, *targets: str) -> "Measurements":
-        """The programs of these targets, and the failures that name none."""
+        """Keeps the programs of these targets, and the failures that name none."""
         return self.filter(pl.col("target").is_in(targets) | pl.col("target").is_null())
 
 
@@ -80,13 +82,13 @@ def rows_to_frame(rows: Sequence[Mapping[str, Any]]) -> pl.DataFrame:
 
 
 def metric_column(name: str) -> str:
-    """The column for a metric, whose name may be that of a field or mean something to Polars."""
+    """Names the column for a metric, whose name may be that of a field or mean something to Polars."""
     taken = name in (*FIELDS, *LOG_FIELDS, "line") or not name[:1].isalnum()
     return f"metric_{name}" if taken else name
 
 
 def stage_label(programs: pl.DataFrame) -> pl.Expr:
-    """Each program's stage as its log spelled it, or else as shader-db would: `FS SIMD16`."""
+    """Gives each program's stage as its log spelled it, or else as shader-db would: `FS SIMD16`."""
     if not programs["label"].has_nulls():
         return pl.col("label")
     unlabelled = programs["stage", "variant"].filter(programs["label"].is_null())
@@ -99,19 +101,19 @@ def stage_label(programs: pl.DataFrame) -> pl.Expr:
 
 
 def describe(programs: pl.DataFrame) -> pl.Series:
-    """A name for each program, such as `sky/1.frag FS SIMD16`. An entry point other than `main` is named."""
+    """Names each program, such as `sky/1.frag FS SIMD16`. An entry point other than `main` is named."""
     entry = pl.when(pl.col("entry") != "main").then(pl.format("({})", "entry"))
     name = pl.concat_str("shader", stage_label(programs).replace("", None), entry, separator=" ", ignore_nulls=True)
-    return programs.select(name.str.replace_all(r"[[:cntrl:]]", " ").alias("program")).to_series()
+    return programs.select(name.str.replace_all(r"\p{Cc}", " ").alias("program")).to_series()
 
 
 def app_of(shader: pl.Expr) -> pl.Expr:
-    """A shader's app is its folder."""
+    """Gives a shader's app, which is its folder."""
     return shader.str.replace(r"[/\\]?[^/\\]*$", "").replace("", ".")
 
 
 def places_among_equals(keys: pl.DataFrame) -> pl.Series:
-    """For each row, 1 if it is the first with its values, 2 if the second, and so on. `over` is far slower."""
+    """Numbers each row among those with the same values, from 1. `over` is far slower."""
     rows = keys.with_row_index("row").with_columns(hash=keys.hash_rows()).sort("hash", maintain_order=True)
     index = pl.int_range(pl.len(), dtype=pl.UInt32)
     starts = pl.any_horizontal(pl.col(name).ne_missing(pl.col(name).shift()) for name in ("hash", *keys.columns))
@@ -120,7 +122,7 @@ def places_among_equals(keys: pl.DataFrame) -> pl.Series:
 
 
 def telling_columns(frames: Sequence[pl.DataFrame], columns: Sequence[str] = KEY) -> list[str]:
-    """Those of `columns` that are not null throughout. The others cost time in a join and decide nothing."""
+    """Returns those of `columns` that are not null throughout. The others cost time in a join and decide nothing."""
     return [
         column
         for column in columns
@@ -129,7 +131,7 @@ def telling_columns(frames: Sequence[pl.DataFrame], columns: Sequence[str] = KEY
 
 
 def with_fields(frame: pl.DataFrame) -> pl.DataFrame:
-    """A constant column costs no memory, so those that a frame lacks are added last."""
+    """Adds the fields that a frame lacks, as constant columns, which cost no memory."""
     fields = {name: pl.col(name) if name in frame else pl.lit(None) for name in (*FIELDS, *LOG_FIELDS)}
     fields["status"] = pl.col("status").cast(pl.String).fill_null("ok") if "status" in frame else pl.lit("ok")
     frame = frame.with_columns(column.cast(pl.String).alias(name) for name, column in fields.items())

@@ -17,6 +17,7 @@ from .wording import count_of, number, signed_percent
 
 if TYPE_CHECKING:
     from .comparison import Comparison
+    from .measurements import Measurements
 
 
 class Event(NamedTuple):
@@ -71,7 +72,7 @@ class Rule:
         return self.name in EVENTS
 
     def check(self, comparison: "Comparison") -> str | None:
-        """Why the rule fires, or None. A metric that this comparison lacks does not fire it."""
+        """Returns why the rule fires, or None. A metric that this comparison lacks does not fire it."""
         if self.is_event:
             count = len(list(EVENTS[self.name].shaders(comparison)))
             return self.check_count(count, comparison.shared_count + comparison.lost.height)
@@ -86,11 +87,11 @@ class Rule:
         return "; ".join(causes) or None
 
     def check_count(self, count: int, whole: int = 0) -> str | None:
-        """For an event that happened to `count` of `whole` programs. The whole matters only to a limit in percent."""
+        """Checks an event that happened to `count` of `whole` programs."""
         return f"{count_of(count, 'program')} {EVENTS[self.name].words}" if self._exceeded(count, whole) else None
 
     def metrics(self, comparison: "Comparison") -> list[str]:
-        """What the rule watches here. `spills` stands for AMD's two spill counts where there is no other."""
+        """Returns the metrics that the rule watches. `spills` may stand for AMD's two spill counts."""
         try:
             return [comparison.choose_metric(self.name)]
         except UserError:
@@ -122,7 +123,7 @@ def parse_rule(text: str, table: MetricTable | None = None) -> Rule:
 
 
 def check_rules(rules: Sequence[Rule], comparisons: Sequence["Comparison"]) -> list[str]:
-    """A message for each rule that fires on each target. A rule that could never fire is an error."""
+    """Returns a message for each rule that fires on each target. A rule that could never fire is an error."""
     messages = []
     for rule in rules:
         watches_something = any(rule.metrics(each) or not each.shared_count for each in comparisons)
@@ -130,7 +131,33 @@ def check_rules(rules: Sequence[Rule], comparisons: Sequence["Comparison"]) -> l
             names = {name for comparison in comparisons for name in comparison.common_metrics}
             raise InputError(f"--fail-on '{rule.text}': {unknown_name('metric', rule.name, names)}")
         for comparison in comparisons:
-            if cause := rule.check(comparison):
+            if cause := rule.check(comparison) or _unchecked(rule, comparison):
                 target = f" on {comparison.target}" if len(comparisons) > 1 else ""
                 messages.append(f"--fail-on '{rule.text}'{target}: {cause}")
     return messages
+
+
+def _unchecked(rule: Rule, comparison: "Comparison") -> str | None:
+    """Returns why a gate must not pass: programs that it is meant to cover could not be verified."""
+    count = comparison.unverified.height if rule.name == "miscompiled" else 0
+    return f"{count_of(count, 'changed program')} could not be verified" if count else None
+
+
+def why_idle(rule: Rule, side: "Measurements", table: MetricTable) -> str | None:
+    """Returns why a rule cannot fire on measurements like these, or None if it can."""
+    if rule.name == "miscompiled":
+        has_verdicts = side.frame["verified"].count() or (side.frame["status"] == "miscompiled").any()
+        return None if side.verifies or has_verdicts else "nothing verifies these programs"
+    if rule.name == "spilling" or table[rule.name].name == "spills":
+        return None if set(SPILL_METRICS) & set(side.metrics) else "no spills are reported"
+    is_reported = rule.is_event or rule.name in side.metrics or table[rule.name].name in side.metrics
+    return None if is_reported else "that metric is not reported"
+
+
+def idle_gates(rules: Sequence[Rule], comparisons: Sequence["Comparison"]) -> list[str]:
+    """Returns a warning for each event that cannot happen here. `check_rules` refuses a metric that is missing."""
+    reasons = {
+        rule: [why_idle(rule, each.after, each.table) for each in comparisons] for rule in rules if rule.is_event
+    }
+    idle = {rule.text: why[0] for rule, why in reasons.items() if why and all(why)}
+    return [f"--fail-on '{text}' cannot fire, since {why}." for text, why in idle.items()]

@@ -13,11 +13,10 @@ from unittest import mock
 
 from shaderdelta.cli.main import main
 from shaderdelta.corpus import bundled_corpus
-from shaderdelta.tracker.project import Tracker
+from shaderdelta.service.projects import open_project
 from shaderdelta.tracker.queue.planning import Request
-from shaderdelta.tracker.queue.scheduling import request_runs
+from shaderdelta.tracker.queue.scheduling import RunOptions, request_runs
 from shaderdelta.tracker.shaders import Selection
-from shaderdelta.worker.dispatch import wait_for_runs
 from tests.programs import require_program
 
 TOY_COMPILER = Path(__file__).with_name("toy_compiler.py").read_text()
@@ -89,7 +88,7 @@ class ToyProject(GitFolder):
         self.write({f"shaders/{name}": text for name, text in shaders.items()})
 
     def tracker(self):
-        self._trackers.append(Tracker.open(self.folder / "shaderdelta.toml"))
+        self._trackers.append(open_project(self.folder, jobs=2))
         return self._trackers[-1]
 
 
@@ -108,14 +107,12 @@ def write_real_project(project):
 
 def queue(tracker, revisions="HEAD", *, targets=("vega",), knobs=None, only=(), **options):
     requests = [Request(revision, knobs or {}) for revision in tracker.repository.resolve_range(revisions)]
-    requested = request_runs(tracker, requests, targets, Selection(only), **options)
+    requested = request_runs(tracker, requests, RunOptions(targets, Selection(only), **options))
     return [run for by_target in requested for run in by_target.values()]
 
 
 def measure(tracker, revisions="HEAD", **options):
-    runs = queue(tracker, revisions, **options)
-    finished = wait_for_runs(tracker, runs, None, 2, lambda progress: None)
-    return [finished[run.id] for run in runs]
+    return tracker.scheduler.wait(queue(tracker, revisions, **options))
 
 
 @dataclass

@@ -11,6 +11,7 @@ LAYERS = [
     "cli",
     "api",
     "dashboard",
+    "service",
     "worker",
     "tracker",
     "toolchains",
@@ -44,3 +45,15 @@ def test_imports_point_down(layer):
     ]
     assert files
     assert upward == []
+
+
+@pytest.mark.parametrize("face", ["cli", "api", "dashboard"])
+def test_a_face_reaches_the_schema_the_queue_and_the_toolchains_only_through_the_service(face):
+    hidden = ("shaderdelta.worker", "shaderdelta.tracker", "shaderdelta.toolchains", "shaderdelta.migrations")
+    direct = [
+        f"{path.relative_to(ROOT)} imports {name}"
+        for path in (ROOT / face).rglob("*.py")
+        for name in imports_of(path)
+        if name.startswith((*hidden, "sqlalchemy", "celery"))
+    ]
+    assert direct == []

@@ -2,19 +2,22 @@
 
 A shader is words such as `size=100 arm=3`. Its arm is folded if `fold.threshold` allows, which saves 10 instructions
 and costs a register. `jumps=1` fails under `faults.jumps`, `crash=1` ends the process, and `gate=PATH` creates
-PATH.reached and then waits until PATH exists.
+PATH.reached and then waits until PATH exists. `kill=PATH` kills the process once for each character in that file.
+`faults.select` saves 20 more instructions in a folded arm, and miscompiles it.
 """
 
 import base64
 import hashlib
 import json
+import os
+import signal
 import sys
 import time
 import tomllib
 from pathlib import Path
 
 SAVING = 10
-KNOBS = {"fold.threshold": 2, "faults.jumps": False}
+KNOBS = {"fold.threshold": 2, "faults.jumps": False, "faults.select": False}
 VARIANTS = {"vega": [None], "gen9": ["SIMD8", "SIMD16"]}
 
 
@@ -35,6 +38,9 @@ def compile_shader(request):
     shader = dict(word.split("=") for word in base64.b64decode(request["data"]).decode().split())
     if "crash" in shader:
         sys.exit("the toy compiler crashed")
+    if "kill" in shader and (left := Path(shader["kill"]).read_text()):
+        Path(shader["kill"]).write_text(left[1:])
+        os.kill(os.getpid(), signal.SIGKILL)
     if "gate" in shader:
         Path(shader["gate"] + ".reached").touch()
         while not Path(shader["gate"]).exists():
@@ -42,7 +48,7 @@ def compile_shader(request):
     return {
         "programs": [
             {"configuration": index, "target": target, "entry": "main", "stage": "fragment", "variant": variant}
-            | measure(shader, configuration["knobs"])
+            | measure(shader, configuration["knobs"], request["verify"])
             for index, configuration in enumerate(request["configurations"])
             for target in request["targets"]
             for variant in VARIANTS[target]
@@ -51,21 +57,28 @@ def compile_shader(request):
     }
 
 
-def measure(shader, knobs):
+def measure(shader, knobs, verify):
     if "jumps" in shader and knobs["faults.jumps"]:
         return {"status": "failed", "error": "a phi has a stale input"}
     folded = int(shader.get("arm", 1000)) <= knobs["fold.threshold"]
-    metrics = {"instructions": int(shader["size"]) - SAVING * folded, "registers": 8 + folded, "spills": 0}
+    is_wrong = folded and knobs["faults.select"]
+    metrics = {
+        "instructions": int(shader["size"]) - SAVING * folded - 20 * is_wrong,
+        "registers": 8 + folded,
+        "spills": 0,
+    }
     asm = f"; {metrics}"
-    return {"status": "ok", "metrics": metrics, "code_hash": hashlib.sha256(asm.encode()).hexdigest()[:16], "asm": asm}
+    code = {"metrics": metrics, "code_hash": hashlib.sha256(asm.encode()).hexdigest()[:16], "asm": asm}
+    if verify and is_wrong:
+        return code | {"status": "miscompiled", "error": "the select takes the wrong arm"}
+    return code | {"status": "ok", "verified": "match" if verify else None}
 
 
 if __name__ == "__main__":
     knobs = [{"name": name, "type": type(value).__name__, "default": value} for name, value in KNOBS.items()]
     fingerprint = hashlib.sha256(Path(__file__).read_bytes()).hexdigest()
-    print(
-        json.dumps({"protocol": 1, "fingerprint": fingerprint, "targets": list(VARIANTS), "knobs": knobs}), flush=True
-    )
+    greeting = {"protocol": 1, "fingerprint": fingerprint, "targets": list(VARIANTS), "knobs": knobs, "verifies": True}
+    print(json.dumps(greeting), flush=True)
     for line in sys.stdin:
         request = json.loads(line)
         print(

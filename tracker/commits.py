@@ -24,7 +24,7 @@ class _Ancestor(NamedTuple):
 
 
 def record_commits(tracker: Tracker, shas: Collection[str]) -> dict[str, int]:
-    """The id of each of these commits."""
+    """Records the commits that are new, and returns the id of each."""
     while True:
         with tracker.database.read() as session:
             recorded = _recorded(session, tracker.project_id)
@@ -35,7 +35,7 @@ def record_commits(tracker: Tracker, shas: Collection[str]) -> dict[str, int]:
 
 
 def _add(tracker: Tracker, new: list[str], recorded: Mapping[str, _Recorded], ids: dict[str, int]) -> bool:
-    """Git is asked outside the transaction, so this gives up if another process records a commit meanwhile."""
+    """Adds the new commits, or returns False if another process recorded one while git was being asked."""
     details = tracker.repository.details(new)
     known = {*recorded, *new}
     links = _nearest_ancestors(tracker.repository, new, known)
@@ -56,7 +56,7 @@ def _add(tracker: Tracker, new: list[str], recorded: Mapping[str, _Recorded], id
 
 
 def _may_be_relinked(recorded: Mapping[str, _Recorded], new: list[str], links: Mapping[str, _Ancestor]) -> list[str]:
-    """The recorded commits whose link may pass over a new one. Asking git about all would walk its whole history."""
+    """Returns the recorded commits whose link may pass over a new one. Asking about all would walk all history."""
     below_new = {recorded[link.sha].id for link in links.values() if link.sha in recorded}
     over_gaps = [sha for sha, commit in recorded.items() if commit.distance > 1 and commit.previous_id in below_new]
     # Several commits without an ancestor may have come from shallow clones, which this one can now join up.
@@ -65,7 +65,7 @@ def _may_be_relinked(recorded: Mapping[str, _Recorded], new: list[str], links: M
 
 
 def nearest_recorded(tracker: Tracker, shas: Collection[str]) -> list[Commit]:
-    """Each commit if it is recorded, or else its nearest recorded first-parent ancestor, if it has one."""
+    """Returns each commit if it is recorded, or else its nearest recorded first-parent ancestor, if it has one."""
     with tracker.database.read() as session:
         recorded = _recorded(session, tracker.project_id)
     links = _nearest_ancestors(tracker.repository, set(shas) - recorded.keys(), recorded) if recorded else {}
@@ -80,7 +80,7 @@ def _recorded(session: Session, project_id: int) -> dict[str, _Recorded]:
 
 
 def _nearest_ancestors(repository: Repository, shas: Collection[str], known: Container[str]) -> dict[str, _Ancestor]:
-    """Commits that have none are omitted, so one that git has pruned keeps its link."""
+    """Finds each commit's nearest known ancestor. One that git has pruned is omitted, and so keeps its link."""
     limit, nearest = 2 * len(shas) + 100, {}
     while shas:
         parents = repository.first_parents(shas, limit)

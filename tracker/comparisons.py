@@ -14,9 +14,10 @@ from ..reports.comparison import Comparison
 from ..reports.measurements import Measurements
 from ..reports.metrics import MetricTable
 from ..support.errors import InputError
-from .facts import notes_on
 from .project import Tracker, state_folder
-from .runs import layers_of, load_measurements
+from .queue.orders import order_of
+from .run_metadata import notes_on
+from .runs import contents_of, load_measurements
 from .shaders import Selection
 from .storage.blobs import value_hash
 from .storage.schema import Run, RunState
@@ -90,17 +91,22 @@ def compare_runs(
         names = {*old.frame["shader"], *new.frame["shader"]}
         if len(chosen := selection.choose(names)) < len(names):
             old, new = (_narrowed(side, chosen, str(selection)) for side in (old, new))
-    if before.environment != after.environment:
-        note = "not measured with the same installed tools or project settings as before."
-        new = replace(new, notes=(*new.notes, note))
     old, new = (
         replace(side, notes=(*side.notes, *notes))
         for side, notes in zip((old, new), notes_on(before, after), strict=True)
     )
-    toolchain = tracker.settings.toolchain
-    if toolchain != "builtin" and not after.imported and new.frame["verified"].is_null().all():
-        new = replace(new, notes=(*new.notes, f"not verified, since the {toolchain} toolchain does not run its code."))
-    return Comparison(old, new, table or tracker.metric_table)
+    if (reason := why_not_verified(tracker, after)) and not after.imported and not new.frame["verified"].count():
+        new = replace(new, notes=(*new.notes, f"not verified, since {reason}."))
+    return Comparison(old, replace(new, verifies=not reason), table or tracker.metric_table)
+
+
+def why_not_verified(tracker: Tracker, run: Run) -> str | None:
+    """Returns why a run's changed programs do not get verified, or None where they do."""
+    if (order := order_of(tracker.database, run)) is None:
+        return "an imported run has only numbers" if run.imported else "it could not be measured"
+    if not order.verifies:
+        return f"the {order.compiler.toolchain} toolchain does not run its code"
+    return 'the project has verify = "never"' if tracker.settings.verify == "never" else None
 
 
 def _narrowed(side: Measurements, shaders: set[str], why: str) -> Measurements:
@@ -110,7 +116,7 @@ def _narrowed(side: Measurements, shaders: set[str], why: str) -> Measurements:
 def summaries(
     tracker: Tracker, pairs: Iterable[tuple[Run, Run]], seconds: float | None = None
 ) -> dict[tuple[int, int], Summary]:
-    """The summary of each (before, after), by their ids. Those of finished runs are computed only once.
+    """Summarises each (before, after), by their ids. Those of finished runs are computed only once.
 
     With `seconds`, the last pairs are compared first, and those that are not reached in that time are left out.
     """
@@ -136,13 +142,8 @@ def summaries(
     return found
 
 
-def contents_of(run: Run) -> tuple[object, ...]:
-    """Equal for runs that have the same measurements at this moment."""
-    return (run.state, run.selection, layers_of(run) if run.state == RunState.DONE else (run.batch_id, run.inputs))
-
-
 def directions_of(tracker: Tracker) -> str:
-    """Equal while the same changes count as helped and as HURT."""
+    """Returns a value that is equal while the same changes count as helped and as HURT."""
     return value_hash([metric.name for metric in tracker.metric_table if metric.higher_is_better])
 
 

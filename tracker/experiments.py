@@ -1,83 +1,47 @@
-"""Starts experiments, keeps them by name, and hands their runs to the analysis."""
+"""Keeps experiments by name, checks the candidates that they would recommend, and analyses their runs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 
 from sqlalchemy import select
+from sqlalchemy.orm import Session
 
 from ..reports.experiments.analysis import Analysis
-from ..reports.experiments.design import PIPELINE, Design
-from ..reports.rules import parse_rule
-from ..support.errors import InputError, unknown_name
-from .git import Revision
+from ..reports.experiments.design import Design
+from ..support.errors import InputError, NotFoundError, unknown_name
+from .checks import confirm_failures, verify_changes
+from .comparisons import directions_of, why_not_verified
 from .lookalikes import lookalike_groups
 from .project import Tracker
-from .queue.planning import Broken, Request, plan
-from .queue.scheduling import request_runs
-from .runs import load_measurements
-from .shaders import Selection
+from .queue.tasks import Result, Steps, TaskRequest
+from .runs import contents_of, load_measurements
 from .storage.blobs import value_hash
-from .storage.database import lock_project, now
-from .storage.schema import Experiment, ExperimentRun, Run
-
-_LONGEST_NAME = 200
+from .storage.database import now
+from .storage.schema import Experiment, ExperimentRun, Run, RunState, Task, TaskKind
 
 
-def start_experiment(
-    tracker: Tracker,
-    design: Design,
-    revision: Revision,
-    *,
-    name: str | None = None,
-    targets: Sequence[str] = (),
-    selection: Selection | None = None,
-    pipelines: Mapping[str, str] | None = None,
-    replace: bool = False,
+def add_experiment(
+    session: Session, tracker: Tracker, design: Design, runs: Sequence[dict[str, Run]], name: str | None, force: bool
 ) -> Experiment:
-    """Queues the runs that are missing. `pipelines` has the text of each pipeline file that the design names.
-
-    Starting the same experiment again resumes it. A name that another holds is refused, unless it may be replaced.
-    """
-    _check(tracker, design, name)
-    requests = [Request(revision)]
-    for knobs in map(design.knobs_at, design.points):
-        if PIPELINE in knobs and knobs[PIPELINE] not in (pipelines or {}):
-            raise InputError(f"give the pipeline file {knobs[PIPELINE]} with --pipeline")
-        requests.append(Request(revision, knobs, (pipelines or {}).get(knobs.get(PIPELINE, ""))))
-    # Before anything is queued, since a baseline that cannot be measured makes all the rest useless.
-    if isinstance(baseline := plan(tracker, requests[:1])[0], Broken):
-        raise InputError(f"the baseline cannot be measured: {baseline.error}")
-    requested = request_runs(tracker, requests, targets or tracker.settings.targets, selection or Selection())
-    run_ids = [(position, run.id) for position, runs in enumerate(requested) for run in runs.values()]
-    name = name or f"{design.axes[0].knobs[0]}-{value_hash(run_ids)[:6]}"
-
-    with tracker.database.write() as session:
-        lock_project(session, tracker.project_id)
-        old = session.scalar(select(Experiment).filter_by(project_id=tracker.project_id, name=name))
-        if old and not replace and [(member.position, member.run_id) for member in old.members] != run_ids:
+    """Stores an experiment over the baseline's and each candidate's runs, unless the same one is stored already."""
+    run_ids = [(position, run.id) for position, by_target in enumerate(runs) for run in by_target.values()]
+    is_named, name = name is not None, name or f"{design.axes[0].knobs[0]}-{value_hash(run_ids)[:6]}"
+    if old := session.scalar(select(Experiment).filter_by(project_id=tracker.project_id, name=name)):
+        has_same_runs = [(member.position, member.run_id) for member in old.members] == run_ids
+        if has_same_runs and Design.from_json(old.design) == design:
+            return old
+        if is_named and not force:
             raise InputError(f"there is already another experiment named '{name}'. Choose a new name, or --replace it.")
-        if old:
-            session.delete(old)
-            session.flush()
-        members = [ExperimentRun(position=position, run_id=run_id) for position, run_id in run_ids]
-        experiment = Experiment(project_id=tracker.project_id, name=name, design=design.to_json(), members=members)
-        experiment.created_at = now(session)
-        session.add(experiment)
-    return get_experiment(tracker, name)
-
-
-def _check(tracker: Tracker, design: Design, name: str | None) -> None:
-    """Finds what can be found wrong before the work, not after it."""
-    if name is not None and not (name.strip() and name.isprintable() and len(name) <= _LONGEST_NAME):
-        raise InputError(f"an experiment's name must be one line of 1 to {_LONGEST_NAME} characters")
-    table = tracker.metric_table
-    for constraint in design.constraints:
-        parse_rule(constraint, table)
-    if design.objective and tracker.settings.toolchain == "builtin" and table[design.objective] not in table:
-        raise unknown_name("metric", design.objective, [metric.name for metric in table])
+        session.delete(old)
+        session.flush()
+    experiment = Experiment(project_id=tracker.project_id, name=name, design=design.to_json(), created_at=now(session))
+    experiment.members = [ExperimentRun(position=at, run=session.get_one(Run, run_id)) for at, run_id in run_ids]
+    session.add(experiment)
+    return experiment
 
 
 def list_experiments(tracker: Tracker, limit: int | None = None, offset: int = 0) -> list[Experiment]:
-    """The latest first."""
+    """Lists the experiments, latest first."""
     own = select(Experiment).filter_by(project_id=tracker.project_id).order_by(Experiment.id.desc())
     with tracker.database.read() as session:
         return list(session.scalars(own.limit(limit).offset(offset)))
@@ -88,20 +52,44 @@ def get_experiment(tracker: Tracker, name: str) -> Experiment:
         found = session.scalar(select(Experiment).filter_by(project_id=tracker.project_id, name=name))
         if found is None:
             names = session.scalars(select(Experiment.name).filter_by(project_id=tracker.project_id))
-            raise unknown_name("experiment", name, names)
+            raise NotFoundError(str(unknown_name("experiment", name, names)))
         return found
 
 
-def runs_of(experiment: Experiment) -> list[Run]:
-    """As they were when the experiment was read. The first is the baseline on the first target."""
-    return [member.run for member in experiment.members]
+def experiment_request(tracker: Tracker, experiment: Experiment, design: Design | None = None) -> TaskRequest:
+    """Returns the task that finishes an experiment. `design` may ask it another question than its own."""
+    fields = design.to_json() if design else experiment.design
+    key, runs = value_hash(experiment.name, experiment.created_at, fields), experiment.runs
+    return TaskRequest(
+        TaskKind.EXPERIMENT, key, runs, _basis(tracker, runs), {"name": experiment.name, "design": fields}
+    )
 
 
-def analyse(tracker: Tracker, experiment: Experiment, design: Design | None = None) -> Analysis:
-    """While runs are pending, this covers the programs that have arrived. `design` may change the goal."""
-    runs = runs_of(experiment)
-    loaded = {run.id: load_measurements(tracker, run) for run in runs}
-    targets = dict.fromkeys(run.target for run in runs)
-    measured = {target: [loaded[run.id] for run in runs if run.target == target] for target in targets}
-    design = design or Design.from_json(experiment.design)
+def _basis(tracker: Tracker, runs: Sequence[Run]) -> str:
+    return value_hash(tracker.settings.verify, directions_of(tracker), [contents_of(run) for run in runs])
+
+
+def experiment_steps(tracker: Tracker, task: Task) -> Steps:
+    """Confirms every candidate's failures, and verifies those that would be recommended.
+
+    A miscompile rules its candidate out, so the next step verifies the one that takes its place.
+    """
+    if all(run.state == RunState.DONE for run in task.runs):
+        by_target = _by_target(task.runs).values()
+        yield confirm_failures(tracker, [(runs[0], run) for runs in by_target for run in runs[1:]])
+        analysis = analyse_runs(tracker, task.runs, Design.from_json(task.request["design"]))
+        chosen = {each.candidate for each in analysis.recommendations if each.candidate is not None}
+        yield from verify_changes(tracker, [(runs[0], runs[1 + at]) for at in sorted(chosen) for runs in by_target])
+    return Result(_basis(tracker, task.runs))
+
+
+def analyse_runs(tracker: Tracker, runs: Sequence[Run], design: Design) -> Analysis:
+    """Analyses an experiment's runs. While some are pending, it covers the programs that have arrived."""
+    verifies = why_not_verified(tracker, runs[0]) is None
+    loaded = {run.id: replace(load_measurements(tracker, run), verifies=verifies) for run in runs}
+    measured = {target: [loaded[run.id] for run in own] for target, own in _by_target(runs).items()}
     return Analysis(design, measured, lookalike_groups(tracker, runs[0]), tracker.metric_table)
+
+
+def _by_target(runs: Sequence[Run]) -> dict[str, list[Run]]:
+    return {target: [run for run in runs if run.target == target] for target in dict.fromkeys(r.target for r in runs)}

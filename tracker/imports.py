@@ -13,15 +13,14 @@ from .storage.database import lock_project, now
 from .storage.schema import Commit, Run, RunState
 
 
-def import_run(tracker: Tracker, revision: str, target: str, measurements: Measurements) -> Run:
-    """A commit has one imported run for each target. Importing again replaces its measurements and keeps its id."""
+def import_run(tracker: Tracker, revision: Revision, target: str, measurements: Measurements) -> Run:
+    """Stores a commit's imported run on a target. Importing again replaces its measurements and keeps its id."""
     if not target.strip() or not target.isprintable():
         raise InputError(f"{target!r} cannot be the name of a target")
     if len(measurements.targets) > 1:
         raise InputError(f"a run has one target, but these measurements have {', '.join(measurements.targets)}")
-    resolved = tracker.repository.resolve(revision)
-    commit_id = record_commits(tracker, [resolved.sha])[resolved.sha]
-    key = value_hash("imported", resolved.sha, resolved.worktree, target)
+    commit_id = record_commits(tracker, [revision.sha])[revision.sha]
+    key = value_hash("imported", revision.sha, revision.worktree, target)
 
     with tracker.database.write() as session:
         lock_project(session, tracker.project_id)
@@ -31,7 +30,7 @@ def import_run(tracker: Tracker, revision: str, target: str, measurements: Measu
                 project_id=tracker.project_id,
                 key=key,
                 commit=session.get_one(Commit, commit_id),
-                worktree=resolved.worktree,
+                worktree=revision.worktree,
                 target=target,
                 imported=True,
                 environment="imported",
@@ -45,7 +44,7 @@ def import_run(tracker: Tracker, revision: str, target: str, measurements: Measu
 
 
 def imported_runs(tracker: Tracker, revision: Revision) -> dict[str, Run]:
-    """A revision's imported runs, by target."""
+    """Returns a revision's imported runs, by target."""
     of_commit = select(Run).join(Run.commit).where(Commit.project_id == tracker.project_id, Commit.sha == revision.sha)
     with tracker.database.read() as session:
         runs = session.scalars(of_commit.where(Run.imported, Run.worktree == revision.worktree).order_by(Run.id))

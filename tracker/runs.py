@@ -2,15 +2,16 @@
 
 import json
 import shlex
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from typing import Any
 
 import polars as pl
 import zstandard
-from sqlalchemy import select
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from ..reports.measurements import Measurements, rows_to_frame
-from ..support.errors import InputError, UnreachableError
+from ..support.errors import InputError, NotFoundError, UnreachableError
 from ..toolchains.scripts.knobs import FOLDERS_FOR_REPRODUCING
 from .git import WORKTREE
 from .project import Tracker
@@ -22,13 +23,14 @@ from .storage.schema import Job, JobResult, Run, RunState, is_id
 _JOB_RESULTS_AT_ONCE = 200
 
 
-def get_run(tracker: Tracker, run_id: int) -> Run | None:
-    found = get_runs(tracker, [run_id])
-    return found[0] if found else None
+def get_run(tracker: Tracker, run_id: int) -> Run:
+    if not (found := get_runs(tracker, [run_id])):
+        raise NotFoundError(f"there is no run {run_id}. `shaderdelta status` lists the latest ones.")
+    return found[0]
 
 
 def get_runs(tracker: Tracker, run_ids: Collection[int]) -> list[Run]:
-    """The runs as they are now, in the order given."""
+    """Returns the runs as they are now, in the order given."""
     own = select(Run).where(Run.project_id == tracker.project_id)
     with tracker.database.read() as session:
         found = {
@@ -39,8 +41,19 @@ def get_runs(tracker: Tracker, run_ids: Collection[int]) -> list[Run]:
     return [found[run_id] for run_id in run_ids if run_id in found]
 
 
-def no_such_run(run_id: int) -> InputError:
-    return InputError(f"there is no run {run_id}. `shaderdelta status` lists the latest ones.")
+def find_patch(tracker: Tracker, prefix: str) -> str | None:
+    """Returns the name of a reviewed diff that starts with these digits."""
+    stored = select(Run.patch).where(Run.project_id == tracker.project_id, Run.patch.startswith(prefix))
+    with tracker.database.read() as session:
+        return session.scalar(stored.limit(1))
+
+
+def runs_like(tracker: Tracker, run: Run) -> list[Run]:
+    """Returns the finished runs of other commits that were measured in the same way as this one."""
+    alike = select(Run).filter_by(project_id=run.project_id, target=run.target, environment=run.environment)
+    alike = alike.filter_by(corpus=run.corpus, state=RunState.DONE, worktree=False, pipeline=None)
+    with tracker.database.read() as session:
+        return [other for other in session.scalars(alike) if not other.knobs]
 
 
 def why_unfinished(runs: Iterable[Run]) -> str | None:
@@ -54,12 +67,23 @@ def check_finished(runs: Iterable[Run]) -> None:
         raise UnreachableError(problem)
 
 
+def check_done(runs: Iterable[Run]) -> None:
+    """Raises unless all these runs, which have been waited for, have measurements."""
+    for run in runs:
+        if run.state == RunState.BROKEN:
+            raise InputError(f"{side_name(run)} cannot be measured: {run.error}")
+        check_finished([run])
+        if run.state == RunState.PENDING:
+            raise UnreachableError(f"run {run.id} was queued again meanwhile")
+
+
 def runs_on_each_target(tracker: Tracker, run: Run) -> dict[str, Run]:
-    """This run, and for every other target the latest one that differs from it only in that."""
+    """Returns this run, and for every other target the latest one that differs from it only in that."""
     alike = select(Run).where(
         Run.commit_id == run.commit_id,
         Run.worktree == run.worktree,
         Run.patch == run.patch,
+        Run.pipeline == run.pipeline,
         Run.environment == run.environment,
         Run.corpus == run.corpus,
     )
@@ -75,12 +99,19 @@ def short_sha(sha: str) -> str:
 
 
 def side_name(run: Run) -> str:
-    """The run as a SIDE that can be typed again, such as `1a2b3c4d5e:fold_phis.threshold=8`."""
+    """Names the run as a SIDE that can be typed again, such as `1a2b3c4d5e:fold_phis.threshold=8`."""
     revision = WORKTREE if run.worktree else short_sha(run.commit.sha)
     if run.patch:
         revision = f"{short_sha(run.commit.sha)}+{short_sha(run.patch)}"
-    knobs = (f"{name}={value if isinstance(value, str) else json.dumps(value)}" for name, value in run.knobs.items())
-    return f"{revision}:{','.join(knobs)}" if run.knobs else revision
+    knobs = [f"{name}={value if isinstance(value, str) else json.dumps(value)}" for name, value in run.knobs.items()]
+    assignments = ",".join([*knobs, f"pipeline={run.pipeline}"] if run.pipeline else knobs)
+    return f"{revision}:{assignments}" if assignments else revision
+
+
+def contents_of(run: Run) -> tuple[object, ...]:
+    """Returns a value that is equal for runs with the same statuses and metrics at this moment."""
+    contents = layers_of(run) if run.state == RunState.DONE else (run.batch_id, run.inputs)
+    return (run.state, run.selection, contents, *([run.miscompiles] if run.miscompiles else []))
 
 
 def layers_of(run: Run) -> Layers | None:
@@ -100,39 +131,58 @@ def store_measurements(session: Session, runs: Collection[Run], measurements: Me
     similar = layers_of(first) or (layers_of(latest_whole_run) if latest_whole_run else None)
     stored = layers.store(session, first.project_id, measurements, similar)
     timeouts = int((measurements.frame["status"] == "timeout").sum())
-    moment = now(session)
+    sharing = select(func.max(Run.miscompiles)).filter_by(snapshot_id=stored.snapshot_id, delta=stored.delta)
+    miscompiles, moment = session.scalar(sharing) or 0, now(session)
     for run in runs:
-        mark_done(run, stored, timeouts, moment)
+        mark_done(run, stored, timeouts, miscompiles, moment)
 
 
-def mark_done(run: Run, stored: Layers, timeouts: int, moment: float) -> None:
+def mark_done(run: Run, stored: Layers, timeouts: int, miscompiles: int, moment: float) -> None:
+    if layers_of(run) != stored:
+        run.needs_check = run.is_history and not run.imported
     run.snapshot_id, run.delta = stored
     run.state, run.error, run.batch_id = RunState.DONE, None, None
-    run.timeouts, run.finished_at = timeouts, moment
+    run.timeouts, run.miscompiles, run.finished_at = timeouts, miscompiles, moment
+
+
+def mark_pending(run: Run, batch_id: int) -> None:
+    run.state, run.batch_id, run.error, run.finished_at = RunState.PENDING, batch_id, None, None
+
+
+def end_runs(session: Session, runs: Iterable[Run], state: RunState, error: str) -> None:
+    """Ends pending runs without their results. One that was being measured again keeps what it had."""
+    moment = now(session)
+    for run in runs:
+        if stored := layers_of(run):
+            mark_done(run, stored, run.timeouts, run.miscompiles, moment)
+        else:
+            run.state, run.error, run.batch_id, run.finished_at = state, error, None, moment
+    session.flush()
 
 
 def load_measurements(tracker: Tracker, run: Run) -> Measurements:
-    """A run's measurements, sorted by program. A pending run has those that have arrived, and is marked partial."""
+    """Returns a run's measurements with their verdicts, sorted by program. A pending run has those that arrived."""
     with tracker.database.read() as session:
         run = session.get_one(Run, run.id)
         if run.state == RunState.DONE and (stored := layers_of(run)):
             frame, partial = tracker.layer_reader.read(session, stored), run.selection
         else:
-            frame = layers.in_order(arrived_measurements(session, run).frame)
+            frame = layers.in_order(arrived_measurements(session, run.batch_id, run.inputs).frame)
             partial = "still being measured" if run.state == RunState.PENDING else "it could not be measured"
-    if tracker.settings.toolchain == "command":  # Not stored so, or each commit would store each failure again.
+        frame = tracker.verdict_reader.apply(session, frame)
+    if frame["error"].count():  # The run's name is not stored there, or each commit would store each failure again.
         folders = f'eval "$(shaderdelta build {shlex.quote(side_name(run))})"'
         frame = frame.with_columns(frame["error"].str.replace(FOLDERS_FOR_REPRODUCING, folders, literal=True))
     return Measurements(frame.with_columns(target=pl.lit(run.target)), side_name(run), partial)
 
 
-def arrived_measurements(session: Session, run: Run) -> Measurements:
-    """What the finished jobs of a pending run have measured."""
-    results = select(JobResult.data).join(Job).where(Job.batch_id == run.batch_id, JobResult.inputs == run.inputs)
-    shards = session.scalars(results.order_by(Job.id)).partitions(_JOB_RESULTS_AT_ONCE)
-    # As Python's objects, a million rows would take gigabytes.
-    frames = [
-        rows_to_frame([row for each in some for row in json.loads(zstandard.decompress(each))]) for some in shards
-    ]
-    frames = [frame for frame in frames if frame.height] or [rows_to_frame([])]
+def arrived_rows(session: Session, batch_id: int | None, inputs: str | None) -> Iterator[list[dict[str, Any]]]:
+    """Yields the rows of a batch's finished jobs in parts, since a million would take gigabytes as objects."""
+    results = select(JobResult.data).join(Job).where(Job.batch_id == batch_id, JobResult.inputs == inputs)
+    for some in session.scalars(results.order_by(Job.id)).partitions(_JOB_RESULTS_AT_ONCE):
+        yield [row for each in some for row in json.loads(zstandard.decompress(each))]
+
+
+def arrived_measurements(session: Session, batch_id: int | None, inputs: str | None) -> Measurements:
+    frames = [rows_to_frame(rows) for rows in arrived_rows(session, batch_id, inputs) if rows] or [rows_to_frame([])]
     return Measurements.from_frame(pl.concat(frames, how="diagonal_relaxed", rechunk=True))

@@ -2,7 +2,7 @@
 
 import posixpath
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
@@ -10,7 +10,7 @@ from ..reports.rules import parse_rule
 from ..support.errors import InputError, UserError, unknown_name
 from ..support.text import read_text
 from ..support.toml import parse_toml
-from ..toolchains import check_options, toolchain_class, toolchain_names
+from ..toolchains import DEFAULT_TOOLCHAIN, check_options, toolchain_class, toolchain_names
 from ..toolchains.builds.recipe import Recipe
 from ..toolchains.options import Line, Lines, as_list, first_mistake
 
@@ -39,11 +39,12 @@ class Settings(BaseModel):
     model_config = ConfigDict(extra="allow", frozen=True, strict=True)
 
     name: Line = Field(
+        "project",
         description="Identifies the project in the database, so a new name starts a new history. "
-        "By default it is the folder's name."
+        "By default it is the name that the folder had when the project was first opened.",
     )
     repo: Line = Field(".", description="The repository, or a folder in it. A bare one works, without `WORKTREE`.")
-    toolchain: Line = Field("builtin", description="What turns shaders into measurements.")
+    toolchain: Line = Field(DEFAULT_TOOLCHAIN, description="What turns shaders into measurements.")
     targets: Lines = Field(
         ["vega"],
         description="The GPUs to compile for, where a command has no `--target`. Each toolchain has its own default.",
@@ -63,7 +64,11 @@ class Settings(BaseModel):
         description="A folder under `repo` with the built-in compiler's source, which then runs as it was at each "
         "commit. By default the installed one runs.",
     )
-    verify: bool = Field(False, description="Check that optimising changes no shader's results.")
+    verify: bool | Literal["never"] = Field(
+        False,
+        description="Which programs are run to check that compiling changed no result: with `false`, those whose code "
+        'changed; with `true`, all; with `"never"`, none.',
+    )
     public: Annotated[list[Line], BeforeValidator(_as_globs)] = Field(
         [], description="Globs, or `true`: the shaders whose code a review may show, beside the bundled ones."
     )
@@ -73,7 +78,9 @@ class Settings(BaseModel):
         None, description="The branches to follow. By default it is the repository's main branch."
     )
     rules: Annotated[list[Line], BeforeValidator(as_list)] = Field(
-        DEFAULT_RULES, description="What makes a commit a regression, written as for `--fail-on`."
+        DEFAULT_RULES,
+        description="What makes a commit a regression, written as for `--fail-on`. Where a toolchain reports neither "
+        "instructions nor cycles, the defaults guard what it does report.",
     )
     metrics: dict[str, Any] = Field(
         {},
@@ -95,7 +102,7 @@ class Settings(BaseModel):
 
 
 def find_settings(start: Path) -> Path | None:
-    """The project file in this folder or the nearest one above it."""
+    """Returns the project file in this folder or the nearest one above it."""
     return next((path for folder in (start, *start.parents) if (path := folder / FILE_NAME).is_file()), None)
 
 
@@ -116,8 +123,10 @@ def _checked(keys: dict[str, Any], folder: Path) -> Settings:
     for key in keys:
         if key not in Settings.model_fields:
             tables[key] = _toolchain_table(key, keys[key], folder)
+    if keys.get("verify", False) not in (True, False, "never"):
+        raise InputError(f"""'verify' must be true, false or "never", not {keys["verify"]!r}""")
     try:
-        settings = Settings.model_validate({"name": folder.name or "project", **keys, **tables})
+        settings = Settings.model_validate(keys | tables)
     except ValidationError as error:
         raise InputError(first_mistake(error)) from error
     for rule in settings.rules:
@@ -135,16 +144,16 @@ def _checked(keys: dict[str, Any], folder: Path) -> Settings:
 def _build_table(keys: dict[str, Any], folder: Path) -> dict[str, Any]:
     if not isinstance(keys["build"], dict):
         raise InputError("'build' must be a table: write [build], and under it command = \"...\"")
-    if keys.get("toolchain", "builtin") == "builtin":
+    if not toolchain_class(str(keys.get("toolchain", DEFAULT_TOOLCHAIN))).supports_build:
         raise InputError('[build] needs another toolchain, such as toolchain = "command"')
     try:
         recipe = Recipe.read(keys["build"], folder)
     except UserError as error:
         raise InputError(f"in [build]: {error}") from error
-    commands = keys.get("command")
-    others = commands.get("knobs") if isinstance(commands, dict) else None
+    own = keys.get(str(keys["toolchain"]))
+    others = own.get("knobs") if isinstance(own, dict) else None
     if isinstance(others, dict) and (twice := recipe.knobs.keys() & others):
-        raise InputError(f"the knob {min(twice)} is declared in both [build] and [command]")
+        raise InputError(f"the knob {min(twice)} is declared in both [build] and [{keys['toolchain']}]")
     return recipe.model_dump(mode="json", exclude_unset=True)
 
 

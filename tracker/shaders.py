@@ -11,6 +11,8 @@ from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple
 
+from sqlalchemy.orm import Session
+
 from ..corpus import Shader, bundled_corpus, find_shaders
 from ..support.errors import InputError, unknown_name
 from ..toolchains import Settings, open_toolchain
@@ -51,7 +53,7 @@ class Selection:
 
 
 def matches(name: str, glob: str) -> bool:
-    """A glob names whole parts of a path, so `water`, `water/*` and `*.frag` all match `game/water/foam.frag`."""
+    """Matches a shader's name. A glob names whole parts of a path, so `water` and `*.frag` match `a/water/b.frag`."""
     glob = glob.replace("\\", "/").removeprefix("./").strip("/")
     return f"/{glob}/" in f"/{name}/" or fnmatchcase(f"/{name}/", f"*/{glob}/*")
 
@@ -71,7 +73,7 @@ class CorpusVersion:
 
 
 def project_shaders(tracker: Tracker) -> list[Shader]:
-    """Shaders are named from their corpus folder, or from the folder that holds them all where there are several."""
+    """Reads the corpus from disk."""
     paths, base = _corpus_paths(tracker), corpus_folder(tracker)
     with open_toolchain(tracker.settings.toolchain, Settings(options=tracker.settings.options)) as toolchain:
         shaders = find_shaders([path.relative_to(base) for path in paths], base, toolchain.own_formats())
@@ -81,7 +83,7 @@ def project_shaders(tracker: Tracker) -> list[Shader]:
 
 
 def corpus_folder(tracker: Tracker) -> Path:
-    """Where shaders' names start."""
+    """Returns the folder that shaders are named from: the one that holds the whole corpus."""
     return Path(os.path.commonpath([path if path.is_dir() else path.parent for path in _corpus_paths(tracker)]))
 
 
@@ -100,7 +102,7 @@ def store_corpus(tracker: Tracker, selection: Selection) -> CorpusVersion:
     chosen = selection.choose([shader.name for shader in everything])
     # In order of hash, every shard is a fair sample of the corpus, and so the estimate of the time left is fair too.
     shaders = sorted((shader for shader in everything if shader.name in chosen), key=lambda each: each.content_hash)
-    listing = "".join(json.dumps([shader.name, shader.app, shader.content_hash]) + "\n" for shader in shaders).encode()
+    listing = _listing_text(shaders)
     version = blobs.content_hash(listing)
 
     with tracker.database.read() as session:
@@ -117,6 +119,18 @@ def store_corpus(tracker: Tracker, selection: Selection) -> CorpusVersion:
     with open_toolchain(tracker.settings.toolchain, Settings(options=tracker.settings.options)) as toolchain:
         front_ends = toolchain.front_ends({shader.format for shader in everything})
     return CorpusVersion(version, len(shaders), str(selection) if len(shaders) < len(everything) else None, front_ends)
+
+
+def store_part(session: Session, database: Database, corpus: str, names: Collection[str]) -> tuple[str, int]:
+    """Stores a list of these shaders of a corpus version, and returns its blob and its length."""
+    shaders = [shader for shader in load_listing(database, corpus) if shader.name in names]
+    listing = _listing_text(shaders)
+    blobs.put(session, Blob, {blobs.content_hash(listing): listing})
+    return blobs.content_hash(listing), len(shaders)
+
+
+def _listing_text(shaders: Sequence[Shader | ListedShader]) -> bytes:
+    return "".join(json.dumps([shader.name, shader.app, shader.content_hash]) + "\n" for shader in shaders).encode()
 
 
 class Listing:

@@ -13,7 +13,7 @@ from .storage.database import lock_project, now
 from .storage.schema import Token
 
 _PREFIX = "sdt_"  # So that people and scanners know a leaked one for what it is.
-_LONGEST_NAME = 100
+_MAX_NAME_LENGTH = 100
 
 
 class Permission(StrEnum):
@@ -24,8 +24,8 @@ class Permission(StrEnum):
 
 def create_token(tracker: Tracker, name: str, permissions: Collection[str]) -> str:
     """Returns the secret, which cannot be had again."""
-    if not (name.strip() and name.isprintable() and len(name) <= _LONGEST_NAME):
-        raise InputError(f"a token's name must be one line of 1 to {_LONGEST_NAME} characters")
+    if not (name.strip() and name.isprintable() and len(name) <= _MAX_NAME_LENGTH):
+        raise InputError(f"a token's name must be one line of 1 to {_MAX_NAME_LENGTH} characters")
     for permission in permissions:
         if permission not in list(Permission):
             raise unknown_name("permission", permission, Permission)
@@ -42,7 +42,7 @@ def create_token(tracker: Tracker, name: str, permissions: Collection[str]) -> s
 
 
 def find_token(tracker: Tracker, secret: str) -> Token | None:
-    """None where it is wrong, revoked or another project's."""
+    """Returns None where the secret is wrong, revoked or another project's."""
     with tracker.database.read() as session:
         return session.scalar(_valid(tracker).filter_by(hash=_hash(secret)))
 
@@ -52,7 +52,7 @@ def allows(token: Token, permission: Permission) -> bool:
 
 
 def list_tokens(tracker: Tracker) -> list[Token]:
-    """The oldest first, with those that were revoked."""
+    """Lists the tokens, oldest first, with those that were revoked."""
     with tracker.database.read() as session:
         return list(session.scalars(select(Token).filter_by(project_id=tracker.project_id).order_by(Token.id)))
 
@@ -70,5 +70,5 @@ def _valid(tracker: Tracker) -> Select[Token]:
 
 
 def _hash(secret: str) -> str:
-    """With 256 random bits there is nothing to guess, so a slow or salted hash would add nothing."""
+    """Hashes a secret. With 256 random bits there is nothing to guess, so a slow or salted hash would add nothing."""
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()

@@ -5,39 +5,50 @@ import os
 import socket
 import threading
 import time
-from collections.abc import Callable, Collection, Container, Sequence
+from collections.abc import Callable, Collection
 from contextlib import suppress
+from dataclasses import replace
 from typing import Self
 
-from ..support.errors import UnreachableError, UserError
+from ..support.errors import InputError, UnreachableError, UserError
 from ..toolchains import BuildError
-from ..tracker.queue import jobs
-from ..tracker.queue.batches import abandon_batch
-from ..tracker.queue.jobs import Claim
+from ..tracker.checks import check_steps
+from ..tracker.experiments import experiment_steps
+from ..tracker.explanations import trace_steps
+from ..tracker.project import Tracker
+from ..tracker.queue import jobs, tasks
+from ..tracker.queue.batches import abandon_batch, drop_batch
+from ..tracker.queue.jobs import Claim, Scope
+from ..tracker.reviews.reporting import review_steps
 from ..tracker.storage.database import Database
-from ..tracker.storage.schema import RunState
-from .bench import Bench, UnsuitableError
+from ..tracker.storage.schema import BatchKind, RunState, Task, TaskKind
+from .session import CompilerSession, UnsuitableError
 
-Announce = Callable[[Sequence[int]], None]
-
+_STEPS = {
+    TaskKind.CHECK: check_steps,
+    TaskKind.TRACE: trace_steps,
+    TaskKind.EXPERIMENT: experiment_steps,
+    TaskKind.REVIEW: review_steps,
+}
 _HEARTBEAT_SECONDS = 3.0
 _SECONDS_BEFORE_RECONSIDERING = 60  # A missing compiler may have been installed since.
 _log = logging.getLogger(__name__)
 
 
 class Executor:
-    """One for a process, shared by its threads. While it is open, it renews their leases and reconciles the queue."""
+    """One for a process, shared by its threads. While it is open, it renews their leases and reconciles the queue.
 
-    def __init__(self, database: Database, announce: Announce | None = None) -> None:
+    `announce` is called whenever there may be new jobs for other workers.
+    """
+
+    def __init__(self, database: Database, announce: Callable[[], None] = lambda: None) -> None:
         self.name = f"{socket.gethostname()}:{os.getpid()}"
         self.stopping = threading.Event()
-        self._declined: dict[int, str] = {}  # The batches whose compiler this worker lacks, and why.
-        self._database = database
-        self._announce = announce
+        self.declined: dict[int, str] = {}  # The batches whose compiler this worker lacks, and why.
+        self._database, self._announce = database, announce
         self._lock = threading.Lock()
-        self._news = threading.Condition(self._lock)
-        self._benches: dict[int, Bench] = {}
-        self._held: dict[int, Claim] = {}
+        self._idle: list[CompilerSession] = []
+        self._busy: dict[Claim, CompilerSession] = {}
         # Reconciling may store a large run, which takes longer than a lease lasts. So each has a thread.
         chores = (self._beat, self._reconcile)
         self._housekeepers = [threading.Thread(target=self._repeat, args=[chore], daemon=True) for chore in chores]
@@ -50,12 +61,12 @@ class Executor:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        """The caller has already waited for the threads that execute jobs."""
+        """Signs off. The caller has already waited for the threads that execute jobs."""
         self.stop()
         for thread in self._housekeepers:
             thread.join()
-        for bench in self._benches.values():
-            bench.clear()
+        for session in self._idle:
+            session.close()
         with suppress(UnreachableError):
             jobs.sign_off(self._database, self.name)
 
@@ -63,87 +74,69 @@ class Executor:
         """Interrupts the compilers. Each thread then hands its job back, which does not count as a failure."""
         with self._lock:
             self.stopping.set()
-            self._news.notify_all()
-            for bench in self._benches.values():
-                bench.interrupt()
+            for session in self._busy.values():
+                session.interrupt()
 
-    def rest(self, seconds: float) -> None:
-        """Waits that long, or until `wake` or `stop`."""
-        with self._lock:
-            if not self.stopping.is_set():
-                self._news.wait(seconds)
-
-    def wake(self) -> None:
-        with self._lock:
-            self._news.notify_all()
-
-    def give_up_declined(self, batch_ids: Container[int | None]) -> None:
-        """Fails those of these batches that it declined. For a local pool, where nobody else is coming for them."""
-        for batch_id, reason in self._declined.copy().items():
-            if batch_id in batch_ids:
-                abandon_batch(self._database, batch_id, f"this machine declined it: {reason}")
-
-    def execute_next(self, *, batch_ids: Collection[int] | None = None) -> bool:
-        """Claims a job and executes it. Returns whether there was one."""
-        with self._lock:
-            if self.stopping.is_set():
-                return False
-            bench = self._benches.setdefault(threading.get_ident(), Bench(self._database))
-            declined = list(self._declined)
+    def execute_next(self, scope: Scope | None = None) -> bool:
+        """Claims the first job in the scope and executes it. Returns whether there was one."""
+        scope = replace(scope or Scope(), declined=list(self.declined))
         try:
-            held = jobs.claim(self._database, self.name, batch_ids=batch_ids, declined=declined)
-            if held:
-                self._execute(bench, held)
+            if self.stopping.is_set() or not (held := jobs.claim(self._database, self.name, scope)):
+                return False
+            self._execute(held)
+            self._announce()
         except UnreachableError as error:
             _log.warning("%s", error)  # The lease will run out, and the job will be queued again.
             return False
-        return held is not None
+        return True
 
-    def _execute(self, bench: Bench, held: Claim) -> None:
+    def _execute(self, held: Claim) -> None:
         with self._lock:
-            self._held[threading.get_ident()] = held
+            session = self._busy[held] = self._idle.pop() if self._idle else CompilerSession(self._database)
+            if self.stopping.is_set():
+                session.interrupt()
         try:
-            stored = jobs.complete(self._database, held, *bench.measure(held.order, held.shard))
+            stored = self._take_step(held) if held.batch.kind == BatchKind.STEP else self._compile(session, held)
             _log.info("job %d %s", held.job_id, "done" if stored else "had passed to another worker")
-        except UnreachableError:
-            raise
         except Exception as error:
-            bench.clear()
+            session.close()
             self._hand_back(held, error)
         finally:
             with self._lock:
-                del self._held[threading.get_ident()]
-                was_dropped = self._benches.get(threading.get_ident()) is not bench
-            if was_dropped:
-                bench.clear()
+                if is_usable := self._busy.pop(held, None):
+                    self._idle.append(session)
+            if not is_usable:
+                session.close()
+
+    def _compile(self, session: CompilerSession, held: Claim) -> bool:
+        is_second_try = held.batch.kind == BatchKind.MEASURE and held.order.part is not None
+        return jobs.complete(self._database, held, session.compile(held.order, held.shard, afresh=is_second_try))
+
+    def _take_step(self, held: Claim) -> bool:
+        with self._database.read() as session:
+            task = session.get_one(Task, held.batch.task_id)
+        tracker = Tracker.on_worker(self._database, task.project_id, task.request["settings"])
+        step = tasks.next_step(task, _STEPS[task.kind](tracker, task))
+        return tasks.store_step(self._database, task, held.job_id, held.attempt, step)
 
     def _hand_back(self, held: Claim, error: Exception) -> None:
+        _log.info("job %d: %s", held.job_id, error, exc_info=not isinstance(error, UserError))
         if self.stopping.is_set():
             jobs.release(self._database, held)
-        elif isinstance(error, BuildError):
-            _log.info("job %d: %s", held.job_id, error)
-            abandon_batch(self._database, held.batch_id, str(error), RunState.BROKEN)
         elif isinstance(error, UnsuitableError):
-            _log.info("declined job %d: %s", held.job_id, error)
-            with self._lock:
-                self._declined[held.batch_id] = str(error)
-            jobs.release(self._database, held, f"{self.name} declined it: {error}")
+            self.declined[held.batch.id] = str(error)
+            jobs.decline(self._database, held, str(error))
+        elif isinstance(error, BuildError) and held.failures:  # A build must fail twice to count as the commit's fault.
+            drop_batch(self._database, held.batch.id, str(error), RunState.BROKEN)
+        elif isinstance(error, InputError) and held.batch.kind == BatchKind.STEP:
+            abandon_batch(self._database, held.batch.id, str(error), RunState.BROKEN)
         else:
-            expected = isinstance(error, UserError)
-            _log.info("job %d failed: %s", held.job_id, error, exc_info=not expected)
-            jobs.fail(self._database, held, str(error) if expected else repr(error))
-
-    def _drop(self, job_ids: Collection[int]) -> None:
-        """Stops the compilers of these jobs. An interrupted bench is of no more use, so its thread gets a new one."""
-        with self._lock:
-            for thread, held in self._held.items():
-                if held.job_id in job_ids and (bench := self._benches.pop(thread, None)):
-                    bench.interrupt()
+            jobs.fail(self._database, held, str(error) if isinstance(error, UserError) else repr(error))
 
     def _repeat(self, chore: Callable[[list[Claim]], None]) -> None:
         while not self.stopping.wait(_HEARTBEAT_SECONDS):
             with self._lock:
-                held = list(self._held.values())
+                held = list(self._busy)
             try:
                 chore(held)
             except Exception as error:  # If the thread ended, the leases of jobs in good health would run out.
@@ -151,14 +144,16 @@ class Executor:
 
     def _beat(self, held: list[Claim]) -> None:
         jobs.heartbeat(self._database, self.name, held)
-        if held:
-            self._drop(jobs.unwanted(self._database, held))
+        self._interrupt(jobs.unwanted(self._database, held) if held else ())
         if time.monotonic() - self._reconsidered_at > _SECONDS_BEFORE_RECONSIDERING:
-            with self._lock:
-                self._reconsidered_at = time.monotonic()
-                self._declined.clear()
+            self._reconsidered_at, self.declined = time.monotonic(), {}
+
+    def _interrupt(self, job_ids: Collection[int]) -> None:
+        """Stops the compilers of these jobs. Their sessions are of no more use."""
+        with self._lock:
+            for held in [held for held in self._busy if held.job_id in job_ids]:
+                self._busy.pop(held).interrupt()
 
     def _reconcile(self, held: list[Claim]) -> None:
-        overdue = jobs.reconcile(self._database, held)
-        if self._announce:
-            self._announce(overdue)
+        jobs.reconcile(self._database, held)
+        self._announce()

@@ -1,25 +1,21 @@
 """Finds the programs that came out differently when they were compiled again."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ..reports.stages import format_label
+from ..reports.diffs.explanation import ProgramKey
 
-Row = dict[str, Any]
-
-
-def unsteady_programs(repeats: Sequence[Sequence[Row]]) -> Iterator[str]:
-    """A line for each, such as `sky/1.frag FS: instructions 41, then 43`."""
-    first, *later = ({_name(row): row for row in rows} for rows in repeats)
-    for name in dict.fromkeys(name for rows in (first, *later) for name in rows):
-        differences = (_difference(first.get(name), rows.get(name)) for rows in later)
-        if difference := next(filter(None, differences), None):
-            yield f"{name}: {difference}"
+Row = Mapping[str, Any]
 
 
-def _name(row: Row) -> str:
-    entry = f"({row['entry']})" if row["entry"] not in (None, "main") else ""
-    return " ".join(filter(None, [row["shader"], format_label(row["stage"], row["variant"]), entry]))
+def nondeterministic_programs(repeats: Sequence[Sequence[Row]]) -> list[str]:
+    """Returns a line for each, such as `sky/1.frag FS: instructions 41, then 43`."""
+    first, *later = ({ProgramKey(*(row[name] for name in ProgramKey._fields)): row for row in rows} for rows in repeats)
+    keys = dict.fromkeys(key for rows in (first, *later) for key in rows)
+    found = {
+        key: next(filter(None, (_difference(first.get(key), rows.get(key)) for rows in later)), "") for key in keys
+    }
+    return [f"{key.name}: {difference}" for key, difference in found.items() if difference]
 
 
 def _difference(first: Row | None, second: Row | None) -> str | None:

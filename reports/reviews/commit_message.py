@@ -9,22 +9,18 @@ from ..render import render_lines
 from ..styles.common import findings, for_terminal
 from .findings import notes_of
 
-_STYLE_OF_TOOLCHAIN = {"radv": "fossil"}
 _NOTE = "note: "
 _BRIEF = Options(summary_only=True, changes_only=True, hide_table=True)
 
 
-def _style_for(comparison: Comparison, toolchain: str) -> str:
-    """Returns the style that a target's developers use.
-
-    That is report-fossil.py for RADV, si-report.py for AMD's other compilers, and report.py for the rest.
-    """
-    return _STYLE_OF_TOOLCHAIN.get(toolchain) or ("radeonsi" if "vgprs" in comparison.common_metrics else "shader-db")
+def _style_for(comparison: Comparison) -> str:
+    """Returns the style of si-report.py for AMD's metrics, and that of report.py for all others."""
+    return "radeonsi" if "vgprs" in comparison.common_metrics else "shader-db"
 
 
-def commit_message(comparisons: Sequence[Comparison], toolchain: str) -> str:
+def commit_message(comparisons: Sequence[Comparison], style: str | None = None) -> str:
     return "\n".join(
-        f"Results on {for_terminal(each.target or '')}:\n\n{_block(each, _style_for(each, toolchain))}\n"
+        f"Results on {for_terminal(each.target or '')}:\n\n{_block(each, style or _style_for(each))}\n"
         for each in comparisons
     )
 

@@ -5,7 +5,7 @@ from unittest import mock
 import pytest
 
 from shaderdelta.cli import progress
-from shaderdelta.worker.dispatch import Progress
+from shaderdelta.service.scheduler import Progress
 from tests.projects import command, threshold
 
 
@@ -18,7 +18,7 @@ def test_a_range_says_what_each_commit_did(project, monkeypatch):
     assert [line.split(maxsplit=1)[1] for line in lines[::2]] == ["Start", "Typo\ufffd[2J", "Raise", "Write docs"]
     assert [line.strip() for line in lines[1::2]] == [
         "run 1 on vega: 4 programs compiled.",
-        "run 2 on vega: broken: pipeline.toml: not valid TOML: Expected ']' at the end of a table declaration "
+        "run 2 on vega: broken: pipeline.toml: Expected ']' at the end of a table declaration "
         "(at line 1, column 6)",
         "run 3 on vega: Worse in registers; better in instructions; 2 of 4 programs affected.",
         "run 4 on vega: No changes in 4 programs.",
@@ -69,7 +69,7 @@ def test_time_left_goes_by_the_rate_since_the_first_result(capsys):
         display = progress.ProgressDisplay()
         for seconds, done in ((0, 100), (60, 110), (61, 111), (70, 120)):
             clock.monotonic.return_value = seconds
-            display.show(Progress(done, 1020, ["trouble"]))
+            display.show(Progress("Measuring", done, 1020, ["trouble"]))
     assert capsys.readouterr().err.splitlines() == [
         "Resuming: 100 of 1020 compiles are done already.",
         "warning: trouble",

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from shaderdelta.tracker.project import Tracker
+from shaderdelta.service.projects import open_project
 from shaderdelta.tracker.runs import get_run, load_measurements
 from tests.programs import require_program
 from tests.projects import GitFolder
@@ -66,7 +66,7 @@ class BuiltProject:
 
     def stored(self, run_id):
         """The run, and its rows by shader."""
-        tracker = Tracker.open(self.folder / "shaderdelta.toml")
+        tracker = open_project(self.folder)
         try:
             run = get_run(tracker, run_id)
             return run, {row["shader"]: row for row in load_measurements(tracker, run).frame.to_dicts()}

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 
+from shaderdelta.service.builds import compile_one
 from shaderdelta.tracker.project import Tracker
 from shaderdelta.tracker.queue.status import live_workers
-from shaderdelta.tracker.queue.trial import compile_one
 from shaderdelta.worker.executor import Executor
 from tests.command.conftest import SOURCE, source_with
 from tests.projects import command
@@ -31,7 +31,7 @@ def test_a_history_and_a_sweep_through_celery(built, redis_url, tmp_path, monkey
     tracker = Tracker.open(built.folder / "shaderdelta.toml")
 
     with workers(1, tmp_path):
-        wait_until(lambda: live_workers(tracker))
+        wait_until(lambda: live_workers(tracker.database))
         history = command("run", "HEAD~4..HEAD").stdout
         assert built.builds_started() == 4
         sweep = command("experiment", "--vary", "threshold=0,3,4", "--objective", "instructions").stdout

@@ -1,8 +1,8 @@
 from concurrent.futures import ThreadPoolExecutor
 
+from shaderdelta.service.runs import cancel_runs, retry_runs
 from shaderdelta.tracker.queue import jobs
-from shaderdelta.tracker.queue.cancelling import cancel_runs, pending_runs, retry_runs
-from shaderdelta.tracker.queue.status import batch_progress
+from shaderdelta.tracker.queue.status import batch_progress, pending_runs
 from shaderdelta.tracker.runs import get_run, load_measurements
 from shaderdelta.worker import executor
 from shaderdelta.worker.executor import Executor
@@ -16,7 +16,7 @@ def test_a_cancelled_run_loses_its_jobs_and_is_retried_as_it_was_requested(proje
     held = jobs.claim(any_tracker.database, "worker")
     assert command("cancel", run.id).stdout.startswith("Cancelled run 1 ")
     assert (get_run(any_tracker, run.id).state, batch_progress(any_tracker)) == ("cancelled", {})
-    assert not jobs.complete(any_tracker.database, held, {}, {})
+    assert not jobs.complete(any_tracker.database, held, jobs.JobOutput({}))
     assert "was already cancelled" in command("cancel", run.id).stdout
 
     project.write_shaders({"sky/new.ir": "size=1"})
@@ -59,5 +59,5 @@ def test_the_watcher_leaves_a_cancelled_commit_alone(project, tracker):
 def test_one_wrong_id_cancels_nothing(tracker):
     (run,) = queue(tracker)
     assert "there is no run 7" in command("cancel", run.id, 7, expect=2).stderr
-    assert "either the ids of runs or --all" in command("cancel", expect=2).stderr
+    assert "either the ids of runs, --review" in command("cancel", expect=2).stderr
     assert len(pending_runs(tracker)) == 1

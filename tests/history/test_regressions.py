@@ -3,8 +3,9 @@ import re
 import pytest
 
 from shaderdelta.reports.measurements import Measurements
+from shaderdelta.service.demo import prepare_demo
 from shaderdelta.support.errors import UserError
-from shaderdelta.tracker.demo import prepare_demo
+from shaderdelta.tracker.git import Revision
 from shaderdelta.tracker.history import rule_checks
 from shaderdelta.tracker.history.regression_search import update_regressions
 from shaderdelta.tracker.history.regressions import (
@@ -25,7 +26,7 @@ def record(project, tracker, subject, **shaders):
         value, version = outcome if isinstance(outcome, tuple) else (outcome, "v1")
         result = {"status": value} if isinstance(value, str) else {"status": "ok", "metrics": {"instructions": value}}
         rows.append({"shader": name, "stage": "fragment", "shader_hash": version, **result})
-    import_run(tracker, project.commit(subject), "vega", Measurements.from_rows(rows))
+    import_run(tracker, Revision(project.commit(subject)), "vega", Measurements.from_rows(rows))
     return update_regressions(tracker)
 
 

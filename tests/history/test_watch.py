@@ -9,6 +9,7 @@ from shaderdelta.tracker.history.lines import History, trend
 from shaderdelta.tracker.history.regressions import accept_regression, list_regressions
 from shaderdelta.tracker.queue import jobs
 from shaderdelta.tracker.storage.schema import Priority
+from shaderdelta.worker.executor import Executor
 from shaderdelta.worker.pool import local_pool
 from tests.history.lines import BROKEN, FAULTY, add_commits, folding, foldings, measured, regressions
 from tests.projects import TOY_SHADERS, command, queue, started
@@ -110,7 +111,7 @@ def test_what_somebody_waits_for_goes_ahead_of_backfill(project, any_tracker):
     (tip,) = Backlog(any_tracker, shas[2:3], ["vega"]).queue_next()
     (review,) = queue(any_tracker, shas[3])
     queue(any_tracker, shas[1])
-    claimed = [held.batch_id for held in iter(lambda: jobs.claim(any_tracker.database, "worker"), None)]
+    claimed = [held.batch.id for held in iter(lambda: jobs.claim(any_tracker.database, "worker"), None)]
     assert claimed == [run.batch_id for run in (wanted, review, tip, backfill) for _ in TOY_SHADERS]
 
 
@@ -124,7 +125,7 @@ def test_the_watcher_fetches_reconciles_wakes_workers_and_stops_cleanly(project,
         wait_until(lambda: len(jobs.queued_jobs(mirror.database, [1], 100)) == len(TOY_SHADERS))
         with redis.Redis.from_url(redis_url) as client:
             wait_until(lambda: client.llen("shaderdelta"))
-        with local_pool(mirror.database, 1):
+        with Executor(mirror.database) as executor, local_pool(executor, 1, jobs.Scope):
             add_commits(project, [FAULTY])
             wait_until(lambda: regressions(mirror) == [("c0", "open")])
         assert any("1 program LOST" in line for line in watcher.stdout)

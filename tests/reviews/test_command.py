@@ -8,10 +8,10 @@ import pytest
 from shaderdelta.corpus import bundled_corpus
 from shaderdelta.support.errors import UserError
 from shaderdelta.tracker.comparisons import compare_runs
+from shaderdelta.tracker.explanations import group_changes
 from shaderdelta.tracker.history.lines import History
 from shaderdelta.tracker.patched_trees import PatchedTrees
 from shaderdelta.tracker.queue.cancelling import cancel_runs
-from shaderdelta.tracker.reviews.explanations import group_changes
 from shaderdelta.tracker.reviews.reporting import public_shaders, report_of
 from shaderdelta.tracker.reviews.series import read_series
 from shaderdelta.tracker.reviews.stages import advance_review, list_reviews, start_review

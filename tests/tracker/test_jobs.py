@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from sqlalchemy import func, select, update
 
-from shaderdelta.tracker.queue import batches, jobs
+from shaderdelta.tracker.queue import finishing, jobs
 from shaderdelta.tracker.queue.status import live_workers
 from shaderdelta.tracker.runs import get_run, load_measurements
 from shaderdelta.tracker.storage.database import try_lock
@@ -29,7 +29,7 @@ def database(any_tracker):
 
 def complete(database, claim, instructions=1):
     rows = [{"shader": f"s{claim.shard.start}", "status": "ok", "metrics": {"instructions": instructions}}]
-    return jobs.complete(database, claim, {claim.order.inputs(0, "vega"): rows}, {})
+    return jobs.complete(database, claim, jobs.JobOutput({claim.order.inputs(0, "vega"): rows}))
 
 
 def expire_leases(database):
@@ -53,7 +53,7 @@ def test_each_job_is_claimed_once_and_the_last_one_finishes_the_run(any_tracker,
 def test_a_worker_that_lost_its_lease_changes_nothing(any_tracker, database, run):
     frozen = jobs.claim(database, "frozen")
     expire_leases(database)
-    assert frozen.job_id in jobs.reconcile(database)
+    jobs.reconcile(database)
     successor = jobs.claim(database, "successor")
     assert successor.job_id == frozen.job_id
 
@@ -77,7 +77,7 @@ def test_a_heartbeat_keeps_the_lease(database, run):
 def test_a_job_that_keeps_killing_workers_fails_its_run_until_it_is_asked_for_again(any_tracker, database, run):
     for _ in range(5):
         jobs.release(database, jobs.claim(database, "interrupted"))  # These do not count.
-    for _ in range(jobs.MOST_FAILURES):
+    for _ in range(jobs.MAX_FAILURES):
         assert get_run(any_tracker, run.id).state == "pending"
         jobs.claim(database, "doomed")
         expire_leases(database)
@@ -104,7 +104,7 @@ def test_results_that_cannot_be_stored_fail_their_run_and_block_nothing(any_trac
     while claim := jobs.claim(database, "odd"):
         complete(database, claim, instructions="many")
     assert "its results could not be stored" in get_run(any_tracker, run.id).error
-    batches.finish_complete_batches(database)
+    finishing.finish_complete_batches(database)
     assert measure(any_tracker)[0].state == "done"
 
 
@@ -135,7 +135,7 @@ def test_leases_are_renewed_while_a_large_run_is_being_stored(tracker, monkeypat
     with executor.Executor(tracker.database):
         try:
             storing.wait()
-            seen_at = live_workers(tracker)[0].seen_at
-            wait_until(lambda: live_workers(tracker)[0].seen_at > seen_at + 0.1)
+            seen_at = live_workers(tracker.database)[0].seen_at
+            wait_until(lambda: live_workers(tracker.database)[0].seen_at > seen_at + 0.1)
         finally:
             stored.set()

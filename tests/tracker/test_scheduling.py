@@ -111,7 +111,7 @@ def test_a_timeout_is_never_passed_on_and_can_be_tried_again(project, tmp_path):
     gate.touch()
     project.commit("The same inputs")
     assert measure(tracker)[0].timeouts == 0
-    (again,) = measure(tracker, "HEAD~", retry_timeouts=True)
+    (again,) = measure(tracker, "HEAD~", retry=True)
     assert (again.id, again.timeouts) == (slow.id, 0)
 
 

@@ -2,9 +2,9 @@
 
 import pytest
 
+from shaderdelta.service.templates import head_text, toolchain_text
 from shaderdelta.support.errors import UserError
 from shaderdelta.tracker.settings import Settings, read_settings
-from shaderdelta.tracker.templates import head_text, toolchain_text
 
 
 def read(tmp_path, content):

@@ -24,7 +24,7 @@ def program(shader, status="ok", **metrics):
 
 
 def store(tracker, rows, revision="HEAD"):
-    return import_run(tracker, revision, "gpu", Measurements.from_rows(rows))
+    return import_run(tracker, tracker.repository.resolve(revision), "gpu", Measurements.from_rows(rows))
 
 
 def contents(measurements):

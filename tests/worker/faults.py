@@ -13,7 +13,7 @@ from shaderdelta.tracker.queue.status import live_workers
 from shaderdelta.tracker.runs import get_run, load_measurements
 from shaderdelta.tracker.shaders import load_listing
 from shaderdelta.tracker.storage.schema import Job, RunState
-from shaderdelta.worker.broker import Broker
+from shaderdelta.worker.broker import TASK, Broker, queue_of
 from tests.projects import TOY_COMPILER, ToyProject, measure, queue, started
 from tests.servers import PostgreSQL, Redis
 from tests.waiting import wait_until
@@ -94,7 +94,7 @@ class Service(ExitStack):
             self.workers.append(self.enter_context(worker))
             self.callback(self.workers[-1].send_signal, signal.SIGCONT)
         pids = {str(worker.pid) for worker in self.workers}
-        wait_until(lambda: pids <= {worker.name.rpartition(":")[2] for worker in live_workers(self.tracker)})
+        wait_until(lambda: pids <= {worker.name.rpartition(":")[2] for worker in live_workers(self.tracker.database)})
 
     def jobs(self):
         with self.tracker.database.read() as session:
@@ -128,4 +128,6 @@ class Service(ExitStack):
         self.postgresql.start()
 
     def deliver_twice(self):
-        Broker(self.redis.url).announce([job.id for job in self.jobs()] * 2)
+        broker = Broker(self.redis.url)
+        for job in self.jobs() * 2:
+            broker.send_task(TASK, [job.id, "measure"], queue=queue_of("builtin"))

@@ -38,9 +38,9 @@ def test_two_workers_give_the_results_of_the_local_pool(project, postgresql_url,
     monkeypatch.setenv("SHADERDELTA_BROKER_URL", redis_url)
     shared = project.tracker()
     with workers(2, tmp_path):
-        wait_until(lambda: len(live_workers(shared)) == 2)
+        wait_until(lambda: len(live_workers(shared.database)) == 2)
         assert json.loads(command(*comparison).stdout) == by_pool
-        assert sum(worker.jobs_done for worker in live_workers(shared)) == 3
+        assert sum(worker.jobs_done for worker in live_workers(shared.database)) == 3
 
     before, after = (load_measurements(shared, get_run(shared, run_id)).frame for run_id in (1, 2))
     assert set(before["status"]) == {"ok"}
@@ -81,7 +81,7 @@ def test_a_worker_that_no_message_reaches_still_finds_the_work(project, tmp_path
     with Redis() as server:
         monkeypatch.setenv("SHADERDELTA_BROKER_URL", server.url)
         with workers(1, tmp_path) as (worker,):
-            wait_until(lambda: live_workers(tracker))
+            wait_until(lambda: live_workers(tracker.database))
             server.crash()
             (run,) = queue(tracker)
             assert wait_until(lambda: get_run(tracker, run.id).state == "done")

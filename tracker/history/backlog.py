@@ -15,18 +15,18 @@ from itertools import pairwise, product
 
 from sqlalchemy import select
 
-from ..comparisons import contents_of, summaries
+from ..comparisons import summaries
 from ..git import Revision
 from ..project import Tracker
 from ..queue.planning import Request
-from ..queue.scheduling import request_runs
-from ..shaders import Selection
+from ..queue.scheduling import RunOptions, request_runs
+from ..runs import contents_of
 from ..storage.database import now
 from ..storage.schema import Priority, RegressionState, Run, RunState
 from .regressions import list_regressions
 
 # Enough to keep workers busy, and few enough that the largest changes are still pinned down first.
-_MOST_PENDING_COMMITS = 4
+_MAX_PENDING_COMMITS = 4
 _SECONDS_BEFORE_RETRY = 900
 _INCOMPARABLE = 1.0  # As weighty as a total that doubled.
 _SLIGHT = 1e-9
@@ -49,24 +49,22 @@ class Backlog:
     def __init__(self, tracker: Tracker, shas: Sequence[str], targets: Sequence[str]) -> None:
         self._tracker, self._shas, self._targets = tracker, shas, targets
         positions = {sha: position for position, sha in enumerate(shas)}
-        whole = select(Run).where(
-            Run.project_id == tracker.project_id, Run.target.in_(targets), Run.selection.is_(None)
-        )
+        own = select(Run).where(Run.project_id == tracker.project_id, Run.target.in_(targets), ~Run.imported)
         self._runs: dict[int, list[Run]] = defaultdict(list)
         with tracker.database.read() as session:
             long_ago = now(session) - _SECONDS_BEFORE_RETRY
-            for run in session.scalars(whole.where(~Run.worktree, ~Run.imported).order_by(Run.id)):
+            for run in session.scalars(own.order_by(Run.id)):
                 is_forgotten = run.state == RunState.FAILED and (run.finished_at or 0) < long_ago
-                if run.commit.sha in positions and not run.knobs and not is_forgotten:
+                if run.commit.sha in positions and run.is_history and not is_forgotten:
                     self._runs[positions[run.commit.sha]].append(run)
 
     @property
     def runs(self) -> list[Run]:
-        """Oldest commit first."""
+        """The runs, oldest commit first."""
         return [run for position in sorted(self._runs) for run in self._runs[position]]
 
     def queue_next(self, every_commit: bool = False) -> list[Run]:
-        """The runs that were requested. With `every_commit`, gaps whose ends are equal are halved too, last."""
+        """Requests the next runs, and returns them. With `every_commit`, it also halves gaps with equal ends."""
         tip = len(self._shas) - 1
         if not self._was_requested(tip):
             # The corpus or the tools may have changed since the baseline was measured. If not, asking costs nothing.
@@ -75,7 +73,7 @@ class Backlog:
         if not self._was_requested(0):
             return self._request([0], Priority.BACKFILL)
 
-        room = _MOST_PENDING_COMMITS - sum(map(self._is_pending, self._runs))
+        room = _MAX_PENDING_COMMITS - sum(map(self._is_pending, self._runs))
         weights = self._weigh(list(self._gaps())) if room > 0 else []
         ranked = sorted(weights, key=lambda each: (each[0], len(each[1].unmeasured), each[1].right), reverse=True)
         chosen = [gap for weight, gap in ranked if weight or every_commit][:room]
@@ -86,7 +84,7 @@ class Backlog:
         return self._request(positions, Priority.BACKFILL) if positions else []
 
     def _outdated_regressions(self) -> Iterator[int]:
-        """Both sides of those that were found with other tools or settings, since no new run could show their fix."""
+        """Yields both sides of regressions that were found with other tools, since no new run could show their fix."""
         done = [run for run in self.runs if run.state == RunState.DONE]
         current = {run.commit_id for run in self.runs if done and run.environment == done[-1].environment}
         positions = {run.id: position for position, runs in self._runs.items() for run in runs}
@@ -97,11 +95,11 @@ class Backlog:
 
     def _request(self, positions: Sequence[int], priority: Priority) -> list[Run]:
         requests = [Request(Revision(self._shas[position])) for position in dict.fromkeys(positions)]
-        requested = request_runs(self._tracker, requests, self._targets, Selection(), priority=priority)
+        requested = request_runs(self._tracker, requests, RunOptions(self._targets, priority=priority))
         return [run for by_target in requested for run in by_target.values()]
 
     def _gaps(self) -> Iterator[_Gap]:
-        """Those whose ends are finished. A commit that failed or was cancelled is neither an end nor a candidate."""
+        """Yields the gaps whose ends are finished. A failed or cancelled commit is neither an end nor a candidate."""
         states = (RunState.DONE, RunState.BROKEN, RunState.PENDING)
         ends = [position for position in sorted(self._runs) if self._has_run(position, *states)]
         for left, right in pairwise(ends):
@@ -110,7 +108,7 @@ class Backlog:
                 yield _Gap(left, right, unmeasured)
 
     def _weigh(self, gaps: Sequence[_Gap]) -> list[tuple[float, _Gap]]:
-        """How much changed over each gap. Between two broken commits, that is judged by the working ones around."""
+        """Weighs the change over each gap. Between two broken commits, the working ones around them decide."""
         working = [position for position in sorted(self._runs) if self._works(position)]
         around = {inside: ends for ends in pairwise(working) for inside in range(*ends)}
         pairs = {ends: self._pairs(*ends) for gap in gaps if (ends := around.get(gap.left))}
@@ -139,7 +137,7 @@ class Backlog:
         return [(weight(gap), gap) for gap in gaps]
 
     def _pairs(self, left: int, right: int) -> list[tuple[Run, Run] | None]:
-        """For each target that both commits have, the latest runs that can be compared, or None."""
+        """Returns the latest runs that can be compared, or None, for each target that both commits have."""
         pairs = []
         for target in self._targets:
             sides = (

@@ -57,7 +57,7 @@ def follow_branch(tracker: Tracker, name: str, backlog: int, since: str | None =
 
 
 def followed_tips(tracker: Tracker, known: Mapping[str, str]) -> list[Commit]:
-    """The latest recorded commit of each of the project's branches, and of any other that has been watched."""
+    """Returns the latest recorded commit of each of the project's branches, and of any other that has been watched."""
     git = BranchReader(tracker.repository.path)
     watched = {branch.name: branch.tip.sha for branch in watched_branches(tracker)}
     shas = []
@@ -69,7 +69,7 @@ def followed_tips(tracker: Tracker, known: Mapping[str, str]) -> list[Commit]:
 
 
 def latest_commit(tracker: Tracker) -> str:
-    """HEAD, or the tip of a followed branch that has gone on from it, as happens in the watcher's clone."""
+    """Returns HEAD, or the tip of a followed branch that has gone on from it, as happens in the watcher's clone."""
     git = BranchReader(tracker.repository.path)
     head = git.resolve("HEAD").sha
     return next((tip.sha for tip in followed_tips(tracker, {}) if git.is_ancestor(head, tip.sha)), head)

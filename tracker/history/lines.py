@@ -13,7 +13,7 @@ from ..queue.status import BatchProgress, batch_progress
 from ..storage.schema import Branch, Commit, Run, RunState
 
 # While a run is pending, its comparison is made anew at each look. Past this size, only its progress is shown.
-_MOST_SHADERS_TO_PREVIEW = 5000
+_MAX_SHADERS_TO_PREVIEW = 5000
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,7 @@ class Step:
     before: Run | None
     summary: Summary | None
     progress: BatchProgress | None  # Set while either run is pending.
+    incomparable: Run | None = None  # The run that would be `before`, had it the same compiler and settings.
 
 
 class History:
@@ -45,7 +46,7 @@ class History:
         self._progress = batch_progress(tracker)
 
     def tips(self) -> list[Commit]:
-        """The ends of the lines of history: those of watched branches, then the commits that no other builds on."""
+        """Returns the ends of the lines of history: those of watched branches, then those of no branch."""
         measured = [commit for commit in self._commits.values() if self._plain_runs(commit.id)]
         ancestors: set[int] = set()
         for commit in measured:
@@ -59,52 +60,63 @@ class History:
         return list(dict.fromkeys([*(tip for line in lines for tip in islice(line, 1)), *newest_first]))
 
     def line(self, tip: Commit, seconds: float | None = None) -> list[Step]:
-        """The measured first-parent ancestors of `tip`, and itself, oldest first."""
+        """Returns the measured first-parent ancestors of `tip`, and itself, oldest first."""
         return self.steps(self.runs(tip), seconds)
 
     def runs(self, tip: Commit) -> list[Run]:
-        """The runs of `line`, without the cost of comparing them."""
+        """Returns the runs of `line`, without the cost of comparing them."""
         candidates = (self._plain_runs(commit.id) for commit in self._ancestry(tip.id))
         return [max(runs, key=self._merit) if len(runs) > 1 else runs[0] for runs in candidates if runs][::-1]
 
+    def all_runs(self) -> list[Run]:
+        return [run for runs in self._runs.values() for run in runs]
+
     def commits_between(self, before: Run, after: Run) -> list[Commit]:
-        """The recorded commits that `after` has and `before` lacks, newest first."""
+        """Returns the recorded commits that `after` has and `before` lacks, newest first."""
         return list(takewhile(lambda commit: commit.id != before.commit_id, self._ancestry(after.commit_id)))
 
     def steps(self, runs: Sequence[Run], seconds: float | None = None) -> list[Step]:
-        """With `seconds`, comparing stops after about that long, and the earlier steps may be left with no summary."""
+        """Compares each run with its baseline. With `seconds`, the earlier steps may be left with no summary."""
         pairs = [(self.baseline(run), run) for run in runs]
         sides = [(before or run, run) for before, run in pairs]
         found = summaries(self._tracker, (pair for pair in sides if all(map(self._has_measurements, pair))), seconds)
         return [
-            Step(run, before, found.get(((before or run).id, run.id)), self._pending(run) or self._pending(before))
+            Step(
+                run,
+                before,
+                found.get(((before or run).id, run.id)),
+                self._pending(run) or self._pending(before),
+                None if before else next(iter(self._candidates(run)), None),
+            )
             for before, run in pairs
         ]
 
     def baseline(self, run: Run) -> Run | None:
-        """A like run of the nearest measured ancestor, stepping over commits that could not be measured.
+        """Returns a like run of the nearest measured ancestor, stepping over commits that could not be measured.
 
         There is none where that ancestor was measured with another installed compiler or other settings, since the
         difference would be blamed on this commit.
         """
+        return max(
+            (other for other in self._candidates(run) if other.environment == run.environment),
+            key=lambda other: (other.corpus == run.corpus, other.state == RunState.DONE, other.id),
+            default=None,
+        )
+
+    def _candidates(self, run: Run) -> list[Run]:
+        """Returns the runs of the nearest ancestor that was measured with the same knobs and shaders."""
         usable = (RunState.DONE, RunState.PENDING)
-        commit_id = run.commit_id if run.worktree else self._commits[run.commit_id].previous_id
-        while commit_id is not None and run.state in usable:
-            alike = [
+        start = run.commit_id if run.worktree else self._commits[run.commit_id].previous_id
+        for commit in self._ancestry(start if run.state in usable else None):
+            if alike := [
                 other
-                for other in self._runs.get(commit_id, ())
+                for other in self._runs.get(commit.id, ())
                 if other.state in usable
-                and (other.knobs, other.imported) == (run.knobs, run.imported)
+                and (other.knobs, other.pipeline, other.imported) == (run.knobs, run.pipeline, run.imported)
                 and other.selection in (None, run.selection)
-            ]
-            if alike:
-                return max(
-                    (other for other in alike if other.environment == run.environment),
-                    key=lambda other: (other.corpus == run.corpus, other.state == RunState.DONE, other.id),
-                    default=None,
-                )
-            commit_id = self._commits[commit_id].previous_id
-        return None
+            ]:
+                return alike
+        return []
 
     def _ancestry(self, commit_id: int | None) -> Iterator[Commit]:
         while commit_id is not None:
@@ -112,10 +124,10 @@ class History:
             commit_id = self._commits[commit_id].previous_id
 
     def _plain_runs(self, commit_id: int) -> list[Run]:
-        return [run for run in self._runs.get(commit_id, ()) if not run.knobs and run.selection is None]
+        return [run for run in self._runs.get(commit_id, ()) if run.is_history]
 
     def _merit(self, run: Run) -> tuple[bool, bool, bool, int]:
-        """Of a commit's runs, history shows the one that says most about it."""
+        """Ranks a commit's runs, so that history shows the one that says most about it."""
         before = self.baseline(run)
         return (
             run.state == RunState.DONE,
@@ -129,12 +141,12 @@ class History:
 
     def _has_measurements(self, run: Run) -> bool:
         if progress := self._pending(run):
-            return progress.shaders_done > 0 and progress.shaders <= _MOST_SHADERS_TO_PREVIEW
+            return progress.shaders_done > 0 and progress.shaders <= _MAX_SHADERS_TO_PREVIEW
         return run.state == RunState.DONE
 
 
 def measured_targets(tracker: Tracker) -> list[str]:
-    """The project's own targets first, then any other that has a run."""
+    """Returns the project's own targets first, then any other that has a run."""
     with tracker.database.read() as session:
         found = set(session.scalars(select(Run.target).where(Run.project_id == tracker.project_id).distinct()))
     own = [target for target in tracker.settings.targets if target in found]
@@ -142,10 +154,10 @@ def measured_targets(tracker: Tracker) -> list[str]:
 
 
 def trend(steps: Sequence[Step], metric: str) -> list[float | None]:
-    """The metric's total at each step of a line, or None where the commit has no measurements.
+    """Returns the metric's total at each step of a line, or None where the commit has no measurements.
 
-    Plain totals would jump when a shader is added, edited or LOST. So the line goes through the real total of the run
-    that compiled most, and moves from there only by each commit's change in shared programs.
+    The line adds up each commit's change in shared programs, so adding or losing a shader does not move it. It is
+    anchored at the real total of the run that compiled the most programs.
     """
     measured = {index: step.summary for index, step in enumerate(steps) if step.summary and step.summary.compiled}
     totals = {index: summary.totals[metric] for index, summary in measured.items() if metric in summary.totals}

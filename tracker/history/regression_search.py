@@ -5,16 +5,17 @@ be rewritten.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from itertools import count
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from ..comparisons import contents_of
+from ..checks import runs_being_checked
 from ..project import Tracker
 from ..queue.status import runs_marker
+from ..runs import contents_of
 from ..storage.database import lock_project, now
 from ..storage.schema import Commit, Regression, RegressionState, Run, RunState
 from .branches import followed_tips
@@ -23,7 +24,7 @@ from .rule_checks import Causes, RuleChecker
 
 # A commit that cannot be measured breaks every project's rules. It has this in place of a rule's text.
 BROKEN = "broken"
-_MOST_ATTEMPTS = 3
+_MAX_ATTEMPTS = 3
 
 
 @dataclass(frozen=True)
@@ -36,20 +37,21 @@ class _Finding:
 
 
 def update_regressions(tracker: Tracker, tips: Mapping[str, str] | None = None) -> list[Regression]:
-    """Returns those that were opened, fixed or moved to another commit. `tips` has branches' hashes, where known."""
+    """Returns the regressions that were opened, fixed or moved. `tips` has branches' hashes, where known."""
     attempts = count(1)
     while True:
         marker = runs_marker(tracker)
+        unconfirmed = runs_being_checked(tracker)
         findings = _find(tracker, followed_tips(tracker, tips or {}) if tracker.settings.rules else [])
         with tracker.database.write() as session:
             lock_project(session, tracker.project_id)
             # Findings from before a run finished should not overwrite those of a process that has seen it.
-            if next(attempts) == _MOST_ATTEMPTS or runs_marker(tracker) == marker:
-                return _store(session, tracker.project_id, findings)
+            if next(attempts) == _MAX_ATTEMPTS or runs_marker(tracker) == marker:
+                return _store(session, tracker.project_id, findings, unconfirmed)
 
 
 def _find(tracker: Tracker, tips: Sequence[Commit]) -> dict[tuple[int, str], _Finding]:
-    """By commit id and target."""
+    """Returns the findings by commit id and target."""
     checker = RuleChecker(tracker)
     findings: dict[tuple[int, str], _Finding] = {}
     for target in measured_targets(tracker):
@@ -84,7 +86,10 @@ def _search(history: History, line: Sequence[Run], checker: RuleChecker) -> Iter
     return reversed(findings)
 
 
-def _store(session: Session, project_id: int, findings: Mapping[tuple[int, str], _Finding]) -> list[Regression]:
+def _store(
+    session: Session, project_id: int, findings: Mapping[tuple[int, str], _Finding], unconfirmed: Set[int]
+) -> list[Regression]:
+    """Stores the findings. One between `unconfirmed` runs waits for their check, unless it has a row already."""
     of_project = select(Regression).where(Regression.project_id == project_id).order_by(Regression.id)
     rows = {(row.commit_id, row.target): row for row in session.scalars(of_project)}
     unfounded = [row for key, row in rows.items() if key not in findings]
@@ -97,6 +102,8 @@ def _store(session: Session, project_id: int, findings: Mapping[tuple[int, str],
             else:
                 row.note, row.accepted_by = predecessor.note, predecessor.accepted_by
                 predecessor.note = predecessor.accepted_by = None
+        if row is None and not unconfirmed.isdisjoint([finding.before.id, finding.after.id]):
+            continue
         seen = row and (row.commit_id, row.state, row.withdrawn)
         row = row or Regression(project_id=project_id, target=finding.after.target, opened_at=now(session))
         _fill(session, row, finding)
@@ -112,7 +119,7 @@ def _store(session: Session, project_id: int, findings: Mapping[tuple[int, str],
 def _predecessor(
     session: Session, finding: _Finding, unfounded: Sequence[Regression], own: Regression | None
 ) -> Regression | None:
-    """The row that told of this regression before its gap was narrowed, or before its commit was rebased.
+    """Returns the row that told of this regression before its gap was narrowed, or before its commit was rebased.
 
     A finding that has a row already can only inherit a note.
     """

@@ -3,19 +3,19 @@
 from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.orm import Session
 
-from ...support.errors import InputError
+from ...support.errors import InputError, NotFoundError
 from ..project import Tracker
 from ..runs import short_sha
 from ..storage.database import lock_project
 from ..storage.schema import Regression, RegressionState, is_id
 
-_LONGEST_NOTE = 10_000
+_MAX_NOTE_LENGTH = 10_000
 
 
 def list_regressions(
     tracker: Tracker, state: str | None = None, target: str | None = None, limit: int | None = None, offset: int = 0
 ) -> list[Regression]:
-    """The latest to be opened first."""
+    """Lists regressions, the latest to be opened first."""
     query = select(Regression).where(*_listed(tracker, target)).order_by(Regression.id.desc())
     if state is not None:
         query = query.where(Regression.state == state)
@@ -30,19 +30,19 @@ def count_regressions(tracker: Tracker, target: str | None = None) -> dict[Regre
     return {state: counts.get(state, 0) for state in RegressionState}
 
 
-def get_regression(tracker: Tracker, regression_id: int) -> Regression | None:
-    """Also finds one that was withdrawn."""
+def get_regression(tracker: Tracker, regression_id: int) -> Regression:
+    """Returns a regression, even one that was withdrawn."""
     with tracker.database.read() as session:
         return _find(session, tracker, regression_id)
 
 
 def accept_regression(tracker: Tracker, regression_id: int, note: str, by: str | None = None) -> Regression:
-    """Accepting it again replaces the note."""
+    """Accepts a regression. Accepting it again replaces the note."""
     note = note.replace("\0", "").encode(errors="replace").decode().strip()
     if not note:
         raise InputError("accepting a regression needs a note that says why")
-    if len(note) > _LONGEST_NOTE:
-        raise InputError(f"a note may have {_LONGEST_NOTE:,} characters, and this one has {len(note):,}")
+    if len(note) > _MAX_NOTE_LENGTH:
+        raise InputError(f"a note may have {_MAX_NOTE_LENGTH:,} characters, and this one has {len(note):,}")
     return _decide(tracker, regression_id, RegressionState.ACCEPTED, note, by)
 
 
@@ -57,17 +57,17 @@ def _decide(
     with tracker.database.write() as session:
         lock_project(session, tracker.project_id)
         regression = _find(session, tracker, regression_id)
-        if regression is None:
-            raise InputError(f"there is no regression {regression_id}. `shaderdelta regressions` lists them.")
         if regression.fixed_by:
             raise InputError(f"regression {regression_id} was fixed by {short_sha(regression.fixed_by.sha)}")
         regression.state, regression.note, regression.accepted_by = state, note, by
         return regression
 
 
-def _find(session: Session, tracker: Tracker, regression_id: int) -> Regression | None:
+def _find(session: Session, tracker: Tracker, regression_id: int) -> Regression:
     found = session.get(Regression, regression_id) if is_id(regression_id) else None
-    return found if found and found.project_id == tracker.project_id else None
+    if found is None or found.project_id != tracker.project_id:
+        raise NotFoundError(f"there is no regression {regression_id}. `shaderdelta regressions` lists them.")
+    return found
 
 
 def _listed(tracker: Tracker, target: str | None) -> list[ColumnElement[bool]]:

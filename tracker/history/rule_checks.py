@@ -3,36 +3,49 @@
 A rule means here what it means to `--fail-on`, except that only what the commit did can fire it.
 """
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 import polars as pl
-from sqlalchemy import select
 
 from ...reports.comparison import Comparison
-from ...reports.rules import Rule, parse_rule
-from ..comparisons import compare_runs, contents_of, directions_of
+from ...reports.measurements import Measurements
+from ...reports.rules import Rule, parse_rule, why_idle
+from ..comparisons import compare_runs, directions_of
 from ..project import Tracker
+from ..runs import contents_of
+from ..settings import DEFAULT_RULES
 from ..storage.blobs import value_hash
-from ..storage.schema import Metric, Run
+from ..storage.schema import Run
 
 Causes = dict[str, str]  # Each rule that fires, and why.
 
-_MOST_SHADERS_KEPT = 1000
+_MAX_SHADERS_KEPT = 1000
+_STAND_INS = ("code_size", "registers", "vgprs", "max_waves")
 
 
-def project_rules(tracker: Tracker) -> list[Rule]:
-    return [parse_rule(text, tracker.metric_table) for text in tracker.settings.rules]
+def rules_for(tracker: Tracker, metrics: Collection[str]) -> list[Rule]:
+    """Returns the project's rules for runs with these metrics.
+
+    The defaults watch instructions and cycles. Where a toolchain reports neither, they watch its code size and
+    registers instead, or failing those, all that it reports.
+    """
+    texts = list(tracker.settings.rules)
+    if texts == DEFAULT_RULES and metrics and not {"instructions", "cycles"} & set(metrics):
+        watched = [name for name in _STAND_INS if name in metrics] or metrics
+        texts = [*(text for text in texts if ">" not in text), *(f"{name}>0.5%" for name in watched)]
+    return [parse_rule(text, tracker.metric_table) for text in texts]
 
 
-def idle_rules(tracker: Tracker) -> list[Rule]:
-    """Those about a metric that is neither a known one nor one that a run has had, which suggests a misspelling."""
-    table = tracker.metric_table
-    with tracker.database.read() as session:
-        measured = set(session.scalars(select(Metric.name).where(Metric.project_id == tracker.project_id)))
-    known = measured | {metric.name for metric in table}
-    return [rule for rule in project_rules(tracker) if not rule.is_event and table[rule.name].name not in known]
+def idle_rules(tracker: Tracker, sides: Sequence[Measurements]) -> dict[str, str]:
+    """Returns each of the project's rules that can fire on none of these sides, with the reason."""
+    reasons: dict[str, list[str | None]] = defaultdict(list)
+    for side in (side for side in sides if side.metrics):
+        for rule in rules_for(tracker, side.metrics):
+            reasons[rule.text].append(why_idle(rule, side, tracker.metric_table))
+    return {text: str(why[0]) for text, why in reasons.items() if all(why)}
 
 
 class _Change(NamedTuple):
@@ -47,12 +60,11 @@ class _Change(NamedTuple):
 
 
 class RuleChecker:
-    """Takes finished runs. Each answer is stored, so a long history costs only its new commits."""
+    """Applies the rules to finished runs. Each answer is stored, so a long history costs only its new commits."""
 
     def __init__(self, tracker: Tracker) -> None:
         self._tracker = tracker
-        self._rules = project_rules(tracker)
-        self._judge = value_hash(directions_of(tracker), [rule.text for rule in self._rules])
+        self._judge = value_hash(directions_of(tracker), tracker.settings.rules)
         self._changes = tracker.memos("change", _Change.from_json)
         self._remains = tracker.memos("remains", bool)
         self._changes.fetch()
@@ -66,12 +78,12 @@ class RuleChecker:
     def find_fix(
         self, causes: Collection[str], before: Run, after: Run, changes: Iterable[tuple[Run, Run]]
     ) -> Run | None:
-        """The first run at which the shaders that changed from `before` to `after` break none of those rules.
+        """Returns the first run at which the shaders that changed from `before` to `after` break no such rule.
 
         Looking only at them, a gain elsewhere cannot hide the regression, and a loss elsewhere cannot hide its fix.
         `changes` has the later runs that differ from the one before, each after that one.
         """
-        rules = [rule for rule in self._rules if rule.text in causes]
+        rules = [parse_rule(text, self._tracker.metric_table) for text in causes]
         hurt = self._change(before, after).shaders
         regression = self._basis(before, after)
         for previous, later in changes:
@@ -86,7 +98,7 @@ class RuleChecker:
         return None
 
     def _stands(self, rules: Sequence[Rule], before: Run, after: Run, previous: Run, later: Run) -> bool:
-        """Whether the regression, which still stood at `previous`, still stands at `later`."""
+        """Returns whether the regression, which still stood at `previous`, still stands at `later`."""
         hurt = self._touched(before, after)
         if hurt.isdisjoint(self._touched(previous, later)):
             return True
@@ -102,8 +114,9 @@ class RuleChecker:
             if (change := self._changes.get(basis)) is None:
                 comparison = self._compare(before, after)
                 shaders = _touched(comparison)
-                kept = sorted(shaders) if len(shaders) <= _MOST_SHADERS_KEPT else None
-                change = self._changes.keep(basis, [_check(self._rules, comparison), kept])
+                kept = sorted(shaders) if len(shaders) <= _MAX_SHADERS_KEPT else None
+                rules = rules_for(self._tracker, comparison.common_metrics)
+                change = self._changes.keep(basis, [_check(rules, comparison), kept])
             self._change_of[before, after] = change
         return self._change_of[before, after]
 
@@ -134,14 +147,14 @@ def _without(comparison: Comparison, shaders: set[str]) -> Comparison:
 
 
 def _incomparable(comparison: Comparison) -> set[str]:
-    """The shaders that were edited, added or removed. Without hashes, one that a log never names counts as absent."""
+    """Returns the shaders that were edited, added or removed. One that a log never names counts as removed."""
     old, new = (side.frame["shader"] for side in (comparison.before, comparison.after))
     on_one_side = set() if old.equals(new) else set(old) ^ set(new)
     return {*comparison.set_aside.edited, *on_one_side}
 
 
 def _touched(comparison: Comparison) -> frozenset[str]:
-    """The shaders that differ in any way."""
+    """Returns the shaders that differ in any way."""
     programs = (
         comparison.programs(comparison.is_affected.arg_true()),
         comparison.code_changed,

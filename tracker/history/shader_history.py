@@ -16,7 +16,8 @@ from ..project import Tracker
 from ..runs import layers_of
 from ..storage.database import in_groups
 from ..storage.layers import Layers, metric_names
-from ..storage.schema import Commit, DeltaEntry, Measurement, Program, Run, RunState, SnapshotEntry
+from ..storage.schema import Commit, DeltaEntry, Measurement, Program, Run, RunState, SnapshotEntry, Verdict
+from ..storage.verdicts import MISCOMPILED
 from .lines import History
 
 Metrics = Mapping[str, float]
@@ -55,7 +56,7 @@ _Results = dict[str, _Result]  # By program name.
 
 
 def shader_names(tracker: Tracker) -> list[str]:
-    """Every shader that the project has measured."""
+    """Returns every shader that the project has measured."""
     with tracker.database.read() as session:
         return sorted(
             session.scalars(select(Program.shader).where(Program.project_id == tracker.project_id).distinct())
@@ -63,7 +64,7 @@ def shader_names(tracker: Tracker) -> list[str]:
 
 
 def shader_history(tracker: Tracker, shader: str, target: str, tip: Commit | None = None) -> list[ShaderStep]:
-    """Oldest first, along the first parents of `tip`, which by default is the first of `History.tips`."""
+    """Returns a shader's changes up to `tip`, oldest first. The default is the first of `History.tips`."""
     history = History(tracker, target, finished_only=True)
     tip = tip or next(iter(history.tips()), None)
     line = [(history.baseline(run), run) for run in (history.runs(tip) if tip else ()) if run.state == RunState.DONE]
@@ -112,13 +113,16 @@ def _changes(old: _Results, new: _Results) -> Iterator[ProgramChange]:
 
 
 def _read_results(tracker: Tracker, shader: str, runs: Sequence[Run]) -> dict[int, _Results]:
-    """By run id."""
+    """Returns the shader's results by run id."""
     with tracker.database.read() as session:
         own = select(Program).where(Program.project_id == tracker.project_id, Program.shader == shader)
         programs = session.scalars(own).all()
         metrics = metric_names(session, tracker.project_id)
         stored = {layers for run in runs if (layers := layers_of(run))}
         measurements = _read_measurements(session, [program.id for program in programs], stored)
+        versions = Verdict.shader_hash.in_({program.shader_hash for program in programs})
+        verdicts = select(Verdict).filter_by(project_id=tracker.project_id, result=MISCOMPILED).where(versions)
+        wrong = {(v.shader_hash, v.entry, v.stage, v.code_hash): v.error for v in session.scalars(verdicts)}
 
     columns = ("shader", "entry", "stage", "variant", "label")
     rows = [[getattr(program, column) for column in columns] for program in programs]
@@ -126,7 +130,7 @@ def _read_results(tracker: Tracker, shader: str, runs: Sequence[Run]) -> dict[in
     named = sorted(zip(names, programs, strict=True), key=lambda pair: (len(pair[0]), pair[0]))  # SIMD8 before SIMD16.
     results = {
         layers: {
-            name: _result(program, measurement, metrics)
+            name: _result(program, measurement, metrics, wrong)
             for name, program in named
             if (measurement := found.get(program.id))
         }
@@ -138,7 +142,7 @@ def _read_results(tracker: Tracker, shader: str, runs: Sequence[Run]) -> dict[in
 def _read_measurements(
     session: Session, program_ids: Sequence[int], wanted: Collection[Layers]
 ) -> dict[Layers, dict[int, Measurement | None]]:
-    """By program id."""
+    """Returns the measurements in each of these layers, by program id."""
     deltas: dict[int, list[int]] = defaultdict(list)
     for layers in sorted(wanted):
         deltas[layers.snapshot_id].append(layers.delta)
@@ -159,10 +163,13 @@ def _read_measurements(
     return found
 
 
-def _result(program: Program, measurement: Measurement, names: Sequence[str]) -> _Result:
-    if measurement.status != "ok":
-        problem = ": ".join(filter(None, (measurement.status, measurement.error)))
-        return _Result(program.shader_hash, None, None, problem)
+def _result(
+    program: Program, measurement: Measurement, names: Sequence[str], wrong: Mapping[Any, str | None]
+) -> _Result:
+    code = (program.shader_hash, program.entry or "", program.stage or "", measurement.code_hash)
+    status, error = (MISCOMPILED, wrong[code]) if code in wrong else (measurement.status, measurement.error)
+    if status != "ok":
+        return _Result(program.shader_hash, None, None, ": ".join(filter(None, (status, error))))
     values = zip(names, json.loads(measurement.metrics), strict=False)
     metrics = {name: value for name, value in values if value is not None}
     return _Result(program.shader_hash, metrics, measurement.code_hash, None)

@@ -1,76 +1,58 @@
-"""Cancels runs, and queues again those that did not finish well."""
+"""Cancels runs and tasks, and queues again the runs that did not finish well."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from sqlalchemy import delete, exists, select
 from sqlalchemy.orm import Session
 
 from ..project import Tracker
-from ..runs import get_runs, layers_of, mark_done, no_such_run
+from ..runs import end_runs, mark_pending
 from ..shaders import Listing
-from ..storage.database import lock_project, now
-from ..storage.schema import Batch, Priority, Run, RunState
-from .batches import create_batch, hasten, kept_order
-from .scheduling import find_donor, mark_pending, share_work
+from ..storage.database import lock_project
+from ..storage.schema import Batch, BatchKind, Priority, Run, RunState, Task, TaskKind, TaskRun
+from .batches import create_batch, end_tasks, raise_priority
+from .orders import order_of
+from .reuse import reuse_work
+from .tasks import advance_tasks, resume_tasks_of
+
+_CANCELLED = "it was cancelled"
 
 
-def pending_runs(tracker: Tracker) -> list[Run]:
-    pending = select(Run).where(Run.project_id == tracker.project_id, Run.batch_id.is_not(None))
-    with tracker.database.read() as session:
-        return list(session.scalars(pending.order_by(Run.id)))
-
-
-def cancel_runs(tracker: Tracker, run_ids: Collection[int]) -> list[Run]:
-    """Returns those that were pending. Jobs go on only where another run shares them."""
-    runs = _named_runs(tracker, run_ids)
+def cancel(tracker: Tracker, runs: Collection[Run] = (), tasks: Collection[Task] = ()) -> list[Run]:
+    """Cancels runs, and tasks with the runs that no other review or experiment needs. Returns the cancelled runs."""
     with tracker.database.write() as session:
         lock_project(session, tracker.project_id)
-        pending = [run for run in _as_they_are_now(session, runs) if run.state == RunState.PENDING]
-        batch_ids, moment = {run.batch_id for run in pending}, now(session)
-        for run in pending:
-            if stored := layers_of(run):  # It was being measured again, and keeps what it had.
-                mark_done(run, stored, run.timeouts, moment)
-            else:
-                run.state, run.error = RunState.CANCELLED, "it was cancelled"
-                run.batch_id, run.finished_at = None, moment
-        session.flush()
-        for batch_id in batch_ids:
+        end_tasks(session, [task.id for task in tasks], RunState.CANCELLED, _CANCELLED)
+        units = select(TaskRun.run_id).join(Task).where(Task.kind.in_([TaskKind.REVIEW, TaskKind.EXPERIMENT]))
+        needed = set(session.scalars(units.where(Task.state == RunState.PENDING)))
+        runs = [*runs, *(run for task in tasks for run in task.runs if run.id not in needed)]
+        pending = [run for run in _as_they_are_now(session, runs) if run.batch_id]
+        batch_ids = {run.batch_id for run in pending}
+        end_runs(session, pending, RunState.CANCELLED, _CANCELLED)
+        for batch_id in batch_ids:  # Jobs go on where another run shares them.
             session.execute(delete(Batch).where(Batch.id == batch_id, ~exists().where(Run.batch_id == batch_id)))
+    advance_tasks(tracker.database)
     return pending
 
 
-def retry_runs(tracker: Tracker, run_ids: Collection[int]) -> list[Run]:
-    """Takes those that failed, were cancelled, did not build or have timeouts, and returns them.
-
-    Each is measured as it was first requested, with the corpus of that time. The caller then wakes the workers.
-    """
-    runs = [run for run in _named_runs(tracker, run_ids) if _may_do_better(run)]
-    orders = {run.id: order for run in runs if (order := kept_order(tracker.database, run))}
-    sizes = {corpus: len(Listing(tracker.database, corpus)) for corpus in {each.corpus for each in orders.values()}}
-    with tracker.database.write() as session:
+def retry_runs(tracker: Tracker, runs: Collection[Run]) -> list[Run]:
+    """Measures again whatever is not `ok` in these runs, with the corpus that they had. Returns those that change."""
+    database = tracker.database
+    orders = {run.id: order for run in runs if (order := order_of(database, run))}
+    sizes = {corpus: len(Listing(database, corpus)) for corpus in {order.corpus for order in orders.values()}}
+    with database.write() as session:
         lock_project(session, tracker.project_id)
-        retried = [run for run in _as_they_are_now(session, runs) if run.id in orders and _may_do_better(run)]
-        for run in retried:
-            if donor := find_donor(session, run):
-                share_work(run, donor, now(session))
-            else:
-                order = orders[run.id]
-                batch_id = create_batch(session, tracker.project_id, order, sizes[order.corpus], Priority.REQUESTED)
-                mark_pending(run, batch_id)
-        hasten(session, retried, Priority.REQUESTED)
-    return retried
+        ended = [run for run in _as_they_are_now(session, runs) if run.id in orders and not run.batch_id]
+        were_done = {run.id for run in ended if run.state == RunState.DONE}
+        for run in ended:
+            order = orders[run.id]
+            if not reuse_work(session, database, run, order, Priority.REQUESTED, retry=True):
+                batch = Batch(project_id=tracker.project_id, kind=BatchKind.MEASURE)
+                mark_pending(run, create_batch(session, batch, order, sizes[order.corpus], Priority.REQUESTED))
+        raise_priority(session, (run.batch_id for run in ended), Priority.REQUESTED)
+        resume_tasks_of(session, ended)
+    return [run for run in ended if run.batch_id or run.id not in were_done]
 
 
-def _may_do_better(run: Run) -> bool:
-    return run.timeouts > 0 if run.state == RunState.DONE else run.state != RunState.PENDING
-
-
-def _named_runs(tracker: Tracker, run_ids: Collection[int]) -> list[Run]:
-    runs = get_runs(tracker, dict.fromkeys(run_ids))
-    if unknown := set(run_ids) - {run.id for run in runs}:
-        raise no_such_run(min(unknown))
-    return runs
-
-
-def _as_they_are_now(session: Session, runs: Collection[Run]) -> list[Run]:
-    return [session.get_one(Run, run.id) for run in runs]
+def _as_they_are_now(session: Session, runs: Collection[Run]) -> Sequence[Run]:
+    return [session.get_one(Run, run_id) for run_id in dict.fromkeys(run.id for run in runs)]

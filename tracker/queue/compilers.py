@@ -28,7 +28,7 @@ class Compiler:
 
 @contextmanager
 def open_compiler(database: Database, compiler: Compiler, *, cached: bool = True) -> Iterator[Toolchain]:
-    """The toolchain runs one compile at a time."""
+    """Opens a toolchain that runs one compile at a time."""
     with ExitStack() as stack:
         checkout = stack.enter_context(unpacked_source(database, compiler.source)) if compiler.source else None
         settings = toolchains.Settings(

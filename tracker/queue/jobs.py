@@ -6,59 +6,93 @@ its lease, or that got the same message twice, changes nothing.
 
 import json
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import asdict, dataclass, field
+from typing import Any, NamedTuple
 
 import zstandard
-from sqlalchemy import Select, Update, and_, delete, insert, select, update
+from sqlalchemy import ColumnElement, Select, Update, and_, delete, func, insert, or_, select, update
 from sqlalchemy.orm import Session
 
-from ..facts import Facts
+from ..run_metadata import RunMetadata
 from ..storage import blobs
 from ..storage.database import Database, clock, now, upsert
-from ..storage.schema import Assembly, Batch, Job, JobResult, JobState, Worker
-from .batches import WorkOrder, abandon_batch, finish_complete_batches
+from ..storage.schema import Assembly, Batch, BatchKind, Job, JobResult, JobState, Worker
+from .batches import abandon_batch, drop_batch
+from .finishing import finish_complete_batches
+from .orders import WorkOrder
+from .tasks import advance_tasks
 
 LEASE_SECONDS = 20.0
-MOST_FAILURES = 3
+MAX_FAILURES = 3
 
-# A message can be lost, so the head of the queue is announced again when it has waited this long.
-_ANNOUNCE_AGAIN_SECONDS = 5.0
-_HEAD_OF_QUEUE = 16
+_MAX_DECLINED_SECONDS = 30  # A task goes on without a batch that no worker has taken on for this long.
 
 
 @dataclass(frozen=True)
+class Scope:
+    """The jobs that a worker may claim. Each field that is set narrows them."""
+
+    job_id: int | None = None
+    project_id: int | None = None
+    toolchains: Collection[str] | None = None
+    batch_ids: Collection[int] | None = None
+    task_ids: Collection[int] = ()  # The jobs of these tasks count as those of `batch_ids`.
+    declined: Collection[int] = ()
+
+    def conditions(self) -> list[ColumnElement[bool]]:
+        narrowing = (
+            (self.job_id, Job.id == self.job_id),
+            (self.project_id, Batch.project_id == self.project_id),
+            (self.toolchains, or_(Batch.toolchain.is_(None), Batch.toolchain.in_(self.toolchains or ()))),
+            (self.batch_ids, or_(Batch.id.in_(self.batch_ids or ()), Batch.task_id.in_(self.task_ids))),
+            (self.declined or None, Batch.id.not_in(self.declined)),
+        )
+        return [condition for value, condition in narrowing if value is not None]
+
+
+@dataclass(frozen=True, eq=False)
 class Claim:
     job_id: int
     attempt: int
+    failures: int
     worker: str
-    batch_id: int
-    order: WorkOrder
+    batch: Batch
     shard: slice
 
+    @property
+    def order(self) -> WorkOrder:
+        return WorkOrder.from_json(self.batch.work_order)
 
-def claim(
-    database: Database,
-    worker: str,
-    *,
-    batch_ids: Collection[int] | None = None,
-    declined: Collection[int] = (),
-) -> Claim | None:
-    """Takes the first queued job: any, or one of those batches, and never one of a declined batch."""
-    first = _queued(Job.id).limit(1).with_for_update(skip_locked=True)
-    if declined:
-        first = first.where(Job.batch_id.not_in(declined))
-    if batch_ids is not None:
-        first = first.where(Job.batch_id.in_(batch_ids))
+
+@dataclass(frozen=True)
+class JobOutput:
+    """The rows and the metadata for each `Run.inputs`, and the assembly for each code hash."""
+
+    rows: Mapping[str, Sequence[Mapping[str, Any]]]
+    assemblies: Mapping[str, bytes] = field(default_factory=dict)
+    metadata: Mapping[str, RunMetadata] = field(default_factory=dict)
+
+
+class QueuedJob(NamedTuple):
+    id: int
+    priority: int
+    kind: BatchKind
+    toolchain: str | None
+    seconds_since_announced: float
+
+
+def claim(database: Database, worker: str, scope: Scope | None = None) -> Claim | None:
+    """Takes the first queued job in the scope."""
+    first = _queued(Job.id).where(*(scope or Scope()).conditions()).limit(1).with_for_update(skip_locked=True, of=Job)
     with database.write() as session:
         connection = session.connection()
         if (job_id := connection.scalar(first)) is None:
             return None
         lease = {"state": JobState.RUNNING, "worker": worker, "lease_until": clock(session) + LEASE_SECONDS}
         taken = update(Job).where(Job.id == job_id).values(attempt=Job.attempt + 1, **lease)
-        job = connection.execute(taken.returning(Job.attempt, Job.batch_id, Job.start, Job.stop)).one()
-        order = connection.execute(select(Batch.work_order).where(Batch.id == job.batch_id)).scalar_one()
-    return Claim(job_id, job.attempt, worker, job.batch_id, WorkOrder.from_json(order), slice(job.start, job.stop))
+        job = connection.execute(taken.returning(Job.attempt, Job.failures, Job.batch_id, Job.start, Job.stop)).one()
+        batch = session.get_one(Batch, job.batch_id)
+    return Claim(job_id, job.attempt, job.failures, worker, batch, slice(job.start, job.stop))
 
 
 def heartbeat(database: Database, worker: str, claims: Collection[Claim]) -> None:
@@ -71,7 +105,7 @@ def heartbeat(database: Database, worker: str, claims: Collection[Claim]) -> Non
 
 
 def unwanted(database: Database, claims: Collection[Claim]) -> set[int]:
-    """The ids of those jobs that are gone, because their runs were cancelled or have ended some other way."""
+    """Returns the ids of those jobs that are gone, because their runs were cancelled or have ended some other way."""
     job_ids = {held.job_id for held in claims}
     with database.read() as session:
         return job_ids - set(session.scalars(select(Job.id).where(Job.id.in_(job_ids))))
@@ -82,50 +116,54 @@ def sign_off(database: Database, worker: str) -> None:
         session.execute(delete(Worker).where(Worker.name == worker))
 
 
-def complete(
-    database: Database,
-    held: Claim,
-    results: Mapping[str, Sequence[Mapping[str, Any]]],
-    assemblies: Mapping[str, bytes],
-    facts: Mapping[str, Facts] | None = None,
-) -> bool:
-    """Stores rows as `Measurements.from_rows` takes them, by `Run.inputs`, unless the job has passed to another."""
+def complete(database: Database, held: Claim, output: JobOutput) -> bool:
+    """Stores a job's output, unless the job has passed to another worker. The last job also finishes its batch."""
     stored = [
         {
             "job_id": held.job_id,
             "inputs": inputs,
             "data": zstandard.compress(json.dumps(rows).encode()),
-            "facts": asdict(facts[inputs]) if facts else None,
+            "run_metadata": asdict(output.metadata[inputs]) if inputs in output.metadata else None,
         }
-        for inputs, rows in results.items()
+        for inputs, rows in output.rows.items()
     ]
     with database.write() as session:
         connection = session.connection()
-        if not connection.execute(
-            _update_held(held).values(state=JobState.DONE, lease_until=None, error=None)
-        ).rowcount:
+        done = _update_held(held).values(state=JobState.DONE, lease_until=None, error=None)
+        if not connection.execute(done).rowcount:
             return False
         if stored:
             connection.execute(insert(JobResult), stored)
-        blobs.put(session, Assembly, assemblies)
+        blobs.put(session, Assembly, output.assemblies)
         _record_worker(session, held.worker, jobs_done=1)
-    finish_complete_batches(database, held.batch_id)
+    if held.batch.declined_at:
+        _set_declined_at(database, held, None)
+    if finish_complete_batches(database, held.batch.id):
+        advance_tasks(database)
     return True
 
 
-def release(database: Database, held: Claim, reason: str | None = None) -> None:
-    """Hands a job back through no fault of its own: the worker is stopping, or does not have the right compiler."""
+def release(database: Database, held: Claim) -> None:
+    """Hands a job back through no fault of its own, as when the worker is stopping."""
     with database.write() as session:
-        session.execute(_requeue(_update_held(held), reason))
+        session.execute(_requeue(_update_held(held), None))
+
+
+def decline(database: Database, held: Claim, reason: str) -> None:
+    """Hands back a job whose compiler this worker does not have."""
+    with database.write() as session:
+        declined = _requeue(_update_held(held), f"{held.worker} declined it: {reason}")
+        session.execute(declined.values(announced_at=(moment := now(session))))
+    _set_declined_at(database, held, func.coalesce(Batch.declined_at, moment))
 
 
 def fail(database: Database, held: Claim, error: str) -> None:
-    """Queues the job again, or fails its runs if this was its last chance."""
+    """Queues the job again, or abandons its batch if this was its last chance."""
     _count_failure(database, _update_held(held), f"{held.worker}: {error}")
 
 
-def reconcile(database: Database, alive: Collection[Claim] = ()) -> list[int]:
-    """Mends what dead workers and lost messages leave behind. Returns the jobs that workers should be told of.
+def reconcile(database: Database, alive: Collection[Claim] = ()) -> None:
+    """Repairs what dead workers leave behind: expired leases, complete batches and tasks that are ready.
 
     `alive` are the caller's own, whose leases may have ended only because another writer held SQLite up.
     """
@@ -135,27 +173,41 @@ def reconcile(database: Database, alive: Collection[Claim] = ()) -> list[int]:
             Job.state == JobState.RUNNING, Job.lease_until < moment, Job.id.not_in([held.job_id for held in alive])
         )
         abandoned = session.execute(select(Job.id, Job.worker).where(expired)).all()
+        declined = select(Batch.id, func.max(Job.error)).join(Job).group_by(Batch.id)
+        declined = declined.where(Batch.task_id.is_not(None), Batch.declined_at < moment - _MAX_DECLINED_SECONDS)
+        untaken = session.execute(declined.having(func.count().filter(Job.state == JobState.RUNNING) == 0)).all()
     for job_id, worker in abandoned:
         _count_failure(database, update(Job).where(Job.id == job_id, expired), f"{worker} stopped answering")
+    for batch_id, reason in untaken:
+        drop_batch(database, batch_id, reason or "no worker has its compiler")
     finish_complete_batches(database)
+    advance_tasks(database)
 
+
+def head_of_queue(database: Database, limit: int) -> list[QueuedJob]:
     with database.read() as session:
-        waiting = session.execute(_queued(Job.id, Job.announced_at).limit(_HEAD_OF_QUEUE)).all()
-    overdue = [job_id for job_id, announced_at in waiting if moment - announced_at > _ANNOUNCE_AGAIN_SECONDS]
-    if overdue:
-        with database.write() as session:
-            unlocked = select(Job.id).where(Job.id.in_(overdue)).with_for_update(skip_locked=True)
-            session.execute(update(Job).where(Job.id.in_(unlocked)).values(announced_at=moment))
-    return overdue
+        waited = clock(session) - Job.announced_at
+        head = _queued(Job.id, Job.priority, Batch.kind, Batch.toolchain, waited).limit(limit)
+        return [QueuedJob(*row) for row in session.execute(head)]
 
 
-def queued_jobs(database: Database, batch_ids: Collection[int], limit: int) -> list[int]:
-    with database.read() as session:
-        return list(session.scalars(_queued(Job.id).where(Job.batch_id.in_(batch_ids)).limit(limit)))
+def mark_announced(database: Database, job_ids: Collection[int], min_seconds: float) -> set[int]:
+    """Returns those jobs that nobody has announced in the last seconds, and records that the caller will."""
+    with database.write() as session:
+        due = select(Job.id).where(Job.id.in_(job_ids), Job.announced_at < clock(session) - min_seconds)
+        marked = update(Job).where(Job.id.in_(due.with_for_update(skip_locked=True))).returning(Job.id)
+        return set(session.connection().scalars(marked.values(announced_at=clock(session))))
+
+
+def _set_declined_at(database: Database, held: Claim, moment: object) -> None:
+    """Updates the batch in a transaction of its own, since whoever deletes a batch locks it before its jobs."""
+    with database.write() as session:
+        session.execute(update(Batch).where(Batch.id == held.batch.id).values(declined_at=moment))
 
 
 def _queued(*columns: Any) -> Select[*tuple[Any, ...]]:
-    return select(*columns).where(Job.state == JobState.QUEUED).order_by(Job.priority, Job.id)
+    queued = select(*columns).select_from(Job).join(Batch).where(Job.state == JobState.QUEUED)
+    return queued.order_by(Job.priority, Job.id)
 
 
 def _update_held(held: Claim) -> Update:
@@ -170,7 +222,7 @@ def _count_failure(database: Database, job: Update, error: str) -> None:
     with database.write() as session:
         counted = _requeue(job, error).values(failures=Job.failures + 1)
         row = session.execute(counted.returning(Job.batch_id, Job.failures)).first()
-    if row and row.failures >= MOST_FAILURES:
+    if row and row.failures >= MAX_FAILURES:
         abandon_batch(database, row.batch_id, f"a job failed {row.failures} times. The last time, {error}")
 
 

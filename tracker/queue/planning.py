@@ -1,14 +1,13 @@
 """Works out what measuring a revision means: which compiler, and under which configuration."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
-from ...reports.experiments.design import PIPELINE
-from ...support.errors import InputError, UserError
+from ...support.errors import InputError
 from ...support.text import decode
-from ...toolchains import Configuration, Description, Toolchain, ToolchainError
+from ...toolchains import Configuration, Description, Toolchain, ToolchainError, toolchain_class
 from ..git import WORKTREE, Repository, Revision
 from ..patched_trees import readable_revisions
 from ..project import Tracker
@@ -18,11 +17,16 @@ from .compilers import Compiler, open_compiler
 from .sources import store_source, without_source_paths
 
 
+class PipelineFile(NamedTuple):
+    name: str
+    text: str
+
+
 @dataclass(frozen=True)
 class Request:
     revision: Revision
     knobs: Mapping[str, Any] = field(default_factory=dict)
-    pipeline: str | None = None  # The text of a file to use in place of the commit's. `knobs[PIPELINE]` is its name.
+    pipeline: PipelineFile | None = None  # To use in place of the commit's.
 
 
 @dataclass(frozen=True)
@@ -43,36 +47,41 @@ class Broken:
 
 
 def plan(tracker: Tracker, requests: Sequence[Request]) -> list[Plan | Broken]:
-    """A mistake of the user's is raised. One in a commit is returned, so that the rest of a range goes on."""
+    """Plans each request. A mistake of the user's is raised, and one in a commit is returned, so a range goes on."""
     settings = tracker.settings
     if settings.build:
         builds = BuildPlanner(tracker)
         return [_plan_build(tracker, builds, request) for request in requests]
     repository, revisions = readable_revisions(tracker, [request.revision for request in requests])
     pipelines = repository.read_file(revisions, settings.pipeline)
-    if settings.toolchain == "command":  # What the project's commands are given never comes from a commit.
+    if not toolchain_class(settings.toolchain).reads_pipeline_files:
         pipelines = [None] * len(requests)
     by_compiler: dict[str | None, list[int]] = defaultdict(list)
     folder_ids = repository.folder_ids(revisions, settings.compiler) if settings.compiler else [None] * len(revisions)
     for index, folder_id in enumerate(folder_ids):
         by_compiler[folder_id].append(index)
 
+    def plan_alike(folder_id: str | None, indices: list[int]) -> Iterator[tuple[int, Plan | Broken]]:
+        compiler = _compiler(tracker, repository, revisions[indices[0]], folder_id)
+        with open_compiler(tracker.database, compiler) as toolchain:
+            known: dict[object, Plan | Broken] = {}  # Most commits of a range have the same pipeline file.
+            for index in indices:
+                request = requests[index]
+                key = (pipelines[index], repr(request.knobs), request.pipeline)
+                if key not in known:
+                    known[key] = _configure(tracker, toolchain, compiler, request, pipelines[index])
+                yield index, replace(known[key], request=replace(known[key].request, revision=request.revision))
+
     plans: dict[int, Plan | Broken] = {}
     for folder_id, indices in by_compiler.items():
-        try:
-            compiler = _compiler(tracker, repository, revisions[indices[0]], folder_id)
-            with open_compiler(tracker.database, compiler) as toolchain:
-                known: dict[object, Plan | Broken] = {}  # Most commits of a range have the same pipeline file.
-                for index in indices:
-                    request = requests[index]
-                    key = (pipelines[index], repr(request.knobs), request.pipeline)
-                    if key not in known:
-                        known[key] = _configure(tracker, toolchain, compiler, request, pipelines[index])
-                    plans[index] = replace(known[key], request=replace(known[key].request, revision=request.revision))
-        except ToolchainError as error:
-            if settings.compiler is None:
-                raise
-            plans |= {index: Broken(requests[index], without_source_paths(str(error))) for index in indices}
+        for _ in range(2):  # A compiler that does not start may only have been killed.
+            try:
+                plans.update(plan_alike(folder_id, indices))
+                break
+            except ToolchainError as error:
+                if settings.compiler is None:
+                    raise
+                plans |= {index: Broken(requests[index], without_source_paths(str(error))) for index in indices}
     return [plans[index] for index in range(len(requests))]
 
 
@@ -94,29 +103,22 @@ def _compiler(tracker: Tracker, repository: Repository, revision: Revision, fold
 
 
 def _configure(
-    tracker: Tracker, toolchain: Toolchain, compiler: Compiler, request: Request, pipeline: bytes | None
+    tracker: Tracker, toolchain: Toolchain, compiler: Compiler, request: Request, committed: bytes | None
 ) -> Plan | Broken:
     description = toolchain.describe()
-    file = (None if pipeline is None else decode(pipeline), tracker.settings.pipeline)
-    knobs = dict(request.knobs)
-    if request.pipeline is not None:
-        file = (request.pipeline, knobs.pop(PIPELINE))
+    name, text = request.pipeline or (tracker.settings.pipeline, None if committed is None else decode(committed))
     try:
-        configuration = toolchain.configure({}, *file)
-    except ToolchainError:
-        raise
-    except UserError as error:
-        if request.pipeline is not None:
+        configuration = toolchain.configure({}, text, name)
+    except InputError as error:
+        if request.pipeline:
             raise
         return Broken(request, str(error), description)
-    if not knobs:
+    if not request.knobs:
         return Plan(request, compiler, description, configuration)
 
     try:
-        configuration = toolchain.configure(knobs, *file)
-    except ToolchainError:
-        raise
-    except UserError as error:
+        configuration = toolchain.configure(request.knobs, text, name)
+    except InputError as error:
         if compiler.source is None:
             raise
         revision = WORKTREE if request.revision.worktree else short_sha(request.revision.sha)

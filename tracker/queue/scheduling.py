@@ -1,72 +1,72 @@
 """Turns requests into runs, and queues jobs for whatever has not been measured or queued before."""
 
+import secrets
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from ...support.errors import unknown_name
+from ...toolchains import toolchain_class
 from ...toolchains.builds.recipe import Recipe
 from ..commits import record_commits
-from ..facts import share_facts
 from ..project import Tracker
-from ..runs import layers_of, mark_done
+from ..runs import mark_pending
 from ..shaders import CorpusVersion, Selection, store_corpus
 from ..storage.blobs import value_hash
 from ..storage.database import in_groups, lock_project, now
-from ..storage.schema import Batch, Commit, Priority, Run, RunState
-from .batches import WorkOrder, create_batch, hasten, keep_order
+from ..storage.schema import Batch, BatchKind, Commit, Priority, Run, RunState
+from .batches import create_batch, raise_priority
+from .orders import WorkOrder, store_order
 from .planning import Broken, Plan, Request, plan
+from .reuse import reuse_work, share_work
+from .tasks import resume_tasks_of
 
 # More would share more of each shader's work, but the runs of a batch all finish together.
 _CONFIGURATIONS_PER_BATCH = 16
 
 
-def request_runs(
-    tracker: Tracker,
-    requests: Sequence[Request],
-    targets: Sequence[str],
-    selection: Selection,
-    *,
-    retry_timeouts: bool = False,
-    repeats: int = 1,
-    priority: Priority = Priority.REQUESTED,
-) -> list[dict[str, Run]]:
-    """For each request, its run on each target. Asking twice gives the same runs, finished or not."""
-    plans = plan(tracker, requests)
-    return schedule(
-        tracker, plans, targets, selection, retry_timeouts=retry_timeouts, repeats=repeats, priority=priority
-    )
+@dataclass(frozen=True)
+class RunOptions:
+    """How to measure each revision of a request."""
+
+    targets: Sequence[str] = ()  # By default, the project's.
+    selection: Selection = Selection()  # noqa: RUF009  It is frozen.
+    priority: Priority = Priority.REQUESTED
+    retry: bool = False  # Whether to measure again what is not `ok`.
+    repeats: int = 1
 
 
-def schedule(
-    tracker: Tracker,
-    plans: Sequence[Plan | Broken],
-    targets: Sequence[str],
-    selection: Selection,
-    *,
-    retry_timeouts: bool = False,
-    verify: bool = False,
-    repeats: int = 1,
-    priority: Priority = Priority.REQUESTED,
-) -> list[dict[str, Run]]:
-    """`request_runs` for what is planned already. With `verify`, the runs verify whatever the project's settings."""
+def request_runs(tracker: Tracker, requests: Sequence[Request], options: RunOptions) -> list[dict[str, Run]]:
+    """Returns each request's run on each target. Asking twice gives the same runs, finished or not."""
+    with scheduling(tracker, plan(tracker, requests), options) as (_, runs):
+        return runs
+
+
+@contextmanager
+def scheduling(
+    tracker: Tracker, plans: Sequence[Plan | Broken], options: RunOptions
+) -> Iterator[tuple[Session, list[dict[str, Run]]]]:
+    """Adds the runs and their jobs in a transaction that the caller may add to. If that raises, nothing is queued."""
+    targets = list(dict.fromkeys(options.targets or tracker.settings.targets))
     _check_targets(plans, targets)
-    corpus = store_corpus(tracker, selection)
+    corpus = store_corpus(tracker, options.selection) if plans else CorpusVersion("", 0, None, {})
     commit_ids = record_commits(tracker, [each.request.revision.sha for each in plans])
-
     with tracker.database.write() as session:
         lock_project(session, tracker.project_id)
-        scheduler = _Scheduler(tracker, session, corpus, retry_timeouts, verify or tracker.settings.verify, repeats)
-        runs = scheduler.runs_for(plans, targets, commit_ids)
-        scheduler.queue_work(priority)
-        hasten(session, [run for by_target in runs for run in by_target.values()], priority)
-    return runs
+        adder = _RunAdder(tracker, session, corpus, options)
+        runs = adder.runs_for(plans, targets, commit_ids)
+        adder.queue_unmeasured()
+        session.flush()
+        raise_priority(session, (run.batch_id for each in runs for run in each.values()), options.priority)
+        yield session, runs
 
 
 def _check_targets(plans: Sequence[Plan | Broken], targets: Sequence[str]) -> None:
-    """A target that only some of the commits' compilers have is no mistake of the user's."""
+    """Refuses a target that none of the commits' compilers has."""
     descriptions = [each.description for each in plans if each.description]
     offered = {target for description in descriptions for target in description.targets}
     for target in targets:
@@ -74,32 +74,21 @@ def _check_targets(plans: Sequence[Plan | Broken], targets: Sequence[str]) -> No
             raise unknown_name("target", target, offered)
 
 
-class _Scheduler:
-    """Works inside one transaction, which holds the project's lock."""
+class _RunAdder:
+    """Finds or adds the runs of one request, inside one transaction that holds the project's lock."""
 
-    def __init__(
-        self,
-        tracker: Tracker,
-        session: Session,
-        corpus: CorpusVersion,
-        retry_timeouts: bool,
-        verify: bool,
-        repeats: int,
-    ) -> None:
-        self._tracker = tracker
-        self._session = session
+    def __init__(self, tracker: Tracker, session: Session, corpus: CorpusVersion, options: RunOptions) -> None:
+        self._tracker, self._session, self._corpus, self._options = tracker, session, corpus, options
         self._now = now(session)
-        self._corpus = corpus
-        self._retry_timeouts = retry_timeouts
-        self._verify = verify
-        self._repeats = repeats
+        self._nonce = secrets.token_hex(16)
+        self._verify = tracker.settings.verify is True
         self._unmeasured: list[tuple[Plan, Run]] = []
         self._donors: dict[str | None, Run | None] = {}  # By inputs.
 
     def runs_for(
         self, plans: Sequence[Plan | Broken], targets: Sequence[str], commit_ids: Mapping[str, int]
     ) -> list[dict[str, Run]]:
-        """A long range takes a few queries, and not a few for each commit."""
+        """Returns each plan's runs. A long range takes a few queries, and not a few for each commit."""
         session = self._session
         wanted = [[self._describe(_on_target(each, target), target) for target in targets] for each in plans]
         own = select(Run).where(Run.project_id == self._tracker.project_id)
@@ -110,6 +99,7 @@ class _Scheduler:
             for some in in_groups(commit_ids.values())
             for commit in session.scalars(select(Commit).where(Commit.id.in_(some)))
         }
+        resume_tasks_of(session, [run for run in stored.values() if run.error and self._needs_work(run)])
         with session.no_autoflush:
             for planned, described in zip(plans, wanted, strict=True):
                 for new in described:
@@ -122,19 +112,22 @@ class _Scheduler:
 
     def _find_work(self, planned: Plan, run: Run) -> None:
         if run.inputs not in self._donors:
-            self._donors[run.inputs] = find_donor(self._session, run) if self._repeats == 1 else None
-            if self._donors[run.inputs] is None:
-                keep_order(self._session, self._order([planned], [run.target]))
+            order, options = self._order([planned], [run.target]), self._options
+            store_order(self._session, order)
+            is_reused = options.repeats == 1 and reuse_work(
+                self._session, self._tracker.database, run, order, options.priority, options.retry
+            )
+            self._donors[run.inputs] = run if is_reused else None
         if donor := self._donors[run.inputs]:
             share_work(run, donor, self._now)
         else:
             self._unmeasured.append((planned, run))
 
-    def queue_work(self, priority: Priority) -> None:
+    def queue_unmeasured(self) -> None:
         """Puts configurations in one batch if they have the same compiler and lack the same targets."""
         settings = self._tracker.settings
         # Such a compiler judges knobs and targets only once it is built, and one mistake would break a whole batch.
-        apart = bool(settings.build) and settings.toolchain != "command"
+        apart = bool(settings.build) and not toolchain_class(settings.toolchain).project_commands(settings.options)
         batch_size = 1 if apart else _CONFIGURATIONS_PER_BATCH
         by_configuration: dict[str, list[tuple[Plan, Run]]] = defaultdict(list)
         for planned, run in self._unmeasured:
@@ -150,7 +143,8 @@ class _Scheduler:
             for start in range(0, len(group), batch_size):
                 members = group[start : start + batch_size]
                 order = self._order([alike[0][0] for alike in members], targets)
-                batch_id = create_batch(self._session, self._tracker.project_id, order, self._corpus.size, priority)
+                batch = Batch(project_id=self._tracker.project_id, kind=BatchKind.MEASURE)
+                batch_id = create_batch(self._session, batch, order, self._corpus.size, self._options.priority)
                 for alike in members:
                     for _, run in alike:
                         mark_pending(run, batch_id)
@@ -164,23 +158,28 @@ class _Scheduler:
             verify=self._verify,
             configurations=[planned.configuration for planned in plans],
             targets=list(targets),
-            repeats=self._repeats,
+            repeats=self._options.repeats,
+            verifies=plans[0].description.verifies,
+            nonce=None if plans[0].description.reusable else self._nonce,
         )
 
     def _describe(self, planned: Plan | Broken, target: str) -> Run:
-        """The run as it would be added."""
+        """Returns the run as it would be added."""
         settings, request = self._tracker.settings, planned.request
         installed = planned.description.fingerprint if planned.description and not settings.compiler else None
         if settings.build:  # The compiler comes with the commit, and only the commands are installed.
             installed = value_hash(Recipe.read(settings.build).identity(), settings.options)
+        if planned.description and not planned.description.reusable:
+            installed = self._nonce
         tools = (settings.toolchain, installed, sorted(set(self._corpus.front_ends.values())))
         environment = value_hash(*tools, self._verify, settings.tracked_paths)
         inputs = self._order([planned], [target]).inputs(0, target) if isinstance(planned, Plan) else None
         error = planned.error if isinstance(planned, Broken) else None
+        pipeline = request.pipeline.name if request.pipeline else None
         what = (
             request.revision.sha,
             request.revision.patch or request.revision.worktree,
-            request.knobs,
+            {**request.knobs, "pipeline": pipeline} if pipeline else request.knobs,
             target,
             self._corpus.selection,
         )
@@ -190,6 +189,7 @@ class _Scheduler:
             worktree=request.revision.worktree,
             patch=request.revision.patch,
             knobs=dict(request.knobs),
+            pipeline=pipeline,
             target=target,
             selection=self._corpus.selection,
             corpus=self._corpus.hash,
@@ -198,41 +198,23 @@ class _Scheduler:
             state=RunState.PENDING if error is None else RunState.BROKEN,
             error=error,
             timeouts=0,
+            delta=0,
             created_at=self._now,
             finished_at=None if error is None else self._now,
         )
 
     def _needs_work(self, run: Run) -> bool:
+        retry, repeats = self._options.retry, self._options.repeats
         if run.state == RunState.BROKEN:  # It did not build, and the cause may have been the worker's.
-            return self._retry_timeouts
+            return retry
         if run.state == RunState.DONE:
-            return self._repeats > 1 or (self._retry_timeouts and run.timeouts > 0)
+            return retry or repeats > 1
         if run.batch_id is None:
             return True
-        return self._repeats > 1 and self._session.get_one(Batch, run.batch_id).work_order["repeats"] < self._repeats
+        return repeats > 1 and self._session.get_one(Batch, run.batch_id).work_order["repeats"] < repeats
 
 
 def _on_target(planned: Plan | Broken, target: str) -> Plan | Broken:
     if isinstance(planned, Plan) and not planned.description.offers(target):
         return Broken(planned.request, f"this commit's compiler has no target {target}", planned.description)
     return planned
-
-
-def find_donor(session: Session, run: Run) -> Run | None:
-    """A run with the same inputs that is done, or else one that is queued. A timeout is never passed on."""
-    same = select(Run).where(Run.project_id == run.project_id, Run.inputs == run.inputs).limit(1)
-    done = same.where(Run.state == RunState.DONE, Run.timeouts == 0)
-    return session.scalar(done) or session.scalar(same.where(Run.state == RunState.PENDING, Run.batch_id.is_not(None)))
-
-
-def share_work(run: Run, donor: Run, moment: float) -> None:
-    """Joins the donor's batch, or takes its measurements."""
-    if donor.batch_id:
-        mark_pending(run, donor.batch_id)
-    elif stored := layers_of(donor):
-        mark_done(run, stored, 0, moment)
-        share_facts(run, donor)
-
-
-def mark_pending(run: Run, batch_id: int) -> None:
-    run.state, run.batch_id, run.error, run.finished_at = RunState.PENDING, batch_id, None, None

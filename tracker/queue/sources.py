@@ -24,11 +24,11 @@ COMPILER_FOLDER = "compiler"
 
 _PREFIX = "shaderdelta-sources-"
 _UNPACKED_PATH = re.compile(rf"""(?<![^\s"'(])/[^\s"']*{_PREFIX}\w+/\w+/""")
-_MOST_KEPT = 16
+_MAX_KEPT = 16
 
 
 def store_source(database: Database, files: Mapping[str, bytes]) -> str:
-    """The blob that lists the files. Each is a blob of its own, since a commit changes few of them."""
+    """Stores each file as a blob, since a commit changes few of them, and returns the blob that lists them."""
     hashes = {name: blobs.content_hash(data) for name, data in files.items()}
     listing = blobs.canonical_json(hashes)
     source = blobs.content_hash(listing)
@@ -39,7 +39,7 @@ def store_source(database: Database, files: Mapping[str, bytes]) -> str:
 
 @contextmanager
 def unpacked_source(database: Database, source: str) -> Iterator[Path]:
-    """A folder that has the source in COMPILER_FOLDER, and that stays until the block ends."""
+    """Yields a folder that has the source in COMPILER_FOLDER, and that stays until the block ends."""
     with ExitStack() as stack:
         root = _shared_root() or Path(stack.enter_context(tempfile.TemporaryDirectory(prefix=_PREFIX)))
         folder = root.resolve() / source
@@ -52,12 +52,12 @@ def unpacked_source(database: Database, source: str) -> Iterator[Path]:
 
 
 def without_source_paths(error: str) -> str:
-    """A traceback names the folder that the source was unpacked in, which would make one fault differ by host."""
+    """Removes the folder that a source was unpacked in from a traceback, so that a fault reads alike on any host."""
     return _UNPACKED_PATH.sub("", error) if _PREFIX in error else error
 
 
 def _shared_root() -> Path | None:
-    """None where somebody else could write there, since what it holds is run."""
+    """Returns the folder for sources, or None where somebody else could write there, since what it holds is run."""
     root = Path(tempfile.gettempdir()) / f"{_PREFIX}{os.getuid()}"
     with suppress(OSError):
         root.mkdir(mode=0o700, exist_ok=True)
@@ -69,7 +69,7 @@ def _shared_root() -> Path | None:
 
 @contextmanager
 def _locked(folder: Path, mode: int) -> Iterator[bool]:
-    """Whether the lock was had, on a folder that is still there."""
+    """Locks a folder, and yields whether that worked and the folder is still there."""
     with ExitStack() as stack:
         held = False
         with suppress(FileNotFoundError, BlockingIOError):
@@ -98,7 +98,7 @@ def _unpack(database: Database, source: str, folder: Path) -> None:
 
 def _delete_oldest(root: Path) -> None:
     with suppress(OSError):  # Another process may be deleting them too.
-        for folder in sorted(root.iterdir(), key=lambda each: each.stat().st_mtime)[:-_MOST_KEPT]:
+        for folder in sorted(root.iterdir(), key=lambda each: each.stat().st_mtime)[:-_MAX_KEPT]:
             with _locked(folder, fcntl.LOCK_EX | fcntl.LOCK_NB) as unused:
                 if unused:
                     shutil.rmtree(folder)

@@ -42,7 +42,7 @@ def put(session: Session, store: Store, contents: Mapping[str, bytes]) -> None:
 
 
 def get(session: Session, store: Store, hashes: Collection[str]) -> dict[str, bytes]:
-    """The contents that are stored under any of these hashes."""
+    """Returns the contents that are stored under any of these hashes."""
     return {
         name: zstandard.decompress(data)
         for some in in_groups(hashes)

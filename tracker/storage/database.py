@@ -31,6 +31,7 @@ URL_VARIABLE = "SHADERDELTA_DATABASE_URL"
 _SQLITE_BUSY_SECONDS = 120
 _VALUES_PER_QUERY = 5000
 _POSTGRESQL_CLOCK = "extract(epoch FROM clock_timestamp())"
+_UNTRANSLATABLE_CHARACTER = "22P05"
 _LOCK_SPACE = 0x5348_4144
 
 T = TypeVar("T")
@@ -50,11 +51,11 @@ class Database:
             migrations.upgrade(self.engine, self._writer)
 
     def read(self) -> AbstractContextManager[Session]:
-        """A transaction in which every query sees the same moment."""
+        """Opens a transaction in which every query sees the same moment."""
         return self._transaction(self._reader)
 
     def write(self) -> AbstractContextManager[Session]:
-        """A transaction that commits unless it raises. On SQLite it shuts out other writers, so keep it short."""
+        """Opens a transaction that commits unless it raises. On SQLite it blocks other writers, so keep it short."""
         return self._transaction(self._writer)
 
     def close(self) -> None:
@@ -70,25 +71,27 @@ class Database:
         try:
             yield
         except exc.DBAPIError as error:
+            cause = str(error.orig).strip().partition("\n")[0]
+            if getattr(error.orig, "sqlstate", None) == _UNTRANSLATABLE_CHARACTER:
+                raise InputError(f"the database {self.name} needs the encoding UTF8: {cause}") from error
             # SQLite reports a damaged file as a bare DatabaseError. Other subclasses are faults in our own SQL.
             if (
                 not isinstance(error, exc.OperationalError | exc.InterfaceError)
                 and type(error) is not exc.DatabaseError
             ):
                 raise
-            cause = str(error.orig).strip().partition("\n")[0]
             raise UnreachableError(f"cannot use the database {self.name}: {cause}") from error
 
 
 def now(session: Session) -> float:
-    """Seconds since the epoch by the database's clock, so that a lease means the same on every host."""
+    """Returns seconds since the epoch by the database's clock, so that a lease means the same on every host."""
     if is_sqlite(session):
         return time.time()
     return float(session.execute(select(clock(session))).scalar_one())
 
 
 def clock(session: Session) -> Any:
-    """`now` for use inside a statement, which saves a trip to the server."""
+    """Returns `now` for use inside a statement, which saves a trip to the server."""
     return time.time() if is_sqlite(session) else literal_column(_POSTGRESQL_CLOCK, Double)
 
 
@@ -103,7 +106,7 @@ def lock_project(session: Session, project_id: int) -> None:
 
 
 def upsert(session: Session, model: type[Base]) -> sqlite.Insert | postgresql.Insert:
-    """An INSERT that has the `on_conflict_...` methods."""
+    """Returns an INSERT that has the `on_conflict_...` methods."""
     return sqlite.insert(model) if is_sqlite(session) else postgresql.insert(model)
 
 
@@ -132,7 +135,8 @@ def _parse_url(location: str) -> URL:
 
 def _postgresql_engine(url: URL) -> Engine:
     timeout = {} if "connect_timeout" in url.query else {"connect_timeout": 10}
-    return create_engine(url, pool_pre_ping=True, max_overflow=-1, connect_args=timeout)
+    # Without an encoding, psycopg gives the text of a SQL_ASCII database as bytes.
+    return create_engine(url, pool_pre_ping=True, max_overflow=-1, connect_args={"client_encoding": "utf8", **timeout})
 
 
 def _sqlite_engine(url: URL) -> Engine:

@@ -10,10 +10,11 @@ lists only where it differs from a snapshot. The deltas on a snapshot are number
 """
 
 import threading
+from collections.abc import Collection
 from typing import Any, NamedTuple
 
 import polars as pl
-from sqlalchemy import ColumnElement, Select, and_, or_, select, update
+from sqlalchemy import ColumnElement, Select, and_, exists, or_, select, update
 from sqlalchemy.orm import Session
 
 from ...reports.measurements import Measurements, with_fields
@@ -26,7 +27,7 @@ _MEASUREMENT = ("status", "code_hash", "verified", "error", "metrics")
 _ENTRY = ("program_id", "measurement_id")
 
 # Every read of a run pays for its delta, so past this share of the programs it becomes a snapshot.
-_LARGEST_DELTA = 1 / 3
+_MAX_DELTA_SHARE = 1 / 3
 
 
 class Layers(NamedTuple):
@@ -37,17 +38,17 @@ class Layers(NamedTuple):
 
 
 def in_delta(delta: Any) -> ColumnElement[bool]:
-    """Whether a DeltaEntry belongs to the delta of its snapshot that has this number."""
+    """Tests whether a DeltaEntry belongs to the delta of its snapshot that has this number."""
     return and_(DeltaEntry.first_delta <= delta, or_(DeltaEntry.last_delta.is_(None), DeltaEntry.last_delta >= delta))
 
 
 def metric_names(session: Session, project_id: int) -> list[str]:
-    """In the order of the values in `Measurement.metrics`."""
+    """Returns the names of the values in `Measurement.metrics`."""
     return list(session.scalars(select(Metric.name).where(Metric.project_id == project_id).order_by(Metric.position)))
 
 
 def store(session: Session, project_id: int, measurements: Measurements, similar: Layers | None) -> Layers:
-    """The caller holds the project's lock. `similar` decides only how much is shared, never what is read back."""
+    """Stores measurements, sharing rows with `similar` where they are equal. The caller holds the project's lock."""
     rows = _storable(measurements.frame.with_columns(metrics=_metrics_as_json(session, project_id, measurements)))
     rows = in_order(rows)  # Ids then mostly follow that order, which makes each read cheaper to sort.
     programs = select(Program.id.label("program_id"), *_columns(Program, _PROGRAM))
@@ -69,7 +70,7 @@ def store(session: Session, project_id: int, measurements: Measurements, similar
 
 
 def _storable(rows: pl.DataFrame) -> pl.DataFrame:
-    """A damaged shader or log can put anything in a name or a message."""
+    """Replaces the characters that cannot be stored, which a damaged shader or log can put in any text."""
     texts = pl.col(*_PROGRAM, *_MEASUREMENT)
     rows = rows.select(texts.replace("", None)).with_columns(pl.col("shader").fill_null("\ufffd"))
     if not any(rows.select(texts.str.contains_any(UNSTORABLE).any()).row(0)):
@@ -86,7 +87,7 @@ def _differences(snapshot: pl.DataFrame, entries: pl.DataFrame) -> pl.DataFrame:
 def _store_delta(
     session: Session, similar: Layers, differences: pl.DataFrame, deltas: pl.DataFrame, programs: int
 ) -> Layers | None:
-    """None where a new snapshot is the better buy. `deltas` has every delta entry on the similar run's snapshot."""
+    """Stores a delta, or returns None if a new snapshot is cheaper. `deltas` has all entries on that snapshot."""
     if differences.is_empty():
         return Layers(similar.snapshot_id, 0)
     first, last = pl.col("first_delta"), pl.col("last_delta")
@@ -97,7 +98,7 @@ def _store_delta(
     latest = deltas.filter(last.is_null()).select(_ENTRY)
     starting = differences.join(latest, on=_ENTRY, how="anti", nulls_equal=True, maintain_order="left")
     ending = latest.join(differences, on=_ENTRY, how="anti", nulls_equal=True)
-    if differences.height > programs * _LARGEST_DELTA or deltas.height + starting.height > programs:
+    if differences.height > programs * _MAX_DELTA_SHARE or deltas.height + starting.height > programs:
         return None
     snapshot = session.get_one(Snapshot, similar.snapshot_id)
     still_open = update(DeltaEntry).where(DeltaEntry.snapshot_id == snapshot.id, DeltaEntry.last_delta.is_(None))
@@ -140,7 +141,7 @@ class LayerReader:
         self._deltas: dict[Layers, pl.DataFrame] = {}
 
     def read(self, session: Session, layers: Layers) -> pl.DataFrame:
-        """A frame for `Measurements`, sorted by program."""
+        """Returns a frame for `Measurements`, sorted by program."""
         with self._lock:
             rows = self._snapshots.pop(layers.snapshot_id, None)
             if rows is None:
@@ -174,7 +175,7 @@ class LayerReader:
 
 
 def _overlaid(snapshot: pl.DataFrame, delta: pl.DataFrame) -> pl.DataFrame:
-    """Each row of the delta takes its program's place, so only a new program calls for sorting again."""
+    """Lays a delta over a snapshot. Rows keep their programs' places, so only a new program needs a sort."""
     moves = delta.select("program_id").with_row_index("row", snapshot.height)
     places = snapshot.select("program_id").with_row_index("place")
     moves = places.join(moves, on="program_id")
@@ -186,6 +187,16 @@ def _overlaid(snapshot: pl.DataFrame, delta: pl.DataFrame) -> pl.DataFrame:
         added = delta.join(moves, on="program_id", how="anti")
         rows = in_order(pl.concat([rows, added], how="diagonal_relaxed", rechunk=True))
     return rows.drop_nulls("status") if rows["status"].has_nulls() else rows
+
+
+def shaders_with_status(session: Session, layers: Layers, statuses: Collection[str]) -> set[str]:
+    """Returns the shaders that have a program with one of these statuses, without reading the whole run."""
+    delta = and_(DeltaEntry.snapshot_id == layers.snapshot_id, in_delta(layers.delta))
+    replaced = exists().where(delta, DeltaEntry.program_id == SnapshotEntry.program_id)
+    shaders = select(Program.shader).where(Measurement.status.in_(statuses))
+    in_snapshot = shaders.select_from(SnapshotEntry).where(SnapshotEntry.snapshot_id == layers.snapshot_id, ~replaced)
+    queries = (in_snapshot, shaders.select_from(DeltaEntry).where(delta))
+    return {shader for query in queries for shader in session.scalars(query.join(Program).join(Measurement))}
 
 
 def in_order(rows: pl.DataFrame) -> pl.DataFrame:
@@ -203,7 +214,7 @@ def _entries(model: type[SnapshotEntry | DeltaEntry], snapshot_id: int | None) -
 
 
 def _metrics_as_json(session: Session, project_id: int, measurements: Measurements) -> pl.Expr:
-    """Each program's metrics as a JSON array, in the project's order. Equal values give equal text."""
+    """Writes each program's metrics as a JSON array, in the project's order. Equal values give equal text."""
     present = measurements.metrics
     names = metric_names(session, project_id)
     for name in present:

@@ -6,6 +6,7 @@ from typing import Any, Generic, TypeVar
 
 import zstandard
 from sqlalchemy import select
+from sqlalchemy.orm import Session
 
 from .database import Database, in_groups, upsert
 from .schema import Memo
@@ -20,13 +21,12 @@ class Memos(Generic[T]):
     """
 
     def __init__(self, database: Database, project_id: int, kind: str, parse: Callable[[Any], T]) -> None:
-        self._database, self._parse = database, parse
-        self._own = {"project_id": project_id, "kind": kind}
+        self._database, self._project_id, self._kind, self._parse = database, project_id, kind, parse
         self._known: dict[str, T] = {}
 
     def fetch(self, bases: Collection[str] | None = None) -> None:
         """Reads these answers from the database, or all."""
-        query = select(Memo.basis, Memo.data).filter_by(**self._own)
+        query = select(Memo.basis, Memo.data).filter_by(project_id=self._project_id, kind=self._kind)
         wanted = in_groups({basis for basis in bases or () if basis not in self._known})
         for each in [query] if bases is None else [query.where(Memo.basis.in_(some)) for some in wanted]:
             with self._database.read() as session:
@@ -34,13 +34,17 @@ class Memos(Generic[T]):
                     self._known[basis] = self._parse(json.loads(zstandard.decompress(data)))
 
     def get(self, basis: str) -> T | None:
-        """Knows only what was fetched or kept."""
+        """Returns an answer that was fetched or kept."""
         return self._known.get(basis)
 
     def keep(self, basis: str, answer: Any) -> T:
-        text = json.dumps(answer, separators=(",", ":")).encode()
-        row = {**self._own, "basis": basis, "data": zstandard.compress(text)}
         with self._database.write() as session:
-            session.execute(upsert(session, Memo).on_conflict_do_nothing(), row)
-        self._known[basis] = self._parse(json.loads(text))
+            store_memo(session, self._project_id, self._kind, basis, answer)
+        self._known[basis] = self._parse(json.loads(json.dumps(answer)))
         return self._known[basis]
+
+
+def store_memo(session: Session, project_id: int, kind: str, basis: str, answer: Any) -> None:
+    data = zstandard.compress(json.dumps(answer, separators=(",", ":")).encode())
+    row = {"project_id": project_id, "kind": kind, "basis": basis, "data": data}
+    session.execute(upsert(session, Memo).on_conflict_do_nothing(), row)

@@ -18,6 +18,7 @@ from .schema import (
     DeltaEntry,
     ExperimentRun,
     Measurement,
+    Memo,
     Project,
     Regression,
     Review,
@@ -25,11 +26,14 @@ from .schema import (
     Run,
     Snapshot,
     SnapshotEntry,
+    Task,
+    TaskKind,
+    TaskRun,
     Worker,
 )
 
 _SECONDS_PER_DAY = 86_400
-_RUN_USERS = (ExperimentRun.run_id, ReviewRun.run_id, Regression.before_id, Regression.after_id)
+_RUN_USERS = (ExperimentRun.run_id, ReviewRun.run_id, TaskRun.run_id, Regression.before_id, Regression.after_id)
 
 
 @dataclass(frozen=True)
@@ -48,6 +52,11 @@ def prune(database: Database, project_id: int, days: float, dry_run: bool = Fals
         cutoff = now(session) - days * _SECONDS_PER_DAY
         attempt = session.begin_nested()
         reviews = _delete(session, Review, Review.project_id == project_id, Review.finished_at < cutoff)
+        # A review's task holds its report. The others are queued again if they are needed.
+        has_review = exists().where(Review.project_id == project_id, Review.key == Task.key)
+        is_old = or_(Task.kind == TaskKind.REVIEW, Task.finished_at < cutoff)
+        _delete(session, Task, Task.project_id == project_id, is_old, ~has_review)
+        _delete(session, Memo, Memo.project_id == project_id, Memo.kind == "trace")
         runs = _delete_side_runs(session, project_id, cutoff)
         _delete(session, Worker, Worker.seen_at < now(session) - _SECONDS_PER_DAY)  # They were killed.
         pruned = Pruned(reviews, runs, _delete_unused_measurements(session), _delete_unused_assembly(session))
@@ -57,10 +66,10 @@ def prune(database: Database, project_id: int, days: float, dry_run: bool = Fals
 
 
 def _delete_side_runs(session: Session, project_id: int, cutoff: float) -> int:
-    unused = select(Run.id, Run.knobs, or_(Run.worktree, Run.selection.is_not(None))).where(
+    unused = select(Run).where(
         Run.project_id == project_id, Run.finished_at < cutoff, *(_unused(Run.id, user) for user in _RUN_USERS)
     )
-    ids = [run_id for run_id, knobs, is_aside in session.execute(unused) if knobs or is_aside]
+    ids = [run.id for run in session.scalars(unused) if not run.is_history]
     return sum(_delete(session, Run, Run.id.in_(some)) for some in in_groups(ids))
 
 

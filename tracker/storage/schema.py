@@ -1,7 +1,7 @@
 """The tables. docs/internals/storage.md explains how they fit together, and migrations/ creates them."""
 
 from enum import IntEnum, StrEnum
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import JSON, BigInteger, Double, ForeignKey, Index, Integer, MetaData, Text, UniqueConstraint
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
@@ -13,11 +13,13 @@ BigId = BigInteger().with_variant(Integer(), "sqlite")
 
 
 def is_id(number: int) -> bool:
-    """Whether a row could have this id. Asking either database for a far larger one is an error."""
+    """Returns whether a row could have this id. Asking either database for a far larger one is an error."""
     return 0 < number < 2**31
 
 
 class RunState(StrEnum):
+    """The state of a run, or of a task."""
+
     PENDING = "pending"
     DONE = "done"
     BROKEN = "broken"  # The commit does not build, or its pipeline file or compiler does not work. That is a result.
@@ -29,6 +31,20 @@ class JobState(StrEnum):
     QUEUED = "queued"
     RUNNING = "running"
     DONE = "done"
+
+
+class BatchKind(StrEnum):
+    MEASURE = "measure"  # Its results become runs.
+    VERIFY = "verify"  # Its results become verdicts.
+    TRACE = "trace"  # Its results are kept as they are, with what each pass did.
+    STEP = "step"  # It compiles nothing. Its one job works out what a task needs next, or the task's result.
+
+
+class TaskKind(StrEnum):
+    CHECK = "check"
+    TRACE = "trace"
+    EXPERIMENT = "experiment"
+    REVIEW = "review"
 
 
 class Priority(IntEnum):
@@ -52,6 +68,8 @@ class Base(DeclarativeBase):
         float: Double,
         RunState: Text,
         JobState: Text,
+        BatchKind: Text,
+        TaskKind: Text,
         RegressionState: Text,
         dict[str, Any]: JSON,
     }
@@ -80,8 +98,7 @@ class Commit(Base):
 
 
 class Blob(Base):
-    """A shader, the list of a corpus version, a compiler's source or a diff, by content hash. Also a run's work order
-    and a review's report, by a hash of what they belong to."""
+    """A shader, the list of a corpus version, a compiler's source or a diff, by content hash."""
 
     __tablename__ = "blobs"
 
@@ -134,6 +151,25 @@ class Measurement(Base):
     error: Mapped[str | None]
 
 
+class Verdict(Base):
+    """What verifying one piece of machine code for one version of a shader found. It holds in every run."""
+
+    __tablename__ = "verdicts"
+    __table_args__ = (
+        UniqueConstraint("project_id", "code_hash", "shader_hash", "entry", "stage", name="uq_verdicts_code"),
+        {"sqlite_autoincrement": True},
+    )
+
+    id: Mapped[int] = mapped_column(BigId, primary_key=True)
+    project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"))
+    code_hash: Mapped[str]
+    shader_hash: Mapped[str]
+    entry: Mapped[str]  # Empty where the program has none, as is the stage.
+    stage: Mapped[str]
+    result: Mapped[str]  # match, inconclusive or miscompiled
+    error: Mapped[str | None]
+
+
 class Snapshot(Base):
     """Ids are never reused, since memos outlive snapshots."""
 
@@ -167,16 +203,29 @@ class DeltaEntry(Base):
     measurement_id: Mapped[int | None] = mapped_column(BigId, ForeignKey("measurements.id"))
 
 
+class StoredOrder(Base):
+    """The work order of the runs with these inputs, from which their programs can be compiled again."""
+
+    __tablename__ = "work_orders"
+
+    inputs: Mapped[str] = mapped_column(primary_key=True)
+    work_order: Mapped[dict[str, Any]]
+
+
 class Batch(Base):
-    """The work that some runs share: one compiler and one corpus version, under several configurations and targets."""
+    """Jobs whose results are stored together. They share a compiler, a corpus version, configurations and targets."""
 
     __tablename__ = "batches"
     __table_args__ = ({"sqlite_autoincrement": True},)
 
     id: Mapped[int] = mapped_column(primary_key=True)
     project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"))
+    kind: Mapped[BatchKind]
+    task_id: Mapped[int | None] = mapped_column(ForeignKey("tasks.id", ondelete="CASCADE"), index=True)
+    toolchain: Mapped[str | None]  # Decides which Celery queue its jobs go to.
     work_order: Mapped[dict[str, Any]]
     created_at: Mapped[float]
+    declined_at: Mapped[float | None]  # Since when only workers that lack its compiler have claimed its jobs.
 
 
 class Run(Base):
@@ -198,6 +247,7 @@ class Run(Base):
     worktree: Mapped[bool] = mapped_column(default=False)
     patch: Mapped[str | None]  # The blob that holds those changes as a diff, where a review stored them.
     knobs: Mapped[dict[str, Any]] = mapped_column(default=dict)  # Those set on top of the commit's pipeline file.
+    pipeline: Mapped[str | None]  # The name of a pipeline file that took the place of the commit's.
     target: Mapped[str]
     selection: Mapped[str | None]  # How a partial run's shaders were chosen.
 
@@ -214,7 +264,9 @@ class Run(Base):
     version: Mapped[str | None]  # The compiler's.
     compile_seconds: Mapped[float | None]  # Null where any result came from a cache or from another run.
     repeats: Mapped[int] = mapped_column(default=1)
-    unsteady: Mapped[str | None]  # A line that counts the programs which differed between repeats, then examples.
+    nondeterministic: Mapped[str | None]  # A count of the programs that differed between repeats, then examples.
+    miscompiles: Mapped[int] = mapped_column(default=0)  # Rises when a verdict condemns code that it had stored.
+    needs_check: Mapped[bool] = mapped_column(default=False)  # It has not been checked against its neighbours yet.
     batch_id: Mapped[int | None] = mapped_column(ForeignKey("batches.id", ondelete="SET NULL"), index=True)
     snapshot_id: Mapped[int | None] = mapped_column(ForeignKey("snapshots.id"))
     delta: Mapped[int] = mapped_column(default=0)  # Which of the snapshot's deltas it has. 0 is none.
@@ -223,9 +275,54 @@ class Run(Base):
 
     commit: Mapped[Commit] = relationship(lazy="joined", innerjoin=True)
 
+    @property
+    def is_history(self) -> bool:
+        """Whether it measures a commit as it is, on the whole corpus."""
+        return not (self.worktree or self.knobs or self.pipeline or self.selection)
+
+
+class TaskRun(Base):
+    __tablename__ = "task_runs"
+
+    task_id: Mapped[int] = mapped_column(ForeignKey("tasks.id", ondelete="CASCADE"), primary_key=True)
+    position: Mapped[int] = mapped_column(primary_key=True)
+    run_id: Mapped[int] = mapped_column(ForeignKey("runs.id"), index=True)
+
+    run: Mapped[Run] = relationship(lazy="joined", innerjoin=True)
+
+
+class Task(Base):
+    """Work that follows from some runs once they are measured, such as a review. queue/tasks.py drives it."""
+
+    __tablename__ = "tasks"
+    __table_args__ = (UniqueConstraint("project_id", "kind", "key"), {"sqlite_autoincrement": True})
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"))
+    kind: Mapped[TaskKind]
+    key: Mapped[str]
+    request: Mapped[dict[str, Any]]  # Its arguments and the project's settings, which workers cannot read.
+    priority: Mapped[int]
+    state: Mapped[RunState] = mapped_column(index=True)
+    error: Mapped[str | None]  # Why it did not finish, or why it finished without some of its batches.
+    attempted: Mapped[list[str]] = mapped_column(JSON)  # Hashes of the batches that it has queued.
+    percent: Mapped[int]  # The highest progress that has been reported.
+    basis: Mapped[str | None]  # Hashes what its result was worked out from.
+    result: Mapped[bytes | None] = mapped_column(deferred=True)
+    created_at: Mapped[float]
+    finished_at: Mapped[float | None]
+
+    members: Mapped[list[TaskRun]] = relationship(
+        lazy="selectin", order_by=TaskRun.position, cascade="all, delete-orphan"
+    )
+
+    @property
+    def runs(self) -> list[Run]:
+        return [member.run for member in self.members]
+
 
 class Job(Base):
-    """Compiles one shard of its batch's corpus. Ids are never reused, since messages outlive jobs."""
+    """One shard of a batch, for one worker at a time. Ids are never reused, since messages outlive jobs."""
 
     __tablename__ = "jobs"
     __table_args__ = (
@@ -256,7 +353,7 @@ class JobResult(Base):
     job_id: Mapped[int] = mapped_column(BigId, ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True)
     inputs: Mapped[str] = mapped_column(primary_key=True)
     data: Mapped[bytes]
-    facts: Mapped[dict[str, Any] | None]
+    run_metadata: Mapped[dict[str, Any] | None]
 
 
 class Worker(Base):
@@ -303,16 +400,44 @@ class Experiment(Base):
         lazy="selectin", order_by=ExperimentRun.id, cascade="all, delete-orphan"
     )
 
+    @property
+    def runs(self) -> list[Run]:
+        """The baseline's runs, then each candidate's, target by target."""
+        return [member.run for member in self.members]
+
+    def __str__(self) -> str:
+        return f"experiment {self.name}"
+
+
+class Role(NamedTuple):
+    """What a review needs a run for. Revision N is the base with N patches."""
+
+    kind: str  # `revision`; `reverted`, with the changed knobs put back; or `alone`, with only `knob` changed
+    revision: int
+    baseline: int | None = None  # The revision that the knobs changed from.
+    knob: str | None = None
+
+    def __str__(self) -> str:
+        revisions = self.revision if self.baseline is None else f"{self.baseline}-{self.revision}"
+        return f"{self.kind} {revisions} {self.knob or ''}".rstrip()
+
 
 class ReviewRun(Base):
     __tablename__ = "review_runs"
 
     id: Mapped[int] = mapped_column(primary_key=True)
     review_id: Mapped[int] = mapped_column(ForeignKey("reviews.id", ondelete="CASCADE"), index=True)
-    role: Mapped[str]  # What the review needs it for. reviews/stages.py lists the roles.
+    kind: Mapped[str]
+    revision: Mapped[int]
+    baseline: Mapped[int | None]
+    knob: Mapped[str | None]
     run_id: Mapped[int] = mapped_column(ForeignKey("runs.id"), index=True)
 
     run: Mapped[Run] = relationship(lazy="joined", innerjoin=True)
+
+    @property
+    def role(self) -> Role:
+        return Role(self.kind, self.revision, self.baseline, self.knob)
 
 
 class Review(Base):
@@ -330,6 +455,13 @@ class Review(Base):
     members: Mapped[list[ReviewRun]] = relationship(
         lazy="selectin", order_by=ReviewRun.id, cascade="all, delete-orphan"
     )
+
+    @property
+    def runs(self) -> list[Run]:
+        return [member.run for member in self.members]
+
+    def __str__(self) -> str:
+        return f"review {self.id}"
 
 
 class Branch(Base):

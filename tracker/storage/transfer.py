@@ -11,11 +11,11 @@ from sqlalchemy.orm import Session
 
 from ...support.errors import InputError
 from .database import Database, upsert
-from .schema import Assembly, Base, Blob, Memo, Project, Worker
+from .schema import Assembly, Base, Blob, Memo, Project, StoredOrder, Worker
 
 # Workers belong to a deployment. Memos are keyed by ids that may change.
 _LEFT_BEHIND = {model.__tablename__ for model in (Worker, Memo)}
-_BY_CONTENT = {model.__tablename__: model for model in (Blob, Assembly)}
+_BY_CONTENT = {model.__tablename__: model for model in (Blob, Assembly, StoredOrder)}
 _ROWS_AT_ONCE = 2000
 
 Row = dict[str, Any]
@@ -41,7 +41,7 @@ def copy_database(source: Database, destination: Database) -> list[str]:
 
 
 def _last_id(session: Session, table: Table, is_postgresql: bool) -> int:
-    """The ids of deleted rows count too: messages and caches may still name them."""
+    """Returns the highest id issued. Deleted rows count too, since messages and caches may still name them."""
     last = session.scalar(select(func.max(table.c.id))) or 0
     if is_postgresql:
         issued = session.scalar(text(f"SELECT last_value FROM {table.name}_id_seq WHERE is_called"))

@@ -9,13 +9,12 @@ import sqlalchemy as sa
 from alembic.command import upgrade
 
 from shaderdelta import migrations
+from shaderdelta.tracker.explanations import explain_programs
 from shaderdelta.tracker.history.branches import watched_branches
 from shaderdelta.tracker.history.lines import History, trend
 from shaderdelta.tracker.history.regressions import list_regressions
-from shaderdelta.tracker.reviews.explanations import explain_programs
 from shaderdelta.tracker.runs import get_run, get_runs, load_measurements
 from shaderdelta.tracker.tokens import find_token
-from shaderdelta.worker.dispatch import wait_for_runs
 from tests.projects import command
 
 RELEASED = sorted(Path(__file__).parent.glob("*.db"))
@@ -64,7 +63,7 @@ def test_everything_reads_back_and_pending_work_goes_on(released, project, datab
     with tracker.database.read() as session:
         total = "SELECT sum(value) FROM run_metrics WHERE run_id = 3 AND metric = 'instructions'"
         assert session.scalar(sa.text(total)) == 1310
-    (foam,) = explain_programs(tracker, *get_runs(tracker, [1, 2]), "water/foam.ir", deep=False)
+    (foam,) = explain_programs(tracker, *get_runs(tracker, [1, 2]), "water/foam.ir")
     assert "'instructions': 290" in foam.after.assembly
 
     assert [(each.commit.subject, each.state, each.note) for each in list_regressions(tracker)] == [
@@ -81,5 +80,5 @@ def test_everything_reads_back_and_pending_work_goes_on(released, project, datab
 
     pending = get_run(tracker, 11)
     assert (pending.state, load_measurements(tracker, pending).frame.height) == ("pending", 2)
-    wait_for_runs(tracker, [pending], None, 1, lambda progress: None)
+    tracker.scheduler.wait([pending])
     assert load_measurements(tracker, pending).frame["instructions"].sum() == 2 * 1520

@@ -7,7 +7,8 @@ from importlib import resources
 from pathlib import Path
 
 from ...support.errors import unknown_name
-from ..settings import DEFAULT_RULES
+from ...toolchains import toolchain_class
+from ...tracker.settings import DEFAULT_RULES
 
 _HEAD = """\
 # A shaderdelta project. Paths start at this file's folder, which need not be in the repository.
@@ -46,15 +47,15 @@ _BUILTIN = """
 # If the repository holds the compiler's source, name its folder, and it runs as it was at each commit.
 # compiler = "compiler"
 
-# Check that optimising changes no shader's results. It takes longer.
-verify = false
+# Programs whose code changed are run, to check their results. `true` checks all programs, and "never" none.
+# verify = true
 """
 
-_MOST_TARGETS_LISTED = 6
+_MAX_TARGETS_LISTED = 6
 
 
 def head_text(name: str, repo: str, corpus: Sequence[str]) -> str:
-    """The keys that every project has. `toolchain_text` or `template_text` follows them."""
+    """Returns the keys that every project has. `toolchain_text` or `template_text` follows them."""
     folders = f"corpus = {toml_value(corpus)}" if corpus else '# corpus = ["shaders"]'
     return _HEAD.format(name=toml_value(name), repo=toml_value(repo), corpus=folders, rules=toml_value(DEFAULT_RULES))
 
@@ -66,9 +67,9 @@ def toolchain_text(
     has_pipeline: bool = True,
     tables: Mapping[str, Mapping[str, str]] | None = None,
 ) -> str:
-    listed = f"  # It offers: {', '.join(offered)}." if 1 < len(offered) <= _MOST_TARGETS_LISTED else ""
+    listed = f"  # It offers: {', '.join(offered)}." if 1 < len(offered) <= _MAX_TARGETS_LISTED else ""
     text = _TOOLCHAIN.format(toolchain=toml_value(toolchain), targets=toml_value(targets), offered=listed)
-    text += (_PIPELINE if has_pipeline else "") + (_BUILTIN if toolchain == "builtin" else "")
+    text += (_PIPELINE if has_pipeline else "") + (_BUILTIN if toolchain_class(toolchain).can_verify else "")
     for name, table in (tables or {}).items():
         if table:
             keys = "".join(f"{_toml_key(key)} = {toml_value(value)}\n" for key, value in table.items())
@@ -77,7 +78,7 @@ def toolchain_text(
 
 
 def template_text(name: str, targets: Sequence[str], corpus: Sequence[Path]) -> str:
-    """`targets` replace the template's own, if there are any."""
+    """Returns a template, with `targets` in place of its own if there are any."""
     files = {file.name.removesuffix(".toml"): file for file in resources.files(__package__).iterdir()}
     known = {stem: file for stem, file in files.items() if file.name.endswith(".toml")}
     if name not in known:
@@ -92,7 +93,7 @@ def template_text(name: str, targets: Sequence[str], corpus: Sequence[Path]) -> 
 
 
 def _shader_db(corpus: Sequence[Path]) -> str | None:
-    """The checkout of shader-db that the corpus is in."""
+    """Finds the checkout of shader-db that the corpus is in."""
     folders = (folder for path in corpus for folder in (path.resolve(), *path.resolve().parents))
     return next((str(folder) for folder in folders if (folder / "run.c").is_file()), None)
 
@@ -102,5 +103,5 @@ def _toml_key(key: str) -> str:
 
 
 def toml_value(value: str | int | Sequence[str]) -> str:
-    """JSON spells these as TOML does, as long as nothing is escaped as a surrogate pair."""
+    """Writes a TOML value. JSON spells these alike, as long as nothing is escaped as a surrogate pair."""
     return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")

@@ -1,27 +1,21 @@
-"""The watcher's loop: follows branches, queues their backlog, reconciles jobs and keeps regressions up to date."""
+"""Follows branches: it fetches them, queues their backlog, and reports each run as it finishes."""
 
 import logging
 import time
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from ..support.errors import UnreachableError, UserError
+from ..tracker.checks import runs_being_checked
 from ..tracker.history.backlog import Backlog
-from ..tracker.history.branches import Line, follow_branch
-from ..tracker.history.regression_search import update_regressions
-from ..tracker.project import Tracker
-from ..tracker.queue import jobs
+from ..tracker.history.branches import Line, follow_branch, project_branches
+from ..tracker.history.lines import Step
 from ..tracker.queue.status import runs_marker
 from ..tracker.runs import check_finished, short_sha
-from ..tracker.storage.schema import Regression, Run, RunState
-from .dispatch import lack_of_workers, wake_workers
-from .executor import Executor
-from .pool import local_pool
-
-if TYPE_CHECKING:
-    from .broker import Broker
+from ..tracker.storage.schema import Run, RunState
+from .projects import Project
+from .runs import steps_of
 
 _BUSY_SECONDS, _IDLE_SECONDS = 0.2, 2.0
 _SECONDS_BETWEEN_REPEATS = 600
@@ -40,32 +34,25 @@ class Watch:
 
 
 class Watcher:
-    """`report` gets the runs that have just finished, oldest commit first, and the regressions that changed."""
+    """`report` gets what each run changed, oldest commit first, once it has been measured and checked."""
 
-    def __init__(
-        self,
-        tracker: Tracker,
-        watch: Watch,
-        broker: "Broker | None",
-        report: Callable[[Sequence[Run], Sequence[Regression]], None],
-    ) -> None:
-        self._tracker, self._watch, self._broker, self._report = tracker, watch, broker, report
-        self._pool: Executor | None = None
+    def __init__(self, project: Project, watch: Watch, report: Callable[[Sequence[Step]], None]) -> None:
+        self._project, self._watch, self._report = project, watch, report
+        self._branches = list(dict.fromkeys(watch.branches or project_branches(project)))
         self._lines: dict[str, Line] = {}
         self._awaited: dict[int, Run] = {}
+        self._unreported: set[int] = set()
         self._failed: list[Run] = []
         self._marker: str | None = None  # How the runs stood when the backlog was last looked at.
         self._warnings: dict[str, float] = {}  # When each was last logged.
         self._fetched_at = 0.0
 
-    def run(self, cores: int) -> None:
-        """A mistake that is there from the start is raised. Later ones are logged, since they may pass."""
+    def run(self) -> None:
+        """Watches until it is interrupted or done. Errors after the start are logged, since they may pass."""
         self._follow(strict=True)
         self._advance()
-        with ExitStack() as stack:
-            if self._broker is None:
-                self._pool = stack.enter_context(local_pool(self._tracker.database, cores))
-            while not self._watch.once or self._awaited or self._marker != runs_marker(self._tracker):
+        with self._project.scheduler.executing():
+            while not self._watch.once or self._awaited or self._marker != runs_marker(self._project):
                 try:
                     self._tick()
                 except UserError as error:
@@ -78,19 +65,20 @@ class Watcher:
             raise UnreachableError(f"{stale.branch} may be out of date: {stale.error}")
 
     def _tick(self) -> None:
-        self._reconcile()
+        for problem in self._project.scheduler.supervise({run.batch_id for run in self._awaited.values()}):
+            self._warn(problem)
         if not self._watch.once and time.monotonic() - self._fetched_at > self._watch.interval:
             self._follow(strict=False)
-        if self._marker != runs_marker(self._tracker):
+        if self._marker != runs_marker(self._project):
             self._advance()
         else:
             time.sleep(_BUSY_SECONDS if self._awaited else min(_IDLE_SECONDS, self._watch.interval))
 
     def _follow(self, strict: bool) -> None:
         self._fetched_at, self._marker = time.monotonic(), None
-        for name in self._watch.branches:
+        for name in self._branches:
             try:
-                line = follow_branch(self._tracker, name, self._watch.backlog, self._watch.since if strict else None)
+                line = follow_branch(self._project, name, self._watch.backlog, self._watch.since if strict else None)
             except UserError as error:
                 if strict:
                     raise
@@ -104,33 +92,25 @@ class Watcher:
 
     def _advance(self) -> None:
         """Reports what has finished, and queues what should follow it."""
-        marker = runs_marker(self._tracker)
-        backlogs = [Backlog(self._tracker, line.shas, self._watch.targets) for line in self._lines.values()]
+        project, targets = self._project, self._watch.targets or self._project.settings.targets
+        marker = runs_marker(project)
+        backlogs = [Backlog(project, line.shas, targets) for line in self._lines.values()]
         runs = {run.id: run for backlog in backlogs for run in backlog.runs}
-        finished = [run for run in runs.values() if run.id in self._awaited and run.state != RunState.PENDING]
-        tips = {name: line.shas[-1] for name, line in self._lines.items()}
-        self._report(finished, update_regressions(self._tracker, tips))
-        if self._watch.once:
-            self._failed += [run for run in finished if run.state == RunState.FAILED]
-        self._awaited = {run.id: run for run in runs.values() if run.state == RunState.PENDING}
+        project.scheduler.follow_up({name: line.shas[-1] for name, line in self._lines.items()})
+        being_checked = runs_being_checked(project)
+        awaited = {run.id: run for run in runs.values() if run.state == RunState.PENDING or run.id in being_checked}
+        # The runs that were reported before may be checked again, against a new neighbour.
+        finished = [run for run in runs.values() if run.id in self._unreported and run.id not in awaited]
+        self._report(steps_of(project, finished, finished_only=True))
+        self._failed += [run for run in finished if run.state == RunState.FAILED and self._watch.once]
 
         requested = [run for backlog in backlogs for run in backlog.queue_next(self._watch.every_commit)]
-        self._awaited |= {run.id: run for run in requested if run.id not in runs or run.state == RunState.PENDING}
+        self._awaited = awaited | {run.id: run for run in requested if run.id not in runs or run.batch_id}
+        self._unreported -= {run.id for run in finished}
+        self._unreported |= {run.id for run in self._awaited.values() if run.batch_id or run.id not in runs}
         self._marker = marker  # From before the requests, so that one which is done at once is followed up at once.
-        if requested and self._broker:
-            with suppress(UnreachableError):  # Reconciling announces them again.
-                wake_workers(self._tracker, requested, self._broker)
-
-    def _reconcile(self) -> None:
-        if self._pool:  # It reconciles by itself.
-            self._pool.give_up_declined({run.batch_id for run in self._awaited.values()})
-        elif self._broker:
-            try:
-                self._broker.announce(jobs.reconcile(self._tracker.database))
-            except UnreachableError as error:
-                self._warn(str(error))
-            if self._awaited and (warning := lack_of_workers(self._tracker, self._fetched_at)):
-                self._warn(warning)
+        with suppress(UnreachableError):  # `supervise` announces them again.
+            project.scheduler.submit()
 
     def _warn(self, message: str) -> None:
         """Repeats a message only now and then, so that an outage does not fill the log."""

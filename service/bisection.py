@@ -9,20 +9,22 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import polars as pl
-from sqlalchemy import select
 
-from ...reports.comparison import Comparison
-from ...reports.measurements import KEY
-from ...support.errors import InputError
-from ..comparisons import compare_runs
-from ..git import Revision
-from ..project import Tracker
-from ..queue.planning import Request
-from ..queue.scheduling import request_runs
-from ..remotes import BranchReader
-from ..runs import check_finished, short_sha, side_name
-from ..shaders import Selection
-from ..storage.schema import Run, RunState
+from ..reports.comparison import Comparison
+from ..reports.measurements import KEY
+from ..support.errors import InputError
+from ..tracker.checks import check_request
+from ..tracker.comparisons import compare_runs
+from ..tracker.explanations import find_shader
+from ..tracker.git import Revision
+from ..tracker.queue.planning import Request
+from ..tracker.queue.scheduling import RunOptions, request_runs
+from ..tracker.remotes import BranchReader
+from ..tracker.runs import check_finished, runs_like, short_sha, side_name
+from ..tracker.shaders import Selection, project_shaders
+from ..tracker.storage.schema import Run, RunState
+from .projects import Project
+from .tasks import finish_task
 
 
 @dataclass(frozen=True)
@@ -40,27 +42,31 @@ class Culprit:
     comparison: Comparison
     share: float  # Of the whole change.
     merges: Sequence[Run] = ()  # Those that brought it in, outermost first.
+    requested: int = 0  # How many runs the search asked for.
 
 
-class Bisection:
-    """`wait` returns its runs once they are finished, and `tell` gets each commit's run with what it showed."""
+def bisect(project: Project, good: str, bad: str, question: Question, tell: Callable[[Run, str], None]) -> Culprit:
+    """Finds the commit that made a change. `tell` gets each commit's run with what it showed."""
+    ends = [project.repository.resolve(name) for name in (good, bad)]
+    if any(end.worktree for end in ends):
+        raise InputError("both ends must be commits. To judge uncommitted changes, use `shaderdelta review`.")
+    if question.shader is not None:
+        names = [shader.name for shader in project_shaders(project)]
+        question = replace(question, shader=find_shader(question.shader, names))
+    return _Bisection(project, question, tell).search(ends[0].sha, ends[1].sha)
 
-    def __init__(
-        self,
-        tracker: Tracker,
-        question: Question,
-        wait: Callable[[Sequence[Run]], Sequence[Run]],
-        tell: Callable[[Run, str], None],
-    ) -> None:
-        self.requested = 0  # How many runs it has asked for.
-        self._tracker, self._question, self._wait, self._tell = tracker, question, wait, tell
-        self._git = BranchReader(tracker.repository.path)
+
+class _Bisection:
+    def __init__(self, project: Project, question: Question, tell: Callable[[Run, str], None]) -> None:
+        self._project, self._question, self._tell = project, question, tell
+        self._git = BranchReader(project.repository.path)
+        self._requested = 0
         self._runs: dict[str, Run] = {}
         self._lost = pl.DataFrame()
         self._direction = 1
 
     def search(self, good: str, bad: str) -> Culprit:
-        """If `good` is no ancestor of `bad`, this starts at their merge base, as `git bisect` does."""
+        """Searches from `good`, or from the merge base if that is no ancestor of `bad`, as `git bisect` does."""
         line = self._git.line_of_commits(good, bad)
         if len(line) < 2:
             raise InputError(f"{short_sha(bad)} has no commits that {short_sha(good)} lacks. The older one goes first.")
@@ -71,9 +77,9 @@ class Bisection:
         whole = self._aim(first, last)
         self._tell(first, "good")
         self._tell(last, "bad")
-        self._recall_runs(first)
+        self._runs = {run.commit.sha: run for run in runs_like(self._project, first)} | self._runs
         culprit = self._search_line(line)
-        return replace(culprit, share=self._change(culprit.comparison) / whole)
+        return replace(culprit, share=self._change(culprit.comparison) / whole, requested=self._requested)
 
     def _aim(self, first: Run, last: Run) -> float:
         """Settles what `_change` counts, and returns how much of it there is."""
@@ -134,7 +140,7 @@ class Bisection:
         return culprit
 
     def _choose(self, line: Sequence[str], low: int, high: int, skipped: set[int]) -> int | None:
-        """A commit that was measured before, or else the middle of the widest stretch that has no skipped one."""
+        """Picks a commit that was measured before, or else the middle of the widest stretch with no skipped one."""
         inside = range(low + 1, high)
         if measured := [index for index in inside if line[index] in self._runs and index not in skipped]:
             return min(measured, key=lambda index: abs(2 * index - low - high))
@@ -143,7 +149,7 @@ class Bisection:
         return (left + right) // 2 if right - left > 1 else None
 
     def _change(self, comparison: Comparison) -> float:
-        """How much of what is sought happened in this comparison."""
+        """Returns how much of what is sought happened in this comparison."""
         if (metric := self._question.metric) is None:
             lost, gained = (
                 frame.join(self._lost, on=KEY, how="semi", nulls_equal=True).height
@@ -153,7 +159,9 @@ class Bisection:
         return self._direction * comparison.summarise(metric).worsening if metric in comparison.common_metrics else 0
 
     def _compare(self, before: Run, after: Run) -> Comparison:
-        comparison = compare_runs(self._tracker, before, after)
+        if self._question.metric is None and (check := check_request(self._project, [(before, after)])):
+            finish_task(self._project, check)  # A miscompile is LOST too, and a passing fault is not.
+        comparison = compare_runs(self._project, before, after)
         shader = self._question.shader
         return comparison if shader is None else comparison.narrowed(pl.col("shader") == shader)
 
@@ -161,23 +169,10 @@ class Bisection:
         if new := [sha for sha in shas if sha not in self._runs]:
             target, shader = self._question.target, self._question.shader
             requests = [Request(Revision(sha)) for sha in new]
-            requested = request_runs(self._tracker, requests, [target], Selection([shader] if shader else []))
-            self.requested += len(new)
-            runs = self._wait([by_target[target] for by_target in requested])
+            options = RunOptions([target], Selection([shader] if shader else []))
+            requested = request_runs(self._project, requests, options)
+            self._requested += len(new)
+            runs = self._project.scheduler.wait([by_target[target] for by_target in requested])
             check_finished(runs)
             self._runs |= {run.commit.sha: run for run in runs}
         return [self._runs[sha] for sha in shas]
-
-    def _recall_runs(self, like: Run) -> None:
-        """Takes in what was measured before in the same way. These cost nothing to try."""
-        alike = select(Run).where(
-            Run.project_id == like.project_id,
-            Run.target == like.target,
-            Run.environment == like.environment,
-            Run.state == RunState.DONE,
-            ~Run.worktree,
-        )
-        with self._tracker.database.read() as session:
-            for run in session.scalars(alike):
-                if not run.knobs and run.corpus == like.corpus:
-                    self._runs.setdefault(run.commit.sha, run)

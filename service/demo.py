@@ -13,19 +13,18 @@ from ..corpus import bundled_corpus
 from ..reports.experiments.design import Axis, Design
 from ..support.errors import InputError
 from ..support.git import run_git
-from ..toolchains import open_toolchain
+from ..toolchains import DEFAULT_TOOLCHAIN, open_toolchain
+from ..tracker.git import Revision
+from ..tracker.queue.planning import Request
+from ..tracker.queue.scheduling import RunOptions, request_runs
+from ..tracker.settings import FILE_NAME
+from ..tracker.storage.schema import Experiment, Review, Run
 from .experiments import start_experiment
-from .git import Repository, Revision
-from .project import Tracker
-from .queue.planning import Request
-from .queue.scheduling import request_runs
-from .reviews.series import series_of_commits
-from .reviews.stages import start_review
-from .settings import FILE_NAME
-from .shaders import Selection
-from .storage.schema import Experiment, Review, Run
+from .projects import Project
+from .reviews import start_review
 from .templates import head_text, toml_value, toolchain_text
 
+_TARGETS = ["vega", "gen9"]
 # These files say that a folder is ours: the first while it is being built, and the second afterwards.
 _BUILDING, _BUILT = ".demo-unfinished", ".git/shaderdelta-demo"
 
@@ -44,7 +43,7 @@ _GIT_VARIABLES = {
 
 
 def prepare_demo(folder: Path) -> Path:
-    """Builds the demo unless it is there already, and returns its project file."""
+    """Builds the demo unless it is there already, and returns its folder."""
     folder = folder.resolve()
     try:
         if not folder.exists() or not any(folder.iterdir()) or (folder / _BUILDING).exists():
@@ -53,40 +52,35 @@ def prepare_demo(folder: Path) -> Path:
             raise InputError(f"{folder} is not empty, and is not a demo. Give another folder.")
     except OSError as error:
         raise InputError(f"{error.filename or folder}: {error.strerror or error}") from error
-    return folder / FILE_NAME
+    return folder
 
 
-def demo_revisions(repository: Repository) -> list[Revision]:
-    """Returns the whole history, oldest first, including the user's own commits."""
-    return [Revision(sha) for sha in reversed(repository.first_parents([repository.resolve("HEAD").sha]))]
-
-
-def start_demo(tracker: Tracker) -> tuple[list[Run], Experiment, Review]:
+def start_demo(project: Project) -> tuple[list[Run], Experiment, Review]:
     """Queues the history, an experiment that ties the three thresholds, and a review of the commit that raises them."""
-    revisions = demo_revisions(tracker.repository)
+    revisions = [Revision(sha) for sha in reversed(project.repository.first_parents([project.resolve("HEAD").sha]))]
     if len(revisions) <= _RAISES_THRESHOLDS:
-        raise InputError(f"{tracker.folder}: the demo's first commits are gone. Give another folder.")
+        raise InputError(f"{project.folder}: the demo's first commits are gone. Give another folder.")
     before, raised = revisions[_RAISES_THRESHOLDS - 1 : _RAISES_THRESHOLDS + 1]
     design = Design((Axis(_THRESHOLDS, ("1", "2", "3", "4")),))
     # Asked for with the history, these are in its batch, and so recompile only where a decision flips.
     candidates = [*map(design.knobs_at, design.points), *({knob: "3"} for knob in _THRESHOLDS)]
     requests = [*map(Request, revisions), *(Request(before, knobs) for knobs in candidates)]
-    requested = request_runs(tracker, requests, tracker.settings.targets, Selection())
+    requested = request_runs(project, requests, RunOptions())
     return (
         [run for by_target in requested[: len(revisions)] for run in by_target.values()],
-        start_experiment(tracker, design, before, name="thresholds", replace=True),
-        start_review(tracker, series_of_commits(tracker, raised.sha)),
+        start_experiment(project, design, before.sha, name="thresholds", replace=True),
+        start_review(project, [raised.sha]),
     )
 
 
 def _build(folder: Path) -> None:
-    with open_toolchain("builtin") as compiler:
+    with open_toolchain(DEFAULT_TOOLCHAIN) as compiler:
         targets = compiler.describe().targets
     folder.mkdir(parents=True, exist_ok=True)
     (folder / _BUILDING).touch()
     shutil.rmtree(folder / ".git", ignore_errors=True)
     shutil.copytree(bundled_corpus(), folder / "shaders", dirs_exist_ok=True)
-    settings = head_text(folder.name, ".", ["shaders"]) + toolchain_text("builtin", targets, targets)
+    settings = head_text(folder.name, ".", ["shaders"]) + toolchain_text(DEFAULT_TOOLCHAIN, _TARGETS, targets)
     (folder / FILE_NAME).write_text(settings, encoding="utf-8")
 
     git = partial(run_git, folder, variables=_GIT_VARIABLES)

@@ -4,18 +4,20 @@ import os
 import socket
 from collections import Counter
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from dataclasses import dataclass
 
 from ..reports.wording import count_of
 from ..support.errors import InputError, UserError
 from ..tracker.history.branches import watched_branches
-from ..tracker.project import Tracker
-from ..tracker.queue.status import batch_progress, count_runs, live_workers, workers_of
-from ..tracker.queue.trial import compile_one
+from ..tracker.project import open_database
+from ..tracker.queue.status import batch_progress, count_runs, live_workers
 from ..tracker.shaders import project_shaders
-from ..tracker.storage.database import Database, now
+from ..tracker.storage.database import now
 from ..tracker.storage.schema import RunState
-from .dispatch import configured_broker
+from .builds import compile_one
+from .projects import Project
+from .regressions import idle_rules
 
 _SILENT_WATCHER_SECONDS = 900
 
@@ -28,26 +30,28 @@ class Finding:
     """Not zero where something must be mended."""
 
 
-def diagnose(tracker: Tracker) -> Iterator[Finding]:
-    """A part that is broken does not stop the others from being checked."""
+def diagnose(project: Project) -> Iterator[Finding]:
+    """Checks each part. One that is broken does not stop the others from being checked."""
     for part, check in _CHECKS.items():
         try:
-            yield Finding(part, check(tracker))
+            yield Finding(part, check(project))
         except UserError as error:
             yield Finding(part, str(error), error.exit_status)
 
 
-def check_own_worker(database: Database) -> str:
-    """For a container's health check."""
+def check_own_worker() -> str:
+    """Checks that a worker on this host is alive, as a container's health check."""
     host = socket.gethostname()
-    if not any(worker.name.rpartition(":")[0] == host for worker in workers_of(database)):
+    with closing(open_database()) as database:
+        workers = live_workers(database)
+    if not any(worker.name.rpartition(":")[0] == host for worker in workers):
         raise InputError(f"no worker on {host} has sent a heartbeat lately")
     return f"a worker on {host} is alive"
 
 
-def check_watcher(tracker: Tracker) -> str:
-    branches = watched_branches(tracker)
-    with tracker.database.read() as session:
+def check_watcher(project: Project) -> str:
+    branches = watched_branches(project)
+    with project.database.read() as session:
         moment = now(session)
     recent = [branch for branch in branches if moment - branch.seen_at < _SILENT_WATCHER_SECONDS]
     if not recent:
@@ -57,12 +61,12 @@ def check_watcher(tracker: Tracker) -> str:
     return f"following {', '.join(branch.name for branch in recent)}"
 
 
-def _repository(tracker: Tracker) -> str:
-    return f"{os.path.normpath(tracker.repository.path)}, at {tracker.repository.resolve('HEAD').sha[:10]}"
+def _repository(project: Project) -> str:
+    return f"{os.path.normpath(project.repository.path)}, at {project.repository.resolve('HEAD').sha[:10]}"
 
 
-def _corpus(tracker: Tracker) -> str:
-    shaders = project_shaders(tracker)
+def _corpus(project: Project) -> str:
+    shaders = project_shaders(project)
     causes = Counter(shader.rejection.reason for shader in shaders if shader.rejection)
     unreadable = "".join(f"; {count} unreadable: {cause}" for cause, count in causes.most_common(3))
     return (
@@ -70,24 +74,24 @@ def _corpus(tracker: Tracker) -> str:
     )
 
 
-def _compiler(tracker: Tracker) -> str:
-    trial = compile_one(tracker)
+def _compiler(project: Project) -> str:
+    trial = compile_one(project)
     if not any(program.status == "ok" for program in trial.measurements):
         first = trial.measurements[0]
         raise InputError(f"{trial.shader}: {first.status}: {first.error}")
     log = f"; the build's log is {trial.log}" if trial.log else ""
-    return f"{trial.version or tracker.settings.toolchain} compiled {trial.shader}{log}"
+    return f"{trial.version or project.settings.toolchain} compiled {trial.shader}{log}"
 
 
-def _broker(_tracker: Tracker) -> str:
-    if not (broker := configured_broker()):
+def _broker(project: Project) -> str:
+    if not (broker := project.scheduler.broker):
         return "none; jobs run in the local pool"
     broker.check()
     return broker.name
 
 
-def _queue(tracker: Tracker) -> str:
-    batches, workers = batch_progress(tracker).values(), live_workers(tracker)
+def _queue(project: Project) -> str:
+    batches, workers = batch_progress(project).values(), live_workers(project.database)
     waiting = count_of(sum(batch.jobs_queued + batch.jobs_running for batch in batches), "job")
     if batches and not workers:
         raise InputError(f"{waiting} and no worker. Repeat the `run`, start `shaderdelta worker`, or `cancel`.")
@@ -96,20 +100,27 @@ def _queue(tracker: Tracker) -> str:
     return f"{waiting}, {count_of(len(workers), 'worker')}"
 
 
-def _runs(tracker: Tracker) -> str:
-    counts = count_runs(tracker)
+def _runs(project: Project) -> str:
+    counts = count_runs(project)
     if failed := counts.get(RunState.FAILED):
         raise InputError(f"{count_of(failed, 'run')} did not finish. `status` says why, and `retry` tries again.")
     return ", ".join(f"{count} {state}" for state, count in counts.items()) or "none yet"
 
 
-_CHECKS: dict[str, Callable[[Tracker], str]] = {
-    "Database": lambda tracker: tracker.database.name,
+def _rules(project: Project) -> str:
+    if chosen := idle_rules(project, chosen_only=True):
+        raise InputError("\n".join(chosen))
+    return "\n".join([", ".join(project.settings.rules) or "none", *idle_rules(project)])
+
+
+_CHECKS: dict[str, Callable[[Project], str]] = {
+    "Database": lambda project: project.database.name,
     "Repository": _repository,
     "Corpus": _corpus,
     "Compiler": _compiler,
     "Broker": _broker,
     "Queue": _queue,
     "Runs": _runs,
-    "Watcher": lambda tracker: check_watcher(tracker) if watched_branches(tracker) else "has never run",
+    "Rules": _rules,
+    "Watcher": lambda project: check_watcher(project) if watched_branches(project) else "has never run",
 }

@@ -1,0 +1,97 @@
+"""Compares two sides, and explains how one shader differs between them."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from ..reports.comparison import Comparison
+from ..reports.diffs.explanation import Explanation
+from ..reports.metrics import MetricTable
+from ..tracker.checks import check_request
+from ..tracker.comparisons import compare_runs, remember_affected
+from ..tracker.explanations import explain_programs, find_shader, group_changes, trace_request
+from ..tracker.lookalikes import lookalike_groups
+from ..tracker.queue.planning import Request
+from ..tracker.queue.status import verdicts_marker
+from ..tracker.run_metadata import compile_time
+from ..tracker.runs import check_done, contents_of, get_runs
+from ..tracker.shaders import Selection
+from ..tracker.storage.schema import Run, RunState
+from .projects import Project
+from .sides import Side, parse_side, request_sides, shader_names
+from .tasks import Access, Status, finish_task, start_task, task_status
+
+__all__ = [
+    "compare",
+    "compare_runs",
+    "explain",
+    "explain_programs",
+    "group_changes",
+    "lookalike_groups",
+    "trace_programs",
+    "verify_pair",
+    "version_of",
+]
+
+
+def compare(
+    project: Project,
+    before: str,
+    after: str,
+    *,
+    targets: Sequence[str] = (),
+    only: Sequence[str] = (),
+    affected: bool = False,
+    build_dir: Path | None = None,
+    table: MetricTable | None = None,
+) -> list[Comparison]:
+    """Compares two sides on each target, after measuring and checking whatever has not been."""
+    selection, sides = project.selection(only, affected), (parse_side(project, before), parse_side(project, after))
+    project.use_build_dir(build_dir, [side.revision for side in sides if isinstance(side, Request)])
+    pairs = _measured(project, sides, targets, selection)
+    for old, new in pairs:
+        if line := compile_time(old, new):
+            project.listener.note(f"run {new.id} on {new.target}: {line}")
+    comparisons = [compare_runs(project, old, new, selection, table) for old, new in pairs]
+    remember_affected(project, comparisons)
+    return comparisons
+
+
+def explain(project: Project, before: str, after: str, shader: str, targets: Sequence[str] = ()) -> list[Explanation]:
+    """Explains each program of one shader on each target, after measuring and tracing it."""
+    sides = parse_side(project, before), parse_side(project, after)
+    name = find_shader(shader, shader_names(project, sides))
+    explanations = []
+    for old, new in _measured(project, sides, targets, Selection([name])):
+        trace = finish_task(project, trace_request(project, old, new, name))
+        explanations += explain_programs(project, old, new, name, trace)
+    return explanations
+
+
+def _measured(
+    project: Project, sides: tuple[Side, Side], targets: Sequence[str], selection: Selection
+) -> list[tuple[Run, Run]]:
+    pairs = request_sides(project, *sides, targets, selection)
+    runs = [run for pair in pairs for run in pair]
+    check_done(run for run in runs if run.state == RunState.BROKEN)
+    if (wanted := check_request(project, pairs)) and (problem := finish_task(project, wanted).error):
+        check_done(get_runs(project, [run.id for run in runs]))
+        project.listener.note(f"warning: the changes could not all be checked: {problem}")
+    check_done(runs := project.scheduler.wait(runs))
+    return list(zip(runs[::2], runs[1::2], strict=True))
+
+
+def verify_pair(project: Project, before: Run, after: Run, access: Access) -> Status | None:
+    """Starts the check of two finished runs whose comparison has `unverified` programs, and says how far it is."""
+    wanted = check_request(project, [(before, after)])
+    return wanted and task_status(project, start_task(project, wanted, access))
+
+
+def trace_programs(project: Project, before: Run, after: Run, shader: str, access: Access) -> list[Explanation] | None:
+    """Explains a shader's programs with their passes, or returns None while the job that traces them is pending."""
+    task = start_task(project, trace_request(project, before, after, shader), access)
+    return None if task.state == RunState.PENDING else explain_programs(project, before, after, shader, task)
+
+
+def version_of(project: Project, runs: Sequence[Run]) -> str:
+    """Returns a value that changes whenever these runs' stored results or their verdicts may have."""
+    return repr(([(run.id, run.finished_at, contents_of(run)) for run in runs], verdicts_marker(project)))

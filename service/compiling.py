@@ -1,0 +1,60 @@
+"""Compiles shaders once, with no project and no database."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ..corpus import find_shaders
+from ..support.errors import InputError
+from ..support.text import read_text
+from ..toolchains import Measurement, Settings, check_options, default_cache_dir, open_toolchain
+from ..toolchains.interface import usable_cores
+
+__all__ = ["CompileRequest", "Measurement", "compiling", "jobs_or_cores"]
+
+
+@dataclass(frozen=True)
+class CompileRequest:
+    paths: Sequence[Path]
+    toolchain: str
+    options: Mapping[str, object] = field(default_factory=dict)
+    targets: Sequence[str] = ()
+    knobs: Mapping[str, object] = field(default_factory=dict)
+    pipeline: Path | None = None
+    verify: bool = False
+    emit: Collection[str] = ()
+    jobs: int | None = None
+    cache: bool = True
+    time_limit: float | None = None
+
+
+@contextmanager
+def compiling(request: CompileRequest) -> Iterator[tuple[int, Iterator[list[Measurement]]]]:
+    """Yields the number of shaders, and each one's programs as they come. Mistakes are raised before any work."""
+    settings = Settings(
+        cache_dir=default_cache_dir() if request.cache else None,
+        jobs=jobs_or_cores(request.jobs),
+        time_limit=request.time_limit or Settings().time_limit,
+        options=check_options(request.toolchain, request.options),
+    )
+    with open_toolchain(request.toolchain, settings) as compiler:
+        description = compiler.describe()
+        description.check_targets(targets := request.targets or description.targets[:1])
+        if "annotations" in request.emit and "annotations" not in description.emits:
+            raise InputError(f"the {request.toolchain} toolchain cannot annotate its assembly")
+        file = (read_text(request.pipeline), str(request.pipeline)) if request.pipeline else ()
+        configuration = compiler.configure(request.knobs, *file)
+        if not (shaders := find_shaders(request.paths, own=compiler.own_formats())):
+            paths = ", ".join(map(str, request.paths))
+            raise InputError(f"no shaders in {paths}: looked for GLSL, .spv, .ll and .ir files")
+        yield (
+            len(shaders),
+            compiler.measure(shaders, [configuration], targets, verify=request.verify, emit=request.emit),
+        )
+
+
+def jobs_or_cores(jobs: int | None) -> int:
+    if jobs is not None and jobs < 1:
+        raise InputError(f"jobs must be at least 1, not {jobs}")
+    return jobs or usable_cores()

@@ -1,0 +1,36 @@
+"""Reads a project's history: its lines of commits, their trends, and one shader's changes."""
+
+from collections.abc import Sequence
+
+from ..support.errors import InputError, unknown_name
+from ..tracker.commits import nearest_recorded
+from ..tracker.explanations import find_shader
+from ..tracker.history.branches import latest_commit, project_branches, watched_branches
+from ..tracker.history.lines import History, measured_targets, trend
+from ..tracker.history.shader_history import ShaderStep, shader_history, shader_names
+from .projects import Project
+
+__all__ = [
+    "History",
+    "history_of_shader",
+    "measured_targets",
+    "project_branches",
+    "shader_history",
+    "trend",
+    "watched_branches",
+]
+
+
+def history_of_shader(
+    project: Project, shader: str, revision: str | None, targets: Sequence[str]
+) -> tuple[str, dict[str, list[ShaderStep]]]:
+    """Returns a shader's full name, and its changes on each target up to a revision."""
+    tips = nearest_recorded(project, [project.resolve(revision).sha if revision else latest_commit(project)])
+    if not tips or not (names := shader_names(project)):
+        raise InputError(
+            "no commit of this branch has been measured. Start with `shaderdelta run` or `shaderdelta watch`."
+        )
+    shader, measured = find_shader(shader, names), measured_targets(project)
+    if unknown := [target for target in targets if target not in measured]:
+        raise unknown_name("measured target", unknown[0], measured)
+    return shader, {target: shader_history(project, shader, target, tips[0]) for target in targets or measured}

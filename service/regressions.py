@@ -1,0 +1,55 @@
+"""Lists regressions, and accepts and reopens them. The scheduler keeps them up to date."""
+
+from ..support.errors import unknown_name
+from ..tracker.checks import runs_being_checked, unchecked_runs
+from ..tracker.comparisons import compare_runs
+from ..tracker.history import rule_checks
+from ..tracker.history.lines import measured_targets
+from ..tracker.history.regressions import (
+    accept_regression,
+    count_regressions,
+    get_regression,
+    list_regressions,
+    reopen_regression,
+)
+from ..tracker.queue.status import latest_runs, live_workers
+from ..tracker.settings import DEFAULT_RULES
+from ..tracker.storage.schema import Regression, RegressionState, RunState
+from .projects import Project
+
+__all__ = [
+    "accept_regression",
+    "count_regressions",
+    "current_regressions",
+    "get_regression",
+    "idle_rules",
+    "list_regressions",
+    "reopen_regression",
+]
+
+
+def current_regressions(project: Project, state: str | None, target: str | None) -> list[Regression]:
+    """Lists the regressions, after following up on runs that finished while nothing served or watched the project."""
+    if target and target not in (known := {*measured_targets(project), *project.settings.targets}):
+        raise unknown_name("target", target, known)
+    if state is not None and state not in list(RegressionState):
+        raise unknown_name("state", state, RegressionState)
+    if not project.scheduler.broker or live_workers(project.database):
+        project.scheduler.wait(unchecked_runs(project))
+    project.scheduler.follow_up()
+    if runs_being_checked(project):
+        project.listener.note("note: some runs are still being checked, and may yet open a regression.")
+    return list_regressions(project, state, target)
+
+
+def idle_rules(project: Project, chosen_only: bool = False) -> list[str]:
+    """Returns a sentence for each rule that the latest run on no target could fire.
+
+    With `chosen_only`, the default rules are left out, since they are written to suit any toolchain.
+    """
+    if chosen_only and project.settings.rules == DEFAULT_RULES:
+        return []
+    targets = measured_targets(project)
+    runs = [run for target in targets for run in latest_runs(project, 1, target=target, state=RunState.DONE)]
+    idle = rule_checks.idle_rules(project, [compare_runs(project, run, run).after for run in runs])
+    return [f"the rule '{rule}' cannot fire, since {why}." for rule, why in idle.items()]

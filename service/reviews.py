@@ -1,0 +1,172 @@
+"""Starts reviews, and reads their reports."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from ..reports.comparison import Comparison
+from ..reports.reviews.ablation import MOST_KNOBS, KnobChanges
+from ..reports.reviews.answers import ReviewReport
+from ..support.errors import InputError
+from ..tracker.comparisons import remember_affected
+from ..tracker.git import Revision
+from ..tracker.imports import imported_runs
+from ..tracker.queue.planning import Plan, Request, plan
+from ..tracker.queue.scheduling import RunOptions, scheduling
+from ..tracker.queue.tasks import add_task, result_of
+from ..tracker.reviews.patch_files import parse_patches
+from ..tracker.reviews.records import ReviewRuns, Span, add_review, build_problem, get_review, list_reviews, spans_of
+from ..tracker.reviews.reporting import REPORT, compare_span, review_request
+from ..tracker.reviews.series import Patch, Series, read_series, series_of_commits, series_of_patches
+from ..tracker.runs import short_sha
+from ..tracker.storage.schema import Review, Role, Run, RunState
+from .projects import Project
+from .tasks import Access, Status, check_task, finish_task, start_task, task_status
+
+__all__ = [
+    "Upload",
+    "finish_review",
+    "follow_review",
+    "get_review",
+    "list_reviews",
+    "report_json",
+    "series_comparisons",
+    "series_of",
+    "start_review",
+]
+
+
+@dataclass(frozen=True)
+class Upload:
+    """Patch files that were sent, by name."""
+
+    files: Mapping[str, bytes]
+
+
+def start_review(
+    project: Project,
+    source: Sequence[str] | Upload,
+    *,
+    base: str | None = None,
+    targets: Sequence[str] = (),
+    only: Sequence[str] = (),
+    affected: bool = False,
+) -> Review:
+    """Queues the review of a range, of patch files or of an upload. Starting the same one again resumes it."""
+    series, selection = _read_series(project, source, base), project.selection(only, affected)
+    roles: dict[Role, dict[str, Run]] = {}
+    plans: dict[Role, Plan] = {}
+    if imported := _from_imported_runs(project, series, list(dict.fromkeys(targets))):
+        series, roles = imported
+    else:
+        series, plans = _plan_series(project, series)
+    with scheduling(project, list(plans.values()), RunOptions(targets, selection)) as (session, runs):
+        review = add_review(session, project, series, selection, roles | dict(zip(plans, runs, strict=True)))
+        add_task(session, project, review_request(project, review))
+    project.submit()
+    return review
+
+
+def finish_review(project: Project, review: Review) -> tuple[ReviewReport, list[Comparison]]:
+    """Waits for a review, and returns its report and the whole series' comparison on each target."""
+    check_task(task := finish_task(project, review_request(project, get_review(project, review.id))))
+    remember_affected(project, comparisons := series_comparisons(project, review))
+    return REPORT.validate_json(result_of(project, task)), comparisons
+
+
+def follow_review(project: Project, review: Review, access: Access) -> tuple[Status, ReviewReport | None]:
+    """Returns how far a review has got, and its report once it is done. One that is out of date is written again."""
+    task = start_task(project, review_request(project, review), access)
+    report = REPORT.validate_json(result_of(project, task)) if task.state == RunState.DONE else None
+    return task_status(project, task), report
+
+
+def series_comparisons(project: Project, review: Review) -> list[Comparison]:
+    """Compares the whole series on each target. It is empty where no patch could be measured."""
+    runs = ReviewRuns(get_review(project, review.id))
+    return [comparison for span in runs.spans[:1] for comparison in compare_span(project, runs, span)]
+
+
+def series_of(review: Review) -> Series:
+    return ReviewRuns(review).outline.series
+
+
+def report_json(report: ReviewReport) -> bytes:
+    return REPORT.dump_json(report)
+
+
+def _read_series(project: Project, source: Sequence[str] | Upload, base: str | None) -> Series:
+    if isinstance(source, Upload):
+        project.resolve(base or "HEAD")
+        return series_of_patches(project, parse_patches(source.files), base)
+    if not project.is_remote:
+        return read_series(project, source, base)
+    if len(source) != 1 or base:
+        raise InputError("give either commits, such as main..topic, or patch files with an optional base")
+    project.refuse_server_files(project.repository.resolve_range(source[0]))
+    return series_of_commits(project, source[0])
+
+
+def _plan_series(project: Project, series: Series) -> tuple[Series, dict[Role, Plan]]:
+    """Plans each revision and ablation, and ends the series before the first patch that cannot be measured."""
+    revisions = [Revision(series.base), *(patch.revision for patch in series.patches if patch.revision)]
+    plans: list[Plan] = []
+    for index, planned in enumerate(plan(project, [Request(revision) for revision in revisions])):
+        if isinstance(planned, Plan):
+            plans.append(planned)
+            continue
+        if not index:
+            raise InputError(f"the base, {short_sha(series.base)}, cannot be measured: {planned.error}")
+        broken, *later = (replace(patch, revision=None, problem=None) for patch in series.patches[index - 1 :])
+        broken = replace(broken, problem=build_problem(planned.error))
+        series = replace(series, patches=[*series.patches[: index - 1], broken, *later])
+        break
+    wanted = {Role("revision", index): planned for index, planned in enumerate(plans)}
+    for span in spans_of(len(plans) - 1):
+        wanted |= _plan_ablation(project, span, plans[span.before], plans[span.after])
+    return series, wanted if len(plans) > 1 else {}
+
+
+def _plan_ablation(project: Project, span: Span, old: Plan, new: Plan) -> dict[Role, Plan]:
+    """Plans a run for each changed knob alone. If the compiler changes too, they use the new one."""
+    same_compiler = old.description.fingerprint == new.description.fingerprint
+    changes = KnobChanges.between(old.configuration, new.configuration, same_compiler)
+    if changes.parts < 2 or len(changes.knobs) > MOST_KNOBS:
+        return {}
+    before, after = old.request.revision, new.request.revision
+    if changes.is_all:
+        wanted = {span.role("alone", knob): Request(before, {knob: to}) for knob, (_, to) in changes.knobs.items()}
+    else:
+        reverted = {knob: value for knob, (value, _) in changes.knobs.items()}
+        wanted = {
+            span.role("alone", knob): Request(after, {name: value for name, value in reverted.items() if name != knob})
+            for knob in reverted
+        }
+        wanted[span.role("reverted")] = Request(after, reverted)
+    try:
+        plans = plan(project, list(wanted.values()))
+    except InputError:
+        return {}  # The patch has done away with an old value. The report says that there is no ablation.
+    return {role: planned for role, planned in zip(wanted, plans, strict=True) if isinstance(planned, Plan)}
+
+
+def _from_imported_runs(
+    project: Project, series: Series, targets: Sequence[str]
+) -> tuple[Series, dict[Role, dict[str, Run]]] | None:
+    """Returns the series over imported runs, if both its ends have them, as `compare` would use them."""
+    if not all(patch.commit for patch in series.patches):
+        return None
+    found = [imported_runs(project, Revision(sha or "")) for sha in (series.base, *(p.commit for p in series.patches))]
+    on_both = [target for target in found[0] if target in found[-1]]
+    if not on_both or not set(targets) <= set(on_both):
+        return None
+    targets = targets or on_both
+    runs = [{target: found[0][target] for target in targets}]
+    patches: list[Patch] = []
+    skipped = 0
+    for patch, own in zip(series.patches, found[1:], strict=True):
+        if set(targets) <= own.keys():
+            subject = f"{patch.subject} (with the {skipped} before it)" if skipped else patch.subject
+            patches.append(Patch(subject, Revision(patch.commit or ""), patch.commit))
+            runs.append({target: own[target] for target in targets})
+        skipped = 0 if set(targets) <= own.keys() else skipped + 1
+    return replace(series, patches=patches), {Role("revision", index): each for index, each in enumerate(runs)}

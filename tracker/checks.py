@@ -1,0 +1,130 @@
+"""Checks a comparison before it is trusted: failures that differ are measured again, and changed code is verified."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import asdict, replace
+
+import polars as pl
+from sqlalchemy import select, update
+
+from ..reports.comparison import Comparison
+from ..reports.measurements import Measurements
+from .comparisons import compare_runs
+from .history.lines import History
+from .project import Tracker
+from .queue.orders import Recompile, order_of
+from .queue.reuse import FAILURES
+from .queue.tasks import Result, Steps, TaskRequest, add_task
+from .runs import contents_of
+from .storage.blobs import value_hash
+from .storage.database import in_groups, lock_project
+from .storage.schema import BatchKind, Priority, Run, RunState, Task, TaskKind, TaskRun
+
+Pair = tuple[Run, Run]
+
+
+def check_request(tracker: Tracker, pairs: Iterable[Pair]) -> TaskRequest | None:
+    """Returns the task that checks these (before, after) pairs, or None where none of them can differ."""
+    if not (runs := [run for pair in pairs if _may_differ(*pair) for run in pair]):
+        return None
+    return TaskRequest(TaskKind.CHECK, value_hash([run.key for run in runs]), runs, _basis(tracker, runs))
+
+
+def _may_differ(before: Run, after: Run) -> bool:
+    return after.inputs is not None and (before.inputs, before.environment) != (after.inputs, after.environment)
+
+
+def _basis(tracker: Tracker, runs: Sequence[Run]) -> str:
+    return value_hash(tracker.settings.verify, [contents_of(run) for run in runs])
+
+
+def check_steps(tracker: Tracker, task: Task) -> Steps:
+    pairs = [pair for pair in zip(task.runs[::2], task.runs[1::2], strict=True) if all(map(_is_done, pair))]
+    yield confirm_failures(tracker, pairs)
+    yield from verify_changes(tracker, pairs)
+    return Result(_basis(tracker, task.runs))
+
+
+def _is_done(run: Run) -> bool:
+    return run.state == RunState.DONE
+
+
+def confirm_failures(tracker: Tracker, pairs: Iterable[Pair]) -> Iterator[Recompile]:
+    """Yields a new compile of each shader that failed on one side only."""
+    for before, after in pairs:
+        comparison = compare_runs(tracker, before, after)
+        for run, side, missing in (
+            (after, comparison.after, comparison.lost),
+            (before, comparison.before, comparison.gained),
+        ):
+            if (shaders := _failed(side) & set(missing["shader"])) and (order := order_of(tracker.database, run)):
+                yield Recompile(BatchKind.MEASURE, order, shaders)
+
+
+def _failed(side: Measurements) -> set[str]:
+    return set(side.frame.filter(pl.col("status").is_in(FAILURES))["shader"])
+
+
+def verify_changes(tracker: Tracker, pairs: Collection[Pair]) -> Iterator[Iterable[Recompile]]:
+    """Yields two steps: verifying the code that changed, then the earlier code of whatever was miscompiled."""
+    if tracker.settings.verify == "never":
+        return
+    compared = [(before, after, compare_runs(tracker, before, after)) for before, after in pairs]
+    yield _verify(tracker, ((after, set(comparison.unverified["shader"])) for _, after, comparison in compared))
+    yield _verify(tracker, ((before, _unverified_before(comparison)) for before, _, comparison in compared))
+
+
+def _unverified_before(comparison: Comparison) -> set[str]:
+    """Returns the miscompiled shaders that may have been wrong before the change too."""
+    unverified = comparison.before.frame.filter(pl.col("status") == "ok", pl.col("verified").is_null())
+    return set(comparison.miscompiled["shader"]) & set(unverified["shader"])
+
+
+def _verify(tracker: Tracker, wanted: Iterable[tuple[Run, set[str]]]) -> Iterator[Recompile]:
+    """Yields a batch for each configuration. Its targets go together, since they share the run of the shader's IR."""
+    merged: dict[str, list[Recompile]] = defaultdict(list)
+    for run, shaders in wanted:
+        if shaders and (order := order_of(tracker.database, run)) and order.verifies:
+            merged[value_hash(asdict(replace(order, targets=[])))].append(Recompile(BatchKind.VERIFY, order, shaders))
+    for alike in merged.values():
+        targets_of: dict[str, dict[str, None]] = defaultdict(dict)
+        for each in alike:
+            for shader in each.shaders:
+                targets_of[shader][each.order.targets[0]] = None
+        for targets in sorted({tuple(each) for each in targets_of.values()}):
+            shaders = {shader for shader, own in targets_of.items() if tuple(own) == targets}
+            yield Recompile(BatchKind.VERIFY, replace(alike[0].order, verify=True, targets=list(targets)), shaders)
+
+
+def unchecked_runs(tracker: Tracker) -> list[Run]:
+    """Returns the commits' runs that have finished and have not been checked against their neighbours."""
+    with tracker.database.read() as session:
+        return list(session.scalars(select(Run).filter_by(project_id=tracker.project_id, needs_check=True)))
+
+
+def check_history(tracker: Tracker, runs: Collection[Run], priority: Priority) -> list[Task]:
+    """Starts the check of each finished run against its baseline, and of each run whose baseline it is."""
+    ids = {run.id for run in runs if _is_done(run)}
+    by_step: dict[object, list[Pair]] = defaultdict(list)
+    for target in sorted({run.target for run in runs if _is_done(run)}):
+        history = History(tracker, target, finished_only=True)
+        later = (run for run in history.all_runs() if run.is_history and run.id not in ids)
+        for run in [*(run for run in runs if run.id in ids and run.target == target), *later]:
+            if (before := history.baseline(run)) and not ids.isdisjoint([before.id, run.id]):
+                by_step[before.commit_id, run.commit_id].append((before, run))
+    if not ids:
+        return []
+    requests = filter(None, (check_request(tracker, pairs) for pairs in by_step.values()))
+    with tracker.database.write() as session:
+        lock_project(session, tracker.project_id)
+        for some in in_groups(ids):
+            session.execute(update(Run).where(Run.id.in_(some)).values(needs_check=False))
+        return [add_task(session, tracker, request, priority) for request in requests]
+
+
+def runs_being_checked(tracker: Tracker) -> set[int]:
+    """Returns the ids of the runs whose differences from their neighbours cannot be trusted yet."""
+    checks = select(TaskRun.run_id).join(Task).filter_by(project_id=tracker.project_id, kind=TaskKind.CHECK)
+    waiting = select(Run.id).filter_by(project_id=tracker.project_id, needs_check=True)
+    with tracker.database.read() as session:
+        return set(session.scalars(waiting.union(checks.filter_by(state=RunState.PENDING))))

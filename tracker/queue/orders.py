@@ -1,0 +1,70 @@
+"""A work order says what to compile, in a form that any host can carry out."""
+
+from collections.abc import Collection
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any, NamedTuple, Self
+
+from sqlalchemy.orm import Session
+
+from ...toolchains import Configuration
+from ..storage.blobs import value_hash
+from ..storage.database import Database, upsert
+from ..storage.schema import BatchKind, Run, StoredOrder
+from .compilers import Compiler
+
+
+@dataclass(frozen=True)
+class WorkOrder:
+    """What every job of a batch does with its shard: compile it under each configuration for each target."""
+
+    compiler: Compiler
+    fingerprint: str
+    front_ends: dict[str, str]
+    corpus: str
+    verify: bool
+    configurations: list[Configuration]
+    targets: list[str]
+    repeats: int = 1
+    verifies: bool = False  # Whether the compiler could verify, if it were asked to.
+    nonce: str | None = None  # Keeps requests apart where the fingerprint does not cover the whole compiler.
+    part: str | None = None  # A blob that lists the only shaders to compile.
+    emit: list[str] = field(default_factory=list)
+
+    @classmethod
+    def from_json(cls, fields: dict[str, Any]) -> Self:
+        return replace(cls(**fields), compiler=Compiler(**fields["compiler"]))
+
+    def inputs(self, configuration: int, target: str) -> str:
+        """Returns the `Run.inputs` of the runs that this configuration and target serve."""
+        compiler = (self.compiler.toolchain, self.nonce or self.fingerprint, self.front_ends, self.verify)
+        return value_hash(*compiler, self.corpus, self.configurations[configuration], target)
+
+
+class Recompile(NamedTuple):
+    """A request to compile some shaders of a finished run again."""
+
+    kind: BatchKind
+    order: WorkOrder
+    shaders: Collection[str]
+
+    @property
+    def identity(self) -> str:
+        return value_hash(self.kind, asdict(self.order), sorted(self.shaders))
+
+
+def store_order(session: Session, order: WorkOrder) -> None:
+    """Stores an order of one configuration and target, so that a run's programs can be compiled again later."""
+    row = {"inputs": order.inputs(0, order.targets[0]), "work_order": asdict(order)}
+    session.execute(upsert(session, StoredOrder).on_conflict_do_nothing(), row)
+
+
+def order_of(database: Database, run: Run) -> WorkOrder | None:
+    """Returns the order that a run was measured by. An imported run, or one that could not be planned, has none."""
+    with database.read() as session:
+        stored = session.get(StoredOrder, run.inputs) if run.inputs else None
+    return replace(WorkOrder.from_json(stored.work_order), repeats=1) if stored else None
+
+
+def trace_basis(order: WorkOrder, shader: str) -> str:
+    """Returns the name of the memo that holds what this order's compiler emitted for a shader."""
+    return value_hash(order.inputs(0, order.targets[0]), order.emit, shader)

@@ -1,0 +1,87 @@
+"""Gathers what is stored of some programs: their rows, their assembly, and the traces of their passes."""
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
+
+import polars as pl
+
+from ..reports.diffs.cycles import Block
+from ..reports.diffs.explanation import CompiledProgram, Details, ProgramKey
+from ..reports.diffs.passes import PassRecord, Step
+from ..reports.measurements import Measurements
+from ..toolchains import Measurement
+from .project import Tracker
+from .queue.orders import Recompile, order_of, trace_basis
+from .storage import blobs
+from .storage.memos import Memos
+from .storage.schema import Assembly, BatchKind, Run
+
+Programs = dict[ProgramKey, CompiledProgram]
+
+
+class NoTraceError(Exception):
+    """Says why a run's passes cannot be shown. That shortens a report, and never stops one."""
+
+
+def stored_programs(tracker: Tracker, measurements: Measurements, shaders: Collection[str]) -> Programs:
+    """Returns the programs of these shaders, without details."""
+    rows = measurements.frame.filter(pl.col("shader").is_in(list(shaders))).to_dicts()
+    with tracker.database.read() as session:
+        stored = blobs.get(session, Assembly, {row["code_hash"] for row in rows if row["code_hash"]})
+    names = measurements.metrics
+    return {
+        ProgramKey(*(row[field] for field in ProgramKey._fields)): CompiledProgram(
+            row["status"],
+            row["error"],
+            {name: row[name] for name in names if row[name] is not None},
+            row["code_hash"],
+            stored[row["code_hash"]].decode(errors="replace") if row["code_hash"] in stored else None,
+        )
+        for row in rows
+    }
+
+
+class Traces:
+    """What a run's compiler emitted for some shaders when it was asked for `emit`, as far as that is stored."""
+
+    def __init__(self, tracker: Tracker, run: Run, shaders: Collection[str], emit: Collection[str]) -> None:
+        self._run, self._shaders = run, shaders
+        self._order = (order := order_of(tracker.database, run)) and replace(order, emit=list(emit), verify=False)
+        bases = {shader: trace_basis(self._order, shader) for shader in shaders} if self._order else {}
+        memos = Memos(tracker.database, tracker.project_id, "trace", lambda rows: [Measurement(**row) for row in rows])
+        memos.fetch(bases.values())
+        self.found = {shader: programs for shader, basis in bases.items() if (programs := memos.get(basis))}
+
+    def missing(self) -> Iterator[Recompile]:
+        if self._order:
+            yield Recompile(BatchKind.TRACE, self._order, set(self._shaders) - self.found.keys())
+
+    def added_to(self, programs: Mapping[ProgramKey, CompiledProgram], why_missing: str | None) -> Programs:
+        """Returns these programs with their details. Raises NoTraceError."""
+        if self._run.imported:
+            raise NoTraceError("an imported run has only numbers")
+        if not {key.shader for key in programs} <= self.found.keys():
+            raise NoTraceError(why_missing or "they have not been traced")
+        traced = [program for programs in self.found.values() for program in programs]
+        if traced and not any(each.passes or each.blocks or each.trace or each.ir or each.asm for each in traced):
+            raise NoTraceError("this compiler does not report its passes")
+        detailed = dict(programs)
+        for program in traced:
+            if known := programs.get(key := ProgramKey(program.shader, program.entry, program.stage, program.variant)):
+                if program.code_hash and known.code_hash not in (None, program.code_hash):
+                    raise NoTraceError(f"the compiler no longer gives the code that was measured for {key.name}")
+                detailed[key] = replace(known, assembly=known.assembly or program.asm, details=_details(program))
+        return detailed
+
+
+def _details(program: Measurement) -> Details:
+    try:
+        return Details(
+            {name: PassRecord(each["fired"], each["refused"]) for name, each in (program.passes or {}).items()},
+            program.opcodes or {},
+            [Block(*(block[field] for field in Block._fields)) for block in program.blocks or ()],
+            [Step(*(step[field] for field in Step._fields)) for step in program.trace or ()],
+            program.ir,
+        )
+    except (LookupError, TypeError) as error:
+        raise NoTraceError(f"the compiler's account of its passes is malformed: {error!r}") from error
