@@ -5,6 +5,7 @@ import pytest
 from shaderdelta.reports.measurements import Measurements
 from shaderdelta.service.demo import prepare_demo
 from shaderdelta.support.errors import UserError
+from shaderdelta.support.errors import NotFoundError
 from shaderdelta.tracker.git import Revision
 from shaderdelta.tracker.history import rule_checks
 from shaderdelta.tracker.history.regression_search import update_regressions
@@ -52,7 +53,7 @@ def test_a_regression_is_opened_accepted_reopened_and_fixed(project, any_tracker
 
 
 def test_the_demos_broken_commit_opens_one_and_the_next_fixes_it(tmp_path, monkeypatch):
-    settings = prepare_demo(tmp_path)
+    settings = prepare_demo(tmp_path) / "shaderdelta.toml"
     settings.write_text('corpus = ["shaders/culling/occluders.comp.spv"]')
     monkeypatch.chdir(tmp_path)
     opened = command("run", "HEAD~2..HEAD~").stderr
@@ -62,7 +63,7 @@ def test_the_demos_broken_commit_opens_one_and_the_next_fixes_it(tmp_path, monke
 
 @pytest.mark.parametrize("kept", [0, 1000])
 def test_only_the_shaders_that_were_hurt_decide_whether_it_is_fixed(project, tracker, monkeypatch, kept):
-    monkeypatch.setattr(rule_checks, "_MOST_SHADERS_KEPT", kept)
+    monkeypatch.setattr(rule_checks, "_MAX_SHADERS_KEPT", kept)
     record(project, tracker, "Base", a=100, b=1000)
     record(project, tracker, "Hurt a", a=200, b=1000)
     record(project, tracker, "Help b by more", a=200, b=500)
@@ -152,5 +153,7 @@ def test_projects_in_one_database_keep_their_regressions_apart(project, tracker)
     record(project, tracker, "Hurt", a=200)
     project.configure(name="other")
     other = project.tracker()
-    assert (update_regressions(other), list_regressions(other), get_regression(other, 1)) == ([], [], None)
+    assert (update_regressions(other), list_regressions(other)) == ([], [])
+    with pytest.raises(NotFoundError):
+        get_regression(other, 1)
     assert regressions(tracker) == [("Hurt", "open")]

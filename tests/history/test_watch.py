@@ -122,9 +122,9 @@ def test_the_watcher_fetches_reconciles_wakes_workers_and_stops_cleanly(project,
         jobs.claim(mirror.database, "a dead worker")
     monkeypatch.setenv("SHADERDELTA_BROKER_URL", redis_url)
     with started("watch", "--interval", 2) as watcher:
-        wait_until(lambda: len(jobs.queued_jobs(mirror.database, [1], 100)) == len(TOY_SHADERS))
+        wait_until(lambda: len(jobs.head_of_queue(mirror.database, 100)) == len(TOY_SHADERS))
         with redis.Redis.from_url(redis_url) as client:
-            wait_until(lambda: client.llen("shaderdelta"))
+            wait_until(lambda: client.llen("shaderdelta.builtin"))
         with Executor(mirror.database) as executor, local_pool(executor, 1, jobs.Scope):
             add_commits(project, [FAULTY])
             wait_until(lambda: regressions(mirror) == [("c0", "open")])

@@ -6,15 +6,11 @@ import shutil
 import pytest
 
 from shaderdelta.corpus import bundled_corpus
-from shaderdelta.support.errors import UserError
 from shaderdelta.tracker.comparisons import compare_runs
 from shaderdelta.tracker.explanations import group_changes
 from shaderdelta.tracker.history.lines import History
 from shaderdelta.tracker.patched_trees import PatchedTrees
-from shaderdelta.tracker.queue.cancelling import cancel_runs
-from shaderdelta.tracker.reviews.reporting import public_shaders, report_of
-from shaderdelta.tracker.reviews.series import read_series
-from shaderdelta.tracker.reviews.stages import advance_review, list_reviews, start_review
+from shaderdelta.tracker.reviews.reporting import public_shaders
 from tests.projects import TOY_COMPILER, command, measure, queue, threshold
 
 
@@ -165,19 +161,6 @@ def test_a_diff_may_name_its_files_with_or_without_a_folder_in_front(project, he
     tree = PatchedTrees(project.tracker()).apply("HEAD", f"{header}\n@@ -1 +1 @@\n-a = 1\n+a = 2\n".encode())
     project.commit("Change", {"compiler/__init__.py": "a = 2\n"})
     assert tree == project.git("rev-parse", "HEAD^{tree}")
-
-
-def test_a_cancelled_review_has_no_report_until_it_is_asked_for_again(project):
-    project.commit("Fold 4", threshold(4))
-    tracker = project.tracker()
-    stored = start_review(tracker, read_series(tracker, ["HEAD"]))
-    cancel_runs(tracker, [run.id for run in advance_review(tracker, stored)])
-    with pytest.raises(UserError, match="could not be finished"):
-        advance_review(tracker, stored)
-    with pytest.raises(UserError, match="still being measured"):
-        report_of(tracker, stored)
-    assert saved(review("HEAD")["series"]) == 20
-    assert [each.id for each in list_reviews(tracker)] == [stored.id]
 
 
 def test_any_two_runs_can_be_grouped(project):

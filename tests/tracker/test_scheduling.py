@@ -87,7 +87,7 @@ def test_a_broken_commit_is_recorded_once_and_the_range_goes_on(project, tracker
     project.commit("Mended", {"compiler/__init__.py": "", "compiler/__main__.py": TOY_COMPILER})
     runs = measure(tracker, "HEAD~4..HEAD")
     assert [run.state for run in runs] == ["done", "broken", "broken", "broken", "done"]
-    assert runs[1].error.startswith("pipeline.toml: not valid TOML: Expected ']'")
+    assert runs[1].error.startswith("pipeline.toml: Expected ']'")
     assert 'File "compiler/__main__.py", line 1' in runs[2].error
     assert runs[3].error == "there is no compiler: the folder compiler is missing"
     assert [run.id for run in queue(tracker, "HEAD~4..HEAD")] == [run.id for run in runs]

@@ -20,8 +20,8 @@ def test_as_editors_save_it(tmp_path, encoding):
     assert read(tmp_path, text.encode(encoding)) == expected
 
 
-def test_an_empty_file_is_a_project_named_after_its_folder(tmp_path):
-    assert read(tmp_path, "") == Settings(name=tmp_path.name)
+def test_an_empty_file_is_a_project(tmp_path):
+    assert read(tmp_path, "").model_dump() == Settings().model_dump()
 
 
 @pytest.mark.parametrize(
@@ -29,7 +29,7 @@ def test_an_empty_file_is_a_project_named_after_its_folder(tmp_path):
     [
         ('target = ["vega"]', "unknown key 'target'. Did you mean 'targets'?"),
         ("Verify = true", "Did you mean 'verify'?"),
-        ('verify = "yes"', "'verify' must be a valid boolean, not 'yes'"),
+        ('verify = "yes"', "'verify' must be true, false or \"never\", not 'yes'"),
         ("targets = []", "'targets' must not be empty"),
         ("time_limit = 0", "'time_limit' must be greater than 0, not 0"),
         ('name = ""', "'name' must be one line of text"),

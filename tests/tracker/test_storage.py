@@ -11,7 +11,7 @@ from shaderdelta.support.errors import UserError
 from shaderdelta.tracker.history.lines import History
 from shaderdelta.tracker.history.shader_history import shader_history
 from shaderdelta.tracker.imports import import_run
-from shaderdelta.tracker.runs import get_run, layers_of, load_measurements
+from shaderdelta.tracker.runs import get_run, get_runs, layers_of, load_measurements
 from shaderdelta.tracker.storage import blobs
 from shaderdelta.tracker.storage.pruning import prune
 from shaderdelta.tracker.storage.schema import Assembly, DeltaEntry, Measurement, Snapshot
@@ -144,7 +144,7 @@ def test_projects_in_one_database_keep_apart(project, any_tracker):
     other = project.tracker()
     mine, theirs = store(any_tracker, [program("a", cycles=1)]), store(other, [program("a", sends=2)])
     assert mine.id != theirs.id
-    assert get_run(other, mine.id) is None
+    assert get_runs(other, [mine.id]) == []
     assert load_measurements(any_tracker, mine).metrics == ["cycles"]
     assert load_measurements(other, theirs).metrics == ["sends"]
 

@@ -56,7 +56,7 @@ def test_workers_share_the_jobs_and_survive_lost_messages_and_each_other(project
     monkeypatch.setenv("SHADERDELTA_BROKER_URL", redis_url)
     command("run", "HEAD~..HEAD", "--no-wait")
     with redis.Redis.from_url(redis_url) as client:
-        messages = [json.loads(message) for message in client.lrange("shaderdelta", 0, -1)]
+        messages = [json.loads(message) for message in client.lrange("shaderdelta.builtin", 0, -1)]
         client.flushall()
     assert [message["content-type"] for message in messages] == ["application/json"] * 6
     tracker = project.tracker()
