@@ -17,6 +17,8 @@ def print_steps(steps: Sequence[Step]) -> None:
             show(heading)
         partial = f" (partial: {run.selection})" if run.selection else ""
         show(f"    run {run.id} on {run.target}{partial}: {_outcome(step)}".replace("\n", "\n        "))
+        if run.warnings and run.warnings != (step.before and step.before.warnings):
+            show(*(f"        warning: {line}" for line in run.warnings.splitlines()))
         if run.state == RunState.DONE and run.repeats > 1:
             steady = f"Deterministic: {run.repeats} compiles agreed."
             lines = f"NOT DETERMINISTIC: {run.nondeterministic}" if run.nondeterministic else steady

@@ -84,7 +84,7 @@ class PostgreSQL(Server):
         psycopg.connect(f"{self.url}/postgres").close()
         return True
 
-    def new_database(self, name):
+    def new_database(self, name, encoding="UTF8"):
         with psycopg.connect(f"{self.url}/postgres", autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+            connection.execute(f"CREATE DATABASE {name} ENCODING {encoding} TEMPLATE template0")
         return f"{self.url}/{name}"

@@ -3,13 +3,16 @@
 These belong to the run and not to its programs. So the noise in a time is never helped or HURT, and costs no storage.
 """
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from ..reports.wording import count_of
+from ..reports.wording import count_of, some_of
+from ..support.text import printable
 from .storage.schema import Run
 
 _MAX_EXAMPLES = 10
+_MAX_WARNINGS = 3
 
 
 @dataclass(frozen=True)
@@ -19,6 +22,7 @@ class RunMetadata:
     version: str
     seconds: float | None  # None unless every program was compiled and timed.
     nondeterministic: list[str] = field(default_factory=list)  # A line for each program that differed between repeats.
+    warnings: dict[str, list[str]] = field(default_factory=dict)  # The shaders that had each.
     reusable: bool = True  # False where the compiler turned out to read files that its fingerprint does not cover.
 
 
@@ -31,11 +35,19 @@ def record_metadata(run: Run, shards: Sequence[RunMetadata], repeats: int) -> No
     run.compile_seconds = sum(times) if shards and len(times) == len(shards) else None
     run.repeats = repeats
     run.nondeterministic = "\n".join([heading, *differing[:_MAX_EXAMPLES]]) if differing else None
+    warned = defaultdict(list)
+    for text, shaders in (item for shard in shards for item in shard.warnings.items()):
+        warned[text] += shaders
+    commonest = sorted(warned, key=lambda text: (-len(warned[text]), text))[:_MAX_WARNINGS]
+    run.warnings = (
+        "\n".join(printable(f"{some_of(sorted(warned[text]), shown=1)}: {text}.") for text in commonest) or None
+    )
 
 
 def copy_metadata(run: Run, donor: Run) -> None:
     """Fills in a run that takes another's measurements. It did not compile them, so it has no compile time."""
     run.version, run.compile_seconds = donor.version, None
+    run.warnings = donor.warnings
     run.repeats, run.nondeterministic = donor.repeats, donor.nondeterministic
 
 
@@ -45,6 +57,7 @@ def notes_on(before: Run, after: Run) -> tuple[list[str], list[str]]:
         [f"the compiler is not deterministic: {run.nondeterministic.splitlines()[0]}."] if run.nondeterministic else []
         for run in (before, after)
     )
+    new += (after.warnings or "").splitlines()
     if before.environment != after.environment:
         new.append("not measured with the same installed tools or project settings as before.")
     if before.version and after.version and before.version != after.version:

@@ -117,7 +117,7 @@ def store_corpus(tracker: Tracker, selection: Selection) -> CorpusVersion:
         with tracker.database.write() as session:
             blobs.put(session, Blob, {version: listing})
     with open_toolchain(tracker.settings.toolchain, Settings(options=tracker.settings.options)) as toolchain:
-        front_ends = toolchain.front_ends({shader.format for shader in everything})
+        front_ends = toolchain.front_ends({shader.kind for shader in everything})
     return CorpusVersion(version, len(shaders), str(selection) if len(shaders) < len(everything) else None, front_ends)
 
 

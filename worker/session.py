@@ -5,6 +5,7 @@ from collections import defaultdict
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import lru_cache
+from itertools import groupby
 from typing import Any
 
 from ..corpus import Shader
@@ -100,7 +101,7 @@ class CompilerSession:
             rows[inputs] = [vars(program) if order.emit else _row(program, shader) for program, shader in own]
             assemblies |= {p.code_hash: p.asm.encode(errors="replace") for p in programs if p.code_hash and p.asm}
             version, reusable = toolchain.version(order.configurations[configuration]), toolchain.describe().reusable
-            metadata[inputs] = RunMetadata(version, _compile_time(programs), reusable=reusable)
+            metadata[inputs] = RunMetadata(version, _compile_time(programs), [], _warnings(programs), reusable)
         return JobOutput(rows, assemblies, metadata)
 
     def _toolchain_for(self, order: WorkOrder) -> Toolchain:
@@ -134,6 +135,12 @@ def _compile_time(programs: list[Measurement]) -> float | None:
     if any(program.cached or (program.status == "ok" and program.seconds is None) for program in programs):
         return None
     return sum(program.seconds or 0 for program in programs)
+
+
+def _warnings(programs: list[Measurement]) -> dict[str, list[str]]:
+    """Returns the shaders that have each warning. A verified program's warnings are about its verdict."""
+    pairs = {(text, program.shader) for program in programs if not program.verified for text in program.warnings}
+    return {text: [shader for _, shader in own] for text, own in groupby(sorted(pairs), key=lambda pair: pair[0])}
 
 
 def _row(program: Measurement, shader: Shader) -> Row:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ..wording import signed_fraction, some_of
+from ..wording import count_of, signed_fraction, some_of
 from .analysis import Analysis, Recommendation
 
 
@@ -40,6 +40,11 @@ def _recommendation(analysis: Analysis, chosen: Recommendation) -> Iterator[str]
             f"Recommended: {analysis.labels[chosen.candidate]}, which is {gain} better "
             f"(95% interval {least} to {most}; {goal})."
         )
+        comparisons = [analysis.targets[target].outcomes[chosen.candidate].comparison for target in chosen.targets]
+        if unverified := sum(comparison.unverified.height for comparison in comparisons):
+            yield f"That is not to be trusted yet, with {count_of(unverified, 'changed program')} not verified."
+        elif not all(comparison.after.verifies for comparison in comparisons):
+            yield "Its code was not verified."
     if chosen.passed_over is not None:
         causes = analysis.violations(chosen.passed_over, chosen.targets) or ["its interval reaches zero"]
         yield f"{analysis.labels[chosen.passed_over]} has the best total, but {' and '.join(causes)}."

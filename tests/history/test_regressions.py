@@ -4,8 +4,7 @@ import pytest
 
 from shaderdelta.reports.measurements import Measurements
 from shaderdelta.service.demo import prepare_demo
-from shaderdelta.support.errors import UserError
-from shaderdelta.support.errors import NotFoundError
+from shaderdelta.support.errors import NotFoundError, UserError
 from shaderdelta.tracker.git import Revision
 from shaderdelta.tracker.history import rule_checks
 from shaderdelta.tracker.history.regression_search import update_regressions

@@ -11,7 +11,7 @@ from shaderdelta.support.errors import UserError
 from shaderdelta.tracker.history.lines import History
 from shaderdelta.tracker.history.shader_history import shader_history
 from shaderdelta.tracker.imports import import_run
-from shaderdelta.tracker.runs import get_run, get_runs, layers_of, load_measurements
+from shaderdelta.tracker.runs import get_runs, layers_of, load_measurements
 from shaderdelta.tracker.storage import blobs
 from shaderdelta.tracker.storage.pruning import prune
 from shaderdelta.tracker.storage.schema import Assembly, DeltaEntry, Measurement, Snapshot

@@ -3,6 +3,9 @@
 import json
 import os
 import shutil
+import subprocess
+import sys
+import urllib.request
 from contextlib import ExitStack, contextmanager
 
 import pytest
@@ -10,6 +13,8 @@ import redis
 
 from shaderdelta.tracker.queue.status import batch_progress, live_workers
 from shaderdelta.tracker.runs import get_run, load_measurements
+from shaderdelta.worker.broker import Broker
+from tests.programs import require_program
 from tests.projects import command, queue, started, threshold, write_real_project
 from tests.servers import Redis
 from tests.waiting import free_port, wait_until
@@ -99,3 +104,56 @@ def test_an_unreachable_broker_is_exit_status_3(project, monkeypatch, arguments)
 def test_a_broker_url_of_another_kind_is_refused(project, monkeypatch):
     monkeypatch.setenv("SHADERDELTA_BROKER_URL", "localhost:6379")
     assert "must look like redis://" in command("run", expect=2).stderr
+
+
+def test_celerys_own_command_runs_the_jobs_and_its_tools_show_them(project, redis_url, tmp_path, monkeypatch):
+    gate = tmp_path / "gate"
+    project.write_shaders({"gated.ir": f"size=1 gate={gate}"})
+    monkeypatch.setenv("SHADERDELTA_BROKER_URL", redis_url)
+    monkeypatch.setenv("CELERY_BROKER_URL", f"redis://127.0.0.1:{free_port()}/0")  # Another application's.
+    celery, port = [sys.executable, "-m", "celery", "-A", "shaderdelta.worker"], free_port()
+
+    def tasks_in_flower():
+        with urllib.request.urlopen(f"http://127.0.0.1:{port}/api/tasks") as response:
+            return json.load(response).values()
+
+    with ExitStack() as stack:
+        environment = os.environ | {"FLOWER_UNAUTHENTICATED_API": "true"}
+        for arguments in (["flower", "--address=127.0.0.1", f"--port={port}"], ["worker", "-c", "2"]):
+            process = stack.enter_context(subprocess.Popen([*celery, *arguments], env=environment))
+            stack.callback(process.terminate)
+        broker = Broker(redis_url)
+        wait_until(lambda: broker.control.ping(limit=1) and tasks_in_flower() is not None, ignoring=OSError)
+        command("run", "--no-wait")
+        wait_until(gate.with_suffix(".reached").exists)
+        inspected = subprocess.check_output([*celery, "inspect", "active", "--json", "--timeout", "3"])
+        (active,) = json.loads(inspected).values()
+        assert ("shaderdelta.execute_job", {"kind": "measure"}) in [(task["name"], task["kwargs"]) for task in active]
+        gate.touch()
+        assert "5 programs compiled" in command("run").stdout
+        wait_until(lambda: "'executed'" in [task["result"] for task in tasks_in_flower()])
+
+
+def test_jobs_go_to_their_toolchains_queue_by_priority(project, redis_url, monkeypatch):
+    monkeypatch.setenv("SHADERDELTA_BROKER_URL", redis_url)
+    for value in (3, 4, 5):
+        project.commit("Fold", threshold(value))
+    command("run", "HEAD~3..HEAD~", "--no-wait")
+    command("run", "--no-wait")
+    with Broker(redis_url).connection_for_read() as connection:
+        channel = connection.default_channel
+        messages = iter(lambda: channel.basic_get("shaderdelta.builtin", no_ack=True), None)
+        assert [message.decode()[0] for message in messages] == [[5], [6], [7], [8], [1], [2], [3], [4]]
+
+
+def test_rediss_checks_the_certificate_and_its_name(project, tmp_path, monkeypatch):
+    certificate, key, port = tmp_path / "certificate.pem", tmp_path / "key.pem", free_port()
+    request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=tests"
+    files = ["-addext", "subjectAltName=IP:127.0.0.1", "-out", certificate, "-keyout", key]
+    subprocess.run([require_program("openssl", package="openssl"), *request.split(), *files], check=True)
+    tls = {"port": port, "cert-file": certificate, "key-file": key, "auth-clients": "no"}
+    with Redis([word for name, value in tls.items() for word in (f"--tls-{name}", str(value))]):
+        trusted = f"?ssl_ca_certs={certificate}"
+        for host, query, status in (("127.0.0.1", "", 3), ("localhost", trusted, 3), ("127.0.0.1", trusted, 0)):
+            monkeypatch.setenv("SHADERDELTA_BROKER_URL", f"rediss://{host}:{port}/0{query}")
+            assert ("certificate verify failed" in command("status", expect=status).stderr) == bool(status)

@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 
 from ...support.errors import unknown_name
 from ...toolchains import toolchain_class
-from ...toolchains.builds.recipe import Recipe
+from ...toolchains.builds.recipe import Build
 from ..commits import record_commits
 from ..project import Tracker
 from ..runs import mark_pending
@@ -167,8 +167,8 @@ class _RunAdder:
         """Returns the run as it would be added."""
         settings, request = self._tracker.settings, planned.request
         installed = planned.description.fingerprint if planned.description and not settings.compiler else None
-        if settings.build:  # The compiler comes with the commit, and only the commands are installed.
-            installed = value_hash(Recipe.read(settings.build).identity(), settings.options)
+        if isinstance(planned, Plan) and planned.compiler.build:  # The compiler comes with the commit.
+            installed = value_hash(Build(**planned.compiler.build).environment(), settings.options)
         if planned.description and not planned.description.reusable:
             installed = self._nonce
         tools = (settings.toolchain, installed, sorted(set(self._corpus.front_ends.values())))

@@ -1,0 +1,103 @@
+"""A fault of the machine is tried again, is never reused, and is never blamed on a commit."""
+
+import os
+import sys
+
+import pytest
+
+from shaderdelta.service.runs import get_run, latest_runs, load_measurements
+from tests.history.lines import FAULTY, regressions
+from tests.projects import command, threshold
+
+
+@pytest.fixture
+def kills(project, tmp_path):
+    """The compiler is killed at killed.ir once for each character in this file."""
+    (file := tmp_path / "kills").write_text("")
+    project.write_shaders({"killed.ir": f"size=50 kill={file}"})
+    command("run")
+    project.commit("Fold more", threshold(4))
+    return file
+
+
+def statuses(tracker):
+    runs = reversed(latest_runs(tracker, 100))
+    return [load_measurements(tracker, run).frame.filter(shader="killed.ir")["status"].item() for run in runs]
+
+
+@pytest.mark.parametrize("times", [1, 2])
+def test_a_compiler_that_is_killed_loses_nothing(kills, tracker, times):
+    kills.write_text("x" * times)
+    outcome = command("run")
+    assert "LOST" not in outcome.stdout + outcome.stderr
+    assert (statuses(tracker), regressions(tracker), kills.read_text()) == (["ok", "ok"], [], "")
+
+
+@pytest.mark.parametrize("repair", [["run"], ["run", "HEAD~2", "--retry"], ["retry", 2]])
+def test_a_longer_fault_is_repaired_in_every_run_that_had_it(project, kills, any_tracker, repair):
+    kills.write_text("")
+    command("run", "HEAD~")
+    kills.write_text("x" * 100)
+    assert "1 program LOST" in command("run").stdout
+    project.commit("Change nothing")
+    command("run")
+    assert (statuses(any_tracker), regressions(any_tracker)) == (["ok", "failed", "failed"], [("Fold more", "open")])
+
+    kills.write_text("")
+    project.commit("Change nothing again")
+    command(*repair)
+    assert (set(statuses(any_tracker)), regressions(any_tracker)) == ({"ok"}, [])
+    assert "total instructions in shared programs: 1040 -> 1020" in command("compare", 1, 3).stdout
+
+
+def test_a_fault_in_the_baseline_is_no_gain(project, kills, tracker):
+    kills.write_text("x" * 100)
+    command("run")
+    kills.write_text("")
+    project.commit("Fold less", threshold(3))
+    assert "GAINED" not in command("run").stdout
+    assert (statuses(tracker), regressions(tracker)) == (["ok"] * 3, [("Fold less", "open")])
+
+
+def test_a_timeout_under_load_is_measured_again_by_the_next_commit(project, tracker, tmp_path):
+    (gate := tmp_path / "gate").touch()
+    project.configure(time_limit=1.5)
+    project.write_shaders({"killed.ir": f"size=50 gate={gate}"})
+    command("run")
+    gate.unlink()
+    project.commit("Fold more", threshold(4))
+    assert "1 program of run 2 ran out of time" in command("run").stderr
+    gate.touch()
+    project.commit("Change nothing")
+    assert "No changes in 5 programs" in command("run").stdout
+    assert (statuses(tracker), regressions(tracker), get_run(tracker, 2).timeouts) == (["ok"] * 3, [], 0)
+
+
+def test_a_real_failure_is_confirmed_and_opens_a_regression(project, tracker):
+    project.commit("Break jumps", {"pipeline.toml": FAULTY})
+    project.commit("Change nothing")
+    command("run", "HEAD~2..HEAD")
+    assert regressions(tracker) == [("Break jumps", "open")]
+
+
+def test_an_upgraded_compiler_is_reported_as_that(project, tmp_path):
+    real = tmp_path / "real.py"
+    real.write_text("import sys\nprint(sys.argv[1], '- FS shader: 10 inst')\n")
+    (wrapper := tmp_path / "wrapper").write_text(
+        f'#!/bin/sh\nexec nice {os.path.realpath(sys.executable)} -IS {real} "$@"\n'
+    )
+    wrapper.chmod(0o755)
+    settings = f'toolchain = "command"\ncorpus = ["glsl"]\n[command]\ncompile = "{wrapper} {{shader}}"\n'
+    project.commit("Use a command", {"shaderdelta.toml": settings, "glsl/a.frag": "void main() {}"})
+    command("run")
+    project.commit("Change nothing")
+    assert "No changes in 1 program" in command("run").stdout
+
+    real.write_text(real.read_text().replace("10", "20"))
+    project.commit("Be innocent")
+    assert "the compiler or the settings have changed since" in command("run").stdout
+    assert regressions(tracker := project.tracker()) == []
+    assert "10 -> 20" in (report := command("compare", 2, 3).stdout)
+    assert "not measured with the same installed tools" in report
+    assert "20 -> 20" in command("compare", "HEAD~", "HEAD").stdout
+    assert [run.state for run in latest_runs(tracker, 9)] == ["done"] * 4
