@@ -34,6 +34,12 @@ def threshold(value):
     return {"pipeline.toml": f"[fold]\nthreshold = {value}\n"}
 
 
+def unlike_shaders(count):
+    """Shaders with an arm of 3 that do not look alike, so that an experiment's interval can leave out zero."""
+    words = {letter: " ".join(f"{letter}{other}=1" for other in "abcdefgh") for letter in "ghijklmnopqrst"[:count]}
+    return {f"app_{letter}/a.ir": f"size=50 arm=3 {own}" for letter, own in words.items()}
+
+
 class GitFolder:
     def __init__(self, folder):
         self.folder = folder

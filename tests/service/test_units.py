@@ -11,7 +11,7 @@ from shaderdelta.reports.experiments.design import Axis, Design
 from shaderdelta.service import experiments, reviews, runs, tasks
 from shaderdelta.service.queue import batch_progress
 from shaderdelta.tracker.storage.schema import Job, Run, Task
-from tests.projects import TOY_COMPILER, command, started, threshold
+from tests.projects import TOY_COMPILER, command, started, threshold, unlike_shaders
 from tests.waiting import wait_until
 
 GATED_VERIFIER = TOY_COMPILER.replace(
@@ -25,7 +25,7 @@ class Scene:
 
     def __init__(self, project, tmp_path, stack):
         self.measuring, self.verifying = tmp_path / "measuring", tmp_path / "verifying"
-        project.write_shaders({f"app{index}/a.ir": f"size={50 + index} arm=3 n={index}" for index in range(8)})
+        project.write_shaders(unlike_shaders(8))
         project.write_shaders({"gated.ir": f"size=1 gate={self.measuring}"})
         project.commit(
             "Gate the verifier", {"compiler/__main__.py": GATED_VERIFIER.replace("{gate}", str(self.verifying))}

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from shaderdelta.service.runs import get_run, load_measurements
 from tests.history.lines import folding, regressions
 from tests.programs import ROOT
-from tests.projects import command, real_shaders, threshold
+from tests.projects import command, real_shaders, threshold, unlike_shaders
 
 # It miscompiles the one arm that a threshold of 2 folds, in sky/clouds.ir, and saves 20 instructions there.
 WRONG = {"pipeline.toml": "[faults]\nselect = true\n"}
@@ -82,7 +82,7 @@ def test_a_commit_is_not_blamed_for_a_program_that_was_wrong_before(project, tra
 
 
 def test_an_experiment_verifies_a_candidate_before_it_recommends_it(project, tracker):
-    project.write_shaders({f"app{index}/{index}.ir": f"size={50 + index} arm=3 n={index}" for index in range(12)})
+    project.write_shaders(unlike_shaders(8))
     vary = ("--vary", "fold.threshold=1,3", "--vary", "faults.select=true,false", "--objective", "instructions")
     said = " ".join(command("experiment", *vary).stdout.split())
     assert "Recommended: fold.threshold=3 faults.select=false" in said
