@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from ..reports.comparison import Comparison
-from ..reports.reviews.ablation import MOST_KNOBS, KnobChanges
+from ..reports.reviews.ablation import MAX_KNOBS, KnobChanges
 from ..reports.reviews.answers import ReviewReport
 from ..support.errors import InputError
 from ..tracker.comparisons import remember_affected
@@ -130,7 +130,7 @@ def _plan_ablation(project: Project, span: Span, old: Plan, new: Plan) -> dict[R
     """Plans a run for each changed knob alone. If the compiler changes too, they use the new one."""
     same_compiler = old.description.fingerprint == new.description.fingerprint
     changes = KnobChanges.between(old.configuration, new.configuration, same_compiler)
-    if changes.parts < 2 or len(changes.knobs) > MOST_KNOBS:
+    if changes.parts < 2 or len(changes.knobs) > MAX_KNOBS:
         return {}
     before, after = old.request.revision, new.request.revision
     if changes.is_all:

@@ -11,7 +11,7 @@ from ..diffs.explanation import ProgramKey
 from ..measurements import Measurements
 from .answers import Ablation
 
-MOST_KNOBS = 8
+MAX_KNOBS = 8
 EVERYTHING_ELSE = "all but the knobs"
 
 _KEY = [*ProgramKey._fields, "shader_hash"]

@@ -11,7 +11,7 @@ from ...corpus import bundled_corpus, find_shaders
 from ...reports.comparison import Comparison
 from ...reports.diffs.explanation import Explanation
 from ...reports.measurements import Measurements
-from ...reports.reviews.ablation import MOST_KNOBS, ablate
+from ...reports.reviews.ablation import MAX_KNOBS, ablate
 from ...reports.reviews.answers import Ablation, Answers, PatchReport, ReviewReport
 from ...reports.reviews.code import choose_examples, mix_of
 from ...reports.reviews.commit_message import commit_message
@@ -133,8 +133,8 @@ class _SpanReporter:
         knobs = self._runs.knob_changes(tracker, self._span)
         ablations = [self._ablation(comparison, list(knobs.knobs)) for comparison in comparisons]
         if knobs.parts > 1 and not all(ablations):
-            many = len(knobs.knobs) > MOST_KNOBS
-            why = f"more than {MOST_KNOBS} changed" if many else "the new compiler refuses an old value"
+            many = len(knobs.knobs) > MAX_KNOBS
+            why = f"more than {MAX_KNOBS} changed" if many else "the new compiler refuses an old value"
             notes.append(f"the knobs were not measured one by one, since {why}.")
         if len({self._runs.revisions[index] for index in self._span}) == 1:
             paths = " or ".join(tracker.settings.tracked_paths)
