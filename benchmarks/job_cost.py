@@ -19,10 +19,10 @@ from benchmarks.commands import tiny_shaders, toy_project, usage_of
 from shaderdelta.corpus import find_shaders
 from shaderdelta.toolchains import open_toolchain
 from shaderdelta.tracker.comparisons import compare_runs
-from shaderdelta.tracker.queue import batches, jobs
+from shaderdelta.tracker.queue import finishing, jobs
 from shaderdelta.tracker.runs import get_run
 from shaderdelta.tracker.shaders import Listing, load_shaders
-from shaderdelta.worker.broker import Broker
+from shaderdelta.worker.broker import TASK, Broker
 from tests.projects import queue, threshold
 from tests.servers import PostgreSQL, Redis
 
@@ -82,7 +82,7 @@ def execute(database, listing, programs, changed, with_assembly):
         metrics = like.metrics | {"instructions": like.metrics["instructions"] + change}
         rows.append(fields | {"status": "ok", "code_hash": code_hash, "metrics": metrics})
         assemblies |= {code_hash: like.asm.encode()} if with_assembly else {}
-    return jobs.complete(database, held, {held.order.inputs(0, "vega"): rows}, assemblies)
+    return jobs.complete(database, held, jobs.JobOutput({held.order.inputs(0, "vega"): rows}, assemblies))
 
 
 def measure_run(tracker, meter, programs, changed):
@@ -98,22 +98,23 @@ def measure_run(tracker, meter, programs, changed):
             for _ in range(JOBS):
                 jobs.heartbeat(database, "benchmark", [])
                 jobs.reconcile(database)
-    with mock.patch.object(jobs, "finish_complete_batches"):
+    with mock.patch.object(jobs, "finish_complete_batches", return_value=False):
         while execute(database, listing, programs, changed, with_assembly=False):
             pass
 
     tables = ("programs", "measurements", "snapshot_entries", "delta_entries")
     size = meter.size(*tables)
     with meter.measuring(f"Storing {len(listing):,} programs, {which}"):
-        batches.finish_complete_batches(database)
+        finishing.finish_complete_batches(database)
     print(f"    The database grew by {(meter.size(*tables) - size) / 1e6:.2f} MB")
     return get_run(tracker, run.id)
 
 
 def measure_messages():
     with Redis() as server, redis.Redis.from_url(server.url) as client:
-        before = client.info()
-        Broker(server.url).announce(range(1000))
+        before, broker = client.info(), Broker(server.url)
+        for job_id in range(1000):
+            broker.send_task(TASK, [job_id], {"kind": "measure"})
         after = client.info()
     received, commands = (after[name] - before[name] for name in ("total_net_input_bytes", "total_commands_processed"))
     print(f"A message: {received / 1000:.0f} bytes in {commands / 1000:.0f} Redis command")

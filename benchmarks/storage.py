@@ -66,7 +66,8 @@ def timed(work, *arguments):
 def store(project, measurements):
     """The run, and the CPU time that storing it took."""
     project.commit("A change")
-    return timed(import_run, project.tracker(), "HEAD", "gpu", measurements)
+    tracker = project.tracker()
+    return timed(import_run, tracker, tracker.resolve("HEAD"), "gpu", measurements)
 
 
 def measure_storing(programs, runs):

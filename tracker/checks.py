@@ -8,30 +8,28 @@ import polars as pl
 from sqlalchemy import select, update
 
 from ..reports.comparison import Comparison
-from ..reports.measurements import Measurements
-from .comparisons import compare_runs
+from .comparisons import compare_runs, why_not_verified
 from .history.lines import History
 from .project import Tracker
 from .queue.orders import Recompile, order_of
 from .queue.reuse import FAILURES
 from .queue.tasks import Result, Steps, TaskRequest, add_task
-from .runs import contents_of
+from .runs import contents_of, layers_of
 from .storage.blobs import value_hash
 from .storage.database import in_groups, lock_project
+from .storage.layers import shaders_with_status
 from .storage.schema import BatchKind, Priority, Run, RunState, Task, TaskKind, TaskRun
 
 Pair = tuple[Run, Run]
 
 
 def check_request(tracker: Tracker, pairs: Iterable[Pair]) -> TaskRequest | None:
-    """Returns the task that checks these (before, after) pairs, or None where none of them can differ."""
-    if not (runs := [run for pair in pairs if _may_differ(*pair) for run in pair]):
+    """Returns the task that checks these (before, after) pairs, or None where there is nothing to check."""
+    pairs = [(old, new) for old, new in pairs if new.inputs and old.inputs != new.inputs]
+    runs = [run for pair in pairs for run in pair]
+    if not any(run.batch_id for run in runs) and not any(each.shaders for step in _steps(tracker, runs) for each in step):
         return None
     return TaskRequest(TaskKind.CHECK, value_hash([run.key for run in runs]), runs, _basis(tracker, runs))
-
-
-def _may_differ(before: Run, after: Run) -> bool:
-    return after.inputs is not None and (before.inputs, before.environment) != (after.inputs, after.environment)
 
 
 def _basis(tracker: Tracker, runs: Sequence[Run]) -> str:
@@ -39,10 +37,15 @@ def _basis(tracker: Tracker, runs: Sequence[Run]) -> str:
 
 
 def check_steps(tracker: Tracker, task: Task) -> Steps:
-    pairs = [pair for pair in zip(task.runs[::2], task.runs[1::2], strict=True) if all(map(_is_done, pair))]
+    yield from _steps(tracker, task.runs)
+    return Result(_basis(tracker, task.runs))
+
+
+def _steps(tracker: Tracker, runs: Sequence[Run]) -> Iterator[Iterable[Recompile]]:
+    finished = (pair for pair in zip(runs[::2], runs[1::2], strict=True) if all(map(_is_done, pair)))
+    pairs = [(before, after) for before, after in finished if contents_of(before) != contents_of(after)]
     yield confirm_failures(tracker, pairs)
     yield from verify_changes(tracker, pairs)
-    return Result(_basis(tracker, task.runs))
 
 
 def _is_done(run: Run) -> bool:
@@ -52,24 +55,22 @@ def _is_done(run: Run) -> bool:
 def confirm_failures(tracker: Tracker, pairs: Iterable[Pair]) -> Iterator[Recompile]:
     """Yields a new compile of each shader that failed on one side only."""
     for before, after in pairs:
+        if not any(failed := [_failed_shaders(tracker, run) for run in (before, after)]):
+            continue
         comparison = compare_runs(tracker, before, after)
-        for run, side, missing in (
-            (after, comparison.after, comparison.lost),
-            (before, comparison.before, comparison.gained),
-        ):
-            if (shaders := _failed(side) & set(missing["shader"])) and (order := order_of(tracker.database, run)):
+        for run, own, missing in zip((before, after), failed, (comparison.gained, comparison.lost), strict=True):
+            if (shaders := own & set(missing["shader"])) and (order := order_of(tracker.database, run)):
                 yield Recompile(BatchKind.MEASURE, order, shaders)
 
 
-def _failed(side: Measurements) -> set[str]:
-    return set(side.frame.filter(pl.col("status").is_in(FAILURES))["shader"])
+def _failed_shaders(tracker: Tracker, run: Run) -> set[str]:
+    with tracker.database.read() as session:
+        return shaders_with_status(session, stored, FAILURES) if (stored := layers_of(run)) else set()
 
 
 def verify_changes(tracker: Tracker, pairs: Collection[Pair]) -> Iterator[Iterable[Recompile]]:
     """Yields two steps: verifying the code that changed, then the earlier code of whatever was miscompiled."""
-    if tracker.settings.verify == "never":
-        return
-    compared = [(before, after, compare_runs(tracker, before, after)) for before, after in pairs]
+    compared = [(old, new, compare_runs(tracker, old, new)) for old, new in pairs if not why_not_verified(tracker, new)]
     yield _verify(tracker, ((after, set(comparison.unverified["shader"])) for _, after, comparison in compared))
     yield _verify(tracker, ((before, _unverified_before(comparison)) for before, _, comparison in compared))
 
@@ -105,6 +106,8 @@ def unchecked_runs(tracker: Tracker) -> list[Run]:
 def check_history(tracker: Tracker, runs: Collection[Run], priority: Priority) -> list[Task]:
     """Starts the check of each finished run against its baseline, and of each run whose baseline it is."""
     ids = {run.id for run in runs if _is_done(run)}
+    if not ids:
+        return []
     by_step: dict[object, list[Pair]] = defaultdict(list)
     for target in sorted({run.target for run in runs if _is_done(run)}):
         history = History(tracker, target, finished_only=True)
@@ -112,9 +115,7 @@ def check_history(tracker: Tracker, runs: Collection[Run], priority: Priority) -
         for run in [*(run for run in runs if run.id in ids and run.target == target), *later]:
             if (before := history.baseline(run)) and not ids.isdisjoint([before.id, run.id]):
                 by_step[before.commit_id, run.commit_id].append((before, run))
-    if not ids:
-        return []
-    requests = filter(None, (check_request(tracker, pairs) for pairs in by_step.values()))
+    requests = [request for pairs in by_step.values() if (request := check_request(tracker, pairs))]
     with tracker.database.write() as session:
         lock_project(session, tracker.project_id)
         for some in in_groups(ids):

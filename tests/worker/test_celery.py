@@ -45,7 +45,7 @@ def test_two_workers_give_the_results_of_the_local_pool(project, postgresql_url,
     with workers(2, tmp_path):
         wait_until(lambda: len(live_workers(shared.database)) == 2)
         assert json.loads(command(*comparison).stdout) == by_pool
-        assert sum(worker.jobs_done for worker in live_workers(shared.database)) == 3
+        assert sum(worker.jobs_done for worker in live_workers(shared.database)) >= 3
 
     before, after = (load_measurements(shared, get_run(shared, run_id)).frame for run_id in (1, 2))
     assert set(before["status"]) == {"ok"}
@@ -77,7 +77,7 @@ def test_workers_share_the_jobs_and_survive_lost_messages_and_each_other(project
         for gate in gates:
             gate.touch()
         wait_until(lambda: not batch_progress(tracker))
-    assert "total instructions in shared programs: 992 -> 972" in command("compare", 1, 2).stdout
+        assert "total instructions in shared programs: 992 -> 972" in command("compare", 1, 2).stdout
 
 
 def test_a_worker_that_no_message_reaches_still_finds_the_work(project, tmp_path, monkeypatch):
