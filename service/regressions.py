@@ -25,6 +25,7 @@ __all__ = [
     "idle_rules",
     "list_regressions",
     "reopen_regression",
+    "runs_being_checked",
 ]
 
 

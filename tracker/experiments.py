@@ -70,7 +70,7 @@ def _basis(tracker: Tracker, runs: Sequence[Run]) -> str:
 
 
 def experiment_steps(tracker: Tracker, task: Task) -> Steps:
-    """Confirms every candidate's failures, and verifies those that would be recommended.
+    """Confirms every candidate's failures, and verifies those that the conclusions would name.
 
     A miscompile rules its candidate out, so the next step verifies the one that takes its place.
     """
@@ -78,7 +78,7 @@ def experiment_steps(tracker: Tracker, task: Task) -> Steps:
         by_target = _by_target(task.runs).values()
         yield confirm_failures(tracker, [(runs[0], run) for runs in by_target for run in runs[1:]])
         analysis = analyse_runs(tracker, task.runs, Design.from_json(task.request["design"]))
-        chosen = {each.candidate for each in analysis.recommendations if each.candidate is not None}
+        chosen = {at for each in analysis.recommendations for at in (each.candidate, each.passed_over) if at is not None}
         yield from verify_changes(tracker, [(runs[0], runs[1 + at]) for at in sorted(chosen) for runs in by_target])
     return Result(_basis(tracker, task.runs))
 

@@ -35,7 +35,7 @@ def record_metadata(run: Run, shards: Sequence[RunMetadata], repeats: int) -> No
     run.compile_seconds = sum(times) if shards and len(times) == len(shards) else None
     run.repeats = repeats
     run.nondeterministic = "\n".join([heading, *differing[:_MAX_EXAMPLES]]) if differing else None
-    warned = defaultdict(list)
+    warned: dict[str, list[str]] = defaultdict(list)
     for text, shaders in (item for shard in shards for item in shard.warnings.items()):
         warned[text] += shaders
     commonest = sorted(warned, key=lambda text: (-len(warned[text]), text))[:_MAX_WARNINGS]

@@ -70,6 +70,7 @@ def remarks(analysis: Analysis, target: str, candidate: int) -> list[str]:
         "LOST": comparison.lost.height,
         "GAINED": comparison.gained.height,
         "started to spill": comparison.started_spilling.height,
+        "not verified": comparison.unverified.height,
     }
     found = [f"{count} {event}" for event, count in counts.items() if count]
     if (winner := outcomes.beaten_by[candidate]) is not None:

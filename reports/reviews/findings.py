@@ -12,7 +12,9 @@ from .grouping import group_programs
 from .pressure import lost_widths, pressure_of
 from .sampling import changed_programs, direction_of, keys_of
 
-_EXPECTED = re.compile(r"(before|after) is partial |after: the compiler is .*, and before it was ")
+_EXPECTED = re.compile(
+    r"(before|after) is partial |after: the compiler is .*, and before it was |not verified yet|verification was"
+)
 
 
 def target_answers(

@@ -17,7 +17,7 @@ from shaderdelta.reports.reviews.findings import target_answers
 from shaderdelta.reports.reviews.grouping import group_programs
 from shaderdelta.reports.reviews.markdown import MAX_SUMMARY_LENGTH, sections, summary
 from shaderdelta.reports.reviews.targets import find_disagreements, with_reasons
-from shaderdelta.reports.reviews.verification import apply_checks
+from shaderdelta.reports.reviews.verification import count_verdicts
 
 
 def row(shader, variant=None, target="vega", status="ok", verified=None, code_hash=None, **metrics):
@@ -157,25 +157,21 @@ def test_programs_that_cross_a_line_of_register_pressure_are_listed_first():
     assert text.index("`crash FS`") < text.index("loses SIMD16") < text.index("| Metric |")
 
 
-def test_a_check_blames_the_patch_only_for_new_miscompiles_of_the_measured_code():
-    names = ["same", "good", "unsure", "bad", "always_bad", "other_code", "timeout"]
-    before = side(*(row(name, code_hash="old", cycles=1) for name in names))
-    after = side(*(row(name, code_hash="old" if name == "same" else "new", cycles=1) for name in names))
-    checked = side(
-        row("same", code_hash="old", verified="match"),
-        row("good", code_hash="new", verified="match"),
-        row("unsure", code_hash="new", verified="inconclusive"),
-        row("bad", code_hash="new", status="miscompiled"),
-        row("always_bad", code_hash="new", status="miscompiled"),
-        row("other_code", code_hash="third", verified="match"),
-        row("timeout", status="timeout"),
-    )
-    comparison, verification = apply_checks(
-        Comparison(before, after), checked, side(row("always_bad", status="miscompiled"))
-    )
-    assert verification == Verification(changed=6, matched=1, inconclusive=1, miscompiled=1, miscompiled_before=1)
-    assert verification.unchecked == 2
-    assert comparison.miscompiled["shader"].to_list() == comparison.lost["shader"].to_list() == ["bad"]
+def test_the_patch_is_blamed_only_for_new_miscompiles():
+    results = {
+        "same": {"verified": "match"},
+        "good": {"verified": "match"},
+        "unsure": {"verified": "inconclusive"},
+        "bad": {"status": "miscompiled"},
+        "always_bad": {"status": "miscompiled"},
+        "same_always_bad": {"status": "miscompiled"},
+        "unverified": {},
+    }
+    before = side(*(row(name, code_hash="old", **results[name] if "always" in name else {}) for name in results))
+    after = side(*(row(name, code_hash="old" if "same" in name else "new", **own) for name, own in results.items()))
+    verification = count_verdicts(comparison := Comparison(before, after))
+    assert verification == Verification(changed=5, matched=1, inconclusive=1, miscompiled=1, miscompiled_before=1)
+    assert (verification.unchecked, comparison.lost["shader"].to_list()) == (1, ["bad"])
 
 
 def shrinking(name, removed):
