@@ -23,13 +23,12 @@ from benchmarks.arguments import parser_for
 from shaderdelta.dashboard import urls
 from shaderdelta.dashboard.app import PAGES, create_app, warm_up
 from shaderdelta.dashboard.framework.sections import version_of
-from shaderdelta.dashboard.launcher import Launcher
 from shaderdelta.reports.measurements import Measurements
 from shaderdelta.reports.metrics import builtin_metrics
+from shaderdelta.service.projects import open_project
 from shaderdelta.tracker.commits import record_commits
 from shaderdelta.tracker.history.lines import History
 from shaderdelta.tracker.imports import import_run
-from shaderdelta.tracker.project import Tracker
 from shaderdelta.tracker.runs import load_measurements
 from shaderdelta.tracker.storage.bulk import insert_frame, reserve_ids
 from shaderdelta.tracker.storage.schema import DeltaEntry, Measurement, Program, Run, Snapshot
@@ -71,7 +70,7 @@ def store_history(tracker, shas, programs):
         # The tracker starts a new snapshot once a third of the programs differ.
         if len(untouched) < programs * 0.66:
             frame = pl.DataFrame({"shader": names, "stage": "fragment"} | dict(zip(METRICS, values.T, strict=True)))
-            run = import_run(tracker, sha, "vega", Measurements.from_frame(frame))
+            run = import_run(tracker, tracker.resolve(sha), "vega", Measurements.from_frame(frame))
             untouched = random.permutation(programs)
             with tracker.database.read() as session:
                 program_ids = np.array(session.scalars(select(Program.id).order_by(Program.shader)).all())
@@ -115,7 +114,7 @@ def ask(client, outputs, inputs, state):
 
 
 def client_of(tracker):
-    client = create_app(tracker, Launcher(tracker)).server.test_client()
+    client = create_app(tracker).server.test_client()
     client.get("/")
     return client
 
@@ -164,7 +163,7 @@ def time_browser(browser, folder, title, address, stages):
 
 def build(folder, commits, programs):
     shas, start = make_commits(folder, commits), time.process_time()
-    tracker = Tracker.open(folder / "shaderdelta.toml")
+    tracker = open_project(folder)
     store_history(tracker, shas, programs)
     print(f"Stored {commits:,} commits of {programs:,} programs in {time.process_time() - start:.0f} CPU-s", flush=True)
     time_page(client_of(tracker), "The overview, with no commit compared yet", "/")
@@ -177,8 +176,8 @@ def measure(folder, commits):
     # Commit n has run n + 1. Each of these pairs differs in about 2% of the programs.
     middle = max(10, commits // 20 * 10)
     latest, old = f"before={commits - 9}&after={commits}", f"before={middle}&after={middle + 1}"
-    time_page(client_of(Tracker.open(folder / "shaderdelta.toml")), "The overview, with nothing in memory", "/")
-    tracker, start = Tracker.open(folder / "shaderdelta.toml"), time.process_time()
+    time_page(client_of(open_project(folder)), "The overview, with nothing in memory", "/")
+    tracker, start = open_project(folder), time.process_time()
     warm_up(tracker)
     print(f"Warming up, as a server does when it starts: {time.process_time() - start:.2f} CPU-s")
     client = client_of(tracker)

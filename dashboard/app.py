@@ -14,20 +14,18 @@ import flask
 from dash import Dash, Input, Output, State, dcc, html, no_update, set_props
 from dash.development.base_component import Component
 
+from ..service.projects import Project
+from ..service.queue import change_marker
+from ..service.regressions import count_regressions
+from ..service.runs import latest_runs, load_measurements
+from ..service.values import RunState
 from ..support.errors import UnreachableError, UserError
-from ..tracker.history.regressions import count_regressions
-from ..tracker.project import Tracker
-from ..tracker.queue.status import change_marker, latest_runs
-from ..tracker.reviews.stages import list_reviews
-from ..tracker.runs import load_measurements
-from ..tracker.storage.schema import RunState
-from . import api, errands, urls
+from . import api, urls
 from .components.layout import choice, notice
 from .framework import actions
 from .framework.actions import CHANGED, TICK
 from .framework.scripts import PREFIX_MARK, LeanDash, cache_assets
 from .framework.sections import not_found
-from .launcher import Launcher
 from .pages import (
     comparison,
     experiment,
@@ -69,7 +67,6 @@ _MENU = {
     urls.QUEUE: "Queue",
 }
 _POLL_MILLISECONDS = 1500
-_WATCHED_REVIEWS = 5
 
 # The browser itself refuses anything from another host.
 _HEADERS = {
@@ -78,7 +75,7 @@ _HEADERS = {
 }
 
 
-def create_app(tracker: Tracker, launcher: Launcher) -> Dash:
+def create_app(project: Project) -> Dash:
     app = LeanDash(
         __name__,
         assets_folder=str(resources.files(__package__) / "assets"),
@@ -90,12 +87,12 @@ def create_app(tracker: Tracker, launcher: Launcher) -> Dash:
         suppress_callback_exceptions=True,  # A page's components exist only while it is shown.
         on_error=_show_error,
     )
-    app.layout = lambda: _frame(tracker)
+    app.layout = lambda: _frame(project)
     app.server.after_request(_add_headers)
-    _mount(app.server, api.create_api(tracker, launcher))
-    access.guard_pages(app.server, tracker)
+    _mount(app.server, api.create_api(project))
+    access.guard_pages(app.server, project)
     app.server.after_request(cache_assets)
-    app.server.register_blueprint(exports.blueprint(tracker))
+    app.server.register_blueprint(exports.blueprint(project))
 
     @app.callback(Output("page", "children"), Output("menu", "children"), Input("url", "pathname"))
     def route(path: str | None) -> tuple[Component, list[Component]]:
@@ -112,17 +109,15 @@ def create_app(tracker: Tracker, launcher: Launcher) -> Dash:
     )
     def watch(_tick: int, seen: str, outage: object) -> tuple[Any, None]:
         """Redraws the sections when results arrive, and after an outage, which may have left some missing."""
-        marker = _marker(tracker)
+        marker = _marker(project)
         return (no_update if marker == seen and not outage else marker), None
 
     app.clientside_callback(  # type: ignore[no-untyped-call]
         "window.shaderdelta.tick", Output(TICK, "data"), Input("poll", "n_intervals"), prevent_initial_call=True
     )
     for page in PAGES.values():
-        page.register(app, tracker)
-    actions.register(
-        app, tracker, launcher, {name: act for page in PAGES.values() for name, act in page.actions.items()}
-    )
+        page.register(app, project)
+    actions.register(app, project, {name: act for page in PAGES.values() for name, act in page.actions.items()})
     return app
 
 
@@ -138,23 +133,23 @@ def _mount(server: flask.Flask, api_server: flask.Flask) -> None:
     server.wsgi_app = dispatch  # type: ignore[method-assign]
 
 
-def warm_up(tracker: Tracker) -> None:
+def warm_up(project: Project) -> None:
     """Prepares what the first visitor is likely to want: the history and the latest run's snapshot."""
     with suppress(UserError):  # The pages will say what is wrong.
-        overview.draw(tracker, urls.Query(""))
-        for run in latest_runs(tracker, 1, state=RunState.DONE):
-            load_measurements(tracker, run)
+        overview.draw(project, urls.Query(""))
+        for run in latest_runs(project, 1, state=RunState.DONE):
+            load_measurements(project, run)
 
 
-def _frame(tracker: Tracker) -> Component:
+def _frame(project: Project) -> Component:
     try:
-        marker, visitor = _marker(tracker), _visitor(tracker)
+        marker, visitor = _marker(project), _visitor(project)
     except UnreachableError:
         marker, visitor = "", None
     header = [
         html.Button("Skip to the page", id="skip"),
         html.A(["shader", html.B("delta")], href=urls.link(urls.OVERVIEW), className="brand"),
-        html.Span(tracker.settings.name, className="project"),
+        html.Span(project.settings.name, className="project"),
         html.Nav(id="menu"),
         visitor,
         html.Button("Theme", id="theme", title="Switch between the light and the dark theme"),
@@ -173,18 +168,17 @@ def _frame(tracker: Tracker) -> Component:
     )
 
 
-def _visitor(tracker: Tracker) -> Component | None:
+def _visitor(project: Project) -> Component | None:
     if access.is_demo_visitor():
         return None
-    token = access.visitor_token(tracker)
+    token = access.visitor_token(project)
     text = f"Signed in as {token.name}" if token else "Sign in"
     return html.A(text, href=urls.link(urls.SIGN_IN), target="_self", className="visitor")  # It is no page of Dash's.
 
 
-def _marker(tracker: Tracker) -> str:
+def _marker(project: Project) -> str:
     """Returns a string that changes whenever a page may have something new to show."""
-    reviews = [(review.id, review.finished_at) for review in list_reviews(tracker, _WATCHED_REVIEWS)]
-    return f"{change_marker(tracker)} {list(count_regressions(tracker).values())} {reviews} {errands.latest_news()}"
+    return f"{change_marker(project)} {list(count_regressions(project).values())}"
 
 
 def _menu(chosen: str | None) -> list[Component]:

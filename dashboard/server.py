@@ -5,16 +5,15 @@ import ipaddress
 import logging
 import socket
 import threading
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from typing import Self
 
 import waitress
 
+from ..service.projects import Project
 from ..support.errors import InputError
-from ..tracker.project import Tracker
 from .api import MAX_UPLOAD_SIZE
 from .app import create_app, warm_up
-from .launcher import Launcher
 from .security.access import sign_in_every_visitor
 from .security.proxy import LOOPBACK_NAMES, accept_proxies
 
@@ -22,16 +21,17 @@ _USUAL_PORT = 8050
 
 
 class DashboardServer:
-    def __init__(self, tracker: Tracker, host: str, port: int | None, *, is_demo: bool = False) -> None:
+    def __init__(self, project: Project, host: str, port: int | None, *, is_demo: bool = False) -> None:
         listener = _listen(host, port)
         address, port = listener.getsockname()[:2]
         name = f"[{host}]" if ":" in host else host
         self.url = f"http://{name}:{port}/"
-        self._launcher = Launcher(tracker)
-        flask = create_app(tracker, self._launcher).server
+        self._project = project = project.for_remote_requests()
+        self._stack = ExitStack()
+        flask = create_app(project).server
         is_loopback = ipaddress.ip_address(address).is_loopback
-        if is_loopback and is_demo and not tracker.settings.private:
-            sign_in_every_visitor(flask, tracker)
+        if is_loopback and is_demo and not project.settings.private:
+            sign_in_every_visitor(flask, project)
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # It warns whenever a request waits its turn.
         self._server = waitress.create_server(
             accept_proxies(flask, (*LOOPBACK_NAMES, name.lower()) if is_loopback else None),
@@ -42,9 +42,10 @@ class DashboardServer:
             clear_untrusted_proxy_headers=False,
         )
         self._thread = threading.Thread(target=self._server.run, daemon=True)
-        self._warming = threading.Thread(target=warm_up, args=(tracker,), name="warm-up")
+        self._warming = threading.Thread(target=warm_up, args=(project,), name="warm-up")
 
     def __enter__(self) -> Self:
+        self._stack.enter_context(self._project.scheduler.serving())
         self._thread.start()
         self._warming.start()
         return self
@@ -52,7 +53,7 @@ class DashboardServer:
     def __exit__(self, *exception: object) -> None:
         """Stops answering requests and executing jobs. The listening thread ends with the process."""
         self._server.task_dispatcher.shutdown()
-        self._launcher.close()
+        self._stack.close()
         self._warming.join()
 
     def wait_for_interrupt(self) -> None:

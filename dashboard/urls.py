@@ -6,7 +6,7 @@ from urllib.parse import parse_qsl, quote
 
 import flask
 
-from ..tracker.storage.schema import Run
+from ..service.values import Run
 
 OVERVIEW = "/"
 COMPARISON = "/compare"

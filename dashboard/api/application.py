@@ -11,13 +11,13 @@ from pydantic import RootModel
 from werkzeug.exceptions import HTTPException, NotFound
 from werkzeug.routing import IntegerConverter
 
+from ...service.projects import Project
+from ...service.tasks import BusyError
+from ...service.tokens import Permission
 from ...support.errors import NotFoundError, UnreachableError, UserError
-from ...tracker.project import Tracker
-from ...tracker.tokens import Permission
-from ..launcher import Launcher
 from ..security.access import SAFE_METHODS, bearer_secret, require
 from .models import Error
-from .routing import PERMISSIONS, PREFIX, Call, JsonRequest, blueprint, route, spec
+from .routing import PERMISSIONS, PREFIX, JsonRequest, blueprint, route, spec
 
 _log = logging.getLogger(__name__)
 
@@ -30,7 +30,7 @@ class Description(RootModel[dict[str, Any]]):
     """An OpenAPI document."""
 
 
-def create_api(tracker: Tracker, launcher: Launcher) -> flask.Flask:
+def create_api(project: Project) -> flask.Flask:
     """Returns an application of its own, since Dash's answers every unknown path with a page."""
     api = _routed_application()
     api.register_error_handler(Exception, _error_response)
@@ -40,13 +40,13 @@ def create_api(tracker: Tracker, launcher: Launcher) -> flask.Flask:
     @api.before_request
     def authorize() -> None:
         if request.method not in SAFE_METHODS:
-            require(tracker, bearer_secret(), Permission.READ)
+            require(project, bearer_secret(), Permission.READ)
         if isinstance(request.routing_exception, NotFound) or not request.path.isprintable():
             raise NotFound(f"there is no such path. {request.script_root}{PREFIX}/openapi.json lists them.")
         permission, token_name = PERMISSIONS.get(request.endpoint), None
-        if permission and (permission != Permission.READ or tracker.settings.private):
-            token_name = require(tracker, bearer_secret(), permission).name
-        flask.g.call = Call(tracker, launcher, token_name)
+        if permission and (permission != Permission.READ or project.settings.private):
+            token_name = require(project, bearer_secret(), permission).name
+        flask.g.project, flask.g.token_name = project, token_name
 
     return api
 
@@ -75,7 +75,7 @@ def openapi_description() -> dict[str, Any]:
 
 
 @route("GET", "/openapi.json", None)
-def get_description(call: Call) -> Description:
+def get_description(project: Project) -> Description:
     """Returns the OpenAPI description of these routes."""
     return Description(openapi_description() | {"servers": [{"url": request.script_root or "/"}]})
 
@@ -86,6 +86,8 @@ def _error_response(error: Exception) -> tuple[dict[str, Any], int, dict[str, st
         case HTTPException():
             status, message = error.code or 500, error.description or error.name
             headers = {name: value for name, value in error.get_headers() if name == "Allow"}
+        case BusyError():
+            status, message = 503, str(error)
         case UnreachableError():
             _log.warning("%s", error)  # It names hosts, which are not everyone's business.
             status, message = 503, "the database cannot be reached"

@@ -1,23 +1,21 @@
 """Lists, starts and reports experiments."""
 
+from dataclasses import asdict
 from functools import partial
 from json import loads
 from typing import Any
 
 from pydantic import Field
-from werkzeug.exceptions import NotFound
 
 from ...reports.experiments.design import DEFAULT_CONSTRAINTS, Axis, Design
-from ...reports.experiments.render import render_lines
-from ...support.errors import UnreachableError, UserError
-from ...tracker import experiments
-from ...tracker.runs import side_name
-from ...tracker.shaders import Selection
-from ...tracker.storage import schema
-from ...tracker.tokens import Permission
-from ..security.access import refuse_server_files
+from ...service import experiments, values
+from ...service.projects import Project
+from ...service.tasks import Status, cancel_unit, retry_unit, status_of
+from ...service.tokens import Permission
+from ...service.values import RunState
+from ..pages.experiment import ExperimentView
 from .models import Input, Line, Lines, Output, Page, Paging, Report, Style, Time
-from .routing import Call, route
+from .routing import route
 from .runs import State
 
 
@@ -25,7 +23,10 @@ class Experiment(Output):
     name: str
     vary: list[str]
     state: State
-    """Pending while any run is. Then done, or the state of the first run that is not."""
+    """Pending until its runs are done and its best candidate is verified. Broken if a run is."""
+    percent: int
+    """How far it has got. It never falls."""
+    error: str | None
     runs: list[int]
     """The baseline's come first."""
     created_at: Time
@@ -48,63 +49,62 @@ class ExperimentRequest(Input):
     only: Lines = Field([])
 
 
-class ExperimentView(Input):
+class ReportStyle(Input):
     style: Style = "json"
 
 
 @route("GET", "/experiments", Permission.READ)
-def list_experiments(call: Call, query: Paging) -> Page[Experiment]:
+def list_experiments(project: Project, query: Paging) -> Page[Experiment]:
     """Lists experiments, the latest first."""
-    return query.page(partial(experiments.list_experiments, call.tracker), _show)
+    return query.page(partial(experiments.list_experiments, project), partial(_show, project))
 
 
 @route("POST", "/experiments", Permission.WRITE, 202)
-def start_experiment(call: Call, json: ExperimentRequest) -> Experiment:
+def start_experiment(project: Project, json: ExperimentRequest) -> Experiment:
     """Queues an A/B test, a sweep or a grid. Starting the same one again resumes it."""
     design = Design(tuple(map(Axis.parse, json.vary)), json.objective, tuple(json.constraints))
-    revision = call.tracker.repository.resolve(json.revision)
-    refuse_server_files([revision], (value for axis in design.axes for value in axis.values))
     experiment = experiments.start_experiment(
-        call.tracker,
-        design,
-        revision,
-        name=json.name,
-        targets=list(dict.fromkeys(json.targets)),
-        selection=Selection(json.only),
-        replace=json.replace,
+        project, design, json.revision, name=json.name, targets=json.targets, only=json.only, replace=json.replace
     )
-    call.launcher.start(experiments.runs_of(experiment))
-    return _show(experiment)
+    return _show(project, experiment)
 
 
 @route("GET", "/experiments/<path:name>", Permission.READ)
-def get_experiment(call: Call, name: str, query: ExperimentView) -> ExperimentResult:
+def get_experiment(project: Project, name: str, query: ReportStyle) -> ExperimentResult:
     """Returns one experiment, with its report once it is done."""
-    try:
-        experiment = experiments.get_experiment(call.tracker, name)
-    except UnreachableError:
-        raise
-    except UserError as error:
-        raise NotFound(str(error)) from error
-    report = None
-    if _show(experiment).state == "done":
-        baseline = side_name(experiments.runs_of(experiment)[0])
-        text = "\n".join(render_lines(name, baseline, experiments.analyse(call.tracker, experiment), query.style))
-        report = loads(text) if query.style == "json" else text
-    return ExperimentResult(**_fields(experiment), report=report)
+    view, report = ExperimentView.of(project, name), None
+    if view.is_final:
+        text = view.report(query.style)
+        report = loads(text) if query.style == "json" else text.removesuffix("\n")
+    return ExperimentResult(**_fields(view.experiment, view.check or view.status), report=report)
 
 
-def _show(experiment: schema.Experiment) -> Experiment:
-    return Experiment(**_fields(experiment))
+@route("POST", "/experiments/<path:name>/cancel", Permission.WRITE)
+def cancel_experiment(project: Project, name: str) -> Experiment:
+    """Cancels a pending experiment, with those of its runs that no other experiment or review needs."""
+    cancel_unit(project, experiments.get_experiment(project, name))
+    return _show(project, experiments.get_experiment(project, name))
 
 
-def _fields(experiment: schema.Experiment) -> dict[str, Any]:
-    runs = experiments.runs_of(experiment)
-    states = [str(run.state) for run in runs if run.state != schema.RunState.DONE] or ["done"]
+@route("POST", "/experiments/<path:name>/retry", Permission.WRITE, 202)
+def retry_experiment(project: Project, name: str) -> Experiment:
+    """Resumes an experiment that was cancelled, or retries one that failed."""
+    retry_unit(project, experiments.get_experiment(project, name))
+    return _show(project, experiments.get_experiment(project, name))
+
+
+def _show(project: Project, experiment: values.Experiment) -> Experiment:
+    return Experiment(**_fields(experiment, status_of(project, experiment)))
+
+
+def _fields(experiment: values.Experiment, status: Status) -> dict[str, Any]:
+    broken = next((run for run in experiment.runs if run.state == RunState.BROKEN), None)
+    if broken and status.state == RunState.DONE:
+        status = Status(RunState.BROKEN, status.percent, broken.error)
     return {
         "name": experiment.name,
         "vary": [f"{axis.name}={','.join(axis.values)}" for axis in Design.from_json(experiment.design).axes],
-        "state": "pending" if "pending" in states else states[0],
-        "runs": [run.id for run in runs],
+        "runs": [run.id for run in experiment.runs],
         "created_at": experiment.created_at,
+        **asdict(status),
     }

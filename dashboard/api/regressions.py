@@ -3,12 +3,13 @@
 from functools import partial
 from typing import Literal
 
-from werkzeug.exceptions import NotFound
+from flask import g
 
-from ...tracker.history import regressions
-from ...tracker.tokens import Permission
+from ...service import regressions
+from ...service.projects import Project
+from ...service.tokens import Permission
 from .models import Input, Line, Output, Page, Paging, Time
-from .routing import Call, route
+from .routing import route
 from .runs import Commit
 
 State = Literal["open", "accepted", "fixed"]
@@ -44,29 +45,25 @@ class Acceptance(Input):
 
 
 @route("GET", "/regressions", Permission.READ)
-def list_regressions(call: Call, query: RegressionFilter) -> Page[Regression]:
+def list_regressions(project: Project, query: RegressionFilter) -> Page[Regression]:
     """Lists regressions, the latest to be opened first."""
-    fetch = partial(regressions.list_regressions, call.tracker, query.state, query.target)
+    fetch = partial(regressions.list_regressions, project, query.state, query.target)
     return query.page(fetch, Regression.model_validate)
 
 
 @route("GET", "/regressions/<int:regression_id>", Permission.READ)
-def get_regression(call: Call, regression_id: int) -> Regression:
+def get_regression(project: Project, regression_id: int) -> Regression:
     """Returns one regression, even if it was withdrawn."""
-    if (found := regressions.get_regression(call.tracker, regression_id)) is None:
-        raise NotFound(f"there is no regression {regression_id}")
-    return Regression.model_validate(found)
+    return Regression.model_validate(regressions.get_regression(project, regression_id))
 
 
 @route("POST", "/regressions/<int:regression_id>/accept", Permission.WRITE)
-def accept_regression(call: Call, regression_id: int, json: Acceptance) -> Regression:
+def accept_regression(project: Project, regression_id: int, json: Acceptance) -> Regression:
     """Accepts a regression in the token's name."""
-    known = get_regression(call, regression_id)
-    return Regression.model_validate(regressions.accept_regression(call.tracker, known.id, json.note, call.token_name))
+    return Regression.model_validate(regressions.accept_regression(project, regression_id, json.note, g.token_name))
 
 
 @route("POST", "/regressions/<int:regression_id>/reopen", Permission.WRITE)
-def reopen_regression(call: Call, regression_id: int) -> Regression:
+def reopen_regression(project: Project, regression_id: int) -> Regression:
     """Takes back an acceptance, with its note."""
-    known = get_regression(call, regression_id)
-    return Regression.model_validate(regressions.reopen_regression(call.tracker, known.id))
+    return Regression.model_validate(regressions.reopen_regression(project, regression_id))

@@ -1,36 +1,34 @@
 """Lists and reports reviews, and starts them from uploaded patches or from commits."""
 
 import json
+from dataclasses import asdict
 from functools import partial
 from typing import Any, Literal
 
 from pydantic import Field
-from werkzeug.exceptions import NotFound
 
 from ...reports.reviews.answers import ReviewReport
 from ...reports.reviews.markdown import summary
-from ...reports.rules import check_rules
-from ...support.errors import InputError, UnreachableError, UserError
-from ...tracker.reviews import stages as reviews
-from ...tracker.reviews.patch_files import parse_patches
-from ...tracker.reviews.reporting import report_json, series_comparisons
-from ...tracker.reviews.series import series_of_commits, series_of_patches
-from ...tracker.runs import why_unfinished
-from ...tracker.shaders import Selection
-from ...tracker.storage import schema
-from ...tracker.tokens import Permission
-from ..compiling import review_report
-from ..errands import NotYetError
-from ..security.access import refuse_server_files
+from ...reports.rules import check_rules, idle_gates
+from ...service import reviews, values
+from ...service.projects import Project
+from ...service.tasks import Status, cancel_unit, retry_unit, status_of
+from ...service.tokens import Permission
+from ...service.values import RunState
+from ...support.errors import InputError
+from ..security.access import visitor_access
 from .comparisons import Gate
 from .models import Input, Line, Lines, Output, Page, Paging, Report, Time
-from .routing import Call, read_body, route
+from .routing import read_body, route
 
 
 class Review(Output):
     id: int
     title: str
     state: Literal["pending", "done", "failed"]
+    """A review that was cancelled is failed."""
+    percent: int
+    """How far it has got. It never falls."""
     error: str | None
     created_at: Time
     finished_at: Time | None
@@ -41,6 +39,8 @@ class ReviewResult(Review):
     """Why some patches have no results, such as one that does not apply or build. A gate should fail on it."""
     fired: list[str] | None = None
     """A sentence for each rule of `fail_on` that fired."""
+    warnings: list[str] | None = None
+    """A sentence for each rule of `fail_on` that cannot fire."""
     report: Report | None = None
 
 
@@ -58,63 +58,64 @@ class ReviewView(Gate):
 
 
 @route("GET", "/reviews", Permission.READ)
-def list_reviews(call: Call, query: Paging) -> Page[Review]:
+def list_reviews(project: Project, query: Paging) -> Page[Review]:
     """Lists reviews, the latest first."""
-    return query.page(partial(reviews.list_reviews, call.tracker), lambda review: Review(**_fields(review)))
+    return query.page(partial(reviews.list_reviews, project), partial(_show, project))
 
 
 @route("POST", "/reviews", Permission.REVIEW, 202)
-def start_review(call: Call, query: ReviewRequest) -> Review:
+def start_review(project: Project, query: ReviewRequest) -> Review:
     """Measures a diff or an mbox, plain or gzip, which runs its code. Sending the same again resumes it."""
-    tracker, upload = call.tracker, read_body()
+    upload = read_body()
     if query.commits and (upload or query.base):
         raise InputError("give either `commits`, or patches in the body with an optional `base`")
-    refuse_server_files(tracker.repository.resolve_range(query.commits or query.base or "HEAD"))
-    if query.commits:
-        series = series_of_commits(tracker, query.commits)
-    else:
-        series = series_of_patches(tracker, parse_patches({"upload.patch": upload}), query.base)
-    targets = list(dict.fromkeys(query.target))
-    review = reviews.start_review(tracker, series, targets=targets, selection=Selection(query.only))
-    call.launcher.follow_review(review)
-    return Review(**_fields(review))
+    source = [query.commits] if query.commits else reviews.Upload({"upload.patch": upload})
+    return _show(project, reviews.start_review(project, source, base=query.base, targets=query.target, only=query.only))
 
 
 @route("GET", "/reviews/<int:review_id>", Permission.READ)
-def get_review(call: Call, review_id: int, query: ReviewView) -> ReviewResult:
+def get_review(project: Project, review_id: int, query: ReviewView) -> ReviewResult:
     """Returns one review, with its report once it is done."""
-    rules = query.rules(call)
-    try:
-        review = reviews.get_review(call.tracker, review_id)
-    except UnreachableError:
-        raise
-    except UserError as error:
-        raise NotFound(str(error)) from error
-    if not review.finished_at:
-        return ReviewResult(**_fields(review))
-    try:
-        report = review_report(call.tracker, review)
-    except NotYetError:
-        return ReviewResult.model_validate(_fields(review) | {"state": "pending"})
-    fired = check_rules(rules, series_comparisons(call.tracker, review)) if rules else []
-    return ReviewResult(**_fields(review), problem=report.problem, fired=fired, report=_styled(report, query.style))
+    rules = query.rules(project)
+    status, report = reviews.follow_review(project, reviews.get_review(project, review_id), visitor_access(project))
+    review = reviews.get_review(project, review_id)  # It may have finished meanwhile.
+    if report is None:
+        return ReviewResult(**_fields(review, status))
+    comparisons = reviews.series_comparisons(project, review) if rules else []
+    return ReviewResult(
+        **_fields(review, status),
+        problem=report.problem,
+        fired=check_rules(rules, comparisons) if rules else [],
+        warnings=idle_gates(rules, comparisons),
+        report=_styled(report, query.style),
+    )
+
+
+@route("POST", "/reviews/<int:review_id>/cancel", Permission.WRITE)
+def cancel_review(project: Project, review_id: int) -> Review:
+    """Cancels a pending review, with those of its runs that no other review or experiment needs."""
+    review = reviews.get_review(project, review_id)
+    return Review(**_fields(review, cancel_unit(project, review)))
+
+
+@route("POST", "/reviews/<int:review_id>/retry", Permission.WRITE, 202)
+def retry_review(project: Project, review_id: int) -> Review:
+    """Resumes a review that was cancelled, retries one that failed, or builds what its report needs."""
+    review = reviews.get_review(project, review_id)
+    return Review(**_fields(review, retry_unit(project, review)))
 
 
 def _styled(report: ReviewReport, style: str) -> Any:
     if style == "commit":
         return report.series.commit_message if report.series else ""
-    return summary(report) if style == "markdown" else json.loads(report_json(report))
+    return summary(report) if style == "markdown" else json.loads(reviews.report_json(report))
 
 
-def _fields(review: schema.Review) -> dict[str, Any]:
-    error = None if review.finished_at else _obstacle(review)
-    state = "done" if review.finished_at else "failed" if error else "pending"
+def _show(project: Project, review: values.Review) -> Review:
+    return Review(**_fields(review, status_of(project, review)))
+
+
+def _fields(review: values.Review, status: Status) -> dict[str, Any]:
     times = {"created_at": review.created_at, "finished_at": review.finished_at}
-    return {"id": review.id, "title": review.title, "state": state, "error": error, **times}
-
-
-def _obstacle(review: schema.Review) -> str | None:
-    if problem := why_unfinished(member.run for member in review.members):
-        return problem
-    error = reviews.ReviewRuns(review).error_of(0)
-    return error and f"the base cannot be measured: {error}"
+    state = status.state if status.state in (RunState.PENDING, RunState.DONE) else RunState.FAILED
+    return {"id": review.id, "title": review.title, **times, **asdict(status), "state": state}

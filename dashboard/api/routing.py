@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import wraps
 from typing import Any, TypeVar, get_type_hints
 
@@ -11,10 +10,8 @@ from pydantic import TypeAdapter, ValidationError
 from spectree import Response, SpecTree
 from werkzeug.exceptions import RequestEntityTooLarge, UnsupportedMediaType
 
+from ...service.tokens import Permission
 from ...support.errors import InputError
-from ...tracker.project import Tracker
-from ...tracker.tokens import Permission
-from ..launcher import Launcher
 from .models import Error, Input
 
 PREFIX = "/api/v1"
@@ -24,13 +21,6 @@ MAX_JSON_SIZE = 1 << 20
 Handler = TypeVar("Handler", bound=Callable[..., Any])
 
 _JSON_OBJECT = TypeAdapter(dict[str, Any])
-
-
-@dataclass(frozen=True)
-class Call:
-    tracker: Tracker
-    launcher: Launcher
-    token_name: str | None
 
 
 class JsonRequest(flask.Request):
@@ -82,7 +72,7 @@ PERMISSIONS: dict[str | None, Permission | None] = {}
 
 
 def route(method: str, path: str, permission: Permission | None, status: int = 200) -> Callable[[Handler], Handler]:
-    """Registers a handler, which takes a `Call`, the path's parameters, and the models `query` and `json`."""
+    """Registers a handler, which takes the project, the path's parameters, and the models `query` and `json`."""
     security: list[dict[str, list[str]]] = [{"token": [permission]}] if permission else []
     if permission == Permission.READ:  # Only a private project asks for a token.
         security.insert(0, {})
@@ -90,7 +80,7 @@ def route(method: str, path: str, permission: Permission | None, status: int = 2
     def register(handler: Handler) -> Handler:
         @wraps(handler)
         def view(**arguments: Any) -> tuple[Any, int]:
-            return handler(flask.g.call, **arguments), status
+            return handler(flask.g.project, **arguments), status
 
         responses = Response(**{f"HTTP_{status}": get_type_hints(handler)["return"]})
         validate = spec.validate(query=Input, resp=responses, security=security, operation_id=handler.__name__)

@@ -2,32 +2,22 @@
 
 from functools import partial
 from json import dumps
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-from pydantic import Field
-from werkzeug.exceptions import NotFound, RequestEntityTooLarge
+from pydantic import Field, model_validator
+from werkzeug.exceptions import RequestEntityTooLarge
 
 from ...reports.experiments.design import PIPELINE
 from ...reports.readers import parse_log
+from ...service import runs
+from ...service.projects import Project
+from ...service.tokens import Permission
 from ...support.compression import unpack
-from ...support.errors import InputError, unknown_name
 from ...support.text import decode
-from ...tracker import runs
-from ...tracker.history.regression_search import update_regressions
-from ...tracker.imports import import_run
-from ...tracker.queue.cancelling import cancel_runs
-from ...tracker.queue.planning import Request
-from ...tracker.queue.scheduling import request_runs
-from ...tracker.queue.status import latest_runs
-from ...tracker.shaders import Selection
-from ...tracker.storage import schema
-from ...tracker.tokens import Permission
-from ..security.access import refuse_server_files
 from .models import Input, Line, Lines, Output, Page, Paging, Time
-from .routing import Call, read_body, route
+from .routing import read_body, route
 
 MAX_LOG_SIZE = 128 << 20  # After decompression.
-MAX_COMMITS = 200
 
 State = Literal["pending", "done", "broken", "failed", "cancelled"]
 
@@ -54,6 +44,14 @@ class Run(Output):
     timeouts: int
     created_at: Time
     finished_at: Time | None
+    miscompiles: int
+    """How many of its programs are known to be miscompiled."""
+    pipeline: str | None = Field(exclude=True)
+
+    @model_validator(mode="after")
+    def _list_pipeline_among_knobs(self) -> Self:
+        self.knobs = self.knobs | ({PIPELINE: self.pipeline} if self.pipeline else {})
+        return self
 
 
 class Measurement(Output):
@@ -101,30 +99,24 @@ class ImportedLog(Output):
     warnings: list[str]
 
 
-def find_run(call: Call, run_id: int) -> schema.Run:
-    if (run := runs.get_run(call.tracker, run_id)) is None:
-        raise NotFound(f"there is no run {run_id}")
-    return run
-
-
 @route("GET", "/runs", Permission.READ)
-def list_runs(call: Call, query: RunFilter) -> Page[Run]:
+def list_runs(project: Project, query: RunFilter) -> Page[Run]:
     """Lists runs, the latest first."""
-    sha = query.commit and call.tracker.repository.resolve(query.commit).sha
-    fetch = partial(latest_runs, call.tracker, sha=sha, target=query.target, state=query.state)
+    sha = query.commit and project.repository.resolve(query.commit).sha
+    fetch = partial(runs.latest_runs, project, sha=sha, target=query.target, state=query.state)
     return query.page(fetch, Run.model_validate)
 
 
 @route("GET", "/runs/<int:run_id>", Permission.READ)
-def get_run(call: Call, run_id: int) -> Run:
+def get_run(project: Project, run_id: int) -> Run:
     """Returns one run. Ask again until it is no longer pending."""
-    return Run.model_validate(find_run(call, run_id))
+    return Run.model_validate(runs.get_run(project, run_id))
 
 
 @route("GET", "/runs/<int:run_id>/measurements", Permission.READ)
-def list_measurements(call: Call, run_id: int, query: Paging) -> Page[Measurement]:
+def list_measurements(project: Project, run_id: int, query: Paging) -> Page[Measurement]:
     """Lists a run's measurements, by program. A pending run has those that have arrived."""
-    measured = runs.load_measurements(call.tracker, find_run(call, run_id))
+    measured = runs.load_measurements(project, runs.get_run(project, run_id))
 
     def show(row: dict[str, Any]) -> Measurement:
         metrics = {name: row[name] for name in measured.metrics if row[name] is not None}
@@ -134,50 +126,29 @@ def list_measurements(call: Call, run_id: int, query: Paging) -> Page[Measuremen
 
 
 @route("POST", "/runs", Permission.WRITE, 202)
-def start_runs(call: Call, json: RunRequest) -> StartedRuns:
+def start_runs(project: Project, json: RunRequest) -> StartedRuns:
     """Queues a run for each commit and target. Asking twice gives the same runs, and resumes them."""
-    tracker = call.tracker
-    revisions = tracker.repository.resolve_range(json.revision)
     # Compilers take a knob's value as text, as --set gives it.
     knobs = {name: value if isinstance(value, str) else dumps(value) for name, value in json.knobs.items()}
-    refuse_server_files(revisions, knobs.values())
-    if PIPELINE in knobs:
-        raise InputError("a request cannot name a pipeline file. Commit it, or set its knobs.")
-    if len(revisions) > MAX_COMMITS:
-        raise InputError(f"a request takes at most {MAX_COMMITS} commits, and this has {len(revisions):,}")
-    requested = request_runs(
-        tracker,
-        [Request(revision, knobs) for revision in revisions],
-        list(dict.fromkeys(json.targets or tracker.settings.targets)),
-        Selection(json.only),
-        priority=schema.Priority.BACKFILL if len(revisions) > 2 else schema.Priority.REQUESTED,
-    )
-    started = [run for by_target in requested for run in by_target.values()]
-    call.launcher.follow_runs(started)
+    started = runs.start_runs(project, json.revision, knobs=knobs, targets=json.targets, only=json.only)
     return StartedRuns(runs=[Run.model_validate(run) for run in started])
 
 
 @route("POST", "/runs/<int:run_id>/cancel", Permission.WRITE)
-def cancel_run(call: Call, run_id: int) -> Run:
+def cancel_run(project: Project, run_id: int) -> Run:
     """Cancels a pending run, and leaves any other as it is."""
-    cancel_runs(call.tracker, [find_run(call, run_id).id])
-    return get_run(call, run_id)
+    runs.cancel_runs(project, [run_id])
+    return get_run(project, run_id)
 
 
 @route("POST", "/logs", Permission.WRITE, 201)
-def upload_log(call: Call, query: LogOrigin) -> ImportedLog:
+def upload_log(project: Project, query: LogOrigin) -> ImportedLog:
     """Stores a log (plain, gzip or zstd) as the run of a commit. Uploading again replaces it."""
-    tracker = call.tracker
-    refuse_server_files([revision := tracker.repository.resolve(query.commit)])
-    measured = parse_log(decode(_unpacked(read_body())), "the log", tracker.metric_table)
-    warnings = [*measured.warnings, *measured.notes]
-    if len(measured.targets) > 1:
-        if query.target not in measured.targets:
-            raise unknown_name("target", query.target, measured.targets)
-        measured = measured.on_target(query.target)
-    run = import_run(tracker, revision.sha, query.target, measured)
-    update_regressions(tracker)
-    return ImportedLog(run=Run.model_validate(run), programs=measured.frame.height, warnings=warnings)
+    log = parse_log(decode(_unpacked(read_body())), "the log", project.metric_table)
+    run, measured = runs.import_log(project, log, query.commit, query.target)
+    return ImportedLog(
+        run=Run.model_validate(run), programs=measured.frame.height, warnings=[*log.warnings, *log.notes]
+    )
 
 
 def _unpacked(upload: bytes) -> bytes:

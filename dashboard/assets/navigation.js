@@ -99,7 +99,10 @@
       const isLoading = document.querySelector(".section[data-dash-is-loading=true]");
       if (document.hidden || isLoading) return window.dash_clientside.no_update;
       document.body.classList.remove("moving");
-      return count;
+      if (!document.querySelector(".comparing")) return count;
+      // The overview compares more commits each time that it is drawn.
+      setProps("changed", { data: Date.now() });
+      return window.dash_clientside.no_update;
     },
 
     // Replaces the URL, so that Back leaves the page instead of undoing each letter typed into the filter.

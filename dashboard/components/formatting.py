@@ -11,6 +11,11 @@ HELPED, HURT = "\N{CHECK MARK}", "\N{MULTIPLICATION X}"
 MARKS = {"helped": HELPED, "hurt": HURT, "quiet": ""}
 
 
+def sentence(text: str) -> str:
+    """Gives a message a capital and a full stop."""
+    return text[:1].upper() + text[1:] + ("" if text.endswith((".", "?")) else ".")
+
+
 def number(value: float) -> str:
     return f"{value:,.0f}" if value == int(value) else f"{value:,.2f}"
 

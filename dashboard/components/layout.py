@@ -6,7 +6,7 @@ from typing import Any
 from dash import dcc, html
 from dash.development.base_component import Component
 
-from ...tracker.queue.status import BatchProgress
+from ...service.values import BatchProgress
 from .. import urls
 
 _MAX_LOG_LENGTH = 4000
@@ -81,9 +81,9 @@ def progress_bar(batches: Sequence[BatchProgress], text: str) -> Component:
     words: list[Any] = [text]
     if not any(batch.jobs_running for batch in batches) and done < total:
         words += [" No job is running yet. ", html.A("See the queue.", href=urls.link(urls.QUEUE))]
-    return progress_notice(f"Measuring: {done / total:.0%}.", words, done, total)
+    return progress_notice(f"Measuring: {done / max(total, 1):.0%}.", words, done, total)
 
 
-def progress_notice(heading: str, text: Cell, done: int, total: int) -> Component:
+def progress_notice(heading: str, text: Cell, done: int, total: int, button: Component | None = None) -> Component:
     words = html.P([html.B(f"{heading} "), html.Span(text)])
-    return html.Div([words, html.Progress(value=str(done), max=total)], className="notice progress")
+    return html.Div([words, html.Progress(value=str(done), max=total), button], className="notice progress")

@@ -5,8 +5,7 @@ from collections.abc import Iterable, Sequence
 from dash import html
 from dash.development.base_component import Component
 
-from ...tracker.runs import short_sha
-from ...tracker.storage.schema import Commit
+from ...service.values import Commit, short_sha
 from .. import urls
 from .formatting import MARKS, date, marked, percentage
 from .layout import Cell

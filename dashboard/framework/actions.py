@@ -10,13 +10,12 @@ from dash import Dash, Input, Output, html, set_props
 from dash.development.base_component import Component
 from werkzeug.exceptions import Forbidden, Unauthorized
 
+from ...service.projects import Project
+from ...service.tokens import Permission
 from ...support.errors import InputError, UserError
 from ...support.text import printable
-from ...tracker.project import Tracker
-from ...tracker.tokens import Permission
 from .. import urls
 from ..components.layout import notice
-from ..launcher import Launcher
 from ..security.access import require_for_page
 
 # Two stores: one changes whenever results arrive, and the other at every poll.
@@ -60,7 +59,7 @@ class Done:
 
 @dataclass(frozen=True)
 class Action:
-    perform: Callable[[Tracker, Launcher, Fields], Done]
+    perform: Callable[[Project, Fields], Done]
     permission: Permission = Permission.WRITE
 
 
@@ -70,9 +69,9 @@ def form(action: str, *children: Component, **fields: str) -> Component:
     return html.Form(list(children), className="action", **data)
 
 
-def build_offer(reason: str, action: str, **fields: str) -> Component:
-    """Returns a button that stands in for what only a build can show."""
-    button = form(action, html.Button("Build them", className="main"), **fields)
+def offer(reason: str, label: str, action: str, **fields: str) -> Component:
+    """Returns a notice with a button, for work that a look at the page may not start."""
+    button = form(action, html.Button(label, className="main"), **fields)
     return html.Div([html.P(reason), button], className="notice offer")
 
 
@@ -80,15 +79,15 @@ def field(label: str, control: Component) -> Component:
     return html.Label([html.Span(label), control])
 
 
-def register(app: Dash, tracker: Tracker, launcher: Launcher, actions: Mapping[str, Action]) -> None:
+def register(app: Dash, project: Project, actions: Mapping[str, Action]) -> None:
     @app.callback(Output(MESSAGE, "children"), Input(SUBMITTED, "data"), prevent_initial_call=True)
     def perform(submitted: object) -> Component | None:
         try:
             fields = Fields(submitted if isinstance(submitted, dict) else {})
             if (action := actions.get(fields.text("action"))) is None:
                 raise InputError("this page is out of date. Load it again.")
-            fields["by"] = require_for_page(tracker, action.permission)
-            done = action.perform(tracker, launcher, fields)
+            fields["by"] = require_for_page(project, action.permission)
+            done = action.perform(project, fields)
         except (Unauthorized, Forbidden) as refusal:
             # In a tab of its own, so that the form keeps what was typed.
             sign_in = html.A("Sign in", href=urls.link(urls.SIGN_IN), target="_blank")

@@ -7,8 +7,7 @@ which leaves alone what the user has typed, scrolled or unfolded in it.
 import hashlib
 import logging
 import threading
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, TypeVar
@@ -17,23 +16,20 @@ from dash import Dash, Input, Output, State, dcc, html
 from dash.development.base_component import Component
 from dash.exceptions import PreventUpdate
 
-from ...support.errors import InputError, UnreachableError, UserError
-from ...tracker.project import Tracker
+from ...service.projects import Project
+from ...service.tasks import BusyError
+from ...support.errors import NotFoundError, UnreachableError, UserError
 from .. import urls
 from ..components import charts
+from ..components.formatting import sentence
 from ..components.layout import notice
-from ..errands import NotYetError
 from .actions import CHANGED, TICK, Action
 
 Content = Component | list[Component] | None
-Draw = Callable[[Tracker, urls.Query], Content]
+Draw = Callable[[Project, urls.Query], Content]
 
 _Key = TypeVar("_Key", bound=Hashable)
 _Value = TypeVar("_Value")
-
-
-class NotFoundError(InputError):
-    """The URL names something that does not exist. Only the page's first section says so."""
 
 
 @dataclass(frozen=True)
@@ -44,7 +40,7 @@ class Page:
     sections: Mapping[str, Draw]
     """By element id. A section that returns a component with a `key` is replaced only when that key changes."""
     actions: Mapping[str, Action] = field(default_factory=dict)
-    callbacks: Sequence[Callable[[Dash, Tracker], None]] = ()
+    callbacks: Sequence[Callable[[Dash, Project], None]] = ()
     """Each registers the callbacks of a part that needs its own, such as a grid."""
     ticks: bool = False
     """Whether it changes with time alone, and so is drawn at every poll."""
@@ -56,13 +52,13 @@ class Page:
             components += [html.Div(id=name, className="section"), dcc.Store(id=version_of(name))]
         return html.Div(components, id=f"page{self.path}", className="page")
 
-    def register(self, app: Dash, tracker: Tracker) -> None:
+    def register(self, app: Dash, project: Project) -> None:
         for name in self.sections:
-            self._register_section(app, tracker, name)
+            self._register_section(app, project, name)
         for register in self.callbacks:
-            register(app, tracker)
+            register(app, project)
 
-    def _register_section(self, app: Dash, tracker: Tracker, name: str) -> None:
+    def _register_section(self, app: Dash, project: Project, name: str) -> None:
         @app.callback(
             Output(name, "children"),
             Output(version_of(name), "data"),
@@ -75,29 +71,29 @@ class Page:
         def draw(search: str | None, _marker: str, path: str, shown: str | None, *_tick: int) -> tuple[Any, str]:
             if urls.route_of(path) != self.path:  # The user is on the way to another page.
                 raise PreventUpdate
-            content = self._draw_or_report_fault(name, tracker, urls.Query(search or ""))
+            content = self._draw_or_report_fault(name, project, urls.Query(search or ""))
             version = hashlib.sha256((getattr(content, "key", None) or repr(content)).encode()).hexdigest()
             if version == shown:
                 raise PreventUpdate
             # Dash would update the old components in place, and a grid would keep its rows.
             return html.Div(content, id=f"{name}-{version[:12]}"), version
 
-    def _draw_or_report_fault(self, name: str, tracker: Tracker, query: urls.Query) -> Content:
+    def _draw_or_report_fault(self, name: str, project: Project, query: urls.Query) -> Content:
         try:
-            return self.draw(name, tracker, query)
+            return self.draw(name, project, query)
         except UnreachableError:
             raise
         except Exception:
             logging.getLogger(__name__).exception("%s could not be drawn for %s", name, query.link(self.path))
             return notice("A fault in shaderdelta hides this part of the page.", "The server's log has it.", tone="bad")
 
-    def draw(self, name: str, tracker: Tracker, query: urls.Query) -> Content:
+    def draw(self, name: str, project: Project, query: urls.Query) -> Content:
         try:
-            return self.sections[name](tracker, query)
-        except NotFoundError as error:
-            return not_found(str(error)) if name == next(iter(self.sections)) else None
-        except NotYetError as error:
-            return notice(str(error), tone="waiting")
+            return self.sections[name](project, query)
+        except NotFoundError as error:  # Only the page's first section says so.
+            return not_found(sentence(str(error))) if name == next(iter(self.sections)) else None
+        except BusyError as error:
+            return notice(str(error), tone="bad")
         except UnreachableError:
             raise
         except UserError as error:
@@ -111,17 +107,6 @@ def version_of(section: str) -> str:
 
 def not_found(sentence: str) -> Component:
     return notice(sentence, html.A("Go to the overview.", href=urls.link(urls.OVERVIEW)))
-
-
-@contextmanager
-def or_not_found(sentence: str) -> Iterator[None]:
-    """Turns a failed look-up of what a URL names into NotFoundError."""
-    try:
-        yield
-    except UnreachableError:
-        raise
-    except UserError as error:
-        raise NotFoundError(f"{sentence}: {error}") from error
 
 
 def shared_cache(size: int) -> Callable[[Callable[[_Key], _Value]], Callable[[_Key], _Value]]:

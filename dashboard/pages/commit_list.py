@@ -6,9 +6,7 @@ from dash import html
 from dash.development.base_component import Component
 
 from ...reports.wording import count_of
-from ...tracker.comparisons import MetricSummary
-from ...tracker.history.lines import Step
-from ...tracker.storage.schema import RunState
+from ...service.values import MetricSummary, RunState, Step
 from .. import urls
 from ..components.formatting import HELPED, HURT, number, percentage
 from ..components.layout import Cell, badge, card, log
@@ -78,7 +76,7 @@ def _badges(step: Step, regression: str | None) -> list[Component]:
     if step.run.error:
         return [badge(step.run.state, "hurt")]
     badges = [badge(f"regression, {regression}", "hurt" if regression == "open" else "quiet")] if regression else []
-    if not (summary := step.summary) or not step.before:
+    if not (summary := step.summary):
         return badges
     counts = (
         (summary.miscompiled, "miscompiled", "hurt"),
@@ -97,5 +95,7 @@ def _remark(step: Step) -> str:
         return "Comparing" if awaits_comparing(step) else "Measuring"
     if step.before:
         return step.summary.verdict
+    if step.incomparable:
+        return "Not compared: the compiler or the settings changed since the commit before."
     not_compiled = f", and {step.summary.not_compiled:,} did not" if step.summary.not_compiled else ""
     return f"Baseline: {count_of(step.summary.compiled, 'program')} compiled{not_compiled}."

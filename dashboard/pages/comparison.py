@@ -9,23 +9,22 @@ from dash.development.base_component import Component
 
 from ...reports.measurements import describe
 from ...reports.wording import count_of
-from ...tracker.facts import compile_time
-from ...tracker.project import Tracker
-from ...tracker.runs import side_name
-from ...tracker.storage.schema import Run, RunState
+from ...service.projects import Project
+from ...service.values import Run, RunState, compile_time, side_name
 from .. import urls
 from ..components.layout import card, command_hint, log, notice, progress_bar, search_form, tabs, toolbar
 from ..components.widgets import copy_button
 from ..framework.sections import Content, Page
 from . import programs_grid, spread, totals
 from .run_pair import RunPair
+from .tasks import verification_notices
 
 _ROWS_UNFOLDED, _MAX_ROWS = 5, 50
 _MAX_REASON_LENGTH = 1000
 
 
-def draw_verdict(tracker: Tracker, query: urls.Query) -> Content:
-    pair = RunPair.find(tracker, query)
+def draw_verdict(project: Project, query: urls.Query) -> Content:
+    pair = RunPair.find(project, query)
     links = {target: each.link(metric=query.get("metric")) for target, each in pair.on_each_target().items()}
     chosen = pair.after.target if pair.after.target in links else next(iter(links))
     title, targets = title_of(pair.after), tabs(links, chosen, "Target")
@@ -37,6 +36,7 @@ def draw_verdict(tracker: Tracker, query: urls.Query) -> Content:
     ]
     if pair.pending:
         components.append(progress_bar(pair.pending, "This page covers only the shaders that are done so far."))
+    components += verification_notices(pair)
 
     comparison = pair.comparison
     if pair.is_one_run:

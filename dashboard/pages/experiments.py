@@ -3,9 +3,10 @@
 URL: /experiments?page=2
 """
 
+import dataclasses
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from dash import ALL, MATCH, Dash, Input, Output, Patch, dcc, html
@@ -14,35 +15,24 @@ from dash.exceptions import PreventUpdate
 
 from ...reports.experiments.design import DEFAULT_CONSTRAINTS, PIPELINE, Axis, Design
 from ...reports.wording import count_of
-from ...support.errors import InputError
+from ...service.experiments import knobs_at, list_experiments, start_experiment
+from ...service.projects import Project
+from ...service.tasks import status_of
+from ...service.values import Experiment, Knob, Revision, RunState, side_name
 from ...support.text import decode
 from ...support.toml import parse_toml
-from ...toolchains.interface import Knob
-from ...tracker.experiments import list_experiments, runs_of, start_experiment
-from ...tracker.git import Revision
-from ...tracker.project import Tracker
-from ...tracker.queue.planning import Broken, Request, plan
-from ...tracker.runs import side_name
-from ...tracker.shaders import Selection
-from ...tracker.storage.schema import Experiment, RunState
 from .. import urls
 from ..components.formatting import date, headline_first
 from ..components.layout import Cell, badge, card, notice, toolbar
 from ..components.tables import ROWS_PER_PAGE, page_window, pager, table
 from ..components.widgets import file_input
-from ..errands import Errands
 from ..framework.actions import Action, Done, Fields, field, form
-from ..framework.sections import Content, Page
-from ..launcher import Launcher
-from ..security.access import refuse_server_files
+from ..framework.sections import Content, Page, shared_cache
 from .experiment import varied
+from .tasks import state_badge, unit_link
 
 _AXES = "axes"
 _MAX_AXES = 8  # With two values each, that is as many candidates as an experiment may have.
-
-# Listing the knobs starts the compiler, though only once for each HEAD, and builds nothing.
-_LISTINGS = Errands(kept=2)
-_LISTING_SECONDS = 10
 
 
 @dataclass(frozen=True)
@@ -53,31 +43,32 @@ class _Variables:
     takes_pipelines: bool
 
 
-def _variables(tracker: Tracker) -> _Variables:
-    head = tracker.repository.resolve("HEAD")
-    listing = _LISTINGS.start((tracker.database, tracker.project_id, head), lambda: _variables_at(tracker, head))
-    variables: _Variables = listing.result("Asking the compiler for its knobs.", _LISTING_SECONDS)
-    return variables
+@dataclass(frozen=True)
+class _Head:
+    project: Project = dataclasses.field(hash=False)
+    revision: Revision
 
 
-def _variables_at(tracker: Tracker, head: Revision) -> _Variables:
-    [planned] = plan(tracker, [Request(head)])
-    if planned.description is None:
-        raise InputError(f"No experiment can start, since HEAD cannot be measured: {planned.error}")
-    values = {} if isinstance(planned, Broken) else planned.configuration["knobs"]
+def _variables(project: Project) -> _Variables:
+    return _variables_at(_Head(project, project.resolve("HEAD")))
+
+
+@shared_cache(2)
+def _variables_at(head: _Head) -> _Variables:
+    """Lists the knobs, which starts the compiler but builds nothing."""
+    knobs, takes_pipelines = knobs_at(head.project, head.revision)
     # The switches go last: there is one for each pass, and thresholds are what is usually sought.
-    knobs = sorted(planned.description.knobs, key=lambda knob: (knob.name.endswith(".enabled"), knob.name))
-    by_name = {knob.name: replace(knob, default=values.get(knob.name, knob.default)) for knob in knobs}
-    return _Variables(by_name, planned.description.pipeline is not None)
+    knobs.sort(key=lambda knob: (knob.name.endswith(".enabled"), knob.name))
+    return _Variables({knob.name: knob for knob in knobs}, takes_pipelines)
 
 
-def draw_title(_tracker: Tracker, _query: urls.Query) -> Content:
+def draw_title(_project: Project, _query: urls.Query) -> Content:
     return toolbar("Experiments")
 
 
-def draw_form(tracker: Tracker, _query: urls.Query) -> Content:
-    variables = _variables(tracker)
-    metrics = headline_first(metric.name for metric in tracker.metric_table)
+def draw_form(project: Project, _query: urls.Query) -> Content:
+    variables = _variables(project)
+    metrics = headline_first(metric.name for metric in project.metric_table)
     objective = html.Select([html.Option("automatic", value=""), *map(html.Option, metrics)], name="objective")
     pipelines = [
         field("Pipeline files", file_input("pipelines")),
@@ -97,7 +88,7 @@ def draw_form(tracker: Tracker, _query: urls.Query) -> Content:
         *([html.Div(pipelines, className="fields files")] if variables.takes_pipelines else []),
         html.Div(goal, className="fields"),
     )
-    about = f"on {' and '.join(tracker.settings.targets)}. Several knobs in one row are tied to the same value."
+    about = f"on {' and '.join(project.settings.targets)}. Several knobs in one row are tied to the same value."
     return card("New experiment", fields, about=about, kind="experiment-form")
 
 
@@ -119,7 +110,7 @@ def _axis(place: int, names: Sequence[str]) -> Component:
     return html.Div(components, className="fields axis")
 
 
-def register(app: Dash, tracker: Tracker) -> None:
+def register(app: Dash, project: Project) -> None:
     @app.callback(
         Output(_part("chosen", MATCH), "value"),
         Output(_part("values", MATCH), "value"),
@@ -128,7 +119,7 @@ def register(app: Dash, tracker: Tracker) -> None:
         prevent_initial_call=True,
     )
     def describe_knobs(names: list[str] | None) -> tuple[str, str, list[Component]]:
-        by_name = _variables(tracker).knobs
+        by_name = _variables(project).knobs
         knobs = [by_name[name] for name in names or () if name in by_name]
         lines: list[Component] = [html.P([html.B(_takes(knob)), f" {knob.help}"]) for knob in knobs]
         return ",".join(knob.name for knob in knobs), ", ".join(suggested_values(knobs[0])) if knobs else "", lines
@@ -139,7 +130,7 @@ def register(app: Dash, tracker: Tracker) -> None:
         if not chosen or not all(chosen) or len(chosen) >= _MAX_AXES:
             raise PreventUpdate
         rows = Patch()
-        rows.append(_axis(len(chosen), list(_variables(tracker).knobs)))
+        rows.append(_axis(len(chosen), list(_variables(project).knobs)))
         return rows
 
 
@@ -172,19 +163,16 @@ def suggested_values(knob: Knob) -> list[str]:
     return [choice for choice in choices if choice != _typed(knob.default)]
 
 
-def _start(tracker: Tracker, launcher: Launcher, fields: Fields) -> Done:
+def _start(project: Project, fields: Fields) -> Done:
     pipelines = {name: decode(data) for name, data in fields.files("pipelines").items()}
     given = ((fields.text(f"knobs{place}"), fields.text(f"values{place}")) for place in range(_MAX_AXES))
     axes = [Axis((PIPELINE,), tuple(pipelines))] if pipelines else []
     axes += [Axis.parse(f"{knobs}={values}") for knobs, values in given if knobs]
     rules = tuple(rule for rule in fields.words("constraints") if rule != "none")
     design = Design(tuple(axes), fields.text("objective") or None, rules)
-    revision = tracker.repository.resolve(fields.text("revision") or "HEAD")
-    in_files = (value for name, text in pipelines.items() for value in _values_in(name, text))
-    refuse_server_files([revision], [*(value for axis in axes for value in axis.values), *in_files])
-    name, selection = fields.text("name") or None, Selection(fields.words("only"))
-    experiment = start_experiment(tracker, design, revision, name=name, selection=selection, pipelines=pipelines)
-    launcher.start(runs_of(experiment))
+    project.refuse_server_files([], (value for name, text in pipelines.items() for value in _values_in(name, text)))
+    revision, name = fields.text("revision") or "HEAD", fields.text("name") or None
+    experiment = start_experiment(project, design, revision, name=name, only=fields.words("only"), pipelines=pipelines)
     return Done(go_to=urls.link(urls.EXPERIMENT, name=experiment.name))
 
 
@@ -200,20 +188,20 @@ def _values_in(name: str, pipeline: str) -> Iterator[object]:
                 yield value
 
 
-def draw_list(tracker: Tracker, query: urls.Query) -> Content:
-    experiments = list_experiments(tracker, *page_window(query))
+def draw_list(project: Project, query: urls.Query) -> Content:
+    experiments = list_experiments(project, *page_window(query))
     if not experiments and query.page == 1:
         return notice("There are no experiments yet.", "Choose a knob above to start the first.")
-    listing = table(("Name", "Varies", "Baseline", "Started"), map(_list_row, experiments[:ROWS_PER_PAGE]), "words")
+    rows = [_list_row(project, experiment) for experiment in experiments[:ROWS_PER_PAGE]]
+    listing = table(("Name", "Varies", "Baseline", "Started"), rows, "words")
     return card("Earlier experiments", listing, pager(urls.EXPERIMENTS, query, len(experiments) > ROWS_PER_PAGE))
 
 
-def _list_row(experiment: Experiment) -> list[Cell]:
-    design, runs = Design.from_json(experiment.design), runs_of(experiment)
-    states = dict.fromkeys(run.state for run in runs if run.state != RunState.DONE)
-    name = html.A(experiment.name, href=urls.link(urls.EXPERIMENT, name=experiment.name))
+def _list_row(project: Project, experiment: Experiment) -> list[Cell]:
+    design, runs = Design.from_json(experiment.design), experiment.runs
+    broken = badge("broken", "hurt") if any(run.state == RunState.BROKEN for run in runs) else None
     return [
-        [name, *(badge(state, "quiet" if state == RunState.PENDING else "hurt") for state in states)],
+        [unit_link(experiment), state_badge(status_of(project, experiment)) or broken],
         f"{varied(design)}: {count_of(len(design.points), 'candidate')}",
         html.Code(side_name(runs[0])),
         date(experiment.created_at),

@@ -11,19 +11,16 @@ from dash import html
 from dash.development.base_component import Component
 
 from ...reports.wording import count_of
+from ...service.history import History, measured_targets, project_branches, watched_branches
+from ...service.projects import Project
+from ...service.queue import batch_progress
+from ...service.regressions import count_regressions, list_regressions
+from ...service.values import Commit, RegressionState, Step, short_sha
 from ...support.errors import UserError
-from ...tracker.history.branches import project_branches, watched_branches
-from ...tracker.history.lines import History, Step, measured_targets
-from ...tracker.history.regressions import count_regressions, list_regressions
-from ...tracker.project import Tracker
-from ...tracker.queue.status import batch_progress
-from ...tracker.runs import short_sha
-from ...tracker.storage.schema import Commit, RegressionState
 from .. import urls
 from ..components.formatting import headline_first
 from ..components.layout import card, command_hint, notice, progress_bar, progress_notice, tabs, toolbar
 from ..components.tables import table
-from ..errands import Errands, NotYetError
 from ..framework.sections import Content, Page
 from .commit_list import awaits_comparing, commit_list
 from .regressions import cause_cell, regression_cell
@@ -32,18 +29,16 @@ from .trend import trend_card
 _MAX_TIPS = 5
 _MAX_REGRESSIONS = 4
 
-# Runs that no command has compared, as after many imports, are compared here: briefly at first, and then in stretches
-# in the background for as long as somebody looks.
-_FIRST_SECONDS, _STRETCH_SECONDS = 0.2, 5
-_PREVIEW_SECONDS = 3  # Pending runs are compared anew at each look, so no errand can do it for them.
-_COMPARING = Errands(kept=1)
+# Runs that no command has compared, as after many imports, are compared for a while each time that the page is drawn.
+_COMPARING_SECONDS = 0.5
+_PREVIEW_SECONDS = 3  # Pending runs are compared anew each time, so all of that has to fit.
 
 
-def draw(tracker: Tracker, query: urls.Query) -> Content:
-    targets = measured_targets(tracker)
+def draw(project: Project, query: urls.Query) -> Content:
+    targets = measured_targets(project)
     target = query.get("target", targets[0])
-    history = History(tracker, target) if target in targets else None
-    tips = _named_tips(tracker, history.tips()) if history else {}
+    history = History(project, target) if target in targets else None
+    tips = _named_tips(project, history.tips()) if history else {}
     branch = query["branch"] if query.get("branch") in tips else next(iter(tips), None)
 
     branch_links = {name: query.link(urls.OVERVIEW, branch=name, page=None) for name in tips}
@@ -51,43 +46,42 @@ def draw(tracker: Tracker, query: urls.Query) -> Content:
     target_links = {name: query.link(urls.OVERVIEW, target=name, page=None) for name in targets}
     tools = (tabs(offered, branch, "Branch") if offered else None, tabs(target_links, target, "Target"))
     components = [toolbar("Overview", *tools)]
-    seconds = _PREVIEW_SECONDS if batch_progress(tracker) else _FIRST_SECONDS
+    seconds = _PREVIEW_SECONDS if batch_progress(project) else _COMPARING_SECONDS
     steps = history.line(tips[branch], seconds) if history and branch else []
-    if not (history and steps):
+    if not steps:
         hint = command_hint("Measure some with", "shaderdelta run HEAD~10..HEAD", ". This page then fills in.")
         return [*components, notice(f"No commits have been measured on {target}.", hint)]
 
-    components += _open_regressions(tracker)
+    components += _open_regressions(project)
     if pending := list({step.run.batch_id: step.progress for step in steps if step.progress}.values()):
         components.append(progress_bar(pending, "Those commits' figures cover only the shaders that are done so far."))
-    states = {each.commit_id: str(each.state) for each in list_regressions(tracker, target=target)}
+    states = {each.commit_id: str(each.state) for each in list_regressions(project, target=target)}
     # The trend adds up each commit's change, so it cannot reach back past one that is not known.
     known = list(takewhile(lambda step: not awaits_comparing(step), reversed(steps)))[::-1]
     if len(known) < len(steps):
-        components.append(_continue_comparing(tracker, history, steps))
+        components.append(_comparing_notice(steps))
     metrics = _metrics(known)
     metric = query["metric"] if query.get("metric") in metrics else next(iter(metrics), None)
     if metric:
-        components.append(trend_card(tracker.metric_table, known, metrics, metric, states, query))
+        components.append(trend_card(project.metric_table, known, metrics, metric, states, query))
     return [*components, commit_list(steps, metrics, metric, states, query)]
 
 
-def _continue_comparing(tracker: Tracker, history: History, steps: Sequence[Step]) -> Component:
-    left = [step.run for step in steps if awaits_comparing(step)]
-    key = (tracker.database, left[-1].id, left[-1].finished_at, len(left))
-    with suppress(NotYetError):
-        _COMPARING.start(key, lambda: history.steps(left, _STRETCH_SECONDS)).announce_its_end()
-    heading = f"Comparing: {count_of(len(left), 'commit')} to go."
-    return progress_notice(heading, "The trend grows as they are done.", len(steps) - len(left), len(steps))
+def _comparing_notice(steps: Sequence[Step]) -> Component:
+    """Says how many commits are left to compare. While it shows, assets/navigation.js has the page drawn again."""
+    left = sum(map(awaits_comparing, steps))
+    heading = f"Comparing: {count_of(left, 'commit')} to go."
+    progress = progress_notice(heading, "The trend grows as they are done.", len(steps) - left, len(steps))
+    return html.Div(progress, className="comparing")
 
 
-def _named_tips(tracker: Tracker, tips: Sequence[Commit]) -> dict[str, Commit]:
+def _named_tips(project: Project, tips: Sequence[Commit]) -> dict[str, Commit]:
     """Returns the tips of the watched branches and then of other lines of history, by branch name or else hash."""
-    named = {branch.name: branch.tip for branch in watched_branches(tracker)}
+    named = {branch.name: branch.tip for branch in watched_branches(project)}
     names: dict[str | None, str] = {}
     if not named:
         with suppress(UserError):  # The results can be read without the repository.
-            names = {tracker.repository.find(name): name for name in project_branches(tracker)}
+            names = {project.repository.find(name): name for name in project_branches(project)}
     watched = {tip.id for tip in named.values()}
     return named | {names.get(tip.sha, short_sha(tip.sha)): tip for tip in tips if tip.id not in watched}
 
@@ -97,12 +91,12 @@ def _metrics(steps: Sequence[Step]) -> list[str]:
     return headline_first(dict.fromkeys(chain.from_iterable(totals)))
 
 
-def _open_regressions(tracker: Tracker) -> list[Component]:
+def _open_regressions(project: Project) -> list[Component]:
     """Lists the open regressions of every target, so that choosing one hides nothing."""
-    count = count_regressions(tracker).get(RegressionState.OPEN, 0)
+    count = count_regressions(project).get(RegressionState.OPEN, 0)
     if not count:
         return []
-    latest = list_regressions(tracker, RegressionState.OPEN, limit=_MAX_REGRESSIONS)
+    latest = list_regressions(project, RegressionState.OPEN, limit=_MAX_REGRESSIONS)
     rows = [(regression_cell(each), each.target, cause_cell(each)) for each in latest]
     everything = html.A("All regressions", href=urls.link(urls.REGRESSIONS))
     listing = table(("Commit", "Target", "Why"), rows, "words headless")

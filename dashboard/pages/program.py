@@ -14,46 +14,49 @@ from dash.development.base_component import Component
 from ...reports.diffs.cycles import Stretch, largest_first, signed
 from ...reports.diffs.explanation import CompiledProgram, Explanation, ProgramKey
 from ...reports.diffs.passes import BACK_END, PassRow
-from ...support.errors import InputError
-from ...tracker.project import Tracker
-from ...tracker.reviews.explanations import explain_programs
+from ...service.comparisons import explain_programs, trace_programs
+from ...service.projects import Project
+from ...service.tasks import Access, BusyError, NeedsBuildError
+from ...support.errors import InputError, NotFoundError
 from .. import urls
-from ..compiling import Compilation, NeedsBuildError, UsedUpError
-from ..components.formatting import headline_first, marked, metric_label, number, percentage, relative, tone, tone_of
+from ..components.formatting import (
+    headline_first,
+    marked,
+    metric_label,
+    number,
+    percentage,
+    relative,
+    sentence,
+    tone,
+    tone_of,
+)
 from ..components.layout import Cell, card, choice, command_hint, footnote, log, notice, progress_bar, tabs, toolbar
 from ..components.tables import table
 from ..components.widgets import diff_listing, source_listing
-from ..errands import NotYetError
-from ..framework.actions import Action, Done, Fields, build_offer
-from ..framework.sections import Content, NotFoundError, Page, or_not_found, shared_cache
-from ..launcher import Launcher
+from ..framework.actions import Action, Done, Fields, offer
+from ..framework.sections import Content, Page, shared_cache
+from ..security.access import visitor_access
 from .comparison import side_lines
 from .run_pair import RunPair
 from .shader_sections import draw_history, draw_source
+from .tasks import verification_notices
 
 _MAX_TABS, _MAX_STRETCHES = 12, 12
 _CHANGED_IR = {(True, True): "", (True, False): "only before", (False, True): "only after"}
 
 
-# Why the compilers have given no answer. The section of passes says so, and the others go without.
-_NO_ANSWER = (NotYetError, NeedsBuildError, UsedUpError)
-
-
 @shared_cache(16)
 def _from_storage(question: tuple[RunPair, str]) -> list[Explanation]:
     pair, shader = question
-    with or_not_found("These runs have no such program" + (" yet" if pair.pending else "")):
-        return explain_programs(pair.tracker, pair.before, pair.after, shader, deep=False)
+    try:
+        return explain_programs(pair.project, pair.before, pair.after, shader)
+    except InputError as error:
+        raise NotFoundError(f"These runs have no such program{' yet' if pair.pending else ''}: {error}") from error
 
 
-def _compilation(pair: RunPair, shader: str) -> Compilation[list[Explanation]]:
-    tracker, runs = pair.tracker, (pair.before, pair.after)
-    return Compilation(tracker, runs, (pair, shader), lambda: explain_programs(tracker, *runs, shader))
-
-
-def _find(tracker: Tracker, query: urls.Query) -> tuple[RunPair, Explanation, list[Explanation]]:
+def _find(project: Project, query: urls.Query) -> tuple[RunPair, Explanation, list[Explanation]]:
     """Returns the runs, the program that the URL names (or the shader's first changed one), and all its programs."""
-    pair = RunPair.find(tracker, query)
+    pair = RunPair.find(project, query)
     if not (programs := _from_storage((pair, query.get("shader", "")))):
         raise NotFoundError("These runs have no such program.")
 
@@ -64,17 +67,26 @@ def _find(tracker: Tracker, query: urls.Query) -> tuple[RunPair, Explanation, li
     return pair, min(programs, key=distance), programs
 
 
-def _with_details(pair: RunPair, stored: Explanation) -> Explanation:
-    """Raises one of _NO_ANSWER until the compilers have told them."""
-    programs = _compilation(pair, stored.program.shader).result("Asking both compilers what each pass did.")
-    return next(each for each in programs if each.program == stored.program)
+def _with_details(pair: RunPair, stored: Explanation) -> Explanation | None:
+    """Returns the explanation with its passes, or None while the job that traces them is pending."""
+    programs = trace_programs(
+        pair.project, pair.before, pair.after, stored.program.shader, visitor_access(pair.project)
+    )
+    return next((each for each in programs or () if each.program == stored.program), None)
 
 
-def _build(tracker: Tracker, _launcher: Launcher, fields: Fields) -> Done:
-    pair, chosen, _ = _find(tracker, urls.Query(fields.text("view")))
+def _with_any_details(pair: RunPair, stored: Explanation) -> Explanation:
+    """Returns the explanation with whatever details there are. The section of passes says why there are none."""
+    with suppress(NeedsBuildError, BusyError):
+        return (_can_ask_compilers(pair) and _with_details(pair, stored)) or stored
+    return stored
+
+
+def _build(project: Project, fields: Fields) -> Done:
+    pair, chosen, _ = _find(project, urls.Query(fields.text("view")))
     if not _can_ask_compilers(pair):
         raise InputError("these runs have no compilers to ask")
-    _compilation(pair, chosen.program.shader).start()
+    trace_programs(project, pair.before, pair.after, chosen.program.shader, Access.REQUEST)
     return Done()
 
 
@@ -82,8 +94,8 @@ def _can_ask_compilers(pair: RunPair) -> bool:
     return not (pair.pending or pair.unmeasured or pair.before.imported or pair.after.imported)
 
 
-def draw_changes(tracker: Tracker, query: urls.Query) -> Content:
-    pair, chosen, programs = _find(tracker, query)
+def draw_changes(project: Project, query: urls.Query) -> Content:
+    pair, chosen, programs = _find(project, query)
     siblings = sorted(programs, key=lambda each: each.is_same)[:_MAX_TABS] if len(programs) > _MAX_TABS else programs
     links = {_short_name(each.program): _link(pair, each.program) for each in (*siblings, chosen)}
     elsewhere = chosen.program._replace(variant=None)
@@ -100,10 +112,11 @@ def draw_changes(tracker: Tracker, query: urls.Query) -> Content:
         components.append(
             notice("The shader itself was edited between these runs, so it counts as neither helped nor HURT.")
         )
+    components += verification_notices(pair)
     for label, side in {"Before": chosen.before, "After": chosen.after}.items():
         if side.status != "ok" and not (pair.is_one_run and label == "Before"):
             components.append(_failure(label, side))
-    return [*components, *_metrics(tracker, chosen)]
+    return [*components, *_metrics(project, chosen)]
 
 
 def _short_name(key: ProgramKey) -> str:
@@ -115,19 +128,19 @@ def _link(pair: RunPair, key: ProgramKey) -> str:
 
 
 def _failure(label: str, side: CompiledProgram) -> Component:
-    kind = "bad" if label == "After" else "calm"
+    kind = "bad" if label == "After" or side.status == "miscompiled" else "calm"
     if side.status is None:
         hint = "Its compiler did not keep this variant, or the shader is not in that run."
         return notice(html.B(f"{label}: there is no such program."), hint, tone=kind)
     return html.Div([html.P(html.B(f"{label}: {side.status}.")), log(side.error or "")], className=f"notice {kind}")
 
 
-def _metrics(tracker: Tracker, explanation: Explanation) -> list[Component]:
+def _metrics(project: Project, explanation: Explanation) -> list[Component]:
     changes, values = explanation.changes, explanation.after.metrics or explanation.before.metrics
     tiles = []
     for name in headline_first(changes):
         before, after = changes[name]
-        kind = tone_of(tracker.metric_table[name], after - before)
+        kind = tone_of(project.metric_table[name], after - before)
         change = html.Span(marked(percentage(relative(before, after)), kind), className=kind)
         tiles.append(html.Div([html.Span(metric_label(name)), html.B(f"{number(before)} → {number(after)}"), change]))
     same = " · ".join(
@@ -138,19 +151,21 @@ def _metrics(tracker: Tracker, explanation: Explanation) -> list[Component]:
     return [html.Section(components, className="card")] if values else []
 
 
-def draw_passes(tracker: Tracker, query: urls.Query) -> Content:
-    pair, stored, _ = _find(tracker, query)
+def draw_passes(project: Project, query: urls.Query) -> Content:
+    pair, stored, _ = _find(project, query)
     if not _can_ask_compilers(pair):
         return None
     try:
         explanation = _with_details(pair, stored)
     except NeedsBuildError:
         reason = "To show the passes, the server has to build both compilers, unless those builds are still there."
-        return build_offer(reason, "build-passes", view=urlencode(query))
+        return offer(reason, "Build them", "build-passes", view=urlencode(query))
+    if explanation is None:
+        return notice("Asking both compilers what each pass did.", tone="waiting")
     if not (passes := explanation.passes):
         notes = [note for note in explanation.notes if note not in stored.notes]
-        notes = notes or ["neither side got as far as a pass."]
-        return card("Passes", *(footnote(note[0].upper() + note[1:]) for note in notes))
+        notes = notes or ["the compilers reported no passes for this program."]
+        return card("Passes", *(footnote(sentence(note)) for note in notes))
     first, asked = explanation.first_difference, query.number("pass")
     if asked is None or asked >= len(passes):
         asked = first if first is not None else _last_shared(passes)
@@ -196,11 +211,10 @@ def _listing_tabs(query: urls.Query) -> Component:
     return tabs(links, "Whole" if query.get("listing") == "whole" else "Changes", "")
 
 
-def draw_assembly(tracker: Tracker, query: urls.Query) -> Content:
-    pair, explanation, _ = _find(tracker, query)
-    if not (explanation.before.assembly or explanation.after.assembly) and _can_ask_compilers(pair):
-        with suppress(*_NO_ANSWER):  # Some toolchains print code only on request.
-            explanation = _with_details(pair, explanation)
+def draw_assembly(project: Project, query: urls.Query) -> Content:
+    pair, explanation, _ = _find(project, query)
+    if not (explanation.before.assembly or explanation.after.assembly):  # Some toolchains print code only on request.
+        explanation = _with_any_details(pair, explanation)
     before, after = explanation.before.assembly, explanation.after.assembly
     if (diff := explanation.assembly) and before != after:
         listing = diff_listing(diff, "The assembly", query.get("listing") == "whole")
@@ -213,14 +227,11 @@ def draw_assembly(tracker: Tracker, query: urls.Query) -> Content:
     return None
 
 
-def draw_cycles(tracker: Tracker, query: urls.Query) -> Content:
-    pair, stored, _ = _find(tracker, query)
-    if stored.assembly is None or not _can_ask_compilers(pair):
+def draw_cycles(project: Project, query: urls.Query) -> Content:
+    pair, stored, _ = _find(project, query)
+    if stored.assembly is None:
         return None
-    try:
-        stretches = _with_details(pair, stored).stretches
-    except _NO_ANSWER:
-        return None
+    stretches = _with_any_details(pair, stored).stretches
     changed = largest_first(stretches)
     ranked = changed or sorted(stretches, key=lambda each: -each.after.cycles)
     if not ranked:

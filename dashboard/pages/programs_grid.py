@@ -12,12 +12,13 @@ from dash.development.base_component import Component
 from dash.exceptions import PreventUpdate
 
 from ...reports.measurements import app_of, describe
-from ...tracker.lookalikes import lookalike_groups
-from ...tracker.project import Tracker
+from ...service.comparisons import lookalike_groups
+from ...service.projects import Project
+from ...support.errors import NotFoundError
 from .. import urls
 from ..components.formatting import change_text, number, tone_of
 from ..components.layout import card, tabs
-from ..framework.sections import Content, NotFoundError, shared_cache, version_of
+from ..framework.sections import Content, shared_cache, version_of
 from .run_pair import RunPair
 
 SECTION, GRID = "affected", "programs"
@@ -30,8 +31,8 @@ _FILTERS = {"metric": "in which {} changed", "app": "of the app {}", "like": "th
 _GRID_KEYS = ("sort", "filter", "page")
 
 
-def draw(tracker: Tracker, query: urls.Query) -> Content:
-    pair = RunPair.find(tracker, query)
+def draw(project: Project, query: urls.Query) -> Content:
+    pair = RunPair.find(project, query)
     if pair.unmeasured or not pair.changed_metrics:
         return None
     view = {key: value for key, value in query.items() if key not in _GRID_KEYS}
@@ -50,7 +51,7 @@ def draw(tracker: Tracker, query: urls.Query) -> Content:
     return html.Div(listing, key=repr((view, pair.changed_metrics)))
 
 
-def register(app: Dash, tracker: Tracker) -> None:
+def register(app: Dash, project: Project) -> None:
     @app.callback(
         Output(GRID, "getRowsResponse"),
         Input(GRID, "getRowsRequest"),
@@ -62,7 +63,7 @@ def register(app: Dash, tracker: Tracker) -> None:
             raise PreventUpdate
         query = urls.Query(search)
         try:
-            return rows(RunPair.find(tracker, query), query, request)
+            return rows(RunPair.find(project, query), query, request)
         except NotFoundError:
             raise PreventUpdate from None
 
@@ -153,7 +154,7 @@ def _column(pair: RunPair, metric: str) -> dict[str, Any]:
 @shared_cache(2)
 def _affected(pair: RunPair) -> pl.DataFrame:
     """Returns the affected programs with their names, and in `like` the first shader of their look-alike group."""
-    affected, groups = pair.comparison.affected, lookalike_groups(pair.tracker, pair.after)
+    affected, groups = pair.comparison.affected, lookalike_groups(pair.project, pair.after)
     like = pl.Series("like", [groups.get(shader, shader) for shader in affected["shader"]], pl.String)
     return affected.with_columns(describe(affected).alias(_PROGRAM), like)
 

@@ -11,19 +11,20 @@ from dash import html
 from dash.development.base_component import Component
 
 from ...reports.wording import count_of, some_of
-from ...tracker.project import Tracker
-from ...tracker.queue.cancelling import cancel_runs, pending_runs, retry_runs
-from ...tracker.queue.status import BatchProgress, batch_progress, latest_runs, live_workers
-from ...tracker.runs import get_runs, side_name
-from ...tracker.storage.schema import Run, RunState
+from ...service.projects import Project
+from ...service.queue import batch_progress, live_workers, pending_runs
+from ...service.runs import cancel_runs, latest_runs, retry_runs
+from ...service.tasks import Status, Unit, list_unfinished
+from ...service.values import BatchProgress, Run, RunState, side_name
 from .. import urls
 from ..components.layout import Cell, badge, card, command_hint, footnote, log, notice, toolbar
 from ..components.tables import ROWS_PER_PAGE, table
 from ..framework.actions import Action, Done, Fields, form
 from ..framework.sections import Content, Page
-from ..launcher import Launcher
+from . import tasks
 
 _RUNS_SEARCHED = 500
+_TASK_WORK = {"verify": "Verifying changed programs", "trace": "Tracing passes"}
 
 
 class Pace:
@@ -47,25 +48,28 @@ class Pace:
 _PACE = Pace()
 
 
-def draw_work(tracker: Tracker, _query: urls.Query) -> Content:
-    batches, workers = batch_progress(tracker), live_workers(tracker)
+def draw_work(project: Project, _query: urls.Query) -> Content:
+    batches, workers = batch_progress(project), live_workers(project.database)
     runs: dict[int | None, list[Run]] = defaultdict(list)
-    for run in pending_runs(tracker):
+    for run in pending_runs(project):
         runs[run.batch_id].append(run)
     seconds = _PACE.seconds_left(batches, time.monotonic())
-    listed = sorted(batches.keys() & runs.keys(), key=lambda id_: (not batches[id_].jobs_running, id_))
+    listed = sorted((id_ for id_ in batches if batches[id_].shaders), key=lambda id_: not batches[id_].jobs_running)
 
     components = [toolbar("Queue")]
-    if listed and not workers:
-        hint = command_hint("Start a worker with", "shaderdelta worker", ", or resume a batch here.")
+    if batches and not workers:
+        hint = command_hint("Start a worker with", "shaderdelta worker")
         components.append(notice(html.B("Nothing is executing these jobs."), hint, tone="bad"))
+    if units := list_unfinished(project, ROWS_PER_PAGE):
+        listing = table(("Name", "Progress", ""), (_unit(*each) for each in units), "words units")
+        components.append(card("Reviews and experiments", listing, about="the latest that have not finished"))
     if listed:
-        rows = [_batch(runs[id_], batches[id_], seconds.get(id_), not workers) for id_ in listed[:ROWS_PER_PAGE]]
+        rows = [_batch(runs[id_], batches[id_], seconds.get(id_)) for id_ in listed[:ROWS_PER_PAGE]]
         rest = footnote(f"{len(listed) - len(rows):,} more are waiting.") if len(listed) > len(rows) else None
-        listing = table(("Runs", "Progress", "Time left", ""), rows, "words batches")
+        listing = table(("Work", "Progress", "Time left", ""), rows, "words batches")
         left = sum(batch.shaders - batch.shaders_done for batch in batches.values())
-        components.append(card("In hand", listing, rest, about=f"{count_of(left, 'shader')} to go"))
-    else:
+        components.append(card("Jobs", listing, rest, about=f"{count_of(left, 'shader')} to go"))
+    elif not batches:
         components.append(
             notice("The queue is empty.", command_hint("Measure commits with", "shaderdelta run HEAD~10..HEAD"))
         )
@@ -75,15 +79,22 @@ def draw_work(tracker: Tracker, _query: urls.Query) -> Content:
     return components
 
 
-def _batch(runs: Sequence[Run], batch: BatchProgress, seconds: float | None, is_stalled: bool) -> list[Cell]:
+def _unit(unit: Unit, status: Status) -> list[Cell]:
+    progress = [html.Progress(value=str(status.percent), max=100), html.Small(f" {status.percent}%")]
+    why = log(status.error) if status.error and status.state != RunState.CANCELLED else None
+    button = html.Div(tasks.unit_button(unit, status), className="buttons")
+    return [[tasks.unit_link(unit), tasks.state_badge(status), why], progress, button]
+
+
+def _batch(runs: Sequence[Run], batch: BatchProgress, seconds: float | None) -> list[Cell]:
     counts = f" {batch.shaders_done:,} of {batch.shaders:,} shaders, {count_of(batch.jobs_running, 'job')} running"
     progress = [html.Progress(value=str(batch.shaders_done), max=batch.shaders), html.Small(counts)]
-    buttons = [_button("resume", runs)] * is_stalled + [_button("cancel", runs)]
+    work = _describe(runs) if runs else [html.Span(_TASK_WORK.get(batch.kind, "Measuring failures again"))]
     return [
-        [*_describe(runs), log(f"A job was handed back: {batch.error}") if batch.error else None],
+        [*work, log(f"A job was handed back: {batch.error}") if batch.error else None],
         progress,
         _time_left(batch, seconds),
-        html.Div(buttons, className="buttons"),
+        html.Div(_button("cancel", runs) if runs else None, className="buttons"),
     ]
 
 
@@ -103,9 +114,9 @@ def _button(action: str, runs: Iterable[Run]) -> Component:
     return form(action, html.Button(action.title()), runs=" ".join(str(run.id) for run in runs))
 
 
-def draw_failures(tracker: Tracker, _query: urls.Query) -> Content:
+def draw_failures(project: Project, _query: urls.Query) -> Content:
     alike: dict[tuple[int, str, str], list[Run]] = defaultdict(list)
-    for run in latest_runs(tracker, _RUNS_SEARCHED):
+    for run in latest_runs(project, _RUNS_SEARCHED):
         if run.error:
             alike[run.commit_id, run.state, run.error].append(run)
         elif run.timeouts and run.state == RunState.DONE:
@@ -123,26 +134,20 @@ def draw_failures(tracker: Tracker, _query: urls.Query) -> Content:
     return card("Not finished", listing, about=f"among the latest {_RUNS_SEARCHED} runs") if rows else None
 
 
-def _cancel(tracker: Tracker, _launcher: Launcher, fields: Fields) -> Done:
-    return Done(f"Cancelled {count_of(len(cancel_runs(tracker, fields.ids('runs'))), 'run')}.")
+def _cancel(project: Project, fields: Fields) -> Done:
+    return Done(f"Cancelled {count_of(len(cancel_runs(project, fields.ids('runs'))), 'run')}.")
 
 
-def _retry(tracker: Tracker, launcher: Launcher, fields: Fields) -> Done:
-    if not (runs := retry_runs(tracker, fields.ids("runs"))):
+def _retry(project: Project, fields: Fields) -> Done:
+    if not (runs := retry_runs(project, fields.ids("runs"))):
         return Done("Measuring that again would change nothing. Mend the commit, and measure the new one.")
-    launcher.follow_runs(runs)
     return Done(f"Queued {count_of(len(runs), 'run')} again.")
-
-
-def _resume(tracker: Tracker, launcher: Launcher, fields: Fields) -> Done:
-    launcher.follow_runs(runs := get_runs(tracker, fields.ids("runs")))
-    return Done(f"Resumed {count_of(len(runs), 'run')}.")
 
 
 PAGE = Page(
     urls.QUEUE,
     urls.QUEUE,
     {"work": draw_work, "unfinished": draw_failures},
-    actions={"cancel": Action(_cancel), "retry": Action(_retry), "resume": Action(_resume)},
+    actions={"cancel": Action(_cancel), "retry": Action(_retry), **tasks.ACTIONS},
     ticks=True,
 )

@@ -6,17 +6,15 @@ URL: /regressions?state=accepted&page=2
 from dash import dcc, html
 from dash.development.base_component import Component
 
+from ...service.projects import Project
+from ...service.regressions import accept_regression, count_regressions, list_regressions, reopen_regression
+from ...service.values import Regression, RegressionState, short_sha
 from ...support.errors import InputError
-from ...tracker.history.regressions import accept_regression, count_regressions, list_regressions, reopen_regression
-from ...tracker.project import Tracker
-from ...tracker.runs import short_sha
-from ...tracker.storage.schema import Regression, RegressionState
 from .. import urls
 from ..components.layout import Cell, notice, suspects_badge, tabs, toolbar
 from ..components.tables import ROWS_PER_PAGE, commit_cell, page_window, pager, table
 from ..framework.actions import Action, Done, Fields, form
 from ..framework.sections import Content, Page
-from ..launcher import Launcher
 
 _MAX_CAUSE_LENGTH = 1000
 _EMPTY = {
@@ -26,8 +24,8 @@ _EMPTY = {
 }
 
 
-def draw(tracker: Tracker, query: urls.Query) -> Content:
-    counts = count_regressions(tracker)
+def draw(project: Project, query: urls.Query) -> Content:
+    counts = count_regressions(project)
     state = next((state for state in counts if state == query.get("state")), RegressionState.OPEN)
     names = {each: f"{each} {count:,}" for each, count in counts.items()}
     links = {name: urls.link(urls.REGRESSIONS, state=each) for each, name in names.items()}
@@ -35,7 +33,7 @@ def draw(tracker: Tracker, query: urls.Query) -> Content:
     if not counts[state]:
         return [heading, notice(f"There are no {state} regressions.", _EMPTY[state])]
     limit, offset = page_window(query)
-    found = list_regressions(tracker, state, limit=limit, offset=offset)
+    found = list_regressions(project, state, limit=limit, offset=offset)
     rows = [(regression_cell(each), each.target, cause_cell(each), _decision(each)) for each in found[:ROWS_PER_PAGE]]
     listing = table(("Commit", "Target", "Why", "Decision"), rows, "words regressions")
     return [
@@ -78,13 +76,13 @@ def _named(fields: Fields) -> int:
     return ids[0]
 
 
-def _accept(tracker: Tracker, _launcher: Launcher, fields: Fields) -> Done:
-    accepted = accept_regression(tracker, _named(fields), fields.text("note"), fields.text("by") or None)
+def _accept(project: Project, fields: Fields) -> Done:
+    accepted = accept_regression(project, _named(fields), fields.text("note"), fields.text("by") or None)
     return Done(f"Accepted {short_sha(accepted.commit.sha)} on {accepted.target}.")
 
 
-def _reopen(tracker: Tracker, _launcher: Launcher, fields: Fields) -> Done:
-    reopened = reopen_regression(tracker, _named(fields))
+def _reopen(project: Project, fields: Fields) -> Done:
+    reopened = reopen_regression(project, _named(fields))
     return Done(f"Reopened {short_sha(reopened.commit.sha)} on {reopened.target}.")
 
 

@@ -4,7 +4,6 @@ URL: /review?id=3&patch=2. Without `patch` it shows the whole series.
 """
 
 from typing import Any
-from urllib.parse import urlencode
 
 from dash import html
 from dash.development.base_component import Component
@@ -12,44 +11,36 @@ from dash.development.base_component import Component
 from ...reports.reviews.answers import Answers, PatchReport, ReviewReport, TargetAnswers, Total
 from ...reports.reviews.markdown import sections, verification_sentence
 from ...reports.wording import count_of
-from ...tracker.project import Tracker
-from ...tracker.reviews.stages import get_review
-from ...tracker.storage.schema import Review
+from ...service.projects import Project
+from ...service.reviews import follow_review, get_review
+from ...service.tasks import NeedsBuildError
+from ...service.values import Review
 from .. import urls
-from ..compiling import NeedsBuildError, review_compilation, review_report
 from ..components.formatting import headline_first, metric_label, number, relative
 from ..components.layout import (
     Cell,
     card,
     choice,
-    command_hint,
     footnote,
     log,
     notice,
-    progress_bar,
     side_by_side,
     toolbar,
 )
 from ..components.markdown import from_markdown
 from ..components.tables import change_cell, count_cell, row, table
 from ..components.widgets import copy_button
-from ..errands import NotYetError
-from ..framework.actions import Action, Done, Fields, build_offer
-from ..framework.sections import Content, Page, or_not_found
-from ..launcher import Launcher
-from .run_pair import progress_of
+from ..framework.actions import offer
+from ..framework.sections import Content, Page
+from ..security.access import visitor_access
+from .tasks import unit_notice
 
 _TONES = {"helped": "helped", "HURT": "hurt", "unchanged": "quiet"}
 _MAX_REMARKS = 10
 
 
-def _find(tracker: Tracker, query: urls.Query) -> Review:
-    with or_not_found("This project has no such review"):
-        return get_review(tracker, query.number("id") or 0)
-
-
-def finished_report(tracker: Tracker, query: urls.Query) -> ReviewReport:
-    return review_report(tracker, _find(tracker, query))
+def _find(project: Project, query: urls.Query) -> Review:
+    return get_review(project, query.number("id") or 0)
 
 
 def _chosen_patch(report: ReviewReport, query: urls.Query) -> PatchReport | None:
@@ -62,17 +53,16 @@ def chosen_answers(report: ReviewReport, query: urls.Query) -> Answers | None:
     return patch.answers if patch else report.series
 
 
-def draw(tracker: Tracker, query: urls.Query) -> Content:
-    review = _find(tracker, query)
-    if not review.finished_at:
-        return [toolbar(review.title), _unfinished(tracker, review)]
+def draw(project: Project, query: urls.Query) -> Content:
+    review = _find(project, query)
     try:
-        report = review_report(tracker, review)
-    except NotYetError as waiting:
-        return [toolbar(review.title), notice(str(waiting), tone="waiting")]
+        status, report = follow_review(project, review, visitor_access(project))
     except NeedsBuildError:
         reason = "The answers are not stored. To find them, the server has to build the compiler with these patches."
-        return [toolbar(review.title), build_offer(reason, "build-answers", view=urlencode(query))]
+        return [toolbar(review.title), offer(reason, "Build them", "retry-unit", review=str(review.id))]
+    if report is None:
+        waiting = "The patches are measured, what changed is verified, and then the answers appear here."
+        return [toolbar(review.title), unit_notice(review, status, waiting)]
     buttons = [copy_button("Copy summary", urls.link(f"{urls.EXPORT}/review.md", id=review.id))]
     if chosen_answers(report, query):
         buttons.append(copy_button("Copy as commit message", query.link(f"{urls.EXPORT}/review.txt")))
@@ -85,14 +75,6 @@ def draw(tracker: Tracker, query: urls.Query) -> Content:
     if answers := chosen_answers(report, query):
         components += _answers(answers)
     return components
-
-
-def _unfinished(tracker: Tracker, review: Review) -> Component:
-    if batches := progress_of(tracker, (member.run for member in review.members)):
-        return progress_bar(batches, "What changed is verified next, and then the answers appear here.")
-    hint = command_hint("If it does not go on by itself, finish it with", f"shaderdelta review --id {review.id}")
-    queue = html.A("The queue lists any run that failed.", href=urls.link(urls.QUEUE))
-    return notice("This review is not finished.", hint, queue)
 
 
 def _patches(report: ReviewReport, query: urls.Query) -> Component:
@@ -161,9 +143,4 @@ def _total(name: str, total: Total) -> list[Cell]:
     ]
 
 
-def _build(tracker: Tracker, _launcher: Launcher, fields: Fields) -> Done:
-    review_compilation(tracker, _find(tracker, urls.Query(fields.text("view")))).start()
-    return Done()
-
-
-PAGE = Page(urls.REVIEW, urls.REVIEWS, {"review": draw}, actions={"build-answers": Action(_build)})
+PAGE = Page(urls.REVIEW, urls.REVIEWS, {"review": draw})

@@ -5,14 +5,16 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from ...reports.comparison import Comparison
-from ...tracker.comparisons import compare_runs, contents_of
-from ...tracker.project import Tracker
-from ...tracker.queue.status import BatchProgress, batch_progress
-from ...tracker.runs import get_run, runs_on_each_target
-from ...tracker.storage.schema import Run
+from ...service.comparisons import compare_runs, verify_pair, version_of
+from ...service.projects import Project
+from ...service.queue import batch_progress
+from ...service.runs import get_runs, runs_on_each_target
+from ...service.tasks import Access, Status
+from ...service.values import BatchProgress, Run
+from ...support.errors import NotFoundError
 from .. import urls
 from ..components.formatting import headline_first
-from ..framework.sections import NotFoundError, shared_cache
+from ..framework.sections import shared_cache
 
 
 @dataclass(frozen=True)
@@ -20,26 +22,24 @@ class RunPair:
     """Holds two runs at one moment. Equal pairs have the same measurements."""
 
     version: str
-    tracker: Tracker = field(compare=False)
+    project: Project = field(compare=False)
     before: Run = field(compare=False)
     after: Run = field(compare=False)
     pending: Sequence[BatchProgress] = field(compare=False)
 
     @classmethod
-    def of(cls, tracker: Tracker, before: Run, after: Run) -> Self:
-        pending = progress_of(tracker, (before, after))
-        contents = [(run.id, run.finished_at, contents_of(run)) for run in (before, after)]
-        version = repr((id(tracker), contents, [batch.shaders_done for batch in pending]))
-        return cls(version, tracker, before, after, pending)
+    def of(cls, project: Project, before: Run, after: Run) -> Self:
+        pending = progress_of(project, (before, after))
+        return cls(version_key(project, (before, after), pending), project, before, after, pending)
 
     @classmethod
-    def find(cls, tracker: Tracker, query: urls.Query) -> Self:
+    def find(cls, project: Project, query: urls.Query) -> Self:
         """Returns the runs that the URL names. Without `before`, the one run is on both sides."""
         ids = (query.number("before" if "before" in query else "after"), query.number("after"))
-        before, after = (get_run(tracker, id_ or 0) for id_ in ids)
+        before, after = (find_run(project, id_) for id_ in ids)
         if before is None or after is None:
             raise NotFoundError("This project has no such run.")
-        return cls.of(tracker, before, after)
+        return cls.of(project, before, after)
 
     @property
     def is_one_run(self) -> bool:
@@ -54,13 +54,19 @@ class RunPair:
     def comparison(self) -> Comparison:
         return _compare(self)
 
+    def verify(self, access: Access) -> Status | None:
+        """Starts verifying any changed programs that have no verdict, and returns how far that has got."""
+        if self.pending or self.unmeasured or not self.comparison.unverified.height:
+            return None
+        return verify_pair(self.project, self.before, self.after, access)
+
     def on_each_target(self) -> dict[str, "RunPair"]:
         """Returns this pair and its counterpart on every other target that has both runs."""
         if self.before.target != self.after.target:
             return {f"{self.before.target} → {self.after.target}": self}
-        before, after = (runs_on_each_target(self.tracker, run) for run in (self.before, self.after))
+        before, after = (runs_on_each_target(self.project, run) for run in (self.before, self.after))
         return {
-            target: RunPair.of(self.tracker, before[target], run) for target, run in after.items() if target in before
+            target: RunPair.of(self.project, before[target], run) for target, run in after.items() if target in before
         }
 
     @property
@@ -71,12 +77,21 @@ class RunPair:
         return urls.comparison(self.before, self.after, **values)
 
 
-def progress_of(tracker: Tracker, runs: Iterable[Run]) -> list[BatchProgress]:
+def find_run(project: Project, run_id: int | None) -> Run | None:
+    return next(iter(get_runs(project, [run_id or 0])), None)
+
+
+def version_key(project: Project, runs: Sequence[Run], pending: Sequence[BatchProgress]) -> str:
+    """Returns a cache key that changes with these runs' measurements and verdicts."""
+    return repr((id(project), version_of(project, runs), [batch.shaders_done for batch in pending]))
+
+
+def progress_of(project: Project, runs: Iterable[Run]) -> list[BatchProgress]:
     """Returns the progress of the batches that these runs wait for."""
     waiting = {run.batch_id for run in runs if run.batch_id}
-    return [batch for id_, batch in batch_progress(tracker).items() if id_ in waiting] if waiting else []
+    return [batch for id_, batch in batch_progress(project).items() if id_ in waiting] if waiting else []
 
 
 @shared_cache(6)
 def _compare(pair: RunPair) -> Comparison:
-    return compare_runs(pair.tracker, pair.before, pair.after)
+    return compare_runs(pair.project, pair.before, pair.after)

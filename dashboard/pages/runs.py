@@ -8,28 +8,28 @@ from typing import Any
 from dash import html
 from dash.development.base_component import Component
 
-from ...tracker.history.lines import measured_targets
-from ...tracker.project import Tracker
-from ...tracker.queue.status import latest_runs
-from ...tracker.runs import get_run, side_name
-from ...tracker.storage.schema import Run, RunState
+from ...service.history import measured_targets
+from ...service.projects import Project
+from ...service.runs import latest_runs
+from ...service.values import Run, RunState, side_name
 from .. import urls
 from ..components.layout import Cell, badge, card, choice, command_hint, footnote, notice, search_form, tabs, toolbar
 from ..components.tables import ROWS_PER_PAGE, page_window, pager, table
 from ..framework.sections import Content, Page
 from .comparison import title_of
+from .run_pair import find_run
 
 _SIDES = ("before", "after")
 
 
-def draw(tracker: Tracker, query: urls.Query) -> Content:
-    if not latest_runs(tracker, 1):
+def draw(project: Project, query: urls.Query) -> Content:
+    if not latest_runs(project, 1):
         hint = [
             *command_hint("Measure a commit with", "shaderdelta run", ""),
             *command_hint(", or import a log with", "shaderdelta import"),
         ]
         return [toolbar("Compare two runs"), notice("There are no runs yet.", hint)]
-    before, after = (get_run(tracker, query.number(side) or 0) for side in _SIDES)
+    before, after = (find_run(project, query.number(side)) for side in _SIDES)
     chosen: list[Any] = [
         html.P([html.Span(side.title()), _describe(run) if run else html.Small("Choose one below.")])
         for side, run in zip(_SIDES, (before, after), strict=True)
@@ -38,24 +38,24 @@ def draw(tracker: Tracker, query: urls.Query) -> Content:
     unfiltered = query.link(urls.RUNS, commit=None, page=None)
     search = search_form("Commit", "commit", unfiltered, "A hash, branch or tag", query.get("commit", ""))
     return [
-        toolbar("Compare two runs", search, _target_tabs(tracker, query)),
+        toolbar("Compare two runs", search, _target_tabs(project, query)),
         html.Div([html.Div(chosen, className="sides"), go], className="subhead"),
-        card("Runs", *_listing(tracker, query), about="the latest first"),
+        card("Runs", *_listing(project, query), about="the latest first"),
     ]
 
 
-def _target_tabs(tracker: Tracker, query: urls.Query) -> Component:
+def _target_tabs(project: Project, query: urls.Query) -> Component:
     links = {
-        name or "all": query.link(urls.RUNS, target=name, page=None) for name in (None, *measured_targets(tracker))
+        name or "all": query.link(urls.RUNS, target=name, page=None) for name in (None, *measured_targets(project))
     }
     return tabs(links, query.get("target", "all"), "Target")
 
 
-def _listing(tracker: Tracker, query: urls.Query) -> list[Component | None]:
+def _listing(project: Project, query: urls.Query) -> list[Component | None]:
     sha = None
-    if (commit := query.get("commit")) and not (sha := tracker.repository.find(commit)):
+    if (commit := query.get("commit")) and not (sha := project.repository.find(commit)):
         return [footnote(f"The repository has no commit “{commit}”.")]
-    if not (runs := latest_runs(tracker, *page_window(query), sha=sha, target=query.get("target"))):
+    if not (runs := latest_runs(project, *page_window(query), sha=sha, target=query.get("target"))):
         return [footnote(command_hint("There are none. Measure a commit with", "shaderdelta run REV"))]
     rows = [_row(run, query) for run in runs[:ROWS_PER_PAGE]]
     listing = table(("Run", "Commit", "Side", "Target", "Use as"), rows, "words runs")
@@ -69,6 +69,7 @@ def _describe(run: Run) -> Component:
 def _row(run: Run, query: urls.Query) -> list[Cell]:
     states = ((run.state, run.state != RunState.DONE), ("imported", run.imported), ("partial", run.selection))
     remarks = [badge(word, "hurt" if run.error else "quiet") for word, holds in states if holds]
+    remarks += [badge(f"{run.miscompiles:,} miscompiled", "hurt")] if run.miscompiles else []
     picks = [choice(side, query.link(urls.RUNS, **{side: run.id}), query.number(side) == run.id) for side in _SIDES]
     return [
         html.A(str(run.id), href=urls.comparison(None, run)),

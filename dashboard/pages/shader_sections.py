@@ -6,8 +6,10 @@ from dash import html
 from dash.development.base_component import Component
 
 from ...reports.metrics import MetricTable
-from ...tracker.history.shader_history import ProgramChange, ShaderStep, shader_history
-from ...tracker.project import Tracker
+from ...service.history import shader_history
+from ...service.projects import Project
+from ...service.shaders import Source, source_of
+from ...service.values import ProgramChange, ShaderStep
 from .. import urls
 from ..components.formatting import change_text, headline_first, number, tone_of
 from ..components.layout import Cell, badge, card, command_hint, footnote, suspects_badge
@@ -15,18 +17,17 @@ from ..components.tables import commit_cell, row, table
 from ..components.widgets import source_listing
 from ..framework.sections import Content, shared_cache
 from .run_pair import RunPair
-from .sources import Source, source_of
 
 _MAX_STEPS, _MAX_PROGRAMS, _MAX_METRICS = 20, 4, 3
 _MAX_INCLUDES = 8
 _FEW_LINES = 20
 
 
-def draw_history(tracker: Tracker, query: urls.Query) -> Content:
-    pair = RunPair.find(tracker, query)
-    steps = shader_history(tracker, query.get("shader", ""), pair.after.target)
+def draw_history(project: Project, query: urls.Query) -> Content:
+    pair = RunPair.find(project, query)
+    steps = shader_history(project, query.get("shader", ""), pair.after.target)
     rows = [
-        row(_cells(tracker.metric_table, step, query), "chosen" if step.run.id == pair.after.id else "")
+        row(_cells(project.metric_table, step, query), "chosen" if step.run.id == pair.after.id else "")
         for step in steps[::-1][:_MAX_STEPS]
     ]
     if not rows:
@@ -74,11 +75,11 @@ def _changes(metrics: MetricTable, program: ProgramChange) -> list[Any]:
 @shared_cache(4)
 def _source(question: tuple[RunPair, str]) -> Source | None:
     pair, shader = question
-    return next(filter(None, (source_of(pair.tracker, run, shader) for run in (pair.after, pair.before))), None)
+    return next(filter(None, (source_of(pair.project, run, shader) for run in (pair.after, pair.before))), None)
 
 
-def draw_source(tracker: Tracker, query: urls.Query) -> Content:
-    if (source := _source((RunPair.find(tracker, query), query.get("shader", "")))) is None:
+def draw_source(project: Project, query: urls.Query) -> Content:
+    if (source := _source((RunPair.find(project, query), query.get("shader", "")))) is None:
         return None
     if not source.text:
         return card("Source", about=source.origin)

@@ -7,8 +7,8 @@ import polars as pl
 from dash import html
 
 from ...reports.wording import count_of
-from ...tracker.project import Tracker
-from ...tracker.runs import load_measurements
+from ...service.projects import Project
+from ...service.runs import load_measurements
 from .. import urls
 from ..components.layout import card, notice, toolbar
 from ..components.tables import ROWS_PER_PAGE, page_window, pager, table
@@ -17,14 +17,14 @@ from .comparison import shader_search, side_lines
 from .run_pair import RunPair
 
 
-def draw(tracker: Tracker, query: urls.Query) -> Content:
-    pair, text = RunPair.find(tracker, query), query.get("name", "")
+def draw(project: Project, query: urls.Query) -> Content:
+    pair, text = RunPair.find(project, query), query.get("name", "")
     back = html.A("Back to the comparison", href=pair.link(), className="button")
     components = [
         toolbar("Shaders", shader_search(pair, text)),
         html.Div([side_lines(pair), back], className="subhead"),
     ]
-    names = pl.concat(load_measurements(tracker, run).frame["shader"] for run in (pair.before, pair.after))
+    names = pl.concat(load_measurements(project, run).frame["shader"] for run in (pair.before, pair.after))
     found = names.filter(names.str.to_lowercase().str.contains(text.lower(), literal=True)).unique().sort()
     if found.is_empty():
         return [*components, notice(f"No shader of these runs has “{text}” in its name.", "Try a shorter part of it.")]

@@ -11,7 +11,7 @@ from ...reports.apps import short_app, short_app_names
 from ...reports.measurements import describe
 from ...reports.statistics import MetricChange
 from ...reports.styles.common import TableRow, totals_by_app
-from ...tracker.project import Tracker
+from ...service.projects import Project
 from .. import urls
 from ..components import charts
 from ..components.formatting import change_text, metric_label, relative, tone_of
@@ -26,8 +26,8 @@ _MAX_POINTS = 400
 _MAX_APPS, _MAX_METRICS = 8, 4
 
 
-def draw(tracker: Tracker, query: urls.Query) -> Content:
-    pair = RunPair.find(tracker, query)
+def draw(project: Project, query: urls.Query) -> Content:
+    pair = RunPair.find(project, query)
     if pair.unmeasured or not (changed := pair.changed_metrics):
         return None
     metric = query["metric"] if query.get("metric") in changed else changed[0]

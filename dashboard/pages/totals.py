@@ -8,8 +8,8 @@ from dash.development.base_component import Component
 
 from ...reports.statistics import MetricChange
 from ...reports.wording import count_of
-from ...tracker.facts import compile_time
-from ...tracker.project import Tracker
+from ...service.projects import Project
+from ...service.values import compile_time
 from .. import urls
 from ..components.formatting import headline_first, marked, metric_label, number, percentage, relative, tone
 from ..components.layout import Cell, card, footnote, notice
@@ -21,8 +21,8 @@ _COLUMNS = ("Total", "Change", "helped", "HURT", "Mean change, 95%")
 _MAX_TARGETS = 4
 
 
-def draw(tracker: Tracker, query: urls.Query) -> Content:
-    pair = RunPair.find(tracker, query)
+def draw(project: Project, query: urls.Query) -> Content:
+    pair = RunPair.find(project, query)
     if pair.unmeasured or not pair.comparison.shared_count:
         return None
     targets = {target: each for target, each in pair.on_each_target().items() if not each.unmeasured}

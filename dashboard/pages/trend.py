@@ -7,8 +7,8 @@ from dash import html
 from dash.development.base_component import Component
 
 from ...reports.metrics import HEADLINE_METRICS, MetricTable
-from ...tracker.history.lines import Step, trend
-from ...tracker.runs import short_sha
+from ...service.history import trend
+from ...service.values import Step, short_sha
 from .. import urls
 from ..components import charts
 from ..components.formatting import marked, metric_label, number, percentage, relative, tone, tone_of
@@ -174,4 +174,8 @@ def _hover(step: Step, metric: str, regression: str | None) -> str:
             lines.append(f"{step.summary.lost} LOST, {step.summary.gained} GAINED")
     elif step.summary and metric in step.summary.totals:
         lines.append(number(step.summary.totals[metric]))
+    if step.incomparable:
+        lines.append("The compiler or the settings changed")
+    if step.summary and step.summary.miscompiled:
+        lines.append(f"{step.summary.miscompiled} miscompiled")
     return "<br>".join([*lines, f"Regression, {regression}"] if regression else lines)

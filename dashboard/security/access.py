@@ -2,18 +2,17 @@
 
 import re
 import secrets
-from collections.abc import Iterable
 from urllib.parse import urlsplit
 
 import flask
 from flask import request
 from werkzeug.exceptions import Forbidden, HTTPException, Unauthorized
 
-from ...support.errors import InputError, UnreachableError
-from ...tracker.git import WORKTREE, Revision
-from ...tracker.project import Tracker
-from ...tracker.storage.schema import Token
-from ...tracker.tokens import Permission, allows, find_token
+from ...service.projects import Project
+from ...service.tasks import Access
+from ...service.tokens import Permission, allows, find_token
+from ...service.values import Token
+from ...support.errors import UnreachableError
 from ..urls import SIGN_IN, link
 from .proxy import is_direct
 
@@ -24,7 +23,6 @@ _DEMO_SECRET = "SHADERDELTA_DEMO_SECRET"
 _COOKIE_SECONDS = 30 * 24 * 3600
 _MAX_REQUEST_SIZE = 16 << 20
 _LOCAL_ADDRESS = re.compile(r"/(?![/\\])[!-~]*")
-_PATH = re.compile(r"[/\\]|^\s*(?:[@~]|\.(?!\d))")
 
 _SIGN_IN_PAGE = """<!DOCTYPE html>
 <html lang="en">
@@ -47,10 +45,10 @@ _SIGN_IN_PAGE = """<!DOCTYPE html>
 </html>"""
 
 
-def require(tracker: Tracker, secret: str | None, permission: Permission) -> Token:
+def require(project: Project, secret: str | None, permission: Permission) -> Token:
     if not secret:
         raise Unauthorized("this needs a token, which 'shaderdelta token create NAME' makes.")
-    if (token := find_token(tracker, secret)) is None:
+    if (token := find_token(project, secret)) is None:
         raise Unauthorized("the token is wrong or has been revoked.")
     if not allows(token, permission):
         raise Forbidden(f"the token '{token.name}' lacks the permission '{permission}'.")
@@ -62,22 +60,23 @@ def bearer_secret() -> str | None:
     return secret.strip() if scheme.casefold() == "bearer" else None
 
 
-def require_for_page(tracker: Tracker, permission: Permission) -> str | None:
+def require_for_page(project: Project, permission: Permission) -> str | None:
     """Checks the permission of a page's request, and returns its token's name. A demo visitor has no token."""
-    runs_patches = permission == Permission.REVIEW and (tracker.settings.compiler or tracker.settings.build)
+    runs_patches = permission == Permission.REVIEW and (project.settings.compiler or project.settings.build)
     if is_demo_visitor() and not runs_patches:
         return None
-    return require(tracker, _page_secret(), permission).name
+    return require(project, _page_secret(), permission).name
 
 
-def may_write(tracker: Tracker) -> bool:
-    token = visitor_token(tracker)
-    return is_demo_visitor() or (token is not None and allows(token, Permission.WRITE))
+def visitor_access(project: Project) -> Access:
+    """Returns what the server may start for this visitor's look at a page."""
+    token = visitor_token(project)
+    return Access.WRITER if is_demo_visitor() or (token and allows(token, Permission.WRITE)) else Access.READER
 
 
-def visitor_token(tracker: Tracker) -> Token | None:
+def visitor_token(project: Project) -> Token | None:
     secret = _page_secret() if flask.has_request_context() else None
-    return find_token(tracker, secret) if secret else None
+    return find_token(project, secret) if secret else None
 
 
 def is_demo_visitor() -> bool:
@@ -87,16 +86,7 @@ def is_demo_visitor() -> bool:
     return is_direct(request) and secrets.compare_digest(secret.encode(), given.encode(errors="replace"))
 
 
-def refuse_server_files(revisions: Iterable[Revision], knob_values: Iterable[object] = ()) -> None:
-    """Refuses the server's worktree, and knob values that a compiler could take for a path."""
-    if any(revision.worktree for revision in revisions):
-        raise InputError(f"{WORKTREE} would be the server's own files. Give a commit, or send a patch for review.")
-    for value in map(str, knob_values):
-        if _PATH.search(value):
-            raise InputError(f"'{value}' looks like a path, and a request may not name a file on the server")
-
-
-def guard_pages(server: flask.Flask, tracker: Tracker) -> None:
+def guard_pages(server: flask.Flask, project: Project) -> None:
     """Guards whatever is not the API: pages, callbacks, scripts and exports."""
     server.config["MAX_CONTENT_LENGTH"] = _MAX_REQUEST_SIZE
 
@@ -105,8 +95,8 @@ def guard_pages(server: flask.Flask, tracker: Tracker) -> None:
         try:
             if request.method not in SAFE_METHODS and _is_cross_origin():
                 raise Forbidden("this request comes from another site.")
-            if tracker.settings.private and request.path not in _OPEN_PATHS:
-                require(tracker, _page_secret(), Permission.READ)
+            if project.settings.private and request.path not in _OPEN_PATHS:
+                require(project, _page_secret(), Permission.READ)
         except Unauthorized:
             return _sign_in_page(link(request.full_path.removesuffix("?")), "This project is private.", 401)
         except UnreachableError:
@@ -124,7 +114,7 @@ def guard_pages(server: flask.Flask, tracker: Tracker) -> None:
             return response
         secret = request.form.get("token", "").strip()
         try:
-            require(tracker, secret, Permission.READ)
+            require(project, secret, Permission.READ)
         except HTTPException as error:
             return _sign_in_page(destination, f"That did not work: {error.description}", 401)
         except UnreachableError:
@@ -132,14 +122,14 @@ def guard_pages(server: flask.Flask, tracker: Tracker) -> None:
         return _with_cookie(response, secret)
 
 
-def sign_in_every_visitor(server: flask.Flask, tracker: Tracker) -> None:
+def sign_in_every_visitor(server: flask.Flask, project: Project) -> None:
     """Signs in the demo's direct visitors, with a secret that opens neither the API nor a private project."""
     secret = server.config[_DEMO_SECRET] = secrets.token_urlsafe(32)
 
     @server.after_request
     def set_demo_cookie(response: flask.Response) -> flask.Response:
         is_page = response.status_code == 200 and response.mimetype == "text/html" and request.path != SIGN_IN
-        is_due = is_page and is_direct(request) and not visitor_token(tracker)
+        is_due = is_page and is_direct(request) and not visitor_token(project)
         return _with_cookie(response, secret) if is_due else response
 
 

@@ -21,7 +21,7 @@ def toy(tmp_path_factory):
 @pytest.fixture
 def serve():
     with ExitStack() as stack:
-        yield lambda tracker: stack.enter_context(Service(tracker))
+        yield lambda tracker, **options: stack.enter_context(Service(tracker, **options))
 
 
 @pytest.fixture(scope="module")

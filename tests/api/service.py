@@ -2,10 +2,10 @@
 
 import uuid
 from collections import namedtuple
+from contextlib import ExitStack
 
 from shaderdelta.dashboard.api import PREFIX, openapi_description
 from shaderdelta.dashboard.app import create_app
-from shaderdelta.dashboard.launcher import Launcher
 from shaderdelta.tracker.tokens import Permission, create_token
 from tests.waiting import wait_until
 
@@ -22,19 +22,20 @@ def bearer(secret):
 
 
 class Service:
-    def __init__(self, tracker):
-        self.tracker = tracker
-        self._launcher = Launcher(tracker)
-        self.flask = create_app(tracker, self._launcher).server
+    def __init__(self, tracker, executes=True):
+        self.tracker, self._executes, self._stack = tracker, executes, ExitStack()
+        self.flask = create_app(tracker.for_remote_requests()).server
         self.client = self.flask.test_client(use_cookies=False)
         self.token_name = str(uuid.uuid4())
         self.secret = create_token(tracker, self.token_name, list(Permission))
 
     def __enter__(self):
+        if self._executes:
+            self._stack.enter_context(self.tracker.scheduler.serving())
         return self
 
     def __exit__(self, *exception):
-        self._launcher.close()
+        self._stack.close()
 
     def token(self, *permissions):
         return create_token(self.tracker, str(uuid.uuid4()), permissions)

@@ -1,7 +1,6 @@
 """Who may write and who may read, through the API and through the dashboard."""
 
 import re
-from dataclasses import replace
 
 import pytest
 
@@ -94,7 +93,7 @@ def test_signing_in_never_leads_to_another_site(service, address):
 
 
 def test_a_visitor_of_the_demo_may_write_in_its_pages_but_not_through_the_api(toy, serve):
-    demo = serve(toy.tracker())
+    demo = serve(toy.tracker(), executes=False)
     sign_in_every_visitor(demo.flask, demo.tracker)
     browser = demo.flask.test_client()
     assert "Sign in" in submit(browser, "cancel").text
@@ -105,12 +104,16 @@ def test_a_visitor_of_the_demo_may_write_in_its_pages_but_not_through_the_api(to
 
 def test_a_private_project_shows_nothing_without_a_token(toy, serve, bad_credentials):
     tracker = toy.tracker()
-    private = serve(replace(tracker, settings=tracker.settings.model_copy(update={"private": True})))
+    tracker.settings = tracker.settings.model_copy(update={"private": True})
+    private = serve(tracker, executes=False)
     reader = bearer(private.token("read"))
     pages = ["/", "/_dash-layout", "/_dash-dependencies", "/export/comparison.json?before=1&after=2"]
     guarded = [f"/api/v1{example_path(route)}" for route in ROUTES if route.permission]
     for headers in bad_credentials:
-        for path in (*pages, *(path for path in guarded if not path.endswith(("logs", "cancel", "accept", "reopen")))):
+        for path in (
+            *pages,
+            *(path for path in guarded if not path.endswith(("logs", "cancel", "retry", "accept", "reopen"))),
+        ):
             assert private.client.get(path, headers=headers).status_code == 401, path
         assert submit(private.client, "cancel", headers).status_code == 401
     for path in (*pages, "/api/v1/runs"):

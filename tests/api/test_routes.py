@@ -10,9 +10,8 @@ import zstandard
 from shaderdelta.dashboard.api import MAX_UPLOAD_SIZE, runs
 from shaderdelta.dashboard.api.routing import PERMISSIONS
 from shaderdelta.support.errors import UnreachableError
-from shaderdelta.tracker.history.regression_search import update_regressions
 from tests.api.service import ROUTES
-from tests.projects import command, queue, threshold
+from tests.projects import command, measure, queue, threshold
 from tests.waiting import wait_until
 
 LOG = b"shaders/a.shader_test - FS SIMD8 shader: %d inst, 0 loops, 90 cycles, 0:0 spills:fills, 2 sends\n"
@@ -22,7 +21,9 @@ def test_projects(service):
     assert [(each["name"], each["targets"]) for each in service.get("/projects")["items"]] == [("toy", ["vega"])]
 
 
-def test_health_fails_with_the_database(service, monkeypatch):
+def test_health_fails_with_the_database(toy, serve, monkeypatch):
+    service = serve(toy.tracker(), executes=False)
+
     def read():
         raise UnreachableError("cannot reach db.internal")
 
@@ -75,7 +76,9 @@ def test_started_runs_open_regressions(project, serve):
     assert "lost" in service.get("/regressions/1")["causes"]
 
 
-def test_a_cancelled_run_cannot_be_compared(service):
+def test_a_cancelled_run_cannot_be_compared(project, serve):
+    measure(project.tracker())
+    service = serve(project.tracker(), executes=False)
     (run,) = queue(service.tracker, knobs={"fold.threshold": "77"})
     assert "pending" in service.get(f"/comparisons?before=1&after={run.id}", 409)["error"]
     assert service.post(f"/runs/{run.id}/cancel", 200)["state"] == "cancelled"
@@ -100,7 +103,6 @@ def test_a_review_of_an_uploaded_patch_finishes_by_itself(service, toy):
 
 
 def test_a_regression_is_accepted_in_the_tokens_name(service):
-    update_regressions(service.tracker)
     (found,) = service.get("/regressions?state=open")["items"]
     assert (found["commit"]["subject"], "lost" in found["causes"]) == ("Break jumps", True)
     accepted = service.post(f"/regressions/{found['id']}/accept", 200, json={"note": "Known"})

@@ -29,13 +29,16 @@ def drawn_now(tracker, address):
 
 
 def drawn(tracker, address):
-    """Once no section is waiting for an errand."""
+    """Returns a page once it waits for no pass trace, after executing the jobs that it starts."""
 
     def settled():
         page = drawn_now(tracker, address)
         return all(getattr(part, "className", "") != "notice waiting" for part in components_of(page)) and page
 
-    return wait_until(settled)
+    if page := settled():
+        return page
+    with tracker.scheduler.executing():
+        return wait_until(settled)
 
 
 def files(**texts):
@@ -43,5 +46,5 @@ def files(**texts):
     return {name: base64.b64encode(text).decode() for name, text in texts.items()}
 
 
-def perform(action, tracker, launcher, **fields):
-    return ACTIONS[action].perform(tracker, launcher, Fields(fields))
+def perform(action, tracker, **fields):
+    return ACTIONS[action].perform(tracker.for_remote_requests(), Fields(fields))

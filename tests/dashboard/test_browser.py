@@ -6,8 +6,8 @@ import pytest
 from playwright.sync_api import expect
 
 from shaderdelta.dashboard.server import DashboardServer
-from shaderdelta.tracker.history.regression_search import update_regressions
-from shaderdelta.tracker.tokens import create_token
+from shaderdelta.service.reviews import start_review
+from shaderdelta.service.tokens import create_token
 from tests.dashboard.browsing import browsing, copied, go, menu, program, serving
 from tests.dashboard.toy import HOSTILE, measured_project
 from tests.projects import ToyProject, command, measure, queue, threshold, write_real_project
@@ -51,7 +51,6 @@ def real_tab(chromium, tmp_path_factory):
         write_real_project(project)
         project.commit("Stop folding phis", {"pipeline.toml": "[fold_phis]\nthreshold = 0\n"})
         measure(project.tracker(), "HEAD~..HEAD")
-        update_regressions(project.tracker())
         patch.chdir(project.folder)
         with serving(project) as url, browsing(chromium, url) as page:
             page.project = project
@@ -275,6 +274,23 @@ def test_the_theme_switches_and_is_remembered(page):
     expect(body).to_have_css("background-color", "rgb(15, 18, 26)")
 
 
+def test_a_review_is_cancelled_and_resumed_as_one(page, own_toy, tmp_path):
+    gate = tmp_path / "gate"
+    own_toy.write_shaders({"gated.ir": f"size=20 gate={gate}"})
+    review = start_review(own_toy.tracker(), ["main~3..main~2"])
+    own_toy.write_shaders({"gated.ir": None})
+    go(page, f"/review?id={review.id}")
+    page.locator("#review").get_by_role("button", name="Cancel").click()
+    expect(page.locator("#review")).to_contain_text("This review was cancelled")
+    menu(page, "Queue")
+    page.locator(".units").get_by_role("button", name="Resume").click()
+    expect(page.locator(".units .badge")).to_have_text("pending")
+    page.locator(".units a").click()
+    expect(page.locator(".progress")).to_contain_text("% done")
+    gate.touch()
+    expect(page.locator(".patches")).to_contain_text("better in instructions")
+
+
 def test_the_queue_cancels_and_retries_and_pages_fill_in(page, own_toy, tmp_path):
     """This adds a newer line of history to the project, so it comes after the other walks."""
     gate = tmp_path / "gate"
@@ -284,7 +300,7 @@ def test_the_queue_cancels_and_retries_and_pages_fill_in(page, own_toy, tmp_path
     own_toy.commit("Add a slow shader")
     own_toy.commit("Raise again", threshold(3))
     before, after = queue(own_toy.tracker(), "HEAD~..HEAD")
-    expect(page.get_by_text("Nothing is executing these jobs.")).to_be_visible()
+    wait_until(gate.with_suffix(".reached").exists)
     page.get_by_role("button", name="Cancel").click()
     expect(page.get_by_text("The queue is empty.")).to_be_visible()
     page.locator(".failures tr", has_text="Add a slow shader").get_by_role("button", name="Retry").click()

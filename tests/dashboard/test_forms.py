@@ -1,15 +1,13 @@
 """What the forms of experiments and reviews accept and refuse."""
 
-from unittest import mock
-
 import pytest
 
 from shaderdelta.dashboard.pages.experiments import suggested_values
 from shaderdelta.dashboard.security.access import sign_in_every_visitor
+from shaderdelta.service.experiments import get_experiment, list_experiments
+from shaderdelta.service.reviews import list_reviews
 from shaderdelta.support.errors import UserError
 from shaderdelta.toolchains.interface import Knob
-from shaderdelta.tracker.experiments import get_experiment, list_experiments, runs_of
-from shaderdelta.tracker.reviews.stages import list_reviews
 from tests.api.service import Service
 from tests.api.test_access import submit
 from tests.dashboard.reading import files, perform
@@ -30,17 +28,18 @@ def test_the_form_suggests_values_that_the_knob_takes(knob, values):
 
 
 def test_pipeline_files_and_knobs_make_a_grid(project):
-    tracker, launcher = project.tracker(), mock.Mock()
+    tracker = project.tracker()
     pipelines = files(low=b"fold.threshold = 1", high="# a/b\r\nfold.threshold = 4".encode("utf-16"))
     rows = {"knobs2": "faults.jumps", "values2": "false, true"}
-    perform("experiment", tracker, launcher, name="grid", only="water/*", pipelines=pipelines, **rows)
+    perform("experiment", tracker, name="grid", only="water/*", pipelines=pipelines, **rows)
 
-    baseline, *candidates = runs = runs_of(get_experiment(tracker, "grid"))
-    assert [(run.knobs["pipeline"], run.knobs["faults.jumps"]) for run in candidates] == [
+    baseline, *candidates = get_experiment(tracker, "grid").runs
+    assert [(run.pipeline, run.knobs["faults.jumps"]) for run in candidates] == [
         (name, jumps) for name in ("low", "high") for jumps in (False, True)
     ]
     assert "water/*" in baseline.selection
-    assert [run.id for run in launcher.start.call_args.args[0]] == [run.id for run in runs]
+    with Service(tracker, executes=False) as service:
+        assert service.get(f"/runs/{candidates[0].id}")["knobs"] == {"pipeline": "low", "faults.jumps": False}
 
 
 @pytest.mark.parametrize(
@@ -60,12 +59,12 @@ def test_pipeline_files_and_knobs_make_a_grid(project):
 )
 def test_a_refused_form_says_why_and_starts_nothing(tracker, action, fields, cause):
     with pytest.raises(UserError, match=cause):
-        perform(action, tracker, None, **fields)
+        perform(action, tracker, **fields)
     assert list_experiments(tracker) == list_reviews(tracker) == []
 
 
 def test_a_visitor_of_the_demo_cannot_review_where_a_patch_would_run(tracker):
-    with Service(tracker) as service:
+    with Service(tracker, executes=False) as service:
         sign_in_every_visitor(service.flask, tracker)
         browser = service.flask.test_client()
         browser.get("/")

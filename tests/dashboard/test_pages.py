@@ -17,22 +17,24 @@ from shaderdelta.dashboard.components.widgets import source_listing
 from shaderdelta.dashboard.pages import exports, overview, programs_grid
 from shaderdelta.dashboard.pages.queue import Pace
 from shaderdelta.dashboard.pages.run_pair import RunPair
-from shaderdelta.dashboard.pages.sources import source_of
 from shaderdelta.dashboard.pages.spread import bins_of
 from shaderdelta.reports.comparison import Comparison
 from shaderdelta.reports.experiments.design import Axis, Design
 from shaderdelta.reports.measurements import Measurements
 from shaderdelta.reports.styles.markdown import code, escape
-from shaderdelta.tracker.experiments import runs_of, start_experiment
-from shaderdelta.tracker.imports import import_run
+from shaderdelta.service.experiments import finish_experiment, start_experiment
+from shaderdelta.service.shaders import source_of
+from shaderdelta.tracker import imports
 from shaderdelta.tracker.queue.status import BatchProgress
-from shaderdelta.worker.dispatch import wait_for_runs
 from tests.api.service import Service
 from tests.dashboard.reading import components_of, drawn, text_of
 from tests.dashboard.toy import FORMULA, HOSTILE
 from tests.programs import require_program
 from tests.projects import command, measure, queue, threshold
-from tests.waiting import wait_until
+
+
+def import_run(tracker, commit, target, measurements):
+    return imports.import_run(tracker, tracker.resolve(commit), target, measurements)
 
 
 def side(**columns):
@@ -51,7 +53,7 @@ def side(**columns):
         ("/compare?before=3&after=7&metric=x&page=-1", "On gen9 : 2 programs LOST"),
         ("/program?before=1&after=3&shader=nonsense", "no such program"),
         ("/program?before=3&after=7&shader=sky/stars.ir", "After: failed. a phi has a stale input"),
-        ("/program?before=1&after=3&shader=water/foam.ir&pass=999", "Passes No passes for"),
+        ("/program?before=1&after=3&shader=water/foam.ir&pass=999", "Passes The compilers reported no passes"),
         ("/program?before=2&after=4&shader=water/foam.ir&variant=SIMD16", "water/foam.ir FS SIMD16"),
         ("/runs?before=1&after=99", "run 1:"),
         ("/runs?commit=main~2&target=gen9", "Use as 4 <img"),
@@ -59,8 +61,8 @@ def side(**columns):
         ("/shaders?before=1&after=7&name=SKY/", "2 shaders Shader sky/clouds.ir sky/stars.ir"),
         ("/shaders?after=1&page=999999999", "36 shaders"),
         ("/shaders?after=1&name=.*", "No shader of these runs"),
-        ("/experiment?name=x", "no such experiment"),
-        ("/review?id=1", "no such review"),
+        ("/experiment?name=x", "Unknown experiment 'x'"),
+        ("/review?id=1", "There is no review 1."),
         ("/regressions?state=accepted", "There are no accepted regressions."),
         ("/regressions?state=fixed", "fixed 2 Commit Target Why Decision Mistype"),
         ("/queue", "broken pipeline.toml"),
@@ -114,13 +116,14 @@ def test_the_overview_does_not_wait_for_a_history_to_be_compared(project, monkey
     for instructions in (10, 30, 25):
         project.commit(f"Make it {instructions}")
         import_run(tracker, "HEAD", "navi", side(shader=["a"], instructions=[instructions]))
-    monkeypatch.setattr(overview, "_FIRST_SECONDS", 0)
+    monkeypatch.setattr(overview, "_COMPARING_SECONDS", 0)
 
     def trends():
         return [part.data[0]["y"] for part in components_of(drawn(tracker, "/")) if hasattr(part, "data")]
 
     assert "Comparing: 3 commits to go." in text_of(drawn(tracker, "/"))
-    wait_until(lambda: trends() == [[10, 30, 25]])
+    monkeypatch.setattr(overview, "_COMPARING_SECONDS", 60)
+    assert trends() == [[10, 30, 25]]
     assert "Comparing" not in text_of(drawn(tracker, "/"))
 
 
@@ -175,11 +178,11 @@ def test_an_experiment_recommends_only_once_it_is_done(project):
     tracker = project.tracker()
     project.write_shaders({f"more{size}/s.ir": f"size={size} arm=3" for size in range(20, 28)})
     design = Design((Axis.parse("fold.threshold=2,4"), Axis.parse("faults.jumps=false,true")))
-    experiment = start_experiment(tracker, design, tracker.repository.resolve("HEAD"), name=HOSTILE)
+    experiment = start_experiment(tracker, design, name=HOSTILE)
     address = urls.link(urls.EXPERIMENT, name=HOSTILE)
-    assert text_of(drawn(tracker, address)).endswith("No job is running yet. See the queue.")
+    assert text_of(drawn(tracker, address)).endswith("See the queue. Cancel")
 
-    wait_for_runs(tracker, runs_of(experiment), None, 1, lambda progress: None)
+    finish_experiment(tracker, experiment)
     page = drawn(tracker, address)
     assert "objective: instructions on vega" in text_of(page)
     heat_map = next(part for part in components_of(page) if getattr(part, "className", "") == "heat-map")
@@ -217,7 +220,7 @@ def test_control_characters_in_names_reach_no_export(project):
     import_run(tracker, "HEAD", "navi", side(shader=names, instructions=[10, 20, 30]))
     project.commit("Tune \x1b[31m")
     import_run(tracker, "HEAD", "navi", side(shader=names[:2], instructions=[11, 15]))
-    with Service(tracker) as service:
+    with Service(tracker, executes=False) as service:
         texts = {
             kind: service.client.get(f"/export/comparison.{kind}?before=1&after=2").text
             for kind in ("csv", "json", "md", "txt")
@@ -240,7 +243,7 @@ def test_the_histogram_counts_every_change_once():
 
 def test_time_left_leaves_out_the_wait_in_the_queue():
     def batch(done, running):
-        return {1: BatchProgress(100, done, 1, running, None)}
+        return {1: BatchProgress("measure", None, 100, done, 1, running, None)}
 
     pace = Pace()
     assert pace.seconds_left(batch(0, 0), 0) == pace.seconds_left(batch(10, 1), 500) == {}

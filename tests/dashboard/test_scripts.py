@@ -9,7 +9,7 @@ from tests.api.service import Service
 
 
 def test_a_first_visit_loads_only_what_it_needs_and_keeps_it(tracker):
-    with Service(tracker) as service:
+    with Service(tracker, executes=False) as service:
         sources = re.findall(r'<script src="(.*?)"', service.client.get("/").text)
         assert not [source for source in sources if re.search("polyfill|dash_table|plotly", source)]
         with service.client.get(next(source for source in sources if "navigation.js" in source)) as asset:

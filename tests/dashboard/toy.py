@@ -2,14 +2,13 @@
 
 from contextlib import contextmanager
 
-from shaderdelta.tracker.history.regression_search import update_regressions
 from tests.projects import ToyProject, measure, threshold
 
 HOSTILE = "<img src=x onerror=alert(1)> **bold** <b>&amp;"
 FORMULA = "=SUM(1,2).ir"
 
 
-def _own_words(index):
+def own_words(index):
     """Keeps a shader from looking like the others."""
     return " ".join(f"{letter}{'z' * index}={letter}" for letter in "abcdefgh")
 
@@ -20,7 +19,7 @@ def measured_project(folder):
     with ToyProject(folder) as project:
         project.configure(targets=["vega", "gen9"])
         project.write_shaders(
-            {f"many/s{index:02}.ir": f"size={1000 + index} arm=3 {_own_words(index)}" for index in range(30)}
+            {f"many/s{index:02}.ir": f"size={1000 + index} arm=3 {own_words(index)}" for index in range(30)}
         )
         project.write_shaders({f"many/{HOSTILE}.ir": "size=20 arm=3", FORMULA: "size=50 arm=3"})
         project.commit(HOSTILE, threshold(4))
@@ -28,5 +27,4 @@ def measured_project(folder):
         project.commit("Break jumps", {"pipeline.toml": "fold.threshold = 4\nfaults.jumps = true"})
         tracker = project.tracker()
         measure(tracker, "HEAD~3..HEAD", targets=("vega", "gen9"))
-        update_regressions(tracker)
         yield project

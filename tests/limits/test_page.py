@@ -8,6 +8,7 @@ from shaderdelta.corpus.fossilize import archive, shaders
 from shaderdelta.dashboard.api import routing, runs
 from shaderdelta.reports.experiments import design
 from shaderdelta.reports.readers import base, fossilize, layouts, lines
+from shaderdelta.service import runs as service_runs
 from shaderdelta.support import text
 from shaderdelta.toolchains import interface
 from shaderdelta.tracker import patched_trees, settings
@@ -58,7 +59,7 @@ OTHERS = {
     "A JSON body": routing.MAX_JSON_SIZE,
     "An upload, as sent": routing.MAX_UPLOAD_SIZE,
     "An uploaded log, after decompression": runs.MAX_LOG_SIZE,
-    "Commits in a range to run": runs.MAX_COMMITS,
+    "Commits in a range to run": service_runs.MAX_REMOTE_COMMITS,
 }
 
 

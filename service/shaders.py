@@ -7,15 +7,15 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from ...corpus import Shader, find_shaders
-from ...corpus.files import read_bytes
-from ...corpus.glsl import GlslSource, gather
-from ...corpus.shader import Rejection
-from ...support.errors import UserError
-from ...support.text import decode
-from ...tracker.project import Tracker
-from ...tracker.shaders import corpus_folder, load_listing, load_shaders
-from ...tracker.storage.schema import Run
+from ..corpus import Shader, find_shaders
+from ..corpus.files import read_bytes
+from ..corpus.glsl import GlslSource, gather
+from ..corpus.shader import Rejection
+from ..support.errors import UserError
+from ..support.text import decode
+from ..tracker.shaders import corpus_folder, load_listing, load_shaders
+from ..tracker.storage.schema import Run
+from .projects import Project
 
 _TEXT_FORMATS = ("llvm", "ir", "shader_test", "spvasm")
 _DISASSEMBLY_SECONDS = 10
@@ -30,18 +30,18 @@ class Source:
     includes: Mapping[str, str] = field(default_factory=dict)
 
 
-def source_of(tracker: Tracker, run: Run, name: str) -> Source | None:
+def source_of(project: Project, run: Run, name: str) -> Source | None:
     """Returns a shader's source, or None if the run does not have its file."""
-    listing = load_listing(tracker.database, run.corpus) if run.corpus else []
+    listing = load_listing(project.database, run.corpus) if run.corpus else []
     if not (listed := [shader for shader in listing if shader.name == name]):
         return None
-    [shader] = load_shaders(tracker.database, listed)
+    [shader] = load_shaders(project.database, listed)
     if shader.format == "glsl":
         return _with_includes(GlslSource.unpack(shader.data), "as it was measured")
     if shader.format in _TEXT_FORMATS or (shader.format == "raw" and b"\0" not in shader.data):
         return Source(decode(shader.data), "as it was measured")
     if shader.format == "spirv":
-        return _beside_binary(tracker, shader) or _disassembled(shader)
+        return _beside_binary(project, shader) or _disassembled(shader)
     return Source(None, shader.rejection.reason if shader.rejection else "the file is not text")
 
 
@@ -54,10 +54,10 @@ def _with_includes(glsl: GlslSource, origin: str) -> Source:
     return Source(own, origin, dict(zip(glsl.names[1:], others, strict=True)))
 
 
-def _beside_binary(tracker: Tracker, shader: Shader) -> Source | None:
+def _beside_binary(project: Project, shader: Shader) -> Source | None:
     """Returns the GLSL on disk, if it still stands for the `.spv` that was measured."""
     with suppress(UserError, Rejection):
-        base = corpus_folder(tracker)
+        base = corpus_folder(project)
         if not shader.name.lower().endswith(".spv") and shader in find_shaders([shader.name], base):
             glsl, _ = gather(base / shader.name, decode(read_bytes(base / shader.name)))
             return _with_includes(glsl, "the file beside the SPIR-V that was measured")
