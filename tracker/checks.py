@@ -27,7 +27,9 @@ def check_request(tracker: Tracker, pairs: Iterable[Pair]) -> TaskRequest | None
     """Returns the task that checks these (before, after) pairs, or None where there is nothing to check."""
     pairs = [(old, new) for old, new in pairs if new.inputs and old.inputs != new.inputs]
     runs = [run for pair in pairs for run in pair]
-    if not any(run.batch_id for run in runs) and not any(each.shaders for step in _steps(tracker, runs) for each in step):
+    if not any(run.batch_id for run in runs) and not any(
+        each.shaders for step in _steps(tracker, runs) for each in step
+    ):
         return None
     return TaskRequest(TaskKind.CHECK, value_hash([run.key for run in runs]), runs, _basis(tracker, runs))
 

@@ -78,7 +78,9 @@ def experiment_steps(tracker: Tracker, task: Task) -> Steps:
         by_target = _by_target(task.runs).values()
         yield confirm_failures(tracker, [(runs[0], run) for runs in by_target for run in runs[1:]])
         analysis = analyse_runs(tracker, task.runs, Design.from_json(task.request["design"]))
-        chosen = {at for each in analysis.recommendations for at in (each.candidate, each.passed_over) if at is not None}
+        chosen = {
+            at for each in analysis.recommendations for at in (each.candidate, each.passed_over) if at is not None
+        }
         yield from verify_changes(tracker, [(runs[0], runs[1 + at]) for at in sorted(chosen) for runs in by_target])
     return Result(_basis(tracker, task.runs))
 

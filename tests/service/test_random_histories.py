@@ -7,8 +7,8 @@ import subprocess
 
 import pytest
 
-from shaderdelta.service.runs import latest_runs, load_measurements
 from shaderdelta.service.projects import open_project
+from shaderdelta.service.runs import latest_runs, load_measurements
 from shaderdelta.tracker.history.regressions import list_regressions
 from tests.builds.conftest import MAKE, MAKEFILE, part
 from tests.programs import require_program
@@ -113,7 +113,10 @@ def test_every_stored_number_equals_a_clean_measurement(tmp_path, monkeypatch, s
             if run.id not in expected:
                 expected[run.id] = history.clean_total("patch" if run.patch else run.commit.sha, history.version)
 
-    stored = {run.id: load_measurements(project, run).frame.select("status", "instructions") for run in latest_runs(project, 100)}
+    stored = {
+        run.id: load_measurements(project, run).frame.select("status", "instructions")
+        for run in latest_runs(project, 100)
+    }
     assert {run_id: frame.rows() for run_id, frame in stored.items()} == {
         run_id: [("ok", total)] for run_id, total in expected.items()
     }
