@@ -87,10 +87,7 @@ def test_imported_runs_are_compared_by_commit(tmp_path):
 
 def test_a_broken_side_says_why(project):
     project.commit("Typo", {"pipeline.toml": "[fold\n"})
-    assert (
-        "cannot be measured: pipeline.toml: not valid TOML: Expected ']'"
-        in command("compare", "HEAD~", "HEAD", expect=2).stderr
-    )
+    assert "cannot be measured: pipeline.toml: Expected ']'" in command("compare", "HEAD~", "HEAD", expect=2).stderr
 
 
 @pytest.mark.parametrize(

@@ -70,7 +70,7 @@ def test_bare_review_takes_the_working_tree_with_its_new_files(project, database
     project.write(threshold(4))
     outcome = command("review", "--fail-on", "registers>1", expect=1)
     assert "registers got worse: 33 -> 35" in outcome.stderr
-    assert "2 of 4 programs affected.** The 2 changed programs were not verified." in outcome.stdout
+    assert "2 of 4 programs affected.** Verified 2 of 2 changed programs." in outcome.stdout
     assert "this compiler does not report its passes" in outcome.stdout
     assert "total instructions in shared programs: 990 -> 970" in command("review", "--style", "commit").stdout
     assert command("review", "--id", 1).stdout == outcome.stdout
@@ -139,7 +139,7 @@ def test_imported_runs_give_a_shorter_review(project, tmp_path):
             (tmp_path / "log").write_text("".join(f"{name}.shader_test - FS shader: {count} inst\n" for name in "ab"))
             command("import", tmp_path / "log", "--commit", "HEAD", "--target", "skl")
     text = command("review", "HEAD~2..HEAD").stdout
-    assert "The 2 changed programs were not verified." in text
+    assert "Verified 2 of 2 changed programs." in text
     assert "2 programs, 1 distinct change, going by the metrics alone." in text
     assert "there is no assembly" in text
     assert "Did the schedule change?" not in text

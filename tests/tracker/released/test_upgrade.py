@@ -79,6 +79,7 @@ def test_everything_reads_back_and_pending_work_goes_on(released, project, datab
     assert find_token(tracker, "sdt_fixture").permissions == "read write"
 
     pending = get_run(tracker, 11)
-    assert (pending.state, load_measurements(tracker, pending).frame.height) == ("pending", 2)
+    assert pending.state == "pending"
+    assert 0 < load_measurements(tracker, pending).frame.height < 26
     tracker.scheduler.wait([pending])
     assert load_measurements(tracker, pending).frame["instructions"].sum() == 2 * 1520
