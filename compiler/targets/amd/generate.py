@@ -110,11 +110,11 @@ def _workgroup(emitter: Emitter) -> Workgroup:
 
 
 def _timing(chip: Chip) -> Timing:
-    """Returns the scheduler's view of time. Like ACO's, it hides only the latency of loads from outside the LDS."""
+    """Returns the scheduler's view of time. Like ACO's, it hides the latency of results from any memory but the LDS."""
     cycles = {cls: max(cost.latency, 1) for cls, cost in chip.costs.items()}
 
     def latency(instr: Instr) -> int:
-        return completion_of(instr, chip) if instr.op.access == "load" and instr.op.format is not Format.DS else 0
+        return completion_of(instr, chip) if instr.op.access and instr.defs and instr.op.format is not Format.DS else 0
 
     return Timing(lambda instr: cycles[instr.op.cls] * instr.op.length, latency)
 
