@@ -44,8 +44,6 @@ class Run(Output):
     timeouts: int
     created_at: Time
     finished_at: Time | None
-    miscompiles: int
-    """How many of its programs are known to be miscompiled."""
     pipeline: str | None = Field(exclude=True)
 
     @model_validator(mode="after")

@@ -115,7 +115,7 @@ def _failures(pair: RunPair) -> list[Component]:
     spilling = comparison.started_spilling.with_columns(reason=pl.format("{} went from 0 to {}", "metric", "after"))
     lists = (
         ("Miscompiled", failures.filter(is_miscompiled), "hurt"),
-        ("LOST", comparison.lost, "hurt"),
+        ("LOST", comparison.lost.filter(~pl.col("reason").str.starts_with("miscompiled").fill_null(False)), "hurt"),
         ("New failures", others.filter("new"), "hurt"),
         ("Started to spill", spilling, "hurt"),
         ("GAINED", comparison.gained.with_columns(reason="before: " + pl.col("reason")), "helped"),

@@ -247,7 +247,9 @@ def _candidates(view: ExperimentView, metrics: Sequence[str], query: urls.Query)
         comparison = analysis.targets[target].outcomes[index].comparison
         failures = _failures(comparison)
         words = remarks(analysis, target, index) if view.is_final else [failures]
-        remark = "; ".join(filter(None, [*words, "not verified" if comparison.unverified.height else None]))
+        remark = "; ".join(
+            filter(None, dict.fromkeys([*words, "not verified" if comparison.unverified.height else ""]))
+        )
         evidence = _evidence(effects[analysis.objective][index])
         cells = [label, *changes, *evidence, html.Td(remark, className="remark hurt" if failures else "remark")]
         rows.append(row(cells, "chosen" if index == recommended else ""))

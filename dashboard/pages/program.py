@@ -135,12 +135,17 @@ def _failure(label: str, side: CompiledProgram) -> Component:
     return html.Div([html.P(html.B(f"{label}: {side.status}.")), log(side.error or "")], className=f"notice {kind}")
 
 
+def _is_correct(explanation: Explanation) -> bool:
+    return "miscompiled" not in (explanation.before.status, explanation.after.status)
+
+
 def _metrics(project: Project, explanation: Explanation) -> list[Component]:
     changes, values = explanation.changes, explanation.after.metrics or explanation.before.metrics
+    is_correct = _is_correct(explanation)
     tiles = []
     for name in headline_first(changes):
         before, after = changes[name]
-        kind = tone_of(project.metric_table[name], after - before)
+        kind = tone_of(project.metric_table[name], after - before) if is_correct else "quiet"
         change = html.Span(marked(percentage(relative(before, after)), kind), className=kind)
         tiles.append(html.Div([html.Span(metric_label(name)), html.B(f"{number(before)} → {number(after)}"), change]))
     same = " · ".join(
@@ -148,6 +153,9 @@ def _metrics(project: Project, explanation: Explanation) -> list[Component]:
     )
     whose = "Unchanged" if explanation.before.metrics and explanation.after.metrics else "On the side that compiled"
     components = [html.Div(tiles, className="tiles") if tiles else None, footnote(f"{whose}: {same}") if same else None]
+    components += (
+        [] if is_correct else [footnote("Miscompiled code counts in no total, and is neither helped nor HURT.")]
+    )
     return [html.Section(components, className="card")] if values else []
 
 
@@ -237,7 +245,7 @@ def draw_cycles(project: Project, query: urls.Query) -> Content:
     if not ranked:
         return None
     largest = max(max(each.before.cycles, each.after.cycles) for each in ranked) or 1
-    rows = [_stretch(each, largest) for each in ranked[:_MAX_STRETCHES]]
+    rows = [_stretch(each, largest, _is_correct(stored)) for each in ranked[:_MAX_STRETCHES]]
     rest = f"{len(ranked) - len(rows)} smaller ones are left out." if len(ranked) > len(rows) else None
     legend: list[Any] = [
         "Before and after: ",
@@ -251,7 +259,7 @@ def draw_cycles(project: Project, query: urls.Query) -> Content:
     return card("Cycles", listing, footnote(rest) if rest else None, about=about)
 
 
-def _stretch(stretch: Stretch, largest: float) -> list[Cell]:
+def _stretch(stretch: Stretch, largest: float, is_correct: bool) -> list[Cell]:
     bars = [
         html.Div(
             [
@@ -261,7 +269,7 @@ def _stretch(stretch: Stretch, largest: float) -> list[Cell]:
         )
         for side in (stretch.before, stretch.after)
     ]
-    kind = tone(stretch.change)
+    kind = tone(stretch.change) if is_correct else "quiet"
     change = marked(signed(stretch.change), kind)
     totals = (number(stretch.before.cycles), number(stretch.after.cycles))
     return [

@@ -69,7 +69,6 @@ def _describe(run: Run) -> Component:
 def _row(run: Run, query: urls.Query) -> list[Cell]:
     states = ((run.state, run.state != RunState.DONE), ("imported", run.imported), ("partial", run.selection))
     remarks = [badge(word, "hurt" if run.error else "quiet") for word, holds in states if holds]
-    remarks += [badge(f"{run.miscompiles:,} miscompiled", "hurt")] if run.miscompiles else []
     picks = [choice(side, query.link(urls.RUNS, **{side: run.id}), query.number(side) == run.id) for side in _SIDES]
     return [
         html.A(str(run.id), href=urls.comparison(None, run)),

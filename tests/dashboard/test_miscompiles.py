@@ -38,13 +38,19 @@ def test_every_page_that_a_review_links_to_shows_it(reviewed):
         "/review?id=1",
         *links,
         "/",
-        "/runs",
         "/regressions",
         "/compare?after=2",
         "/compare?before=2&after=3",
     ):
         text = text_of(drawn(reviewed.tracker, address))
         assert "miscompiled" in text.lower() and "Better in" not in text, address
+
+
+def test_its_shorter_code_is_no_gain(reviewed):
+    text = text_of(drawn(reviewed.tracker, "/program?before=1&after=2&shader=sky/clouds.ir"))
+    assert "90 → 70" in text and "✓" not in text
+    comparison = text_of(drawn(reviewed.tracker, "/compare?before=1&after=2"))
+    assert comparison.count("sky/clouds.ir") == 1
 
 
 def test_a_shaders_history_shows_it(reviewed):
