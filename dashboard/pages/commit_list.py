@@ -1,6 +1,6 @@
 """Draws the overview's list of commits, with diverging bars for the programs that each helped and HURT."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 
 from dash import html
 from dash.development.base_component import Component
@@ -16,8 +16,14 @@ _MAX_COLUMNS = 4
 
 
 def commit_list(
-    steps: Sequence[Step], metrics: Sequence[str], chosen: str | None, regressions: Mapping[int, str], query: urls.Query
+    steps: Sequence[Step],
+    metrics: Sequence[str],
+    chosen: str | None,
+    regressions: Mapping[int, str],
+    unchecked: Container[int],
+    query: urls.Query,
 ) -> Component:
+    """Lists a page of commits. `unchecked` has the ids of the runs whose changes are still being verified."""
     start = min((query.page - 1) * ROWS_PER_PAGE, (len(steps) - 1) // ROWS_PER_PAGE * ROWS_PER_PAGE)
     shown = steps[::-1][start : start + ROWS_PER_PAGE]
     changed = {name for step in shown for name in _changes(step)}
@@ -26,7 +32,7 @@ def commit_list(
         columns[-1] = chosen
     counts = (max(change.helped, change.hurt) for step in shown for change in _changes(step).values())
     most = max(counts, default=1)
-    rows = [_row(step, columns, most, regressions.get(step.run.commit_id)) for step in shown]
+    rows = [_row(step, columns, most, regressions.get(step.run.commit_id), step.run.id in unchecked) for step in shown]
     legend = [html.Span(f"{HELPED} helped", className="helped"), " and ", html.Span(f"{HURT} HURT", className="hurt")]
     return card(
         count_of(len(steps), "commit"),
@@ -45,9 +51,10 @@ def _changes(step: Step) -> dict[str, MetricSummary]:
     return {name: change for name, change in metrics.items() if change.helped or change.hurt}
 
 
-def _row(step: Step, columns: Sequence[str], most: int, regression: str | None) -> Component:
+def _row(step: Step, columns: Sequence[str], most: int, regression: str | None, is_unchecked: bool) -> Component:
+    checking = badge("verifying", "quiet") if is_unchecked and _changes(step) else None
     cells: list[Cell] = [
-        commit_cell(step.run.commit, urls.comparison(step.before, step.run), *_badges(step, regression))
+        commit_cell(step.run.commit, urls.comparison(step.before, step.run), *_badges(step, regression), checking)
     ]
     if changes := _changes(step):
         cells += [_bars(changes.get(name), most) for name in columns]

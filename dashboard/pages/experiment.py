@@ -244,12 +244,8 @@ def _candidates(view: ExperimentView, metrics: Sequence[str], query: urls.Query)
         ]
         own = (effects[metric][index] for metric in metrics)
         changes = [change_cell(each.change.relative, tone(each.change.worsening)) if each else None for each in own]
-        comparison = analysis.targets[target].outcomes[index].comparison
-        failures = _failures(comparison)
-        words = remarks(analysis, target, index) if view.is_final else [failures]
-        remark = "; ".join(
-            filter(None, dict.fromkeys([*words, "not verified" if comparison.unverified.height else ""]))
-        )
+        failures = _failures(analysis.targets[target].outcomes[index].comparison)
+        remark = "; ".join(remarks(analysis, target, index)) if view.is_final else failures
         evidence = _evidence(effects[analysis.objective][index])
         cells = [label, *changes, *evidence, html.Td(remark, className="remark hurt" if failures else "remark")]
         rows.append(row(cells, "chosen" if index == recommended else ""))

@@ -11,6 +11,7 @@ from ...reports.render import render
 from ...reports.reviews.answers import ReviewReport
 from ...reports.reviews.commit_message import commit_message
 from ...reports.reviews.markdown import summary
+from ...reports.wording import count_of
 from ...service.projects import Project
 from ...service.reviews import follow_review, get_review
 from ...service.values import side_name
@@ -32,6 +33,14 @@ def _comparisons(project: Project, query: urls.Query) -> list[Comparison]:
         raise InputError(f"{side_name(pair.unmeasured[0])} was not measured.")
     start_verifying(pair)
     return [each.comparison for each in pair.on_each_target().values() if not each.unmeasured]
+
+
+def _comparison_message(project: Project, query: urls.Query) -> str:
+    """Returns the block for a commit message. A review's says elsewhere what is not verified, so this adds it."""
+    comparisons = _comparisons(project, query)
+    count = sum(each.unverified.height for each in comparisons)
+    note = f"\nnote: not verified yet: {count_of(count, 'changed program')}.\n" if count else ""
+    return commit_message(comparisons) + note
 
 
 def changes_as_csv(comparisons: Sequence[Comparison]) -> str:
@@ -77,7 +86,7 @@ def _review_message(project: Project, query: urls.Query) -> str:
 
 
 _EXPORTS: dict[str, Callable[[Project, urls.Query], str]] = {
-    "comparison.txt": lambda project, query: commit_message(_comparisons(project, query)),
+    "comparison.txt": _comparison_message,
     "comparison.md": lambda project, query: render(_comparisons(project, query), "markdown"),
     "comparison.json": lambda project, query: render(_comparisons(project, query), "json"),
     "comparison.csv": lambda project, query: changes_as_csv(_comparisons(project, query)),

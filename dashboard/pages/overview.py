@@ -14,7 +14,7 @@ from ...reports.wording import count_of
 from ...service.history import History, measured_targets, project_branches, watched_branches
 from ...service.projects import Project
 from ...service.queue import batch_progress
-from ...service.regressions import count_regressions, list_regressions
+from ...service.regressions import count_regressions, list_regressions, runs_being_checked
 from ...service.values import Commit, RegressionState, Step, short_sha
 from ...support.errors import UserError
 from .. import urls
@@ -64,7 +64,7 @@ def draw(project: Project, query: urls.Query) -> Content:
     metric = query["metric"] if query.get("metric") in metrics else next(iter(metrics), None)
     if metric:
         components.append(trend_card(project.metric_table, known, metrics, metric, states, query))
-    return [*components, commit_list(steps, metrics, metric, states, query)]
+    return [*components, commit_list(steps, metrics, metric, states, runs_being_checked(project), query)]
 
 
 def _comparing_notice(steps: Sequence[Step]) -> Component:

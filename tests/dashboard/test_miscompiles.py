@@ -8,11 +8,13 @@ import pytest
 
 from shaderdelta.dashboard.api import comparisons
 from shaderdelta.service import tasks
+from shaderdelta.service.queue import pending_runs
 from shaderdelta.service.reviews import finish_review, start_review
 from tests.api.service import Service
 from tests.dashboard.reading import components_of, drawn, drawn_now, perform, text_of
 from tests.dashboard.toy import own_words
-from tests.projects import ToyProject, measure
+from tests.projects import ToyProject, measure, queue
+from tests.waiting import wait_until
 
 WRONG_SELECT = {"pipeline.toml": "faults.select = true\n"}  # It makes sky/clouds.ir 20 instructions shorter.
 
@@ -92,6 +94,18 @@ def test_any_two_runs_are_verified_when_somebody_looks(unchecked):
     for address in pages:
         text = text_of(drawn(unchecked, address))
         assert "the select takes the wrong arm" in text and "Verifying" not in text
+
+
+def test_the_overview_marks_a_commit_until_it_is_verified(project):
+    project.commit("Select faster", WRONG_SELECT)
+    tracker = project.tracker()
+    runs = queue(tracker, "HEAD~..HEAD")
+    with tracker.scheduler.executing():  # It measures, and checks nothing.
+        wait_until(lambda: not pending_runs(tracker))
+    assert text_of(drawn(tracker, "/")).count("verifying") == 1
+    tracker.scheduler.wait(runs)
+    text = text_of(drawn(tracker, "/"))
+    assert "verifying" not in text and "1 miscompiled" in text
 
 
 def test_a_gate_does_not_pass_before_that(unchecked, monkeypatch):
