@@ -153,7 +153,7 @@ def _content(path: Path) -> tuple[Format, bytes]:
         data = decode(data).rstrip("\0").encode()
     if not data.strip():
         raise Rejection("failed", "the file is empty")
-    return format, data
+    return "spvasm" if format == "glsl" and data.startswith(b"; SPIR-V\n") else format, data
 
 
 def _is_shader(file: _File, included: bool) -> bool:

@@ -3,7 +3,6 @@
 import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Literal, Self, cast
 
 Format = Literal[
@@ -28,7 +27,7 @@ def _no_parts(names: Sequence[str]) -> list[bytes]:
     return []
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Shader:
     """One input file, or one pipeline of an archive.
 
@@ -43,6 +42,7 @@ class Shader:
     fallback: bytes = b""  # SPIR-V that lies beside the source with no record. It is for where the source fails.
     specialisations: str = ""  # The sets of values for its specialisation constants, as JSON with no spaces.
     read_parts: PartReader = field(default=_no_parts, compare=False, repr=False)
+    _content_hash: str = field(default_factory=str, init=False, compare=False, repr=False)
 
     @classmethod
     def rejected(cls, name: str, app: str, rejection: Rejection) -> Self:
@@ -63,15 +63,17 @@ class Shader:
         """The content that is stored apart, since shaders share it."""
         return self.data.hex(" ", PART_NAME_SIZE).split() if self.format == "pipeline" else []
 
-    @cached_property
+    @property
     def content_hash(self) -> str:
         """The shader's version: 64 hex digits that cover its content and includes, but not its name."""
-        return hashlib.sha256(self.to_bytes()).hexdigest()
+        if not self._content_hash:
+            object.__setattr__(self, "_content_hash", hashlib.sha256(self.to_bytes()).hexdigest())
+        return self._content_hash
 
     def renamed(self, name: str, app: str) -> Self:
         """Returns a copy that shares the data and its hash, since one large file may be thousands of shards."""
         shader = replace(self, name=name, app=app)
-        vars(shader)["content_hash"] = self.content_hash
+        object.__setattr__(shader, "_content_hash", self.content_hash)
         return shader
 
     def to_bytes(self) -> bytes:

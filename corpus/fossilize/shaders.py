@@ -50,7 +50,7 @@ class _ArchiveFile(NamedTuple):
     path: Path
     entries: Index
 
-    def __call__(self, names: Sequence[str]) -> list[bytes]:
+    def read(self, names: Sequence[str]) -> list[bytes]:
         keys = [key_of_part(name) for name in names]
         with opened(self.path) as file, suppress(Rejection):
             entries = [self.entries.read(file, key) for key in keys]
@@ -63,7 +63,7 @@ class _Reader:
     def __init__(self, path: Path, file: BinaryIO) -> None:
         self._file = file
         self._index = index = Index(file)
-        self._source = _ArchiveFile(path.absolute(), index)
+        self._read_parts = _ArchiveFile(path.absolute(), index).read
         self._part = lru_cache(_RECENT_ENTRIES)(self._read_part)
         self._damaged: dict[Key, tuple[str, str]] = {}
         self.notes: list[str] = []
@@ -87,7 +87,7 @@ class _Reader:
                     continue
                 # A library of vertex input or fragment output alone has no code.
                 if any(part[0] == Tag.SHADER_MODULE for part in parts):
-                    yield Shader(name, app, "pipeline", b"".join(parts) + application, read_parts=self._source)
+                    yield Shader(name, app, "pipeline", b"".join(parts) + application, read_parts=self._read_parts)
 
     def _application(self) -> bytes:
         """Returns the part that names the device's features. Like `fossilize-replay`, it takes the first."""

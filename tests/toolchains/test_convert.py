@@ -245,11 +245,13 @@ def test_spirv_assembly_and_llvm_bitcode_are_translated():
 
 def test_what_the_glsl_compiler_lacks_is_no_fault_of_the_shader(tmp_path):
     require_program("glslc", package="glslc")
+    require_program("spirv-as", package="spirv-tools")
     sources = {
         "a.comp": "#version 460\n#extension GL_EXT_from_the_future : enable\nvoid main() { future(); }",
         "b.comp": "#version 460\n#extension GL_EXT_scalar_block_layout : require\nvoid main() { typo(); }",
         "c.frag": "float4 main(float2 uv : TEXCOORD0) : SV_Target { return uv.xyxy; }",
         "d.rmiss": "#version 460\n#extension GL_EXT_ray_tracing : require\nvoid main() {}",
+        "e.frag": "; SPIR-V\nOpCapability FutureKHR",
     }
     for name, text in sources.items():
         (tmp_path / name).write_text(text)
@@ -260,4 +262,5 @@ def test_what_the_glsl_compiler_lacks_is_no_fault_of_the_shader(tmp_path):
             ("failed", "b.comp:3: 'typo' : no matching overloaded function found"),
             ("unsupported", "the source is HLSL: make SPIR-V of it with `dxc -spirv`"),
             ("unsupported", "the built-in compiler has no MissKHR stage: the radv toolchain takes it"),
+            ("unsupported", "the installed spirv-as does not know FutureKHR: use a newer one"),
         ]

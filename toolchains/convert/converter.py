@@ -164,6 +164,8 @@ class Converter:
             result = tool.files.run([tool.program, *options, "input", "-o", "-"], folder)
         if result.returncode or not result.stdout:
             message = result.stderr.decode(errors="replace").strip().partition("\n")[0]
+            if unknown := re.search(r"Invalid capability '(\w+)'", message):
+                raise Rejection("unsupported", f"the installed spirv-as does not know {unknown[1]}: use a newer one")
             message = re.sub(r"^error: (\d+): \d+: ", lambda place: f"{shader.name}:{place[1]}: ", message)
             raise Rejection("failed", message.rpartition("error: ")[2] or "the file holds no module")
         return result.stdout
