@@ -27,6 +27,12 @@ _JSON_FIELDS = ["shader", "entry", "stage", "variant", "target", "status", "metr
 @click.option("--pipeline", type=Path, metavar="FILE", help="A pipeline file to use in place of the default passes.")
 @knobs_option
 @click.option(
+    "--spec",
+    multiple=True,
+    metavar="ID=VALUE",
+    help="Set a specialisation constant; may repeat. With several values, as in 0=64,256, each is a program.",
+)
+@click.option(
     "--emit",
     type=click.Choice(["stats", "ir", "asm"], case_sensitive=False),
     default="stats",
@@ -45,6 +51,7 @@ def compile_shaders(
     targets: list[str],
     pipeline: Path | None,
     knobs: dict[str, str],
+    spec: Sequence[str],
     emit: str,
     annotate: bool,
     as_json: bool,
@@ -65,15 +72,15 @@ def compile_shaders(
     emit = "asm" if annotate else emit
     texts = [] if emit == "stats" else [emit, *["annotations"] * annotate]
     request = CompileRequest(
-        paths, toolchain, options, targets, knobs, pipeline, verify, texts, jobs, not no_cache, timeout
+        paths, toolchain, options, targets, knobs, pipeline, verify, texts, jobs, not no_cache, timeout, spec
     )
     summary = CompileSummary()
-    with sigterm_as_ctrl_c(), compiling(request) as (shaders, measured):
+    with sigterm_as_ctrl_c(), compiling(request) as (shaders, measured, notes):
         for measurements in measured:
             summary.add(measurements)
             if not show_all(_outputs(measurements, emit, as_json, alone=shaders == 1)):
                 sys.exit(PIPE_CLOSED)
-    tell(*summary.lines())
+    tell(*summary.lines(notes))
     if summary.causes:
         sys.exit(FOUND_FAULT)
 

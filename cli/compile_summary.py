@@ -38,7 +38,7 @@ class CompileSummary:
                 if reproducer := re.search(r"^To reproduce: .*", measurement.error or "", re.M):
                     self._reproducers.setdefault(group, reproducer[0])
 
-    def lines(self) -> Iterator[str]:
+    def lines(self, notes: Sequence[str]) -> Iterator[str]:
         for warning, shaders in self._warnings.items():
             others = f" and {len(shaders) - 1} more" if len(shaders) > 1 else ""
             yield f"warning: {next(iter(shaders))}{others}: {warning}"
@@ -53,6 +53,7 @@ class CompileSummary:
                 yield f"    {self._reproducers[status, cause]}"
         if len(commonest) > _CAUSES_SHOWN:
             yield f"and {count_of(len(commonest) - _CAUSES_SHOWN, 'other cause')}"
+        yield from (f"note: {note}" for note in notes)
         verified = "".join(f", {count} {result}" for result, count in sorted(self._verified.items(), reverse=True))
         programs = count_of(self._programs, "program") + verified.replace(",", "; verified:", 1)
         yield f"Compiled {self._compiled} of {count_of(self._shaders, 'shader')} ({programs})."

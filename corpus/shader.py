@@ -27,8 +27,15 @@ def _no_parts(names: Sequence[str]) -> list[bytes]:
     return []
 
 
+class _Hashed:
+    """Keeps the hash in a slot. An archive may give a million shaders, and a dict for each would double their size."""
+
+    __slots__ = ("_content_hash",)
+    _content_hash: str
+
+
 @dataclass(frozen=True, slots=True)
-class Shader:
+class Shader(_Hashed):
     """One input file, or one pipeline of an archive.
 
     Text is UTF-8 with LF line ends, SPIR-V is little-endian, and GLSL is a packed `GlslSource`. A pipeline's data
@@ -42,7 +49,6 @@ class Shader:
     fallback: bytes = b""  # SPIR-V that lies beside the source with no record. It is for where the source fails.
     specialisations: str = ""  # The sets of values for its specialisation constants, as JSON with no spaces.
     read_parts: PartReader = field(default=_no_parts, compare=False, repr=False)
-    _content_hash: str = field(default_factory=str, init=False, compare=False, repr=False)
 
     @classmethod
     def rejected(cls, name: str, app: str, rejection: Rejection) -> Self:
@@ -66,7 +72,7 @@ class Shader:
     @property
     def content_hash(self) -> str:
         """The shader's version: 64 hex digits that cover its content and includes, but not its name."""
-        if not self._content_hash:
+        if not hasattr(self, "_content_hash"):
             object.__setattr__(self, "_content_hash", hashlib.sha256(self.to_bytes()).hexdigest())
         return self._content_hash
 

@@ -4,8 +4,10 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
-from ..corpus import find_shaders
+from ..corpus import read_corpus
+from ..corpus.specialisation import parse_sets, with_values
 from ..support.errors import InputError
 from ..support.text import read_text
 from ..toolchains import Measurement, Settings, check_options, default_cache_dir, open_toolchain
@@ -27,11 +29,19 @@ class CompileRequest:
     jobs: int | None = None
     cache: bool = True
     time_limit: float | None = None
+    spec: Sequence[str] = ()  # Each as `ID=VALUE`.
+
+
+class Compilation(NamedTuple):
+    shaders: int
+    measured: Iterator[list[Measurement]]  # Each shader's programs, as they come.
+    notes: list[str]  # What was left out.
 
 
 @contextmanager
-def compiling(request: CompileRequest) -> Iterator[tuple[int, Iterator[list[Measurement]]]]:
-    """Yields the number of shaders, and each one's programs as they come. Mistakes are raised before any work."""
+def compiling(request: CompileRequest) -> Iterator[Compilation]:
+    """Starts to compile. Mistakes are raised before any work."""
+    sets = parse_sets(request.spec)
     settings = Settings(
         cache_dir=default_cache_dir() if request.cache else None,
         jobs=jobs_or_cores(request.jobs),
@@ -45,13 +55,15 @@ def compiling(request: CompileRequest) -> Iterator[tuple[int, Iterator[list[Meas
             raise InputError(f"the {request.toolchain} toolchain cannot annotate its assembly")
         file = (read_text(request.pipeline), str(request.pipeline)) if request.pipeline else ()
         configuration = compiler.configure(request.knobs, *file)
-        if not (shaders := find_shaders(request.paths, own=compiler.own_formats())):
+        shaders, notes = read_corpus(request.paths, own=compiler.own_formats())
+        if not shaders:
             paths = ", ".join(map(str, request.paths))
-            raise InputError(f"no shaders in {paths}: looked for GLSL, .spv, .ll and .ir files")
-        yield (
-            len(shaders),
-            compiler.measure(shaders, [configuration], targets, verify=request.verify, emit=request.emit),
-        )
+            raise InputError(
+                ". ".join([f"no shaders in {paths}: looked for GLSL, .spv, .foz, .ll and .ir files", *notes])
+            )
+        specialised = (with_values(shader, sets) for shader in shaders)
+        measured = compiler.measure(specialised, [configuration], targets, verify=request.verify, emit=request.emit)
+        yield Compilation(len(shaders), measured, notes)
 
 
 def jobs_or_cores(jobs: int | None) -> int:

@@ -22,6 +22,21 @@ def _as_globs(value: Any) -> Any:
     return ["*"] * value if isinstance(value, bool) else as_list(value)
 
 
+def _as_sets(table: Any) -> Any:
+    """Reads `[spec]`, whose keys are text in TOML and whose lone sets need no list."""
+    example = 'as in "*.comp" = { 0 = 256, 1 = true }'
+    if not isinstance(table, dict):
+        raise ValueError(f"must be a table, {example}")
+    lists = {glob: sets if isinstance(sets, list) else [sets] for glob, sets in table.items()}
+    for glob, sets in lists.items():
+        for values in sets:
+            if not isinstance(values, dict) or not all(
+                str(id).isdecimal() and isinstance(value, int | float) for id, value in values.items()
+            ):
+                raise ValueError(f"must give numbers, true or false to the constants' IDs for '{glob}', {example}")
+    return {glob: [{int(id): value for id, value in each.items()} for each in sets] for glob, sets in lists.items()}
+
+
 def _inside_repository(path: str) -> str:
     path = posixpath.normpath(path.replace("\\", "/"))
     if path.startswith(("/", "../")) or path == "..":
@@ -53,6 +68,11 @@ class Settings(BaseModel):
         None,
         description="Folders or files, read as they are on disk. Shaders are named from the folder that holds them "
         "all. By default it is the bundled shaders.",
+    )
+    spec: Annotated[dict[str, list[dict[int, bool | int | float]]], BeforeValidator(_as_sets)] = Field(
+        {},
+        description="A table of [specialisation constants](../guides/corpus.md#specialisation-constants) by glob, "
+        'such as `"*.comp" = { 0 = 256 }`. A list of such sets makes a program of each.',
     )
     pipeline: RepositoryPath = Field(
         "pipeline.toml",

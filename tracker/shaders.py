@@ -2,18 +2,22 @@
 
 import io
 import json
+import logging
 import os
 from array import array
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from functools import cache
 from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple
 
 from sqlalchemy.orm import Session
 
-from ..corpus import Shader, bundled_corpus, find_shaders
+from ..corpus import Rejection, Shader, bundled_corpus, read_corpus
+from ..corpus.specialisation import Values, with_values
 from ..support.errors import InputError, unknown_name
 from ..toolchains import Settings, open_toolchain
 from .project import Tracker
@@ -23,6 +27,9 @@ from .storage.database import Database
 from .storage.schema import Blob
 
 _SHADERS_PER_TRANSACTION = 500
+_PART_BYTES_PER_TRANSACTION = 16 << 20
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -73,13 +80,28 @@ class CorpusVersion:
 
 
 def project_shaders(tracker: Tracker) -> list[Shader]:
-    """Reads the corpus from disk."""
+    """Reads the corpus from disk, and gives each shader its specialisation constants."""
     paths, base = _corpus_paths(tracker), corpus_folder(tracker)
     with open_toolchain(tracker.settings.toolchain, Settings(options=tracker.settings.options)) as toolchain:
-        shaders = find_shaders([path.relative_to(base) for path in paths], base, toolchain.own_formats())
+        shaders, notes = read_corpus([path.relative_to(base) for path in paths], base, toolchain.own_formats())
+    for note in notes:
+        _note_once(note)
     if not shaders:
         raise InputError(f"there are no shaders in {', '.join(map(str, paths))}. Set `corpus` in {FILE_NAME}.")
+    sets: dict[int, list[Values]] = defaultdict(list)
+    for glob, own in tracker.settings.spec.items():
+        if not (places := [place for place, shader in enumerate(shaders) if matches(shader.name, glob)]):
+            _note_once(f"'{glob}' under [spec] matches no shader. Names look like {shaders[0].name}.")
+        for place in places:
+            sets[place] += own
+    for place, own in sets.items():
+        shaders[place] = with_values(shaders[place], own)
     return shaders
+
+
+@cache
+def _note_once(note: str) -> None:
+    _log.warning("note: %s", note)
 
 
 def corpus_folder(tracker: Tracker) -> Path:
@@ -108,17 +130,35 @@ def store_corpus(tracker: Tracker, selection: Selection) -> CorpusVersion:
     with tracker.database.read() as session:
         is_new = bool(blobs.missing(session, Blob, [version]))
     if is_new:
-        distinct = list({shader.content_hash: shader for shader in shaders}.values())
-        for start in range(0, len(distinct), _SHADERS_PER_TRANSACTION):
-            some = distinct[start : start + _SHADERS_PER_TRANSACTION]
-            with tracker.database.write() as session:
-                blobs.put(session, Blob, {shader.content_hash: shader.to_bytes() for shader in some})
+        for start in range(0, len(shaders), _SHADERS_PER_TRANSACTION):
+            _store_shaders(tracker.database, shaders[start : start + _SHADERS_PER_TRANSACTION])
         # Last, so that a list in the database vouches for all of its shaders.
         with tracker.database.write() as session:
             blobs.put(session, Blob, {version: listing})
     with open_toolchain(tracker.settings.toolchain, Settings(options=tracker.settings.options)) as toolchain:
         front_ends = toolchain.front_ends({shader.kind for shader in everything})
     return CorpusVersion(version, len(shaders), str(selection) if len(shaders) < len(everything) else None, front_ends)
+
+
+def _store_shaders(database: Database, shaders: Sequence[Shader]) -> None:
+    """Stores shaders, after those of their parts that no other shader has brought."""
+    owners = {name: shader for shader in shaders for name in shader.part_names}
+    with database.read() as session:
+        absent = blobs.missing(session, Blob, owners)
+    contents: dict[str, bytes] = {}
+    size = 0
+    for name, owner in ((name, owner) for name, owner in owners.items() if name in absent):
+        try:
+            (contents[name],) = owner.read_parts([name])
+        except Rejection as rejection:
+            raise InputError(f"{owner.name}: {rejection.reason}") from rejection
+        if (size := size + len(contents[name])) > _PART_BYTES_PER_TRANSACTION:
+            with database.write() as session:
+                blobs.put(session, Blob, contents)
+            contents, size = {}, 0
+    distinct = {shader.content_hash: shader for shader in shaders}
+    with database.write() as session:
+        blobs.put(session, Blob, contents | {name: shader.to_bytes() for name, shader in distinct.items()})
 
 
 def store_part(session: Session, database: Database, corpus: str, names: Collection[str]) -> tuple[str, int]:
@@ -130,7 +170,9 @@ def store_part(session: Session, database: Database, corpus: str, names: Collect
 
 
 def _listing_text(shaders: Sequence[Shader | ListedShader]) -> bytes:
-    return "".join(json.dumps([shader.name, shader.app, shader.content_hash]) + "\n" for shader in shaders).encode()
+    text = io.BytesIO()
+    text.writelines(json.dumps([shader.name, shader.app, shader.content_hash]).encode() + b"\n" for shader in shaders)
+    return text.getvalue()
 
 
 class Listing:
@@ -155,7 +197,13 @@ def load_listing(database: Database, corpus: str) -> list[ListedShader]:
 
 
 def load_shaders(database: Database, listed: Sequence[ListedShader]) -> list[Shader]:
-    with database.read() as session:
-        contents = blobs.get(session, Blob, {shader.content_hash for shader in listed})
-    distinct = {content_hash: Shader.from_bytes("", "", content) for content_hash, content in contents.items()}
+    """Returns these shaders. A pipeline's parts stay in the database until it is compiled."""
+
+    def read(names: Sequence[str]) -> list[bytes]:
+        with database.read() as session:
+            contents = blobs.get(session, Blob, set(names))
+        return [contents[name] for name in names]
+
+    hashes = list({shader.content_hash for shader in listed})
+    distinct = {name: Shader.from_bytes("", "", data, read) for name, data in zip(hashes, read(hashes), strict=True)}
     return [distinct[content_hash].renamed(name, app) for name, app, content_hash in listed]
