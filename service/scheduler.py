@@ -162,7 +162,7 @@ class Scheduler:
             try:
                 jobs.reconcile(database)
                 self.broker.announce(database)
-                if live_workers(database) or not jobs.head_of_queue(database, 1):
+                if live_workers(database) or not jobs.any_queued(database, Scope()):
                     self._attended_at = moment
             except UnreachableError as error:
                 return [str(error)]

@@ -111,7 +111,7 @@ def side_name(run: Run) -> str:
 def contents_of(run: Run) -> tuple[object, ...]:
     """Returns a value that is equal for runs with the same statuses and metrics at this moment."""
     contents = layers_of(run) if run.state == RunState.DONE else (run.batch_id, run.inputs)
-    return (run.state, run.selection, contents, *([run.miscompiles] if run.miscompiles else []))
+    return (run.state, run.selection, contents, *([run.verdict_epoch] if run.verdict_epoch else []))
 
 
 def layers_of(run: Run) -> Layers | None:
@@ -131,18 +131,18 @@ def store_measurements(session: Session, runs: Collection[Run], measurements: Me
     similar = layers_of(first) or (layers_of(latest_whole_run) if latest_whole_run else None)
     stored = layers.store(session, first.project_id, measurements, similar)
     timeouts = int((measurements.frame["status"] == "timeout").sum())
-    sharing = select(func.max(Run.miscompiles)).filter_by(snapshot_id=stored.snapshot_id, delta=stored.delta)
-    miscompiles, moment = session.scalar(sharing) or 0, now(session)
+    sharing = select(func.max(Run.verdict_epoch)).filter_by(snapshot_id=stored.snapshot_id, delta=stored.delta)
+    verdict_epoch, moment = session.scalar(sharing) or 0, now(session)
     for run in runs:
-        mark_done(run, stored, timeouts, miscompiles, moment)
+        mark_done(run, stored, timeouts, verdict_epoch, moment)
 
 
-def mark_done(run: Run, stored: Layers, timeouts: int, miscompiles: int, moment: float) -> None:
+def mark_done(run: Run, stored: Layers, timeouts: int, verdict_epoch: int, moment: float) -> None:
     if layers_of(run) != stored:
         run.needs_check = run.is_history and not run.imported
     run.snapshot_id, run.delta = stored
     run.state, run.error, run.batch_id = RunState.DONE, None, None
-    run.timeouts, run.miscompiles, run.finished_at = timeouts, miscompiles, moment
+    run.timeouts, run.verdict_epoch, run.finished_at = timeouts, verdict_epoch, moment
 
 
 def mark_pending(run: Run, batch_id: int) -> None:
@@ -154,7 +154,7 @@ def end_runs(session: Session, runs: Iterable[Run], state: RunState, error: str)
     moment = now(session)
     for run in runs:
         if stored := layers_of(run):
-            mark_done(run, stored, run.timeouts, run.miscompiles, moment)
+            mark_done(run, stored, run.timeouts, run.verdict_epoch, moment)
         else:
             run.state, run.error, run.batch_id, run.finished_at = state, error, None, moment
     session.flush()

@@ -45,6 +45,7 @@ class Broker(Celery):  # type: ignore[misc]
             task_ignore_result=True,
             worker_pool="threads",  # The work is done in child processes, and Polars hangs after a bare fork.
             worker_prefetch_multiplier=1,
+            worker_disable_prefetch=True,  # A job that waits in a worker could not be overtaken by an urgent one.
             worker_send_task_events=True,
             worker_hijack_root_logger=False,
             worker_redirect_stdouts=False,

@@ -6,17 +6,17 @@ import socket
 import threading
 import time
 from collections.abc import Collection
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from functools import partial
 
 from celery import signals
 from kombu import Queue
 
-from ..support.errors import InputError, UserError
+from ..support.errors import InputError, UnreachableError, UserError
 from ..toolchains import toolchain_names
 from ..toolchains.interface import usable_cores
 from ..tracker.project import open_database
-from ..tracker.queue.jobs import Scope
+from ..tracker.queue.jobs import Scope, any_queued
 from . import BROKER_VARIABLE, configured_broker
 from .broker import TASK, Broker, queue_of
 from .executor import Executor
@@ -24,7 +24,7 @@ from .pool import local_pool
 
 # Celery's consumer can fall silent for good when Redis dies under it, and a worker that lacks a compiler uses up the
 # messages meant for others. So a worker that has had no message for this long takes jobs straight from the table.
-_SECONDS_OF_SILENCE = 5
+_SECONDS_OF_SILENCE = 3
 _log = logging.getLogger(__name__)
 
 
@@ -33,10 +33,10 @@ class _Process:
 
     def __init__(self, broker: Broker) -> None:
         self.resources = ExitStack()
-        database = self.resources.enter_context(closing(open_database()))
+        database = self._database = self.resources.enter_context(closing(open_database()))
         self.executor = self.resources.enter_context(Executor(database, partial(broker.announce, database)))
         self._lock = threading.Lock()
-        self._running, self._heard_at = 0, time.monotonic()
+        self._running, self._heard_at, self._saw_jobs = 0, time.monotonic(), False
 
     def execute(self, job_id: int) -> bool:
         self._count(1)
@@ -47,12 +47,19 @@ class _Process:
 
     def _count(self, change: int) -> None:
         with self._lock:
-            self._running, self._heard_at = self._running + change, time.monotonic()
+            self._running, self._heard_at, self._saw_jobs = self._running + change, time.monotonic(), False
 
     def scope_if_silent(self) -> Scope | None:
+        """Returns the jobs to take from the table, once one has waited there through a whole silence."""
         if self._running or time.monotonic() - self._heard_at < _SECONDS_OF_SILENCE:
             return None
-        return Scope(toolchains=[name for name in toolchain_names() if queue_of(name) in app.amqp.queues.consume_from])
+        scope = Scope(toolchains=[name for name in toolchain_names() if queue_of(name) in app.amqp.queues.consume_from])
+        with suppress(UnreachableError):
+            had_waited, self._saw_jobs = self._saw_jobs, any_queued(self._database, self.executor.narrowed(scope))
+            if had_waited and self._saw_jobs:
+                return scope
+        self._heard_at = time.monotonic()
+        return None
 
 
 if (_broker := configured_broker()) is None:

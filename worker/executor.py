@@ -77,9 +77,13 @@ class Executor:
             for session in self._busy.values():
                 session.interrupt()
 
+    def narrowed(self, scope: Scope) -> Scope:
+        """Returns the scope without the batches that this worker has declined."""
+        return replace(scope, declined=list(self.declined))
+
     def execute_next(self, scope: Scope | None = None) -> bool:
         """Claims the first job in the scope and executes it. Returns whether there was one."""
-        scope = replace(scope or Scope(), declined=list(self.declined))
+        scope = self.narrowed(scope or Scope())
         try:
             if self.stopping.is_set() or not (held := jobs.claim(self._database, self.name, scope)):
                 return False
@@ -126,7 +130,7 @@ class Executor:
         elif isinstance(error, UnsuitableError):
             self.declined[held.batch.id] = str(error)
             jobs.decline(self._database, held, str(error))
-        elif isinstance(error, BuildError) and held.failures:  # A build must fail twice to count as the commit's fault.
+        elif isinstance(error, BuildError):
             drop_batch(self._database, held.batch.id, str(error), RunState.BROKEN)
         elif isinstance(error, InputError) and held.batch.kind == BatchKind.STEP:
             abandon_batch(self._database, held.batch.id, str(error), RunState.BROKEN)

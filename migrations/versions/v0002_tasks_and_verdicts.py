@@ -102,7 +102,7 @@ def _change_runs() -> None:
     op.execute("ALTER TABLE runs RENAME COLUMN unsteady TO nondeterministic")
     op.add_column("runs", sa.Column("pipeline", sa.Text()))
     op.add_column("runs", sa.Column("warnings", sa.Text()))
-    op.add_column("runs", sa.Column("miscompiles", sa.Integer(), nullable=False, server_default="0"))
+    op.add_column("runs", sa.Column("verdict_epoch", sa.Integer(), nullable=False, server_default="0"))
     op.add_column("runs", sa.Column("needs_check", sa.Boolean(), nullable=False, server_default=sa.false()))
     runs = _table("runs")
     for run_id, knobs in _rows(runs.c.id, runs.c.knobs):

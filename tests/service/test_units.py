@@ -122,6 +122,13 @@ def test_cancelling_one_review_leaves_the_baseline_that_another_needs(project, t
     assert reviews.finish_review(tracker, second)[0].series.targets[0].totals["instructions"].helped == 2
 
 
+def test_a_cancelled_review_stays_cancelled_when_its_baseline_is_asked_for(project, tracker):
+    project.commit("Fold more", threshold(4))
+    tasks.cancel_unit(tracker, review := reviews.start_review(tracker, ["HEAD"]))
+    runs.start_runs(tracker, "HEAD~")
+    assert tasks.status_of(tracker, reviews.get_review(tracker, review.id)).state == "cancelled"
+
+
 def test_a_refused_request_queues_nothing(project, any_tracker):
     def counts():
         with any_tracker.database.read() as session:

@@ -50,7 +50,7 @@ def retry_runs(tracker: Tracker, runs: Collection[Run]) -> list[Run]:
                 batch = Batch(project_id=tracker.project_id, kind=BatchKind.MEASURE)
                 mark_pending(run, create_batch(session, batch, order, sizes[order.corpus], Priority.REQUESTED))
         raise_priority(session, (run.batch_id for run in ended), Priority.REQUESTED)
-        resume_tasks_of(session, ended)
+        resume_tasks_of(session, (run for run in ended if run.id not in were_done))
     return [run for run in ended if run.batch_id or run.id not in were_done]
 
 

@@ -54,7 +54,6 @@ class Scope:
 class Claim:
     job_id: int
     attempt: int
-    failures: int
     worker: str
     batch: Batch
     shard: slice
@@ -90,9 +89,9 @@ def claim(database: Database, worker: str, scope: Scope | None = None) -> Claim 
             return None
         lease = {"state": JobState.RUNNING, "worker": worker, "lease_until": clock(session) + LEASE_SECONDS}
         taken = update(Job).where(Job.id == job_id).values(attempt=Job.attempt + 1, **lease)
-        job = connection.execute(taken.returning(Job.attempt, Job.failures, Job.batch_id, Job.start, Job.stop)).one()
+        job = connection.execute(taken.returning(Job.attempt, Job.batch_id, Job.start, Job.stop)).one()
         batch = session.get_one(Batch, job.batch_id)
-    return Claim(job_id, job.attempt, job.failures, worker, batch, slice(job.start, job.stop))
+    return Claim(job_id, job.attempt, worker, batch, slice(job.start, job.stop))
 
 
 def heartbeat(database: Database, worker: str, claims: Collection[Claim]) -> None:
@@ -182,6 +181,11 @@ def reconcile(database: Database, alive: Collection[Claim] = ()) -> None:
         drop_batch(database, batch_id, reason or "no worker has its compiler")
     finish_complete_batches(database)
     advance_tasks(database)
+
+
+def any_queued(database: Database, scope: Scope) -> bool:
+    with database.read() as session:
+        return session.scalar(_queued(Job.id).where(*scope.conditions()).limit(1)) is not None
 
 
 def head_of_queue(database: Database, limit: int) -> list[QueuedJob]:

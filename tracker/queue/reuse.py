@@ -42,5 +42,5 @@ def share_work(run: Run, donor: Run, moment: float) -> None:
     if donor.batch_id:
         mark_pending(run, donor.batch_id)
     elif (stored := layers_of(donor)) and (run.state, layers_of(run)) != (RunState.DONE, stored):
-        mark_done(run, stored, donor.timeouts, donor.miscompiles, moment)
+        mark_done(run, stored, donor.timeouts, donor.verdict_epoch, moment)
         copy_metadata(run, donor)

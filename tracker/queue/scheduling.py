@@ -61,6 +61,7 @@ def scheduling(
         runs = adder.runs_for(plans, targets, commit_ids)
         adder.queue_unmeasured()
         session.flush()
+        resume_tasks_of(session, adder.requeued)
         raise_priority(session, (run.batch_id for each in runs for run in each.values()), options.priority)
         yield session, runs
 
@@ -82,6 +83,7 @@ class _RunAdder:
         self._now = now(session)
         self._nonce = secrets.token_hex(16)
         self._verify = tracker.settings.verify is True
+        self.requeued: list[Run] = []  # Those that had ended without measurements.
         self._unmeasured: list[tuple[Plan, Run]] = []
         self._donors: dict[str | None, Run | None] = {}  # By inputs.
 
@@ -99,7 +101,7 @@ class _RunAdder:
             for some in in_groups(commit_ids.values())
             for commit in session.scalars(select(Commit).where(Commit.id.in_(some)))
         }
-        resume_tasks_of(session, [run for run in stored.values() if run.error and self._needs_work(run)])
+        self.requeued = [run for run in stored.values() if run.error and self._needs_work(run)]
         with session.no_autoflush:
             for planned, described in zip(plans, wanted, strict=True):
                 for new in described:

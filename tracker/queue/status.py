@@ -109,7 +109,7 @@ def latest_runs(
 
 def runs_marker(tracker: Tracker) -> str:
     """Returns a value that is cheap to read, and that changes whenever a run or a task is added, resumed or ended."""
-    runs = select(func.count(), func.count(Run.batch_id), func.max(Run.finished_at), func.sum(Run.miscompiles))
+    runs = select(func.count(), func.count(Run.batch_id), func.max(Run.finished_at), func.sum(Run.verdict_epoch))
     tasks = select(func.count(), func.count(Task.finished_at), func.max(Task.finished_at))
     own = (runs.where(Run.project_id == tracker.project_id), tasks.where(Task.project_id == tracker.project_id))
     with tracker.database.read() as session:

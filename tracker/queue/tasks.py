@@ -9,7 +9,7 @@ from collections.abc import Collection, Generator, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import zstandard
-from sqlalchemy import Select, delete, exists, select, update
+from sqlalchemy import delete, exists, select, update
 from sqlalchemy.orm import Session
 
 from ..project import Tracker
@@ -85,14 +85,12 @@ def _is_stale(task: Task, wanted: TaskRequest) -> bool:
 
 
 def resume_tasks_of(session: Session, runs: Iterable[Run]) -> None:
-    """Resumes the tasks that had ended for want of these runs, which are being measured again."""
+    """Resumes the tasks that had ended for want of these runs, which are queued again, unless they still lack one."""
+    lacks_run = exists().where(TaskRun.task_id == Task.id, TaskRun.run_id == Run.id, Run.state.in_(_UNFINISHED))
+    ended = update(Task).where(Task.state.in_([*_UNFINISHED, RunState.BROKEN]), ~lacks_run)
     for run_ids in in_groups(run.id for run in runs):
-        ended = update(Task).where(Task.state.in_([*_UNFINISHED, RunState.BROKEN]), Task.id.in_(_tasks_of(run_ids)))
-        session.execute(ended.values(state=RunState.PENDING, error=None, attempted=[], finished_at=None))
-
-
-def _tasks_of(run_ids: Collection[int]) -> Select[int]:
-    return select(TaskRun.task_id).where(TaskRun.run_id.in_(run_ids))
+        resumed = ended.where(Task.id.in_(select(TaskRun.task_id).where(TaskRun.run_id.in_(run_ids)).correlate(None)))
+        session.execute(resumed.values(state=RunState.PENDING, error=None, attempted=[], finished_at=None))
 
 
 def get_tasks(tracker: Tracker, task_ids: Collection[int]) -> list[Task]:

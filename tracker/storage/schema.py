@@ -266,7 +266,7 @@ class Run(Base):
     repeats: Mapped[int] = mapped_column(default=1)
     nondeterministic: Mapped[str | None]  # A count of the programs that differed between repeats, then examples.
     warnings: Mapped[str | None]  # The commonest that its programs had, a line each.
-    miscompiles: Mapped[int] = mapped_column(default=0)  # Rises when a verdict condemns code that it had stored.
+    verdict_epoch: Mapped[int] = mapped_column(default=0)  # Rises when a verdict condemns code that it had stored.
     needs_check: Mapped[bool] = mapped_column(default=False)  # It has not been checked against its neighbours yet.
     batch_id: Mapped[int | None] = mapped_column(ForeignKey("batches.id", ondelete="SET NULL"), index=True)
     snapshot_id: Mapped[int | None] = mapped_column(ForeignKey("snapshots.id"))

@@ -56,7 +56,7 @@ def _mark_runs(session: Session, project_id: int, condemned: list[tuple[str, ...
     affected = update(Run).where(
         Run.project_id == project_id, or_(in_snapshot, in_own_delta.where(in_delta(Run.delta)))
     )
-    session.connection().execute(affected.values(miscompiles=Run.miscompiles + 1))
+    session.connection().execute(affected.values(verdict_epoch=Run.verdict_epoch + 1))
 
 
 class VerdictReader:
