@@ -1,6 +1,7 @@
 """Gets a project's jobs executed, by Celery workers or by a local pool, and follows up on the runs that finish."""
 
 import logging
+import math
 import threading
 import time
 from collections import Counter
@@ -27,6 +28,7 @@ from ..worker.pool import local_pool
 _POLL_SECONDS = 0.1
 _POLL_SECONDS_PER_JOB = 2e-5  # Counting a long queue takes time that workers could use.
 _TICK_SECONDS = 1
+_MAX_UNSETTLED_SECONDS = 15
 _RECONCILE_SECONDS = 3
 _SECONDS_TO_SIGN_ON = 5  # For a worker that is starting.
 _MAX_SCOPE = 100  # Every claim of the local pool names its batches and tasks.
@@ -122,14 +124,18 @@ class Scheduler:
         stopping = threading.Event()
 
         def serve() -> None:
-            marker = None
-            while not stopping.wait(_TICK_SECONDS if marker else 0):
+            followed, seen, followed_at = None, None, -math.inf
+            while not stopping.wait(_TICK_SECONDS if seen else 0):
                 try:
                     self.supervise()
-                    if marker != (marker := runs_marker(self._tracker)):
+                    # A batch stores its runs one by one, and they are best checked together.
+                    is_settled = seen == (seen := runs_marker(self._tracker))
+                    if seen != followed and (is_settled or time.monotonic() - followed_at > _MAX_UNSETTLED_SECONDS):
                         self.follow_up()
+                        followed = seen
+                    followed_at = time.monotonic() if seen == followed else followed_at
                 except UserError as error:
-                    marker = "unknown"
+                    seen = "unknown"
                     _log.warning("%s", error)
 
         with self.executing():

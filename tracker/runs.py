@@ -111,7 +111,7 @@ def side_name(run: Run) -> str:
 def contents_of(run: Run) -> tuple[object, ...]:
     """Returns a value that is equal for runs with the same statuses and metrics at this moment."""
     contents = layers_of(run) if run.state == RunState.DONE else (run.batch_id, run.inputs)
-    return (run.state, run.selection, contents, *([run.verdict_epoch] if run.verdict_epoch else []))
+    return (run.state, run.selection, contents, run.verdict_epoch)
 
 
 def layers_of(run: Run) -> Layers | None:

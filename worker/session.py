@@ -120,8 +120,10 @@ class CompilerSession:
             raise UnsuitableError(f"the compiler does not start here: {error}") from error
         for part, version in {"compiler": order.fingerprint, **order.front_ends}.items():
             if here.get(part) != version:
-                what = part if part == "compiler" else f"tool for {part}"
-                raise UnsuitableError(f"the {what} here is {here.get(part)}, and the run was planned with {version}")
+                what = "installed compiler" if part == "compiler" else f"tool for {part}"
+                raise UnsuitableError(
+                    f"the {what} has changed: the run was planned with {version}, not {here.get(part)}"
+                )
         self._opened_for = wanted
         return self._toolchain
 

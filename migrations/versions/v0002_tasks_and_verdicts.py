@@ -144,7 +144,7 @@ def _split_roles() -> None:
 def _move_orders() -> None:
     blobs, orders = _table("blobs"), _table("work_orders")
     for (inputs,) in set(_rows(_table("runs").c.inputs)):
-        name = hashlib.blake2b(f'["order","{inputs}"]'.encode(), digest_size=16).hexdigest()
+        name = _hash(f'["order","{inputs}"]'.encode())
         if data := _execute(blobs.delete().filter_by(hash=name).returning(blobs.c.data)).scalar():
             order = json.loads(zstandard.decompress(data))
             order["verifies"] = order["compiler"]["toolchain"] == "builtin"
@@ -152,25 +152,29 @@ def _move_orders() -> None:
 
 
 def _move_reports() -> None:
-    """Gives each finished review a task with its report. A report's blob was named by what is now the task's basis."""
+    """Gives each finished review a task with its report. Of a review's several reports, it takes the fullest."""
     blobs, tasks, members = _table("blobs"), _table("tasks"), _table("review_runs")
-    reviews = {review.id: review for review in _rows(*_table("reviews").c) if review.finished_at}
+    reviews = [review for review in _rows(*_table("reviews").c) if review.finished_at]
     names = [name for (name,) in _rows(blobs.c.hash)] if reviews else []
-    for start in range(0, len(names), 100):
+    reports: dict[int, bytes] = {}
+    for start in range(0, len(names), 100):  # A report's blob was named by a hash of settings that are not stored.
         for name, data in _execute(blobs.select().where(blobs.c.hash.in_(names[start : start + 100]))).all():
             text = zstandard.decompress(data)
-            if not text.startswith(b'{"id":') or hashlib.blake2b(text, digest_size=16).hexdigest() == name:
-                continue
-            _execute(blobs.delete().filter_by(hash=name))
-            if review := reviews.pop(json.loads(text)["id"], None):
-                task = {"project_id": review.project_id, "kind": "review", "key": review.key, "request": {}}
-                task |= {"priority": 0, "state": "done", "attempted": [], "percent": 100, "basis": name, "result": data}
-                task |= {"created_at": review.created_at, "finished_at": review.finished_at}
-                task_id = _execute(tasks.insert().values(task).returning(tasks.c.id)).scalar_one()
-                own = sa.select(sa.literal(task_id), members.c.id, members.c.run_id).where(
-                    members.c.review_id == review.id
-                )
-                _execute(_table("task_runs").insert().from_select(["task_id", "position", "run_id"], own))
+            if text.startswith(b'{"id":') and _hash(text) != name:
+                review_id = json.loads(text)["id"]
+                reports[review_id] = max(reports.get(review_id, b""), data, key=len)
+                _execute(blobs.delete().filter_by(hash=name))
+    for review in (review for review in reviews if review.id in reports):
+        task = {"project_id": review.project_id, "kind": "review", "key": review.key, "request": {}, "priority": 0}
+        task |= {"state": "done", "attempted": [], "percent": 100, "result": reports[review.id]}
+        task |= {"created_at": review.created_at, "finished_at": review.finished_at}
+        task_id = _execute(tasks.insert().values(task).returning(tasks.c.id)).scalar_one()
+        own = sa.select(sa.literal(task_id), members.c.id, members.c.run_id).where(members.c.review_id == review.id)
+        _execute(_table("task_runs").insert().from_select(["task_id", "position", "run_id"], own))
+
+
+def _hash(data: bytes) -> str:
+    return hashlib.blake2b(data, digest_size=16).hexdigest()
 
 
 def _table(name: str) -> sa.Table:

@@ -49,6 +49,18 @@ def current_task(tracker: Tracker, wanted: TaskRequest) -> Task | None:
     return None if task and _is_stale(task, wanted) else task
 
 
+def find_undecided(tracker: Tracker, wanted: TaskRequest) -> Task | None:
+    """Returns the task if it has a result and no basis, as one that a migration made."""
+    undecided = select(Task).filter_by(project_id=tracker.project_id, kind=wanted.kind, key=wanted.key, basis=None)
+    with tracker.database.read() as session:
+        return session.scalar(undecided.filter_by(state=RunState.DONE))
+
+
+def set_basis(tracker: Tracker, task: Task, basis: str) -> None:
+    with tracker.database.write() as session:
+        session.execute(update(Task).filter_by(id=task.id, basis=None).values(basis=basis))
+
+
 def request_task(tracker: Tracker, wanted: TaskRequest, priority: Priority = Priority.REQUESTED) -> Task:
     """Returns the task, after starting it if it is new or out of date, or did not finish well."""
     task = current_task(tracker, wanted)

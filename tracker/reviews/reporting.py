@@ -26,7 +26,7 @@ from ..comparisons import compare_runs, directions_of
 from ..explanations import explain_from_storage
 from ..lookalikes import lookalike_groups
 from ..project import Tracker
-from ..queue.tasks import Result, Steps, TaskRequest
+from ..queue.tasks import Result, Steps, TaskRequest, find_undecided, result_of, set_basis
 from ..runs import contents_of, load_measurements, short_sha
 from ..shaders import load_listing, matches
 from ..storage.blobs import value_hash
@@ -40,14 +40,19 @@ _VERSION = 1  # Rises when a stored report may come out differently.
 
 
 def review_request(tracker: Tracker, review: Review) -> TaskRequest:
-    return TaskRequest(TaskKind.REVIEW, review.key, review.runs, _basis(tracker, review))
+    wanted = TaskRequest(TaskKind.REVIEW, review.key, review.runs, _basis(tracker, review))
+    # A migration cannot read the settings, so it leaves open whether a stored report still keeps shaders private.
+    if (task := find_undecided(tracker, wanted)) is not None:
+        report, is_public = REPORT.validate_json(result_of(tracker, task)), public_shaders(tracker, review.runs[0])
+        answers = filter(None, [report.series, *(patch.answers for patch in report.patches)])
+        shown = {each.change.program.shader for own in answers for each in own.examples if each.diff}
+        set_basis(tracker, task, wanted.basis if all(map(is_public, shown)) else "")
+    return wanted
 
 
 def _basis(tracker: Tracker, review: Review) -> str:
-    contents = [(str(member.role), contents_of(member.run)) for member in review.members]
-    return value_hash(
-        "review", _VERSION, review.id, review.key, contents, directions_of(tracker), tracker.settings.public
-    )
+    settings = (directions_of(tracker), tracker.settings.public, tracker.settings.verify == "never")
+    return value_hash(_VERSION, [contents_of(run) for run in review.runs], *settings)
 
 
 def review_steps(tracker: Tracker, task: Task) -> Steps:

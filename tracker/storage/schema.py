@@ -418,10 +418,6 @@ class Role(NamedTuple):
     baseline: int | None = None  # The revision that the knobs changed from.
     knob: str | None = None
 
-    def __str__(self) -> str:
-        revisions = self.revision if self.baseline is None else f"{self.baseline}-{self.revision}"
-        return f"{self.kind} {revisions} {self.knob or ''}".rstrip()
-
 
 class ReviewRun(Base):
     __tablename__ = "review_runs"

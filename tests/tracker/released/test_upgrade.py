@@ -72,7 +72,9 @@ def test_everything_reads_back_and_pending_work_goes_on(released, project, datab
         ("Break jumps", "fixed", None),
     ]
     assert "fold.threshold=9" in command("experiment", "--name", "thresholds").stdout
-    review = json.loads(command("review", "--id", 1, "--style", "json").stdout)
+    shown = command("review", "--id", 1, "--style", "json")
+    assert shown.stderr == ""  # Its stored report was read, and nothing was compiled.
+    review = json.loads(shown.stdout)
     totals = review["series"]["targets"][0]["totals"]["instructions"]
     assert (totals["before"], totals["after"]) == (1520, 1500)
     assert [(branch.name, branch.tip.subject) for branch in watched_branches(tracker)] == [("main", "Fold less")]
