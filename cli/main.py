@@ -60,7 +60,7 @@ def load_command(name: str) -> click.Command:
     if name not in _PLACES:
         raise unknown_name("command", name, _PLACES)
     module, function = _PLACES[name].split(".")
-    command: click.Command = getattr(import_module(f".{module}", __package__), function)
+    command: click.Command = getattr(import_module(f".commands.{module}", __package__), function)
     return command
 
 

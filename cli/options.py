@@ -35,7 +35,7 @@ def _distinct(_context: click.Context, _option: click.Parameter, values: Sequenc
 
 
 def _assignments(_context: click.Context, option: click.Parameter, texts: Sequence[str]) -> dict[str, str]:
-    """Where a name is given twice, the last value wins."""
+    """Reads NAME=VALUE flags. Where a name is given twice, the last value wins."""
     values = {}
     for text in texts:
         name, equals, value = text.partition("=")
@@ -66,7 +66,7 @@ def style_option(styles: Sequence[str], default: str | None = None, remark: str 
 
 
 def together(*decorators: Decorator) -> Decorator:
-    """Several flags as one decorator, in this order."""
+    """Combines several flags into one decorator, in this order."""
 
     def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
         for decorator in reversed(decorators):

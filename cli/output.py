@@ -23,12 +23,12 @@ def show(*lines: str) -> None:
 
 
 def show_all(lines: Iterable[str]) -> bool:
-    """Returns False if the reader, such as `head`, has just left. The command may carry on, and is then not heard."""
+    """Prints lines, and returns False if the reader, such as `head`, has just left."""
     return _write(sys.stdout, lines, in_colour())
 
 
 def tell(*lines: str) -> None:
-    """For progress, warnings and errors."""
+    """Prints progress, warnings and errors."""
     _write(sys.stderr, lines, colour=False)
 
 

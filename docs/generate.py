@@ -14,7 +14,7 @@ from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
 from shaderdelta import api, toolchains
-from shaderdelta.cli.knobs import as_typed, values_of
+from shaderdelta.cli.commands.knobs import as_typed, values_of
 from shaderdelta.cli.main import SECTIONS, load_command
 from shaderdelta.corpus import Shader
 from shaderdelta.dashboard.api import PREFIX, openapi_description

@@ -66,11 +66,11 @@ class Comparison:
         self._pairs = _pairs(self._old, self._new, self._key).with_row_index("pair")
 
     def selected(self, frame: pl.DataFrame) -> pl.DataFrame:
-        """The rows of a side's frame that this comparison was narrowed to."""
+        """Returns the rows of a side's frame that this comparison was narrowed to."""
         return frame if self._keep is None else frame.filter(self._keep)
 
     def narrowed(self, keep: pl.Expr | None = None, metrics: Sequence[str] | None = None) -> "Comparison":
-        """This comparison for only the programs that `keep` selects, and only these metrics."""
+        """Returns this comparison for only the programs that `keep` selects, and only these metrics."""
         narrowed = self._copy()
         if metrics is not None:
             narrowed._chosen_metrics = metrics
@@ -80,7 +80,7 @@ class Comparison:
         return narrowed
 
     def of_sides(self, before: Measurements, after: Measurements) -> "Comparison":
-        """The comparison of another view of the same sides, narrowed as this one is."""
+        """Compares another view of the same sides, narrowed as this one is."""
         other = self._copy()
         other.before, other.after = before, after
         other._pair()
@@ -114,11 +114,11 @@ class Comparison:
         return self._old.select("shader")[self._pairs["old"]]
 
     def programs(self, pairs: pl.Series) -> pl.DataFrame:
-        """These rows of `shared`."""
+        """Returns these rows of `shared`."""
         return self._old.select(PROGRAM)[self._pairs["old"].gather(pairs)]
 
     def values(self, column: str, among: pl.Series | None = None) -> pl.DataFrame:
-        """`pair`, `before` and `after` of a metric or field, null where a side lacks it.
+        """Returns `pair`, `before` and `after` of a metric or field, null where a side lacks it.
 
         There is a row for each row of `shared`, or for each where `among` is true.
         """
@@ -145,7 +145,7 @@ class Comparison:
         return {name: self.summarise(name) for name in names}
 
     def choose_metric(self, spelling: str, among: Sequence[str] | None = None) -> str:
-        """The common metric that a user means, or an error with a suggestion."""
+        """Returns the common metric that a user means, or raises an error with a suggestion."""
         names = self.common_metrics if among is None else among
         spelled = {normalise(spelled): name for name, spelled in self.before.spellings.items()}
         for candidate in (spelling, spelled.get(normalise(spelling), spelling), self.table[spelling].name):
@@ -154,11 +154,11 @@ class Comparison:
         raise unknown_name("metric", spelling, set(names))
 
     def summarise(self, metric: str, among: pl.Series | None = None) -> MetricChange:
-        """One metric, over the rows of `shared` where `among` is true."""
+        """Summarises one metric over the rows of `shared` where `among` is true."""
         return summarise(self.table[metric], self.values(metric, among))
 
     def differs(self, columns: Sequence[str]) -> pl.Series:
-        """For each row of `shared`, whether any of these columns has different values on the two sides."""
+        """Says for each row of `shared` whether any of these columns has different values on the two sides."""
         differs = pl.repeat(False, self.shared_count, eager=True)
         for column in columns:
             if all(column in frame and frame[column].null_count() < frame.height for frame in (self._old, self._new)):
@@ -172,7 +172,7 @@ class Comparison:
         return self.changed_in(list(self.metrics))
 
     def changed_in(self, metrics: Sequence[str]) -> pl.Series:
-        """For each row of `shared`, whether any of these members of `metrics` changed."""
+        """Says for each row of `shared` whether any of these members of `metrics` changed."""
         changed = pl.repeat(False, self.shared_count, eager=True)
         for name in metrics:
             changed.scatter(self.metrics[name].rows["pair"], True)
@@ -189,7 +189,7 @@ class Comparison:
         return self.programs(self.is_affected.arg_true()).hstack(columns)
 
     def changes(self, metric: str) -> pl.DataFrame:
-        """The programs in which one metric changed: PROGRAM, `before`, `after` and `helped`."""
+        """Returns the programs in which one metric changed: PROGRAM, `before`, `after` and `helped`."""
         rows = self.metrics[metric].rows
         return self.programs(rows["pair"]).hstack(rows.drop("pair"))
 
@@ -294,7 +294,7 @@ class Comparison:
         return f"{sentence[0].upper()}{sentence[1:]}."
 
     def _directions(self) -> list[str]:
-        """Which totals got worse and which got better."""
+        """Says which totals got worse and which got better."""
         changed = {name: change.worsening for name, change in self.metrics.items() if change.affected}
         groups = {
             "worse in": [name for name, worsening in changed.items() if worsening > 0],
@@ -335,7 +335,7 @@ class Comparison:
 
 
 def compare_by_target(before: Measurements, after: Measurements, table: MetricTable | None = None) -> list[Comparison]:
-    """A comparison for each target, since a total over two GPUs means nothing."""
+    """Returns a comparison for each target, since a total over two GPUs means nothing."""
     if len(before.targets) <= 1 and len(after.targets) <= 1:
         return [Comparison(before, after, table)]
     targets = dict.fromkeys(before.targets + after.targets)
@@ -343,7 +343,7 @@ def compare_by_target(before: Measurements, after: Measurements, table: MetricTa
 
 
 def _pairs(old: pl.DataFrame, new: pl.DataFrame, key: list[str]) -> pl.DataFrame:
-    """The row numbers, `old` and `new`, of each program that both sides compiled."""
+    """Returns the row numbers, `old` and `new`, of each program that both sides compiled."""
     if old[key].equals(new[key]):  # As for most stored runs.
         rows = ((old["status"] == "ok") & (new["status"] == "ok")).arg_true()
         return pl.DataFrame({"old": rows, "new": rows})

@@ -25,7 +25,7 @@ from ..worker import configured_broker
 from ..worker.executor import Executor
 from ..worker.pool import local_pool
 
-_POLL_SECONDS = 0.1
+_MIN_POLL_SECONDS, _MAX_POLL_SECONDS = 0.05, 0.4  # The longer a wait has lasted, the less often it looks.
 _POLL_SECONDS_PER_JOB = 2e-5  # Counting a long queue takes time that workers could use.
 _TICK_SECONDS = 1
 _MAX_UNSETTLED_SECONDS = 15
@@ -93,7 +93,7 @@ class Scheduler:
         with ExitStack() as stack:
             waiter = _Waiter(self, stack)
             waiter.wait(known.values(), tasks)
-            while unchecked := [run for run in get_runs(tracker, known) if recheck or run.needs_check]:
+            while unchecked := [run for run in get_runs(tracker, known) if _is_due(run, recheck)]:
                 checks = check_history(tracker, unchecked, Priority.REQUESTED)
                 known |= {run.id: run for task in checks for run in task.runs}
                 waiter.wait((), checks)
@@ -176,6 +176,10 @@ class Scheduler:
         return []
 
 
+def _is_due(run: Run, recheck: bool) -> bool:
+    return not run.batch_id and (recheck or run.needs_check)
+
+
 class _Waiter:
     """One wait, which may take in more work as it goes. The pool and the display start only once they are needed."""
 
@@ -189,7 +193,7 @@ class _Waiter:
     def wait(self, runs: Collection[Run], tasks: Collection[Task]) -> None:
         scheduler = self._scheduler
         candidates = Counter(batch_id for batch_id, _ in {(run.batch_id, run.inputs) for run in runs} if batch_id)
-        is_first = True
+        is_first, started = True, time.monotonic()
         while any(unfinished := self._unfinished(candidates, {task.id for task in tasks})):
             task_ids, batches = unfinished
             if self._owns_pool:
@@ -199,7 +203,8 @@ class _Waiter:
                 scheduler.submit()
             is_first = False
             self._show(batches, candidates, scheduler.supervise(batches))
-            time.sleep(_POLL_SECONDS + sum(batch.jobs_queued for batch in batches.values()) * _POLL_SECONDS_PER_JOB)
+            pause = min(_MIN_POLL_SECONDS + (time.monotonic() - started) / 30, _MAX_POLL_SECONDS)
+            time.sleep(pause + sum(batch.jobs_queued for batch in batches.values()) * _POLL_SECONDS_PER_JOB)
         self._show({}, candidates, [])
 
     def _start(self) -> None:

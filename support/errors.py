@@ -25,12 +25,14 @@ class UnreachableError(UserError):
 
 
 def unknown_name(kind: str, name: str, known: Iterable[str]) -> InputError:
-    """Returns the error for a misspelt name, with the nearest known one or a short list of them."""
+    """Returns the error for a misspelt name."""
+    return InputError(f"unknown {kind} '{name}'. {suggestion(name, known)}".rstrip())
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """Returns a sentence with the nearest known name or a short list of them, or else an empty string."""
     choices = sorted(known)
     by_folded_case = {choice.casefold(): choice for choice in choices}
-    message = f"unknown {kind} '{name}'."
     if nearest := difflib.get_close_matches(name.casefold(), by_folded_case, n=1):
-        return InputError(f"{message} Did you mean '{by_folded_case[nearest[0]]}'?")
-    if 0 < len(choices) <= 12:
-        return InputError(f"{message} Choose from: {', '.join(choices)}.")
-    return InputError(message)
+        return f"Did you mean '{by_folded_case[nearest[0]]}'?"
+    return f"Choose from: {', '.join(choices)}." if 0 < len(choices) <= 12 else ""

@@ -102,7 +102,9 @@ def _verify(tracker: Tracker, wanted: Iterable[tuple[Run, set[str]]]) -> Iterato
 def unchecked_runs(tracker: Tracker) -> list[Run]:
     """Returns the commits' runs that have finished and have not been checked against their neighbours."""
     with tracker.database.read() as session:
-        return list(session.scalars(select(Run).filter_by(project_id=tracker.project_id, needs_check=True)))
+        return list(
+            session.scalars(select(Run).filter_by(project_id=tracker.project_id, needs_check=True, batch_id=None))
+        )
 
 
 def check_history(tracker: Tracker, runs: Collection[Run], priority: Priority) -> list[Task]:

@@ -18,7 +18,7 @@ from sqlalchemy.orm import Session
 
 from ..corpus import Rejection, Shader, bundled_corpus, read_corpus
 from ..corpus.specialisation import Values, with_values
-from ..support.errors import InputError, unknown_name
+from ..support.errors import InputError, suggestion
 from ..toolchains import Settings, open_toolchain
 from .project import Tracker
 from .settings import FILE_NAME
@@ -49,7 +49,7 @@ class Selection:
             matched = {name for name in names if matches(name, glob)}
             if not matched:
                 parts = {part for name in names for part in name.split("/")}
-                hint = str(unknown_name("shader", glob.strip("*/"), parts)).partition("'. ")[2]
+                hint = suggestion(glob.strip("*/"), parts)
                 raise InputError(f"--only '{glob}' matches no shader. {hint or f'Names look like {min(names)}.'}")
             chosen |= matched
         if self.affected is not None:

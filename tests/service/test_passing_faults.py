@@ -2,6 +2,7 @@
 
 import os
 import sys
+import tempfile
 
 import pytest
 
@@ -78,6 +79,31 @@ def test_a_real_failure_is_confirmed_and_opens_a_regression(project, tracker):
     project.commit("Change nothing")
     command("run", "HEAD~2..HEAD")
     assert regressions(tracker) == [("Break jumps", "open")]
+
+
+def test_a_full_temporary_folder_is_no_result(project, tracker, monkeypatch):
+    command("run")
+    project.commit("Fold more", threshold(4))
+    command("run", "--no-wait")
+    with monkeypatch.context() as patch:
+        patch.setattr(tempfile, "tempdir", "/dev/full")
+        assert "could not be finished" in command("retry", 2, expect=3).stderr
+    assert (get_run(tracker, 2).state, regressions(tracker)) == ("failed", [])
+    assert "better in instructions; 2 of 4 programs affected" in command("run").stdout
+
+
+def test_a_compiler_that_is_replaced_during_a_run_finishes_no_run_of_both(project, tmp_path):
+    compiler, says = tmp_path / "compiler", 'echo "$1 - FS shader: {} inst"'
+    (tmp_path / "new").write_text(f"#!/bin/sh\n{says.format(20)}\n")
+    compiler.write_text(f'#!/bin/sh\n{says.format(10)}\ncase "$1" in *c.frag) mv {tmp_path}/new {compiler};; esac\n')
+    for program in (compiler, tmp_path / "new"):
+        program.chmod(0o755)
+    settings = f'toolchain = "command"\ncorpus = ["glsl"]\n[command]\ncompile = "{compiler} {{shader}}"\n'
+    project.write({"shaderdelta.toml": settings, **{f"glsl/{name}.frag": f"// {name}" for name in "abcde"}})
+    assert "changed" in command("run", "--jobs", 1, expect=3).stderr
+    command("run")
+    failed, done = reversed(latest_runs(tracker := project.tracker(), 9))
+    assert (failed.state, load_measurements(tracker, done).frame["instructions"].to_list()) == ("failed", [20] * 5)
 
 
 def test_an_upgraded_compiler_is_reported_as_that(project, tmp_path):

@@ -1,4 +1,4 @@
-"""The job table, which owns the work. A message to a worker is only a hint to look here.
+"""The job table, which owns the work. A Celery task only names one of its rows.
 
 A claim takes a lease and raises the job's attempt number. Every later write names that number, so a worker that lost
 its lease, or that got the same message twice, changes nothing.

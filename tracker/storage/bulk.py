@@ -17,7 +17,7 @@ UNSTORABLE = ["\0", _SEPARATOR]
 
 
 def read_frame(session: Session, query: Select[*tuple[Any, ...]]) -> pl.DataFrame:
-    """The database joins each column into one text, and Polars splits it again.
+    """Reads a query into a frame. The database joins each column into one text, and Polars splits it again.
 
     Columns hold integers or text. An empty text is read as null, and the first column is never null.
     """
@@ -51,7 +51,7 @@ def _split(whole: str, height: int) -> pl.Series:
 
 
 def reserve_ids(session: Session, model: type[Base], count: int) -> Sequence[int]:
-    """Primary keys for rows that this transaction is about to pass to `insert_frame`."""
+    """Returns primary keys for rows that this transaction is about to pass to `insert_frame`."""
     table = model.__tablename__
     if is_sqlite(session):
         first = session.execute(text(f"SELECT coalesce(max(id), 0) + 1 FROM {table}")).scalar_one()

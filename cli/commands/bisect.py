@@ -5,15 +5,15 @@ from typing import TYPE_CHECKING
 
 import click
 
-from ..support.errors import InputError
-from ..support.text import printable
-from .context import open_project
-from .options import jobs_option
-from .output import show, tell
+from ...support.errors import InputError
+from ...support.text import printable
+from ..context import open_project
+from ..options import jobs_option
+from ..output import show, tell
 
 if TYPE_CHECKING:
-    from ..service.bisection import Culprit
-    from ..service.values import Run
+    from ...service.bisection import Culprit
+    from ...service.values import Run
 
 _MAX_NAMES = 10
 
@@ -33,8 +33,8 @@ def bisect(
 
     It steps round commits that are broken.
     """
-    from ..reports.wording import count_of
-    from ..service import bisection
+    from ...reports.wording import count_of
+    from ...service import bisection
 
     if lost == (metric is not None):
         raise InputError("give either --metric NAME or --lost")
@@ -47,9 +47,9 @@ def bisect(
 
 
 def _describe(culprit: "Culprit", metric: str | None) -> Iterator[str]:
-    from ..reports.measurements import describe
-    from ..reports.wording import count_of, number, signed_percent, some_of
-    from ..service.values import short_sha
+    from ...reports.measurements import describe
+    from ...reports.wording import count_of, number, signed_percent, some_of
+    from ...service.values import short_sha
 
     comparison, run = culprit.comparison, culprit.after
     yield f"The cause is {_title(run)}"
@@ -72,6 +72,6 @@ def _describe(culprit: "Culprit", metric: str | None) -> Iterator[str]:
 
 
 def _title(run: "Run") -> str:
-    from ..service.values import short_sha
+    from ...service.values import short_sha
 
     return f"{short_sha(run.commit.sha)} {run.commit.subject}"

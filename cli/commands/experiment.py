@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING
 
 import click
 
-from ..reports.options import STYLES
-from ..support.errors import InputError
-from ..support.text import read_text
-from .context import open_project
-from .options import build_dir_option, jobs_option, selection_options, style_option, targets_option
-from .output import show_all
+from ...reports.options import STYLES
+from ...support.errors import InputError
+from ...support.text import read_text
+from ..context import open_project
+from ..options import build_dir_option, jobs_option, selection_options, style_option, targets_option
+from ..output import show_all
 
 if TYPE_CHECKING:
-    from ..service.projects import Project
+    from ...service.projects import Project
 
 
 @click.command()
@@ -63,7 +63,7 @@ def experiment(
 
     With only --name, show that stored experiment. With nothing, list them all.
     """
-    from ..reports.experiments.design import DEFAULT_CONSTRAINTS, PIPELINE, Axis, Design
+    from ...reports.experiments.design import DEFAULT_CONSTRAINTS, PIPELINE, Axis, Design
 
     files = {str(path): read_text(path) for path in pipelines}
     axes = [*([Axis((PIPELINE,), tuple(files))] if files else []), *map(Axis.parse, vary)]
@@ -74,9 +74,9 @@ def experiment(
     if not axes and not name and (objective or words):
         raise InputError("give --vary or --pipeline, or the --name of a stored experiment")
 
-    from ..reports.experiments.render import render_lines
-    from ..service import experiments
-    from ..service.values import side_name
+    from ...reports.experiments.render import render_lines
+    from ...service import experiments
+    from ...service.values import side_name
 
     project = open_project(jobs)
     if axes:
@@ -104,10 +104,10 @@ def experiment(
 
 
 def _list(project: "Project") -> None:
-    from ..reports.experiments.design import Design
-    from ..reports.wording import count_of
-    from ..service.experiments import list_experiments
-    from ..service.values import side_name
+    from ...reports.experiments.design import Design
+    from ...reports.wording import count_of
+    from ...service.experiments import list_experiments
+    from ...service.values import side_name
 
     lines = []
     for each in list_experiments(project):

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import click
 
-from .context import open_project
-from .options import Number
-from .output import show
+from ..context import open_project
+from ..options import Number
+from ..output import show
 
 
 @click.group()
@@ -17,7 +17,7 @@ def db() -> None:
 @db.command()
 def upgrade() -> None:
     """Create the tables, or bring them up to date. Every command does this when it first needs to."""
-    from ..service import databases
+    from ...service import databases
 
     show(databases.upgrade())
 
@@ -26,7 +26,7 @@ def upgrade() -> None:
 @click.argument("file", type=Path, help="A new SQLite file.")
 def backup(file: Path) -> None:
     """Copy one moment of the whole database into a file. The service may go on running."""
-    from ..service import databases
+    from ...service import databases
 
     show(databases.backup(file))
 
@@ -35,7 +35,7 @@ def backup(file: Path) -> None:
 @click.argument("file", type=Path, help="What `db backup` wrote.")
 def restore(file: Path) -> None:
     """Copy a backup into the database, which must not have any of its projects."""
-    from ..service import databases
+    from ...service import databases
 
     show(databases.restore(file))
 
@@ -44,7 +44,7 @@ def restore(file: Path) -> None:
 @click.argument("url", help="Such as `postgresql://user:password@host/name`.")
 def move(url: str) -> None:
     """Copy the database into another, which may hold other projects. The original is left as it is."""
-    from ..service import databases
+    from ...service import databases
 
     show(databases.move(url))
 
@@ -65,6 +65,6 @@ def prune(days: float, dry_run: bool) -> None:
 
     A side run has knobs set, measures uncommitted changes, or covers a part of the corpus.
     """
-    from ..service import databases
+    from ...service import databases
 
     show(databases.prune(open_project(), days, dry_run))

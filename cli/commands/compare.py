@@ -6,9 +6,9 @@ from typing import Any
 
 import click
 
-from .context import open_project
-from .options import build_dir_option, jobs_option, selection_options, side_arguments, targets_option
-from .report_options import ReportCommand, ReportRequest, report_options
+from ..context import open_project
+from ..options import build_dir_option, jobs_option, selection_options, side_arguments, targets_option
+from ..report_options import ReportCommand, ReportRequest, report_options
 
 
 @click.command(cls=ReportCommand)
@@ -32,7 +32,7 @@ def compare(
 
     A side that has not been measured is measured first. Two commits that both have imported runs are compared by those.
     """
-    from ..service import comparisons
+    from ...service import comparisons
 
     request, project = ReportRequest.of(**flags), open_project(jobs)
     table = request.metric_table(project.metric_table)

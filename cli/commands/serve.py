@@ -2,10 +2,10 @@
 
 import click
 
-from .context import open_project
-from .exits import sigterm_as_ctrl_c
-from .options import port_option
-from .output import show
+from ..context import open_project
+from ..exits import sigterm_as_ctrl_c
+from ..options import port_option
+from ..output import show
 
 
 @click.command()
@@ -13,7 +13,7 @@ from .output import show
 @port_option
 def serve(host: str, port: int | None) -> None:
     """Serve the dashboard and the HTTP API until stopped. Writes need a token: see `shaderdelta token`."""
-    from ..dashboard.server import DashboardServer
+    from ...dashboard.server import DashboardServer
 
     with sigterm_as_ctrl_c(), DashboardServer(open_project(), host, port) as server:
         show(f"The dashboard is at {server.url}")

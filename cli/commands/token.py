@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 
 import click
 
-from .context import open_project
-from .output import show, tell
+from ..context import open_project
+from ..output import show, tell
 
 _name_argument = click.argument("name", help="Who or what holds it, such as ci.")
 
@@ -27,7 +27,7 @@ def token() -> None:
 )
 def create(name: str, permissions: Sequence[str]) -> None:
     """Print a new token. Only its hash is stored."""
-    from ..service.tokens import Permission, create_token
+    from ...service.tokens import Permission, create_token
 
     chosen = [word.strip().casefold() for words in permissions or [Permission.WRITE] for word in words.split(",")]
     show(create_token(open_project(), name, chosen))
@@ -37,7 +37,7 @@ def create(name: str, permissions: Sequence[str]) -> None:
 @token.command("list")
 def list_them() -> None:
     """List the project's tokens and their permissions."""
-    from ..service.tokens import list_tokens
+    from ...service.tokens import list_tokens
 
     tokens = list_tokens(open_project())
     for each in tokens:
@@ -51,7 +51,7 @@ def list_them() -> None:
 @_name_argument
 def revoke(name: str) -> None:
     """Revoke a token. The server refuses it from the next request on."""
-    from ..service.tokens import revoke_token
+    from ...service.tokens import revoke_token
 
     revoke_token(open_project(), name)
     show(f"Revoked the token '{name}'.")

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import click
 
-from .options import targets_option, toolchain_options
-from .output import show, tell
+from ..options import targets_option, toolchain_options
+from ..output import show, tell
 
 _STEPS_WITH_A_PIPELINE = """
 Next:
@@ -53,8 +53,8 @@ def init(
 
     This writes shaderdelta.toml, and a pipeline.toml if the toolchain has such files.
     """
-    from ..reports.wording import count_of
-    from ..service.setup import init_project
+    from ...reports.wording import count_of
+    from ...service.setup import init_project
 
     new = init_project(repo, template, toolchain, options, build, corpus, targets)
     own = ", ".join(map(str, new.corpus))

@@ -2,10 +2,10 @@
 
 import click
 
-from .context import open_project
-from .exits import sigterm_as_ctrl_c
-from .options import SIDE
-from .output import show, tell
+from ..context import open_project
+from ..exits import sigterm_as_ctrl_c
+from ..options import SIDE
+from ..output import show, tell
 
 
 @click.command()
@@ -17,7 +17,7 @@ def build(side: str, log: bool) -> None:
     It prints the shell variables that a failed shader's command needs.
     The folders hold that build until another revision is measured.
     """
-    from ..service import builds
+    from ...service import builds
 
     with sigterm_as_ctrl_c():
         if log:

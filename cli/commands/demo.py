@@ -6,10 +6,10 @@ from pathlib import Path
 
 import click
 
-from .context import open_project
-from .exits import sigterm_as_ctrl_c
-from .options import jobs_option, port_option
-from .output import show
+from ..context import open_project
+from ..exits import sigterm_as_ctrl_c
+from ..options import jobs_option, port_option
+from ..output import show
 
 _THINGS_TO_TRY = """
 {folder} is an ordinary project. Try:
@@ -33,8 +33,8 @@ def demo(folder: Path, no_serve: bool, port: int | None, jobs: int | None) -> No
     Its commits change the pipeline, and it has an experiment and a review. Running it again on the same folder carries
     on from where it stopped.
     """
-    from ..service import demo, experiments, reviews, runs
-    from .history_text import print_steps
+    from ...service import demo, experiments, reviews, runs
+    from ..history_text import print_steps
 
     project = open_project(jobs, demo.prepare_demo(folder))
     history, experiment, review = demo.start_demo(project)
@@ -43,7 +43,7 @@ def demo(folder: Path, no_serve: bool, port: int | None, jobs: int | None) -> No
         if no_serve:
             stack.enter_context(project.scheduler.serving())
         else:
-            from ..dashboard.server import DashboardServer
+            from ...dashboard.server import DashboardServer
 
             server = stack.enter_context(DashboardServer(project, "127.0.0.1", port, is_demo=True))
             show(f"The dashboard is at {server.url} and fills in as results arrive.")

@@ -6,9 +6,9 @@ from contextlib import suppress
 
 import click
 
-from .context import open_project
-from .options import ROW_ID
-from .output import show, tell
+from ..context import open_project
+from ..options import ROW_ID
+from ..output import show, tell
 
 _ids_argument = click.argument(
     "ids", nargs=-1, required=True, type=ROW_ID, metavar="ID...", help="As `shaderdelta regressions` lists them."
@@ -23,9 +23,9 @@ def regressions(context: click.Context, everything: bool, target: str | None) ->
     """List the commits that broke the project's rules."""
     if context.invoked_subcommand:
         return
-    from ..service import regressions
-    from ..service.values import RegressionState
-    from .history_text import describe_regression
+    from ...service import regressions
+    from ...service.values import RegressionState
+    from ..history_text import describe_regression
 
     project = open_project(tells_regressions=False)
     tell(*(f"warning: {line}" for line in regressions.idle_rules(project, chosen_only=True)))
@@ -39,8 +39,8 @@ def regressions(context: click.Context, everything: bool, target: str | None) ->
 @click.option("--note", "-m", required=True, metavar="TEXT", help="Why it is acceptable.")
 def accept(ids: Sequence[int], note: str) -> None:
     """Accept regressions, with a note that says why."""
-    from ..service.regressions import accept_regression
-    from .history_text import describe_regression
+    from ...service.regressions import accept_regression
+    from ..history_text import describe_regression
 
     project = open_project()
     user = None
@@ -54,8 +54,8 @@ def accept(ids: Sequence[int], note: str) -> None:
 @_ids_argument
 def reopen(ids: Sequence[int]) -> None:
     """Take back the acceptance of regressions."""
-    from ..service.regressions import reopen_regression
-    from .history_text import describe_regression
+    from ...service.regressions import reopen_regression
+    from ..history_text import describe_regression
 
     project = open_project()
     for regression_id in ids:

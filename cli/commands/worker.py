@@ -6,8 +6,8 @@ from contextlib import suppress
 
 import click
 
-from .exits import sigterm_as_ctrl_c
-from .options import jobs_option
+from ..exits import sigterm_as_ctrl_c
+from ..options import jobs_option
 
 
 @click.command()
@@ -19,7 +19,7 @@ def worker(jobs: int | None, toolchains: Sequence[str]) -> None:
     With SHADERDELTA_BROKER_URL this is a Celery worker, and without it, it watches the job table. With
     SHADERDELTA_DATABASE_URL it needs no project folder.
     """
-    from ..service.queue import run_worker
+    from ...service.queue import run_worker
 
     logging.basicConfig(format="%(asctime)s %(message)s")
     logging.getLogger("shaderdelta").setLevel(logging.INFO)

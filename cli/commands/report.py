@@ -7,10 +7,10 @@ from typing import Any
 
 import click
 
-from ..support.errors import InputError, unknown_name
-from .options import targets_option
-from .output import show_all, tell
-from .report_options import ReportCommand, ReportRequest, report_options
+from ...support.errors import InputError, unknown_name
+from ..options import targets_option
+from ..output import show_all, tell
+from ..report_options import ReportCommand, ReportRequest, report_options
 
 
 @click.command(cls=ReportCommand)
@@ -23,9 +23,9 @@ def report(before: Path, after: Path | None, targets: list[str], affected: bool,
     """Compare two logs of shader-db, Fossilize or `shaderdelta compile`."""
     # Polars's allocator keeps freed memory for 1.5 s, which adds some 100 MB to the peak for large logs.
     os.environ.setdefault("_RJEM_MALLOC_CONF", "dirty_decay_ms:200,muzzy_decay_ms:0")
-    from ..reports.comparison import compare_by_target
-    from ..reports.readers import read_logs
-    from ..reports.render import render_extremes, usual_style
+    from ...reports.comparison import compare_by_target
+    from ...reports.readers import read_logs
+    from ...reports.render import render_extremes, usual_style
 
     request = ReportRequest.of(**flags)
     if affected:

@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING
 
 import click
 
-from ..support.errors import InputError
-from .context import open_project
-from .options import ROW_ID, jobs_option, no_wait_option, together
-from .output import show, tell
+from ...support.errors import InputError
+from ..context import open_project
+from ..options import ROW_ID, jobs_option, no_wait_option, together
+from ..output import show, tell
 
 if TYPE_CHECKING:
-    from ..service.projects import Project
-    from ..service.tasks import Unit
+    from ...service.projects import Project
+    from ...service.tasks import Unit
 
 _work_options = together(
     click.argument(
@@ -28,8 +28,8 @@ _work_options = together(
 @click.option("--all", "everything", is_flag=True, help="All pending work of the project.")
 def cancel(run_ids: Sequence[int], review: int | None, experiment: str | None, everything: bool) -> None:
     """Cancel pending runs, a review or an experiment. Workers stop their compilers within a few seconds."""
-    from ..service import runs, tasks
-    from ..service.values import side_name
+    from ...service import runs, tasks
+    from ...service.values import side_name
 
     if [bool(run_ids), review is not None, experiment is not None, everything].count(True) != 1:
         raise InputError("give either the ids of runs, --review, --experiment or --all.")
@@ -55,8 +55,8 @@ def retry(run_ids: Sequence[int], review: int | None, experiment: str | None, jo
 
     Runs keep the corpus that they had.
     """
-    from ..service import runs, tasks
-    from .history_text import print_steps
+    from ...service import runs, tasks
+    from ..history_text import print_steps
 
     if [bool(run_ids), review is not None, experiment is not None].count(True) != 1:
         raise InputError("give either the ids of runs, --review or --experiment")
@@ -74,8 +74,8 @@ def retry(run_ids: Sequence[int], review: int | None, experiment: str | None, jo
 
 
 def _unit(project: "Project", review: int | None, experiment: str | None) -> "Unit | None":
-    from ..service.experiments import get_experiment
-    from ..service.reviews import get_review
+    from ...service.experiments import get_experiment
+    from ...service.reviews import get_review
 
     if review is not None:
         return get_review(project, review)

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ..support.errors import InputError
-from .exits import FOUND_FAULT, PIPE_CLOSED, sigterm_as_ctrl_c
-from .options import Number, jobs_option, knobs_option, targets_option, toolchain_options
-from .output import show_all, tell
+from ...support.errors import InputError
+from ..exits import FOUND_FAULT, PIPE_CLOSED, sigterm_as_ctrl_c
+from ..options import Number, jobs_option, knobs_option, targets_option, toolchain_options
+from ..output import show_all, tell
 
 if TYPE_CHECKING:
-    from ..service.compiling import Measurement
+    from ...service.compiling import Measurement
 
 _JSON_FIELDS = ["shader", "entry", "stage", "variant", "target", "status", "metrics", "code_hash", "verified", "error"]
 
@@ -64,8 +64,8 @@ def compile_shaders(
 
     It reads no project's settings. The exit status is 1 if any shader did not compile.
     """
-    from ..service.compiling import CompileRequest, compiling
-    from .compile_summary import CompileSummary
+    from ...service.compiling import CompileRequest, compiling
+    from ..compile_summary import CompileSummary
 
     if annotate and emit == "ir":
         raise InputError("--annotate is for assembly, and not for --emit ir")
@@ -86,7 +86,7 @@ def compile_shaders(
 
 
 def _outputs(measurements: Sequence["Measurement"], emit: str, as_json: bool, alone: bool) -> Iterator[str]:
-    from ..reports.log_line import format_log_line
+    from ...reports.log_line import format_log_line
 
     if as_json:
         fields = _JSON_FIELDS if emit == "stats" else [*_JSON_FIELDS, emit]

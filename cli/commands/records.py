@@ -4,9 +4,9 @@ from pathlib import Path
 
 import click
 
-from ..corpus import record_binaries
-from ..reports.wording import count_of
-from .output import show
+from ...corpus import record_binaries
+from ...reports.wording import count_of
+from ..output import show
 
 
 @click.command()

@@ -4,9 +4,9 @@ import json
 
 import click
 
-from .context import open_project
-from .options import jobs_option, side_arguments, style_option, targets_option
-from .output import in_colour, show, show_all
+from ..context import open_project
+from ..options import jobs_option, side_arguments, style_option, targets_option
+from ..output import in_colour, show, show_all
 
 
 @click.command()
@@ -32,8 +32,8 @@ def explain(
     It prints the first pass at which they differ, the IR diff there, the assembly diff and the cycles by block.
     Renamed registers are not shown as changes. `<` and `>` mark where an instruction moved from and to.
     """
-    from ..reports.diffs.render import explanation_document, explanation_lines
-    from ..service import comparisons
+    from ...reports.diffs.render import explanation_document, explanation_lines
+    from ...service import comparisons
 
     explanations = comparisons.explain(open_project(jobs), before, after, shader, targets)
     if style == "json":

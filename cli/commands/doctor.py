@@ -4,8 +4,8 @@ import sys
 
 import click
 
-from .context import open_project
-from .output import show
+from ..context import open_project
+from ..output import show
 
 
 @click.command()
@@ -18,7 +18,7 @@ def doctor(service: str | None) -> None:
     It checks the database, the repository, the corpus, the compiler, the broker, the queue, the rules and the watcher.
     It builds the compiler at HEAD, where the project has a build, and compiles one shader with it.
     """
-    from ..service.diagnosis import check_own_worker, check_watcher, diagnose
+    from ...service.diagnosis import check_own_worker, check_watcher, diagnose
 
     if service:
         show(check_own_worker() if service == "worker" else check_watcher(open_project()))

@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING
 
 import click
 
-from ..reports.options import STYLES, Options
-from ..support.errors import InputError
-from .context import open_project
-from .exits import FOUND_FAULT
-from .options import ROW_ID, jobs_option, rules_option, selection_options, style_option, targets_option
-from .output import show, show_all, tell
+from ...reports.options import STYLES, Options
+from ...support.errors import InputError
+from ..context import open_project
+from ..exits import FOUND_FAULT
+from ..options import ROW_ID, jobs_option, rules_option, selection_options, style_option, targets_option
+from ..output import show, show_all, tell
 
 if TYPE_CHECKING:
-    from ..reports.rules import Rule
+    from ...reports.rules import Rule
 
 
 @click.command()
@@ -50,10 +50,10 @@ def review(
     if review_id is not None and (sources or base or targets or only or affected):
         raise InputError("--id shows a review as it was made, and takes only --style and --fail-on")
 
-    from ..reports.render import render_lines
-    from ..reports.reviews.markdown import summary
-    from ..reports.rules import check_rules, idle_gates
-    from ..service import reviews
+    from ...reports.render import render_lines
+    from ...reports.reviews.markdown import summary
+    from ...reports.rules import check_rules, idle_gates
+    from ...service import reviews
 
     project = open_project(jobs)
     if review_id is None:

@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING
 
 import click
 
-from ..support.text import printable
-from .context import open_project
-from .options import targets_option
-from .output import show
+from ...support.text import printable
+from ..context import open_project
+from ..options import targets_option
+from ..output import show
 
 if TYPE_CHECKING:
-    from ..reports.metrics import MetricTable
-    from ..service.values import ProgramChange, ShaderStep
+    from ...reports.metrics import MetricTable
+    from ...service.values import ProgramChange, ShaderStep
 
 _EVENTS = {
     "first": "First measured here, with these tools and settings.",
@@ -31,7 +31,7 @@ def history(shader: str, revision: str | None, targets: list[str]) -> None:
 
     The oldest comes first. It knows only the measured commits, and measures nothing.
     """
-    from ..service.history import history_of_shader
+    from ...service.history import history_of_shader
 
     project = open_project()
     shader, by_target = history_of_shader(project, shader, revision, targets)
@@ -45,7 +45,7 @@ def history(shader: str, revision: str | None, targets: list[str]) -> None:
 
 
 def _describe(step: "ShaderStep", table: "MetricTable") -> Iterator[str]:
-    from ..service.values import short_sha
+    from ...service.values import short_sha
 
     yield f"{short_sha(step.run.commit.sha)} {step.run.commit.subject}"
     if step.event in _EVENTS:
@@ -57,7 +57,7 @@ def _describe(step: "ShaderStep", table: "MetricTable") -> Iterator[str]:
 
 
 def _outcome(program: "ProgramChange", table: "MetricTable", is_compared: bool) -> str:
-    from ..reports.wording import number, signed_percent
+    from ...reports.wording import number, signed_percent
 
     old, new = program.before, program.after
     if new is None:

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 
 import click
 
-from .context import open_project
-from .exits import INTERRUPTED, sigterm_as_ctrl_c
-from .options import Number, jobs_option, targets_option
-from .output import tell
+from ..context import open_project
+from ..exits import INTERRUPTED, sigterm_as_ctrl_c
+from ..options import Number, jobs_option, targets_option
+from ..output import tell
 
 
 @click.command()
@@ -51,9 +51,9 @@ def watch(
 
     The tip is measured first. Then each gap whose ends differ is halved, until every change is pinned on one commit.
     """
-    from ..service.regressions import idle_rules
-    from ..service.watching import Watch, Watcher
-    from .history_text import print_steps
+    from ...service.regressions import idle_rules
+    from ...service.watching import Watch, Watcher
+    from ..history_text import print_steps
 
     project = open_project(jobs)
     tell(*(f"warning: {line}" for line in idle_rules(project, chosen_only=True)))

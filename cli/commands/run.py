@@ -5,9 +5,9 @@ from pathlib import Path
 
 import click
 
-from .context import open_project
-from .options import build_dir_option, jobs_option, knobs_option, no_wait_option, selection_options, targets_option
-from .output import tell
+from ..context import open_project
+from ..options import build_dir_option, jobs_option, knobs_option, no_wait_option, selection_options, targets_option
+from ..output import tell
 
 
 @click.command()
@@ -48,9 +48,9 @@ def run(
     A range includes the commit that it starts from, as a baseline. What has been measured before is not measured again,
     so the same command resumes after Ctrl-C.
     """
-    from ..service import regressions, runs
-    from ..service.values import compile_time
-    from .history_text import print_steps
+    from ...service import regressions, runs
+    from ...service.values import compile_time
+    from ..history_text import print_steps
 
     project = open_project(jobs)
     started = runs.start_runs(

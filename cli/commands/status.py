@@ -2,8 +2,8 @@
 
 import click
 
-from .context import open_project
-from .output import show
+from ..context import open_project
+from ..output import show
 
 
 @click.command()
@@ -18,12 +18,12 @@ from .output import show
 )
 def status(shown: int) -> None:
     """Show the queue, the workers and the latest runs."""
-    from ..reports.wording import aligned, count_of
-    from ..service.queue import batch_progress, count_runs, live_workers
-    from ..service.runs import latest_runs
-    from ..service.tasks import list_unfinished
-    from ..service.values import side_name
-    from ..support.text import printable
+    from ...reports.wording import aligned, count_of
+    from ...service.queue import batch_progress, count_runs, live_workers
+    from ...service.runs import latest_runs
+    from ...service.tasks import list_unfinished
+    from ...service.values import side_name
+    from ...support.text import printable
 
     project = open_project()
     broker = project.scheduler.broker

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 
 import click
 
-from ..reports.wording import aligned
-from .options import toolchain_options
-from .output import show, show_all
+from ...reports.wording import aligned
+from ..options import toolchain_options
+from ..output import show, show_all
 
 if TYPE_CHECKING:
-    from ..service.values import Knob
+    from ...service.values import Knob
 
 _MAX_COLUMN_WIDTH = 40
 
@@ -22,7 +22,7 @@ _MAX_COLUMN_WIDTH = 40
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object for each knob and line.")
 def knobs(toolchain: str | None, options: dict[str, str], as_json: bool) -> None:
     """List the compiler's knobs, with their defaults and values."""
-    from ..service.setup import list_knobs
+    from ...service.setup import list_knobs
 
     listed = sorted(list_knobs(toolchain, options), key=lambda knob: knob.name)
     if as_json:

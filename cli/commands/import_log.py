@@ -4,9 +4,9 @@ from pathlib import Path
 
 import click
 
-from .context import open_project
-from .options import metrics_file_option
-from .output import show, tell
+from ..context import open_project
+from ..options import metrics_file_option
+from ..output import show, tell
 
 
 @click.command("import")
@@ -19,10 +19,10 @@ def import_log(log: Path, commit: str, target: str, metrics_file: Path | None) -
 
     `compare`, the history and the dashboard then find it. Importing again for that commit and target replaces it.
     """
-    from ..reports.metrics import load_metrics
-    from ..reports.readers import read_log
-    from ..reports.wording import count_of
-    from ..service import runs
+    from ...reports.metrics import load_metrics
+    from ...reports.readers import read_log
+    from ...reports.wording import count_of
+    from ...service import runs
 
     project = open_project()
     measurements = read_log(log, load_metrics(metrics_file, project.metric_table))
