@@ -154,7 +154,7 @@ def recorded_statistics(path: Path) -> Statistics:
         return {row["shader"]: row for row in csv.DictReader(file) if row["status"] == "ok"}
 
 
-def radv_statistics(folder: Path, shaders: list[str], hint: str | None, jobs: int, gpu: str = "vega10") -> Statistics:
+def radv_statistics(folder: Path, shaders: list[str], hint: str | None, jobs: int, gpu: str) -> Statistics:
     """Asks the installed RADV. Names the shaders that it does not compile, and leaves them out."""
     statistics: Statistics = {}
     with tempfile.TemporaryDirectory() as scratch, open_toolchain("radv", Settings(jobs=jobs)) as toolchain:
