@@ -28,17 +28,11 @@ def parse_sets(arguments: Iterable[str]) -> list[Values]:
         for item in argument.split(","):
             name, is_named, text = item.rpartition("=")
             if is_named or id is None:
-                id = parse_id(name, f"--spec {argument}")
+                id = _parse_id(name, argument)
             choices.setdefault(id, []).append(_parse_value(text.strip().lower(), argument))
     if math.prod(map(len, choices.values())) > MAX_SETS:
         raise InputError(f"--spec gives more than the limit of {MAX_SETS} combinations")
     return [dict(zip(choices, values, strict=True)) for values in product(*choices.values()) if values]
-
-
-def parse_id(text: str, place: str) -> int:
-    if not re.fullmatch(r"\s*[0-9]{1,10}\s*", text):
-        raise InputError(f"{place}: expected ID=VALUE, where ID is the number in the shader's `constant_id`")
-    return int(text)
 
 
 def with_values(shader: Shader, sets: Sequence[Values]) -> Shader:
@@ -81,6 +75,10 @@ def variant_name(values: Values, lanes: int | None = None) -> str | None:
     return " ".join([*words, f"{lanes} lanes"] if lanes else words) or None
 
 
+def ids_in(variant: str | None) -> list[int]:
+    return [int(id) for id in re.findall(r"\b([0-9]{1,10})=", variant or "")]
+
+
 def _fill_workgroups(module: SpirvModule, given: Values) -> list[int]:
     """Widens each workgroup whose size is a constant that was left at 1, and returns their new numbers of lanes."""
     widened = []
@@ -96,6 +94,12 @@ def _fill_workgroups(module: SpirvModule, given: Values) -> list[int]:
         module.specialise({id: value.to_bytes(8, "little")})
         widened.append(value**uses * others)
     return widened
+
+
+def _parse_id(text: str, argument: str) -> int:
+    if not re.fullmatch(r"\s*[0-9]{1,10}\s*", text):
+        raise InputError(f"--spec {argument}: expected ID=VALUE, where ID is the shader's `constant_id`")
+    return int(text)
 
 
 def _parse_value(text: str, argument: str) -> bool | int | float:

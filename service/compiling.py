@@ -3,11 +3,12 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
 from ..corpus import read_corpus
-from ..corpus.specialisation import parse_sets, with_values
+from ..corpus.specialisation import ids_in, parse_sets, with_values
 from ..support.errors import InputError
 from ..support.text import read_text
 from ..toolchains import Measurement, Settings, check_options, default_cache_dir, open_toolchain
@@ -35,7 +36,7 @@ class CompileRequest:
 class Compilation(NamedTuple):
     shaders: int
     measured: Iterator[list[Measurement]]  # Each shader's programs, as they come.
-    notes: list[str]  # What was left out.
+    notes: list[str]  # What was left out. It is complete once all the programs have come.
 
 
 @contextmanager
@@ -63,7 +64,17 @@ def compiling(request: CompileRequest) -> Iterator[Compilation]:
             )
         specialised = (with_values(shader, sets) for shader in shaders)
         measured = compiler.measure(specialised, [configuration], targets, verify=request.verify, emit=request.emit)
-        yield Compilation(len(shaders), measured, notes)
+        yield Compilation(len(shaders), _noting_unused(measured, set(chain(*sets)), notes), notes)
+
+
+def _noting_unused(
+    measured: Iterator[list[Measurement]], ids: set[int], notes: list[str]
+) -> Iterator[list[Measurement]]:
+    """Passes the programs on, and then notes each constant that none of their variants names."""
+    for programs in measured:
+        ids -= {id for program in programs for id in ids_in(program.variant)}
+        yield programs
+    notes += [f"--spec {id} set nothing: no shader takes a value for that ID." for id in sorted(ids)]
 
 
 def jobs_or_cores(jobs: int | None) -> int:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 
 from ..corpus import Shader, find_shaders
 from ..corpus.files import read_bytes
+from ..corpus.fossilize import Pipeline
 from ..corpus.glsl import GlslSource, gather
 from ..corpus.shader import Rejection
 from ..support.errors import UserError
@@ -19,6 +20,7 @@ from .projects import Project
 
 _TEXT_FORMATS = ("llvm", "ir", "shader_test", "spvasm")
 _DISASSEMBLY_SECONDS = 10
+_MAX_STAGES_SHOWN = 16  # A ray-tracing pipeline may have thousands.
 _NUMBERED_INCLUDE = re.compile(r'^#include "(\d{1,9})"', re.MULTILINE)
 
 
@@ -41,7 +43,9 @@ def source_of(project: Project, run: Run, name: str) -> Source | None:
     if shader.format in _TEXT_FORMATS or (shader.format == "raw" and b"\0" not in shader.data):
         return Source(decode(shader.data), "as it was measured")
     if shader.format == "spirv":
-        return _beside_binary(project, shader) or _disassembled(shader)
+        return _beside_binary(project, shader) or _disassembled(shader.data)
+    if shader.format == "pipeline":
+        return _of_pipeline(shader)
     return Source(None, shader.rejection.reason if shader.rejection else "the file is not text")
 
 
@@ -58,18 +62,30 @@ def _beside_binary(project: Project, shader: Shader) -> Source | None:
     """Returns the GLSL on disk, if it still stands for the `.spv` that was measured."""
     with suppress(UserError, Rejection):
         base = corpus_folder(project)
-        if not shader.name.lower().endswith(".spv") and shader in find_shaders([shader.name], base):
+        on_disk = [] if shader.name.lower().endswith(".spv") else find_shaders([shader.name], base)
+        if any(each.data == shader.data for each in on_disk):
             glsl, _ = gather(base / shader.name, decode(read_bytes(base / shader.name)))
             return _with_includes(glsl, "the file beside the SPIR-V that was measured")
     return None
 
 
-def _disassembled(shader: Shader) -> Source:
+def _of_pipeline(shader: Shader) -> Source:
+    """Returns the disassembly of a pipeline's first stage, with that of the others as its includes."""
+    try:
+        stages = Pipeline.of(shader).stages()[:_MAX_STAGES_SHOWN]
+        sources = {f"{each.name} {each.variant or ''}".strip(): _disassembled(each.specialised()) for each in stages}
+    except Rejection as rejection:
+        return Source(None, rejection.reason)
+    (name, first), *others = sources.items()
+    return Source(first.text, f"{name}: {first.origin}", {name: each.text or each.origin for name, each in others})
+
+
+def _disassembled(spirv: bytes) -> Source:
     if not (program := shutil.which("spirv-dis")):
         return Source(None, "only SPIR-V is stored. Install spirv-tools on the server to read it here.")
     try:
         text = subprocess.run(
-            [program, "-"], input=shader.data, capture_output=True, check=True, timeout=_DISASSEMBLY_SECONDS
+            [program, "-"], input=spirv, capture_output=True, check=True, timeout=_DISASSEMBLY_SECONDS
         ).stdout
     except (OSError, subprocess.SubprocessError):
         return Source(None, "only SPIR-V is stored, and spirv-dis cannot read it")

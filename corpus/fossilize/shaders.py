@@ -20,7 +20,7 @@ from .pipeline import blaming, create_info, key_of_part, parse, references
 MAX_PIPELINE_SIZE = 1 << 30
 """Bytes of all the entries that one pipeline needs, decompressed."""
 
-_RECENT_ENTRIES = 1 << 15
+_RECENT_ENTRIES = 1 << 13
 
 
 def is_archive(path: Path) -> bool:
@@ -64,7 +64,8 @@ class _Reader:
         self._file = file
         self._index = index = Index(file)
         self._read_parts = _ArchiveFile(path.absolute(), index).read
-        self._part = lru_cache(_RECENT_ENTRIES)(self._read_part)
+        self._recent_part = lru_cache(_RECENT_ENTRIES)(self._read_part)
+        self._modules: dict[int, bytes] = {}  # Each one's name and size, packed, by its hash.
         self._damaged: dict[Key, tuple[str, str]] = {}
         self.notes: list[str] = []
         if index.cut_off is not None:
@@ -111,6 +112,16 @@ class _Reader:
             parts[key] = part.name
             pending += reversed(part.references)
         return list(parts.values())
+
+    def _part(self, key: Key) -> _Part:
+        """Returns a part. A module is read only once, however far apart the pipelines are that share it."""
+        if key.tag != Tag.SHADER_MODULE:
+            return self._recent_part(key)
+        if key.hash not in self._modules:
+            part = self._read_part(key)
+            self._modules[key.hash] = part.name + part.size.to_bytes(4)
+        packed = self._modules[key.hash]
+        return _Part(packed[:PART_NAME_SIZE], int.from_bytes(packed[PART_NAME_SIZE:]), [])
 
     def _read_part(self, key: Key) -> _Part:
         if key in self._damaged:

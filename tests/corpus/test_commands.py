@@ -6,12 +6,14 @@ import pytest
 from sqlalchemy import select
 
 from shaderdelta.corpus import bundled_corpus
-from shaderdelta.tracker.runs import load_measurements
+from shaderdelta.service.shaders import source_of
+from shaderdelta.tracker.runs import get_run, load_measurements
 from shaderdelta.tracker.shaders import Selection, load_listing, load_shaders, store_corpus
 from shaderdelta.tracker.storage import blobs
 from shaderdelta.tracker.storage.schema import Blob
 from tests.corpus import archives
 from tests.corpus.archives import FRAGMENT, VERTEX, compute, graphics, module, stage
+from tests.programs import require_program
 from tests.projects import ToyProject, command, measure, write_real_project
 
 SIZED = "#version 450\nlayout(local_size_x_id = 0) in;\nvoid main() {}\n"
@@ -29,6 +31,7 @@ def bundled(name):
 
 
 def test_an_archive_is_run_explained_and_compared_with_fossilizes_csv(project):
+    require_program("spirv-dis", package="spirv-tools")
     write_real_project(project)
     project.write({"shaderdelta.toml": 'corpus = ["fossils"]'})
     modules = ["linear_algebra/huber.comp", "postprocess/fullscreen.vert", "postprocess/bloom_downsample.frag"]
@@ -41,6 +44,9 @@ def test_an_archive_is_run_explained_and_compared_with_fossilizes_csv(project):
     Path("fossils/game.foz").rename("fossils/moved.foz")
     explained = command("explain", "run:1", "run:2", "game.foz/000000000000000c").stdout
     assert "fold_phis" in explained
+    source = source_of(tracker := project.tracker(), get_run(tracker, 2), "game.foz/000000000000000f")
+    assert "OpEntryPoint Vertex" in source.text
+    assert "OpEntryPoint Fragment" in source.includes["fragment"]
 
     rows = [("c", "Compute Shader"), ("f", "Vertex Shader"), ("f", "fragment")]
     Path("replay.csv").write_text(
@@ -94,10 +100,11 @@ def test_compile_shows_the_values_and_ends_with_causes_and_notes(project):
     sources = {"a.frag": "sparseTextureARB(s, vec2(0), o)", "b.frag": "o.x = sparseTexelFetchARB(s, ivec2(0), 0, o)"}
     project.write({f"mixed/{name}": sparse.format(call) for name, call in sources.items()})
     project.write({"mixed/c.comp": SIZED, "mixed/d.wgsl": "fn main() {}"})
-    outcome = command("compile", "mixed", "--spec", "0=2,4", "--jobs", "1", expect=1)
+    outcome = command("compile", "mixed", "--spec", "0=2,4", "--spec", "9=1", "--jobs", "1", expect=1)
     labels = [line.partition(" shader:")[0] for line in outcome.stdout.splitlines()[2:]]
     assert labels == ["mixed/c.comp - CS 0=2", "mixed/c.comp - CS 0=4"]
-    first, *_, note, last = outcome.stderr.splitlines()
+    first, *_, note, unused, last = outcome.stderr.splitlines()
     assert first == "2 shaders unsupported: sparse images are not supported"
     assert note.startswith("note: 1 WGSL file was left out.")
+    assert unused == "note: --spec 9 set nothing: no shader takes a value for that ID."
     assert last == "Compiled 1 of 3 shaders (2 programs)."
