@@ -1,9 +1,11 @@
-"""Checks the `radv` and `llvm` toolchains against figures that were made without them, and times them.
+"""Checks the `radv`, `anv` and `llvm` toolchains against figures that were made without them, and times them.
 
     python -m benchmarks.real_compilers radv SHADERS REFERENCE.csv [--target vega10] [--emit asm]
+    python -m benchmarks.real_compilers anv SHADERS REFERENCE.csv --drm-shim LIBRARY
     python -m benchmarks.real_compilers llvm FILE.ll... [--llvm 19 22] [--thresholds 0 4 16]
 
 The CSV has a `shader` column, with each .spv's path under SHADERS, and a column for each of the driver's statistics.
+Of a shader's SIMD widths, the narrowest is compared.
 For LLVM, the reference is `opt | llc` as one would type it, with the object file's disassembly and metadata.
 """
 
@@ -30,15 +32,17 @@ IN_METADATA = {
 }
 
 
-def check_radv(arguments):
+def check_driver(arguments):
     table = builtin_metrics()
     with arguments.reference.open(newline="") as file:
         rows = {row["shader"].removesuffix(".spv"): row for row in csv.DictReader(file)}
     start = cpu_seconds()
-    with open_toolchain("radv", Settings(jobs=1)) as toolchain:
+    options = {"drm_shim": str(arguments.drm_shim.absolute())} if arguments.drm_shim else {}
+    with open_toolchain(arguments.toolchain, Settings(jobs=1, options=options)) as toolchain:
+        target = arguments.target or toolchain.default_target
         binaries = [path.relative_to(arguments.shaders) for path in arguments.shaders.rglob("*.spv")]
         shaders = find_shaders(binaries, base=arguments.shaders)
-        measured = list(toolchain.measure(shaders, [toolchain.configure({})], [arguments.target], emit=arguments.emit))
+        measured = list(toolchain.measure(shaders, [toolchain.configure({})], [target], emit=arguments.emit))
         print(toolchain.describe().version)
     seconds = cpu_seconds() - start
 
@@ -107,12 +111,14 @@ def check_llvm(arguments):
 def main():
     parser = parser_for(__doc__)
     checks = parser.add_subparsers(required=True)
-    radv = checks.add_parser("radv")
-    radv.add_argument("shaders", type=Path)
-    radv.add_argument("reference", type=Path)
-    radv.add_argument("--target", default="vega10")
-    radv.add_argument("--emit", action="append", default=[], choices=["asm", "ir"])
-    radv.set_defaults(check=check_radv)
+    for name in ("radv", "anv"):
+        driver = checks.add_parser(name)
+        driver.add_argument("shaders", type=Path)
+        driver.add_argument("reference", type=Path)
+        driver.add_argument("--target")
+        driver.add_argument("--drm-shim", type=Path)
+        driver.add_argument("--emit", action="append", default=[], choices=["asm", "ir"])
+        driver.set_defaults(check=check_driver, toolchain=name)
     llvm = checks.add_parser("llvm")
     llvm.add_argument("files", type=Path, nargs="+")
     llvm.add_argument("--llvm", nargs="+", default=["19"])

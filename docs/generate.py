@@ -147,7 +147,7 @@ def metrics_page() -> Iterator[str]:
 
 def settings_models() -> dict[str, type[BaseModel]]:
     """By their headings."""
-    own = {f"`[{name}]`": toolchains.toolchain_class(name).options_model for name in ("command", "llvm", "radv")}
+    own = {f"`[{name}]`": toolchains.toolchain_class(name).options_model for name in ("command", "llvm", "radv", "anv")}
     return {
         "The top level": Settings,
         "`[build]`": Recipe,

@@ -53,6 +53,10 @@ class InstalledToolchain(Toolchain):
     def _files(self, configuration: Configuration) -> CompilerFiles:
         """Returns the files of the compiler that this configuration runs."""
 
+    def _program_names(self, module: Module) -> list[Message]:
+        """Returns the names of the programs that a module's failure stands for."""
+        return [{}]
+
     def measure(
         self,
         shaders: Iterable[Shader],
@@ -106,7 +110,7 @@ class InstalledToolchain(Toolchain):
             error = str(stopped)
             if stopped.status != "unsupported":
                 error = "{}\nTo reproduce: {}".format(*self._explain(shader, task, stopped))
-            return [module.failure(stopped) | {"error": error}]
+            return [module.failure(stopped) | {"error": error} | names for names in self._program_names(module)]
         finally:
             files.check_unchanged()
         if files.is_complete and all(program["status"] == "ok" for program in programs):

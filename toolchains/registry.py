@@ -13,10 +13,11 @@ DEFAULT_TOOLCHAIN = "builtin"
 _ENTRY_POINT_GROUP = "shaderdelta.toolchains"
 # Each is imported only when it is used.
 _OWN = {
+    "anv": "vulkan.toolchain:AnvToolchain",
     "builtin": "builtin:BuiltinToolchain",
     "command": "command.toolchain:CommandToolchain",
     "llvm": "llvm.toolchain:LlvmToolchain",
-    "radv": "radv.toolchain:RadvToolchain",
+    "radv": "vulkan.toolchain:RadvToolchain",
 }
 
 

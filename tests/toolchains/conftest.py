@@ -1,18 +1,43 @@
+import subprocess
+from pathlib import Path
+
 import pytest
 
-from shaderdelta.toolchains import ToolchainError
-from shaderdelta.toolchains.radv.driver import Driver
+from shaderdelta.toolchains import Settings, ToolchainError, open_toolchain
+from shaderdelta.toolchains.vulkan.driver import Driver
+from shaderdelta.toolchains.vulkan.kinds import RADV
 from tests.programs import lacking, require_program
+
+
+def require_radv():
+    try:
+        return Driver(RADV, None)
+    except ToolchainError:
+        lacking("RADV", "mesa-vulkan-drivers")
 
 
 @pytest.fixture(scope="module")
 def driver():
-    try:
-        return Driver(None)
-    except ToolchainError:
-        lacking("RADV", "mesa-vulkan-drivers")
+    return require_radv()
 
 
 @pytest.fixture
 def strace():
     require_program("strace", package="strace")
+
+
+@pytest.fixture(scope="package")
+def radv():
+    require_radv()
+    with open_toolchain("radv", Settings(jobs=1)) as toolchain:
+        yield toolchain
+
+
+@pytest.fixture(scope="package")
+def anv(tmp_path_factory):
+    require_radv()  # One package has both.
+    shim = tmp_path_factory.mktemp("shim") / "shim.so"
+    source = Path(__file__).with_name("intel_shim.c")
+    subprocess.run([require_program("gcc", package="gcc"), "-shared", "-fPIC", source, "-o", shim], check=True)
+    with open_toolchain("anv", Settings(jobs=1, options={"drm_shim": str(shim)})) as toolchain:
+        yield toolchain

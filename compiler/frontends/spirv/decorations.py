@@ -16,6 +16,7 @@ _NAMES = {
     11: "BuiltIn",
     13: "NoPerspective",
     14: "Flat",
+    15: "Patch",
     16: "Centroid",
     17: "Sample",
     19: "Restrict",
@@ -30,6 +31,7 @@ _NAMES = {
     35: "Offset",
     42: "NoContraction",
     4999: "ExplicitInterpAMD",
+    5271: "PerPrimitiveEXT",
     5285: "PerVertexKHR",
     5300: "NonUniform",
 }

@@ -1,6 +1,7 @@
-"""The `radv` toolchain."""
+"""The `radv` and `anv` toolchains."""
 
 import base64
+import re
 import shlex
 import shutil
 import sys
@@ -10,11 +11,12 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import ClassVar
 
 from pydantic import Field
 
 from ...compiler.cache import cache_key
-from ...corpus import Rejection, Shader
+from ...corpus import Shader
 from ...support.errors import InputError
 from ..binaries import CompilerFiles, linked_libraries, source_digest
 from ..children import ChildPool, Message
@@ -24,17 +26,19 @@ from ..installed import InstalledToolchain, Task
 from ..interface import Configuration, Description, Settings, ToolchainError
 from ..knob_values import read_pipeline
 from ..options import FilePath, Options
+from . import requirements
 from .driver import Driver
-from .knobs import PIPELINE, list_knobs, variables_for
+from .kinds import ANV, RADV, DriverKind
+from .knobs import default_pipeline, list_knobs, variables_for, with_fixed_variables
+from .modules import modules_for_driver, program_names
 
-_FAMILIES = (
-    r"TAHITI|PITCAIRN|VERDE|OLAND|HAINAN|BONAIRE|KAVERI|KABINI|HAWAII|TONGA|ICELAND|CARRIZO|FIJI|STONEY|POLARIS\d+"
-    r"|VEGA(?:\d+|M)|RAVEN2?|RENOIR|NAVI\d+|VANGOGH|REMBRANDT|RAPHAEL_MENDOCINO|PHOENIX2?|GFX\d{4}"
-)
-# The driver reads its variables once, so each family and configuration has children of its own.
+# The driver reads its variables once, so each target and configuration has children of its own.
 _MAX_POOLS = 32
-_NOT_SPIRV = ("llvm", "bitcode", "ir")
 _FIXED = {"MESA_SHADER_CACHE_DISABLE": "true", "NODEVICE_SELECT": "1", "VK_LOADER_LAYERS_DISABLE": "~implicit~"}
+# How Mesa says that it cannot read a module, before it crashes.
+_UNKNOWN_TO_DRIVER = re.compile(r"SPIR-V parsing FAILED: (.*)")
+# How spirv-val says that it is older than the module.
+_UNKNOWN_TO_VALIDATOR = re.compile(r"Invalid (?:opcode|.*operand|.*extended instruction|SPIR-V binary version)")
 
 
 class RadvOptions(Options):
@@ -44,15 +48,23 @@ class RadvOptions(Options):
     )
 
 
+class AnvOptions(Options):
+    driver: FilePath | None = Field(None, description="The driver's manifest. The default is the system's.")
+    drm_shim: FilePath | None = Field(
+        None,
+        description="A library that presents an Intel GPU. The default is the driver's `libintel_noop_drm_shim.so`.",
+    )
+
+
 @dataclass(frozen=True)
 class _Installation:
     driver: Driver
     shim: Path | None  # None means the null device.
 
-    def environment(self, family: str, variables: Mapping[str, str]) -> list[str]:
-        device = {"LD_PRELOAD": self.shim, "AMDGPU_GPU_ID": family} if self.shim else {"RADV_FORCE_FAMILY": family}
-        debug = ",".join(filter(None, ["nocache", variables.get("RADV_DEBUG")]))
-        chosen = {"VK_ICD_FILENAMES": self.driver.manifest, **device, **variables, "RADV_DEBUG": debug}
+    def environment(self, target: str, variables: Mapping[str, str]) -> list[str]:
+        kind = self.driver.kind
+        device = {"LD_PRELOAD": str(self.shim), **kind.on_shim(target)} if self.shim else {kind.null_device: target}
+        chosen = {"VK_ICD_FILENAMES": self.driver.manifest, **device, **with_fixed_variables(kind, variables)}
         return ["env", *(f"{name}={value}" for name, value in chosen.items())]
 
 
@@ -67,14 +79,14 @@ class _Description(Description):
         return target in self.targets or (is_code_name and bool(self.driver.strings(target.upper())))
 
 
-class RadvToolchain(InstalledToolchain):
-    options_model = RadvOptions
-    default_target = "vega10"
+class VulkanToolchain(InstalledToolchain):
+    kind: ClassVar[DriverKind]
+    options_model: ClassVar[type[RadvOptions | AnvOptions]]
     report_style = "fossil"
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
-        self._options = RadvOptions.read(settings.options)
+        self._options = self.options_model.read(settings.options)
         self._converter = Converter(settings, self._cache)
         self._start_lock = threading.Lock()
         self._started: tuple[_Installation, _Description] | None = None
@@ -120,15 +132,15 @@ class RadvToolchain(InstalledToolchain):
 
     def _start(self) -> tuple[_Installation, _Description]:
         with self._start_lock:
-            self._started = self._started or self._find_device(Driver(self._options.driver))
+            self._started = self._started or self._find_device(Driver(self.kind, self._options.driver))
             return self._started
 
     def _find_device(self, driver: Driver) -> tuple[_Installation, _Description]:
-        """Tries the null device, which has every family, and then the drm-shim, which is all that current Mesa has."""
+        """Tries the null device, which has every target, and then the drm-shim, which is all that current Mesa has."""
         if self._options.drm_shim:
             return self._describe(driver, Path(self._options.drm_shim))
         cause = "it has no null device"
-        if driver.knows("RADV_FORCE_FAMILY"):
+        if self.kind.null_device and driver.knows(self.kind.null_device):
             try:
                 return self._describe(driver, None)
             except ToolchainError as error:
@@ -137,8 +149,7 @@ class RadvToolchain(InstalledToolchain):
             return self._describe(driver, shim)
         raise ToolchainError(
             f"{driver.library} cannot compile without a GPU: {cause}\n"
-            "Current Mesa needs the drm-shim: build it with -Dtools=drm-shim, install the package mesa-drm-shim, "
-            "or set the toolchain's option `drm_shim`."
+            f"{self.kind.shim_advice}, or set the toolchain's option `drm_shim`."
         )
 
     def _describe(self, driver: Driver, shim: Path | None) -> tuple[_Installation, _Description]:
@@ -151,21 +162,22 @@ class RadvToolchain(InstalledToolchain):
         files = CompilerFiles("the driver", [*paths, *map(Path, loaded)], self._cache)
         files.watch([driver.manifest])
         linked.check_unchanged()  # Or the child may have loaded other files than were hashed.
-        families = [family.lower() for family in driver.strings(_FAMILIES)]
+        device = "drm-shim" if shim else "null device"
         return installation, _Description(
-            fingerprint=cache_key(files.digest, source_digest(__package__)),
-            targets=list(dict.fromkeys([self.default_target, *families])),
+            fingerprint=cache_key(files.digest, source_digest(__package__), requirements.TABLE),
+            targets=driver.targets(),
             knobs=list_knobs(driver),
-            pipeline=PIPELINE,
-            version=f"RADV, {version}, build {files.digest[:12]}, on the {'drm-shim' if shim else 'null device'}",
+            pipeline=default_pipeline(self.kind),
+            version=f"{self.kind.name.upper()}, {version}, build {files.digest[:12]}, on the {device}",
             emits=["ir"],
             driver=driver,
             files=files,
         )
 
     @contextmanager
-    def _pool(self, installation: _Installation, family: str, variables: Mapping[str, str]) -> Iterator[ChildPool]:
-        command = (*installation.environment(family, variables), sys.executable, "-P", "-m", __package__, family)
+    def _pool(self, installation: _Installation, target: str, variables: Mapping[str, str]) -> Iterator[ChildPool]:
+        child = (sys.executable, "-P", "-m", __package__, self.kind.name, target)
+        command = (*installation.environment(target, variables), *child)
         with self._pool_lock:
             if self._closed:
                 raise ToolchainError("the driver has been closed")
@@ -183,34 +195,54 @@ class RadvToolchain(InstalledToolchain):
                 self._users[command] -= 1
 
     def _modules(self, shaders: Iterable[Shader]) -> Iterator[tuple[Shader, list[Module]]]:
-        other_kind = Rejection("unsupported", "the radv toolchain reads only SPIR-V and GLSL")
-        return self._converter.convert(
-            Shader.rejected(shader.name, shader.app, other_kind) if shader.format in _NOT_SPIRV else shader
-            for shader in shaders
-        )
+        return modules_for_driver(self.kind, self._converter, shaders)
+
+    def _program_names(self, module: Module) -> list[Message]:
+        return program_names(module)
 
     def _files(self, configuration: Configuration) -> CompilerFiles:
         return self._start()[1].files
 
     def _compile(self, task: Task) -> list[Message]:
-        request = {"data": base64.b64encode(task.module.data).decode(), "emit": task.emit}
-        with self._pool(self._start()[0], task.target, task.configuration["knobs"]) as pool:
-            programs = pool.ask(request)["programs"]
+        request = {"format": task.module.format, "data": base64.b64encode(task.module.data).decode(), "emit": task.emit}
+        try:
+            with self._pool(self._start()[0], task.target, task.configuration["knobs"]) as pool:
+                programs = pool.ask(request)["programs"]
+        except Stopped as stopped:
+            if (unknown := _UNKNOWN_TO_DRIVER.search(str(stopped))) and not self._fault(task.module):
+                raise Stopped("unsupported", f"the driver cannot read the module: {unknown[1]}") from None
+            raise
+        if "stage" not in programs[0]:  # The whole module was refused.
+            programs = [programs[0] | names for names in program_names(task.module)]
         return [program | {"transient": bool(OUT_OF_MEMORY.search(program.get("error", "")))} for program in programs]
 
     def _explain(self, shader: Shader, task: Task, stopped: Stopped) -> tuple[str, str]:
         environment = self._start()[0].environment(task.target, task.configuration["knobs"])
-        command = shlex.join([*environment, "python", "-m", __package__, task.target, shader.name])
-        fault = self._fault(task.module.data) if stopped.status == "failed" and not stopped.interrupted else None
+        command = shlex.join([*environment, "python", "-m", __package__, self.kind.name, task.target, shader.name])
+        fault = self._fault(task.module) if stopped.status == "failed" and not stopped.interrupted else None
         return f"the SPIR-V is invalid: {fault}\n{stopped}" if fault else str(stopped), command
 
-    def _fault(self, spirv: bytes) -> str | None:
-        """Returns spirv-val's first error. A driver trusts its input, so a crash may be the shader's fault."""
-        if shutil.which("spirv-val"):
+    def _fault(self, module: Module) -> str | None:
+        """Returns spirv-val's first error. A driver trusts its input, so a crash may be the shader's fault.
+
+        Only SPIR-V's own rules are checked, since Vulkan's depend on features and have loosened over the years.
+        """
+        if module.format == "spirv" and shutil.which("spirv-val"):
             with suppress(Stopped):
-                options = ["--target-env", "vulkan1.3", "--scalar-block-layout"]
-                result = self._runner.run(["spirv-val", *options, "-"], input=spirv)
+                result = self._runner.run(["spirv-val", "--skip-block-layout", "-"], input=module.data)
                 first = result.stderr.decode(errors="replace").partition("\n")[0]
-                if first.startswith("error: "):
+                if first.startswith("error: ") and not _UNKNOWN_TO_VALIDATOR.search(first):
                     return first.split(": ", 2)[-1]
         return None
+
+
+class RadvToolchain(VulkanToolchain):
+    kind = RADV
+    options_model = RadvOptions
+    default_target = RADV.default_target
+
+
+class AnvToolchain(VulkanToolchain):
+    kind = ANV
+    options_model = AnvOptions
+    default_target = ANV.default_target

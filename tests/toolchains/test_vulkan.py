@@ -1,4 +1,4 @@
-"""The `radv` toolchain, on the system's driver."""
+"""The `radv` and `anv` toolchains, on the system's drivers."""
 
 import json
 import os
@@ -13,10 +13,12 @@ import pytest
 from shaderdelta.corpus import Shader, bundled_corpus, find_shaders
 from shaderdelta.support.errors import UserError
 from shaderdelta.toolchains import Settings, ToolchainError, open_toolchain
-from shaderdelta.toolchains.radv.driver import Driver
-from shaderdelta.toolchains.radv.partners import partner_for
-from shaderdelta.toolchains.radv.reflection import DescriptorType, Reflection
+from shaderdelta.toolchains.vulkan.driver import Driver
+from shaderdelta.toolchains.vulkan.kinds import ANV, RADV
+from shaderdelta.toolchains.vulkan.reflection import DescriptorType, Reflection
+from shaderdelta.toolchains.vulkan.requirements import shader_features
 from tests.programs import require_program
+from tests.toolchains.vulkan_shaders import compile_glsl, measure
 
 SOURCES = {
     "resources.frag": """
@@ -66,6 +68,40 @@ SOURCES = {
         layout(binding = 1) uniform sampler2D image;
         layout(location = 0) out vec4 colour;
         void main() { colour = texture(image, where); }""",
+    "apart.frag": """
+        layout(binding = 1) uniform Block { vec2 where; };
+        layout(binding = 2) uniform sampler2D image;
+        layout(location = 0) out vec4 colour;
+        void main() { colour = texture(image, where); }""",
+    "heap.frag": """
+        #extension GL_EXT_samplerless_texture_functions : require
+        layout(binding = 0) uniform texture2D images[8];
+        layout(binding = 0) buffer Storage { vec4 value; } buffers[8];
+        layout(location = 0) out vec4 colour;
+        void main() { colour = texelFetch(images[3], ivec2(0), 0) + buffers[5].value; }""",
+    "constant.vert": """
+        layout(location = 0) in vec4 position;
+        layout(location = 0) out vec4 constant;
+        layout(location = 1) out vec4 first;
+        layout(location = 2) out vec4 equal;
+        layout(location = 3) out ivec4 whole;
+        layout(location = 4) out vec4 never_written;
+        layout(location = 5) out vec4 half_written;
+        void main() {
+            gl_Position = first = equal = position;
+            constant = vec4(0, 1, 2, 3);
+            whole = ivec4(7);
+            half_written.xy = position.xy * 3;
+        }""",
+    "query.comp": """
+        #extension GL_EXT_ray_query : require
+        layout(binding = 0) uniform accelerationStructureEXT scene;
+        layout(binding = 1) buffer Storage { uint hit; };
+        void main() {
+            rayQueryEXT query;
+            rayQueryInitializeEXT(query, scene, 0, 255, vec3(0), 0, vec3(1), 9);
+            hit = uint(rayQueryProceedEXT(query));
+        }""",
 }
 
 
@@ -75,22 +111,7 @@ def bundled(name):
 
 @pytest.fixture(scope="module")
 def spirv(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("glsl")
-    for name, text in SOURCES.items():
-        (folder / name).write_text(f"#version 450\n{text}")
-    subprocess.run([require_program("glslc", package="glslc"), "-c", *SOURCES], cwd=folder, check=True)
-    return {name: Shader(name, "app", "spirv", (folder / f"{name}.spv").read_bytes()) for name in SOURCES}
-
-
-@pytest.fixture(scope="module")
-def radv(driver):
-    with open_toolchain("radv", Settings(jobs=1)) as toolchain:
-        yield toolchain
-
-
-def measure(toolchain, *shaders, knobs=None, target="vega10", **options):
-    measured = toolchain.measure(shaders, [toolchain.configure(knobs or {})], [target], **options)
-    return [each for own in measured for each in own]
+    return compile_glsl(tmp_path_factory.mktemp("glsl"), SOURCES)
 
 
 def interface_of(shader):
@@ -99,7 +120,9 @@ def interface_of(shader):
 
 
 def test_the_layout_has_each_resource_in_use(spirv, radv):
-    assert interface_of(spirv["resources.frag"]).descriptors == {
+    assert {
+        (each.set, each.binding): (each.type, each.length) for each in interface_of(spirv["resources.frag"]).resources
+    } == {
         (0, 0): (DescriptorType.UNIFORM_BUFFER, 1),
         (0, 3): (DescriptorType.STORAGE_BUFFER, 1),
         (2, 0): (DescriptorType.COMBINED_IMAGE_SAMPLER, 3),
@@ -109,14 +132,21 @@ def test_the_layout_has_each_resource_in_use(spirv, radv):
         (2, 4): (DescriptorType.UNIFORM_TEXEL_BUFFER, 1),
         (2, 5): (DescriptorType.STORAGE_TEXEL_BUFFER, 1),
     }
-    program, clash = measure(radv, spirv["resources.frag"], spirv["clash.frag"], emit=["asm"])
+    (program,) = measure(radv, spirv["resources.frag"], emit=["asm"])
     assert program.asm.count("image_sample") == 2
-    assert (clash.status, clash.stage) == ("unsupported", "fragment")
-    assert clash.error.startswith("set 0, binding 1 is used as ")
+
+
+def test_aliased_bindings_get_descriptors_of_their_own_types(spirv, radv):
+    clash, apart, heap = measure(radv, spirv["clash.frag"], spirv["apart.frag"], spirv["heap.frag"], emit=["asm"])
+    assert clash.metrics["instructions"] == apart.metrics["instructions"]
+    assert "image_sample" in clash.asm
+    # Both arrays have the stride of the larger descriptor, which is 64 bytes.
+    assert re.search(rf"s_load_dwordx8 .*, {3 * 64:#x}\b", heap.asm)
+    assert re.search(rf"s_load_dwordx4 .*, {5 * 64:#x}\b", heap.asm)
 
 
 def test_blocks_arrays_and_matrices_take_their_locations(spirv):
-    outputs = interface_of(spirv["varyings.vert"]).outputs
+    outputs = interface_of(spirv["varyings.vert"]).outputs.slots
     assert [(slot.location, slot.component, *slot.scalar, slot.length) for slot in outputs] == [
         (0, 0, "float", 32, 2),
         (1, 0, "float", 32, 2),
@@ -132,11 +162,91 @@ def test_blocks_arrays_and_matrices_take_their_locations(spirv):
     ("name", "kept"),
     [("varyings.vert", ["v_cos_f32", "v_sin_f32", "v_mul_f64"]), ("varyings.frag", ["v_sin_f32", "v_cvt_u32_f64"])],
 )
-def test_a_partner_is_valid_and_keeps_every_varying_alive(spirv, radv, name, kept):
-    validator = [require_program("spirv-val", package="spirv-tools"), "--target-env", "vulkan1.3", "-"]
-    subprocess.run(validator, input=partner_for(interface_of(spirv[name])).spirv, check=True)
+def test_a_partner_keeps_every_varying_alive(spirv, radv, name, kept):
     (program,) = measure(radv, spirv[name], emit=["asm"])
     assert [opcode for opcode in kept if opcode not in program.asm] == []
+
+
+def test_constant_and_equal_varyings_are_exported_and_unwritten_ones_are_not(spirv, radv, anv):
+    (program,) = measure(radv, spirv["constant.vert"], emit=["asm"])
+    assert len(re.findall(r"\bexp param", program.asm)) == 5
+    (program,) = measure(anv, spirv["constant.vert"], emit=["ir"])
+    stored = set(re.findall(r"store_output .*/\* ([a-z_]+)", program.ir))
+    assert stored >= {"constant", "first", "equal", "whole", "half_written"}
+    assert "never_written" not in stored
+
+
+def with_instruction(shader, *words, place=5):
+    data = shader.data[: 4 * place] + struct.pack(f"<{len(words)}I", *words) + shader.data[4 * place :]
+    return Shader(shader.name, shader.app, "spirv", data)
+
+
+def test_what_the_gpu_lacks_is_unsupported_and_named(spirv, radv):
+    needs_bfloat = with_instruction(spirv["apart.frag"], 2 << 16 | 17, 5116)
+    query, bfloat = measure(radv, spirv["query.comp"], needs_bfloat)
+    assert (query.status, query.stage, bfloat.status) == ("unsupported", "compute", "unsupported")
+    assert query.error == "RADV on vega10 lacks VK_KHR_ray_query, which the capability RayQueryKHR needs"
+    assert bfloat.error.endswith("lacks VK_KHR_shader_bfloat16, which the capability BFloat16TypeKHR needs")
+    (on_navi,) = measure(radv, spirv["query.comp"], target="navi21", emit=["asm"])
+    assert "image_bvh64_intersect_ray" in on_navi.asm
+
+
+def test_every_feature_that_a_capability_needs_can_be_asked_for(radv):
+    from shaderdelta.toolchains.vulkan.structures import ffi, structure_types  # It needs Vulkan's loader.
+
+    structures = ["VkPhysicalDeviceFeatures", *(name for name in structure_types() if "Features" in name)]
+    members = {member for name in structures for member, _ in ffi.typeof(name).fields}
+    assert {name for name in shader_features() if not name.startswith("VK_")} - members == set()
+
+
+def test_a_module_that_is_newer_than_the_driver_and_the_validator_is_not_called_invalid(spirv, radv):
+    (program,) = measure(radv, with_instruction(spirv["apart.frag"], 2 << 16 | 17, 9999))
+    assert (program.status, program.transient) == ("unsupported", False)
+    assert re.fullmatch(r"the driver cannot read the module: Unhandled capability.*9999\)", program.error)
+
+
+def test_anv_gives_a_program_for_each_width(spirv, anv):
+    programs = measure(anv, spirv["apart.frag"], spirv["heap.frag"], emit=["asm", "ir"])
+    assert [program.variant for program in programs] == ["SIMD8", "SIMD16"] * 2
+    assert len({program.code_hash for program in programs}) == 4
+    for program in programs:
+        assert program.metrics["sends"] == len(re.findall(r"\bsends?c?\(", program.asm)) > 0
+        assert {"instructions", "cycles", "spills", "fills", "loops"} <= program.metrics.keys()
+    assert "MESA_SHADER_FRAGMENT" in programs[0].ir
+    assert re.match(r"ANV, Mesa \d+\.\d+", anv.describe().version)
+
+    plain = measure(anv, spirv["apart.frag"], spirv["heap.frag"])
+    assert [program.code_hash for program in plain] == [program.code_hash for program in programs]
+
+
+def test_the_platform_and_the_debug_variables_reach_anv(spirv, anv):
+    narrow = measure(anv, spirv["apart.frag"], knobs={"INTEL_DEBUG": "no16+no32"})
+    assert [program.variant for program in narrow] == ["SIMD8"]
+    doubles, plain, *_ = measure(anv, spirv["varyings.vert"], spirv["apart.frag"], target="tgl")
+    assert (doubles.status, plain.status) == ("unsupported", "ok")
+    assert doubles.error == "ANV on tgl lacks shaderFloat64, which the capability Float64 needs"
+    with pytest.raises(UserError, match="unknown knob 'ACO_DEBUG'"):
+        anv.configure({"ACO_DEBUG": "noopt"})
+    with pytest.raises(UserError, match="unknown target 'gen9'"):
+        measure(anv, target="gen9")
+
+
+def test_anv_needs_the_shim_of_its_tree(tmp_path):
+    library = tmp_path / "src/intel/vulkan/libvulkan_intel.so"
+    library.parent.mkdir(parents=True)
+    library.touch()
+    manifest = tmp_path / "icd.json"
+    manifest.write_text(json.dumps({"ICD": {"library_path": str(library)}}))
+    with (
+        open_toolchain("anv", Settings(options={"driver": str(manifest)})) as toolchain,
+        pytest.raises(ToolchainError, match="-Dtools=drm-shim,intel"),
+    ):
+        toolchain.describe()
+
+    shim = tmp_path / "src/intel/tools/libintel_noop_drm_shim.so"
+    shim.parent.mkdir()
+    shim.touch()
+    assert Driver(ANV, str(manifest)).shim() == shim
 
 
 def test_statistics_have_our_names_and_agree_with_the_assembly(radv):
@@ -244,7 +354,7 @@ def test_a_driver_without_a_null_device_needs_the_shim_of_its_tree(tmp_path):
     shim = tmp_path / "src/amd/drm-shim/libamdgpu_noop_drm_shim.so"
     shim.parent.mkdir()
     shim.touch()
-    assert Driver(str(manifest)).shim() == shim
+    assert Driver(RADV, str(manifest)).shim() == shim
 
 
 def test_a_shim_that_offers_no_such_gpu_gives_no_figures(driver):

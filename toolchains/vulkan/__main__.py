@@ -1,7 +1,7 @@
-"""The child process that loads the driver. The environment says which driver, and how it offers the family.
+"""The child process that loads the driver. The environment says which build it is, and how it offers the target.
 
-python -m shaderdelta.toolchains.radv FAMILY            greets, then answers each JSON line with one
-python -m shaderdelta.toolchains.radv FAMILY SHADER     compiles one shader in this process, as under a debugger
+python -m shaderdelta.toolchains.vulkan TOOLCHAIN TARGET           greets, then answers each JSON line with one
+python -m shaderdelta.toolchains.vulkan TOOLCHAIN TARGET SHADER    compiles one shader here, as under a debugger
 """
 
 import base64
@@ -14,26 +14,27 @@ from contextlib import closing
 from pathlib import Path
 
 from ...support.errors import UserError
+from .kinds import KINDS, DriverKind
 
 try:
-    from .device import Device, NoDeviceError
-    from .programs import compile_module
+    from .device import NoDeviceError
+    from .programs import Compiler
 except OSError:
     sys.exit("Vulkan's loader is missing: install the package libvulkan1")
 
 
-def serve(family: str) -> None:
+def serve(kind: DriverKind, target: str) -> None:
     # What the driver prints belongs with its errors, and not among our answers.
     answers = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
     before = _libraries()
-    device = Device(family)
+    compiler = Compiler(kind, target)
     gc.freeze()  # The binding's thousands of objects need not be traced again and again.
-    greeting = {"version": device.version, "libraries": sorted(_libraries() - before)}
+    greeting = {"version": compiler.device.version, "libraries": sorted(_libraries() - before)}
     print(json.dumps(greeting), file=answers, flush=True)
     for line in sys.stdin:
         request = json.loads(line)
-        programs = compile_module(device, family, base64.b64decode(request["data"]), request["emit"])
+        programs = compiler.compile(request["format"], base64.b64decode(request["data"]), request["emit"])
         print(json.dumps({"programs": programs}), file=answers, flush=True)
 
 
@@ -42,30 +43,31 @@ def _libraries() -> set[str]:
     return set(re.findall(r"^\S+ r-xp [^/\n]*(/.*)$", Path("/proc/self/maps").read_text(), re.M))
 
 
-def compile_file(family: str, path: Path) -> None:
+def compile_file(kind: DriverKind, target: str, path: Path) -> None:
     from ...compiler.cache import NO_CACHE
     from ...corpus import find_shaders
     from ..convert import Converter
     from ..interface import Settings
+    from .modules import modules_for_driver
 
     with closing(Converter(Settings(), NO_CACHE)) as converter:
-        modules = [module for _, own in converter.convert(find_shaders([path])) for module in own]
-    device = Device(family)
+        modules = [module for _, own in modules_for_driver(kind, converter, find_shaders([path])) for module in own]
+    compiler = Compiler(kind, target)
     for module in modules:
         if module.rejection:
             print(module.rejection.reason, file=sys.stderr)
         else:
-            for program in compile_module(device, family, module.data, ["asm", "ir"]):
+            for program in compiler.compile(module.format, module.data, ["asm", "ir"]):
                 print(json.dumps({key: value for key, value in program.items() if key not in ("asm", "ir")}))
 
 
 def main() -> None:
     try:
         match sys.argv[1:]:
-            case [family]:
-                serve(family)
-            case [family, path]:
-                compile_file(family, Path(path))
+            case [name, target] if name in KINDS:
+                serve(KINDS[name], target)
+            case [name, target, path] if name in KINDS:
+                compile_file(KINDS[name], target, Path(path))
             case _:
                 sys.exit(__doc__)
     except (NoDeviceError, UserError) as error:

@@ -7,31 +7,24 @@ from ...support.errors import InputError, unknown_name
 from ..interface import Knob
 from ..knob_values import as_text
 from .driver import Driver
+from .kinds import DriverKind
 
-PIPELINE = """\
-# The driver's debug variables. `shaderdelta knobs --toolchain radv` lists them.
-[knobs]
-# ACO_DEBUG = "nosched"
-# RADV_PERFTEST = "cswave32,pswave32"
-"""
-
-_VARIABLE = "(?:RADV|ACO|NIR)_[A-Z0-9_]+"
 _FLAG = "[a-z][a-z0-9_-]{2,30}"
-_FLAG_LISTS = {
-    "RADV_DEBUG": "The driver's debug flags, such as llvm or nongg.",
-    "RADV_PERFTEST": "Features that are off by default, such as cswave32.",
-    "ACO_DEBUG": "The back end's debug flags, such as noopt or nosched.",
-    "NIR_DEBUG": "NIR's debug flags, in a debug build.",
-}
 _NO_FLAGS = "none"
-# The target sets the first. The others write or read files, which workers do not share.
-_RESERVED = re.compile(r"RADV_FORCE_FAMILY|.*(?:_FILE|_PATH|_DIR|_TRACE).*")
+# These choose the target, or write or read files, which workers do not share.
+_RESERVED = re.compile(r"RADV_FORCE_FAMILY|INTEL_(?:NO_HW|DEVID_OVERRIDE|STUB_.*)|.*(?:_FILE|_PATH|_DIR|_TRACE).*")
+
+
+def default_pipeline(kind: DriverKind) -> str:
+    heading = f"# The driver's debug variables. `shaderdelta knobs --toolchain {kind.name}` lists them."
+    return f"{heading}\n[knobs]\n{kind.example_knobs}"
 
 
 def list_knobs(driver: Driver) -> list[Knob]:
+    flag_lists = driver.kind.flag_lists
     return [
-        Knob(name, "flags", _NO_FLAGS, _FLAG_LISTS[name]) if name in _FLAG_LISTS else Knob(name, "string", None)
-        for name in driver.strings(_VARIABLE)
+        Knob(name, "flags", _NO_FLAGS, flag_lists[name]) if name in flag_lists else Knob(name, "string", None)
+        for name in driver.strings(_variable_pattern(driver.kind))
         if not _RESERVED.fullmatch(name)
     ]
 
@@ -40,13 +33,22 @@ def variables_for(driver: Driver, knobs: Mapping[str, object]) -> dict[str, str]
     """Returns the variables to set, without the empty ones. Flags are sorted, so that two spellings are equal."""
     variables = {}
     for name, value in sorted(knobs.items()):
-        if not (re.fullmatch(_VARIABLE, name) and driver.knows(name)):
+        if not (re.fullmatch(_variable_pattern(driver.kind), name) and driver.knows(name)):
             raise unknown_name("knob", name, [knob.name for knob in list_knobs(driver)])
         if _RESERVED.fullmatch(name):
             raise InputError(f"{name} cannot be a knob: it chooses the target, or names a file")
         text = as_text(name, value)
-        variables[name] = ",".join(_flags(driver, name, text)) if name in _FLAG_LISTS else text
+        variables[name] = ",".join(_flags(driver, name, text)) if name in driver.kind.flag_lists else text
     return {name: text for name, text in variables.items() if text}
+
+
+def with_fixed_variables(kind: DriverKind, variables: Mapping[str, str]) -> dict[str, str]:
+    flag_lists = kind.flag_lists.keys() & kind.fixed.keys() & variables.keys()
+    return {**kind.fixed, **variables, **{name: f"{kind.fixed[name]},{variables[name]}" for name in flag_lists}}
+
+
+def _variable_pattern(kind: DriverKind) -> str:
+    return f"(?:{kind.prefixes})_[A-Z0-9_]+"
 
 
 def _flags(driver: Driver, variable: str, text: str) -> list[str]:

@@ -1,4 +1,4 @@
-"""One build of RADV: where its files are, and which families, variables and flags it knows."""
+"""One build of a driver: where its files are, and which targets, variables and flags it knows."""
 
 import json
 import os
@@ -10,21 +10,26 @@ from pathlib import Path
 from ...support.errors import UserError
 from ...support.text import read_text
 from ..interface import ToolchainError
+from .kinds import DriverKind
 
 _MANIFEST_FOLDERS = ["/etc/vulkan/icd.d", "/usr/local/share/vulkan/icd.d", "/usr/share/vulkan/icd.d"]
 _WORD = re.compile(rb"\0([\w-]{3,40})(?=\0)")
-_SHIM = "libamdgpu_noop_drm_shim.so"
 
 
 class Driver:
-    def __init__(self, manifest: str | None) -> None:
-        self.manifest = Path(manifest) if manifest else _system_manifest()
+    def __init__(self, kind: DriverKind, manifest: str | None) -> None:
+        self.kind = kind
+        self.manifest = Path(manifest) if manifest else _system_manifest(kind)
         self.library = _library(self.manifest)
 
     def shim(self) -> Path | None:
         """Returns the drm-shim that was installed with the driver, or built in the same tree."""
-        folder = self.library.parent
-        return next((path for path in (folder / _SHIM, folder.parent / "drm-shim" / _SHIM) if path.is_file()), None)
+        folders = (self.library.parent, self.library.parent.parent / self.kind.shim_folder)
+        return next((path for folder in folders if (path := folder / self.kind.shim).is_file()), None)
+
+    def targets(self) -> list[str]:
+        found = sorted({name.decode().lower() for name in re.findall(self.kind.targets.encode(), self._content)})
+        return list(dict.fromkeys([self.kind.default_target, *found]))
 
     def settings_files(self) -> list[Path]:
         """Returns Mesa's driconf files, which can change the code for every application."""
@@ -54,13 +59,14 @@ class Driver:
             raise ToolchainError(f"{self.library}: {error.strerror}") from error
 
 
-def _system_manifest() -> Path:
-    names = (f"radeon_icd.{platform.machine()}.json", "radeon_icd.json")
+def _system_manifest(kind: DriverKind) -> Path:
+    names = (f"{kind.manifest}_icd.{platform.machine()}.json", f"{kind.manifest}_icd.json")
     for path in (Path(folder, name) for folder in _MANIFEST_FOLDERS for name in names):
         if path.is_file():
             return path
     raise ToolchainError(
-        "RADV is not installed: install the package mesa-vulkan-drivers, or set the toolchain's option `driver`"
+        f"{kind.name.upper()} is not installed: "
+        "install the package mesa-vulkan-drivers, or set the toolchain's option `driver`"
     )
 
 
