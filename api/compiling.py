@@ -29,7 +29,7 @@ def compile_shaders(
     request = CompileRequest(
         list(map(Path, names)), toolchain, options or {}, names_of(targets), knobs, file, verify, (), jobs, cache
     )
-    with compiling(request) as (_, measured):
+    with compiling(request) as (_, measured, _):
         rows = [vars(program) for shader in measured for program in shader]
     assignments = [f"{knob}={value}" for knob, value in knobs.items()]
     side = measurements.Measurements.from_rows(rows, " ".join([*names, *assignments]))

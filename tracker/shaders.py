@@ -94,8 +94,8 @@ def project_shaders(tracker: Tracker) -> list[Shader]:
             _note_once(f"'{glob}' under [spec] matches no shader. Names look like {shaders[0].name}.")
         for place in places:
             sets[place] += own
-    for place, own in sets.items():
-        shaders[place] = with_values(shaders[place], own)
+    for place, gathered in sets.items():
+        shaders[place] = with_values(shaders[place], gathered)
     return shaders
 
 
