@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from shaderdelta.corpus import Shader
-from shaderdelta.toolchains.vulkan.partners import ray_partner
+from shaderdelta.toolchains.vulkan.partners import ray_partners
 from shaderdelta.toolchains.vulkan.reflection import Reflection
 from tests.programs import require_program
 from tests.toolchains.vulkan_shaders import compile_glsl, measure
@@ -108,13 +108,13 @@ def test_older_gpus_take_tessellation_and_geometry_and_refuse_the_rest(spirv, ra
 def test_partners_are_valid_spirv(spirv, radv):
     from shaderdelta.toolchains.vulkan.standalone import graphics_partners  # It needs Vulkan's loader.
 
-    partners = {ray_partner("miss"), ray_partner("callable")}
+    partners = {*ray_partners("miss").values(), *ray_partners("callable").values()}
     for name in [*CLASSIC, "task.task", "mesh.mesh", "fragment.frag"]:
         module = Reflection(spirv[name].data)
         (entry,) = module.entry_points
         partners |= set(graphics_partners({entry.stage: module.interface(entry)}).values())
     stages = {Reflection(partner).entry_points[0].stage for partner in partners}
-    assert stages == {"vertex", "tess_control", "tess_evaluation", "task", "mesh", "fragment", "ray_generation"}
+    assert stages == {"vertex", "tess_control", "tess_evaluation", "task", "mesh", "fragment", "ray_generation", "callable"}
     for partner in partners:
         subprocess.run([require_program("spirv-val", package="spirv-tools"), "-"], input=partner, check=True)
 

@@ -9,7 +9,7 @@ another, so a partner reads every output of the stage before it, and gives every
 """
 
 from collections.abc import Mapping, Sequence
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 
 from .assembler import BOOL, FLOAT, UINT, Assembler
 from .reflection import Mode, Slot, Varyings
@@ -52,9 +52,21 @@ def graphics_partner(stage: str, reads: Varyings, writes: Varyings, tessellation
     return partner.finish(stage, _FIXED_MODES.get(stage) or {int(mode): own_modes[mode] for mode in own_modes})
 
 
-@lru_cache
-def ray_partner(stage: str) -> bytes:
-    """Returns a ray generation shader that may reach a shader of this stage. Nothing about its ray is constant."""
+@cache
+def ray_partners(stage: str) -> dict[str, bytes]:
+    """Returns a ray generation shader and a callable one, unless the subject is that.
+
+    Without a callable shader, RADV inlines the whole pipeline and deletes whatever the partner does not read.
+    """
+    empty = Assembler()
+    empty.capabilities.add("RayTracingKHR")
+    empty.emit("Return")
+    both = {"ray_generation": _ray_generation(stage), "callable": empty.finish("callable", {})}
+    return {name: spirv for name, spirv in both.items() if name != stage}
+
+
+def _ray_generation(stage: str) -> bytes:
+    """Returns a shader that may reach one of this stage. Nothing about its ray is constant."""
     module = Assembler()
     module.capabilities.add("RayTracingKHR")
     launch = module.compute("Load", module.type(UINT, 3), module.built_in("Input", module.type(UINT, 3), "LaunchIdKHR"))

@@ -27,9 +27,7 @@ Program = dict[str, Any]
 
 _CODE_CHECKSUM = "Hash"
 _NO_DISASSEMBLY = "Shader disassembly is not supported"
-_WHOLE_PIPELINE = (
-    "the driver makes one program of a ray-tracing pipeline, so the figures include its own traversal code"
-)
+_INLINED = "the driver inlines this shader, so the figures include its ray traversal code"
 
 
 class Compiler:
@@ -141,7 +139,9 @@ def _name_by_subjects(
     ]
     first = subjects[0].entry
     if first.stage in RAY_STAGES and executables and not any(entries for _, entries in found):
-        yield {"entry": first.name, "stage": first.stage, "warnings": [_WHOLE_PIPELINE]}, executables[0]
+        # It is part of the traversal shader, which counts as an intersection shader, or of the pipeline's only one.
+        traversal = next((each for each in executables if each.stage_bits & STAGES["intersection"].bit), executables[0])
+        yield {"entry": first.name, "stage": first.stage, "warnings": [_INLINED]}, traversal
         return
     if not any(entries for _, entries in found):
         raise UnsupportedError(f"the driver makes no code for this {first.stage} shader")

@@ -66,8 +66,8 @@ def standalone_pipeline(device: Device, subjects: Sequence[Subject]) -> Pipeline
     if first == "compute":
         tag, added, state = Tag.COMPUTE_PIPELINE, {}, {}
     elif first in RAY_STAGES:
-        tag, state = Tag.RAY_TRACING_PIPELINE, _ray_tracing_state(first)
-        added = {} if first == "ray_generation" else {"ray_generation": partners.ray_partner(first)}
+        tag, added = Tag.RAY_TRACING_PIPELINE, partners.ray_partners(first)
+        state = _ray_tracing_state([first, *added])
     else:
         tag, added, state = Tag.GRAPHICS_PIPELINE, graphics_partners(interfaces), _graphics_state(interfaces)
     shaders |= {stage: (spirv, ENTRY) for stage, spirv in added.items()}
@@ -93,17 +93,17 @@ def _handle(number: int) -> str:
     return f"{number:016x}"
 
 
-def _ray_tracing_state(stage: str) -> dict[str, Any]:
-    """Returns a group for the subject, which is the first stage, and one for the ray generation partner."""
+def _ray_tracing_state(stages: Sequence[str]) -> dict[str, Any]:
+    """Returns a group for each stage."""
     unused = dict.fromkeys(("generalShader", *_HIT_GROUP_KEYS.values()), _UNUSED)
-    type = vk.VK_RAY_TRACING_SHADER_GROUP_TYPE_GENERAL_KHR
-    if stage == "intersection":
-        type = vk.VK_RAY_TRACING_SHADER_GROUP_TYPE_PROCEDURAL_HIT_GROUP_KHR
-    elif stage in _HIT_GROUP_KEYS:
-        type = vk.VK_RAY_TRACING_SHADER_GROUP_TYPE_TRIANGLES_HIT_GROUP_KHR
-    groups = [unused | {"type": type, _HIT_GROUP_KEYS.get(stage, "generalShader"): 0}]
-    if stage != "ray_generation":
-        groups.append(unused | {"type": vk.VK_RAY_TRACING_SHADER_GROUP_TYPE_GENERAL_KHR, "generalShader": 1})
+    groups = []
+    for index, stage in enumerate(stages):
+        type = vk.VK_RAY_TRACING_SHADER_GROUP_TYPE_GENERAL_KHR
+        if stage == "intersection":
+            type = vk.VK_RAY_TRACING_SHADER_GROUP_TYPE_PROCEDURAL_HIT_GROUP_KHR
+        elif stage in _HIT_GROUP_KEYS:
+            type = vk.VK_RAY_TRACING_SHADER_GROUP_TYPE_TRIANGLES_HIT_GROUP_KHR
+        groups.append(unused | {"type": type, _HIT_GROUP_KEYS.get(stage, "generalShader"): index})
     return {"groups": groups, "maxPipelineRayRecursionDepth": 2}  # A hit shader may trace a ray too.
 
 
