@@ -93,6 +93,14 @@ SOURCES = {
             whole = ivec4(7);
             half_written.xy = position.xy * 3;
         }""",
+    "wide.comp": """
+        layout(local_size_x = 512, local_size_y = 4) in;
+        void main() {}""",
+    "shared.comp": """
+        layout(constant_id = 0) const uint rows = 128;
+        layout(binding = 0) buffer Storage { uint index; vec4 value; };
+        shared vec4 tile[rows * (32 + 1)];
+        void main() { tile[index] = value; barrier(); value = tile[0]; }""",
     "query.comp": """
         #extension GL_EXT_ray_query : require
         layout(binding = 0) uniform accelerationStructureEXT scene;
@@ -191,6 +199,13 @@ def test_what_the_gpu_lacks_is_unsupported_and_named(spirv, radv):
     assert "image_bvh64_intersect_ray" in on_navi.asm
 
 
+def test_a_workgroup_beyond_the_limits_is_unsupported(spirv, radv):
+    wide, shared = measure(radv, spirv["wide.comp"], spirv["shared.comp"])
+    assert wide.status == shared.status == "unsupported"
+    assert wide.error == "RADV on vega10 has at most 1,024 invocations in a workgroup, and the shader needs 2,048"
+    assert shared.error.endswith("at most 65,536 bytes of shared memory, and the shader needs 67,584")
+
+
 def test_every_feature_that_a_capability_needs_can_be_asked_for(radv):
     from shaderdelta.toolchains.vulkan.structures import ffi, structure_types  # It needs Vulkan's loader.
 
@@ -199,8 +214,9 @@ def test_every_feature_that_a_capability_needs_can_be_asked_for(radv):
     assert {name for name in shader_features() if not name.startswith("VK_")} - members == set()
 
 
-def test_a_module_that_is_newer_than_the_driver_and_the_validator_is_not_called_invalid(spirv, radv):
-    (program,) = measure(radv, with_instruction(spirv["apart.frag"], 2 << 16 | 17, 9999))
+@pytest.mark.parametrize("name", ["radv", "anv"])
+def test_a_module_that_is_newer_than_the_driver_and_the_validator_is_not_called_invalid(spirv, name, request):
+    (program,) = measure(request.getfixturevalue(name), with_instruction(spirv["apart.frag"], 2 << 16 | 17, 9999))
     assert (program.status, program.transient) == ("unsupported", False)
     assert re.fullmatch(r"the driver cannot read the module: Unhandled capability.*9999\)", program.error)
 

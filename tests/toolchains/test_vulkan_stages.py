@@ -114,7 +114,16 @@ def test_partners_are_valid_spirv(spirv, radv):
         (entry,) = module.entry_points
         partners |= set(graphics_partners({entry.stage: module.interface(entry)}).values())
     stages = {Reflection(partner).entry_points[0].stage for partner in partners}
-    assert stages == {"vertex", "tess_control", "tess_evaluation", "task", "mesh", "fragment", "ray_generation", "callable"}
+    assert stages == {
+        "vertex",
+        "tess_control",
+        "tess_evaluation",
+        "task",
+        "mesh",
+        "fragment",
+        "ray_generation",
+        "callable",
+    }
     for partner in partners:
         subprocess.run([require_program("spirv-val", package="spirv-tools"), "-"], input=partner, check=True)
 

@@ -42,20 +42,14 @@ class Executable(NamedTuple):
     texts: dict[str, str]
 
 
-@ffi.callback("PFN_vkDebugReportCallbackEXT")  # type: ignore[untyped-decorator]
-def _print_report(*arguments: Any) -> int:
-    """Prints why the driver rejects a module. A release build says so nowhere else, and then crashes."""
-    lines = [line.strip() for line in _text(arguments[-2]).splitlines()]
-    print("error:", *(line for line in lines if not _PLACE_IN_SOURCE.match(line)), file=sys.stderr, flush=True)
-    return 0
-
-
 class Device:
     """`application` is Fossilize's record of the application's name and features, and may be empty."""
 
     def __init__(self, kind: DriverKind, target: str, application: Json) -> None:
+        self.reports: list[str] = []
+        self._callback = ffi.callback("PFN_vkDebugReportCallbackEXT", self._report)
         try:
-            self._instance = _create_instance(application.get("applicationInfo", {}))
+            self._instance = _create_instance(application.get("applicationInfo", {}), self._callback)
             found = {_properties(each).deviceName: each for each in vk.vkEnumeratePhysicalDevices(self._instance)}
         except vk.VkError as error:
             raise NoDeviceError(f"the driver offers no device ({type(error).__name__})") from None
@@ -68,7 +62,7 @@ class Device:
         driver = vk.VkPhysicalDeviceDriverProperties()
         vk.vkGetPhysicalDeviceProperties2(physical, vk.VkPhysicalDeviceProperties2(pNext=driver))
         self.version = _text(driver.driverInfo)
-        self.max_push_constant_bytes: int = _properties(physical).limits.maxPushConstantsSize
+        self._properties = _properties(physical)
 
         extensions = [each.extensionName for each in vk.vkEnumerateDeviceExtensionProperties(physical, None)]
         chain = _query_features(physical)
@@ -91,6 +85,11 @@ class Device:
         except vk.VkError as error:
             raise NoDeviceError(f"the driver cannot create a device ({type(error).__name__})") from None
 
+    @property
+    def limits(self) -> Any:
+        """The device's VkPhysicalDeviceLimits."""
+        return self._properties.limits
+
     def close(self) -> None:
         vk.vkDestroyDevice(self.handle, None)
         vk.vkDestroyInstance(self._instance, None)
@@ -105,6 +104,13 @@ class Device:
             which = vk.VkPipelineExecutableInfoKHR(pipeline=pipeline, executableIndex=index)
             texts = self._texts(which) if with_texts else {}
             yield Executable(_text(each.name), each.stages, self._statistics(which), texts)
+
+    def _report(self, *arguments: Any) -> int:
+        """Keeps and prints why the driver rejects a module. A release build says so nowhere else."""
+        lines = (line.strip() for line in _text(arguments[-2]).splitlines())
+        self.reports.append(" ".join(line for line in lines if not _PLACE_IN_SOURCE.match(line)))
+        print("error:", self.reports[-1], file=sys.stderr, flush=True)
+        return 0
 
     def _statistics(self, which: Any) -> dict[str, float]:
         statistics, _ = self._list("Statistics", which)
@@ -133,7 +139,7 @@ class Device:
         return items, fill
 
 
-def _create_instance(recorded: Json) -> Any:
+def _create_instance(recorded: Json, callback: Any) -> Any:
     """Creates an instance under the application's name, by which Mesa chooses its workarounds."""
     application = vk.VkApplicationInfo(
         pApplicationName=recorded.get("applicationName"),
@@ -145,7 +151,7 @@ def _create_instance(recorded: Json) -> Any:
     creation = vk.VkInstanceCreateInfo(pApplicationInfo=application, ppEnabledExtensionNames=["VK_EXT_debug_report"])
     instance = vk.vkCreateInstance(creation, None)
     reports = vk.VkDebugReportCallbackCreateInfoEXT(flags=vk.VK_DEBUG_REPORT_ERROR_BIT_EXT)
-    reports.pfnCallback = _print_report
+    reports.pfnCallback = callback
     vk.vkGetInstanceProcAddr(instance, "vkCreateDebugReportCallbackEXT")(instance, reports, None)
     return instance
 

@@ -95,7 +95,7 @@ ANV = DriverKind(
         "NIR_DEBUG": "NIR's debug flags, in a debug build.",
     },
     example_knobs='# INTEL_DEBUG = "no16,no32"\n',
-    fixed={"INTEL_NO_HW": "1", "ANV_ENABLE_PIPELINE_CACHE": "false"},
+    fixed={"INTEL_NO_HW": "1", "VK_ENABLE_PIPELINE_CACHE": "false"},
 )
 
 KINDS = {kind.name: kind for kind in (RADV, ANV)}

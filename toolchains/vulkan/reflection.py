@@ -1,8 +1,10 @@
 """Reads from SPIR-V what a pipeline must declare. The driver crashes on a descriptor that the layout lacks."""
 
+import math
+import operator
 import struct
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import IntEnum
@@ -20,6 +22,13 @@ _UNSIZED_ARRAY = 1024
 _STAGE_NAMES = {stage.model: name for name, stage in STAGES.items()}
 _QUALIFIERS = ("Flat", "NoPerspective", "Centroid", "Sample", "Patch", "PerPrimitiveEXT")
 _RESOURCE_CLASSES = ("UniformConstant", "Uniform", "StorageBuffer", "AtomicCounter")
+# By opcode: IAdd, ISub, IMul and UDiv.
+_ARITHMETIC: Mapping[int, Callable[[int, int], int]] = {
+    128: operator.add,
+    130: operator.sub,
+    132: operator.mul,
+    134: lambda left, right: left // right if right else 0,
+}
 _CHANGEABLE = {30: "Location", 33: "Binding"}
 # Where a varying is an array over the vertices, unless it belongs to the patch.
 _ARRAYED = {"Input": ("tess_control", "tess_evaluation", "geometry"), "Output": ("tess_control", "mesh")}
@@ -68,6 +77,7 @@ class Mode(IntEnum):
     QUADS = 24
     ISOLINES = 25
     OUTPUT_VERTICES = 26
+    LOCAL_SIZE_ID = 38
     OUTPUT_PRIMITIVES = 5270
     OUTPUT_TRIANGLES = 5298
 
@@ -120,6 +130,8 @@ class Interface:
     modes: Mapping[int, tuple[int, ...]]
     input_vertices: int | None  # The length of its arrays over the vertices.
     has_task_payload: bool
+    lanes: int  # In a workgroup.
+    shared_bytes: int  # At least, since padding is not counted.
 
 
 class EntryPoint(NamedTuple):
@@ -146,6 +158,8 @@ class Reflection:
         self._decorations = DecorationTable()
         self._types: dict[int, Instruction] = {}
         self._constants: dict[int, int] = {}
+        self._computed: dict[int, int] = {}
+        self._composites: dict[int, tuple[int, ...]] = {}
         self._variables: dict[int, tuple[str, int]] = {}  # Each one's storage class and pointer type.
         self._references: dict[int, set[int]] = defaultdict(set)
         try:
@@ -168,6 +182,8 @@ class Reflection:
                 self._modes[entry.function],
                 next(filter(None, arrays), None),
                 any(self._variables[variable][0] == "TaskPayloadWorkgroupEXT" for variable in used),
+                math.prod(self._workgroup_size(entry)),
+                self._shared_bytes(variable for variable in used if self._variables[variable][0] == "Workgroup"),
             )
 
     def varyings(self, entry: EntryPoint, storage: str) -> list[Varying]:
@@ -211,7 +227,11 @@ class Reflection:
                 self.entry_points.append(EntryPoint(text, operands[0], operands[1], operands[2 + words :]))
             elif name == "Capability":
                 self._capabilities.add(operands[0])
-            elif name == "ExecutionMode":
+            elif name in ("ConstantComposite", "SpecConstantComposite"):
+                self._composites[operands[1]] = operands[2:]
+            elif name == "SpecConstantOp":
+                self._compute(operands[1], operands[2], operands[3:])
+            elif name in ("ExecutionMode", "ExecutionModeId"):
                 self._modes[operands[0]][operands[1]] = operands[2:]
             elif name == "Name":
                 self._names[operands[0]] = operands[1:]
@@ -266,6 +286,38 @@ class Reflection:
             case _ if name.startswith("TypeAccelerationStructure"):
                 return DescriptorType.ACCELERATION_STRUCTURE, 1
         raise UnsupportedError("a uniform outside a block belongs to OpenGL's SPIR-V, and the driver reads Vulkan's")
+
+    def _compute(self, id: int, opcode: int, operands: Iterable[int]) -> None:
+        """Works out a specialisation constant's default, if that takes only arithmetic."""
+        values = [self._constants.get(each, self._computed.get(each)) for each in operands]
+        match values:
+            case [int(left), int(right)] if opcode in _ARITHMETIC:
+                self._computed[id] = _ARITHMETIC[opcode](left, right) & 0xFFFFFFFF
+
+    def _workgroup_size(self, entry: EntryPoint) -> Iterable[int]:
+        modes = self._modes[entry.function]
+        for id, parts in self._composites.items():
+            if name_of("BuiltIn", self._decorations.of(id).get("BuiltIn", -1)) == "WorkgroupSize":
+                return (self._constants.get(part, 1) for part in parts)
+        return modes.get(Mode.LOCAL_SIZE) or (self._constants.get(id, 1) for id in modes.get(Mode.LOCAL_SIZE_ID, ()))
+
+    def _shared_bytes(self, variables: Iterable[int]) -> int:
+        types = [self._pointee(variable) for variable in variables]
+        sizes = [self._bytes(type) for type in types]
+        return max(sizes) if any(map(self._block, types)) else sum(sizes)  # Blocks lie over one another.
+
+    def _bytes(self, type: int) -> int:
+        name, operands, _ = self._types[type]
+        match name:
+            case "TypeInt" | "TypeFloat":
+                return operands[1] // 8
+            case "TypeVector" | "TypeMatrix":
+                return self._bytes(operands[1]) * operands[2]
+            case "TypeArray":
+                return self._bytes(operands[1]) * self._constants.get(operands[2], self._computed.get(operands[2], 1))
+            case "TypeStruct":
+                return sum(map(self._bytes, operands[1:]))
+        return 0
 
     def _declared(self, entry: EntryPoint, storage: str) -> list[int]:
         return [variable for variable in entry.variables if self._variables[variable][0] == storage]

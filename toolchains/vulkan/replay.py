@@ -121,9 +121,11 @@ class _Objects:
 
     def _call(self, function: str, type: str, *arguments: Any) -> Any:
         handle = ffi.new(f"Vk{type} *")
+        self._device.reports.clear()
         result = self._device.function(function)(self._device.handle, *arguments, ffi.NULL, handle)
         if result != vk.VK_SUCCESS:
             error = UnsupportedError if result == vk.VK_ERROR_FEATURE_NOT_PRESENT else CompileError
-            raise error(f"the driver refused the pipeline ({ffi.string(ffi.cast('VkResult', result))} from {function})")
+            refusal = f"the driver refused the pipeline ({ffi.string(ffi.cast('VkResult', result))} from {function})"
+            raise error(": ".join([refusal, *self._device.reports[:1]]))
         self._cleanup.callback(self._device.function(f"vkDestroy{type}"), self._device.handle, handle[0], ffi.NULL)
         return handle[0]

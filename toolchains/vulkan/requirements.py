@@ -30,6 +30,10 @@ class Offer:
         if lacking and all(lacking):
             raise UnsupportedError(f"{self._device} lacks {min(lacking, key=len)[0]}, which {user} needs")
 
+    def check_limit(self, needed: int, limit: int, unit: str) -> None:
+        if needed > limit:
+            raise UnsupportedError(f"{self._device} has at most {limit:,} {unit}, and the shader needs {needed:,}")
+
     def check_module(self, spirv: bytes) -> None:
         for opcode, operands in _declarations(spirv):
             if opcode == _OP_EXTENSION:

@@ -64,6 +64,9 @@ def standalone_pipeline(device: Device, subjects: Sequence[Subject]) -> Pipeline
 
     first = subjects[0].entry.stage
     if first == "compute":
+        limits, needs = device.limits, interfaces[first]
+        device.offer.check_limit(needs.lanes, limits.maxComputeWorkGroupInvocations, "invocations in a workgroup")
+        device.offer.check_limit(needs.shared_bytes, limits.maxComputeSharedMemorySize, "bytes of shared memory")
         tag, added, state = Tag.COMPUTE_PIPELINE, {}, {}
     elif first in RAY_STAGES:
         tag, added = Tag.RAY_TRACING_PIPELINE, partners.ray_partners(first)
@@ -78,7 +81,7 @@ def standalone_pipeline(device: Device, subjects: Sequence[Subject]) -> Pipeline
         for stage, (_, name) in shaders.items()
     ]
     sets = {_handle(number): each for number, each in enumerate(layout.set_layouts(stage_bits), 1)}
-    constants = {"stageFlags": stage_bits, "size": min(_PUSH_CONSTANT_BYTES, device.max_push_constant_bytes)}
+    constants = {"stageFlags": stage_bits, "size": min(_PUSH_CONSTANT_BYTES, device.limits.maxPushConstantsSize)}
     info = {"layout": _handle(_HASH), **state, **({"stage": stages[0]} if first == "compute" else {"stages": stages})}
     document = {
         "setLayouts": sets,

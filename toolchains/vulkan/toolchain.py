@@ -35,7 +35,7 @@ from .modules import modules_for_driver, program_names
 # The driver reads its variables once, so each target and configuration has children of its own.
 _MAX_POOLS = 32
 _FIXED = {"MESA_SHADER_CACHE_DISABLE": "true", "NODEVICE_SELECT": "1", "VK_LOADER_LAYERS_DISABLE": "~implicit~"}
-# How Mesa says that it cannot read a module, before it crashes.
+# How Mesa says that it cannot read a module.
 _UNKNOWN_TO_DRIVER = re.compile(r"SPIR-V parsing FAILED: (.*)")
 # How spirv-val says that it is older than the module.
 _UNKNOWN_TO_VALIDATOR = re.compile(r"Invalid (?:opcode|.*operand|.*extended instruction|SPIR-V binary version)")
@@ -209,12 +209,20 @@ class VulkanToolchain(InstalledToolchain):
             with self._pool(self._start()[0], task.target, task.configuration["knobs"]) as pool:
                 programs = pool.ask(request)["programs"]
         except Stopped as stopped:
-            if (unknown := _UNKNOWN_TO_DRIVER.search(str(stopped))) and not self._fault(task.module):
-                raise Stopped("unsupported", f"the driver cannot read the module: {unknown[1]}") from None
+            if reason := self._unreadable(task.module, str(stopped)):
+                raise Stopped("unsupported", reason) from None
             raise
+        for program in programs:
+            if reason := self._unreadable(task.module, program.get("error", "")):
+                program.update(status="unsupported", error=reason)
         if "stage" not in programs[0]:  # The whole module was refused.
             programs = [programs[0] | names for names in program_names(task.module)]
         return [program | {"transient": bool(OUT_OF_MEMORY.search(program.get("error", "")))} for program in programs]
+
+    def _unreadable(self, module: Module, error: str) -> str | None:
+        """Returns the driver's reason, if it could not read a module in which no fault is found."""
+        found = _UNKNOWN_TO_DRIVER.search(error)
+        return f"the driver cannot read the module: {found[1]}" if found and not self._fault(module) else None
 
     def _explain(self, shader: Shader, task: Task, stopped: Stopped) -> tuple[str, str]:
         environment = self._start()[0].environment(task.target, task.configuration["knobs"])
