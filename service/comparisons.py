@@ -13,7 +13,7 @@ from ..tracker.lookalikes import lookalike_groups
 from ..tracker.queue.planning import Request
 from ..tracker.queue.status import verdicts_marker
 from ..tracker.run_metadata import compile_time
-from ..tracker.runs import check_done, contents_of, get_runs
+from ..tracker.runs import check_done, contents_of
 from ..tracker.shaders import Selection
 from ..tracker.storage.schema import Run, RunState
 from .projects import Project
@@ -73,9 +73,8 @@ def _measured(
     pairs = request_sides(project, *sides, targets, selection)
     runs = [run for pair in pairs for run in pair]
     check_done(run for run in runs if run.state == RunState.BROKEN)
-    if (wanted := check_request(project, pairs)) and (problem := finish_task(project, wanted).error):
-        check_done(get_runs(project, [run.id for run in runs]))
-        project.listener.note(f"warning: the changes could not all be checked: {problem}")
+    if wanted := check_request(project, pairs):
+        finish_task(project, wanted)
     check_done(runs := project.scheduler.wait(runs))
     return list(zip(runs[::2], runs[1::2], strict=True))
 

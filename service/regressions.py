@@ -1,7 +1,7 @@
 """Lists regressions, and accepts and reopens them. The scheduler keeps them up to date."""
 
 from ..support.errors import unknown_name
-from ..tracker.checks import runs_being_checked, unchecked_runs
+from ..tracker.checks import runs_being_checked, unconfirmed_runs
 from ..tracker.comparisons import compare_runs
 from ..tracker.history import rule_checks
 from ..tracker.history.lines import measured_targets
@@ -12,9 +12,9 @@ from ..tracker.history.regressions import (
     list_regressions,
     reopen_regression,
 )
-from ..tracker.queue.status import latest_runs, live_workers
+from ..tracker.queue.status import latest_runs, live_workers, pending_tasks
 from ..tracker.settings import DEFAULT_RULES
-from ..tracker.storage.schema import Regression, RegressionState, RunState
+from ..tracker.storage.schema import Regression, RegressionState, RunState, TaskKind
 from .projects import Project
 
 __all__ = [
@@ -35,11 +35,16 @@ def current_regressions(project: Project, state: str | None, target: str | None)
         raise unknown_name("target", target, known)
     if state is not None and state not in list(RegressionState):
         raise unknown_name("state", state, RegressionState)
-    if not project.scheduler.broker or live_workers(project.database):
-        project.scheduler.wait(unchecked_runs(project))
     project.scheduler.follow_up()
-    if runs_being_checked(project):
-        project.listener.note("note: some runs are still being checked, and may yet open a regression.")
+    checks = [task for task in pending_tasks(project) if task.kind == TaskKind.CHECK]
+    checks = [task for task in checks if not any(run.batch_id for run in task.runs)]
+    if checks and not project.scheduler.broker and not live_workers(project.database):  # Nobody else will do them.
+        project.scheduler.wait(tasks=checks)
+        project.scheduler.follow_up()
+    if unconfirmed_runs(project):
+        project.listener.note(
+            "note: some runs have not been checked, and may yet open a regression. `watch` checks them."
+        )
     return list_regressions(project, state, target)
 
 

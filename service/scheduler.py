@@ -11,16 +11,16 @@ from dataclasses import dataclass
 
 from ..support.errors import UnreachableError, UserError
 from ..toolchains import default_cache_dir
-from ..tracker.checks import check_history, unchecked_runs
+from ..tracker.checks import check_history, stalled_checks, unchecked_runs
 from ..tracker.history.regression_search import update_regressions
 from ..tracker.project import Tracker
 from ..tracker.queue import jobs
 from ..tracker.queue.batches import drop_batch
 from ..tracker.queue.jobs import Scope
 from ..tracker.queue.status import BatchProgress, batch_progress, live_workers, pending_task_ids, runs_marker
-from ..tracker.queue.tasks import advance_tasks
-from ..tracker.runs import get_runs
-from ..tracker.storage.schema import BatchKind, Priority, Regression, Run, Task
+from ..tracker.queue.tasks import advance_tasks, get_tasks, restart_tasks
+from ..tracker.runs import get_runs, why_unfinished
+from ..tracker.storage.schema import BatchKind, Priority, Regression, Run, Task, TaskKind
 from ..worker import configured_broker
 from ..worker.executor import Executor
 from ..worker.pool import local_pool
@@ -33,6 +33,7 @@ _RECONCILE_SECONDS = 3
 _SECONDS_TO_SIGN_ON = 5  # For a worker that is starting.
 _MAX_SCOPE = 100  # Every claim of the local pool names its batches and tasks.
 _MAX_OUTAGE_SECONDS = 60
+_SECONDS_BEFORE_RETRY = 900
 _NO_WORKER = "no worker is running. Start one with `shaderdelta worker`."
 _ACTIVITIES = {BatchKind.MEASURE: "Measuring", BatchKind.VERIFY: "Verifying", BatchKind.TRACE: "Tracing passes"}
 _log = logging.getLogger(__name__)
@@ -98,6 +99,9 @@ class Scheduler:
                 known |= {run.id: run for task in checks for run in task.runs}
                 waiter.wait((), checks)
                 is_news, recheck = True, False
+        for task in get_tasks(tracker, waiter.task_ids):
+            if task.kind == TaskKind.CHECK and task.error and not why_unfinished(task.runs):
+                self._listener.note(f"warning: the changes could not all be checked: {task.error}")
         if is_news:
             self._listener.regressions_changed(update_regressions(tracker))
         return get_runs(tracker, wanted)
@@ -146,13 +150,16 @@ class Scheduler:
                 stopping.set()
                 thread.join()
 
-    def follow_up(self, tips: Mapping[str, str] | None = None) -> list[Task]:
-        """Starts the checks of all runs that have finished, and updates the regressions. Returns those checks."""
-        checks = check_history(self._tracker, unchecked_runs(self._tracker), Priority.TIP)
+    def follow_up(self, tips: Mapping[str, str] | None = None, *, at_once: bool = False) -> None:
+        """Starts the checks of all runs that have finished, and updates the regressions.
+
+        Checks that did not finish well are started again after a while, or `at_once`.
+        """
+        check_history(self._tracker, unchecked_runs(self._tracker), Priority.TIP)
+        restart_tasks(self._tracker, stalled_checks(self._tracker, 0 if at_once else _SECONDS_BEFORE_RETRY))
         with suppress(UnreachableError):  # They are stored, and `supervise` announces them again.
             self.submit()
         self._listener.regressions_changed(update_regressions(self._tracker, tips))
-        return checks
 
     def supervise(self, own_batches: Container[int | None] = ()) -> list[str]:
         """Keeps the queue moving, and returns what stands in its way. Whoever waits or serves calls it often."""
@@ -187,12 +194,14 @@ class _Waiter:
         self._scheduler, self._tracker, self._stack = scheduler, scheduler._tracker, stack
         self._report: Callable[[Progress], None] | None = None
         self._owns_pool = scheduler._executor is None
+        self.task_ids: set[int] = set()  # All that it has waited for.
         self._sizes: dict[int, int] = {}  # The compiles of each batch that has been seen.
         self._activity = _ACTIVITIES[BatchKind.MEASURE]
 
     def wait(self, runs: Collection[Run], tasks: Collection[Task]) -> None:
         scheduler = self._scheduler
         candidates = Counter(batch_id for batch_id, _ in {(run.batch_id, run.inputs) for run in runs} if batch_id)
+        self.task_ids |= {task.id for task in tasks}
         is_first, started = True, time.monotonic()
         while any(unfinished := self._unfinished(candidates, {task.id for task in tasks})):
             task_ids, batches = unfinished

@@ -49,7 +49,7 @@ def start_task(project: Project, wanted: TaskRequest, access: Access) -> Task:
     if access != Access.REQUEST:
         if task := current_task(project, wanted):
             return task
-        if any((order := order_of(project.database, run)) and order.compiler.build for run in wanted.runs):
+        if any((order := order_of(project, run)) and order.compiler.build for run in wanted.runs):
             raise NeedsBuildError("This needs a build on the server, which a writer can start from its page.")
     if access == Access.READER:
         starts = project.reader_starts

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from ..support.errors import UnreachableError, UserError
-from ..tracker.checks import runs_being_checked
+from ..tracker.checks import runs_being_checked, stalled_checks
 from ..tracker.history.backlog import Backlog
 from ..tracker.history.branches import Line, follow_branch, project_branches
 from ..tracker.history.lines import Step
@@ -50,7 +50,7 @@ class Watcher:
     def run(self) -> None:
         """Watches until it is interrupted or done. Errors after the start are logged, since they may pass."""
         self._follow(strict=True)
-        self._advance()
+        self._advance(is_first=True)
         with self._project.scheduler.executing():
             while not self._watch.once or self._awaited or self._marker != runs_marker(self._project):
                 try:
@@ -60,6 +60,8 @@ class Watcher:
                         raise
                     self._warn(str(error))
                     time.sleep(_IDLE_SECONDS)
+        for check in stalled_checks(self._project):
+            self._warn(f"the changes could not all be checked: {check.error}")
         check_finished(self._failed)
         if stale := next((line for line in self._lines.values() if line.error), None):
             raise UnreachableError(f"{stale.branch} may be out of date: {stale.error}")
@@ -90,13 +92,13 @@ class Watcher:
                 _log.info("%s %s %s", name, "was rewritten to" if line.rewritten else "is at", short_sha(line.shas[-1]))
             self._lines[name] = line
 
-    def _advance(self) -> None:
+    def _advance(self, is_first: bool = False) -> None:
         """Reports what has finished, and queues what should follow it."""
         project, targets = self._project, self._watch.targets or self._project.settings.targets
         marker = runs_marker(project)
         backlogs = [Backlog(project, line.shas, targets) for line in self._lines.values()]
         runs = {run.id: run for backlog in backlogs for run in backlog.runs}
-        project.scheduler.follow_up({name: line.shas[-1] for name, line in self._lines.items()})
+        project.scheduler.follow_up({name: line.shas[-1] for name, line in self._lines.items()}, at_once=is_first)
         being_checked = runs_being_checked(project)
         awaited = {run.id: run for run in runs.values() if run.state == RunState.PENDING or run.id in being_checked}
         # The runs that were reported before may be checked again, against a new neighbour.

@@ -102,7 +102,7 @@ def compare_runs(
 
 def why_not_verified(tracker: Tracker, run: Run) -> str | None:
     """Returns why a run's changed programs do not get verified, or None where they do."""
-    if (order := order_of(tracker.database, run)) is None:
+    if (order := order_of(tracker, run)) is None:
         return "an imported run has only numbers" if run.imported else "it could not be measured"
     if not order.verifies:
         return f"the {order.compiler.toolchain} toolchain does not run its code"

@@ -163,7 +163,8 @@ def end_runs(session: Session, runs: Iterable[Run], state: RunState, error: str)
 def load_measurements(tracker: Tracker, run: Run) -> Measurements:
     """Returns a run's measurements with their verdicts, sorted by program. A pending run has those that arrived."""
     with tracker.database.read() as session:
-        run = session.get_one(Run, run.id)
+        if run.state != RunState.DONE:  # A finished one is read as the caller has it, since memos are keyed by that.
+            run = session.get_one(Run, run.id)
         if run.state == RunState.DONE and (stored := layers_of(run)):
             frame, partial = tracker.layer_reader.read(session, stored), run.selection
         else:

@@ -46,7 +46,7 @@ class Traces:
 
     def __init__(self, tracker: Tracker, run: Run, shaders: Collection[str], emit: Collection[str]) -> None:
         self._run, self._shaders = run, shaders
-        self._order = (order := order_of(tracker.database, run)) and replace(order, emit=list(emit), verify=False)
+        self._order = (order := order_of(tracker, run)) and replace(order, emit=list(emit), verify=False)
         bases = {shader: trace_basis(self._order, shader) for shader in shaders} if self._order else {}
         memos = Memos(tracker.database, tracker.project_id, "trace", lambda rows: [Measurement(**row) for row in rows])
         memos.fetch(bases.values())

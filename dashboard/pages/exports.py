@@ -11,7 +11,6 @@ from ...reports.render import render
 from ...reports.reviews.answers import ReviewReport
 from ...reports.reviews.commit_message import commit_message
 from ...reports.reviews.markdown import summary
-from ...reports.wording import count_of
 from ...service.projects import Project
 from ...service.reviews import follow_review, get_review
 from ...service.values import side_name
@@ -36,11 +35,7 @@ def _comparisons(project: Project, query: urls.Query) -> list[Comparison]:
 
 
 def _comparison_message(project: Project, query: urls.Query) -> str:
-    """Returns the block for a commit message. A review's says elsewhere what is not verified, so this adds it."""
-    comparisons = _comparisons(project, query)
-    count = sum(each.unverified.height for each in comparisons)
-    note = f"\nnote: not verified yet: {count_of(count, 'changed program')}.\n" if count else ""
-    return commit_message(comparisons) + note
+    return commit_message(_comparisons(project, query))
 
 
 def changes_as_csv(comparisons: Sequence[Comparison]) -> str:

@@ -19,7 +19,7 @@ _RESULTS_WITH_VERDICTS = """
        CASE WHEN result = 'miscompiled' THEN NULL ELSE coalesce(verified, result) END AS verified,
        coalesce(verdicts.error, measurements.error) AS error, metrics"""
 _JOIN_VERDICTS = """
-LEFT JOIN verdicts ON status = 'ok' AND verdicts.project_id = programs.project_id
+LEFT JOIN verdicts ON status = 'ok' AND verified IS NULL AND verdicts.project_id = programs.project_id
     AND verdicts.code_hash = measurements.code_hash AND verdicts.shader_hash = programs.shader_hash
     AND verdicts.entry = coalesce(programs.entry, '') AND verdicts.stage = coalesce(programs.stage, '')
 """
@@ -63,6 +63,7 @@ def _create_tables() -> None:
         *(sa.Column(name, sa.Text(), nullable=False) for name in ("code_hash", "shader_hash", "entry", "stage")),
         sa.Column("result", sa.Text(), nullable=False),
         sa.Column("error", sa.Text()),
+        sa.Column("verifiers", sa.Text()),
         sa.UniqueConstraint("project_id", "code_hash", "shader_hash", "entry", "stage", name="uq_verdicts_code"),
         sqlite_autoincrement=True,
     )

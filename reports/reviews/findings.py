@@ -12,9 +12,7 @@ from .grouping import group_programs
 from .pressure import lost_widths, pressure_of
 from .sampling import changed_programs, direction_of, keys_of
 
-_EXPECTED = re.compile(
-    r"(before|after) is partial |after: the compiler is .*, and before it was |not verified yet|verification was"
-)
+_EXPECTED = re.compile(r"(before|after) is partial |after: the compiler is .*, and before it was ")
 
 
 def target_answers(

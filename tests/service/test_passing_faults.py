@@ -3,12 +3,15 @@
 import os
 import sys
 import tempfile
+from dataclasses import replace
 
 import pytest
 
-from shaderdelta.service.runs import get_run, latest_runs, load_measurements
+from shaderdelta.service.runs import get_run, latest_runs, load_measurements, retry_runs
+from shaderdelta.toolchains.builtin import BuiltinToolchain
+from shaderdelta.tracker.comparisons import compare_runs
 from tests.history.lines import FAULTY, regressions
-from tests.projects import command, threshold
+from tests.projects import command, measure, threshold
 
 
 @pytest.fixture
@@ -79,6 +82,24 @@ def test_a_real_failure_is_confirmed_and_opens_a_regression(project, tracker):
     project.commit("Change nothing")
     command("run", "HEAD~2..HEAD")
     assert regressions(tracker) == [("Break jumps", "open")]
+
+
+def test_a_retry_that_starts_during_a_comparison_changes_no_answer(project, tracker):
+    project.commit("Break jumps", {"pipeline.toml": FAULTY})
+    before, after = measure(tracker, "HEAD~..HEAD")
+    retry_runs(tracker, [after.id])
+    assert compare_runs(tracker, before, after).lost["shader"].to_list() == ["sky/stars.ir"]
+
+
+def test_the_watcher_settles_where_the_compiler_cannot_be_vouched_for(project, tracker, monkeypatch):
+    describe = BuiltinToolchain.describe
+    monkeypatch.setattr(BuiltinToolchain, "describe", lambda self: replace(describe(self), reusable=False))
+    project.commit("Break jumps", {"pipeline.toml": FAULTY})
+    command("watch", "--once", "--backlog", 1)
+    for _ in range(2):
+        project.commit("Change nothing")
+        command("watch", "--once")
+    assert (regressions(tracker), len(latest_runs(tracker, 99))) == ([("Break jumps", "open")], 9)
 
 
 def test_a_full_temporary_folder_is_no_result(project, tracker, monkeypatch):

@@ -10,8 +10,9 @@ from sqlalchemy import func, select, update
 from shaderdelta.reports.experiments.design import Axis, Design
 from shaderdelta.service import experiments, reviews, runs, tasks
 from shaderdelta.service.queue import batch_progress
+from shaderdelta.tracker.history.branches import follow_branch
 from shaderdelta.tracker.storage.schema import Job, Run, Task
-from tests.projects import TOY_COMPILER, command, started, threshold, unlike_shaders
+from tests.projects import TOY_COMPILER, command, started, threshold, unlike_shaders, write_real_project
 from tests.waiting import wait_until
 
 GATED_VERIFIER = TOY_COMPILER.replace(
@@ -127,6 +128,21 @@ def test_a_cancelled_review_stays_cancelled_when_its_baseline_is_asked_for(proje
     tasks.cancel_unit(tracker, review := reviews.start_review(tracker, ["HEAD"]))
     runs.start_runs(tracker, "HEAD~")
     assert tasks.status_of(tracker, reviews.get_review(tracker, review.id)).state == "cancelled"
+
+
+def test_cancelling_a_review_leaves_the_watchers_run(project, tracker):
+    follow_branch(tracker, "main", backlog=0)
+    project.write(threshold(3))
+    tasks.cancel_unit(tracker, reviews.start_review(tracker, []))
+    assert [run.state for run in runs.get_runs(tracker, [1, 2])] == ["pending", "cancelled"]
+
+
+def test_a_pruned_trace_is_made_again(project):
+    write_real_project(project)
+    explained = command("explain", "HEAD~", "HEAD", "huber").stdout
+    assert "First difference" in explained
+    command("db", "prune")
+    assert command("explain", "HEAD~", "HEAD", "huber").stdout == explained
 
 
 def test_a_refused_request_queues_nothing(project, any_tracker):

@@ -6,9 +6,10 @@ import shutil
 import sqlalchemy as sa
 
 from shaderdelta.service.runs import get_run, load_measurements
+from shaderdelta.worker.executor import Executor
 from tests.history.lines import folding, regressions
 from tests.programs import ROOT
-from tests.projects import command, real_shaders, threshold, unlike_shaders
+from tests.projects import command, queue, real_shaders, threshold, unlike_shaders
 
 # It miscompiles the one arm that a threshold of 2 folds, in sky/clouds.ir, and saves 20 instructions there.
 WRONG = {"pipeline.toml": "[faults]\nselect = true\n"}
@@ -107,3 +108,39 @@ def test_a_rule_says_so_where_the_toolchain_cannot_verify(project):
     assert "--fail-on 'miscompiled' cannot fire, since nothing verifies these programs" in gate.stderr
     assert "--fail-on 'spilling' cannot fire, since no spills are reported" in gate.stderr
     assert "the rule 'miscompiled' cannot fire" in command("doctor").stdout
+
+
+def test_a_fault_while_verifying_is_tried_again(project, tracker, tmp_path):
+    (fault := tmp_path / "fault").touch()
+    compiler = (project.folder / "compiler/__main__.py").read_text()
+    flaky = compiler.replace('if "crash" in shader:', f'if request["verify"] and Path("{fault}").exists():')
+    project.commit("Verify, on a good day", {"compiler/__main__.py": flaky})
+    project.commit("Wrong", WRONG)
+    assert "could not all be checked: verifying sky/clouds.ir gave no result" in command("run", "HEAD~..HEAD").stderr
+    fault.unlink()
+    assert "1 program miscompiled" in command("run").stdout
+    assert regressions(tracker) == [("Wrong", "open")]
+
+
+def test_a_cancelled_check_is_not_a_passed_one(project, tracker):
+    project.configure(rules=["miscompiled", "changed"])
+    project.commit("Wrong", WRONG)
+    queue(tracker, "HEAD~..HEAD")
+    with Executor(tracker.database) as worker:
+        while worker.execute_next():
+            pass
+    tracker.scheduler.follow_up()
+    command("cancel", "--all")
+    assert "some runs have not been checked" in command("regressions").stderr
+    assert regressions(tracker) == []
+    assert "miscompiled: 1 program miscompiled" in command("watch", "--once", "--backlog", 1).stderr
+
+
+def test_mending_the_verifier_withdraws_its_false_verdicts(project, any_tracker):
+    compiler = (project.folder / "compiler/__main__.py").read_text()
+    too_strict = compiler.replace("if verify and is_wrong:", "if verify:")
+    project.commit("Fold more, and break the simulator", {"compiler/__main__.py": too_strict, **threshold(3)})
+    assert "1 program miscompiled" in command("run", "HEAD~..HEAD").stdout
+    project.commit("Mend the simulator", {"compiler/__main__.py": compiler})
+    assert "No changes in 4 programs" in command("run").stdout
+    assert (regressions(any_tracker), verified(any_tracker, 2)) == ([], {"water/foam.ir": "match"})

@@ -9,9 +9,9 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, Field, StrictBool, StrictInt, StrictStr, ValidationInfo, model_validator
 
+from ...compiler.knob_spec import Knob
 from ...compiler.knob_spec import KnobValue as KnobValue
 from ...support.errors import InputError, unknown_name
-from ..interface import Knob
 from ..knob_values import parse_knob
 from ..options import FilePath, Options
 from .placeholders import InFolder, Value, check_placeholders, fill, placeholders

@@ -80,18 +80,19 @@ class Backlog:
         positions = [
             position for gap in chosen for position in (gap.middle, *filter(self._works, (gap.left, gap.right)))
         ]
-        positions += self._outdated_regressions()
+        if not any(map(self._is_pending, self._runs)):
+            positions += self._outdated_regressions()
         return self._request(positions, Priority.BACKFILL) if positions else []
 
     def _outdated_regressions(self) -> Iterator[int]:
-        """Yields both sides of regressions that were found with other tools, since no new run could show their fix."""
+        """Yields the sides of regressions that were found with other tools, and the latest commit to show a fix."""
         done = [run for run in self.runs if run.state == RunState.DONE]
         current = {run.commit_id for run in self.runs if done and run.environment == done[-1].environment}
         positions = {run.id: position for position, runs in self._runs.items() for run in runs}
         for regression in list_regressions(self._tracker, RegressionState.OPEN):
             sides = (regression.before_id, regression.after_id)
             if done and regression.commit_id not in current and all(side in positions for side in sides):
-                yield from (positions[side] for side in sides)
+                yield from (*(positions[side] for side in sides), positions[done[-1].id])
 
     def _request(self, positions: Sequence[int], priority: Priority) -> list[Run]:
         requests = [Request(Revision(self._shas[position])) for position in dict.fromkeys(positions)]

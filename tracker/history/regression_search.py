@@ -12,7 +12,7 @@ from itertools import count
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from ..checks import runs_being_checked
+from ..checks import unconfirmed_runs
 from ..project import Tracker
 from ..queue.status import runs_marker
 from ..runs import contents_of
@@ -41,7 +41,7 @@ def update_regressions(tracker: Tracker, tips: Mapping[str, str] | None = None) 
     attempts = count(1)
     while True:
         marker = runs_marker(tracker)
-        unconfirmed = runs_being_checked(tracker)
+        unconfirmed = unconfirmed_runs(tracker)
         findings = _find(tracker, followed_tips(tracker, tips or {}) if tracker.settings.rules else [])
         with tracker.database.write() as session:
             lock_project(session, tracker.project_id)

@@ -167,7 +167,8 @@ def _result(
     program: Program, measurement: Measurement, names: Sequence[str], wrong: Mapping[Any, str | None]
 ) -> _Result:
     code = (program.shader_hash, program.entry or "", program.stage or "", measurement.code_hash)
-    status, error = (MISCOMPILED, wrong[code]) if code in wrong else (measurement.status, measurement.error)
+    is_wrong = code in wrong and not measurement.verified
+    status, error = (MISCOMPILED, wrong[code]) if is_wrong else (measurement.status, measurement.error)
     if status != "ok":
         return _Result(program.shader_hash, None, None, ": ".join(filter(None, (status, error))))
     values = zip(names, json.loads(measurement.metrics), strict=False)

@@ -72,6 +72,7 @@ def drop_batch(database: Database, batch_id: int, reason: str, state: RunState =
         if (batch := _locked(session, batch_id)) and batch.task_id and batch.kind != BatchKind.STEP:
             session.execute(update(Task).where(Task.id == batch.task_id).values(error=reason))
             session.execute(delete(Batch).where(Batch.id == batch_id))
+            return
     abandon_batch(database, batch_id, reason, state)
 
 

@@ -9,7 +9,7 @@ from ..project import Tracker
 from ..runs import end_runs, mark_pending
 from ..shaders import Listing
 from ..storage.database import lock_project
-from ..storage.schema import Batch, BatchKind, Priority, Run, RunState, Task, TaskKind, TaskRun
+from ..storage.schema import Batch, BatchKind, Branch, Priority, Run, RunState, Task, TaskRun
 from .batches import create_batch, end_tasks, raise_priority
 from .orders import order_of
 from .reuse import reuse_work
@@ -19,13 +19,14 @@ _CANCELLED = "it was cancelled"
 
 
 def cancel(tracker: Tracker, runs: Collection[Run] = (), tasks: Collection[Task] = ()) -> list[Run]:
-    """Cancels runs, and tasks with the runs that no other review or experiment needs. Returns the cancelled runs."""
+    """Cancels runs, and tasks with the runs that no other task or watcher needs. Returns the cancelled runs."""
     with tracker.database.write() as session:
         lock_project(session, tracker.project_id)
         end_tasks(session, [task.id for task in tasks], RunState.CANCELLED, _CANCELLED)
-        units = select(TaskRun.run_id).join(Task).where(Task.kind.in_([TaskKind.REVIEW, TaskKind.EXPERIMENT]))
-        needed = set(session.scalars(units.where(Task.state == RunState.PENDING)))
-        runs = [*runs, *(run for task in tasks for run in task.runs if run.id not in needed)]
+        needed = set(session.scalars(select(TaskRun.run_id).join(Task).where(Task.state == RunState.PENDING)))
+        is_watched = session.scalar(select(exists().where(Branch.project_id == tracker.project_id)))
+        own = (run for task in tasks for run in task.runs if not (run.id in needed or (is_watched and run.is_history)))
+        runs = [*runs, *own]
         pending = [run for run in _as_they_are_now(session, runs) if run.batch_id]
         batch_ids = {run.batch_id for run in pending}
         end_runs(session, pending, RunState.CANCELLED, _CANCELLED)
@@ -38,7 +39,7 @@ def cancel(tracker: Tracker, runs: Collection[Run] = (), tasks: Collection[Task]
 def retry_runs(tracker: Tracker, runs: Collection[Run]) -> list[Run]:
     """Measures again whatever is not `ok` in these runs, with the corpus that they had. Returns those that change."""
     database = tracker.database
-    orders = {run.id: order for run in runs if (order := order_of(database, run))}
+    orders = {run.id: order for run in runs if (order := order_of(tracker, run))}
     sizes = {corpus: len(Listing(database, corpus)) for corpus in {order.corpus for order in orders.values()}}
     with database.write() as session:
         lock_project(session, tracker.project_id)

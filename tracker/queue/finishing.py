@@ -58,7 +58,7 @@ def _store_next(database: Database, batch: Batch) -> bool:
         else:
             measured = arrived_measurements(session, batch.id, inputs)
             if order.verify:
-                record_verdicts(session, batch.project_id, measured.frame)
+                record_verdicts(session, batch.project_id, measured.frame, order.fingerprint)
             if batch.kind == BatchKind.MEASURE:
                 (_repair_runs if order.part else _store_runs)(session, batch, inputs, measured)
         session.execute(delete(JobResult).where(own_results, JobResult.inputs == inputs))

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple, Self
 from sqlalchemy.orm import Session
 
 from ...toolchains import Configuration
+from ..project import Tracker
 from ..storage.blobs import value_hash
-from ..storage.database import Database, upsert
+from ..storage.database import upsert
 from ..storage.schema import BatchKind, Run, StoredOrder
 from .compilers import Compiler
 
@@ -58,11 +59,13 @@ def store_order(session: Session, order: WorkOrder) -> None:
     session.execute(upsert(session, StoredOrder).on_conflict_do_nothing(), row)
 
 
-def order_of(database: Database, run: Run) -> WorkOrder | None:
-    """Returns the order that a run was measured by. An imported run, or one that could not be planned, has none."""
-    with database.read() as session:
-        stored = session.get(StoredOrder, run.inputs) if run.inputs else None
-    return replace(WorkOrder.from_json(stored.work_order), repeats=1) if stored else None
+def order_of(tracker: Tracker, run: Run) -> WorkOrder | None:
+    """Returns the order that a run was measured by, with today's time limit. An imported run has none."""
+    with tracker.database.read() as session:
+        if not (stored := session.get(StoredOrder, run.inputs) if run.inputs else None):
+            return None
+    order = WorkOrder.from_json(stored.work_order)
+    return replace(order, repeats=1, compiler=replace(order.compiler, time_limit=tracker.settings.time_limit))
 
 
 def trace_basis(order: WorkOrder, shader: str) -> str:

@@ -12,6 +12,7 @@ import zstandard
 from sqlalchemy import delete, exists, select, update
 from sqlalchemy.orm import Session
 
+from ...reports.wording import some_of
 from ..project import Tracker
 from ..runs import why_unfinished
 from ..storage.database import Database, in_groups, lock_project, now
@@ -20,11 +21,13 @@ from .batches import create_batch, end_tasks, queue_recompile, raise_priority
 from .orders import Recompile
 
 _UNFINISHED = (RunState.FAILED, RunState.CANCELLED)
+_RESTARTED = {"state": RunState.PENDING, "error": None, "attempted": [], "finished_at": None}
 
 
 class Result(NamedTuple):
     basis: str
     data: bytes | None = None
+    error: str | None = None  # What it had to go without.
 
 
 Steps = Generator[Iterable[Recompile], None, Result]
@@ -82,9 +85,9 @@ def add_task(session: Session, tracker: Tracker, wanted: TaskRequest, priority: 
     elif task.state == RunState.PENDING:
         priority = min(priority, Priority(task.priority))
         raise_priority(session, session.scalars(select(Batch.id).filter_by(task_id=task.id)), priority)
-    elif task.error:
+    elif task.error or _is_stale(task, wanted):
         task.attempted, task.error = [], None
-    elif not _is_stale(task, wanted):
+    else:
         return task
     task.request = {"settings": tracker.settings.model_dump(mode="json"), **(wanted.arguments or {})}
     task.state, task.priority, task.finished_at = RunState.PENDING, int(priority), None
@@ -101,8 +104,16 @@ def resume_tasks_of(session: Session, runs: Iterable[Run]) -> None:
     lacks_run = exists().where(TaskRun.task_id == Task.id, TaskRun.run_id == Run.id, Run.state.in_(_UNFINISHED))
     ended = update(Task).where(Task.state.in_([*_UNFINISHED, RunState.BROKEN]), ~lacks_run)
     for run_ids in in_groups(run.id for run in runs):
-        resumed = ended.where(Task.id.in_(select(TaskRun.task_id).where(TaskRun.run_id.in_(run_ids)).correlate(None)))
-        session.execute(resumed.values(state=RunState.PENDING, error=None, attempted=[], finished_at=None))
+        users = select(TaskRun.task_id).where(TaskRun.run_id.in_(run_ids)).correlate(None)
+        session.execute(ended.where(Task.id.in_(users)).values(_RESTARTED))
+
+
+def restart_tasks(tracker: Tracker, tasks: Collection[Task]) -> None:
+    """Starts tasks again that have ended with an error."""
+    for some in in_groups(task.id for task in tasks):
+        with tracker.database.write() as session:
+            ended = update(Task).where(Task.id.in_(some), Task.finished_at.is_not(None), Task.error.is_not(None))
+            session.execute(ended.values(_RESTARTED))
 
 
 def get_tasks(tracker: Tracker, task_ids: Collection[int]) -> list[Task]:
@@ -155,12 +166,18 @@ def advance_tasks(database: Database) -> None:
 
 def next_step(task: Task, steps: Steps) -> list[Recompile] | Result:
     """Runs a task's generator up to the first compiles that it has not attempted, or else to its result."""
+    unverified: set[str] = set()
     try:
         while True:
-            if new := [each for each in next(steps) if each.shaders and each.identity not in task.attempted]:
-                return list({each.identity: each for each in new}.values())
+            wanted = {each.identity: each for each in next(steps) if each.shaders}
+            if new := [each for identity, each in wanted.items() if identity not in task.attempted]:
+                return new
+            unverified.update(*(each.shaders for each in wanted.values() if each.kind == BatchKind.VERIFY))
     except StopIteration as end:
-        return Result(*end.value)
+        result: Result = end.value
+        return (
+            result._replace(error=f"verifying {some_of(sorted(unverified))} gave no result") if unverified else result
+        )
 
 
 def store_step(database: Database, task: Task, job_id: int, attempt: int, step: list[Recompile] | Result) -> bool:
@@ -171,8 +188,11 @@ def store_step(database: Database, task: Task, job_id: int, attempt: int, step: 
         if not session.connection().execute(delete(Batch).where(Batch.id == own_batch)).rowcount:
             return False
         task = session.get_one(Task, task.id)
+        if any(run.batch_id for run in task.runs):
+            step = []  # A run was queued again meanwhile, so the task waits for it and takes this step again.
         if isinstance(step, Result):
             task.state, task.basis, task.finished_at = RunState.DONE, step.basis, now(session)
+            task.error, task.percent = task.error or step.error, 100
             task.result = step.data and zstandard.compress(step.data)
             finished = update(Review).filter_by(project_id=task.project_id, key=task.key, finished_at=None)
             session.execute(finished.values(finished_at=task.finished_at))

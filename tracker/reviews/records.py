@@ -81,7 +81,7 @@ class ReviewRuns:
         return list(zip(self.of_revision(span.before).values(), self.of_revision(span.after).values(), strict=True))
 
     def knob_changes(self, tracker: Tracker, span: Span) -> KnobChanges:
-        old, new = (order_of(tracker.database, run) for run in self.pairs(span)[0])
+        old, new = (order_of(tracker, run) for run in self.pairs(span)[0])
         if old is None or new is None:
             return KnobChanges({}, False)
         return KnobChanges.between(old.configurations[0], new.configurations[0], old.fingerprint == new.fingerprint)

@@ -168,6 +168,7 @@ class Verdict(Base):
     stage: Mapped[str]
     result: Mapped[str]  # match, inconclusive or miscompiled
     error: Mapped[str | None]
+    verifiers: Mapped[str | None]  # For a miscompile, the fingerprints of the compilers that have checked it.
 
 
 class Snapshot(Base):
@@ -266,7 +267,7 @@ class Run(Base):
     repeats: Mapped[int] = mapped_column(default=1)
     nondeterministic: Mapped[str | None]  # A count of the programs that differed between repeats, then examples.
     warnings: Mapped[str | None]  # The commonest that its programs had, a line each.
-    verdict_epoch: Mapped[int] = mapped_column(default=0)  # Rises when a verdict condemns code that it had stored.
+    verdict_epoch: Mapped[int] = mapped_column(default=0)  # Rises when its code is found, or ceases, to be wrong.
     needs_check: Mapped[bool] = mapped_column(default=False)  # It has not been checked against its neighbours yet.
     batch_id: Mapped[int | None] = mapped_column(ForeignKey("batches.id", ondelete="SET NULL"), index=True)
     snapshot_id: Mapped[int | None] = mapped_column(ForeignKey("snapshots.id"))
