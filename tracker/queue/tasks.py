@@ -21,7 +21,7 @@ from .batches import create_batch, end_tasks, queue_recompile, raise_priority
 from .orders import Recompile
 
 _UNFINISHED = (RunState.FAILED, RunState.CANCELLED)
-_RESTARTED = {"state": RunState.PENDING, "error": None, "attempted": [], "finished_at": None}
+_RESTARTED: dict[str, Any] = {"state": RunState.PENDING, "error": None, "attempted": [], "finished_at": None}
 
 
 class Result(NamedTuple):
