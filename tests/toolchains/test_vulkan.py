@@ -75,10 +75,11 @@ SOURCES = {
         void main() { colour = texture(image, where); }""",
     "heap.frag": """
         #extension GL_EXT_samplerless_texture_functions : require
+        layout(binding = 1) uniform Block { ivec2 where; };
         layout(binding = 0) uniform texture2D images[8];
         layout(binding = 0) buffer Storage { vec4 value; } buffers[8];
         layout(location = 0) out vec4 colour;
-        void main() { colour = texelFetch(images[3], ivec2(0), 0) + buffers[5].value; }""",
+        void main() { ivec2 first = where; colour = texelFetch(images[3], first, 0) + buffers[5].value; }""",
     "constant.vert": """
         layout(location = 0) in vec4 position;
         layout(location = 0) out vec4 constant;

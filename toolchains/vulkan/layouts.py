@@ -62,6 +62,7 @@ class Layout:
 
 
 def _set_layout(bindings: dict[int, _Binding], stage_bits: int) -> dict[str, Any]:
+    bindings = dict(sorted(bindings.items()))  # Mesa 22.3 sorts them, but not the lists that go with them.
     lists = [sorted(binding.types) if binding.type == _MUTABLE else [] for binding in bindings.values()]
     return {
         "bindings": [
