@@ -1,7 +1,11 @@
 """Fossilize pipelines on the real drivers."""
 
+import json
 import re
+import shlex
 import struct
+import subprocess
+import sys
 
 import pytest
 
@@ -197,3 +201,13 @@ def test_a_pipeline_that_cannot_be_replayed_costs_only_its_own_stages(replay, ra
     assert [program.stage for program in programs] == ["vertex", "fragment"] * 2
     assert [program.status for program in programs] == [status, status, "ok", "ok"]
     assert re.search(message, programs[0].error)
+
+
+def test_the_command_in_an_error_replays_that_pipeline_alone(replay, radv, tmp_path):
+    crashed, _ = replay(radv, graphics(1, layout=0))
+    command = [sys.executable if word == "python" else word for word in shlex.split(crashed.error.splitlines()[-1])[2:]]
+    spirv = compile_glsl(tmp_path, {"a.comp": SOURCES["a.comp"]})["a.comp"].data
+    pipelines = [archives.compute(hash, CS, layout=LAYOUT) for hash in (1, 2)]
+    archives.write(tmp_path / "game.foz", archives.module(CS, spirv), layout(LAYOUT, binding(0, 7)), *pipelines)
+    output = subprocess.run(command, cwd=tmp_path, capture_output=True, check=True).stdout
+    assert [json.loads(line)["status"] for line in output.splitlines()] == ["ok"]

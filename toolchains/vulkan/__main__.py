@@ -50,8 +50,12 @@ def compile_file(kind: DriverKind, target: str, path: Path) -> None:
     from ..interface import Settings
     from .modules import modules_for_driver
 
+    if path.parent.is_file():  # It names a pipeline in an archive.
+        shaders = [shader for shader in find_shaders([path.parent]) if shader.name.endswith(f"/{path.name}")]
+    else:
+        shaders = find_shaders([path])
     with closing(Converter(Settings(), NO_CACHE)) as converter:
-        modules = [module for _, own in modules_for_driver(kind, converter, find_shaders([path])) for module in own]
+        modules = [module for _, own in modules_for_driver(kind, converter, shaders) for module in own]
     compiler = Compiler(kind, target)
     for module in modules:
         if module.rejection:
