@@ -12,7 +12,6 @@ import zipfile
 
 import pytest
 
-from shaderdelta.toolchains import open_toolchain
 from tests.programs import ROOT, shaderdelta
 from tests.projects import command, real_shaders, started
 
@@ -63,9 +62,7 @@ def test_the_demo_runs_from_the_wheel_and_runs_again(wheel, tmp_path):
         demo.send_signal(signal.SIGINT)
         assert demo.wait() == 0
 
-    with open_toolchain("builtin") as compiler:
-        targets = compiler.describe().targets
-    assert re.findall(r"run \d+ on (\w+):", first) == [*targets] * 9
+    assert re.findall(r"run \d+ on (\w+):", first) == ["vega", "gen9"] * 9
     assert "run 1 on vega: 3 programs compiled." in first
     assert ": broken" not in first
 

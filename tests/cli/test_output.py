@@ -23,7 +23,7 @@ def loaded_by(*arguments):
 
 def test_a_command_loads_only_the_libraries_that_it_needs():
     assert loaded_by("--help") == set()
-    assert loaded_by("report", *LOGS) == {"polars"}
+    assert loaded_by("report", *LOGS) == {"polars", "numpy"}  # SciPy gives the confidence intervals.
 
 
 def test_the_help_lists_every_command_with_a_whole_sentence():
