@@ -14,7 +14,7 @@ import pytest
 from shaderdelta import api
 from shaderdelta.cli.main import load_command
 from shaderdelta.corpus import bundled_corpus
-from shaderdelta.tracker import demo as demo_module
+from shaderdelta.service import demo as demo_module
 from tests.manual.pages import PAGES, command_blocks, name_of, text_of
 from tests.programs import ROOT, lacking, require_program
 from tests.projects import GitFolder, command, started
