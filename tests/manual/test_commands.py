@@ -27,6 +27,7 @@ NOT_RUN = {
     r"benchmarks|-m tests\.": "They take minutes, and some need shaders from elsewhere.",
     r"rebuild_corpus": "It rewrites the bundled corpus.",
     r"^docker ": "It needs Docker. tests/worker/test_deployment.py starts each service without it.",
+    r"^celery ": "It needs a broker. tests/worker/test_celery.py runs each of these.",
     r"~/mesa": "It needs a Mesa tree.",
     r"db\.example": "It names a team's servers.",
     r"^clang-19 ": "It needs a kernel of your own.",

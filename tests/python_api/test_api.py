@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from shaderdelta import api
-from tests.projects import command, real_shaders, threshold
+from tests.projects import command, real_shaders, threshold, unlike_shaders
 
 
 def test_importing_it_loads_no_heavy_library():
@@ -69,3 +69,24 @@ def test_a_mistake_is_a_user_error(call, message, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     with pytest.raises(api.UserError, match=message):
         call()
+
+
+def test_runs_experiments_reviews_and_regressions(project):
+    project.write_shaders(unlike_shaders(8))
+    project.commit("Fold less", threshold(0))
+    project.commit("Break jumps", {"pipeline.toml": "[faults]\njumps = true\n"})
+    with api.open_project() as opened:
+        first, second = opened.run("HEAD~..HEAD")
+        assert (second.commit, second.target, second.state) == (project.git("rev-parse", "HEAD"), "vega", "done")
+        assert sum(each.metrics["instructions"] for each in opened.measurements(first)) == 1400
+
+        (regression,) = opened.regressions()
+        assert (regression.commit, regression.causes) == (second.commit, {"lost": "1 program LOST"})
+        opened.accept_regression(regression.id, "Known.")
+        assert (opened.regressions(), opened.regressions("accepted")[0].note) == ([], "Known.")
+
+        review = opened.review("HEAD")
+        assert [program.shader for program in review.comparisons[0].lost] == ["sky/stars.ir"]
+        assert review.markdown.startswith("## Break jumps")
+        experiment = opened.experiment("fold.threshold=1,3", revision="HEAD~", objective="instructions")
+        assert experiment.recommended == {"fold.threshold": "3"}

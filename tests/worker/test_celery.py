@@ -117,9 +117,10 @@ def test_celerys_own_command_runs_the_jobs_and_its_tools_show_them(project, redi
         with urllib.request.urlopen(f"http://127.0.0.1:{port}/api/tasks") as response:
             return json.load(response).values()
 
+    options = ["--concurrency", "2", "--queues", "shaderdelta,shaderdelta.builtin"]
     with ExitStack() as stack:
         environment = os.environ | {"FLOWER_UNAUTHENTICATED_API": "true"}
-        for arguments in (["flower", "--address=127.0.0.1", f"--port={port}"], ["worker", "-c", "2"]):
+        for arguments in (["flower", "--address=127.0.0.1", f"--port={port}"], ["worker", *options]):
             process = stack.enter_context(subprocess.Popen([*celery, *arguments], env=environment))
             stack.callback(process.terminate)
         broker = Broker(redis_url)
