@@ -27,7 +27,7 @@ from .storage.database import Database
 from .storage.schema import Blob
 
 _SHADERS_PER_TRANSACTION = 500
-_PART_BYTES_PER_TRANSACTION = 16 << 20
+_PART_BYTES_PER_TRANSACTION = 4 << 20
 
 _log = logging.getLogger(__name__)
 

@@ -7,8 +7,11 @@ import io
 import re
 import struct
 import zlib
-from collections.abc import Iterator
+from array import array
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
 from enum import IntEnum
+from itertools import groupby
 from typing import BinaryIO, NamedTuple
 
 from ..files import MAX_FILE_SIZE
@@ -57,11 +60,25 @@ class Key(NamedTuple):
         return Rejection("failed", f"the archive's {self} is damaged: {cause}")
 
 
+class Table:
+    """The hashes and offsets of one tag's entries, sorted by hash. They take 16 bytes each, where a dict takes 120."""
+
+    def __init__(self, hashes: Sequence[int], offsets: Sequence[int]) -> None:
+        order = sorted(range(len(hashes)), key=hashes.__getitem__)
+        firsts = array("Q", (next(places) for _, places in groupby(order, key=hashes.__getitem__)))
+        self.hashes = array("Q", (hashes[place] for place in firsts))
+        self.offsets = array("Q", (offsets[place] for place in firsts))
+
+    def place_of(self, hash: int) -> int | None:
+        place = bisect_left(self.hashes, hash)
+        return place if place < len(self.hashes) and self.hashes[place] == hash else None
+
+
 class Index:
     """Where the whole entries of an archive are. Of two with one key, the first counts, as it does for Fossilize."""
 
     def __init__(self, file: BinaryIO) -> None:
-        self.offsets: dict[int, dict[int, int]] = {tag: {} for tag in Tag}
+        found: dict[int, tuple[array[int], array[int]]] = {tag: (array("Q"), array("Q")) for tag in Tag}
         self.cut_off: int | None = None  # Where the entry starts that the file ends in.
         self.gaps: list[int] = []  # Where an entry should start and none does.
         size = file.seek(0, io.SEEK_END)
@@ -69,17 +86,24 @@ class Index:
         for count, (tag, hash, offset) in enumerate(self._scan(file, size)):
             if count == MAX_ENTRIES:
                 raise Rejection("unsupported", f"the archive has more than the limit of {MAX_ENTRIES:,} entries")
-            if tag in self.offsets:
-                self.offsets[tag].setdefault(hash, offset)
+            if tag in found:
+                found[tag][0].append(hash)
+                found[tag][1].append(offset)
+        self.tables = {tag: Table(*found.pop(tag)) for tag in Tag}
 
     def keys(self, tag: Tag) -> Iterator[Key]:
         """Yields the keys with this tag, in the order by which `fossilize-replay` numbers them."""
-        return (Key(tag, hash) for hash in sorted(self.offsets[tag]))
+        return (Key(tag, hash) for hash in self.tables[tag].hashes)
+
+    def place_of(self, key: Key) -> int:
+        """Returns an entry's place in its tag's table."""
+        if (place := self.tables[key.tag].place_of(key.hash)) is None:
+            raise Rejection("failed", f"the archive lacks the {key}")
+        return place
 
     def read(self, file: BinaryIO, key: Key) -> bytes:
         """Returns an entry as it is stored, with its header."""
-        if (offset := self.offsets[key.tag].get(key.hash)) is None:
-            raise Rejection("failed", f"the archive lacks the {key}")
+        offset = self.tables[key.tag].offsets[self.place_of(key)]
         header = _read(file, offset, _HEADER.size).ljust(_HEADER.size, b"\0")
         _, _, stored_size, _, checksum, size = _HEADER.unpack(header)
         if max(stored_size, size) > MAX_FILE_SIZE:

@@ -5,6 +5,7 @@ a module that a thousand pipelines share is stored once.
 """
 
 import hashlib
+import struct
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache
@@ -21,6 +22,7 @@ MAX_PIPELINE_SIZE = 1 << 30
 """Bytes of all the entries that one pipeline needs, decompressed."""
 
 _RECENT_ENTRIES = 1 << 13
+_MODULE = struct.Struct(f"<{PART_NAME_SIZE}sI")  # The name and size of a module, or zeros until it has been read.
 
 
 def is_archive(path: Path) -> bool:
@@ -65,7 +67,7 @@ class _Reader:
         self._index = index = Index(file)
         self._read_parts = _ArchiveFile(path.absolute(), index).read
         self._recent_part = lru_cache(_RECENT_ENTRIES)(self._read_part)
-        self._modules: dict[int, bytes] = {}  # Each one's name and size, packed, by its hash.
+        self._modules = bytearray(_MODULE.size * len(index.tables[Tag.SHADER_MODULE].hashes))
         self._damaged: dict[Key, tuple[str, str]] = {}
         self.notes: list[str] = []
         if index.cut_off is not None:
@@ -79,7 +81,7 @@ class _Reader:
         for place, tag in enumerate(PIPELINE_TAGS):
             for key in self._index.keys(tag):
                 name = f"{archive}/{key.hash:016x}"
-                if any(key.hash in self._index.offsets[earlier] for earlier in PIPELINE_TAGS[:place]):
+                if any(self._index.tables[other].place_of(key.hash) is not None for other in PIPELINE_TAGS[:place]):
                     name += f"-{tag.name.lower()}"
                 try:
                     parts = self._closure(key)
@@ -117,11 +119,12 @@ class _Reader:
         """Returns a part. A module is read only once, however far apart the pipelines are that share it."""
         if key.tag != Tag.SHADER_MODULE:
             return self._recent_part(key)
-        if key.hash not in self._modules:
-            part = self._read_part(key)
-            self._modules[key.hash] = part.name + part.size.to_bytes(4)
-        packed = self._modules[key.hash]
-        return _Part(packed[:PART_NAME_SIZE], int.from_bytes(packed[PART_NAME_SIZE:]), [])
+        offset = self._index.place_of(key) * _MODULE.size
+        name, size = _MODULE.unpack_from(self._modules, offset)
+        if not any(name):
+            name, size, _ = self._read_part(key)
+            _MODULE.pack_into(self._modules, offset, name, size)
+        return _Part(name, size, [])
 
     def _read_part(self, key: Key) -> _Part:
         if key in self._damaged:
