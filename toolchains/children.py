@@ -40,6 +40,7 @@ class _Child:
 
     def ask(self, request: Message, time_limit: float) -> Message:
         self._errors.truncate(0)
+        self._errors.seek(0)  # The child shares this offset, and would write after a run of zeros.
         return self.exchange(json.dumps(request).encode() + b"\n", time_limit)
 
     def exchange(self, line: bytes, time_limit: float) -> Message:

@@ -1,5 +1,6 @@
 """A project's corpus: finds it on disk, narrows it, and puts it in the database, where workers read it."""
 
+import gc
 import io
 import json
 import logging
@@ -27,6 +28,7 @@ from .storage.database import Database
 from .storage.schema import Blob
 
 _SHADERS_PER_TRANSACTION = 500
+_SHADERS_PER_COLLECTION = 20 * _SHADERS_PER_TRANSACTION
 _PART_BYTES_PER_TRANSACTION = 4 << 20
 
 _log = logging.getLogger(__name__)
@@ -132,6 +134,9 @@ def store_corpus(tracker: Tracker, selection: Selection) -> CorpusVersion:
     if is_new:
         for start in range(0, len(shaders), _SHADERS_PER_TRANSACTION):
             _store_shaders(tracker.database, shaders[start : start + _SHADERS_PER_TRANSACTION])
+            # Each query leaves its parameters in a cycle, and Python seldom collects while a large corpus is alive.
+            if start and start % _SHADERS_PER_COLLECTION == 0:
+                gc.collect()
         # Last, so that a list in the database vouches for all of its shaders.
         with tracker.database.write() as session:
             blobs.put(session, Blob, {version: listing})
