@@ -10,7 +10,7 @@ import random
 
 from benchmarks.arguments import parser_for
 from benchmarks.commands import cost_of, print_costs, toy_project
-from tests.corpus import archives
+from testkit import archives
 
 MODULE_SIZE = 20 << 10
 SHARED = 1000

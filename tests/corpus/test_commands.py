@@ -11,8 +11,8 @@ from shaderdelta.tracker.runs import get_run, load_measurements
 from shaderdelta.tracker.shaders import Selection, load_listing, load_shaders, store_corpus
 from shaderdelta.tracker.storage import blobs
 from shaderdelta.tracker.storage.schema import Blob
-from tests.corpus import archives
-from tests.corpus.archives import FRAGMENT, VERTEX, compute, graphics, module, stage
+from testkit import archives
+from testkit.archives import FRAGMENT, VERTEX, compute, graphics, module, stage
 from tests.programs import require_program
 from tests.projects import ToyProject, command, measure, write_real_project
 

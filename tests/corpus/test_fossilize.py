@@ -8,7 +8,7 @@ import pytest
 from shaderdelta.corpus import Rejection, find_shaders, read_corpus
 from shaderdelta.corpus.fossilize import Pipeline
 from shaderdelta.corpus.fossilize.archive import MAX_ARCHIVE_SIZE
-from tests.corpus.archives import (
+from testkit.archives import (
     CLOSEST_HIT,
     FRAGMENT,
     HEADER,

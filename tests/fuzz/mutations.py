@@ -7,7 +7,7 @@ from array import array
 from collections import defaultdict
 from contextlib import suppress
 
-from tests.corpus.archives import HEADER, raw_entry
+from testkit.archives import HEADER, raw_entry
 
 _TOKEN = re.compile(rb"[%@!]?[\w.]+|\s+|.", re.S)
 _NUMBERS = (0, 1, 2, 3, 4, 8, 16, 31, 32, 33, 64, 255, 0xFFFF, 0x10000, 0x7FFFFFFF, 0x80000000, 0xFFFFFFFF)

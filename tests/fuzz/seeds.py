@@ -9,12 +9,12 @@ from shaderdelta.compiler.frontends import read_shader
 from shaderdelta.compiler.ir import format_module
 from shaderdelta.corpus import bundled_corpus
 from shaderdelta.reports.log_line import format_log_line
+from testkit import archives
 from tests.compiler.frontends import test_spirv_values
 from tests.compiler.frontends.shaders import compute_assembly, glsl
 from tests.compiler.ir.test_text import PRINTED
 from tests.compiler.llvm import graphs, test_semantics, test_syntax
 from tests.compiler.passes.case_files import build, read_cases
-from tests.corpus import archives
 from tests.reports import test_readers
 from tests.reports.logs import fossil, fossil_row, intel, program, radeonsi
 from tests.reviews.test_patch_files import SAVED

@@ -15,6 +15,7 @@ from shaderdelta import api
 from shaderdelta.cli.main import load_command
 from shaderdelta.corpus import bundled_corpus
 from shaderdelta.service import demo as demo_module
+from testkit import archives
 from tests.manual.pages import PAGES, command_blocks, name_of, text_of
 from tests.programs import ROOT, lacking, require_program
 from tests.projects import GitFolder, command, started
@@ -108,7 +109,22 @@ def radv_project(home):
 
 
 # Where a block runs, if not in the demo.
+def archive_folder(home):
+    spirv = (bundled_corpus() / "linear_algebra/huber.comp.spv").read_bytes()
+    archives.write(home / "fossils/game.foz", archives.module(1, spirv), archives.compute(1, 1))
+    return home
+
+
+def specialised_folder(home):
+    require_program("glslc", package="glslc")
+    constants = "layout(local_size_x_id = 0) in;\nlayout(constant_id = 3) const bool FAST = false;"
+    (home / "matmul.comp").write_text(f"#version 450\n{constants}\nvoid main() {{}}\n")
+    return home
+
+
 PLACES = {
+    r"compile fossils/game\.foz": archive_folder,
+    r"--spec ": specialised_folder,
     r"shaderdelta init": new_repository,
     r"regressions accept": regressed_project,
     r"\b(compiler|corpus)/": clone,

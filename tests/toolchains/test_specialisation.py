@@ -11,8 +11,8 @@ from shaderdelta.corpus import Rejection, Shader, find_shaders, opaque
 from shaderdelta.corpus.specialisation import parse_sets, specialised, with_values
 from shaderdelta.support.errors import InputError
 from shaderdelta.toolchains import Settings, check_options, open_toolchain
+from testkit import archives
 from tests.compiler.frontends.shaders import assemble, glsl, run, translate
-from tests.corpus import archives
 from tests.programs import require_program
 
 EVERY_TYPE = """

@@ -10,8 +10,8 @@ import sys
 import pytest
 
 from shaderdelta.corpus import find_shaders
-from tests.corpus import archives
-from tests.corpus.archives import CLOSEST_HIT, FRAGMENT, RAYGEN, VERTEX, entry, handle, stage
+from testkit import archives
+from testkit.archives import CLOSEST_HIT, FRAGMENT, RAYGEN, VERTEX, entry, handle, stage
 from tests.toolchains.vulkan_shaders import compile_glsl, measure
 
 RAY = "#extension GL_EXT_ray_tracing : require\n"

@@ -1,4 +1,4 @@
-"""Writes Fossilize archives for tests, from the format's description and with none of the reader's code."""
+"""Writes Fossilize archives, from the format's description and with none of the reader's code."""
 
 import base64
 import json
