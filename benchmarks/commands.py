@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 from unittest import mock
 
-from tests.projects import ToyProject
+from testkit.projects import ToyProject
 
 
 class Cost(NamedTuple):

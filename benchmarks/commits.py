@@ -14,8 +14,8 @@ from pathlib import Path
 from benchmarks.arguments import parser_for
 from benchmarks.clocks import cpu_seconds
 from benchmarks.commands import own_environment
-from tests.programs import ROOT, shaderdelta
-from tests.projects import GitFolder
+from testkit.programs import ROOT, shaderdelta
+from testkit.projects import GitFolder
 
 _EMPTY_SHADERS = {f"empty/{index}.ir": f"vertex shader\nentry main{index}() {{\n}}\n" for index in range(4)}
 _REPEATS_OF_IDLE_COMMIT = 7  # Its cost is a small difference between two larger times.

@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.arguments import parser_for
-from tests.worker.faults import Service, rounds_of
+from testkit.faults import Service, rounds_of
 
 
 def main():

@@ -23,8 +23,8 @@ from shaderdelta.tracker.queue import finishing, jobs
 from shaderdelta.tracker.runs import get_run
 from shaderdelta.tracker.shaders import Listing, load_shaders
 from shaderdelta.worker.broker import TASK, Broker
-from tests.projects import queue, threshold
-from tests.servers import PostgreSQL, Redis
+from testkit.projects import queue, threshold
+from testkit.servers import PostgreSQL, Redis
 
 SAMPLE = 48
 JOBS = 100

@@ -5,7 +5,7 @@ python -m benchmarks.large_corpus [SHADERS...]
 
 from benchmarks.arguments import parser_for
 from benchmarks.commands import cost_of, print_costs, tiny_shaders, toy_project
-from tests.projects import threshold
+from testkit.projects import threshold
 
 
 def measure(shaders):

@@ -9,7 +9,7 @@ import random
 
 from benchmarks.arguments import parser_for
 from benchmarks.commands import cost_of, print_costs, toy_project
-from tests.history.lines import add_commits, folding
+from testkit.histories import add_commits, folding
 
 SHADERS = 20
 COMMITS_PER_CHANGE = 50

@@ -13,8 +13,8 @@ from urllib.request import urlopen
 
 from benchmarks.arguments import parser_for
 from benchmarks.commands import own_environment
-from tests.programs import shaderdelta
-from tests.projects import started
+from testkit.programs import shaderdelta
+from testkit.projects import started
 
 
 def help_seconds():

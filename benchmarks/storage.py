@@ -21,7 +21,7 @@ from shaderdelta.tracker.comparisons import compare_runs
 from shaderdelta.tracker.history.lines import History
 from shaderdelta.tracker.history.regression_search import update_regressions
 from shaderdelta.tracker.imports import import_run
-from tests.projects import ToyProject
+from testkit.projects import ToyProject
 
 METRIC_RANGES = {"instructions": 3000, "cycles": 30_000, "registers": 128, "code_size": 20_000, "spills": 1}
 CHANGED_SHARE = 0.02

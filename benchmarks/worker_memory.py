@@ -13,8 +13,8 @@ from benchmarks.commands import toy_project, usage_of
 from shaderdelta.tracker.queue.status import batch_progress
 from shaderdelta.tracker.runs import get_runs
 from shaderdelta.tracker.shaders import project_shaders
-from tests.projects import queue, started
-from tests.servers import PostgreSQL, Redis
+from testkit.projects import queue, started
+from testkit.servers import PostgreSQL, Redis
 
 TARGETS = ("vega", "gen9")
 

@@ -13,10 +13,10 @@ from benchmarks.arguments import parser_for
 from benchmarks.commands import own_environment
 from shaderdelta.tracker.queue.status import live_workers
 from shaderdelta.tracker.storage.database import Database
-from tests.programs import shaderdelta
-from tests.projects import GitFolder, started
-from tests.servers import PostgreSQL, Redis
-from tests.waiting import wait_until
+from testkit.programs import shaderdelta
+from testkit.projects import GitFolder, started
+from testkit.servers import PostgreSQL, Redis
+from testkit.waiting import wait_until
 
 
 def time_run(shaders, workers, postgresql):

@@ -4,7 +4,9 @@ import uuid
 
 import pytest
 
-from tests.programs import require_program
+pytest.register_assert_rewrite("testkit")
+
+from testkit.programs import require_program
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -20,7 +22,7 @@ def _apart_from_the_user(tmp_path_factory):
 @pytest.fixture
 def project(tmp_path, monkeypatch):
     """A project on the toy compiler, with one commit. It is the current folder."""
-    from tests.projects import ToyProject
+    from testkit.projects import ToyProject
 
     with ToyProject(tmp_path / "project") as project:
         monkeypatch.chdir(project.folder)
@@ -29,7 +31,7 @@ def project(tmp_path, monkeypatch):
 
 @pytest.fixture
 def redis_url():
-    from tests.servers import Redis
+    from testkit.servers import Redis
 
     with Redis() as server:
         yield server.url
@@ -37,7 +39,7 @@ def redis_url():
 
 @pytest.fixture(scope="session")
 def postgresql_server():
-    from tests.servers import PostgreSQL
+    from testkit.servers import PostgreSQL
 
     with PostgreSQL() as server:
         yield server

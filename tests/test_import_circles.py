@@ -2,7 +2,7 @@
 
 from graphlib import TopologicalSorter
 
-from tests.programs import ROOT
+from testkit.programs import ROOT
 from tests.test_layers import LAYERS, imports_of
 
 

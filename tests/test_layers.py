@@ -5,7 +5,7 @@ from importlib.util import resolve_name
 
 import pytest
 
-from tests.programs import ROOT
+from testkit.programs import ROOT
 
 LAYERS = [
     "cli",
@@ -57,3 +57,11 @@ def test_a_face_reaches_the_schema_the_queue_and_the_toolchains_only_through_the
         if name.startswith((*hidden, "sqlalchemy", "celery"))
     ]
     assert direct == []
+
+
+@pytest.mark.parametrize(
+    ("folder", "others"), [("tests", ["benchmarks"]), ("benchmarks", ["tests"]), ("testkit", ["tests", "benchmarks"])]
+)
+def test_tests_and_benchmarks_share_only_the_testkit(folder, others):
+    imported = {name.partition(".")[0] for path in (ROOT / folder).rglob("*.py") for name in imports_of(path)}
+    assert imported.isdisjoint(others)

@@ -4,8 +4,8 @@ from contextlib import ExitStack
 
 import pytest
 
+from testkit.projects import ToyProject, measure, threshold
 from tests.api.service import Service
-from tests.projects import ToyProject, measure, threshold
 
 
 @pytest.fixture(scope="module")

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from shaderdelta.dashboard.api import PREFIX, openapi_description
 from shaderdelta.dashboard.app import create_app
 from shaderdelta.tracker.tokens import Permission, create_token
-from tests.waiting import wait_until
+from testkit.waiting import wait_until
 
 Route = namedtuple("Route", "method path permission")
 ROUTES = [

@@ -8,8 +8,8 @@ from shaderdelta.dashboard.app import PAGES
 from shaderdelta.dashboard.security.access import sign_in_every_visitor
 from shaderdelta.tracker.project import Tracker
 from shaderdelta.tracker.tokens import create_token, find_token, revoke_token
+from testkit.projects import command
 from tests.api.service import ROUTES, bearer
-from tests.projects import command
 
 WRITES = [route for route in ROUTES if route.method != "GET"]
 ACTIONS = {name: action for page in PAGES.values() for name, action in page.actions.items()}

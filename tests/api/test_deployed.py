@@ -3,7 +3,7 @@
 import json
 
 from shaderdelta.tracker.queue.status import live_workers
-from tests.projects import TOY_COMPILER, command, threshold
+from testkit.projects import TOY_COMPILER, command, threshold
 from tests.worker.test_celery import workers
 
 

@@ -10,9 +10,9 @@ import zstandard
 from shaderdelta.dashboard.api import MAX_UPLOAD_SIZE, runs
 from shaderdelta.dashboard.api.routing import PERMISSIONS
 from shaderdelta.support.errors import UnreachableError
+from testkit.projects import command, measure, queue, threshold
+from testkit.waiting import wait_until
 from tests.api.service import ROUTES
-from tests.projects import command, measure, queue, threshold
-from tests.waiting import wait_until
 
 LOG = b"shaders/a.shader_test - FS SIMD8 shader: %d inst, 0 loops, 90 cycles, 0:0 spills:fills, 2 sends\n"
 

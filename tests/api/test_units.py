@@ -2,10 +2,10 @@
 
 import pytest
 
+from testkit.projects import threshold
+from testkit.waiting import wait_until
 from tests.api.service import Service
 from tests.dashboard.reading import drawn_now, text_of
-from tests.projects import threshold
-from tests.waiting import wait_until
 
 UNITS = {
     "review": ("/reviews?commits=HEAD", {}, "/reviews/1", "/review?id=1"),

@@ -8,8 +8,8 @@ from shaderdelta.corpus import Shader
 from shaderdelta.toolchains import Settings, check_options
 from shaderdelta.toolchains.builds.recipe import Build
 from shaderdelta.toolchains.builds.toolchain import BuiltToolchain
-from tests.programs import require_program
-from tests.projects import GitFolder
+from testkit.programs import require_program
+from testkit.projects import GitFolder
 
 MAIN = """int printf(const char *, ...);
 int total;

@@ -9,8 +9,8 @@ import pytest
 
 from shaderdelta.toolchains import BuildError
 from shaderdelta.toolchains.builds.recipe import Build
+from testkit.programs import require_program
 from tests.builds.conftest import MAKE, MAKEFILE, part
-from tests.programs import require_program
 
 CMAKE = """cmake_minimum_required(VERSION 3.20)
 set(CMAKE_C_COMPILER_FORCED ON)

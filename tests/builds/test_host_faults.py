@@ -7,9 +7,9 @@ import pytest
 
 from shaderdelta.toolchains import BuildError, ToolchainError
 from shaderdelta.toolchains.interface import HostError
+from testkit.waiting import wait_until
 from tests.builds.conftest import MAKE, part
 from tests.builds.test_clean_builds import use
-from tests.waiting import wait_until
 
 
 def once(compiler, fault):

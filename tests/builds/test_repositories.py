@@ -7,8 +7,8 @@ import shutil
 import pytest
 
 from shaderdelta.toolchains import MissingProgramError
+from testkit.projects import TOY_COMPILER, GitFolder, command
 from tests.builds.conftest import MAIN, MAKE, MAKEFILE, part
-from tests.projects import TOY_COMPILER, GitFolder, command
 
 FILE_PROTOCOL = ("-c", "protocol.file.allow=always")
 

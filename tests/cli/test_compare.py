@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.projects import command, threshold
-from tests.waiting import free_port
+from testkit.projects import command, threshold
+from testkit.waiting import free_port
 
 BOTH_FOLDED = (
     "total instructions in shared programs: 990 -> 970 (-2.02%)\n"

@@ -4,7 +4,7 @@ from sqlalchemy import func, select
 
 from shaderdelta.tracker.queue.status import latest_runs
 from shaderdelta.tracker.storage.schema import Assembly, Measurement
-from tests.projects import ToyProject, command, threshold
+from testkit.projects import ToyProject, command, threshold
 
 
 def fill(project):

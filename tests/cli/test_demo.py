@@ -12,8 +12,8 @@ import zipfile
 
 import pytest
 
-from tests.programs import ROOT, shaderdelta
-from tests.projects import command, real_shaders, started
+from testkit.programs import ROOT, shaderdelta
+from testkit.projects import command, real_shaders, started
 
 PACKAGES = list(tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["package-dir"].values())
 

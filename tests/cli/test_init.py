@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from tests.projects import GitFolder, command, real_shaders
+from testkit.projects import GitFolder, command, real_shaders
 
 
 @pytest.fixture

@@ -9,8 +9,8 @@ import pytest
 from shaderdelta.cli import output
 from shaderdelta.cli.main import SECTIONS
 from shaderdelta.corpus import bundled_corpus
-from tests.programs import ROOT
-from tests.projects import command, started
+from testkit.programs import ROOT
+from testkit.projects import command, started
 
 LOGS = [ROOT / "docs/examples" / name for name in ("before.txt", "after.txt")]
 

@@ -6,7 +6,7 @@ import pytest
 
 from shaderdelta.cli import progress
 from shaderdelta.service.scheduler import Progress
-from tests.projects import command, threshold
+from testkit.projects import command, threshold
 
 
 def test_a_range_says_what_each_commit_did(project, monkeypatch):

@@ -6,8 +6,8 @@ import pytest
 
 from shaderdelta.service.projects import open_project
 from shaderdelta.tracker.runs import get_run, load_measurements
-from tests.programs import require_program
-from tests.projects import GitFolder
+from testkit.programs import require_program
+from testkit.projects import GitFolder
 
 SOURCE = Path(__file__).with_name("compiler.c").read_text()
 MAKEFILE = "$(OUT)/toy: src/toy.c\n\techo compiled >> $(TALLY)\n\t$(CC) $(FLAGS) -o $@ src/toy.c\n"

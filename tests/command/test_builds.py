@@ -12,9 +12,9 @@ from shaderdelta.service.builds import compile_one
 from shaderdelta.tracker.project import Tracker
 from shaderdelta.tracker.queue.status import live_workers
 from shaderdelta.worker.executor import Executor
+from testkit.projects import command
+from testkit.waiting import wait_until
 from tests.command.conftest import SOURCE, source_with
-from tests.projects import command
-from tests.waiting import wait_until
 from tests.worker.test_celery import workers
 
 FOLDED_UP_TO_2 = [90, 200, 300, 400]

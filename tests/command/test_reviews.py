@@ -5,8 +5,8 @@ from contextlib import ExitStack
 
 import pytest
 
+from testkit.projects import command
 from tests.command.conftest import source_with
-from tests.projects import command
 from tests.worker.test_celery import workers
 
 

@@ -9,8 +9,8 @@ import pytest
 
 from shaderdelta.corpus import bundled_corpus
 from shaderdelta.toolchains.builds.recipe import Recipe
-from tests.programs import require_program
-from tests.projects import GitFolder, command
+from testkit.programs import require_program
+from testkit.projects import GitFolder, command
 
 
 @pytest.fixture

@@ -11,9 +11,9 @@ from shaderdelta.corpus import Shader, find_shaders
 from shaderdelta.corpus.opaque import count_pipelines
 from shaderdelta.toolchains import Settings, ToolchainError, check_options, open_toolchain
 from shaderdelta.toolchains.scripts.placeholders import fill
-from tests.programs import require_program
-from tests.projects import GitFolder, command
-from tests.waiting import wait_until
+from testkit.programs import require_program
+from testkit.projects import GitFolder, command
+from testkit.waiting import wait_until
 
 # A shader is a line of shell, which may set `count`.
 COMPILER = """

@@ -6,7 +6,7 @@ import pytest
 
 from shaderdelta.corpus import bundled_corpus, find_shaders
 from shaderdelta.toolchains import Settings, open_toolchain
-from tests.programs import ROOT
+from testkit.programs import ROOT
 
 SHADERS = find_shaders(["linear_algebra/huber.comp", "linear_algebra/smooth_clip.comp"], base=bundled_corpus())
 EXTRA_PASS = """

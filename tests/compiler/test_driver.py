@@ -16,7 +16,7 @@ from shaderdelta.compiler.pipeline import configure
 from shaderdelta.compiler.server import answer
 from shaderdelta.compiler.targets import TARGETS
 from shaderdelta.corpus import bundled_corpus
-from tests.programs import ROOT
+from testkit.programs import ROOT
 
 
 def compile_bundled(name, *settings, targets=("vega",)):

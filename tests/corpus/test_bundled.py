@@ -6,7 +6,7 @@ import subprocess
 from shaderdelta.corpus import bundled_corpus, find_shaders
 from shaderdelta.corpus.records import Record, file_hash, read_records
 from shaderdelta.toolchains.rebuild_corpus import rebuild, source_hash
-from tests.programs import require_program
+from testkit.programs import require_program
 
 CORPUS = bundled_corpus()
 SHADERS = find_shaders(["."], base=CORPUS)

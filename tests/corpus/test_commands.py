@@ -13,8 +13,8 @@ from shaderdelta.tracker.storage import blobs
 from shaderdelta.tracker.storage.schema import Blob
 from testkit import archives
 from testkit.archives import FRAGMENT, VERTEX, compute, graphics, module, stage
-from tests.programs import require_program
-from tests.projects import ToyProject, command, measure, write_real_project
+from testkit.programs import require_program
+from testkit.projects import ToyProject, command, measure, write_real_project
 
 SIZED = "#version 450\nlayout(local_size_x_id = 0) in;\nvoid main() {}\n"
 

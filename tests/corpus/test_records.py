@@ -8,8 +8,8 @@ import pytest
 
 from shaderdelta.corpus import find_shaders
 from shaderdelta.toolchains import Settings, check_options, open_toolchain
-from tests.programs import require_program
-from tests.projects import command
+from testkit.programs import require_program
+from testkit.projects import command
 
 SOURCE = "#version 450\nlayout(location = 0) in vec4 v;\nlayout(location = 0) out vec4 c;\nvoid main() {{ c = {}; }}\n"
 # It counts the bytes of a SPIR-V file, and refuses any other.

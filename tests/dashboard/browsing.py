@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from playwright.sync_api import expect
 
-from tests.projects import started
+from testkit.projects import started
 
 expect.set_options(timeout=90_000)
 

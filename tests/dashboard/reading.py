@@ -5,7 +5,7 @@ import base64
 from shaderdelta.dashboard import urls
 from shaderdelta.dashboard.app import PAGES
 from shaderdelta.dashboard.framework.actions import Fields
-from tests.waiting import wait_until
+from testkit.waiting import wait_until
 
 ACTIONS = {name: action for page in PAGES.values() for name, action in page.actions.items()}
 

@@ -8,10 +8,10 @@ from playwright.sync_api import expect
 from shaderdelta.dashboard.server import DashboardServer
 from shaderdelta.service.reviews import start_review
 from shaderdelta.service.tokens import create_token
+from testkit.projects import ToyProject, command, measure, queue, threshold, write_real_project
+from testkit.waiting import wait_until
 from tests.dashboard.browsing import browsing, copied, go, menu, program, serving
 from tests.dashboard.toy import HOSTILE, measured_project
-from tests.projects import ToyProject, command, measure, queue, threshold, write_real_project
-from tests.waiting import wait_until
 
 MINUS = "\N{MINUS SIGN}"
 WHERE_THE_FOCUS_IS = """target => {

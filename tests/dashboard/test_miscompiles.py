@@ -10,11 +10,11 @@ from shaderdelta.dashboard.api import comparisons
 from shaderdelta.service import tasks
 from shaderdelta.service.queue import pending_runs
 from shaderdelta.service.reviews import finish_review, start_review
+from testkit.projects import ToyProject, measure, queue
+from testkit.waiting import wait_until
 from tests.api.service import Service
 from tests.dashboard.reading import components_of, drawn, drawn_now, perform, text_of
 from tests.dashboard.toy import own_words
-from tests.projects import ToyProject, measure, queue
-from tests.waiting import wait_until
 
 WRONG_SELECT = {"pipeline.toml": "faults.select = true\n"}  # It makes sky/clouds.ir 20 instructions shorter.
 

@@ -26,11 +26,11 @@ from shaderdelta.service.experiments import finish_experiment, start_experiment
 from shaderdelta.service.shaders import source_of
 from shaderdelta.tracker import imports
 from shaderdelta.tracker.queue.status import BatchProgress
+from testkit.programs import require_program
+from testkit.projects import command, measure, queue, threshold
 from tests.api.service import Service
 from tests.dashboard.reading import components_of, drawn, text_of
 from tests.dashboard.toy import FORMULA, HOSTILE
-from tests.programs import require_program
-from tests.projects import command, measure, queue, threshold
 
 
 def import_run(tracker, commit, target, measurements):

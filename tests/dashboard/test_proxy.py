@@ -14,11 +14,11 @@ from playwright.sync_api import expect
 
 from shaderdelta.dashboard.server import DashboardServer
 from shaderdelta.tracker.tokens import create_token
+from testkit.programs import ROOT, require_program
+from testkit.waiting import free_port, wait_until
 from tests.api.test_access import form_request
 from tests.dashboard.browsing import browsing, copied, menu, program
 from tests.dashboard.toy import HOSTILE, measured_project
-from tests.programs import ROOT, require_program
-from tests.waiting import free_port, wait_until
 
 NAME = "gpu.example.org"  # Only ever a Host header, or mapped to loopback in the browser.
 RECIPE = re.search(r"```nginx\n(.*?)```", (ROOT / "docs/deployment.md").read_text(encoding="utf-8"), re.DOTALL)[1]

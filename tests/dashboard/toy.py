@@ -2,7 +2,7 @@
 
 from contextlib import contextmanager
 
-from tests.projects import ToyProject, measure, threshold
+from testkit.projects import ToyProject, measure, threshold
 
 HOSTILE = "<img src=x onerror=alert(1)> **bold** <b>&amp;"
 FORMULA = "=SUM(1,2).ir"

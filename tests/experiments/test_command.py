@@ -1,6 +1,6 @@
 import json
 
-from tests.projects import command
+from testkit.projects import command
 
 
 def experiment(*arguments):

@@ -24,9 +24,9 @@ from shaderdelta.reports.render import render
 from shaderdelta.support.errors import UserError
 from shaderdelta.support.text import decode
 from shaderdelta.tracker.reviews.patch_files import parse_patches
+from testkit.programs import ROOT
 from tests.fuzz import seeds
 from tests.fuzz.mutations import ArchiveMutator, SpirvMutator, TextMutator
-from tests.programs import ROOT
 
 _PLACE = re.compile(r"(?:word|line) \d+|function .*, block |variable |the (?:shader|module|entry point) ", re.S)
 

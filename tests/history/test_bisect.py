@@ -1,5 +1,5 @@
-from tests.history.lines import BROKEN, FAULTY, add_commits, folding, foldings, measured
-from tests.projects import command, threshold
+from testkit.histories import BROKEN, FAULTY, add_commits, folding, foldings, measured
+from testkit.projects import command, threshold
 
 
 def test_a_regression_among_200_commits_is_found_in_10_runs(project, tracker):

@@ -6,9 +6,9 @@ from shaderdelta.tracker.queue.status import batch_progress, pending_runs
 from shaderdelta.tracker.runs import get_run, load_measurements
 from shaderdelta.worker import executor
 from shaderdelta.worker.executor import Executor
-from tests.history.lines import add_commits, foldings, measured
-from tests.projects import command, queue
-from tests.waiting import wait_until
+from testkit.histories import add_commits, foldings, measured
+from testkit.projects import command, queue
+from testkit.waiting import wait_until
 
 
 def test_a_cancelled_run_loses_its_jobs_and_is_retried_as_it_was_requested(project, any_tracker):

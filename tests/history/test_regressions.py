@@ -15,8 +15,8 @@ from shaderdelta.tracker.history.regressions import (
     list_regressions,
 )
 from shaderdelta.tracker.imports import import_run
-from tests.history.lines import BROKEN, FAULTY, add_commits, folding, foldings, regressions
-from tests.projects import command
+from testkit.histories import BROKEN, FAULTY, add_commits, folding, foldings, regressions
+from testkit.projects import command
 
 
 def record(project, tracker, subject, **shaders):

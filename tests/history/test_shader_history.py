@@ -1,6 +1,6 @@
 from shaderdelta.tracker.history.shader_history import shader_history
-from tests.history.lines import BROKEN, FAULTY, add_commits, folding, foldings
-from tests.projects import command
+from testkit.histories import BROKEN, FAULTY, add_commits, folding, foldings
+from testkit.projects import command
 
 
 def test_only_the_commits_that_changed_the_shader_are_printed(project, any_tracker):

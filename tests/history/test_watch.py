@@ -11,9 +11,9 @@ from shaderdelta.tracker.queue import jobs
 from shaderdelta.tracker.storage.schema import Priority
 from shaderdelta.worker.executor import Executor
 from shaderdelta.worker.pool import local_pool
-from tests.history.lines import BROKEN, FAULTY, add_commits, folding, foldings, measured, regressions
-from tests.projects import TOY_SHADERS, command, queue, started
-from tests.waiting import wait_until
+from testkit.histories import BROKEN, FAULTY, add_commits, folding, foldings, measured, regressions
+from testkit.projects import TOY_SHADERS, command, queue, started
+from testkit.waiting import wait_until
 
 
 @pytest.fixture

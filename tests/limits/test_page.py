@@ -13,7 +13,7 @@ from shaderdelta.support import text
 from shaderdelta.toolchains import interface
 from shaderdelta.tracker import patched_trees, settings
 from shaderdelta.tracker.reviews import mail, patch_files
-from tests.programs import ROOT
+from testkit.programs import ROOT
 
 UNITS = {"": 1, "s": 1, "KiB": 1 << 10, "MiB": 1 << 20, "GiB": 1 << 30}
 COMPILER = {

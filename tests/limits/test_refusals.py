@@ -12,8 +12,8 @@ from shaderdelta.reports.readers import parse_log
 from shaderdelta.support.errors import UserError
 from shaderdelta.support.toml import parse_toml
 from shaderdelta.tracker.reviews.patch_files import parse_patches
+from testkit.programs import shaderdelta
 from tests.compiler.frontends.shaders import compute_assembly
-from tests.programs import shaderdelta
 from tests.reports.logs import FOSSIL_HEADER, fossil_row
 
 

@@ -3,7 +3,7 @@
 import re
 import textwrap
 
-from tests.programs import ROOT
+from testkit.programs import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 

@@ -16,9 +16,9 @@ from shaderdelta.cli.main import load_command
 from shaderdelta.corpus import bundled_corpus
 from shaderdelta.service import demo as demo_module
 from testkit import archives
+from testkit.programs import ROOT, lacking, require_program
+from testkit.projects import GitFolder, command, started
 from tests.manual.pages import PAGES, command_blocks, name_of, text_of
-from tests.programs import ROOT, lacking, require_program
-from tests.projects import GitFolder, command, started
 
 SHADERS = ("pbr/wet.frag", "ui/panel_border.frag")
 

@@ -5,8 +5,8 @@ import re
 import pytest
 
 from docs import generate
+from testkit.programs import ROOT
 from tests.manual.pages import PAGES, name_of, text_of
-from tests.programs import ROOT
 
 COMMANDS = dict(generate.all_commands())
 

@@ -12,7 +12,7 @@ from docs import generate
 from shaderdelta import api
 from shaderdelta.reports.reviews.answers import ReviewReport
 from shaderdelta.toolchains import open_toolchain
-from tests.projects import command, real_shaders, write_real_project
+from testkit.projects import command, real_shaders, write_real_project
 
 # The objects whose keys are data, such as the names of metrics.
 MAPS = ("metrics", "changes", "knobs", "targets", "without_app", "passes", "refused", "added", "removed")

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from shaderdelta import api
-from tests.projects import command, real_shaders, threshold, unlike_shaders
+from testkit.projects import command, real_shaders, threshold, unlike_shaders
 
 
 def test_importing_it_loads_no_heavy_library():

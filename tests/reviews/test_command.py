@@ -11,7 +11,7 @@ from shaderdelta.tracker.explanations import group_changes
 from shaderdelta.tracker.history.lines import History
 from shaderdelta.tracker.patched_trees import PatchedTrees
 from shaderdelta.tracker.reviews.reporting import public_shaders
-from tests.projects import TOY_COMPILER, command, measure, queue, threshold
+from testkit.projects import TOY_COMPILER, command, measure, queue, threshold
 
 
 def review(*arguments, expect=0):

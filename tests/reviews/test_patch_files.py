@@ -12,7 +12,7 @@ from shaderdelta.support.errors import UserError
 from shaderdelta.tracker.patched_trees import PatchedTrees
 from shaderdelta.tracker.reviews import patch_files
 from shaderdelta.tracker.reviews.patch_files import parse_patches, read_patch_files
-from tests.projects import ToyProject
+from testkit.projects import ToyProject
 
 LONG_LINE = "naïve = " + "x" * 100 + " \n"
 QUOTED_DIFF = "The old way was:\n\n--- a/none\n+++ b/none\n@@ -1 +1 @@\n-a\n+b"

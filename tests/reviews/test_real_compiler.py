@@ -6,8 +6,8 @@ import shutil
 
 import pytest
 
-from tests.programs import ROOT
-from tests.projects import GitFolder, command
+from testkit.programs import ROOT
+from testkit.projects import GitFolder, command
 
 SHADER = """fragment shader
 entry main() {{

@@ -10,8 +10,8 @@ import pytest
 from shaderdelta.service.runs import get_run, latest_runs, load_measurements, retry_runs
 from shaderdelta.toolchains.builtin import BuiltinToolchain
 from shaderdelta.tracker.comparisons import compare_runs
-from tests.history.lines import FAULTY, regressions
-from tests.projects import command, measure, threshold
+from testkit.histories import FAULTY, regressions
+from testkit.projects import command, measure, threshold
 
 
 @pytest.fixture

@@ -6,8 +6,8 @@ import pytest
 
 from shaderdelta.service.projects import open_project
 from shaderdelta.service.runs import latest_runs
-from tests.history.lines import FAULTY, regressions
-from tests.projects import command
+from testkit.histories import FAULTY, regressions
+from testkit.projects import command
 
 RADEONSI = (
     "a.shader_test - Shader Stats: SGPRS: 16 VGPRS: {} Code Size: {} LDS: 0 Scratch: 0 Max Waves: 10 Spilled SGPRs: 0 "

@@ -10,9 +10,9 @@ import pytest
 from shaderdelta.service.projects import open_project
 from shaderdelta.service.runs import latest_runs, load_measurements
 from shaderdelta.tracker.history.regressions import list_regressions
+from testkit.programs import require_program
+from testkit.projects import GitFolder, command
 from tests.builds.conftest import MAKE, MAKEFILE, part
-from tests.programs import require_program
-from tests.projects import GitFolder, command
 
 # It counts what each source file adds, and what the host's C compiler says that its version is.
 MAIN = """int printf(const char *, ...), unlink(const char *), raise(int);

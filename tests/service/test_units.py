@@ -12,8 +12,8 @@ from shaderdelta.service import experiments, reviews, runs, tasks
 from shaderdelta.service.queue import batch_progress
 from shaderdelta.tracker.history.branches import follow_branch
 from shaderdelta.tracker.storage.schema import Job, Run, Task
-from tests.projects import TOY_COMPILER, command, started, threshold, unlike_shaders, write_real_project
-from tests.waiting import wait_until
+from testkit.projects import TOY_COMPILER, command, started, threshold, unlike_shaders, write_real_project
+from testkit.waiting import wait_until
 
 GATED_VERIFIER = TOY_COMPILER.replace(
     '    if "gate" in shader:',

@@ -7,9 +7,9 @@ import sqlalchemy as sa
 
 from shaderdelta.service.runs import get_run, load_measurements
 from shaderdelta.worker.executor import Executor
-from tests.history.lines import folding, regressions
-from tests.programs import ROOT
-from tests.projects import command, queue, real_shaders, threshold, unlike_shaders
+from testkit.histories import folding, regressions
+from testkit.programs import ROOT
+from testkit.projects import command, queue, real_shaders, threshold, unlike_shaders
 
 # It miscompiles the one arm that a threshold of 2 folds, in sky/clouds.ir, and saves 20 instructions there.
 WRONG = {"pipeline.toml": "[faults]\nselect = true\n"}

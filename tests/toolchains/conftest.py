@@ -6,7 +6,7 @@ import pytest
 from shaderdelta.toolchains import Settings, ToolchainError, open_toolchain
 from shaderdelta.toolchains.vulkan.driver import Driver
 from shaderdelta.toolchains.vulkan.kinds import RADV
-from tests.programs import lacking, require_program
+from testkit.programs import lacking, require_program
 
 
 def require_radv():

@@ -15,8 +15,8 @@ from shaderdelta.compiler.cache import Cache, cache_key
 from shaderdelta.corpus import Rejection, Shader
 from shaderdelta.support.errors import UserError
 from shaderdelta.toolchains import Settings, ToolchainError, open_toolchain
-from tests.programs import require_program
-from tests.waiting import wait_until
+from testkit.programs import require_program
+from testkit.waiting import wait_until
 
 PLAIN = {"knobs": {}}
 

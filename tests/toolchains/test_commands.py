@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from shaderdelta.corpus import bundled_corpus
-from tests.programs import require_program, shaderdelta
+from testkit.programs import require_program, shaderdelta
 
 SHADER = "app/huber.comp.spv"
 

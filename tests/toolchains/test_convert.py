@@ -12,7 +12,7 @@ from shaderdelta.compiler.cache import Cache
 from shaderdelta.corpus import bundled_corpus, find_shaders
 from shaderdelta.toolchains import Settings, open_toolchain
 from shaderdelta.toolchains.convert import Converter
-from tests.programs import require_program
+from testkit.programs import require_program
 
 GOOD = "#version 450\nlayout(location = 0) out vec4 color;\nvoid main() { color = vec4(1); }\n"
 PACKAGES = {"glslc": "glslc", "glslangValidator": "glslang-tools"}

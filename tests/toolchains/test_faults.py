@@ -12,7 +12,7 @@ import pytest
 from shaderdelta.corpus import Shader, bundled_corpus, find_shaders
 from shaderdelta.toolchains import HostError, Settings, check_options, open_toolchain
 from shaderdelta.toolchains.scripts.shell import Shell
-from tests.programs import require_program
+from testkit.programs import require_program
 
 KERNEL = Shader("k.ll", "app", "llvm", b"define amdgpu_kernel void @k() {\n  ret void\n}\n")
 GLSL = "#version 450\nlayout(location = 0) out vec4 color;\nvoid main() { color = vec4(1); }\n"

@@ -13,7 +13,7 @@ import pytest
 from shaderdelta.corpus import Shader, find_shaders
 from shaderdelta.toolchains import CompilerChangedError, Settings, binaries, check_options, open_toolchain
 from shaderdelta.toolchains.command import calls
-from tests.programs import require_program
+from testkit.programs import require_program
 
 MAIN = """
 #include <dlfcn.h>

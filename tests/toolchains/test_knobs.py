@@ -4,7 +4,7 @@ import pytest
 
 from shaderdelta.support.errors import InputError
 from shaderdelta.toolchains import Settings, open_toolchain
-from tests.programs import require_program
+from testkit.programs import require_program
 
 DECLARED = {"compile": "true {shader} {fast}", "knobs": {"fast": {"default": True}}}
 

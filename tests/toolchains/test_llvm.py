@@ -10,8 +10,8 @@ import pytest
 from shaderdelta.corpus import Shader, bundled_corpus, find_shaders
 from shaderdelta.support.errors import UserError
 from shaderdelta.toolchains import Settings, ToolchainError, open_toolchain
-from tests.programs import require_program, shaderdelta
-from tests.projects import GitFolder
+from testkit.programs import require_program, shaderdelta
+from testkit.projects import GitFolder
 
 THRESHOLD = "two-entry-phi-node-folding-threshold"
 

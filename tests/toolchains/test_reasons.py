@@ -9,7 +9,7 @@ from shaderdelta.corpus import Shader, find_shaders
 from shaderdelta.corpus.fossilize.archive import EMPTY_ARCHIVE
 from shaderdelta.toolchains import Settings, check_options, open_toolchain
 from shaderdelta.toolchains.faults import error_line
-from tests.programs import require_program
+from testkit.programs import require_program
 
 ASSERTION = "run: ../src/compiler/nir/nir.c:12: nir_fold: Assertion `phi->count' failed."
 # The pipelines' hashes are 1 to 5, and $1 and $2 are the range of their indices.

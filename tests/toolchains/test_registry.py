@@ -7,7 +7,7 @@ import pytest
 from shaderdelta.support.errors import UserError
 from shaderdelta.toolchains import Settings, ToolchainError, open_toolchain, toolchain_class, toolchain_names
 from shaderdelta.tracker.settings import read_settings
-from tests.programs import ROOT
+from testkit.programs import ROOT
 
 PLUGIN = """
 from shaderdelta.toolchains import Description, Toolchain

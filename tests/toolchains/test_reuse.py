@@ -7,7 +7,7 @@ import pytest
 
 from shaderdelta.corpus import bundled_corpus, find_shaders
 from shaderdelta.toolchains import Settings, ToolchainError, open_toolchain
-from tests.programs import ROOT
+from testkit.programs import ROOT
 
 NAMES = [
     "linear_algebra/huber.comp",

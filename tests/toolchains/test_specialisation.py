@@ -12,8 +12,8 @@ from shaderdelta.corpus.specialisation import parse_sets, specialised, with_valu
 from shaderdelta.support.errors import InputError
 from shaderdelta.toolchains import Settings, check_options, open_toolchain
 from testkit import archives
+from testkit.programs import require_program
 from tests.compiler.frontends.shaders import assemble, glsl, run, translate
-from tests.programs import require_program
 
 EVERY_TYPE = """
     #extension GL_EXT_shader_explicit_arithmetic_types : require

@@ -17,7 +17,7 @@ from shaderdelta.toolchains.vulkan.driver import Driver
 from shaderdelta.toolchains.vulkan.kinds import ANV, RADV
 from shaderdelta.toolchains.vulkan.reflection import DescriptorType, Reflection
 from shaderdelta.toolchains.vulkan.requirements import shader_features
-from tests.programs import require_program
+from testkit.programs import require_program
 from tests.toolchains.vulkan_shaders import compile_glsl, measure
 
 SOURCES = {

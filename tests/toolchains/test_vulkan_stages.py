@@ -8,7 +8,7 @@ import pytest
 from shaderdelta.corpus import Shader
 from shaderdelta.toolchains.vulkan.partners import ray_partners
 from shaderdelta.toolchains.vulkan.reflection import Reflection
-from tests.programs import require_program
+from testkit.programs import require_program
 from tests.toolchains.vulkan_shaders import compile_glsl, measure
 
 MESH = "#extension GL_EXT_mesh_shader : require\n"

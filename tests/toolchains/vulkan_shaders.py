@@ -3,7 +3,7 @@
 import subprocess
 
 from shaderdelta.corpus import Shader
-from tests.programs import require_program
+from testkit.programs import require_program
 
 
 def compile_glsl(folder, sources):

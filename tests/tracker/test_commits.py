@@ -7,7 +7,7 @@ from sqlalchemy import select
 
 from shaderdelta.tracker.commits import nearest_recorded, record_commits
 from shaderdelta.tracker.storage.schema import Commit
-from tests.history.lines import add_commits
+from testkit.histories import add_commits
 
 
 def links(tracker):

@@ -13,7 +13,7 @@ from shaderdelta import migrations
 from shaderdelta.support.errors import UnreachableError, UserError
 from shaderdelta.tracker.storage.database import Database, lock_project
 from shaderdelta.tracker.storage.schema import Base, Metric, Project
-from tests.waiting import free_port
+from testkit.waiting import free_port
 
 
 def test_the_migrations_build_what_the_models_describe(database_url):

@@ -4,7 +4,7 @@ import pytest
 
 from shaderdelta.support.errors import UserError
 from shaderdelta.tracker.git import Repository
-from tests.projects import GitFolder
+from testkit.projects import GitFolder
 
 
 @pytest.fixture(scope="module")

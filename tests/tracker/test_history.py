@@ -1,7 +1,7 @@
 """Which run each commit is compared with, and what moves a trend."""
 
 from shaderdelta.tracker.history.lines import History, trend
-from tests.projects import measure, threshold
+from testkit.projects import measure, threshold
 
 
 def line(tracker):

@@ -12,8 +12,8 @@ from shaderdelta.tracker.runs import get_run, load_measurements
 from shaderdelta.tracker.storage.database import try_lock
 from shaderdelta.tracker.storage.schema import Batch, Job, JobResult
 from shaderdelta.worker import executor
-from tests.projects import measure, queue
-from tests.waiting import wait_until
+from testkit.projects import measure, queue
+from testkit.waiting import wait_until
 
 
 @pytest.fixture

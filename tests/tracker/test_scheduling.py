@@ -9,8 +9,8 @@ from shaderdelta.support.errors import UserError
 from shaderdelta.tracker.runs import layers_of, load_measurements
 from shaderdelta.tracker.shaders import Selection, project_shaders
 from shaderdelta.tracker.storage.schema import Batch
-from tests.programs import require_program
-from tests.projects import TOY_COMPILER, measure, queue, threshold
+from testkit.programs import require_program
+from testkit.projects import TOY_COMPILER, measure, queue, threshold
 
 
 def orders(tracker):

@@ -15,8 +15,8 @@ from shaderdelta.tracker.runs import get_runs, layers_of, load_measurements
 from shaderdelta.tracker.storage import blobs
 from shaderdelta.tracker.storage.pruning import prune
 from shaderdelta.tracker.storage.schema import Assembly, DeltaEntry, Measurement, Snapshot
-from tests.programs import ROOT
-from tests.projects import measure
+from testkit.programs import ROOT
+from testkit.projects import measure
 
 
 def program(shader, status="ok", **metrics):

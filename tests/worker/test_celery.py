@@ -14,10 +14,10 @@ import redis
 from shaderdelta.tracker.queue.status import batch_progress, live_workers
 from shaderdelta.tracker.runs import get_run, load_measurements
 from shaderdelta.worker.broker import Broker
-from tests.programs import require_program
-from tests.projects import command, queue, started, threshold, write_real_project
-from tests.servers import Redis
-from tests.waiting import free_port, wait_until
+from testkit.programs import require_program
+from testkit.projects import command, queue, started, threshold, write_real_project
+from testkit.servers import Redis
+from testkit.waiting import free_port, wait_until
 
 
 @contextmanager

@@ -13,10 +13,10 @@ import yaml
 
 from shaderdelta.tracker.queue.status import count_runs
 from shaderdelta.tracker.storage.schema import RunState
-from tests.programs import ROOT, require_program
-from tests.projects import started, threshold
-from tests.servers import PostgreSQL, Redis
-from tests.waiting import free_port, wait_until
+from testkit.programs import ROOT, require_program
+from testkit.projects import started, threshold
+from testkit.servers import PostgreSQL, Redis
+from testkit.waiting import free_port, wait_until
 
 SETTINGS = {"POSTGRES_PASSWORD": "first", "REDIS_PASSWORD": "second", "SHADERDELTA_PROJECT": "/srv/project"}
 

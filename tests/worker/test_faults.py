@@ -1,4 +1,4 @@
-from tests.worker.faults import Service, rounds_of
+from testkit.faults import Service, rounds_of
 
 
 def test_every_run_finishes_by_itself_with_the_results_of_an_undisturbed_one(tmp_path):

@@ -11,8 +11,8 @@ from shaderdelta.tracker.queue.status import batch_progress
 from shaderdelta.tracker.runs import get_run, load_measurements
 from shaderdelta.tracker.storage.schema import Batch, Job
 from shaderdelta.worker.executor import Executor
-from tests.projects import command, measure, queue, started, threshold
-from tests.waiting import wait_until
+from testkit.projects import command, measure, queue, started, threshold
+from testkit.waiting import wait_until
 
 
 def all_jobs(tracker):

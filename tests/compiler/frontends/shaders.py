@@ -6,7 +6,7 @@ from functools import cache
 from shaderdelta.compiler.frontends.spirv import read_spirv
 from shaderdelta.compiler.ir import validate
 from shaderdelta.compiler.verify import run_module
-from tests.programs import require_program
+from testkit.programs import require_program
 
 
 def _pipe(command, data):

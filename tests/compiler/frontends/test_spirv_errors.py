@@ -9,8 +9,8 @@ import pytest
 from shaderdelta.compiler.errors import CompileError, UnsupportedError
 from shaderdelta.compiler.frontends.spirv import binary, function, memory, read_spirv
 from shaderdelta.compiler.frontends.spirv import glsl as extended
+from testkit.programs import ROOT, lacking
 from tests.compiler.frontends.shaders import compute_assembly, glsl, translate
-from tests.programs import ROOT, lacking
 
 
 def sample():

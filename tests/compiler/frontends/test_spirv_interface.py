@@ -7,8 +7,8 @@ from shaderdelta.compiler.frontends.spirv import read_spirv
 from shaderdelta.compiler.ir import format_module, ops
 from shaderdelta.compiler.ir.types import GLOBAL, PRIVATE, UNIFORM
 from shaderdelta.compiler.verify import run_module
+from testkit.programs import ROOT
 from tests.compiler.frontends.shaders import assemble, glsl, instrs_of, optimized, translate
-from tests.programs import ROOT
 
 
 def attrs_of(module, op, *names):

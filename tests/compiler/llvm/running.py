@@ -12,7 +12,7 @@ from shaderdelta.compiler.pipeline import configure
 from shaderdelta.compiler.runner import Runner
 from shaderdelta.compiler.verify import SeededInputs
 from shaderdelta.compiler.verify.interpreter import interpret
-from tests.programs import require_program
+from testkit.programs import require_program
 
 LANES = 64
 EDGES = [0, 1, 2, 0x7F, 0x80, 0xFF, 0x7FFF, 0x8000, 2**31 - 1, 2**31, 2**32 - 1, 2**63 - 1, 2**63, 2**64 - 1]

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from shaderdelta.compiler.verify import run_module
+from testkit.programs import lacking, require_program
 from tests.compiler.llvm.running import optimize, optimized_text, translate
-from tests.programs import lacking, require_program
 
 SAMPLES = Path(__file__).parent / "samples"
 GRAPHICS = (SAMPLES / "graphics.ll").read_text()

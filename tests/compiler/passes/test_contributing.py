@@ -10,9 +10,9 @@ import sys
 import pytest
 
 from shaderdelta.compiler import passes, pipeline
+from testkit.programs import ROOT
 from tests.compiler.passes import test_cases
 from tests.compiler.passes.case_files import read_cases
-from tests.programs import ROOT
 
 PAGE = (ROOT / "docs" / "contributing.md").read_text(encoding="utf-8")
 BLOCKS = dict(re.findall(r"(?ms)^```(\w+)\n(.*?)^```", PAGE))

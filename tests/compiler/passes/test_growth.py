@@ -10,8 +10,8 @@ from shaderdelta.compiler.ir import format_module
 from shaderdelta.compiler.knobs import Knobs
 from shaderdelta.compiler.pipeline import configure
 from shaderdelta.compiler.runner import Runner
+from testkit.programs import require_program
 from testkit.shapes import SHAPES, as_spirv
-from tests.programs import require_program
 
 EVENLY_SPACED_SIZES = (4, 32, 60)
 

@@ -11,7 +11,7 @@ from shaderdelta.compiler.driver import compile_shader
 from shaderdelta.compiler.pipeline import configure
 from shaderdelta.corpus import bundled_corpus, find_shaders
 from shaderdelta.toolchains import Settings, ToolchainError, open_toolchain
-from tests.programs import ROOT, lacking, require_program
+from testkit.programs import ROOT, lacking, require_program
 
 SHADERS = [f"sorting/top_{count}.comp.spv" for count in (2, 3, 4)]
 REDUCTION = """#version 450

@@ -11,8 +11,8 @@ from shaderdelta.compiler.ir import format_module, ops, parse_module
 from shaderdelta.compiler.pipeline import PASSES
 from shaderdelta.compiler.runner import Pass
 from shaderdelta.compiler.verify import MiscompileError
+from testkit.programs import ROOT
 from tests.compiler.generator import generate, random_settings, try_program
-from tests.programs import ROOT
 
 PROGRAMS = 200
 

@@ -16,7 +16,7 @@ from shaderdelta.compiler.verify.addresses import REGION_SHIFT
 from shaderdelta.compiler.verify.compare import observations
 from shaderdelta.compiler.verify.interpreter import interpret
 from shaderdelta.compiler.verify.tracked import DEFINED
-from tests.programs import ROOT, lacking
+from testkit.programs import ROOT, lacking
 
 SHADERS = sorted((ROOT / "corpus" / "shaders").glob("*/*.comp.spv"))
 

@@ -20,7 +20,7 @@ from shaderdelta.tracker.queue import jobs
 from shaderdelta.tracker.storage.schema import Base
 from shaderdelta.tracker.tokens import create_token
 from shaderdelta.worker.executor import Executor
-from tests.projects import TOY_COMPILER, ToyProject, command, threshold
+from testkit.projects import TOY_COMPILER, ToyProject, command, threshold
 
 LOG = "a.shader_test - FS SIMD8 shader: {} inst, 0 loops\nb.shader_test - VS SIMD8 shader: 7 inst, 1 loops\n"
 

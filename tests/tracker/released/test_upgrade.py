@@ -15,7 +15,7 @@ from shaderdelta.tracker.history.lines import History, trend
 from shaderdelta.tracker.history.regressions import list_regressions
 from shaderdelta.tracker.runs import get_run, get_runs, load_measurements
 from shaderdelta.tracker.tokens import find_token
-from tests.projects import command
+from testkit.projects import command
 
 RELEASED = sorted(Path(__file__).parent.glob("*.db"))
 

@@ -7,7 +7,7 @@ from shaderdelta.compiler.knobs import Knobs
 from shaderdelta.compiler.runner import Runner
 from shaderdelta.compiler.targets import TARGETS
 from shaderdelta.compiler.verify import Checker
-from tests.programs import require_program
+from testkit.programs import require_program
 
 SHRUNK = {"max_vgprs": 16, "max_sgprs": 24}
 

@@ -11,8 +11,8 @@ from pathlib import Path
 import psycopg
 import redis
 
-from tests.programs import require_program
-from tests.waiting import free_port, wait_until
+from testkit.programs import require_program
+from testkit.waiting import free_port, wait_until
 
 
 class Server:

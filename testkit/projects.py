@@ -17,7 +17,7 @@ from shaderdelta.service.projects import open_project
 from shaderdelta.tracker.queue.planning import Request
 from shaderdelta.tracker.queue.scheduling import RunOptions, request_runs
 from shaderdelta.tracker.shaders import Selection
-from tests.programs import require_program
+from testkit.programs import require_program
 
 TOY_COMPILER = Path(__file__).with_name("toy_compiler.py").read_text()
 

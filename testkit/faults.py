@@ -14,9 +14,9 @@ from shaderdelta.tracker.runs import get_run, load_measurements
 from shaderdelta.tracker.shaders import load_listing
 from shaderdelta.tracker.storage.schema import Job, RunState
 from shaderdelta.worker.broker import TASK, Broker, queue_of
-from tests.projects import TOY_COMPILER, ToyProject, measure, queue, started
-from tests.servers import PostgreSQL, Redis
-from tests.waiting import wait_until
+from testkit.projects import TOY_COMPILER, ToyProject, measure, queue, started
+from testkit.servers import PostgreSQL, Redis
+from testkit.waiting import wait_until
 
 FAULTS = ["kill_worker", "freeze_worker", "kill_and_empty_redis", "restart_postgresql", "deliver_twice"]
 
