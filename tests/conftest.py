@@ -4,8 +4,6 @@ import uuid
 
 import pytest
 
-pytest.register_assert_rewrite("testkit")
-
 from testkit.programs import require_program
 
 
