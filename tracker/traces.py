@@ -63,7 +63,8 @@ class Traces:
         if not {key.shader for key in programs} <= self.found.keys():
             raise NoTraceError(why_missing or "they have not been traced")
         traced = [program for programs in self.found.values() for program in programs]
-        if traced and not any(each.passes or each.blocks or each.trace or each.ir or each.asm for each in traced):
+        asked = self._order.emit if self._order else ()
+        if traced and not any(getattr(program, name) for program in traced for name in asked):
             raise NoTraceError("this compiler does not report its passes")
         detailed = dict(programs)
         for program in traced:
