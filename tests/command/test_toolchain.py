@@ -169,7 +169,7 @@ def test_an_opaque_file_is_an_app_in_shards_and_a_crash_costs_one_index(installe
 
 def test_repeating_exposes_a_compiler_that_is_not_deterministic(installed):
     assert "Deterministic: 2 compiles agreed." in command("run", "--repeat", 2).stdout
-    installed.write({"shaders/b.toy": f"count=$(wc -l < {installed.folder}/calls)"})
+    installed.write({"shaders/b.toy": "count=$$"})
     assert "DETERMINISTIC" not in command("run").stdout
     printed = command("run", "--repeat", 2, "--jobs", 1).stdout
     assert "NOT DETERMINISTIC: 1 program differed between 2 compiles\n        b.toy FS: instructions " in printed

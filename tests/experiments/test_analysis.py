@@ -25,8 +25,8 @@ def side(target, change=lambda shader: {}, shaders=SHADERS):
         status = changed.pop("status", "ok")
         metrics = BASE | changed if status == "ok" else {}
         program = {"shader": shader, "stage": "fragment", "target": target, "status": status}
-        rows.append(program | {"metrics": metrics, "code_hash": str(metrics)})
-    return Measurements.from_rows(rows)
+        rows.append(program | {"metrics": metrics, "code_hash": str(metrics), "verified": "match"})
+    return replace(Measurements.from_rows(rows), verifies=True)
 
 
 def everywhere(**metrics):

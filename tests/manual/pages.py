@@ -8,7 +8,9 @@ from testkit.programs import ROOT
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 _BLOCK = re.compile(r"(?m)^```(\w*)\n((?s:.*?))^```$|(?<=\n\n)((?:    .*\n)+)")
-_PROGRAMS = r"shaderdelta|git|sed|curl|make|python|pytest|pip|docker|export|mkdir|cat|cd|clang-\d+|\.venv/\S+|\.ci/run"
+_PROGRAMS = (
+    r"shaderdelta|celery|git|sed|curl|make|python|pytest|pip|docker|export|mkdir|cat|cd|clang-\d+|\.venv/\S+|\.ci/run"
+)
 _STARTS_A_COMMAND = re.compile(rf"({_PROGRAMS})\s|[A-Z_]+=")
 
 

@@ -52,7 +52,7 @@ def test_only_our_own_colours_reach_a_terminal(comparison):
 
 
 def test_commit_messages_log_lines_and_markdown(comparison):
-    assert_harmless(commit_message([comparison], "builtin"))
+    assert_harmless(commit_message([comparison]))
     assert_harmless(format_log_line(program(NAME, "failed", stage=NAME, error=NAME)))
     for text in (markdown.code(NAME), markdown.escape(NAME), *list(markdown.folded(NAME, []))[:1]):
         assert_harmless(text)

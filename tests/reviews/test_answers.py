@@ -117,7 +117,7 @@ def test_a_shader_s_figures_take_in_the_variants_that_did_not_change():
 
 def test_a_commit_message_says_what_the_loop_rule_hid():
     old, new = side(row("a", instructions=5, loops=1)), side(row("a", instructions=900, loops=0))
-    assert "their instructions: 5 -> 900" in commit_message([Comparison(old, new)], "builtin")
+    assert "their instructions: 5 -> 900" in commit_message([Comparison(old, new)])
 
 
 def test_the_suggested_experiment_is_within_the_limit_and_quoted():

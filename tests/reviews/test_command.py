@@ -139,7 +139,7 @@ def test_imported_runs_give_a_shorter_review(project, tmp_path):
             (tmp_path / "log").write_text("".join(f"{name}.shader_test - FS shader: {count} inst\n" for name in "ab"))
             command("import", tmp_path / "log", "--commit", "HEAD", "--target", "skl")
     text = command("review", "HEAD~2..HEAD").stdout
-    assert "Verified 2 of 2 changed programs." in text
+    assert "The 2 changed programs were not verified." in text
     assert "2 programs, 1 distinct change, going by the metrics alone." in text
     assert "there is no assembly" in text
     assert "Did the schedule change?" not in text

@@ -87,8 +87,8 @@ def test_too_much_shared_memory_is_refused():
 
 
 def test_a_wrong_register_assignment_is_caught(monkeypatch):
-    def allocate_wrongly(program, file, *limits):
-        allocation = allocate(program, file, *limits)
+    def allocate_wrongly(program, file, *limits, **options):
+        allocation = allocate(program, file, *limits, **options)
         for instr in program.instrs():
             for reg in instr.defs:
                 if reg.file is isa.LANES and reg.number == 9:
