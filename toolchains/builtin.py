@@ -133,9 +133,6 @@ class BuiltinToolchain(Toolchain):
         converted = self._converter.convert(shaders)
         return map_in_order(partial(self._measure_shader, request), converted, self._settings.jobs, lookahead=128)
 
-    def version(self, configuration: Configuration) -> str:
-        return self._description.version
-
     def front_ends(self, formats: Collection[str]) -> dict[str, str]:
         return self._converter.front_ends(formats)
 

@@ -1,6 +1,5 @@
 """Executes jobs. The local pool and the Celery workers both do it through `Executor.execute_next`."""
 
-import json
 import logging
 import os
 import socket
@@ -9,7 +8,6 @@ import time
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import replace
-from functools import lru_cache
 from typing import Self
 
 from ..support.errors import InputError, UnreachableError, UserError
@@ -55,8 +53,6 @@ class Executor:
         chores = (self._beat, self._reconcile)
         self._housekeepers = [threading.Thread(target=self._repeat, args=[chore], daemon=True) for chore in chores]
         self._reconsidered_at = time.monotonic()
-        # A project's steps mostly read the same snapshot, which its tracker keeps.
-        self._tracker_for = lru_cache(maxsize=1)(lambda id_, keys: Tracker.on_worker(database, id_, json.loads(keys)))
 
     def __enter__(self) -> Self:
         jobs.heartbeat(self._database, self.name, [])
@@ -123,7 +119,7 @@ class Executor:
     def _take_step(self, held: Claim) -> bool:
         with self._database.read() as session:
             task = session.get_one(Task, held.batch.task_id)
-        tracker = self._tracker_for(task.project_id, json.dumps(task.request["settings"]))
+        tracker = Tracker.on_worker(self._database, task.project_id, task.request["settings"])
         step = tasks.next_step(task, _STEPS[task.kind](tracker, task))
         return tasks.store_step(self._database, task, held.job_id, held.attempt, step)
 

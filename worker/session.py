@@ -80,8 +80,8 @@ class CompilerSession:
 
     def _compile_once(self, order: WorkOrder, shaders: list[Shader]) -> JobOutput:
         toolchain = self._toolchain_for(order)
-        offered = toolchain.describe().emits if order.emit else ()
-        emit = [name for name in order.emit if name in offered] if order.emit else ["asm"] * toolchain.assembly_is_free
+        offered = [name for name in order.emit if name in toolchain.describe().emits]
+        emit = offered if order.emit else ["asm"] * toolchain.assembly_is_free
 
         def measure(some: list[Shader]) -> list[list[Measurement]]:
             return list(toolchain.measure(some, order.configurations, order.targets, verify=order.verify, emit=emit))
@@ -94,16 +94,14 @@ class CompilerSession:
             for program in programs:
                 by_candidate[program.configuration, program.target].append((program, shader))
 
-        versions = [toolchain.version(configuration) for configuration in order.configurations]
-        reusable = toolchain.describe().reusable  # Compiling may have shown that it is not.
         rows, metadata = {}, {}
         assemblies: dict[str, bytes] = {}
         for (configuration, target), own in by_candidate.items():
             inputs, programs = order.inputs(configuration, target), [program for program, _ in own]
             rows[inputs] = [vars(program) if order.emit else _row(program, shader) for program, shader in own]
             assemblies |= {p.code_hash: p.asm.encode(errors="replace") for p in programs if p.code_hash and p.asm}
-            seconds, warnings = _compile_time(programs), _warnings(programs)
-            metadata[inputs] = RunMetadata(versions[configuration], seconds, [], warnings, reusable)
+            version, reusable = toolchain.version(order.configurations[configuration]), toolchain.describe().reusable
+            metadata[inputs] = RunMetadata(version, _compile_time(programs), [], _warnings(programs), reusable)
         return JobOutput(rows, assemblies, metadata)
 
     def _toolchain_for(self, order: WorkOrder) -> Toolchain:

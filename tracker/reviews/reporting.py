@@ -115,9 +115,7 @@ class _SpanReporter:
         self._diffed = [explain_from_storage(tracker, each, programs_to_diff(each)) for each in self._comparisons]
         self._shaders = shaders_to_examine([each.program.shader for each in self._disagreements.examples], self._diffed)
         # Some toolchains' runs keep no assembly, since it costs them another compile.
-        lacks_assembly = any(
-            None in (each.before.assembly, each.after.assembly) for own in self._diffed for each in own
-        )
+        lacks_assembly = any(each.assembly is None for own in self._diffed for each in own)
         emit = ["passes", "blocks", *["asm"] * lacks_assembly]
         self.traces = {run.id: Traces(tracker, run, self._shaders, emit) for pair in self._pairs for run in pair}
 
