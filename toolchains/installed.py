@@ -71,13 +71,15 @@ class InstalledToolchain(Toolchain):
         for configuration in configurations:
             self._files(configuration).check_unchanged()
 
+        emitted = sorted({"asm", "ir", *description.emits}.intersection(emit))
+
         def measure_shader(converted: tuple[Shader, list[Module]]) -> list[Measurement]:
             shader, modules = converted
             measurements = []
             for index, configuration in enumerate(configurations):
                 for target in targets:
                     for module in modules:
-                        task = Task(module, configuration, target, sorted({"asm", "ir"}.intersection(emit)))
+                        task = Task(module, configuration, target, emitted)
                         for program in map(module.with_warnings, self._programs(description.fingerprint, shader, task)):
                             if verify and program["status"] == "ok":
                                 program["warnings"].append(_NOT_VERIFIED)
