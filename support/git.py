@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from .credentials import withhold_credentials
 from .errors import InputError
 from .text import decode
 
@@ -36,6 +37,7 @@ def try_git(
 
     A command that takes no `data` may have a `poll`, which is called while it runs and stops it by raising.
     """
+    withhold_credentials()
     environment = {name: value for name, value in inherited.items() if name not in _LOCATION_VARIABLES}
     environment |= {"LC_ALL": "C", "GIT_TERMINAL_PROMPT": "0", **(variables or {})}
     command = ["git", "-C", str(folder), *(word for setting in _OVERRIDES for word in ("-c", setting)), *arguments]
