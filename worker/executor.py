@@ -11,7 +11,7 @@ from dataclasses import replace
 from typing import Self
 
 from ..support.errors import InputError, UnreachableError, UserError
-from ..toolchains import BuildError
+from ..toolchains import BuildError, CompilerChangedError
 from ..tracker.checks import check_steps
 from ..tracker.experiments import experiment_steps
 from ..tracker.explanations import trace_steps
@@ -127,7 +127,7 @@ class Executor:
         _log.info("job %d: %s", held.job_id, error, exc_info=not isinstance(error, UserError))
         if self.stopping.is_set():
             jobs.release(self._database, held)
-        elif isinstance(error, UnsuitableError):
+        elif isinstance(error, UnsuitableError | CompilerChangedError):
             self.declined[held.batch.id] = str(error)
             jobs.decline(self._database, held, str(error))
         elif isinstance(error, BuildError):

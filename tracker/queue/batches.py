@@ -21,7 +21,7 @@ _MIN_SHARE = 1 / 48
 def create_batch(session: Session, batch: Batch, order: WorkOrder | None, shaders: int, priority: int) -> int:
     """Adds a batch with its jobs, and returns its id. One with no order has one job, which compiles nothing."""
     batch.created_at = now(session)
-    batch.work_order, batch.toolchain = (asdict(order), order.compiler.toolchain) if order else ({}, None)
+    batch.work_order, batch.toolchain = (asdict(order), order.compiler.toolchain) if order else ({}, batch.toolchain)
     session.add(batch)
     session.flush()
     shards = shards_of(shaders, len(order.configurations) * len(order.targets)) if order else [range(0)]

@@ -30,6 +30,7 @@ class WorkOrder:
     nonce: str | None = None  # Keeps requests apart where the fingerprint does not cover the whole compiler.
     part: str | None = None  # A blob that lists the only shaders to compile.
     emit: list[str] = field(default_factory=list)
+    sweep: dict[str, Any] | None = None  # `knobs` and `highest`: to find the values up to that at which code changes.
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> Self:
@@ -70,4 +71,4 @@ def order_of(tracker: Tracker, run: Run) -> WorkOrder | None:
 
 def trace_basis(order: WorkOrder, shader: str) -> str:
     """Returns the name of the memo that holds what this order's compiler emitted for a shader."""
-    return value_hash(order.inputs(0, order.targets[0]), order.emit, shader)
+    return value_hash(order.inputs(0, order.targets[0]), order.emit or [order.sweep, order.targets], shader)

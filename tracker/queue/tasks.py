@@ -30,7 +30,7 @@ class Result(NamedTuple):
     error: str | None = None  # What it had to go without.
 
 
-Steps = Generator[Iterable[Recompile], None, Result]
+Steps = Generator[Iterable[Recompile], None, Result | None]  # None if it has added runs, and must wait for them.
 
 
 class TaskRequest(NamedTuple):
@@ -161,6 +161,7 @@ def advance_tasks(database: Database) -> None:
                     end_tasks(session, [task.id], next(r.state for r in task.runs if r.state in _UNFINISHED), problem)
                 else:
                     step = Batch(project_id=project_id, kind=BatchKind.STEP, task_id=task.id)
+                    step.toolchain = task.request.get("toolchain")  # Set where the step itself needs the compiler.
                     create_batch(session, step, None, 0, task.priority)
 
 
@@ -174,7 +175,9 @@ def next_step(task: Task, steps: Steps) -> list[Recompile] | Result:
                 return new
             unverified.update(*(each.shaders for each in wanted.values() if each.kind == BatchKind.VERIFY))
     except StopIteration as end:
-        result: Result = end.value
+        result: Result | None = end.value
+        if result is None:
+            return []
         return (
             result._replace(error=f"verifying {some_of(sorted(unverified))} gave no result") if unverified else result
         )
