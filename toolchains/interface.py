@@ -98,6 +98,7 @@ class Measurement:
     status: str
     metrics: Mapping[str, int] = field(default_factory=dict)
     code_hash: str | None = None
+    scheduler: str | None = None  # The mode that the driver's scheduler settled on, where it says so.
     verified: str | None = None
     error: str | None = None
     warnings: Sequence[str] = field(default_factory=list)
@@ -119,6 +120,7 @@ class Toolchain(ABC):
     options_model: ClassVar["type[Options] | None"] = None
     default_target: ClassVar[str] = "default"  # For a project that names none.
     assembly_is_free = True  # Whether emitting `asm` costs so little that every run should keep it.
+    may_emit: ClassVar[Sequence[str]] = ("ir",)  # The most that `Description.emits` lists, for a compiler yet to build.
     can_verify: ClassVar[bool] = False  # Whether it can run the code that it emits. See also `Description.verifies`.
     supports_build: ClassVar[bool] = True  # Whether a `[build]` table can supply its compiler.
     reads_pipeline_files: ClassVar[bool] = True  # Whether `configure` takes a commit's pipeline file.

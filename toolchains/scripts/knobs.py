@@ -38,6 +38,12 @@ def _knob_name(name: str) -> str:
     return name
 
 
+def _by_name(table: dict[str, str]) -> dict[str, str]:
+    """Sorts a table, whose order means nothing and does not survive being stored with a job."""
+    return dict(sorted(table.items()))
+
+
+KnobName = Annotated[str, AfterValidator(_knob_name)]
 Text = Annotated[str, Field(pattern=r"^[^\x00]*$")]
 Script = Annotated[str, Field(pattern=r"^[^\x00]+$", max_length=32_000)]
 Variable = Annotated[str, AfterValidator(_variable_name)]
@@ -65,10 +71,10 @@ class Scripts(Options):
     """A table of shell commands, with their environment and knobs."""
 
     project: FilePath = Field(".", description="What `{project}` stands for.")
-    environment: dict[Variable, Text] = Field(
+    environment: Annotated[dict[Variable, Text], AfterValidator(_by_name)] = Field(
         default_factory=dict, description="Fixed variables, whose values may hold placeholders."
     )
-    knobs: dict[Annotated[str, AfterValidator(_knob_name)], DeclaredKnob] = Field(
+    knobs: dict[KnobName, DeclaredKnob] = Field(
         default_factory=dict, description="The knobs that it declares, by name."
     )
 
