@@ -112,6 +112,8 @@ class Measurement:
     transient: bool = False  # The compiler crashed, was killed or ran out of time, which may not happen again.
     cached: bool = field(default=False, compare=False)
     seconds: float | None = field(default=None, compare=False)  # Its share of the time that compiling took.
+    retired: int | None = field(default=None, compare=False)  # Its share of the CPU instructions that compiling took.
+    pass_seconds: Mapping[str, float] | None = field(default=None, compare=False)  # Its share of each pass's CPU time.
 
 
 class Toolchain(ABC):

@@ -28,9 +28,7 @@ class Edit(NamedTuple):
 
 class SourceConstant(Options):
     file: Line = Field(description="The source file, from the top of `repo`.")
-    constant: str | None = Field(
-        None, pattern=r"^\w+$", description="Its name, as in `#define NAME 8` or `NAME = 8;`."
-    )
+    constant: str | None = Field(None, pattern=r"^\w+$", description="Its name, as in `#define NAME 8` or `NAME = 8;`.")
     pattern: str | None = Field(
         None, description="For a value with no name: a regular expression whose one group is the value."
     )
