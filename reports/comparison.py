@@ -11,6 +11,7 @@ from functools import cached_property
 import polars as pl
 
 from ..support.errors import unknown_name
+from .assessment import OTHER_VARIANTS, Assessment, assess
 from .matching import match_names
 from .measurements import KEY, Measurements, telling_columns
 from .metrics import SPILL_METRICS, MetricTable, builtin_metrics, normalise
@@ -33,6 +34,10 @@ class SetAside:
     left_out: tuple[str, ...] = ()
     """Those that a partial side did not measure."""
 
+    @property
+    def shaders(self) -> list[str]:
+        return [*self.edited, *self.added, *self.removed, *self.left_out]
+
 
 class Comparison:
     """Two sides, with their programs paired by key. Everything past the pairing is computed on first use."""
@@ -49,7 +54,7 @@ class Comparison:
             self._pair()
 
     def _pair(self) -> None:
-        aside = [shader for shaders in vars(self.set_aside).values() for shader in shaders]
+        aside = self.set_aside.shaders
         self._old, self._new = (
             self.selected(side.frame.filter(~pl.col("shader").is_in(aside)) if aside else side.frame)
             for side in (self.before, self.after)
@@ -235,6 +240,11 @@ class Comparison:
         return self.failures.filter(pl.col("status") == "miscompiled")
 
     @cached_property
+    def newly_miscompiled(self) -> pl.DataFrame:
+        """The miscompiles that the change brings: the before side has the same shader, and did not miscompile it."""
+        return self.miscompiled.filter("new", ~pl.col("shader").is_in(self.set_aside.shaders))
+
+    @cached_property
     def changed_verdicts(self) -> pl.DataFrame:
         """The `shader` and `verified` of each program that the after side compiled to other code, or GAINED."""
         changed = self._pairs["new"].filter(self.differs(["code_hash", *self.common_metrics]))
@@ -270,42 +280,13 @@ class Comparison:
         return notes
 
     @cached_property
-    def verdict(self) -> str:
-        """The outcome in one sentence, with the worst news first."""
-        events = {
-            "miscompiled": self.miscompiled.height,
-            "LOST": self.lost.height,
-            "GAINED": self.gained.height,
-            "started to spill": self.started_spilling.height,
-        }
-        clauses = [f"{count_of(count, 'program')} {event}" for event, count in events.items() if count]
-        shared = count_of(self.shared_count, "program")
-        if not self.shared_count:
-            clauses.append("nothing to compare, since no program compiled on both sides")
-        elif not self.metrics:
-            clauses.append("nothing to compare, since the sides have no metric in common")
-        elif affected := int(self.is_affected.sum()):
-            clauses += [*self._directions(), f"{affected} of {shared} affected"]
-        elif self.code_changed.height:
-            clauses.append(f"no metric changed, but the code did in {self.code_changed.height} of {shared}")
-        else:
-            clauses.append(f"no changes in {'the other ' if clauses else ''}{shared}")
-        sentence = "; ".join(clauses)
-        return f"{sentence[0].upper()}{sentence[1:]}."
+    def assessment(self) -> Assessment:
+        return assess(self)
 
-    def _directions(self) -> list[str]:
-        """Says which totals got worse and which got better."""
-        changed = {name: change.worsening for name, change in self.metrics.items() if change.affected}
-        groups = {
-            "worse in": [name for name, worsening in changed.items() if worsening > 0],
-            "better in": [name for name, worsening in changed.items() if worsening < 0],
-        }
-        clauses = [
-            f"{words} {', '.join(names[:3])}" + (f" and {len(names) - 3} more" if len(names) > 3 else "")
-            for words, names in groups.items()
-            if names
-        ]
-        return clauses or ["gains and losses cancel"]
+    @property
+    def verdict(self) -> str:
+        """The assessment's sentence, under the name that JSON and the Python API give it."""
+        return self.assessment.sentence
 
     def _with_reasons(self, programs: pl.DataFrame, other: pl.DataFrame) -> pl.DataFrame:
         """Explains the programs' absence from the other side, by the most specific row that it has."""
@@ -319,7 +300,7 @@ class Comparison:
             (failures, self._key),
             (failures.filter(pl.col("variant").is_null()), without_variant),
             (failures.filter(pl.col("stage").is_null()), whole_shader),
-            (other.filter(_OK).with_columns(reason=pl.lit("only other variants were compiled")), without_variant),
+            (other.filter(_OK).with_columns(reason=pl.lit(OTHER_VARIANTS)), without_variant),
         )
         reasons = [
             programs.join(

@@ -10,6 +10,7 @@ from typing import Any
 
 import polars as pl
 
+from ..reports.assessment import POLICY_VERSION, Grade
 from ..reports.comparison import Comparison
 from ..reports.measurements import Measurements
 from ..reports.metrics import MetricTable
@@ -39,6 +40,7 @@ class MetricSummary:
 class Summary:
     """A few numbers of a Comparison. `compiled`, `not_compiled` and `totals` are of its whole after side."""
 
+    grade: Grade
     verdict: str
     shared: int
     lost: int
@@ -56,7 +58,8 @@ class Summary:
         compiled = frame.select("status", *comparison.after.metrics).filter(pl.col("status") == "ok")
         aside = comparison.set_aside
         return cls(
-            verdict=comparison.verdict,
+            grade=comparison.assessment.grade,
+            verdict=comparison.assessment.sentence,
             shared=comparison.shared_count,
             lost=comparison.lost.height,
             gained=comparison.gained.height,
@@ -80,7 +83,8 @@ class Summary:
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> "Summary":
-        return replace(cls(**fields), metrics={name: MetricSummary(**each) for name, each in fields["metrics"].items()})
+        metrics = {name: MetricSummary(**each) for name, each in fields["metrics"].items()}
+        return replace(cls(**fields), grade=Grade(fields["grade"]), metrics=metrics)
 
 
 def compare_runs(
@@ -121,7 +125,9 @@ def summaries(
     With `seconds`, the last pairs are compared first, and those that are not reached in that time are left out.
     """
     directions = directions_of(tracker)
-    basis_of = cache(lambda *contents: value_hash(directions, *contents))  # Most commits change nothing.
+    basis_of = cache(
+        lambda *contents: value_hash(POLICY_VERSION, directions, *contents)
+    )  # Most commits change nothing.
     bases = {(before, after): basis_of(contents_of(before), contents_of(after)) for before, after in pairs}
     memos = tracker.memos("summary", Summary.from_json)
     memos.fetch(bases.values())

@@ -30,7 +30,8 @@ def _comparison(comparison: Comparison, options: Options) -> dict[str, Any]:
         "target": comparison.target,
         "before": _side(comparison.before),
         "after": _side(comparison.after),
-        "verdict": comparison.verdict,
+        "grade": comparison.assessment.grade.value,
+        "verdict": comparison.assessment.sentence,
         "counts": {
             "shared": comparison.shared_count,
             "affected": int(comparison.is_affected.sum()),

@@ -22,7 +22,7 @@ _VERDICTS: dict[Verdict | None, str] = {"helped": "helped", "hurt": "**HURT**", 
 
 
 def lines(comparison: Comparison, options: Options) -> Iterator[str]:
-    yield f"**{escape(comparison.verdict)}**"
+    yield f"**{escape(comparison.assessment.sentence)}**"
     yield ""
     if comparison.before.name and comparison.after.name:
         target = f", on {code(comparison.target)}" if comparison.target else ""

@@ -19,7 +19,7 @@ def test_a_range_says_what_each_commit_did(project, monkeypatch):
     assert [line.strip() for line in lines[1::2]] == [
         "run 1 on vega: 4 programs compiled.",
         "run 2 on vega: broken: pipeline.toml: Expected ']' at the end of a table declaration (at line 1, column 6)",
-        "run 3 on vega: Worse in registers; better in instructions; 2 of 4 programs affected.",
+        "run 3 on vega: Improvement: instructions -2.02% (2 helped), registers +2 (2 HURT); 2 of 4 programs affected.",
         "run 4 on vega: No changes in 4 programs.",
     ]
     assert project.git("status", "--short") == ""

@@ -77,7 +77,7 @@ def real(real_tab):
 def test_from_a_regression_to_its_commit_shader_and_pass(real):
     go(real, "/")
     real.locator("#overview .regressions").get_by_role("link", name="Stop folding phis").click()
-    expect(real.locator(".verdict")).to_contain_text("Worse in instructions")
+    expect(real.locator(".verdict")).to_contain_text(re.compile(r"instructions \+"))
     expect(program(real)).to_contain_text("linear_algebra/")
     name = program(real).inner_text()
     program(real).click()
@@ -116,7 +116,7 @@ def test_signing_in_reviewing_a_patch_and_copying_the_summary(real, tmp_path):
     real.get_by_role("button", name="Start review").click()
 
     expect(real.locator("h1")).to_have_text("Stop folding phis")
-    expect(real.locator(".patches")).to_contain_text("Worse in instructions")
+    expect(real.locator(".patches")).to_contain_text(re.compile(r"instructions \+"))
     expect(real.locator(".question .markdown").first).to_be_visible()
     assert copied(real, "Copy summary").strip() == command("review", "--id", 1).stdout.strip()
 
@@ -288,7 +288,7 @@ def test_a_review_is_cancelled_and_resumed_as_one(page, own_toy, tmp_path):
     page.locator(".units a").click()
     expect(page.locator(".progress")).to_contain_text("% done")
     gate.touch()
-    expect(page.locator(".patches")).to_contain_text("better in instructions")
+    expect(page.locator(".patches")).to_contain_text("instructions -")
 
 
 def test_the_queue_cancels_and_retries_and_pages_fill_in(page, own_toy, tmp_path):

@@ -54,5 +54,5 @@ def test_only_a_writers_action_starts_a_build(tmp_path, monkeypatch):
     assert built.builds_started() > builds
     perform("retry-unit", tracker, review="1")
     with Service(tracker) as service:
-        assert "Better in instructions" in service.finished("/reviews/1?style=markdown")["report"]
+        assert "Improvement: instructions -" in service.finished("/reviews/1?style=markdown")["report"]
     tracker.close()

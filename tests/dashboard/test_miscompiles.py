@@ -45,7 +45,7 @@ def test_every_page_that_a_review_links_to_shows_it(reviewed):
         "/compare?before=2&after=3",
     ):
         text = text_of(drawn(reviewed.tracker, address))
-        assert "miscompiled" in text.lower() and "Better in" not in text, address
+        assert "miscompiled" in text.lower() and "Improvement" not in text, address
 
 
 def test_its_shorter_code_is_no_gain(reviewed):

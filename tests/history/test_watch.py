@@ -31,7 +31,7 @@ def test_the_tip_goes_first_and_only_gaps_whose_ends_differ_are_halved(project, 
     assert measured(tracker) == ["c16", "c0", "c8", "c12", "c10", "c11"]
     (regression,) = list_regressions(tracker)
     assert (regression.id, regression.commit.subject, regression.suspects) == (1, "c11", 1)
-    assert "c11\n    run 6 on vega: Worse in instructions" in outcome.stdout
+    assert "c11\n    run 6 on vega: Regression: instructions +" in outcome.stdout
     assert ": done" not in outcome.stdout
     assert [(branch.name, branch.tip.subject) for branch in watched_branches(tracker)] == [("main", "c16")]
 

@@ -76,7 +76,9 @@ def test_lost_programs_say_why():
         ("e", "only other variants were compiled"),
     ]
     assert comparison.metrics["cycles"].before == 1
-    assert comparison.verdict == "1 program miscompiled; 5 programs LOST; no changes in the other 1 program."
+    assert comparison.verdict == (
+        "Broken: 1 program miscompiled; 5 programs LOST (1 SIMD width); no changes in the other 1 program."
+    )
     assert compare_rows(after, before).gained.equals(comparison.lost)
 
 

@@ -145,7 +145,7 @@ def test_markdown_leads_with_the_verdict_and_fits_a_comment():
         for sign in (0, 1)
     )
     report = render(compare_rows(*sides), "markdown")
-    assert report.startswith("**Gains and losses cancel; 200 of 200 programs affected.**\n")
+    assert report.startswith("**Mixed: ")
     assert report.count("<details>") == report.count("</details>") > 0
     assert len(report) < 65536
 

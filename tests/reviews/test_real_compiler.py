@@ -126,6 +126,6 @@ def test_with_this_repositorys_project_file_a_pass_that_miscompiles_is_caught(tm
 
     outcome = command("review", "--target", "vega", "--fail-on", "miscompiled", expect=1)
 
-    assert "**vega: 1 program miscompiled;" in outcome.stdout
+    assert "**vega: Broken: 1 program miscompiled;" in outcome.stdout
     assert "| `app/folds.ir FS` | vega | miscompiled by fold_phis: " in outcome.stdout
     assert "Verified 0 of 1 changed program; 1 MISCOMPILED." in outcome.stdout

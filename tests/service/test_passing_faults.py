@@ -110,7 +110,7 @@ def test_a_full_temporary_folder_is_no_result(project, tracker, monkeypatch):
         patch.setattr(tempfile, "tempdir", "/dev/full")
         assert "could not be finished" in command("retry", 2, expect=3).stderr
     assert (get_run(tracker, 2).state, regressions(tracker)) == ("failed", [])
-    assert "better in instructions; 2 of 4 programs affected" in command("run").stdout
+    assert "(2 helped), registers +2 (2 HURT); 2 of 4 programs affected" in command("run").stdout
 
 
 def test_a_compiler_that_is_replaced_during_a_run_finishes_no_run_of_both(project, tmp_path):

@@ -31,7 +31,7 @@ def test_a_wrong_select_in_the_real_compiler_opens_a_regression_and_fails_the_ga
 
     watched = command("watch", "--once", "--backlog", 1)
     assert "1 program miscompiled; 1 program LOST" in watched.stdout
-    assert "better in" not in watched.stdout
+    assert "Improvement" not in watched.stdout
     assert regressions(project.tracker()) == [("Select faster", "open")]
     assert "1 program miscompiled" in command("compare", "HEAD~", "HEAD", "--fail-on", "miscompiled", expect=1).stderr
 
@@ -56,7 +56,7 @@ def test_a_verdict_reaches_every_run_and_page_of_history_that_has_the_code(proje
     project.configure(verify="never")
     project.commit("Wrong", WRONG)
     project.commit("Fold more", {"pipeline.toml": WRONG["pipeline.toml"] + folding(3)})
-    assert "Better in instructions" in command("run", "HEAD~2..HEAD").stdout
+    assert "Improvement: instructions -" in command("run", "HEAD~2..HEAD").stdout
     assert regressions(any_tracker) == []
 
     project.configure()

@@ -51,7 +51,7 @@ def test_the_same_command_resumes_after_an_interrupt(project, tmp_path, stop):
     gate.touch()
     resumed = command("run", "HEAD~..HEAD")
     assert "run 1 on vega: 5 programs compiled." in resumed.stdout
-    assert "run 2 on vega: Worse in registers; better in instructions; 2 of 5 programs affected." in resumed.stdout
+    assert "(2 helped), registers +2 (2 HURT); 2 of 5 programs affected." in resumed.stdout
 
 
 def test_a_run_takes_over_the_jobs_of_one_that_was_killed(project, monkeypatch):
