@@ -13,6 +13,7 @@ from .passes.inline import leave_one_body
 from .runner import Runner, Steps
 from .targets import TARGETS, BlockCycles, Code, Listing
 from .targets.target import BlockListing, Line
+from .timers import timed
 from .verify import Checker, MiscompileError, Verdict
 
 
@@ -26,6 +27,7 @@ def lowering_for(target: str) -> Steps:
     return [leave_one_body, *TARGETS[target].lowering]
 
 
+@timed("rest of the back end")
 def generate(
     optimized: Module, target: str, knobs: Knobs, checker: Checker | None, validate_each_pass: bool
 ) -> list[Variant]:

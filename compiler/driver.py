@@ -26,6 +26,7 @@ from .knobs import Knobs
 from .pipeline import Configuration
 from .runner import Record, Runner
 from .targets import Listing
+from .timers import timed
 from .verify import Checker, MiscompileError
 
 T = TypeVar("T")
@@ -67,7 +68,8 @@ def compile_shader(
     Every error but MemoryError becomes a program's status.
     """
     candidates = [Program(index, target) for index in range(len(configurations)) for target in targets]
-    entries = _attempt(lambda: read_shader(format, data))
+    with timed("front end"):
+        entries = _attempt(lambda: read_shader(format, data))
     if isinstance(entries, CompileError):
         return [_failed(candidate, entries) for candidate in candidates]
     programs = []
@@ -179,7 +181,8 @@ class _EntryCompiler:
         ]
 
     def _optimize(self, configuration: Configuration, knobs: Knobs, validate_each_pass: bool) -> _Optimized:
-        module = self._entry.translate()
+        with timed("front end"):
+            module = self._entry.translate()
         if self._verify and self._checker is None:
             self._checker = Checker(module)
         checker = self._checker and self._checker.fork(validate_each_pass)

@@ -11,6 +11,7 @@ from typing import Any, Protocol
 from .errors import CompileError, InvalidIRError
 from .ir import Function, Module, edit, validate
 from .knobs import Knob, Knobs
+from .timers import timed
 
 STALE_PHI_SOURCES = Knob(
     "faults.stale_phi_sources",
@@ -157,7 +158,8 @@ class Runner:
             self._observer.before_pass(step, self._module)
         context = Context(self._module, self._knobs)
         try:
-            step.run(context)
+            with timed(step.name):
+                step.run(context)
             if context.changes and self._validate_each_pass:
                 validate(self._module)
         except InvalidIRError as error:

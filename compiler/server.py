@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from .cache import NO_CACHE, Cache
+from .counters import Counter
 from .dependencies import defaults_read
 from .driver import Program, compile_shader
 from .errors import ConfigurationError
@@ -21,6 +22,7 @@ from .history import history_of
 from .pipeline import KNOBS, Configuration, configure, default_pipeline
 from .sources import own_sources_have_changed
 from .targets import TARGETS
+from .timers import timing_passes
 
 PROTOCOL = 1
 
@@ -57,7 +59,7 @@ def greeting() -> Message:
         "targets": list(TARGETS),
         "pipeline": default_pipeline(),
         "verifies": True,
-        "emits": ["passes", "blocks", "trace", "annotations"],
+        "emits": ["passes", "blocks", "trace", "annotations", "times"],
         "knobs": knobs,
     }
 
@@ -106,11 +108,14 @@ def _compile(request: Message) -> Message:
     data = base64.b64decode(request["data"])
     verify = bool(request.get("verify"))
     kept = Cache(Path(request["cache"])) if request.get("cache") else NO_CACHE
-    start = time.process_time()
-    programs = compile_shader(request["format"], data, configurations, request["targets"], verify, kept)
-    seconds = time.process_time() - start
     emit = request.get("emit", ())
+    with Counter("times" in emit) as counter, timing_passes("times" in emit) as passes:
+        start = time.process_time()
+        programs = compile_shader(request["format"], data, configurations, request["targets"], verify, kept)
+        seconds = time.process_time() - start
     messages = [_describe(program, emit) for program in programs]
+    if "times" in emit:  # The programs share their work, so the first stands for all.
+        messages[0] |= {"retired": counter.count(seconds), "pass_seconds": passes}
     if "passes" in emit or "trace" in emit:
         histories = _histories(programs, configurations, "trace" in emit)
         messages = [message | history for message, history in zip(messages, histories, strict=True)]

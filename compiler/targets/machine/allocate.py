@@ -14,6 +14,7 @@ from operator import attrgetter
 from typing import Any
 
 from ...errors import UnsupportedError
+from ...timers import timed
 from .coalesce import Coalescing, Group
 from .liveness import Liveness, Segment, joined
 from .placement import Placement
@@ -32,6 +33,7 @@ class Allocation(SpillCounts):
     """One more than the highest unit in use, leaving out special registers."""
 
 
+@timed("register allocation")
 def allocate(
     program: Program[Any],
     file: RegisterFile,

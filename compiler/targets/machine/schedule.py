@@ -12,6 +12,7 @@ from heapq import heappop, heappush
 from itertools import chain
 from typing import Any, NamedTuple
 
+from ...timers import timed
 from .liveness import Liveness
 from .program import Instr, Program, Reg, RegisterFile
 
@@ -26,6 +27,7 @@ class Timing(NamedTuple):
     """Further cycles until its results can be read."""
 
 
+@timed("scheduling")
 def schedule(
     program: Program[Any], timing: Timing, limits: Mapping[RegisterFile, int], liveness: Liveness | None = None
 ) -> None:
