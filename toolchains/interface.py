@@ -73,6 +73,8 @@ class Description:
     verifies: bool = False  # Whether `measure` does anything with `verify`.
     emits: Sequence[str] = ()  # What more it can emit, to explain a change. docs/internals/protocol.md lists the names.
     reusable: bool = True  # False where the fingerprint cannot cover the whole compiler. Nothing is then reused.
+    reports_ranges: bool = False  # Whether its measurements have `holds_for`.
+    metrics: Mapping[str, Sequence[str]] = field(default_factory=dict)  # By target, where known before any compile.
 
     def offers(self, target: str) -> bool:
         return self.any_target or target in self.targets
@@ -105,10 +107,13 @@ class Measurement:
     fired: Mapping[str, int] = field(default_factory=dict)
     asm: str | None = None
     ir: str | None = None
+    whole_file: Mapping[str, str] | None = None  # An `asm` or `ir` that covers all of the shader's programs at once.
     passes: Mapping[str, Mapping[str, Any]] | None = None
     opcodes: Mapping[str, int] | None = None
     blocks: Sequence[Mapping[str, Any]] | None = None
     trace: Sequence[Mapping[str, Any]] | None = None
+    # For each knob that was read, the lowest and the highest value that give this same result.
+    holds_for: Mapping[str, Sequence[Any]] | None = field(default=None, compare=False)
     transient: bool = False  # The compiler crashed, was killed or ran out of time, which may not happen again.
     cached: bool = field(default=False, compare=False)
     seconds: float | None = field(default=None, compare=False)  # Its share of the time that compiling took.
