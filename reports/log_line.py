@@ -3,7 +3,7 @@
     a.frag - FS SIMD8 shader: 125 inst, 0:0 spills:fills, entry point main, for target gen9, code hash 5d41
     b.frag - FS shader unsupported (entry point main, for target gen9): "OpTraceRayKHR is not supported"
 
-Whatever is not a metric takes three words, because shader-db's report.py skips such items.
+Whatever is not a metric takes three words or more, because shader-db's report.py skips such items.
 """
 
 import json
@@ -20,6 +20,7 @@ FIELD_PREFIXES = {
     "entry": "entry point",
     "target": "for target",
     "code_hash": "code hash",
+    "scheduler": "scheduled with mode",
     "verified": "verified as",
 }
 

@@ -9,9 +9,9 @@ import polars as pl
 from .stages import format_label
 
 KEY = ("shader", "entry", "stage", "variant", "target")
-FIELDS = (*KEY, "status", "error", "code_hash", "verified", "shader_hash")
-# What only a driver's log has: the stage as it was spelled there, and Intel's scheduler mode.
-LOG_FIELDS = ("label", "scheduler")
+FIELDS = (*KEY, "status", "error", "code_hash", "scheduler", "verified", "shader_hash")
+# What only a driver's log has: the stage as it was spelled there.
+LOG_FIELDS = ("label",)
 STATUSES = ("ok", "unsupported", "failed", "timeout", "miscompiled")
 
 

@@ -18,7 +18,7 @@ from .storage.blobs import value_hash
 from .storage.schema import Run, Task, TaskKind
 from .traces import NoTraceError, Programs, Traces, stored_programs
 
-_EVERYTHING = ("passes", "blocks", "trace", "asm", "ir")
+_EVERYTHING = ("asm", "ir", "blocks", "passes", "trace")
 
 
 def trace_request(tracker: Tracker, before: Run, after: Run, shader: str) -> TaskRequest:
@@ -56,10 +56,13 @@ def explain_programs(
     why_missing = trace.error if trace else None
     for index, run in enumerate((before, after) if trace else ()):
         try:
-            sides[index] = Traces(tracker, run, [shader], _EVERYTHING).added_to(sides[index], why_missing)
+            traces = Traces(tracker, run, [shader], _EVERYTHING)
+            sides[index], why = traces.added_to(sides[index], why_missing), traces.why_no_passes()
         except NoTraceError as error:
-            notes.append(f"no passes for {side_name(run)}: {error}.")
-    if not all(any(side.assembly for side in each.values()) for each in sides):
+            why = str(error)
+        if why:
+            notes.append(f"no passes for {side_name(run)}: {why}.")
+    if not all(any(side.assembly or "asm" in side.details.whole_file for side in each.values()) for each in sides):
         notes.append("there is no assembly to compare.")
 
     keys = list(dict.fromkeys([*sides[0], *sides[1]]))

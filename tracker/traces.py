@@ -6,9 +6,10 @@ from dataclasses import replace
 import polars as pl
 
 from ..reports.diffs.cycles import Block
-from ..reports.diffs.explanation import CompiledProgram, Details, ProgramKey
+from ..reports.diffs.explanation import CompiledProgram, Details, Explanation, ProgramKey
 from ..reports.diffs.passes import PassRecord, Step
 from ..reports.measurements import Measurements
+from ..reports.styles.common import first_line
 from ..toolchains import Measurement
 from .project import Tracker
 from .queue.orders import Recompile, order_of, trace_basis
@@ -36,6 +37,7 @@ def stored_programs(tracker: Tracker, measurements: Measurements, shaders: Colle
             {name: row[name] for name in names if row[name] is not None},
             row["code_hash"],
             stored[row["code_hash"]].decode(errors="replace") if row["code_hash"] in stored else None,
+            scheduler=row["scheduler"],
         )
         for row in rows
     }
@@ -63,26 +65,66 @@ class Traces:
         if not {key.shader for key in programs} <= self.found.keys():
             raise NoTraceError(why_missing or "they have not been traced")
         traced = [program for programs in self.found.values() for program in programs]
-        asked = self._order.emit if self._order else ()
-        if traced and not any(getattr(program, name) for program in traced for name in asked):
-            raise NoTraceError("this compiler does not report its passes")
+        texts = {
+            step.get("hash", ""): step["ir"] for program in traced for step in program.trace or () if step.get("ir")
+        }
         detailed = dict(programs)
         for program in traced:
-            if known := programs.get(key := ProgramKey(program.shader, program.entry, program.stage, program.variant)):
-                if program.code_hash and known.code_hash not in (None, program.code_hash):
+            if known := programs.get(key := _key(program)):
+                if not _is_as_measured(program, known):
                     raise NoTraceError(f"the compiler no longer gives the code that was measured for {key.name}")
-                detailed[key] = replace(known, assembly=known.assembly or program.asm, details=_details(program))
+                detailed[key] = replace(
+                    known,
+                    code_hash=known.code_hash or program.code_hash,
+                    # Blocks go by the labels of the text that came with them.
+                    assembly=(program.blocks and program.asm) or known.assembly or program.asm,
+                    details=details_of(program, texts),
+                )
         return detailed
 
+    def why_no_passes(self) -> str | None:
+        """Returns why these traces, all of which are stored, have no passes. None means that they have."""
+        traced = [program for programs in self.found.values() for program in programs]
+        if not traced or any(program.trace or program.opcodes for program in traced):
+            return None
+        failure = next((program.error for program in traced if program.error), None)
+        warning = next((text for program in traced for text in program.warnings), None)
+        return first_line(failure or warning or "this compiler does not report its passes")
 
-def _details(program: Measurement) -> Details:
+
+def explanation_of(before: Measurement, after: Measurement) -> Explanation:
+    """Explains one program from two measurements that were made with `emit`."""
+    old, new = (
+        CompiledProgram(
+            each.status, each.error, each.metrics, each.code_hash, each.asm, details_of(each), each.scheduler
+        )
+        for each in (before, after)
+    )
+    return Explanation(_key(after), after.target, old, new)
+
+
+def _key(program: Measurement) -> ProgramKey:
+    return ProgramKey(program.shader, program.entry, program.stage, program.variant)
+
+
+def _is_as_measured(traced: Measurement, measured: CompiledProgram) -> bool:
+    """Compares the code's hash or, for a compiler that gives one only with a trace, the metrics."""
+    if traced.code_hash and measured.code_hash:
+        return traced.code_hash == measured.code_hash
+    return all(measured.metrics.get(name, value) == value for name, value in traced.metrics.items())
+
+
+def details_of(program: Measurement, texts: Mapping[str, str] | None = None) -> Details:
+    """Returns a program's details. `texts` has the IR, by its hash, of steps that another program spelled out."""
     try:
+        steps = [Step(*(step[field] for field in Step._fields)) for step in program.trace or ()]
         return Details(
             {name: PassRecord(each["fired"], each["refused"]) for name, each in (program.passes or {}).items()},
             program.opcodes or {},
             [Block(*(block[field] for field in Block._fields)) for block in program.blocks or ()],
-            [Step(*(step[field] for field in Step._fields)) for step in program.trace or ()],
+            [step._replace(ir=step.ir or (texts or {}).get(step.hash)) for step in steps],
             program.ir,
+            program.whole_file or {},
         )
     except (LookupError, TypeError) as error:
         raise NoTraceError(f"the compiler's account of its passes is malformed: {error!r}") from error

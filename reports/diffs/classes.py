@@ -7,7 +7,7 @@ SELECT, BRANCH, COPY, PHI, WAIT = "select", "branch", "copy", "phi", "wait"
 
 # The first that matches the whole opcode wins. An opcode is as `listing` gives it, so `send` names its unit.
 _CLASSES = {
-    SELECT: r"v_cndmask.*|s_cselect.*|c?sel(\.sat)?|select|bcsel",
+    SELECT: r"v_cndmask.*|s_cselect.*|c?sel(\.sat)?|select|b(32)?csel",
     BRANCH: r"s_c?branch.*|if|else|endif|do|loop|while|break|cont|continue|halt|jmpi|br|switch",
     "lane mask": r".* exec|s_\w+_saveexec.*",
     COPY: r"[sv]_movk?_.*|v_swap.*|mov|copy",
@@ -23,4 +23,4 @@ _CLASSES = {
 
 @cache
 def class_of(opcode: str) -> str:
-    return next((name for name, pattern in _CLASSES.items() if re.fullmatch(pattern, opcode)), "arithmetic")
+    return next((name for name, pattern in _CLASSES.items() if re.fullmatch(pattern, opcode, re.I)), "arithmetic")

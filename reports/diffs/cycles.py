@@ -17,7 +17,8 @@ class Block(NamedTuple):
 
     label: str
     issue: float
-    stalls: float
+    stalls: float | None
+    """None where the compiler gives only the block's total, which is then in `issue`."""
     weight: float
 
 
@@ -29,6 +30,8 @@ class BlockSum:
     issue: float
     stalls: float
     weight: float
+    is_split: bool = True
+    """Whether issuing and waiting are told apart."""
 
     @classmethod
     def of(cls, blocks: Sequence[Block]) -> "BlockSum":
@@ -36,8 +39,9 @@ class BlockSum:
         return cls(
             "..".join(ends),
             sum(block.issue * block.weight for block in blocks),
-            sum(block.stalls * block.weight for block in blocks),
+            sum((block.stalls or 0) * block.weight for block in blocks),
             max((block.weight for block in blocks), default=0),
+            all(block.stalls is not None for block in blocks),
         )
 
     @property
@@ -63,6 +67,8 @@ class Stretch:
     @property
     def why(self) -> str:
         """The causes of the change, largest first, such as `+120 waiting, -8 issuing`."""
+        if not (self.before.is_split and self.after.is_split):
+            return f"{number(self.before.cycles)} -> {number(self.after.cycles)}"
         parts = {"waiting": self.after.stalls - self.before.stalls, "issuing": self.after.issue - self.before.issue}
         causes = [f"{signed(parts[name])} {name}" for name in sorted(parts, key=lambda name: -abs(parts[name]))]
         causes = causes[: sum(map(bool, parts.values()))]

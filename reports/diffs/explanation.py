@@ -41,6 +41,8 @@ class Details:
     trace: Sequence[Step] = ()
     ir: str | None = None
     """The optimised IR, from a compiler that gives no trace."""
+    whole_file: Mapping[str, str] = field(default_factory=dict)
+    """An `asm` or `ir` that covers all of the shader's programs. It is shown, and nothing is counted from it."""
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,7 @@ class CompiledProgram:
     code_hash: str | None = None
     assembly: str | None = None
     details: Details = Details()
+    scheduler: str | None = None
 
 
 @dataclass(frozen=True)
@@ -68,6 +71,17 @@ class Explanation:
         """The metrics that changed, before and after."""
         old, new = self.before.metrics, self.after.metrics
         return {name: (old[name], new[name]) for name in old if name in new and old[name] != new[name]}
+
+    @property
+    def scheduler(self) -> tuple[str, str] | None:
+        """The scheduler's mode before and after, if it changed."""
+        old, new = self.before.scheduler, self.after.scheduler
+        return (old, new) if old and new and old != new else None
+
+    @cached_property
+    def whole_file(self) -> dict[str, Diff]:
+        old, new = self.before.details.whole_file, self.after.details.whole_file
+        return {key: Diff(old[key], new[key]) for key in old if key in new}
 
     @cached_property
     def assembly(self) -> Diff | None:
@@ -90,7 +104,8 @@ class Explanation:
     @property
     def pass_changes(self) -> list[PassChange]:
         old, new = self.before.details, self.after.details
-        return pass_changes(old.passes, new.passes) if old.opcodes and new.opcodes else []
+        changes = pass_changes(old.passes, new.passes) if old.opcodes and new.opcodes else []
+        return sorted(changes, key=lambda change: change.name != self.first_pass)
 
     @cached_property
     def passes(self) -> list[PassRow]:
@@ -101,7 +116,7 @@ class Explanation:
         old, new = self.before, self.after
         return (old.status, old.code_hash) == (new.status, new.code_hash) and not self.changes
 
-    @property
+    @cached_property
     def first_difference(self) -> int | None:
         """The index in `passes` of the first difference.
 
@@ -117,6 +132,11 @@ class Explanation:
         later = self.passes[first:]
         both_go_on = any(row.changed_before for row in later) and any(row.changed_after for row in later)
         return first if both_go_on else None
+
+    @property
+    def first_pass(self) -> str | None:
+        """The name of the first pass that differs, which may be FRONT_END or BACK_END."""
+        return None if self.first_difference is None else self.passes[self.first_difference].name
 
     @property
     def cause(self) -> str:

@@ -4,18 +4,22 @@ import re
 from typing import NamedTuple
 
 _REGISTER = re.compile(
-    r"""(?P<value>%[\w.]+|\bssa_\d+)
+    r"""(?P<value>%\d+(?=\.[a-z])|%(?!bb\.)[\w.]+|\bssa_\d+|\$[sva]gpr\w+)
     | \b(?P<file>[vsa])\[(?P<first>\d+):(?P<last>\d+)\]
     | \b(?P<single>[vsagr])(?P<number>\d+)(?P<part>\.\d+)?\b(?:\[(?P<length>\d+)\])?
     | \bvcc\b""",
     re.VERBOSE,
 )
-_LABEL = re.compile(r"\.LBB\d+_\d+|\bBB\d+(?:_\d+)?\b|\b[Bb]\d+\b")
-_COMMENT = re.compile(r"(?:^|\s)(?:;|//).*")
-_ENCODING = re.compile(r"_e(?:32|64)\b")  # Which of the two is possible depends on the registers.
-_OPCODE = re.compile(r"(?:\([^)]*\) )?(?P<name>math \w+|[A-Za-z][\w.]*)(?:\((?P<lanes>\d+)\))?")
-_UNIT = re.compile(r" (\w+): ")
-_DECLARATION = re.compile(r"(?:var|entry|func|define|declare|\w+ shader)\b")
+_LABEL = re.compile(r"\.LBB\d+_\d+|\bBB\d+(?:_\d+)?\b|\b(?:[Bb]|block_|LABEL|bb\.)\d+\b")
+_COMMENT = re.compile(r"(?:^|\s)(?:;|//).*|/\*.*?\*/")
+# These follow from the registers: AMD's encodings, and Intel's compaction and scoreboard tokens.
+_ENCODING = re.compile(r"_e(?:32|64)\b| (?:compacted|[A-Z]?@\d|\$\d+(?:\.\w+)?)(?= [^{]*};$)")
+_ASSIGNMENT = re.compile(r"(?P<results>(?:[^=(]|\(\w+\))*?) = (?P<operation>.*)")
+# What NIR and LLVM put before an opcode.
+_PREFIX = r"\([^)]*\) ?|[@!]|(?:intrinsic|tail|nofpexcept|nnan|ninf|nsz|arcp|contract|afn|reassoc|nuw|nsw|disjoint) "
+_OPCODE = re.compile(rf"(?:{_PREFIX})*(?P<name>math \w+|[A-Za-z][\w.]*)(?:\((?P<lanes>\d+)\))?")
+_UNIT = re.compile(r" (\w+)(?: MsgDesc)?: ")
+_DECLARATION = re.compile(r"(?:var|entry|func|define|declare|decl_\w+|impl|block|successors|liveins|\w+ shader)\b")
 _WRITES_NO_REGISTER = re.compile(r"exp|.*store.*|ds_write.*|s_cmp.*|s_bitcmp.*|s_cbranch.*|s_setpc.*|s_setreg.*")
 _LANES_PER_GRF = 8
 _MAX_REGISTER_WIDTH = 128
@@ -41,7 +45,7 @@ def read_listing(text: str) -> list[Line]:
     for number, whole in enumerate(text.splitlines()):
         code = _ENCODING.sub("", " ".join(_COMMENT.sub("", whole).split()))
         shape = _LABEL.sub("label", _REGISTER.sub(_without_number, code))
-        results, equals, operation = code.rpartition(" = ")
+        results, operation = assignment.groups() if (assignment := _ASSIGNMENT.match(code)) else ("", code)
         found = _OPCODE.match(operation)
         if code.endswith(":") and " " not in code:
             lines.append(Line(whole, "label:", label=code[:-1]))
@@ -52,7 +56,7 @@ def read_listing(text: str) -> list[Line]:
             operands = operation[found.end() :].lstrip()
             read = list(_REGISTER.finditer(operands))
             written = list(_REGISTER.finditer(results))
-            if not equals and read and _is_result(read[0], found["name"]):
+            if not assignment and read and _is_result(read[0], found["name"]):
                 written = [read.pop(0)]
             reaching_defs = tuple(map(writers.of, read))
             sources = tuple(each[-1] for each in reaching_defs)

@@ -35,6 +35,7 @@ class _Header:
     keys: tuple[int, ...]
     """The indices of _KEY_COLUMNS."""
     code_hash: int | None
+    scheduler: int | None
     metrics: dict[int, str]
     """The metric's spelling at each index."""
 
@@ -105,7 +106,8 @@ class FossilizeReader(Reader):
             if name and not re.fullmatch(_NOT_METRICS, name) and name not in names[:place]
         }
         keys = tuple(map(names.index, _KEY_COLUMNS))
-        return _Header(separator, len(cells), keys, names.index("hash") if "hash" in names else None, metrics)
+        code_hash, scheduler = (names.index(name) if name in names else None for name in ("hash", "scheduler_mode"))
+        return _Header(separator, len(cells), keys, code_hash, scheduler, metrics)
 
     def _read_rows(self, header: _Header, lines: pl.DataFrame) -> pl.DataFrame:
         if lines.is_empty():
@@ -117,6 +119,8 @@ class FossilizeReader(Reader):
         columns = {"line": cells["line"], "shader": database + "/" + pipeline, "label": label}
         if header.code_hash is not None:
             columns["code_hash"] = cells[str(header.code_hash)]
+        if header.scheduler is not None:
+            columns["scheduler"] = cells[str(header.scheduler)].replace("", None)
         values = {
             spelling: self._numbers(cells[str(place)].alias(spelling), cells["line"], header.separator)
             for place, spelling in header.metrics.items()

@@ -28,7 +28,6 @@ _GROUPS_PER_PASS = 15
 
 # Items that are not a value and a name: a pattern, and the column that its group fills.
 _SPECIAL_ITEMS: tuple[tuple[str, tuple[str, Kind] | None], ...] = (
-    (r"scheduled with mode ([^\s,]+)", ("scheduler", "field")),
     (r"compacted [0-9]+ to ([0-9]{1,18}) bytes\.?", ("code size", "integer")),
     (r"Promoted [0-9]+ constants", None),
     *((rf"{prefix} ([^\s,]+)", (name, "field")) for name, prefix in FIELD_PREFIXES.items()),

@@ -3,7 +3,8 @@
 import re
 import signal
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -15,10 +16,12 @@ from ...support.errors import InputError, UserError
 from ..binaries import TracedCompiler
 from ..faults import OUT_OF_MEMORY, check_host, check_space, error_line, was_killed
 from ..interface import HostError, MissingProgramError, Settings
+from ..mesa import dumps as mesa
 from ..scripts.knobs import FOLDERS, FOLDERS_FOR_REPRODUCING, KnobValue
-from ..scripts.placeholders import InFolder, Value, placeholders
+from ..scripts.placeholders import InFolder, Value, assignments, placeholders
 from ..scripts.shell import Ending, Shell, missing_program, tail
 from ..tracing import REFUSES_TRACING, Trace, read_trace, strace_command
+from .dumps import attach_dump
 from .files import file_name, original_path
 from .fossilize import missing_pipelines
 from .options import CommandOptions
@@ -92,7 +95,7 @@ class Caller:
         failures = 0
         while ranges:
             indices = ranges.pop()
-            call = self.call("replay", [shard], **_bounds(indices))
+            call = self.call("replay", [shard], "", **_bounds(indices))
             found, complaint = self._programs(call, [file])
             can_halve = len(indices) > 1 and self._options.takes_ranges and failures < _MAX_FAILURES_IN_A_SHARD
             replayed = found.get(file, [])
@@ -110,38 +113,57 @@ class Caller:
                 programs.append(self._failure(call, complaint) | {"entry": entry})
         return programs
 
-    def dump(self, key: str, shader: Shader) -> str:
-        """Returns what the `asm` or `ir` command prints, or else its error, since the measurement still holds."""
-        indices = split_shard_name(shader.name)[1] if shader.format == "opaque" else range(1)
-        call = self.call(key, [shader], **_bounds(indices))
-        if call.ending.code:
-            return str(self._failure(call, None)["error"])
-        return self._portable(tail(call.output, _MAX_DUMP_BYTES)) + "\n"
+    def add_dumps(self, shader: Shader, programs: list[Program], emit: Collection[str]) -> None:
+        """Adds to a shader's programs what `emit` asks for. A failure is a warning, since the measurement holds."""
+        is_shard = shader.format == "opaque"
+        indices = split_shard_name(shader.name)[1] if is_shard else range(1)
+        own_commands = [key for key in ("asm", "ir") if key in emit and getattr(self._options, key)]
+        from_driver = set(emit).difference(own_commands) if self._options.driver else ()
+        # A driver's dump does not say which pipeline it is about.
+        if from_driver and len(indices) == 1:
+            key, flags = "replay" if is_shard else "compile", mesa.flags_for(from_driver)
+            if call := self._dump(key, shader, programs, _exports(flags), **_bounds(indices)):
+                printed = (_head(path, mesa.MAX_DUMP_BYTES) for path in (call.output, self._scratch / "errors"))
+                mesa.attach(programs, "\n".join(printed), from_driver)
+        for key in own_commands:
+            if call := self._dump(key, shader, programs, "", **_bounds(indices)):
+                attach_dump(programs, key, self._portable(tail(call.output, _MAX_DUMP_BYTES)) + "\n")
+
+    def _dump(self, key: str, shader: Shader, programs: list[Program], preamble: str, **inputs: Value) -> Call | None:
+        call = self.call(key, [shader], preamble, **inputs)
+        if not call.ending.code:
+            return call
+        for program in programs:
+            program["warnings"] = [*program.get("warnings", ()), self._failure(call, None)["error"].partition("\n")[0]]
+        return None
 
     def answer(self, key: str, **inputs: Value) -> str:
         """Returns what the `version` or `count` command prints."""
-        call = self.call(key, [], **inputs)
+        call = self.call(key, [], "", **inputs)
         if call.ending.code:
-            raise (HostError if was_killed(call.ending.code) else InputError)(self._failure(call, None)["error"])
+            # This is no program's error, so no run's folders are put in later.
+            folders = {name: path for name, path in self._folders.items() if name in FOLDERS.values()}
+            error = self._failure(call, None)["error"].replace(FOLDERS_FOR_REPRODUCING, " ".join(assignments(folders)))
+            raise (HostError if was_killed(call.ending.code) else InputError)(error)
         return self._portable(tail(call.output)).strip() or call.errors.strip()
 
     def probe(self, shader: Shader) -> Trace | None:
         """Returns what the commands read to compile a shader, whether or not they succeed."""
         is_shard = shader.format == "opaque"
-        call = self._run("replay" if is_shard else "compile", [shader], strace_command, **_bounds(range(1)))
+        call = self._run("replay" if is_shard else "compile", [shader], strace_command, "", **_bounds(range(1)))
         if was_killed(call.ending.code) and not call.ending.limit:
             raise HostError(self._failure(call, None)["error"])
         return None if call.ending.limit else call.trace
 
-    def call(self, key: str, shaders: Sequence[Shader], **inputs: Value) -> Call:
+    def call(self, key: str, shaders: Sequence[Shader], preamble: str = "", **inputs: Value) -> Call:
         """Runs a command. Raises CompilerChangedError if it may have run another compiler than was described."""
         compiler = self._compiler
         is_traced = compiler and compiler.is_traced and key in ("compile", "replay")
-        call = self._run(key, shaders, partial(strace_command, fast=True) if is_traced else None, **inputs)
+        call = self._run(key, shaders, partial(strace_command, fast=True) if is_traced else None, preamble, **inputs)
         if compiler and is_traced and not call.is_transient:
             compiler.check_call(call.trace)
             if call.trace is None:
-                return self.call(key, shaders, **inputs)
+                return self.call(key, shaders, preamble, **inputs)
         elif compiler:
             compiler.check_unchanged()
         if program := missing_program(call.ending, call.errors):
@@ -151,9 +173,14 @@ class Caller:
         return call
 
     def _run(
-        self, key: str, shaders: Sequence[Shader], tracer: Callable[[Path], list[str]] | None, **inputs: Value
+        self,
+        key: str,
+        shaders: Sequence[Shader],
+        tracer: Callable[[Path], list[str]] | None,
+        preamble: str,
+        **inputs: Value,
     ) -> Call:
-        command = self._options.commands()[key][0]
+        command = preamble + self._options.commands()[key][0]
 
         def script_for(paths: Sequence[str | InFolder]) -> str:
             values = {"target": self._target, "output": InFolder("OUTPUT"), "shader": paths, "shaders": paths, **inputs}
@@ -240,6 +267,17 @@ def _without_places(reason: str, files: list[str]) -> str:
         reason = re.sub(rf"{path}(?::\d+|\(\d+(?:,\d+)?\))*: ", "", reason)
         reason = re.sub(rf"{path}(?![\w/-])(?::\d+)*", "the shader", reason) if "." in name else reason
     return re.sub(r"\b0x[0-9a-f]{8,}\b", "0x...", re.sub(r"^==\d+== ?|^\d+:\d+\(\d+\): ", "", reason))
+
+
+def _exports(flags: Mapping[str, str]) -> str:
+    """Returns shell code that adds flags to whatever the project has put in these variables."""
+    return "".join(f'export {name}="${{{name}:+${name},}}{text}"\n' for name, text in flags.items())
+
+
+def _head(path: Path, size: int) -> str:
+    with suppress(FileNotFoundError), path.open("rb") as file:
+        return file.read(size).decode(errors="replace")
+    return ""
 
 
 def _bounds(indices: range) -> dict[str, Value]:

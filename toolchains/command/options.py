@@ -1,10 +1,11 @@
 """The `[command]` table of shaderdelta.toml."""
 
 from collections.abc import Collection
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from ..mesa.dumps import EMITS
 from ..options import Line
 from ..scripts.knobs import Script, Scripts
 from ..scripts.placeholders import placeholders
@@ -41,6 +42,9 @@ class CommandOptions(Scripts):
         None, description="Prints the assembly of `{shader}`, when `explain` or `review` needs it."
     )
     ir: Script | None = Field(None, description="Prints its IR, likewise.")
+    driver: Literal["mesa"] | None = Field(
+        None, description="With `mesa`, the passes and each program's assembly come from the driver's debug output."
+    )
     version: Script | None = Field(None, description="Prints the compiler's version, which each run records.")
     count: Script | None = Field(
         None, description="Prints the number of programs in an opaque `{shader}`. A `.foz` needs none."
@@ -79,7 +83,12 @@ class CommandOptions(Scripts):
 
     @property
     def dumps(self) -> list[str]:
-        return [key for key in ("asm", "ir") if getattr(self, key)]
+        return list(EMITS) if self.driver else [key for key in ("asm", "ir") if getattr(self, key)]
+
+    @property
+    def skip_knobs(self) -> list[str]:
+        """The knobs that name NIR passes to skip. Only the driver, once it is built, can judge their values."""
+        return [name for name, knob in self.knobs.items() if knob.variable == "NIR_SKIP"]
 
     @property
     def takes_batches(self) -> bool:

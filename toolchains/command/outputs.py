@@ -13,7 +13,7 @@ from ...support.errors import InputError
 Program = dict[str, Any]
 """Fields of a Measurement."""
 
-_KEPT_FIELDS = ("entry", "stage", "variant", "status", "error", "code_hash", "verified")
+_KEPT_FIELDS = ("entry", "stage", "variant", "status", "error", "code_hash", "scheduler", "verified")
 # As a metric, its noise would make every program helped or HURT.
 _COMPILE_TIME = re.compile(r"(compile|compilation|cpu|wall)_(time|seconds|ms|us|ns)(_\w+)?")
 

@@ -17,6 +17,8 @@ from ..binaries import TracedCompiler
 from ..convert import Converter, Module
 from ..faults import scratch_folder
 from ..interface import Configuration, Description, Measurement, Settings, Toolchain, ToolchainError
+from ..mesa import passes_to_skip
+from ..mesa.skips import libraries_with_nir
 from ..scripts.placeholders import placeholders
 from ..scripts.shell import Shell
 from ..threads import in_batches, map_in_order
@@ -61,7 +63,11 @@ class CommandToolchain(Toolchain):
     ) -> Configuration:
         if pipeline is not None:
             raise InputError(f"{pipeline_name}: the command toolchain has no pipeline files. Declare knobs instead.")
-        return {"knobs": self._options.knob_values(knobs)}
+        values = self._options.knob_values(knobs)
+        for name in self._options.skip_knobs:
+            if values[name] and (driver := self._driver()):
+                values[name] = passes_to_skip(driver, str(values[name]))
+        return {"knobs": values}
 
     def own_formats(self) -> OwnFormats:
         options = self._options
@@ -102,6 +108,12 @@ class CommandToolchain(Toolchain):
             return None
         guess = partial(named_programs, self._options)
         return TracedCompiler("the compiler", self._probe, guess, Cache(self._settings.cache_dir))
+
+    def _driver(self) -> bytes:
+        """Returns the libraries that hold NIR, among those that were built or that the commands were seen to load."""
+        if self._settings.folders:
+            return libraries_with_nir(self._settings.folders["build"].rglob("*.so*"))
+        return libraries_with_nir(trace.inputs() if (trace := self._probe()) else ())
 
     def _probe(self) -> Trace | None:
         whole = Trace()
@@ -149,7 +161,7 @@ class CommandToolchain(Toolchain):
                 if module := current.get(shader.name):
                     program = module.with_warnings(program | module.failure() if module.rejection else program)
                 elif shader.specialisations:
-                    program |= {"warnings": [_NOT_SPECIALISED]}
+                    program |= {"warnings": [*program.get("warnings", ()), _NOT_SPECIALISED]}
                 measured[shader.name].append(Measurement(**program))
         return [measured[shader.name] for shader in shaders]
 
@@ -168,8 +180,9 @@ class CommandToolchain(Toolchain):
                 for target in targets:
                     caller = Caller(self._options, self._settings, self._shell, scratch, knobs, target, self._compiler)
                     for shader, file, programs in zip(shaders, files, self._programs(caller, files), strict=True):
-                        texts = {} if file.rejection else {key: caller.dump(key, file) for key in dumps}
-                        common: Program = {"shader": shader.name, "configuration": index, "target": target, **texts}
+                        if dumps and not file.rejection:
+                            caller.add_dumps(file, programs, dumps)
+                        common: Program = {"shader": shader.name, "configuration": index, "target": target}
                         own = without_libraries(shader, programs) if shader.format == "pipeline" else programs
                         yield from ((shader, program | common) for program in own)
 

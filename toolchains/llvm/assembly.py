@@ -35,7 +35,7 @@ _FIGURE = re.compile(r"^; (\w+)(?::| =) (.*?)(?: bytes/workgroup.*)?$", re.M)
 _REMARK = re.compile(r"^remark: .*?:\d+:\d+: +(Function Name|[SV]GPRs Spill): (.*?)(?: \[-Rpass.*)?$", re.M)
 NAME_IN_IR = r'[^@\n]*@(?:"([^"\n]*)"|([\w.$-]+))'
 _SHADER = re.compile(rf"^define [^@\n]*\bamdgpu_(\w\w) {NAME_IN_IR}", re.M)
-_DEFINITION = re.compile(rf"^define {NAME_IN_IR}.*\n(?:[^}}\n].*\n|\n)*}}\n", re.M)
+DEFINITION = re.compile(rf"^define {NAME_IN_IR}.*\n(?:[^}}\n].*\n|\n)*}}\n", re.M)
 _INSTRUCTION = re.compile(r"^\s+([a-z]\w*)(?:\s|$)")
 _KEPT_LINE = re.compile(r"\s+[a-z]|\.LBB|\.Lpost_getpc|; %bb|\s+;.*Loop Header")
 _CALLED = re.compile(r'(?:"([^"\n]*)"|([\w.$]+))@(?:gotpcrel|rel|abs)(?:32|64)')
@@ -70,7 +70,7 @@ def read_programs(
         elif described:
             described.figures[_FIGURES[label]] = value
     stages = {quoted or bare: _STAGES.get(kind, "compute") for kind, quoted, bare in _SHADER.findall(ir)}
-    definitions = {found[1] or found[2]: found[0] for found in _DEFINITION.finditer(optimised_ir)}
+    definitions = {found[1] or found[2]: found[0] for found in DEFINITION.finditer(optimised_ir)}
     kernels = [function for function in functions.values() if function.is_kernel]
     programs = []
     for function in kernels or functions.values():

@@ -56,6 +56,7 @@ class Build:
         self.files = Programs("LLVM", probes, runner, cache)
         opt, llc = (_version(programs[tool], runner) for tool in TOOLS)
         number = opt if opt == llc else f"{opt} (opt) and {llc} (llc)"
+        self.major = int(llc.partition(".")[0])
         self.version = f"LLVM {number}, build {self.files.digest[:12]}"
         listing = ask(runner, [programs["llc"], "-mtriple=amdgcn", "-mcpu=help"])
         self.targets = [name for name in re.findall(r"(\S+) +- Select the \1 processor", listing) if name != "generic"]

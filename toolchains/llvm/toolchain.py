@@ -21,8 +21,9 @@ from ..knob_values import as_text, read_pipeline
 from ..options import FilePath, Line, Options, Program
 from .assembly import REMARKS, read_programs
 from .build import Build, in_folder, installed_versions, newest_installed, numbered
-from .commands import commands_for, made_for, run, wave_sizes
+from .commands import Commands, commands_for, made_for, run, wave_sizes
 from .knobs import BUILD, DEFAULTS, PIPELINE, arguments_for, list_knobs, parse_knobs
+from .passes import OPT_FLAGS, PassLog, llc_runs
 
 
 class LlvmOptions(Options):
@@ -37,6 +38,7 @@ class LlvmOptions(Options):
 class LlvmToolchain(InstalledToolchain):
     options_model = LlvmOptions
     default_target = "gfx900"
+    may_emit = ("ir", "passes", "trace")
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
@@ -69,7 +71,7 @@ class LlvmToolchain(InstalledToolchain):
             knobs=list_knobs(build, self._build_names()),
             pipeline=PIPELINE,
             version=build.version,
-            emits=["ir"],
+            emits=self.may_emit,
         )
 
     def _configuration(self, given: Mapping[str, object]) -> Configuration:
@@ -143,18 +145,21 @@ class LlvmToolchain(InstalledToolchain):
         if commands.retarget:
             data, _ = run(self._runner, commands.retarget, text)
             warnings = [f"IR that was made for {', '.join(sorted(made_for(ir)))} is compiled for {task.target}"]
-        bitcode, _ = run(build.files, commands.opt, data)
+        is_traced = bool({"passes", "trace"}.intersection(task.emit))
+        bitcode, printed = run(build.files, [*commands.opt, *(OPT_FLAGS if is_traced else ())], data)
         assembly, remarks = run(build.files, [*commands.llc, REMARKS], bitcode)
-        optimised = self._as_text(build, Module("bitcode", bitcode)) if "ir" in task.emit else b""
+        optimised = self._as_text(build, Module("bitcode", bitcode)) if is_traced or "ir" in task.emit else b""
         lanes = wave_sizes(task.target, ir, commands)
         programs = read_programs(
             assembly.decode(errors="replace"), remarks, ir, optimised.decode(errors="replace"), lanes
         )
         if not programs:
             raise Stopped("failed", "the module has no function, or none that is left after opt")
+        log = PassLog(printed, list(_printed_by_llc(build, commands, bitcode))) if is_traced else None
         for program in programs:
             program["warnings"] += warnings
-            program["asm"] = program["asm"] if "asm" in task.emit else None
+            program |= log.fields(program["entry"], program["ir"] or "", task.emit) if log else {}
+            program |= {key: None for key in ("asm", "ir") if key not in task.emit}
         return programs
 
     def _explain(self, shader: Shader, task: Task, stopped: Stopped) -> tuple[str, str]:
@@ -175,6 +180,11 @@ class LlvmToolchain(InstalledToolchain):
 
     def _as_text(self, build: Build, module: Module) -> bytes:
         return module.data if module.format == "llvm" else run(build.files, _disassembler(build), module.data)[0]
+
+
+def _printed_by_llc(build: Build, commands: Commands, bitcode: bytes) -> Iterator[str]:
+    for flags in llc_runs(build.major):
+        yield run(build.files, [*commands.llc, *flags, "-filetype=null"], bitcode)[1]
 
 
 def _disassembler(build: Build) -> list[str]:

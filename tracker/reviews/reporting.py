@@ -141,7 +141,7 @@ class _SpanReporter:
             many = len(knobs.knobs) > MAX_KNOBS
             why = f"more than {MAX_KNOBS} changed" if many else "the new compiler refuses an old value"
             notes.append(f"the knobs were not measured one by one, since {why}.")
-        if len({self._runs.revisions[index] for index in self._span}) == 1:
+        if len({self._runs.revisions[index] for index in self._span}) == 1 and not knobs.knobs:
             paths = " or ".join(tracker.settings.tracked_paths)
             notes.append(f"this changes nothing in {paths}, and the project reads nothing else from the repository.")
 
