@@ -99,8 +99,9 @@ class Watcher:
         backlogs = [Backlog(project, line.shas, targets) for line in self._lines.values()]
         runs = {run.id: run for backlog in backlogs for run in backlog.runs}
         project.scheduler.follow_up({name: line.shas[-1] for name, line in self._lines.items()}, at_once=is_first)
-        being_checked = runs_being_checked(project)
-        awaited = {run.id: run for run in runs.values() if run.state == RunState.PENDING or run.id in being_checked}
+        unjudged = runs_being_checked(project)
+        unjudged |= {run.id for backlog in backlogs for run in backlog.runs_with_pending_baseline()}
+        awaited = {run.id: run for run in runs.values() if run.state == RunState.PENDING or run.id in unjudged}
         # The runs that were reported before may be checked again, against a new neighbour.
         finished = [run for run in runs.values() if run.id in self._unreported and run.id not in awaited]
         self._report(steps_of(project, finished, finished_only=True))

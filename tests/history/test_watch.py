@@ -3,6 +3,7 @@ import signal
 import pytest
 import redis
 
+from shaderdelta.service.watching import Watch, Watcher
 from shaderdelta.tracker.history.backlog import Backlog
 from shaderdelta.tracker.history.branches import watched_branches
 from shaderdelta.tracker.history.lines import History, trend
@@ -12,7 +13,7 @@ from shaderdelta.tracker.storage.schema import Priority
 from shaderdelta.worker.executor import Executor
 from shaderdelta.worker.pool import local_pool
 from testkit.histories import BROKEN, FAULTY, add_commits, folding, foldings, measured, regressions
-from testkit.projects import TOY_SHADERS, command, queue, started
+from testkit.projects import TOY_COMPILER, TOY_SHADERS, command, queue, started
 from testkit.waiting import wait_until
 
 
@@ -38,6 +39,22 @@ def test_the_tip_goes_first_and_only_gaps_whose_ends_differ_are_halved(project, 
     assert command("watch", "--once").stdout == ""
     command("watch", "--once", "--every-commit")
     assert sorted(measured(tracker)) == sorted(f"c{index}" for index in range(17))
+
+
+def test_a_tip_that_finishes_before_its_parent_is_reported_against_it(project, tracker):
+    wrong = TOY_COMPILER.replace('"faults.select": False', '"faults.select": True')
+    project.commit("Select faster", {"compiler/__main__.py": wrong})
+    steps = []
+    watcher = Watcher(tracker, Watch([], [], interval=1, backlog=1, once=True), steps.extend)
+    watcher._follow(strict=True)
+    watcher._advance()
+    tracker.scheduler.wait(queue(tracker))
+    watcher._advance()
+    assert steps == []
+
+    watcher.run()
+    (tip,) = (step for step in steps if step.run.commit.subject == "Select faster")
+    assert "1 program miscompiled" in tip.summary.verdict
 
 
 def test_a_change_is_pinned_down_among_broken_commits_and_under_a_broken_tip(project, tracker):

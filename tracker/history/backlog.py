@@ -63,6 +63,15 @@ class Backlog:
         """The runs, oldest commit first."""
         return [run for position in sorted(self._runs) for run in self._runs[position]]
 
+    def runs_with_pending_baseline(self) -> Iterator[Run]:
+        """Yields the runs that cannot be judged yet, since the commit to compare them with is still being measured."""
+        is_pending: dict[str, bool] = {}  # The latest commit so far that has a usable run, by target.
+        for position in sorted(self._runs):
+            usable = [run for run in self._runs[position] if run.state in (RunState.DONE, RunState.PENDING)]
+            yield from (run for run in usable if is_pending.get(run.target))
+            pending = {run.target for run in usable if run.state == RunState.PENDING}
+            is_pending |= {run.target: run.target in pending for run in usable}
+
     def queue_next(self, every_commit: bool = False) -> list[Run]:
         """Requests the next runs, and returns them. With `every_commit`, it also halves gaps with equal ends."""
         tip = len(self._shas) - 1
