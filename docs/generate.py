@@ -23,6 +23,7 @@ from shaderdelta.reports.rules import EVENTS
 from shaderdelta.toolchains.builds.recipe import Recipe
 from shaderdelta.toolchains.options import Options
 from shaderdelta.toolchains.scripts.knobs import DeclaredKnob
+from shaderdelta.tracker.forges.settings import ForgeSettings
 from shaderdelta.tracker.settings import Settings
 
 FOLDER = Path(__file__).with_name("reference")
@@ -151,6 +152,7 @@ def settings_models() -> dict[str, type[BaseModel]]:
     return {
         "The top level": Settings,
         "`[build]`": Recipe,
+        "`[forge]`": ForgeSettings,
         **{heading: model for heading, model in own.items() if model},
         "A knob under `[build.knobs]` or `[command.knobs]`": DeclaredKnob,
     }

@@ -13,6 +13,7 @@ from ..support.toml import parse_toml
 from ..toolchains import DEFAULT_TOOLCHAIN, check_options, toolchain_class, toolchain_names
 from ..toolchains.builds.recipe import Recipe
 from ..toolchains.options import Line, Lines, as_list, first_mistake
+from .forges.settings import ForgeSettings
 
 FILE_NAME = "shaderdelta.toml"
 DEFAULT_RULES = ["lost", "miscompiled", "spilling", "instructions>0.5%", "cycles>0.5%"]
@@ -107,6 +108,7 @@ class Settings(BaseModel):
         description='A table of further metrics, such as `occupancy = { better = "higher", unit = "waves" }`.',
     )
     build: dict[str, Any] | None = Field(None, description="A table on how to build each commit's compiler.")
+    forge: ForgeSettings | None = Field(None, description="A table on where the merge requests are.")
 
     @property
     def options(self) -> dict[str, Any]:
@@ -139,7 +141,9 @@ def parse_settings(text: str, path: Path) -> Settings:
 
 
 def _checked(keys: dict[str, Any], folder: Path) -> Settings:
-    tables = {"build": _build_table(keys, folder)} if "build" in keys else {}
+    tables: dict[str, Any] = {"build": _build_table(keys, folder)} if "build" in keys else {}
+    if "forge" in keys:
+        tables["forge"] = _forge_table(keys["forge"])
     for key in keys:
         if key not in Settings.model_fields:
             tables[key] = _toolchain_table(key, keys[key], folder)
@@ -177,11 +181,21 @@ def _build_table(keys: dict[str, Any], folder: Path) -> dict[str, Any]:
     return recipe.model_dump(mode="json", exclude_unset=True)
 
 
+def _forge_table(table: Any) -> ForgeSettings:
+    if not isinstance(table, dict):
+        raise InputError("'forge' must be a table: write [forge], and under it kind, url and project")
+    try:
+        return ForgeSettings.read(table)
+    except UserError as error:
+        raise InputError(f"in [forge]: {error}") from error
+
+
 def _toolchain_table(name: str, table: Any, folder: Path) -> dict[str, Any]:
     if not isinstance(table, dict):
         raise unknown_name("key", name, Settings.model_fields)
     if name not in (names := toolchain_names()):
-        raise unknown_name("table" if table else "toolchain", name, [*names, "metrics", "build"] if table else names)
+        tables = [*names, "metrics", "build", "forge"]
+        raise unknown_name("table", name, tables) if table else unknown_name("toolchain", name, names)
     try:
         return check_options(name, table, folder)
     except UserError as error:

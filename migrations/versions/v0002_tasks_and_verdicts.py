@@ -37,6 +37,7 @@ ON CONFLICT DO NOTHING
 
 def upgrade() -> None:
     _create_tables()
+    _create_forge_tables()
     connection = op.get_bind()
     checks = sa.text("SELECT run_id FROM review_runs WHERE role LIKE 'check %' OR role LIKE 'recheck %'")
     for run in connection.scalars(checks).all():
@@ -96,6 +97,49 @@ def _create_tables() -> None:
         sa.Column("task_id", sa.Integer(), sa.ForeignKey("tasks.id", ondelete="CASCADE"), primary_key=True),
         sa.Column("position", sa.Integer(), primary_key=True),
         sa.Column("run_id", sa.Integer(), sa.ForeignKey("runs.id"), nullable=False, index=True),
+    )
+
+
+def _create_forge_tables() -> None:
+    op.add_column("reviews", sa.Column("author", sa.Text()))
+    op.add_column("reviews", sa.Column("merge_request_url", sa.Text()))
+    op.create_table(
+        "merge_requests",
+        sa.Column("id", sa.Integer(), primary_key=True),
+        sa.Column("project_id", sa.Integer(), sa.ForeignKey("projects.id"), nullable=False),
+        sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("details", sa.JSON(), nullable=False),
+        sa.Column("updated_at", sa.Double(), nullable=False),
+        sa.Column("read_until", sa.Double()),
+        sa.Column("reply", sa.Text()),
+        sa.Column("comment_hash", sa.Text()),
+        sa.Column("is_settled", sa.Boolean(), nullable=False),
+        sa.UniqueConstraint("project_id", "number"),
+    )
+    merge_request = sa.ForeignKey("merge_requests.id", ondelete="CASCADE")
+    op.create_table(
+        "merge_request_reviews",
+        sa.Column("id", sa.Integer(), primary_key=True),
+        sa.Column("merge_request_id", sa.Integer(), merge_request, nullable=False, index=True),
+        *(sa.Column(name, sa.Text(), nullable=False) for name in ("sha", "branch", "arguments")),
+        sa.Column("command", sa.BigInteger()),
+        sa.Column("review_id", sa.Integer(), sa.ForeignKey("reviews.id", ondelete="SET NULL"), index=True),
+        sa.Column("problem", sa.Text()),
+        sa.Column("status", sa.Text()),
+        sa.Column("withdrawn", sa.Boolean(), nullable=False),
+    )
+    op.create_table(
+        "forge_events",
+        sa.Column("project_id", sa.Integer(), sa.ForeignKey("projects.id"), primary_key=True),
+        sa.Column("number", sa.Integer(), primary_key=True),
+    )
+    op.create_table(
+        "regression_notices",
+        sa.Column("regression_id", sa.Integer(), sa.ForeignKey("regressions.id", ondelete="CASCADE"), primary_key=True),
+        sa.Column("merge_request", sa.Integer()),
+        sa.Column("merge_request_url", sa.Text()),
+        sa.Column("posted_state", sa.Text()),
+        sa.Column("is_notified", sa.Boolean(), nullable=False),
     )
 
 

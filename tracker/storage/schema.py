@@ -447,6 +447,8 @@ class Review(Base):
     key: Mapped[str]
     title: Mapped[str]
     outline: Mapped[dict[str, Any]]  # The patches, and what to measure them on.
+    author: Mapped[str | None]  # Of the merge request, or else of the last commit.
+    merge_request_url: Mapped[str | None]
     created_at: Mapped[float]
     finished_at: Mapped[float | None]
 
@@ -502,6 +504,65 @@ class Regression(Base):
 
     commit: Mapped[Commit] = relationship(foreign_keys=commit_id, lazy="joined", innerjoin=True)
     fixed_by: Mapped[Commit | None] = relationship(foreign_keys=fixed_by_id, lazy="joined")
+
+
+class RegressionNotice(Base):
+    """Who has been told of a regression."""
+
+    __tablename__ = "regression_notices"
+
+    regression_id: Mapped[int] = mapped_column(ForeignKey("regressions.id", ondelete="CASCADE"), primary_key=True)
+    merge_request: Mapped[int | None]  # The number of the one that brought it in.
+    merge_request_url: Mapped[str | None]
+    posted_state: Mapped[str | None]  # The state that the comment there gives.
+    is_notified: Mapped[bool]  # Whether the webhook has taken it.
+
+
+class MergeRequestReview(Base):
+    """A review that a merge request is to get at one commit."""
+
+    __tablename__ = "merge_request_reviews"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    merge_request_id: Mapped[int] = mapped_column(ForeignKey("merge_requests.id", ondelete="CASCADE"), index=True)
+    sha: Mapped[str]
+    branch: Mapped[str]  # The merge request's target.
+    arguments: Mapped[str]  # The flags of the comment that asked. Empty for the project's usual review.
+    command: Mapped[int | None] = mapped_column(BigInteger)  # The forge's id of that comment.
+    review_id: Mapped[int | None] = mapped_column(ForeignKey("reviews.id", ondelete="SET NULL"), index=True)
+    problem: Mapped[str | None]  # Why the review could not be started.
+    status: Mapped[str | None]  # The commit status that was last set.
+    withdrawn: Mapped[bool] = mapped_column(default=False)  # The row stays until its work and its status are ended.
+
+
+class FollowedMergeRequest(Base):
+    """A merge request as the bot last saw it."""
+
+    __tablename__ = "merge_requests"
+    __table_args__ = (UniqueConstraint("project_id", "number"),)
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"))
+    number: Mapped[int]
+    details: Mapped[dict[str, Any]]
+    updated_at: Mapped[float]  # By the forge's clock, in the latest listing that had it.
+    read_until: Mapped[float | None]  # Its comments are read at each poll, up to the first poll after this time.
+    reply: Mapped[str | None]  # Why the latest command in its comments is not followed.
+    comment_hash: Mapped[str | None]  # Of the bot's comment, once there may be one.
+    is_settled: Mapped[bool] = mapped_column(default=True)  # Nothing is left to review or to post.
+
+    reviews: Mapped[list[MergeRequestReview]] = relationship(
+        lazy="selectin", order_by=MergeRequestReview.id, cascade="all, delete-orphan"
+    )
+
+
+class ForgeEvent(Base):
+    """A webhook that the server has taken, and that waits for the watcher."""
+
+    __tablename__ = "forge_events"
+
+    project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"), primary_key=True)
+    number: Mapped[int] = mapped_column(primary_key=True)  # Of the merge request, or 0 where it names none.
 
 
 class Token(Base):
