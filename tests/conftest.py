@@ -1,10 +1,51 @@
 """Real servers and a real browser for the tests, each started on loopback and stopped afterwards."""
 
+import gc
+import shutil
 import uuid
+from contextlib import suppress
+from pathlib import Path
 
 import pytest
+from sqlalchemy.util import LRUCache
 
+from shaderdelta.tracker.storage import database
 from testkit.programs import require_program
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Or every full collection walks all the libraries and tests.
+    gc.set_threshold(100_000)
+
+
+class _StatementsOfAllEngines(LRUCache):
+    """SQLAlchemy's key for a compiled statement starts with the engine's own dialect."""
+
+    def get(self, key, default=None):
+        return super().get(key[1:], default)
+
+    def __setitem__(self, key, value):
+        super().__setitem__(key[1:], value)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _quick_sqlite(tmp_path_factory):
+    """Migrates a project's database and compiles its SQL once, since those are half the cost of a small test."""
+    folder = tmp_path_factory.mktemp("databases")
+    database.Database(folder / "empty.db").close()
+    open_engine, statements = database._sqlite_engine, _StatementsOfAllEngines(2000)
+
+    def open_quickly(url):
+        if (path := Path(url.database)).name == "shaderdelta.db" and not path.exists():
+            with suppress(OSError):  # A link appears whole, and not at all if another process came first.
+                path.hardlink_to(shutil.copy(folder / "empty.db", folder / uuid.uuid4().hex))
+        engine = open_engine(url)
+        engine.update_execution_options(compiled_cache=statements)
+        return engine
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(database, "_sqlite_engine", open_quickly)
+        yield
 
 
 @pytest.fixture(scope="session", autouse=True)
