@@ -42,6 +42,11 @@ EVENTS = {
     "miscompiled": Event(
         lambda each: each.miscompiled["shader"], "miscompiled", "A program is miscompiled, even if it was so before"
     ),
+    "newly-miscompiled": Event(
+        lambda each: each.newly_miscompiled["shader"],
+        "miscompiled",
+        "The change miscompiles a program that was not so before",
+    ),
     "failed": Event(
         lambda each: each.failures.filter("new")["shader"],
         "newly failing",
@@ -55,6 +60,7 @@ EVENTS = {
     "hurt": Event(_hurt, "HURT", "A program is HURT in any metric"),
     "changed": Event(_changed, "changed", "A program changes in any metric, or in its code"),
 }
+_VERIFIED_EVENTS = ("miscompiled", "newly-miscompiled")
 _RULE = re.compile(r"(?P<name>[^<>=]+?)\s*(?:(?P<sign>>=?)\s*\+?(?P<limit>[0-9]*\.?[0-9]+)\s*(?P<percent>%)?)?")
 
 
@@ -75,7 +81,10 @@ class Rule:
         """Returns why the rule fires, or None. A metric that this comparison lacks does not fire it."""
         if self.is_event:
             count = len(list(EVENTS[self.name].shaders(comparison)))
-            return self.check_count(count, comparison.shared_count + comparison.lost.height)
+            cause = self.check_count(count, comparison.shared_count + comparison.lost.height)
+            if cause and self.name == "miscompiled" and (old := (~comparison.miscompiled["new"]).sum()):
+                return f"{cause} ({old} before the change too, which 'newly-miscompiled' would pass)"
+            return cause
         if not comparison.shared_count:
             return "no program compiled on both sides, so nothing could be checked"
         causes = []
@@ -138,14 +147,19 @@ def check_rules(rules: Sequence[Rule], comparisons: Sequence["Comparison"]) -> l
 
 
 def _unchecked(rule: Rule, comparison: "Comparison") -> str | None:
-    """Returns why a gate must not pass: programs that it is meant to cover could not be verified."""
-    count = comparison.unverified.height if rule.name == "miscompiled" else 0
-    return f"{count_of(count, 'changed program')} could not be verified" if count else None
+    """Returns why a gate must not pass: programs that it is meant to cover could not be judged."""
+    if rule.name in _VERIFIED_EVENTS and (count := comparison.unverified.height):
+        return f"{count_of(count, 'changed program')} could not be verified"
+    if rule.name == "newly-miscompiled" and (
+        count := comparison.miscompiled.filter("new").height - comparison.newly_miscompiled.height
+    ):
+        return f"{count_of(count, 'program')} miscompiled in shaders that were edited or added, perhaps by the change"
+    return None
 
 
 def why_idle(rule: Rule, side: "Measurements", table: MetricTable) -> str | None:
     """Returns why a rule cannot fire on measurements like these, or None if it can."""
-    if rule.name == "miscompiled":
+    if rule.name in _VERIFIED_EVENTS:
         has_verdicts = side.frame["verified"].count() or (side.frame["status"] == "miscompiled").any()
         return None if side.verifies or has_verdicts else "nothing verifies these programs"
     if rule.name == "spilling" or table[rule.name].name == "spills":

@@ -40,6 +40,15 @@ def test_miscompile_fires_even_if_it_is_old():
     assert fires("miscompiled", compare_rows(rows, rows))
 
 
+def test_newly_miscompiled_passes_only_what_was_wrong_before():
+    wrong, right = program("a", "miscompiled", cycles=1), program("a", cycles=1)
+    assert fires("newly-miscompiled", compare_rows([right], [wrong]))
+    assert not fires("newly-miscompiled", compare_rows([wrong], [wrong]))
+    assert "1 before the change too" in check_rules([parse_rule("miscompiled")], [compare_rows([wrong], [wrong])])[0]
+    edited = compare_rows([right | {"shader_hash": "1"}], [wrong | {"shader_hash": "2"}])
+    assert "were edited or added" in check_rules([parse_rule("newly-miscompiled")], [edited])[0]
+
+
 def test_gates_ignore_the_loop_rule():
     assert fires("inst>0", compare_logs(intel("a", 5, loops=1), intel("a", 900)))
 
