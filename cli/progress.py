@@ -60,8 +60,16 @@ class ProgressDisplay:
             self._bar = None
 
     def show(self, progress: Progress) -> None:
-        if not progress.total:  # A worker finished it all before we first looked.
-            return
+        for problem in progress.problems:
+            if problem not in self._warned:
+                self._warned.add(problem)
+                self._say(f"warning: {problem}")
+        if progress.budgeted:
+            self._draw(*progress.budgeted, 100)
+        elif progress.total:  # Or else a worker finished it all before we first looked.
+            self._draw(self._count(progress), progress.done, progress.total)
+
+    def _count(self, progress: Progress) -> str:
         moment = time.monotonic()
         if self._done_at_start is None:
             self._done_at_start = progress.done
@@ -69,15 +77,13 @@ class ProgressDisplay:
                 self._say(f"Resuming: {progress.done} of {progress.total} compiles are done already.")
         if self._first_result is None and progress.done > self._done_at_start:
             self._first_result = (moment, progress.done)
-        for problem in progress.problems:
-            if problem not in self._warned:
-                self._warned.add(problem)
-                self._say(f"warning: {problem}")
+        return f"{progress.activity}: {progress.done} of {progress.total} compiles, {self._time_left(progress, moment)}"
 
-        text = f"{progress.activity}: {progress.done} of {progress.total} compiles, {self._time_left(progress, moment)}"
+    def _draw(self, text: str, done: int, total: int) -> None:
+        moment = time.monotonic()
         if sys.stderr.isatty():
             bar = self._bar = self._bar or _new_bar()
-            bar.update(bar.task_ids[0], completed=progress.done, total=progress.total, description=text)
+            bar.update(bar.task_ids[0], completed=done, total=total, description=text)
             bar.start()
         elif self._printed_at is None or moment - self._printed_at >= _SECONDS_BETWEEN_LINES:
             self._printed_at = moment

@@ -47,6 +47,7 @@ class Progress:
     done: int
     total: int
     problems: Sequence[str]
+    budgeted: tuple[str, int] | None = None  # The words and the percentage of work that a budget ends, and no count.
 
 
 class Listener:
@@ -246,4 +247,10 @@ class _Waiter:
         self._activity = next((words for kind, words in _ACTIVITIES.items() if kind in kinds), self._activity)
         problems += [f"a job was handed back: {batch.error}" for batch in batches.values() if batch.error]
         if self._report:
-            self._report(Progress(self._activity, (total := sum(self._sizes.values())) - left, total, problems))
+            total = sum(self._sizes.values())
+            self._report(Progress(self._activity, total - left, total, problems, self._budgeted(batches)))
+
+    def _budgeted(self, batches: Mapping[int, BatchProgress]) -> tuple[str, int] | None:
+        ids = [batch.task_id or 0 for batch in batches.values() if batch.kind == BatchKind.PAIRED]
+        tasks = get_tasks(self._tracker, ids) if ids else []
+        return next(((task.progress or "Starting both compilers", task.percent) for task in tasks), None)

@@ -1,4 +1,4 @@
-"""Follows, cancels and retries an experiment or a review as one unit, and bounds the work that page views start."""
+"""Follows, cancels and retries a unit of work as a whole, and bounds the work that page views start."""
 
 import time
 from dataclasses import dataclass
@@ -8,14 +8,15 @@ from ..support.errors import InputError, UnreachableError
 from ..tracker.experiments import experiment_request
 from ..tracker.queue import cancelling
 from ..tracker.queue.orders import order_of
+from ..tracker.queue.paired import request_of
 from ..tracker.queue.status import percent_done
-from ..tracker.queue.tasks import TaskRequest, current_task, get_tasks, request_task, unfinished_units
+from ..tracker.queue.tasks import PAIRED_KINDS, TaskRequest, current_task, get_tasks, request_task, unfinished_units
 from ..tracker.reviews.reporting import review_request
 from ..tracker.runs import why_unfinished
 from ..tracker.storage.schema import Experiment, Priority, Review, RunState, Task
 from .projects import Project
 
-Unit = Experiment | Review
+Unit = Experiment | Review | Task  # A reduction or a timing has no row but its task.
 
 MAX_READER_TASKS = 60  # Within _READER_SECONDS, for all visitors who have no token that may write.
 _READER_SECONDS = 600
@@ -81,9 +82,8 @@ def check_task(task: Task) -> None:
 
 
 def task_status(project: Project, task: Task) -> Status:
-    return Status(
-        RunState(task.state), percent_done(project, task), None if task.state == RunState.DONE else task.error
-    )
+    percent = task.percent if task.kind in PAIRED_KINDS else percent_done(project, task)
+    return Status(RunState(task.state), percent, None if task.state == RunState.DONE else task.error)
 
 
 def status_of(project: Project, unit: Unit) -> Status:
@@ -98,7 +98,7 @@ def status_of(project: Project, unit: Unit) -> Status:
 
 
 def list_unfinished(project: Project, limit: int) -> list[tuple[Unit, Status]]:
-    """Lists the latest experiments and reviews that have not finished well."""
+    """Lists the latest units that have not finished well."""
     return [(unit, task_status(project, task)) for unit, task in unfinished_units(project, limit)]
 
 
@@ -119,4 +119,6 @@ def retry_unit(project: Project, unit: Unit, wait: bool = False) -> Status:
 
 
 def _request(project: Project, unit: Unit) -> TaskRequest:
+    if isinstance(unit, Task):
+        return request_of(project, unit)
     return review_request(project, unit) if isinstance(unit, Review) else experiment_request(project, unit)

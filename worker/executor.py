@@ -11,7 +11,7 @@ from dataclasses import replace
 from typing import Self
 
 from ..support.errors import InputError, UnreachableError, UserError
-from ..toolchains import BuildError, CompilerChangedError
+from ..toolchains import BuildError, CompilerChangedError, MissingProgramError
 from ..tracker.checks import check_steps
 from ..tracker.experiments import experiment_steps
 from ..tracker.explanations import trace_steps
@@ -19,10 +19,14 @@ from ..tracker.project import Tracker
 from ..tracker.queue import jobs, tasks
 from ..tracker.queue.batches import abandon_batch, drop_batch
 from ..tracker.queue.jobs import Claim, Scope
+from ..tracker.queue.paired import basis_of
 from ..tracker.reviews.reporting import review_steps
 from ..tracker.storage.database import Database
 from ..tracker.storage.schema import BatchKind, RunState, Task, TaskKind
+from .paired import PairedJob, PairedSession
+from .reducing import reduce_shader
 from .session import CompilerSession, UnsuitableError
+from .timing import time_compilers
 
 _STEPS = {
     TaskKind.CHECK: check_steps,
@@ -30,6 +34,7 @@ _STEPS = {
     TaskKind.EXPERIMENT: experiment_steps,
     TaskKind.REVIEW: review_steps,
 }
+_PAIRED = {TaskKind.REDUCTION: reduce_shader, TaskKind.TIMING: time_compilers}
 _HEARTBEAT_SECONDS = 3.0
 _SECONDS_BEFORE_RECONSIDERING = 60  # A missing compiler may have been installed since.
 _log = logging.getLogger(__name__)
@@ -48,7 +53,7 @@ class Executor:
         self._database, self._announce = database, announce
         self._lock = threading.Lock()
         self._idle: list[CompilerSession] = []
-        self._busy: dict[Claim, CompilerSession] = {}
+        self._busy: dict[Claim, CompilerSession | PairedSession] = {}
         # Reconciling may store a large run, which takes longer than a lease lasts. So each has a thread.
         chores = (self._beat, self._reconcile)
         self._housekeepers = [threading.Thread(target=self._repeat, args=[chore], daemon=True) for chore in chores]
@@ -96,43 +101,62 @@ class Executor:
 
     def _execute(self, held: Claim) -> None:
         with self._lock:
-            session = self._busy[held] = self._idle.pop() if self._idle else CompilerSession(self._database)
+            session = self._busy[held] = self._session_for(held)
             if self.stopping.is_set():
                 session.interrupt()
         try:
-            stored = self._take_step(held) if held.batch.kind == BatchKind.STEP else self._compile(session, held)
+            stored = self._carry_out(session, held)
             _log.info("job %d %s", held.job_id, "done" if stored else "had passed to another worker")
         except Exception as error:
             session.close()
             self._hand_back(held, error)
         finally:
             with self._lock:
-                if is_usable := self._busy.pop(held, None):
-                    self._idle.append(session)
-            if not is_usable:
+                kept = self._busy.pop(held, None)
+                if isinstance(kept, CompilerSession):
+                    self._idle.append(kept)
+            if not isinstance(kept, CompilerSession):
                 session.close()
 
-    def _compile(self, session: CompilerSession, held: Claim) -> bool:
+    def _session_for(self, held: Claim) -> CompilerSession | PairedSession:
+        if held.batch.kind == BatchKind.PAIRED:
+            return PairedSession(self._database)
+        return self._idle.pop() if self._idle else CompilerSession(self._database)
+
+    def _carry_out(self, session: CompilerSession | PairedSession, held: Claim) -> bool:
+        if isinstance(session, PairedSession):
+            return self._run_paired(session, held)
+        if held.batch.kind == BatchKind.STEP:
+            return self._take_step(held)
         is_second_try = held.batch.kind == BatchKind.MEASURE and held.order.part is not None
         return jobs.complete(self._database, held, session.compile(held.order, held.shard, afresh=is_second_try))
 
     def _take_step(self, held: Claim) -> bool:
-        with self._database.read() as session:
-            task = session.get_one(Task, held.batch.task_id)
-        tracker = Tracker.on_worker(self._database, task.project_id, task.request["settings"])
+        tracker, task = self._task_of(held)
         step = tasks.next_step(task, _STEPS[task.kind](tracker, task))
         return tasks.store_step(self._database, task, held.job_id, held.attempt, step)
+
+    def _run_paired(self, session: PairedSession, held: Claim) -> bool:
+        tracker, task = self._task_of(held)
+        job = PairedJob(tracker, task, held, session)
+        result = tasks.Result(basis_of(job.budget), _PAIRED[task.kind](job))
+        return tasks.store_step(self._database, task, held.job_id, held.attempt, result)
+
+    def _task_of(self, held: Claim) -> tuple[Tracker, Task]:
+        with self._database.read() as session:
+            task = session.get_one(Task, held.batch.task_id)
+        return Tracker.on_worker(self._database, task.project_id, task.request["settings"]), task
 
     def _hand_back(self, held: Claim, error: Exception) -> None:
         _log.info("job %d: %s", held.job_id, error, exc_info=not isinstance(error, UserError))
         if self.stopping.is_set():
             jobs.release(self._database, held)
-        elif isinstance(error, UnsuitableError | CompilerChangedError):
+        elif isinstance(error, UnsuitableError | CompilerChangedError | MissingProgramError):
             self.declined[held.batch.id] = str(error)
             jobs.decline(self._database, held, str(error))
         elif isinstance(error, BuildError):
             drop_batch(self._database, held.batch.id, str(error), RunState.BROKEN)
-        elif isinstance(error, InputError) and held.batch.kind == BatchKind.STEP:
+        elif isinstance(error, InputError) and held.batch.kind in (BatchKind.STEP, BatchKind.PAIRED):
             abandon_batch(self._database, held.batch.id, str(error), RunState.BROKEN)
         else:
             jobs.fail(self._database, held, str(error) if isinstance(error, UserError) else repr(error))

@@ -85,6 +85,7 @@ def _create_tables() -> None:
         sa.Column("error", sa.Text()),
         sa.Column("attempted", sa.JSON(), nullable=False),
         sa.Column("percent", sa.Integer(), nullable=False),
+        sa.Column("progress", sa.Text()),
         sa.Column("basis", sa.Text()),
         sa.Column("result", sa.LargeBinary()),
         sa.Column("created_at", sa.Double(), nullable=False),

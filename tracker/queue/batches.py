@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 from ..runs import end_runs
 from ..shaders import store_part
 from ..storage.database import Database, in_groups, lock_project, now
-from ..storage.schema import Batch, BatchKind, Job, JobState, Run, RunState, Task
+from ..storage.schema import Batch, Job, JobState, Run, RunState, Task
 from .orders import Recompile, WorkOrder
 
 # A job should last seconds: long beside its transactions, and short enough to lose or to wait for at the end.
@@ -69,7 +69,7 @@ def abandon_batch(database: Database, batch_id: int, error: str, state: RunState
 def drop_batch(database: Database, batch_id: int, reason: str, state: RunState = RunState.FAILED) -> None:
     """Ends a batch whose compiler cannot be had. A task goes on without it, and its result says what is missing."""
     with database.write() as session:
-        if (batch := _locked(session, batch_id)) and batch.task_id and batch.kind != BatchKind.STEP:
+        if (batch := _locked(session, batch_id)) and batch.task_id and batch.work_order:
             session.execute(update(Task).where(Task.id == batch.task_id).values(error=reason))
             session.execute(delete(Batch).where(Batch.id == batch_id))
             return

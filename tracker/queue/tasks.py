@@ -20,6 +20,8 @@ from ..storage.schema import Batch, BatchKind, Experiment, Job, Priority, Review
 from .batches import create_batch, end_tasks, queue_recompile, raise_priority
 from .orders import Recompile
 
+PAIRED_KINDS = (TaskKind.REDUCTION, TaskKind.TIMING)  # These have one long job in place of steps: see paired.py.
+
 _UNFINISHED = (RunState.FAILED, RunState.CANCELLED)
 _RESTARTED: dict[str, Any] = {"state": RunState.PENDING, "error": None, "attempted": [], "finished_at": None}
 
@@ -123,14 +125,16 @@ def get_tasks(tracker: Tracker, task_ids: Collection[int]) -> list[Task]:
         return [task for ids in in_groups(sorted(task_ids)) for task in session.scalars(own.where(Task.id.in_(ids)))]
 
 
-def unfinished_units(tracker: Tracker, limit: int) -> list[tuple[Experiment | Review, Task]]:
-    """Lists the latest experiments and reviews whose task is not done."""
+def unfinished_units(tracker: Tracker, limit: int) -> list[tuple[Experiment | Review | Task, Task]]:
+    """Lists the latest experiments, reviews, reductions and timings whose task is not done."""
     unfinished = select(Task).where(Task.project_id == tracker.project_id, Task.state != RunState.DONE)
-    unfinished = unfinished.where(Task.kind.in_([TaskKind.EXPERIMENT, TaskKind.REVIEW]))
+    unfinished = unfinished.where(Task.kind.in_([TaskKind.EXPERIMENT, TaskKind.REVIEW, *PAIRED_KINDS]))
     own = {"project_id": tracker.project_id}
     with tracker.database.read() as session:
 
-        def unit_of(task: Task) -> Experiment | Review | None:
+        def unit_of(task: Task) -> Experiment | Review | Task | None:
+            if task.kind in PAIRED_KINDS:
+                return task
             if task.kind == TaskKind.REVIEW:
                 return session.scalar(select(Review).filter_by(**own, key=task.key))
             named = select(Experiment).filter_by(**own, name=task.request["name"])
@@ -160,7 +164,8 @@ def advance_tasks(database: Database) -> None:
                 if problem := why_unfinished(task.runs):
                     end_tasks(session, [task.id], next(r.state for r in task.runs if r.state in _UNFINISHED), problem)
                 else:
-                    step = Batch(project_id=project_id, kind=BatchKind.STEP, task_id=task.id)
+                    kind = BatchKind.PAIRED if task.kind in PAIRED_KINDS else BatchKind.STEP
+                    step = Batch(project_id=project_id, kind=kind, task_id=task.id)
                     step.toolchain = task.request.get("toolchain")  # Set where the step itself needs the compiler.
                     create_batch(session, step, None, 0, task.priority)
 

@@ -38,6 +38,7 @@ class BatchKind(StrEnum):
     VERIFY = "verify"  # Its results become verdicts.
     TRACE = "trace"  # Its results are kept as they are, with what each pass did.
     STEP = "step"  # It compiles nothing. Its one job works out what a task needs next, or the task's result.
+    PAIRED = "paired"  # Its one job runs the compilers of both sides, for as long as its task's budget lasts.
 
 
 class TaskKind(StrEnum):
@@ -45,6 +46,8 @@ class TaskKind(StrEnum):
     TRACE = "trace"
     EXPERIMENT = "experiment"
     REVIEW = "review"
+    REDUCTION = "reduction"
+    TIMING = "timing"
 
 
 class Priority(IntEnum):
@@ -309,6 +312,7 @@ class Task(Base):
     error: Mapped[str | None]  # Why it did not finish, or why it finished without some of its batches.
     attempted: Mapped[list[str]] = mapped_column(JSON)  # Hashes of the batches that it has queued.
     percent: Mapped[int]  # The highest progress that has been reported.
+    progress: Mapped[str | None]  # How far a reduction or a timing has got, in words that quote no shader.
     basis: Mapped[str | None]  # Hashes what its result was worked out from.
     result: Mapped[bytes | None] = mapped_column(deferred=True)
     created_at: Mapped[float]
@@ -321,6 +325,9 @@ class Task(Base):
     @property
     def runs(self) -> list[Run]:
         return [member.run for member in self.members]
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.id}"
 
 
 class Job(Base):
