@@ -22,6 +22,7 @@ BENCHMARKS = {
     "reports": False,
     "dashboard": False,
     "scaling": False,
+    "refusals": False,
     "large_corpus": False,
     "long_history": False,
     "workers": True,

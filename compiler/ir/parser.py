@@ -21,6 +21,7 @@ from .types import CONSTANT, F32, GLOBAL, I32, PRIVATE, TYPES, Type
 from .values import FALSE, TRUE, Phi, Value, Variable, const, const_bits, undef
 
 _TOKEN = re.compile(r'#.*|"(?:[^"\\]|\\.)*+"?|->|[%@-]?[\w.]+(?:(?<=\de)[+-]\d+)?|[^\s\xa0]', re.ASCII)
+_INSTRUCTION_LINE = re.compile(r"\n[ \t]*+(?!(?:var|func|entry)\b)([%a-z])")
 _END_OF_LINE, _END_OF_TEXT = "the end of the line", "the end of the text"
 _MAX_DIGITS = 30
 
@@ -29,6 +30,8 @@ Item = TypeVar("Item")
 
 def parse_module(text: str) -> Module:
     """Parses IR text, without validating it."""
+    if text.count("\n") > limits.MAX_INSTRUCTIONS:  # Counting takes far less time than parsing up to the limit.
+        limits.enforce(len(_INSTRUCTION_LINE.findall(text, text.find("{"))), limits.MAX_INSTRUCTIONS, "instructions")
     return _Parser(text).module()
 
 

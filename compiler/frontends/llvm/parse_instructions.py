@@ -23,7 +23,7 @@ _UNSUPPORTED = (
     *("invoke", "landingpad", "resume", "catchswitch", "catchpad", "catchret", "cleanuppad", "cleanupret"),
     *("indirectbr", "callbr", "va_arg"),
 )
-_INSTRUCTION_LINE = re.compile(r"^[ \t]*+(?:%|[a-z]++ )", re.MULTILINE)
+_INSTRUCTION_LINE = re.compile(r"\n[ \t]*+(%|[a-z]++ )")
 _CALL_PREFIXES = ("tail", "musttail", "notail")
 _ORDERINGS = ("unordered", "monotonic", "acquire", "release", "acq_rel", "seq_cst", "singlethread", "syncscope")
 _FLAGS = frozenset(
@@ -66,7 +66,7 @@ class InstructionParser(OperandParser):
     def body(self, text: str, line: int) -> dict[str, BasicBlock]:
         """Parses a function's body. `text` runs from the opening brace to the closing one."""
         if text.count("\n") > limits.MAX_INSTRUCTIONS:  # Counting takes far less time than parsing up to the limit.
-            limits.enforce(sum(1 for _ in _INSTRUCTION_LINE.finditer(text)), limits.MAX_INSTRUCTIONS, "instructions")
+            limits.enforce(len(_INSTRUCTION_LINE.findall(text)), limits.MAX_INSTRUCTIONS, "instructions")
         tokens = self.tokens = Tokens(*tokenize(text, line))
         tokens.expect("{")
         blocks: dict[str, BasicBlock] = {}

@@ -23,7 +23,8 @@ _WITHOUT_INITIALIZER = frozenset(("external", "extern_weak"))
 # Each also matches comments and strings, so that nothing inside them counts.
 _DEFINE = re.compile(r';.*|"[^"\n]*"|define(?<![-\w.%@$!]define)(?=\s)')
 _HEADER_MARK = re.compile(r';.*|"[^"\n]*"|[@(){]')
-_BODY_MARK = re.compile(r';.*|"[^"\n]*"|[{}]|\ndefine\s')
+_BODY_MARK = re.compile(r';.*|"[^"\n]*"|[{}]')
+_NEXT_FUNCTION = re.compile(r"\ndefine\s")
 
 
 class _FunctionText(NamedTuple):
@@ -175,13 +176,12 @@ def _find_body(text: str, start: int, line: int) -> tuple[int, int]:
     if opening is None:
         raise CompileError(f"line {line}: the function has no {'body' if is_named else 'name'}")
     depth = 0
-    for mark in _BODY_MARK.finditer(text, opening):
-        if mark[0].startswith("\n"):
-            return opening, mark.start()  # the brace is missing, which costs only this function
+    end = following.start() if (following := _NEXT_FUNCTION.search(text, opening)) else len(text)
+    for mark in _BODY_MARK.finditer(text, opening, end):
         depth += {"{": 1, "}": -1}.get(mark[0], 0)
         if depth == 0:
             return opening, mark.end()
-    return opening, len(text)
+    return opening, end  # the brace is missing, which costs only this function
 
 
 def _statements(span: Span) -> Iterator[Span]:
