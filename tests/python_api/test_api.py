@@ -7,12 +7,19 @@ import sys
 import pytest
 
 from shaderdelta import api
+from shaderdelta.corpus import bundled_corpus
 from testkit.projects import command, real_shaders, threshold, unlike_shaders
 
 
 def test_importing_it_loads_no_heavy_library():
     script = "import sys, shaderdelta.api; print(*{'polars', 'numpy', 'sqlalchemy', 'pydantic'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == []
+
+
+def test_each_value_of_a_specialisation_constant_is_a_program():
+    programs = api.compile_shaders(bundled_corpus() / "linear_algebra/sparse_rows.comp", spec={0: [True, False]})
+    accumulating, plain = sorted(programs, key=lambda each: each.program.variant, reverse=True)
+    assert accumulating.metrics["instructions"] > plain.metrics["instructions"]
 
 
 def test_compiling_gives_the_command_s_measurements_and_a_bad_shader_a_status(tmp_path):
