@@ -63,7 +63,7 @@ class _Bisection:
         self._requested = 0
         self._runs: dict[str, Run] = {}
         self._lost = pl.DataFrame()
-        self._direction = 1
+        self._direction = 1  # Or -1, where the change is an improvement.
 
     def search(self, good: str, bad: str) -> Culprit:
         """Searches from `good`, or from the merge base if that is no ancestor of `bad`, as `git bisect` does."""
@@ -75,8 +75,8 @@ class _Bisection:
             if run.state == RunState.BROKEN:
                 raise InputError(f"{side_name(run)} cannot be measured, so it cannot be an end: {run.error}")
         whole = self._aim(first, last)
-        self._tell(first, "good")
-        self._tell(last, "bad")
+        self._tell(first, self._judgement(has_change=False))
+        self._tell(last, self._judgement(has_change=True))
         self._runs = {run.commit.sha: run for run in runs_like(self._project, first)} | self._runs
         culprit = self._search_line(line)
         return replace(culprit, share=self._change(culprit.comparison) / whole, requested=self._requested)
@@ -98,6 +98,11 @@ class _Bisection:
             self._direction = 1 if change > 0 else -1
         return self._change(comparison)
 
+    def _judgement(self, *, has_change: bool) -> str:
+        if self._direction < 0:
+            return "improved" if has_change else "not improved"
+        return "bad" if has_change else "good"
+
     def _search_line(self, line: Sequence[str]) -> Culprit:
         low, high = 0, len(line) - 1
         skipped: set[int] = set()
@@ -114,10 +119,10 @@ class _Bisection:
                 self._tell(run, "skipped, since the programs in question did not compile")
             elif self._change(earlier) >= self._change(later):
                 high, comparison = middle, earlier
-                self._tell(run, "bad")
+                self._tell(run, self._judgement(has_change=True))
             else:
                 low, comparison = middle, later
-                self._tell(run, "good")
+                self._tell(run, self._judgement(has_change=False))
         culprit = Culprit(self._runs[line[low]], self._runs[line[high]], line[low + 1 : high], comparison, share=1)
         return culprit if culprit.skipped else self._search_merged(culprit)
 
@@ -132,9 +137,9 @@ class _Bisection:
             if RunState.BROKEN in (first.state, last.state):
                 self._tell(last, "skipped, since an end of this merged branch is broken")
             elif self._change(self._compare(first, last)) < self._change(culprit.comparison) / 2:
-                self._tell(last, "good")
+                self._tell(last, self._judgement(has_change=False))
             else:
-                self._tell(last, "bad, so the search goes on in this merged branch")
+                self._tell(last, f"{self._judgement(has_change=True)}, so the search goes on in this merged branch")
                 inner = self._search_line(line)
                 return replace(inner, merges=[culprit.after, *inner.merges])
         return culprit

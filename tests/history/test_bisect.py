@@ -27,7 +27,10 @@ def test_of_several_causes_the_largest_is_found_and_its_share_is_told(project):
 def test_an_improvement_is_found_too_and_what_is_measured_already_is_used(project, tracker):
     shas = add_commits(project, foldings(*[2] * 30, *[4] * 10))
     command("run", f"{shas[29]}..{shas[30]}")
-    assert " c30\n" in command("bisect", shas[0], shas[-1], "--metric", "instructions").stdout
+    outcome = command("bisect", shas[0], shas[-1], "--metric", "instructions")
+    assert " c30\n" in outcome.stdout
+    assert "c29: not improved\n" in outcome.stderr
+    assert "c30: improved\n" in outcome.stderr
     assert measured(tracker) == ["c29", "c30", "c0", "c39"]
 
 
@@ -36,6 +39,7 @@ def test_a_lost_program_is_found_round_broken_commits(project):
     outcome = command("bisect", shas[0], shas[-1], "--lost")
     assert " c7\n    1 program LOST on vega: sky/stars.ir FS\n" in outcome.stdout
     assert "c4: skipped, since it is broken" in outcome.stderr
+    assert "c7: bad\n" in outcome.stderr
 
 
 def test_broken_commits_next_to_the_change_are_named_as_suspects(project):
