@@ -7,6 +7,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
 from ..reports.wording import count_of, some_of
 from ..support.text import printable
 from .storage.schema import Run
@@ -42,6 +45,12 @@ def record_metadata(run: Run, shards: Sequence[RunMetadata], repeats: int) -> No
     run.warnings = (
         "\n".join(printable(f"{some_of(sorted(warned[text]), shown=1)}: {text}.") for text in commonest) or None
     )
+
+
+def recall_repeats(session: Session, run: Run) -> None:
+    """Gives a run what the latest `--repeat` found of its compiler, for a compiler whose runs are never reused."""
+    alike = select(Run.nondeterministic).filter_by(project_id=run.project_id, target=run.target, version=run.version)
+    run.nondeterministic = session.scalar(alike.where(Run.repeats > 1).order_by(Run.id.desc()).limit(1))
 
 
 def copy_metadata(run: Run, donor: Run) -> None:

@@ -1,6 +1,7 @@
 """The `command` toolchain on installed compilers, which here are shell scripts."""
 
 import json
+import socket
 import struct
 import subprocess
 import threading
@@ -174,6 +175,16 @@ def test_repeating_exposes_a_compiler_that_is_not_deterministic(installed):
     printed = command("run", "--repeat", 2, "--jobs", 1).stdout
     assert "NOT DETERMINISTIC: 1 program differed between 2 compiles\n        b.toy FS: instructions " in printed
     assert "the compiler is not deterministic" in command("compare", "HEAD", "HEAD").stdout
+
+
+def test_a_compiler_whose_runs_are_not_reused_stays_known_as_not_deterministic(installed):
+    installed.write({"shaders/b.toy": "count=$$"})
+    with socket.create_server(("127.0.0.1", 0)) as daemon:
+        connect = f"bash -c ': </dev/tcp/127.0.0.1/{daemon.getsockname()[1]}'\n"
+        installed.write({"compiler.sh": connect + COMPILER})
+        assert "NOT DETERMINISTIC" in command("run", "--repeat", 2).stdout
+        assert "run 2 on" in command("run").stdout
+    assert "the compiler is not deterministic" in command("compare", 2, 2).stdout
 
 
 def test_a_run_has_its_compilers_version_and_a_time_only_if_it_compiled(installed):

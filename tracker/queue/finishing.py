@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 
 from ...reports.measurements import Measurements
 from ...support.errors import UnreachableError
-from ..run_metadata import RunMetadata, copy_metadata, record_metadata
+from ..run_metadata import RunMetadata, copy_metadata, recall_repeats, record_metadata
 from ..runs import arrived_measurements, arrived_rows, layers_of, store_measurements
 from ..storage.blobs import value_hash
 from ..storage.database import Database, lock_project, try_lock
@@ -71,7 +71,10 @@ def _store_runs(session: Session, batch: Batch, inputs: str, measured: Measureme
     runs = session.scalars(select(Run).filter_by(batch_id=batch.id, inputs=inputs)).all()
     for run in runs:
         record_metadata(run, shards, batch.work_order["repeats"])
-        if not batch.work_order.get("nonce") and not all(shard.reusable for shard in shards):
+        is_reusable = all(shard.reusable for shard in shards)
+        if not is_reusable and run.repeats == 1:
+            recall_repeats(session, run)
+        if not batch.work_order.get("nonce") and not is_reusable:
             # No later request then finds it, shares it or takes it for a baseline.
             run.key, run.environment = (value_hash(each, batch.created_at) for each in (run.key, run.environment))
     if runs:  # They may all have been cancelled.
