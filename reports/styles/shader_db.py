@@ -19,8 +19,8 @@ _VERDICTS: dict[Verdict, str] = {
     "intervals-disagree": (
         "Inconclusive result (value mean confidence interval and %-change mean confidence interval disagree)."
     ),
-    "helped": "{} are helped.",
-    "hurt": "{} are HURT.",
+    "helped": "{} helped.",
+    "hurt": "{} HURT.",
 }
 
 
@@ -38,7 +38,7 @@ def lines(comparison: Comparison, options: Options) -> Iterator[str]:
 
     for name, change in changes.items():
         if change.affected or not options.changes_only:
-            yield from _summary(spelling(comparison, name), change)
+            yield from _summary(spelling(comparison, name), _subject(comparison, name), change)
             yield ""
 
     lost, gained = comparison.lost.height, comparison.gained.height
@@ -98,7 +98,15 @@ def _one_sided_lines(prefix: str, programs: pl.DataFrame) -> Iterator[str]:
         yield ""
 
 
-def _summary(label: str, change: MetricChange) -> Iterator[str]:
+def _subject(comparison: Comparison, metric: str) -> str:
+    """Returns the start of a sentence about a metric. For a driver's log it is report.py's, whatever the grammar."""
+    label = spelling(comparison, metric).capitalize()
+    if metric in comparison.before.spellings and not comparison.before.targets:
+        return f"{label} are"
+    return f"{label.replace('_', ' ')} {'are' if label.endswith('s') else 'is'}"
+
+
+def _summary(label: str, subject: str, change: MetricChange) -> Iterator[str]:
     yield f"total {label} in shared programs: {_change(change.before, change.after)}"
     yield f"{label} in affected programs: {_change(change.affected_before, change.affected_after)}"
     yield f"helped: {change.helped.count}"
@@ -113,7 +121,7 @@ def _summary(label: str, change: MetricChange) -> Iterator[str]:
     if value and relative and change.verdict:
         yield f"95% mean confidence interval for {label} value: {value.low:.2f} {value.high:.2f}"
         yield f"95% mean confidence interval for {label} %-change: {_percent(relative.low)} {_percent(relative.high)}"
-        yield _VERDICTS[change.verdict].format(label.capitalize())
+        yield _VERDICTS[change.verdict].format(subject)
 
 
 def _spread_lines(word: str, group: Group) -> Iterator[str]:

@@ -12,7 +12,7 @@ from shaderdelta.reports.reviews import sampling
 from shaderdelta.reports.reviews.ablation import EVERYTHING_ELSE, KnobChanges, ablate
 from shaderdelta.reports.reviews.answers import Answers, Mix, PatchReport, ReviewReport, Verification
 from shaderdelta.reports.reviews.code import choose_examples
-from shaderdelta.reports.reviews.commit_message import commit_message
+from shaderdelta.reports.reviews.commit_message import commit_message, left_out
 from shaderdelta.reports.reviews.findings import target_answers
 from shaderdelta.reports.reviews.grouping import group_programs
 from shaderdelta.reports.reviews.markdown import MAX_SUMMARY_LENGTH, sections, summary
@@ -115,9 +115,17 @@ def test_a_shader_s_figures_take_in_the_variants_that_did_not_change():
     assert example.outcomes[1].metrics == {"cycles": (600, 630)}
 
 
-def test_a_commit_message_says_what_the_loop_rule_hid():
-    old, new = side(row("a", instructions=5, loops=1)), side(row("a", instructions=900, loops=0))
-    assert "their instructions: 5 -> 900" in commit_message([Comparison(old, new)])
+def test_a_commit_message_has_only_results_and_the_review_says_what_the_loop_rule_hid():
+    old, new = (
+        side(row("a", code_size=5, loops=loops), *(row(name, code_size=size, loops=0) for name in "bcde"))
+        for loops, size in ((1, 90), (0, 80))
+    )
+    comparisons = [Comparison(old, replace(new, partial="--only 'sky'", notes=("not verified.",)))]
+    message = commit_message(comparisons)
+    assert message.startswith("Results on vega, for only some shaders (--only 'sky'):\n")
+    assert "\nCode size is helped.\n" in message
+    assert "note" not in message
+    assert next(left_out(comparisons)).startswith("the loop count of 1 program on vega changed.")
 
 
 def test_the_suggested_experiment_is_within_the_limit_and_quoted():
