@@ -12,11 +12,11 @@ from ..toolchains.builds.toolchain import BuiltToolchain
 from ..toolchains.scripts.knobs import FOLDERS
 from ..toolchains.scripts.placeholders import assignments
 from ..tracker.git import Revision
-from ..tracker.project import Tracker
 from ..tracker.queue.compilers import open_compiler
 from ..tracker.queue.planning import Broken, Plan, Request, plan
 from ..tracker.runs import short_sha
 from ..tracker.shaders import corpus_folder, project_shaders
+from .projects import Project
 from .sides import parse_side
 
 _MAX_TRIES = 5
@@ -30,30 +30,29 @@ class Trial:
     log: Path | None  # The build's, where the project has one.
 
 
-def build(tracker: Tracker, side: str) -> tuple[list[str], Path | None]:
+def build(project: Project, side: str) -> tuple[list[str], Path | None]:
     """Builds a side, and returns the shell variables that a failed shader's command needs, and the build's log."""
-    variables = {"PROJECT": tracker.folder, "CORPUS": corpus_folder(tracker), "OUTPUT": "/dev/stdout"}
-    with _opened(tracker, side) as (_, toolchain):
+    variables = {"PROJECT": project.folder, "CORPUS": corpus_folder(project), "OUTPUT": "/dev/stdout"}
+    with _opened(project, side) as (_, toolchain):
         if isinstance(toolchain, BuiltToolchain):
-            with toolchain.folders() as folders:
-                variables |= {FOLDERS[name]: path for name, path in folders.items()}
+            variables |= {FOLDERS[name]: path for name, path in toolchain.folders().items()}
         return list(assignments(variables)), _log_of(toolchain)
 
 
-def build_log(tracker: Tracker, side: str) -> str:
-    with _opened(tracker, side) as (_, toolchain):
+def build_log(project: Project, side: str) -> str:
+    with _opened(project, side) as (_, toolchain):
         if (log := _log_of(toolchain)) is None:
             raise InputError(f"this host has no log of building {side}")
         return read_text(log, limit=None)
 
 
-def compile_one(tracker: Tracker) -> Trial:
+def compile_one(project: Project) -> Trial:
     """Builds HEAD and compiles one shader with it. A failed build or a missing program is a UserError."""
-    shaders = sorted(project_shaders(tracker), key=lambda shader: (bool(shader.rejection), len(shader.data)))
-    with _opened(tracker, "HEAD") as (planned, toolchain):
+    shaders = sorted(project_shaders(project), key=lambda shader: (bool(shader.rejection), len(shader.data)))
+    with _opened(project, "HEAD") as (planned, toolchain):
         # The smallest shader may be broken, or of a kind that this compiler rightly leaves alone.
         for shader in shaders[:_MAX_TRIES]:
-            (measured,) = toolchain.measure([shader], [planned.configuration], tracker.settings.targets[:1])
+            (measured,) = toolchain.measure([shader], [planned.configuration], project.settings.targets[:1])
             if any(program.status == "ok" for program in measured):
                 break
         return Trial(toolchain.version(planned.configuration), shader.name, measured, _log_of(toolchain))
@@ -64,11 +63,11 @@ def _log_of(toolchain: Toolchain) -> Path | None:
 
 
 @contextmanager
-def _opened(tracker: Tracker, side: str) -> Iterator[tuple[Plan, Toolchain]]:
-    if not isinstance(request := parse_side(tracker, side), Request):
+def _opened(project: Project, side: str) -> Iterator[tuple[Plan, Toolchain]]:
+    if not isinstance(request := parse_side(project, side), Request):
         request = Request(Revision(request.commit.sha, request.worktree, request.patch), request.knobs)
-    (planned,) = plan(tracker, [request])
+    (planned,) = plan(project, [request])
     if isinstance(planned, Broken):
         raise InputError(f"{short_sha(request.revision.sha)} cannot be measured: {planned.error}")
-    with open_compiler(tracker.database, planned.compiler, cached=False) as toolchain:
+    with open_compiler(project.database, planned.compiler, cached=False) as toolchain:
         yield planned, toolchain

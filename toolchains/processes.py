@@ -6,6 +6,7 @@ import signal
 import subprocess
 import tempfile
 import threading
+import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -32,11 +33,35 @@ _FIXED = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THRE
 # The limits are set by a shell because running Python between fork and exec is not safe with threads.
 _LIMIT_AND_EXEC = 'ulimit -c 0; ulimit -v "$0" 2>/dev/null; exec "$@"'
 _KILL_GROUP_AT_END_OF_INPUT = "read _; kill -s KILL 0"
+_MAX_POLL_SECONDS = 0.05
 
 
 def inherited_environment() -> dict[str, str]:
     """Returns the variables of this process that its children see."""
     return {name: os.environ[name] for name in _INHERITED if name in os.environ}
+
+
+class Finished(subprocess.CompletedProcess[bytes]):
+    cpu_seconds = 0.0  # With those of the children that it waited for.
+
+
+class _TimedProcess(subprocess.Popen[bytes]):
+    """A process whose CPU time is known once it has been waited for."""
+
+    cpu_seconds = 0.0
+
+    def wait(self, timeout: float | None = None) -> int:
+        started = time.monotonic()
+        while self.returncode is None:
+            ended, status, usage = os.wait4(self.pid, 0 if timeout is None else os.WNOHANG)
+            waited = time.monotonic() - started
+            if ended:
+                self.returncode, self.cpu_seconds = os.waitstatus_to_exitcode(status), usage.ru_utime + usage.ru_stime
+            elif timeout is not None and waited > timeout:
+                raise subprocess.TimeoutExpired(self.args, timeout)
+            else:
+                time.sleep(min(_MAX_POLL_SECONDS, 0.0005 + waited))
+        return self.returncode
 
 
 class GuardedProcess:
@@ -77,7 +102,7 @@ class GuardedProcess:
             process_group=0,
         )
         try:
-            self.process = subprocess.Popen(
+            self.process = _TimedProcess(
                 ["/bin/sh", "-c", _LIMIT_AND_EXEC, str(memory_limit >> 10), *command],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
@@ -116,7 +141,7 @@ class Runner:
 
     def run(
         self, command: Sequence[str], cwd: Path | None = None, *, input: bytes = b"", tracer: Sequence[str] = ()
-    ) -> subprocess.CompletedProcess[bytes]:
+    ) -> Finished:
         """Runs a program to its end. Raises Stopped if it hangs, crashes or runs out of memory."""
         program, limit = Path(command[0]).name, self._settings.time_limit
         with self._lock:
@@ -139,7 +164,9 @@ class Runner:
             check_host(program, own_words)
             if code < 0 or OUT_OF_MEMORY.search(own_words):
                 raise Stopped.crash(program, code, text)
-        return subprocess.CompletedProcess(command, code, output, errors)
+        finished = Finished(command, code, output, errors)
+        finished.cpu_seconds = guarded.process.cpu_seconds
+        return finished
 
     def close(self) -> None:
         with self._lock:

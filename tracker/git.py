@@ -74,6 +74,11 @@ class Repository:
         sha = found.stdout.decode().strip()
         return sha if found.returncode == 0 and sha.isalnum() else None
 
+    def are_accepted(self, shas: Collection[str]) -> bool:
+        """Returns whether a branch, a tag or HEAD contains each of these commits. A merge request's is in none."""
+        accepted = ("--branches", "--remotes", "--tags", *filter(None, [self.find("HEAD")]))
+        return not self._run("rev-list", "--max-count=1", "--stdin", "--not", *accepted, "--", lines=shas)
+
     def resolve(self, name: str) -> Revision:
         if name == WORKTREE:
             if not self.has_checkout():

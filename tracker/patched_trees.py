@@ -3,6 +3,9 @@
 Trees are built in an index of our own and kept in `.shaderdelta/patched/`, an object store that borrows from the
 repository's. It may be deleted at any time: a patched revision is a commit and one stored diff, which rebuild its tree.
 
+The diff also says whose changes these are, so that holds wherever the revision is named later. Only the user's own
+start with `TRUSTED`, which `git apply` passes over and `git diff-tree` never prints.
+
 A submodule that the checkout has is inlined: in these trees and diffs it is a plain folder.
 """
 
@@ -20,11 +23,13 @@ from ..support.text import decode
 from .git import Repository, Revision
 from .project import Tracker, state_folder
 from .storage import blobs
+from .storage.database import Database
 from .storage.schema import Blob
 from .submodules import Submodule, SubmoduleRepositories, gitlinks
 
 MAX_DIFF_SIZE = 32 << 20
 
+TRUSTED = b"Trusted: yes\n\n"
 _GIT_DIFF = re.compile(rb"^diff --git ", re.MULTILINE)
 _WITHOUT_PREFIXES = re.compile(rb"^diff --git (\S{1,4096}) \1$", re.MULTILINE)
 
@@ -136,7 +141,7 @@ class PatchedTrees(Repository):
                 folders[path] = self._snapshot(checkout / path, inner_head, inner_paths)
         return self._with_folders(tree, folders)
 
-    def revision(self, base: str, tree: str) -> Revision:
+    def revision(self, base: str, tree: str, *, trusted: bool) -> Revision:
         """Stores the tree as a diff on `base`, limited to the paths that the project reads."""
         ends = (self.inlined(base), self.inlined(tree), "--", *self._tracked_paths)
         diff = self._output(None, "diff-tree", "-r", "--patch", "--binary", "--full-index", *ends)
@@ -144,18 +149,20 @@ class PatchedTrees(Repository):
             raise InputError(f"the changes are larger than {MAX_DIFF_SIZE >> 20} MB, which is the limit for a review")
         if not diff:
             return Revision(base)
-        name = blobs.content_hash(diff)
+        name = blobs.content_hash(diff := TRUSTED * trusted + diff)
         with self._database.write() as session:
             blobs.put(session, Blob, {name: diff})
         return Revision(base, worktree=True, patch=name)
+
+    def is_trusted(self, revision: Revision) -> bool:
+        """Returns whether a revision is a commit or the user's own changes, and not somebody else's patch."""
+        return revision.patch is None or stored_diff(self._database, revision.patch).startswith(TRUSTED)
 
     def readable(self, revision: Revision) -> Revision:
         """Returns a revision that `read_file` accepts: its tree, if it is patched or has submodules."""
         if revision.patch is None:
             return revision if revision.worktree else Revision(self.inlined(revision.sha))
-        with self._database.read() as session:
-            diff = blobs.get(session, Blob, [revision.patch])[revision.patch]
-        return Revision(self.apply(revision.sha, diff))
+        return Revision(self.apply(revision.sha, stored_diff(self._database, revision.patch)))
 
     @contextmanager
     def _index_of(self, tree: str) -> Iterator[Path]:
@@ -177,6 +184,11 @@ class PatchedTrees(Repository):
 
     def _variables_for(self, index: Path | None) -> dict[str, str]:
         return self._variables | ({"GIT_INDEX_FILE": str(index)} if index else {})
+
+
+def stored_diff(database: Database, patch: str) -> bytes:
+    with database.read() as session:
+        return blobs.get(session, Blob, [patch])[patch]
 
 
 def _paths_within(folder: str, paths: Sequence[str]) -> list[str]:

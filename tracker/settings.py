@@ -94,6 +94,13 @@ class Settings(BaseModel):
         [], description="Globs, or `true`: the shaders whose code a review may show, beside the bundled ones."
     )
     private: bool = Field(False, description="Whether reading the dashboard and the API needs a token too.")
+    sandbox: bool = Field(
+        True,
+        description="Whether other people's patches run in [the sandbox](../guides/builds.md#the-sandbox).",
+    )
+    sandbox_paths: Annotated[list[Line], BeforeValidator(as_list)] = Field(
+        [], description="More files and folders that a patch may read there."
+    )
     time_limit: float = Field(120, gt=0, le=86_400, description="Seconds for one shader.")
     branches: Lines | None = Field(
         None, description="The branches to follow. By default it is the repository's main branch."

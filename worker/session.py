@@ -11,7 +11,15 @@ from typing import Any
 from ..corpus import Shader
 from ..reports.measurements import FIELDS
 from ..support.errors import InputError, UserError
-from ..toolchains import CompilerChangedError, Measurement, MissingProgramError, Toolchain, ToolchainError
+from ..toolchains import (
+    CompilerChangedError,
+    Configuration,
+    Measurement,
+    MissingProgramError,
+    Toolchain,
+    ToolchainError,
+)
+from ..toolchains.builds.toolchain import BuiltToolchain
 from ..tracker.queue.compilers import open_compiler
 from ..tracker.queue.jobs import JobOutput
 from ..tracker.queue.orders import WorkOrder
@@ -51,6 +59,15 @@ class CompilerSession:
             return self._compile_repeatedly(order, shaders)
         except (MissingProgramError, CompilerChangedError) as error:
             raise UnsuitableError(str(error)) from error
+
+    def hold(self, order: WorkOrder, *, spare: bool = False) -> tuple[Toolchain, Configuration]:
+        """Returns the order's compiler and its first configuration. It keeps running, with its build, until `close`.
+
+        A thread that holds one compiler already must ask for the second with `spare`, or it would wait for itself.
+        """
+        if isinstance(toolchain := self._toolchain_for(order), BuiltToolchain):
+            toolchain.hold(spare=spare)
+        return toolchain, order.configurations[0]
 
     def interrupt(self) -> None:
         """Makes this and every later `compile` raise. It may be called from any thread."""

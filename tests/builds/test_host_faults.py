@@ -98,7 +98,7 @@ def test_a_cancelled_build_keeps_what_earlier_ones_made(compiler):
     toolchain = compiler.toolchain()
     cancel = threading.Thread(target=lambda: (wait_until((compiler.project / "waits").exists), toolchain.close()))
     cancel.start()
-    with pytest.raises(ToolchainError, match="closed"), toolchain.folders():
-        pass
+    with pytest.raises(ToolchainError, match="closed"):
+        toolchain.folders()
     cancel.join()
     assert compiler.after({}) == (210, ["a"])

@@ -136,8 +136,8 @@ def test_a_sha256_repository(compiler, track):
 
 def test_only_a_commit_that_the_remote_lacks_needs_pushing(compiler, tmp_path):
     def failure():
-        with pytest.raises(MissingProgramError) as raised, toolchain.folders():
-            pass
+        with pytest.raises(MissingProgramError) as raised:
+            toolchain.folders()
         return str(raised.value)
 
     compiler.git("clone", "--quiet", "--bare", "--no-hardlinks", ".", tmp_path / "older.git")

@@ -33,7 +33,7 @@ def test_a_history_and_a_sweep_through_celery(built, redis_url, tmp_path, monkey
     with workers(1, tmp_path):
         wait_until(lambda: live_workers(tracker.database))
         history = command("run", "HEAD~4..HEAD").stdout
-        assert built.builds_started() == 5  # The commit that crashes is built again, to confirm that.
+        assert built.builds_started() == 4  # The crash is confirmed with the build that was kept.
         sweep = command("experiment", "--vary", "threshold=0,3,4", "--objective", "instructions").stdout
     tracker.database.close()
 

@@ -1,18 +1,18 @@
 """Makes one build in one folder, so that it equals a clean build whatever the folder held before."""
 
 import json
-import logging
 import os
-import shutil
+import subprocess
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import IO, Self
 
 from ...compiler.cache import cache_key
+from ..faults import error_line
 from ..interface import HostError, MissingProgramError, ToolchainError
 from ..scripts.shell import Shell, missing_program, tail
 from .checkouts import Changes, Checkout
@@ -20,10 +20,11 @@ from .host import ask, check_build
 from .incremental import IncrementalBuild, delete_files, generated_files
 from .recipe import Build, Recipe
 
-_MAX_LOGS = 500
+# Mesa would put the commit's hash in each driver, so that no two were identical and every commit had to link them.
+# In its direct mode, ccache misses a new header that hides another. Meson uses ccache without being asked.
+_EXPORTS = "export MESA_GIT_SHA1_OVERRIDE= CCACHE_NODIRECT=1"
 _MAX_CHECKED_SOURCES = 1000
 _SEARCHED_LOG_BYTES = 200_000
-_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -32,11 +33,17 @@ class State:
 
     key: str | None = None  # Which build it is.
     settings: str | None = None  # Hashes what no build system tracks. If that changes, a build starts from scratch.
+    command: str | None = None
     knobs: str | None = None
     trusted_until: float = 0  # When the last build that ran to its end did so.
     ended_at: float | None = None
     error: str | None = None
     deletes_files: bool = False  # Whether the command itself deletes its build folder, or tracked files.
+    is_copy: bool = False  # Whether it was kept without its objects. Nothing can be built on that.
+
+    @property
+    def is_built(self) -> bool:
+        return self.ended_at is not None and self.error is None
 
     @classmethod
     def read(cls, folder: Path) -> Self:
@@ -79,26 +86,46 @@ class Builder:
         folder, recipe, previous = self._folder, self._recipe, State.read(self._folder)
         State(key).write(folder)
         if previous.settings is None or not is_intact(folder):
-            _delete_folder(folder / "source")  # Git itself may have been killed, or have lost its objects.
+            delete_folder(folder / "source")  # Git itself may have been killed, or have lost its objects.
             previous = State()
         changes = self._check_out(previous)
 
         knobs = cache_key(self._build.knobs)
         source = str(paths_in(folder, self._build)["source"])  # A copy of the cache still names the original.
-        settings = cache_key(recipe.identity(), source, host_compilers, recipe.follows_knobs or knobs)
+        settings = cache_key(recipe.untracked_identity(), source, host_compilers, recipe.follows_knobs or knobs)
         is_reusable = previous.settings == settings and not previous.deletes_files
-        state = State(key, settings, knobs, min(previous.trusted_until, time.time()) if is_reusable else 0)
+        trusted_until = min(previous.trusted_until, time.time()) if is_reusable else 0
+        state = State(key, settings, cache_key(recipe.identity()), knobs, trusted_until)
+        earlier = folder / "earlier-build"
+        delete_folder(earlier)
         try:
-            is_built = is_reusable and self._build_incrementally(changes, previous, state)
+            update = self._incremental_build(changes, trusted_until) if is_reusable else None
+            is_built = update and update.attempt(
+                same_command=previous.command == state.command,
+                same_configuration=previous.is_built and previous.knobs == knobs,
+            )
+            if update and not is_built and not self._lost_files:
+                (folder / "build").rename(earlier)
             error = None if is_built else self._build_from_scratch()
             if self._lost_files and not previous.deletes_files:
                 error = self._build_from_scratch()  # If they vanish again, it is the command that deletes them.
         except (ToolchainError, KeyboardInterrupt):
             if self._is_running:
+                self._put_back(earlier)
                 self._finish(state)  # It was cancelled, and what earlier builds made is still good.
             raise
         now = time.time()
-        self._finish(replace(state, trusted_until=now, ended_at=now, error=error, deletes_files=self._lost_files))
+        if not (error and self._put_back(earlier)):
+            delete_folder(earlier)
+            state = replace(state, trusted_until=now)
+        self._finish(replace(state, ended_at=now, error=error, deletes_files=self._lost_files))
+
+    def _put_back(self, earlier: Path) -> bool:
+        """Prefers the earlier objects to those of a build from scratch that stopped, as at a typo in the command."""
+        if found := earlier.exists():
+            delete_folder(self._folder / "build")
+            earlier.rename(self._folder / "build")
+        return found
 
     def _check_out(self, previous: State) -> Changes:
         try:
@@ -110,18 +137,16 @@ class Builder:
         self._tracked = changes.tracked
         return changes
 
-    def _build_incrementally(self, changes: Changes, previous: State, state: State) -> bool:
+    def _incremental_build(self, changes: Changes, trusted_until: float) -> IncrementalBuild | None:
         def run() -> bool:
             return self._run_command() is None and not self._lost_files
 
-        query = partial(ask, self._shell, self._recipe)
-        succeeded = previous.ended_at is not None and previous.error is None
-        update = IncrementalBuild(self._folder, changes, state.trusted_until, query, run)
-        return update.attempt(same_configuration=succeeded and previous.knobs == state.knobs)
+        update = IncrementalBuild(self._folder, changes, trusted_until, partial(ask, self._shell, self._recipe), run)
+        return update if update.is_possible else None
 
     def _build_from_scratch(self) -> str | None:
         self._checkout.restore()
-        _delete_folder(self._folder / "build")
+        delete_folder(self._folder / "build")
         delete_files(generated_files(self._folder, self._tracked))  # Git does not clean the folders of submodules.
         return self._run_command()
 
@@ -133,10 +158,9 @@ class Builder:
             return f"it does not build: the folder {self._build.prefix} is missing"
         script = recipe.script(recipe.command, self._build.knobs)
         self._start_log(script)
-        _log.info("building %s. The log is %s", self._build.commit[:10], self._log)
         with self._watching(paths["build"]):
             ending = self._shell.run(
-                script,
+                f"{_EXPORTS}\n{script}",
                 {"SOURCE": paths["source"], "BUILD": paths["build"], "PROJECT": Path(recipe.project)},
                 cwd=paths["source"],
                 stdout=self._log,
@@ -184,10 +208,6 @@ class Builder:
         state.write(self._folder)
 
     def _start_log(self, script: str) -> None:
-        self._log.parent.mkdir(exist_ok=True)
-        with suppress(OSError):
-            for old in sorted(self._log.parent.iterdir(), key=lambda log: log.stat().st_mtime)[:-_MAX_LOGS]:
-                old.unlink()
         patch = f" with the patch {self._build.patch}" if self._build.patch else ""
         heading = [f"Building {self._build.commit}{patch}:", *script.splitlines()]
         self._log.write_text("".join(f"# {line}\n" for line in heading))
@@ -200,9 +220,10 @@ def _error_lines(output: str) -> list[str]:
     return lines[-20:] if first is None else lines[max(0, first - 2) : first + 18]
 
 
-def _delete_folder(folder: Path) -> None:
-    """Deletes a folder, also where a build made parts of it read-only."""
-    for parent, _, _ in os.walk(folder):
-        Path(parent).chmod(0o700)
-    with suppress(FileNotFoundError):
-        shutil.rmtree(folder)
+def delete_folder(folder: Path) -> None:
+    """Deletes a folder, however deep, also where a build made parts of it read-only. It follows no link."""
+    if os.path.lexists(folder):
+        script = 'rm -rf "$0" || { chmod -R u+rwX "$0"; rm -rf "$0"; }'
+        deleted = subprocess.run(["/bin/sh", "-c", script, folder], capture_output=True, env={}, check=False)
+        if deleted.returncode:
+            raise HostError(f"cannot delete {folder}: {error_line(deleted.stderr.decode(errors='replace'))}")

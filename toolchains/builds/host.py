@@ -47,7 +47,7 @@ def ask(shell: Shell, recipe: Recipe, command: str, folder: Path) -> str | None:
 def host_compilers(shell: Shell, recipe: Recipe) -> str:
     """Hashes the content and the version of the usual C and C++ compilers, and of those that the recipe names."""
     texts = [*recipe.texts(), *(str(choice) for knob in recipe.knobs.values() for choice in knob.choices or ())]
-    named = sorted({name for text in texts for name in _NAMED_COMPILER.findall(text)})
+    named = sorted({name for text in texts for name in _NAMED_COMPILER.findall(text)}.difference(_USUAL_COMPILERS))
     command = f"""for name in {" ".join([*_USUAL_COMPILERS, *named])}; do
         if program=$(command -v -- "$name"); then cksum < "$program" && "$program" --version || true; fi
     done"""

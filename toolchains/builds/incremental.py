@@ -29,11 +29,15 @@ class IncrementalBuild:
         # These are dated in the future, or were written by a build that did not finish.
         self._untrusted = {path for path, status in self._files.items() if status.st_mtime > trusted_until}
 
-    def attempt(self, *, same_configuration: bool) -> bool:
+    @property
+    def is_possible(self) -> bool:
+        return bool(self._graphs)
+
+    def attempt(self, *, same_command: bool, same_configuration: bool) -> bool:
         """Builds, and returns whether that worked. If not, only a build from scratch can tell whose fault it is."""
-        if not self._graphs:
-            return False
-        if same_configuration and self._only_code_changed():
+        if not same_command:  # It may no longer ask for every program that the graph has.
+            self._untrusted |= {path for path in self._files if not path.endswith(".o") and _is_machine_code(path)}
+        if same_command and same_configuration and self._only_code_changed():
             outputs = self._outputs()
             # The command may make programs besides those in the graph, by rules that nothing checks.
             delete_files(path for path in self._files if path not in outputs and _is_machine_code(path))

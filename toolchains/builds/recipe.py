@@ -13,9 +13,14 @@ from pydantic import Field, model_validator
 
 from ...compiler.cache import cache_key
 from ..options import Line, Lines
-from ..scripts.knobs import KnobValue, Script, Scripts
+from ..scripts.constants import SourceConstant
+from ..scripts.knobs import KnobName, KnobValue, Script, Scripts
 
 _LIBRARIES = (".so", ".dylib")
+# What these commands do to an object shows in its command line, which the build tool compares.
+_TRACKED_STEP = re.compile(
+    r"\s*(?:meson|cmake(?! +-[EP])|ninja|test|cc|c\+\+|gcc|g\+\+|clang|clang\+\+)(?!\S)(?!.*(?:\s\w+=|\{project\}))"
+)
 
 
 class Recipe(Scripts):
@@ -31,9 +36,21 @@ class Recipe(Scripts):
     folders: Annotated[int, Field(ge=1, le=64)] = Field(
         1, description="Builds of commits kept on each host, and as many of patches. With more, they run side by side."
     )
+    keep: Annotated[float, Field(ge=0, le=1e6)] = Field(
+        8, description="GiB of earlier builds to keep beside each folder, so that going back to one builds nothing."
+    )
     follows_knobs: bool = Field(
         False, description="Whether each knob reaches Meson or CMake as an option, a flag or an edited source."
     )
+    constants: dict[KnobName, SourceConstant] = Field(
+        default_factory=dict, description="Knobs that name a constant in a source file, by name."
+    )
+
+    @model_validator(mode="after")
+    def _check_constants(self) -> Self:
+        for name in sorted(self.constants.keys() & self.knobs.keys()):
+            raise ValueError(f"{name} is under both `knobs` and `constants`.")
+        return self
 
     @model_validator(mode="after")
     def _check_remote(self) -> Self:
@@ -45,6 +62,15 @@ class Recipe(Scripts):
 
     def commands(self) -> dict[str, tuple[str, Collection[str]]]:
         return {"command": (self.command, ())}
+
+    def untracked_identity(self) -> list[object]:
+        """Returns the part of `identity` that may change an object without Meson or CMake noticing."""
+        lines = (line.strip() for line in re.sub(r"(?m)^\s*#.*", "", self.command).replace("\\\n", "").splitlines())
+        steps = (step for line in lines for step in re.split(r"&&|\|\||[;|]", line) if step)
+        command = "\n".join(step for step in steps if not _TRACKED_STEP.match(step))
+        environment = dict(sorted(self.environment.items()))
+        knobs = {name: knob for name, knob in self.knobs.items() if knob.variable and not self.follows_knobs}
+        return self.model_copy(update={"command": command, "environment": environment, "knobs": knobs}).identity()
 
 
 @dataclass(frozen=True)
@@ -63,6 +89,8 @@ class Build:
     submodules: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # The `commit` and `remotes`, by path.
     # Hashes the installed compilers and programs that it uses, on the host that planned it. A worker's may differ.
     host_tools: str | None = None
+    constants: Mapping[str, KnobValue] = field(default_factory=dict)  # Those that were set. `patch` has their edits.
+    edits: list[str] = field(default_factory=list)  # Describes those edits.
 
     def identity(self) -> str:
         """Returns a hash that is equal for builds of the same compiler. It reads this host's copy of the scripts."""

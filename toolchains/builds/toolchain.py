@@ -1,8 +1,9 @@
 """Wraps any toolchain so that it runs the compiler of one build. Nothing is built until something is measured."""
 
 import re
+import threading
 from collections.abc import Collection, Generator, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -24,7 +25,8 @@ from ..interface import (
 )
 from ..registry import open_toolchain, toolchain_class
 from ..scripts.shell import Shell
-from .folders import BuildFolders
+from .builder import paths_in
+from .folders import BuildFolders, Held
 from .recipe import Build, Recipe, folder_stamp
 
 
@@ -38,8 +40,13 @@ class BuiltToolchain(Toolchain):
         self._shell = Shell()
         self._folders = BuildFolders(default_cache_dir(), build, diff, self._shell)
         self._stamp = self._existing_stamp()
-        self._open: set[Toolchain] = set()
+        self._lock = threading.Lock()
+        self._open: dict[Held | None, Toolchain] = {}
+        self._configured: dict[tuple[Toolchain, str], Configuration] = {}
+        self._holding = ExitStack()
+        self._may_use_spare = False
         self._versions: dict[str, str] = {}
+        self._own_knobs = {**build.knobs, **build.constants}
         self.assembly_is_free = toolchain_class(name).assembly_is_free
 
     @property
@@ -56,7 +63,7 @@ class BuiltToolchain(Toolchain):
             [toolchain_class(self._name).default_target],
             knobs,
             any_target=True,
-            emits=self._commands.dumps if self._commands else ("ir",),
+            emits=self._commands.dumps if self._commands else toolchain_class(self._name).may_emit,
         )
 
     def configure(
@@ -65,12 +72,12 @@ class BuiltToolchain(Toolchain):
         """Returns the knobs as given. The build's own are fixed already, and are only recorded."""
         if pipeline is not None:
             raise InputError(f"{pipeline_name}: a project with a [build] has no pipeline files. Use knobs instead.")
-        others = {name: value for name, value in knobs.items() if name not in self._build.knobs}
+        others = {name: value for name, value in knobs.items() if name not in self._own_knobs}
         if self._commands:
             for name in others.keys() - self._commands.knobs.keys():
-                raise unknown_name("knob", name, [*self._build.knobs, *self._commands.knobs])
+                raise unknown_name("knob", name, [knob.name for knob in self.describe().knobs])
             others = dict(self._commands.knob_values(others))
-        return {"knobs": {**self._build.knobs, **others}}
+        return {"knobs": {**self._own_knobs, **others}}
 
     def measure(
         self,
@@ -97,47 +104,75 @@ class BuiltToolchain(Toolchain):
         with open_toolchain(self._name, self._settings) as toolchain:
             return toolchain.front_ends(formats)
 
+    def folders(self) -> dict[str, Path]:
+        """Builds if need be, and returns the `source` and `build` folders."""
+        with self._built() as held:
+            return self._paths(held)
+
+    def hold(self, *, spare: bool) -> None:
+        """Builds, and keeps other builds out of the folder until `close`. `BuildFolders.built` explains `spare`."""
+        self._may_use_spare = spare
+        self._holding.enter_context(self._built())
+
+    def close(self) -> None:
+        self._shell.close()
+        with self._lock, suppress(HostError, CompilerChangedError):  # Each call has checked for those.
+            for toolchain in self._open.values():
+                toolchain.close()
+            self._holding.close()
+
     @contextmanager
-    def folders(self) -> Iterator[dict[str, Path]]:
-        """Builds if need be, and yields the `source` and `build` folders."""
+    def _built(self) -> Iterator[Held | None]:
+        """Yields the folder with the build, or None for one that the user made."""
         if self._build.existing is None:
-            with self._folders.built() as folders:
-                yield folders
+            with self._folders.built(spare=self._may_use_spare) as held:
+                yield held
             return
         try:
-            yield {name: Path(path) for name, path in self._build.existing.items()}
+            yield None
         finally:
             if self._existing_stamp() != self._stamp:
                 raise CompilerChangedError(f"{self._build.existing['build']} was rebuilt while it was being measured")
 
-    def close(self) -> None:
-        self._shell.close()
-        for toolchain in list(self._open):
-            toolchain.close()
+    def _paths(self, held: Held | None) -> dict[str, Path]:
+        if held:
+            return paths_in(held.folder, self._build)
+        return {name: Path(path) for name, path in (self._build.existing or {}).items()}
 
     @contextmanager
     def _opened(self) -> Iterator[Toolchain]:
-        """Opens the wrapped toolchain for one call, since its folder may hold another build by the next."""
-        with self.folders() as folders:
-            options = self._settings.options
-            if not self._commands:
-                options = {key: _with_folders(value, folders) for key, value in options.items()}
-            with open_toolchain(self._name, replace(self._settings, options=options, folders=folders)) as toolchain:
-                self._open.add(toolchain)
-                try:
-                    self._shell.check_open()
-                    yield toolchain
-                except MissingProgramError as error:
-                    if error.program.startswith(("$BUILD", "$SOURCE")):
-                        raise BuildError(f"it builds, but {error}") from error
-                    raise
-                finally:
-                    self._open.remove(toolchain)
+        """Yields the wrapped toolchain. It stays open from call to call, unless its folder has held another build."""
+        with self._built() as held:
+            with self._lock:
+                self._shell.check_open()
+                if held not in self._open:
+                    for stale in [each for each in self._open if each and held and each.folder == held.folder]:
+                        self._open.pop(stale).close()
+                    self._open[held] = self._open_wrapped(held)
+                    self._configured.clear()
+                toolchain = self._open[held]
+            try:
+                yield toolchain
+            except MissingProgramError as error:
+                if error.program.startswith(("$BUILD", "$SOURCE")):
+                    raise BuildError(f"it builds, but {error}") from error
+                raise
+
+    def _open_wrapped(self, held: Held | None) -> Toolchain:
+        return open_toolchain(self._name, self._settings_for(self._paths(held)))
+
+    def _settings_for(self, folders: Mapping[str, Path]) -> Settings:
+        options = self._settings.options
+        if not self._commands:
+            options = {key: _with_folders(value, folders) for key, value in options.items()}
+        return replace(self._settings, options=options, folders=folders)
 
     def _configure_built(
         self, toolchain: Toolchain, configuration: Configuration, targets: Sequence[str]
     ) -> Configuration:
-        knobs = {name: value for name, value in configuration["knobs"].items() if name not in self._build.knobs}
+        if known := self._configured.get(key := (toolchain, cache_key(configuration, targets))):
+            return known
+        knobs = {name: value for name, value in configuration["knobs"].items() if name not in self._own_knobs}
         try:
             own = toolchain.configure(knobs)
             if targets:
@@ -149,7 +184,11 @@ class BuiltToolchain(Toolchain):
             self._shell.check_open()  # Being closed is no fault of the commit's.
             raise BuildError(f"it builds, but {error}") from error
         by_hand = f" (built by hand in {self._build.existing['build']})" if self._build.existing else ""
-        self._versions[cache_key(configuration)] = (version or f"source {self._build.content[:12]}") + by_hand
+        # A patched tree still calls itself by its base's commit.
+        changes = self._build.edits or ([f"the patch {self._build.patch[:10]}"] if self._build.patch else [])
+        changed = f", with {' and '.join(changes)}" if changes else ""
+        self._versions[cache_key(configuration)] = (version or f"source {self._build.content[:12]}") + changed + by_hand
+        self._configured[key] = own
         return own
 
     def _existing_stamp(self) -> str | None:
@@ -160,7 +199,9 @@ class BuiltToolchain(Toolchain):
 def declared_knobs(recipe: Mapping[str, Any], toolchain: str, options: Mapping[str, Any]) -> list[Knob]:
     """Returns the knobs that the project's settings declare, which are known with nothing built."""
     commands = toolchain_class(toolchain).project_commands(options)
-    return [*Recipe.read(recipe).described_knobs(), *(commands.described_knobs() if commands else [])]
+    table = Recipe.read(recipe)
+    constants = [constant.named(name) for name, constant in table.constants.items()]
+    return [*table.described_knobs(), *constants, *(commands.described_knobs() if commands else [])]
 
 
 def _with_folders(option: object, folders: Mapping[str, Path]) -> object:

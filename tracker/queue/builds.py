@@ -9,9 +9,11 @@ from ...support.errors import InputError
 from ...toolchains.builds.host import host_tools
 from ...toolchains.builds.recipe import Build, Recipe
 from ...toolchains.registry import toolchain_class
+from ...toolchains.scripts.constants import parse_constant
 from ..git import Revision
 from ..patched_trees import PatchedTrees
 from ..project import Tracker
+from ..source_edits import with_constants
 from ..storage.blobs import value_hash
 
 
@@ -26,11 +28,13 @@ class BuildPlanner:
     def build_for(self, revision: Revision, knobs: Mapping[str, Any]) -> Build:
         """Returns the revision's build, with those of `knobs` that the recipe declares."""
         own = {name: value for name, value in knobs.items() if name in self._recipe.knobs}
+        constants = {name: parse_constant(name, knobs[name]) for name in knobs if name in self._recipe.constants}
         existing = None
         if self._uses_build_dir(revision):
-            if own:
-                raise InputError(f"the knob {min(own)} needs a build of its own, which --build-dir rules out")
+            for name in sorted(own | constants):
+                raise InputError(f"the knob {name} needs a build of its own, which --build-dir rules out")
             existing = {"build": str(self._tracker.build_dir), "source": str(self._tracker.repository.path.resolve())}
+        revision, edits = with_constants(self._trees, revision, self._recipe, constants)
         if revision not in self._sources:
             self._sources[revision] = self._source(revision)
         patch, content = self._sources[revision]
@@ -48,6 +52,8 @@ class BuildPlanner:
             existing=existing,
             submodules=self._submodules[revision.sha],
             host_tools=self._host_tools,
+            constants=constants,
+            edits=edits,
         )
 
     def environment(self) -> str:
@@ -62,7 +68,7 @@ class BuildPlanner:
         if revision.patch or not revision.worktree:
             return revision.patch, self._content(self._trees.readable(revision))
         tree = self._trees.snapshot(revision.sha)
-        patch = None if self._uses_build_dir(revision) else self._trees.revision(revision.sha, tree).patch
+        patch = None if self._uses_build_dir(revision) else self._trees.revision(revision.sha, tree, trusted=True).patch
         return patch, self._content(Revision(tree))
 
     def _content(self, tree: Revision) -> str:

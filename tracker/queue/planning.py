@@ -35,6 +35,7 @@ class Plan:
     compiler: Compiler
     description: Description
     configuration: Configuration
+    committed_pipeline: bytes | None = None  # The commit's own pipeline file.
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,7 @@ def plan(tracker: Tracker, requests: Sequence[Request]) -> list[Plan | Broken]:
                 request = requests[index]
                 key = (pipelines[index], repr(request.knobs), request.pipeline)
                 if key not in known:
-                    known[key] = _configure(tracker, toolchain, compiler, request, pipelines[index])
+                    known[key] = plan_with(tracker, toolchain, compiler, request, pipelines[index])
                 yield index, replace(known[key], request=replace(known[key].request, revision=request.revision))
 
     plans: dict[int, Plan | Broken] = {}
@@ -89,7 +90,7 @@ def _plan_build(tracker: Tracker, builds: BuildPlanner, request: Request) -> Pla
     settings, build = tracker.settings, builds.build_for(request.revision, request.knobs)
     compiler = Compiler(settings.toolchain, settings.time_limit, options=settings.options, build=asdict(build))
     with open_compiler(tracker.database, compiler) as toolchain:
-        return _configure(tracker, toolchain, compiler, request, None)
+        return plan_with(tracker, toolchain, compiler, request, None)
 
 
 def _compiler(tracker: Tracker, repository: Repository, revision: Revision, folder_id: str | None) -> Compiler:
@@ -102,9 +103,10 @@ def _compiler(tracker: Tracker, repository: Repository, revision: Revision, fold
     return Compiler(settings.toolchain, settings.time_limit, source, settings.options)
 
 
-def _configure(
+def plan_with(
     tracker: Tracker, toolchain: Toolchain, compiler: Compiler, request: Request, committed: bytes | None
 ) -> Plan | Broken:
+    """Plans a request on a compiler that is open."""
     description = toolchain.describe()
     name, text = request.pipeline or (tracker.settings.pipeline, None if committed is None else decode(committed))
     try:
@@ -114,7 +116,7 @@ def _configure(
             raise
         return Broken(request, str(error), description)
     if not request.knobs:
-        return Plan(request, compiler, description, configuration)
+        return Plan(request, compiler, description, configuration, committed)
 
     try:
         configuration = toolchain.configure(request.knobs, text, name)
@@ -125,4 +127,4 @@ def _configure(
         raise InputError(f"at {revision}: {error}") from error
     # With their values as the compiler read them, two spellings of one request are one run.
     typed = {name: configuration["knobs"].get(name, value) for name, value in sorted(request.knobs.items())}
-    return Plan(replace(request, knobs=typed), compiler, description, configuration)
+    return Plan(replace(request, knobs=typed), compiler, description, configuration, committed)

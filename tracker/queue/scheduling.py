@@ -38,6 +38,9 @@ class RunOptions:
     priority: Priority = Priority.REQUESTED
     retry: bool = False  # Whether to measure again what is not `ok`.
     repeats: int = 1
+    # For runs that must match earlier ones, and are added where the corpus is not on disk.
+    corpus: CorpusVersion | None = None
+    nonce: str | None = None
 
 
 def request_runs(tracker: Tracker, requests: Sequence[Request], options: RunOptions) -> list[dict[str, Run]]:
@@ -53,7 +56,7 @@ def scheduling(
     """Adds the runs and their jobs in a transaction that the caller may add to. If that raises, nothing is queued."""
     targets = list(dict.fromkeys(options.targets or tracker.settings.targets))
     _check_targets(plans, targets)
-    corpus = store_corpus(tracker, options.selection) if plans else CorpusVersion("", 0, None, {})
+    corpus = options.corpus or (store_corpus(tracker, options.selection) if plans else CorpusVersion("", 0, None, {}))
     commit_ids = record_commits(tracker, [each.request.revision.sha for each in plans])
     with tracker.database.write() as session:
         lock_project(session, tracker.project_id)
@@ -81,7 +84,7 @@ class _RunAdder:
     def __init__(self, tracker: Tracker, session: Session, corpus: CorpusVersion, options: RunOptions) -> None:
         self._tracker, self._session, self._corpus, self._options = tracker, session, corpus, options
         self._now = now(session)
-        self._nonce = secrets.token_hex(16)
+        self._nonce = options.nonce or secrets.token_hex(16)
         self._verify = tracker.settings.verify is True
         self.requeued: list[Run] = []  # Those that had ended without measurements.
         self._unmeasured: list[tuple[Plan, Run]] = []

@@ -55,8 +55,11 @@ def read_series(tracker: Tracker, sources: Sequence[str], base: str | None = Non
     return series_of_commits(tracker, text)
 
 
-def series_of_commits(tracker: Tracker, text: str) -> Series:
-    """Returns the series of one commit, or the commits of `A..B` from where B branched off. B may be WORKTREE."""
+def series_of_commits(tracker: Tracker, text: str, *, untrusted: bool = False) -> Series:
+    """Returns the series of one commit, or the commits of `A..B` from where B branched off. B may be WORKTREE.
+
+    The commits count as somebody else's with `untrusted`, or where they are on no branch, as a fetched merge request.
+    """
     repository = tracker.repository
     if ".." in text and not repository.find(text):
         left, right = re.split(r"\.\.\.?", text, maxsplit=1)
@@ -69,11 +72,21 @@ def series_of_commits(tracker: Tracker, text: str) -> Series:
     if len(shas) > MAX_PATCHES:
         raise InputError(f"a review takes at most {MAX_PATCHES} patches, and '{text}' holds {len(shas):,} commits")
 
+    trusted = not untrusted and repository.are_accepted([end.sha])
+    if not trusted and tracker.settings.sandbox and not repository.are_accepted([base]):
+        raise InputError(
+            f"the base, {short_sha(base)}, is on no branch, and a base runs outside the sandbox. "
+            f"Start the range at a branch, as in main..{short_sha(end.sha)}."
+        )
+
     trees = PatchedTrees(tracker)
     commits = repository.details(shas) if shas else []
-    patches = [Patch(printable(commit.subject), trees.revision(base, commit.sha), commit.sha) for commit in commits]
+    patches = [
+        Patch(printable(commit.subject), trees.revision(base, commit.sha, trusted=trusted), commit.sha)
+        for commit in commits
+    ]
     if end.worktree:
-        revision = trees.revision(base, trees.snapshot(end.sha))
+        revision = trees.revision(base, trees.snapshot(end.sha), trusted=trusted)
         if revision != (patches[-1].revision if patches else Revision(base)):
             patches.append(Patch(_UNCOMMITTED, revision))
         elif not patches:
@@ -89,9 +102,14 @@ def series_of_commits(tracker: Tracker, text: str) -> Series:
 def series_of_patches(tracker: Tracker, given: PatchSet, base: str | None = None) -> Series:
     """Applies the patches to `base`, or else to the base that they name, or else to HEAD."""
     repository, notes = tracker.repository, list(given.notes)
-    if base is None and given.base and not (base := repository.find(given.base)):
-        lacking = f"the patches were made on {short_sha(given.base)}, which this repository lacks, so HEAD is used."
-        notes.append(lacking + repository.shallow_hint())
+    if base is None and given.base:
+        made_on = f"the patches were made on {short_sha(given.base)}"
+        if not (named := repository.find(given.base)):
+            notes.append(f"{made_on}, which this repository lacks, so HEAD is used.{repository.shallow_hint()}")
+        elif not repository.are_accepted([named]):  # A base runs outside the sandbox.
+            notes.append(f"{made_on}, which is on no branch, so HEAD is used.")
+        else:
+            base = named
     start = repository.resolve(base or "HEAD")
     if start.worktree:
         raise InputError(f"patches are applied to a commit, and {WORKTREE} is none")
@@ -104,7 +122,7 @@ def series_of_patches(tracker: Tracker, given: PatchSet, base: str | None = None
         except PatchError as error:
             patches.append(Patch(printable(patch.subject), None, problem=f"does not apply: {error}"))
             break
-        patches.append(Patch(printable(patch.subject), trees.revision(start.sha, tree)))
+        patches.append(Patch(printable(patch.subject), trees.revision(start.sha, tree, trusted=False)))
     patches += [Patch(printable(patch.subject), None) for patch in given.patches[len(patches) :]]
     return Series(
         printable(given.title or _title(patches)), start.sha, patches, ["--base", short_sha(start.sha)], notes
