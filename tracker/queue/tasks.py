@@ -146,7 +146,8 @@ def unfinished_units(tracker: Tracker, limit: int) -> list[tuple[Experiment | Re
 
 def result_of(tracker: Tracker, task: Task) -> bytes:
     with tracker.database.read() as session:
-        return zstandard.decompress(session.execute(select(Task.result).filter_by(id=task.id)).scalar_one() or b"")
+        stored = session.execute(select(Task.result).filter_by(id=task.id)).scalar_one()
+    return zstandard.decompress(stored) if stored else b""
 
 
 def advance_tasks(database: Database) -> None:
