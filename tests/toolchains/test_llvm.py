@@ -10,6 +10,7 @@ import pytest
 from shaderdelta.corpus import Shader, bundled_corpus, find_shaders
 from shaderdelta.support.errors import UserError
 from shaderdelta.toolchains import Settings, ToolchainError, open_toolchain
+from shaderdelta.tracker.traces import explanation_of
 from testkit.programs import require_program, shaderdelta
 from testkit.projects import GitFolder
 
@@ -138,6 +139,22 @@ def test_an_option_of_llvm_is_a_knob(measure):
     assert default.stage == "fragment"
     assert "select" in folded.ir
     assert folded.code_hash != default.code_hash == only_in_llc.code_hash
+
+
+@pytest.mark.parametrize(
+    ("name", "knobs", "first_pass", "added"),
+    [
+        (None, {THRESHOLD: 16}, "SimplifyCFGPass", "select"),
+        ("translated/masked_sum_4.ll", {"unroll-count": 4}, "LoopFullUnrollPass", "memory"),
+        ("imaging/demosaic.ll", {"llc.enable-misched": False}, "machine-scheduler", None),
+    ],
+)
+def test_the_first_pass_that_differs_is_named_with_its_diff(measure, name, knobs, first_pass, added):
+    shader, emit = bundled(name) if name else module(DIAMOND), ["ir", "passes", "trace"]
+    (before,), (after,) = measure(shader, emit=emit), measure(shader, knobs=knobs, emit=emit)
+    explanation = explanation_of(before, after)
+    assert explanation.first_pass == first_pass
+    assert explanation.ir.added[added] if added else explanation.ir.moved
 
 
 def test_a_pipeline_file_and_typed_knobs_give_the_same_configuration(llvm):

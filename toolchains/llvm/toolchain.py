@@ -184,7 +184,7 @@ class LlvmToolchain(InstalledToolchain):
 
 def _printed_by_llc(build: Build, commands: Commands, bitcode: bytes) -> Iterator[str]:
     for flags in llc_runs(build.major):
-        yield run(build.files, [*commands.llc, *flags, "-filetype=null"], bitcode)[1]
+        yield run(build.files, [*commands.llc, *flags], bitcode)[1]
 
 
 def _disassembler(build: Build) -> list[str]:
