@@ -20,7 +20,6 @@ from playwright.sync_api import sync_playwright
 from sqlalchemy import select
 
 from benchmarks.arguments import parser_for
-from shaderdelta.dashboard import urls
 from shaderdelta.dashboard.app import PAGES, create_app, warm_up
 from shaderdelta.dashboard.framework.sections import version_of
 from shaderdelta.reports.measurements import Measurements
@@ -104,10 +103,7 @@ def ask(client, outputs, inputs, state):
 
     output = "...".join(map(".".join, outputs))
     body = {"inputs": described(inputs), "state": described(state), "changedPropIds": []}
-    if len(outputs) > 1:
-        body |= {"output": f"..{output}..", "outputs": described(outputs)}
-    else:
-        body |= {"output": output, "outputs": described(outputs)[0]}
+    body |= {"output": f"..{output}..", "outputs": described(outputs)}
     response = client.post("/_dash-update-component", json=body)
     assert response.status_code == 200 and "notice bad" not in response.text, response.text
     return len(response.data)
@@ -125,11 +121,8 @@ def time_page(client, title, address):
     sizes = []
     for name in PAGES[path].sections:
         outputs = [(name, "children"), (version_of(name), "data")]
-        state = [("url", "pathname", path), (version_of(name), "data", None)]
-        sizes.append(ask(client, outputs, [query, ("changed", "data", "")], state))
-    if path == urls.COMPARISON:
-        rows = ("programs", "getRowsRequest", {"startRow": 0, "endRow": 100})
-        sizes.append(ask(client, [("programs", "getRowsResponse")], [rows], [query]))
+        inputs = [query, ("url", "pathname", path), ("changed", "data", 0)]
+        sizes.append(ask(client, outputs, inputs, [(version_of(name), "data", None)]))
     times = f"{time.process_time() - start:.2f} CPU-s, {time.perf_counter() - wall:.2f} s"
     print(f"{title}: {times}; the largest response {max(sizes) / 1000:.0f} KB", flush=True)
 

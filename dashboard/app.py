@@ -1,4 +1,4 @@
-"""Creates the Dash application: the frame around every page, routing, and the signal that results have arrived.
+"""Creates the Dash application: the frame around every page, and routing.
 
 A page's whole state is in its URL, and the server keeps none for a user. To add a page, write a module under pages/
 with a `sections.Page`, and add that to `PAGES`.
@@ -7,23 +7,23 @@ with a `sections.Page`, and add that to `PAGES`.
 from collections.abc import Iterable
 from contextlib import suppress
 from importlib import resources
-from typing import Any
 from wsgiref.types import StartResponse, WSGIEnvironment
 
 import flask
-from dash import Dash, Input, Output, State, dcc, html, no_update, set_props
+from dash import Dash, Input, Output, State, dcc, html, set_props
 from dash.development.base_component import Component
+from dash.exceptions import PreventUpdate
 
 from ..service.projects import Project
-from ..service.queue import change_marker
-from ..service.regressions import count_regressions
 from ..service.runs import latest_runs, load_measurements
 from ..service.values import RunState
 from ..support.errors import UnreachableError, UserError
 from . import api, urls
+from .components.formatting import without_commands
 from .components.layout import choice, notice
-from .framework import actions
-from .framework.actions import CHANGED, TICK
+from .components.widgets import Widget
+from .framework import actions, connection
+from .framework.connection import CHANGED, RECONNECTED
 from .framework.scripts import PREFIX_MARK, LeanDash, cache_assets
 from .framework.sections import not_found
 from .pages import (
@@ -66,7 +66,6 @@ _MENU = {
     urls.REVIEWS: "Reviews",
     urls.QUEUE: "Queue",
 }
-_POLL_MILLISECONDS = 1500
 
 # The browser itself refuses anything from another host.
 _HEADERS = {
@@ -86,6 +85,7 @@ def create_app(project: Project) -> Dash:
         compress=True,
         suppress_callback_exceptions=True,  # A page's components exist only while it is shown.
         on_error=_show_error,
+        hooks=connection.HOOKS,
     )
     app.layout = lambda: _frame(project)
     app.server.after_request(_add_headers)
@@ -93,28 +93,23 @@ def create_app(project: Project) -> Dash:
     access.guard_pages(app.server, project)
     app.server.after_request(cache_assets)
     app.server.register_blueprint(exports.blueprint(project))
-
-    @app.callback(Output("page", "children"), Output("menu", "children"), Input("url", "pathname"))
-    def route(path: str | None) -> tuple[Component, list[Component]]:
-        page = PAGES.get(urls.route_of(path))
-        return page.skeleton() if page else not_found("There is no such page."), _menu(page.menu if page else None)
+    connection.register(app.server, project)
 
     @app.callback(
-        Output(CHANGED, "data"),
-        Output("outage", "children"),
-        Input(TICK, "data"),
-        State(CHANGED, "data"),
-        State("outage", "children"),
-        prevent_initial_call=True,
+        Output("page", "children"),
+        Output("menu", "children"),
+        Output("shown-path", "data"),
+        Input("url", "pathname"),
+        Input(RECONNECTED, "data"),
+        State("shown-path", "data"),
     )
-    def watch(_tick: int, seen: str, outage: object) -> tuple[Any, None]:
-        """Redraws the sections when results arrive, and after an outage, which may have left some missing."""
-        marker = _marker(project)
-        return (no_update if marker == seen and not outage else marker), None
+    def route(path: str | None, _moment: int, shown: str | None) -> tuple[Component, list[Component], str | None]:
+        if path is None or path == shown:
+            raise PreventUpdate
+        if page := PAGES.get(urls.route_of(path)):
+            return page.skeleton(), _menu(page.menu), path
+        return not_found("There is no such page."), _menu(None), path
 
-    app.clientside_callback(  # type: ignore[no-untyped-call]
-        "window.shaderdelta.tick", Output(TICK, "data"), Input("poll", "n_intervals"), prevent_initial_call=True
-    )
     for page in PAGES.values():
         page.register(app, project)
     actions.register(app, project, {name: act for page in PAGES.values() for name, act in page.actions.items()})
@@ -143,42 +138,29 @@ def warm_up(project: Project) -> None:
 
 def _frame(project: Project) -> Component:
     try:
-        marker, visitor = _marker(project), _visitor(project)
+        news = connection.news(project)
     except UnreachableError:
-        marker, visitor = "", None
+        news = connection.NO_NEWS
+    search = {"name": "q", "label": "Search", "placeholder": "Shader, commit or hash", "opens": urls.link(urls.SEARCH)}
     header = [
         html.Button("Skip to the page", id="skip"),
         html.A(["shader", html.B("delta")], href=urls.link(urls.OVERVIEW), className="brand"),
         html.Span(project.settings.name, className="project"),
         html.Nav(id="menu"),
-        visitor,
+        Widget("SearchBox", **search),
+        # With a target, since that is no page of Dash's.
+        html.A(news["visitor"]["text"], id="visitor", href=urls.link(urls.SIGN_IN), target="_self"),
         html.Button("Theme", id="theme", title="Switch between the light and the dark theme"),
     ]
     return html.Div(
         [
-            dcc.Location(id="url", refresh="callback-nav"),
-            dcc.Interval(id="poll", interval=_POLL_MILLISECONDS),
-            dcc.Store(id=TICK),
-            dcc.Store(id=CHANGED, data=marker),
-            dcc.Store(id=actions.SUBMITTED),
+            Widget("Address", id="url"),
+            *(dcc.Store(id=name) for name in ("shown-path", CHANGED, RECONNECTED, *actions.STORES)),
             html.Header(header),
-            html.Main([html.Div(id="outage"), html.Div(id="page")], tabIndex=-1),
+            html.Main([connection.outage_notice(news), html.Div(id="page")], tabIndex=-1),
             html.Div(id=actions.MESSAGE, role="alert"),
         ]
     )
-
-
-def _visitor(project: Project) -> Component | None:
-    if access.is_demo_visitor():
-        return None
-    token = access.visitor_token(project)
-    text = f"Signed in as {token.name}" if token else "Sign in"
-    return html.A(text, href=urls.link(urls.SIGN_IN), target="_self", className="visitor")  # It is no page of Dash's.
-
-
-def _marker(project: Project) -> str:
-    """Returns a string that changes whenever a page may have something new to show."""
-    return f"{change_marker(project)} {list(count_regressions(project).values())}"
 
 
 def _menu(chosen: str | None) -> list[Component]:
@@ -186,9 +168,9 @@ def _menu(chosen: str | None) -> list[Component]:
 
 
 def _show_error(error: Exception) -> None:
-    if not isinstance(error, UserError):
+    if isinstance(error, UnreachableError) or not isinstance(error, UserError):
         raise error
-    set_props("outage", {"children": notice(str(error), "The page keeps trying.", tone="bad")})
+    set_props(actions.MESSAGE, {"children": notice(without_commands(str(error)), tone="bad")})
 
 
 def _add_headers(response: flask.Response) -> flask.Response:

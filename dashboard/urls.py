@@ -11,6 +11,9 @@ from ..service.values import Run
 OVERVIEW = "/"
 COMPARISON = "/compare"
 RUNS = "/runs"
+SEARCH = "/search"
+CORPUS = "/corpus"
+SHADER = "/shader"
 SHADERS = "/shaders"
 PROGRAM = "/program"
 EXPERIMENTS = "/experiments"
@@ -21,6 +24,9 @@ REGRESSIONS = "/regressions"
 QUEUE = "/queue"
 EXPORT = "/export"
 SIGN_IN = "/sign-in"
+
+# How a comparison lists its programs. A program's page carries these along, for the way back.
+_COMPARISON_VIEW = ("metric", "app", "like", "grouped", "sort", "filter", "page")
 
 
 class Query(dict[str, str]):
@@ -37,6 +43,20 @@ class Query(dict[str, str]):
     @property
     def page(self) -> int:
         return self.number("page") or 1
+
+    @property
+    def comparison_view(self) -> dict[str, str]:
+        return {key: value for key, value in self.items() if key in _COMPARISON_VIEW}
+
+    @property
+    def subject(self) -> dict[str, str]:
+        """Returns the values but for those that only sort, filter or page a list."""
+        return {key: value for key, value in self.items() if not key.endswith(("sort", "filter", "page"))}
+
+    def narrowed(self, path: str, **changes: str | None) -> str:
+        """Returns `link` for changes that choose other rows. Unless nothing changes, the list starts again."""
+        is_same = all(self.get(key) == value for key, value in changes.items())
+        return self.link(path, **changes, page=self.get("page") if is_same else None)
 
     def link(self, path: str, **changes: object) -> str:
         """Returns this view's address with some values changed. None removes one."""
@@ -69,8 +89,13 @@ def comparison(before: Run | None, after: Run, **values: object) -> str:
     return link(COMPARISON, before=before and before.id, after=after.id, **values)
 
 
-def program(before_id: int, after_id: int, key: Mapping[str, Any]) -> str:
-    """Returns a program page's address. `key` is any row that names a program."""
+def program(before_id: int, after_id: int, key: Mapping[str, Any], origin: Query | None = None) -> str:
+    """Returns a program page's address. `key` is any row that names a program, and `origin` the linking view."""
     entry = None if key["entry"] == "main" else key["entry"]
     names = {"shader": key["shader"], "entry": entry, "stage": key["stage"], "variant": key["variant"]}
-    return link(PROGRAM, before=before_id, after=after_id, **names)
+    return link(PROGRAM, before=before_id, after=after_id, **names, **(origin.comparison_view if origin else {}))
+
+
+def shader(name: str, run: Run) -> str:
+    """Returns the address of a shader's history up to a run."""
+    return link(SHADER, shader=name, after=run.id)

@@ -10,7 +10,6 @@ import pytest
 from sqlalchemy.util import LRUCache
 
 from shaderdelta.tracker.storage import database
-from testkit.programs import require_program
 
 
 def pytest_collection_finish():
@@ -96,12 +95,3 @@ def database_url(request, tmp_path):
     if request.param == "sqlite":
         return f"sqlite:///{tmp_path}/test.db"
     return request.getfixturevalue("postgresql_url")
-
-
-@pytest.fixture(scope="module")
-def chromium():
-    path = require_program("chromium", "chromium-browser", "google-chrome", package="chromium")
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=path) as browser:
-        yield browser

@@ -2,15 +2,15 @@
 {
   const { createElement, useEffect, useRef } = window.React;
   const CONFIG = { displayModeBar: false, responsive: true };
+  const RETRY_MILLISECONDS = 2000;
   let loading = null;
 
+  // It keeps trying while the server is down, which connection.js reports.
   function loadPlotly(src) {
-    return (loading ??= new Promise((onload, reject) => {
-      const onerror = () => {
-        loading = null;
-        reject(new Error("Plotly could not be loaded"));
-      };
-      document.head.append(Object.assign(document.createElement("script"), { src, onload, onerror }));
+    return (loading ??= new Promise(function attempt(onload) {
+      const script = Object.assign(document.createElement("script"), { src, onload });
+      script.onerror = () => setTimeout(() => (script.remove(), attempt(onload)), RETRY_MILLISECONDS);
+      document.head.append(script);
     }));
   }
 
@@ -24,14 +24,18 @@
 
   function Chart({ data, layout, label, plotly }) {
     const box = useRef(null);
+    const figure = JSON.stringify([data, layout]); // Plotly writes into what it is given, so it gets a copy.
     useEffect(() => {
       const node = box.current;
       loadPlotly(plotly)
         .then(nextTurn)
-        .then(() => node.isConnected && window.Plotly.newPlot(node, data, layout, CONFIG))
-        .then((drawn) => drawn && node.on("plotly_click", openPoint));
+        .then(() => node.isConnected && window.Plotly.react(node, ...JSON.parse(figure), CONFIG))
+        .then((drawn) => drawn && (node.removeAllListeners("plotly_click"), node.on("plotly_click", openPoint)));
+    }, [figure]);
+    useEffect(() => {
+      const node = box.current;
       return () => window.Plotly?.purge(node);
-    }, [data, layout]);
+    }, []);
     const style = { height: layout.height };
     return createElement("div", { ref: box, className: "chart", style, role: "img", "aria-label": label });
   }

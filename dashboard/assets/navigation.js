@@ -1,76 +1,108 @@
-// Links, forms, polling and the grid's state: the few things that only the browser can do.
+// Keeps the address, which is a page's only state. Links and search boxes change it, and the server draws what it says.
 {
-  const setProps = (id, props) => window.dash_clientside.set_props(id, props);
+  const { createElement, useEffect, useLayoutEffect, useRef } = window.React;
+  const TYPING_MILLISECONDS = 200;
   let followed = null; // The link that was followed last. Its like gets the focus once the section is redrawn.
+  let typing = null; // The filter box that was typed into last, and the timer that will put its text in the address.
+  let toldPath = location.pathname; // Dash asks the server for a page whenever it is given a path, even the same one.
+
+  const valueOf = (key) => new URLSearchParams(location.search).get(key);
+  const isHere = (url) => url.pathname === location.pathname && `${url.searchParams}` === `${new URLSearchParams(location.search)}`;
+  const isLoading = () => document.querySelector("main [data-dash-is-loading=true]") !== null;
+
+  function tellDash() {
+    document.body.classList.add("moving");
+    const { pathname, search } = location;
+    window.dash_clientside.set_props("url", pathname === toldPath ? { search } : { pathname, search });
+    toldPath = pathname;
+  }
+
+  // Holds the address for the callbacks. Unlike Dash's own Location, it never writes back to the browser's.
+  function Address({ setProps }) {
+    useLayoutEffect(() => void setProps({ pathname: location.pathname, search: location.search }), []);
+    return null;
+  }
+
+  function arrive() {
+    clearTimeout(typing?.timer);
+    typing = null;
+    tellDash();
+    dispatchEvent(new CustomEvent("navigated"));
+  }
 
   // Goes to an address of the dashboard without loading the page again.
   function open(href) {
     const url = new URL(href, location);
-    if (url.href === location.href) return;
+    if (isHere(url)) return;
     const isSamePage = url.pathname === location.pathname;
-    const isSameSubject = ["before", "after"].every(
-      (key) => url.searchParams.get(key) === new URLSearchParams(location.search).get(key),
-    );
+    const isSameSubject = ["before", "after"].every((key) => url.searchParams.get(key) === valueOf(key));
     if (!isSamePage || !isSameSubject) scrollTo(0, 0);
     if (!isSamePage) {
       followed = null;
       // As after a real load, the keyboard starts from the top of the new page.
       document.querySelector("main").focus({ preventScroll: true });
     }
-    document.body.classList.add("moving");
     history.pushState({}, "", url);
-    dispatchEvent(new CustomEvent("_dashprivate_pushstate"));
-    setProps("message", { children: null });
+    arrive();
   }
 
-  addEventListener("popstate", () => document.body.classList.add("moving"));
+  addEventListener("popstate", arrive);
+
+  // Returns the address with a box's text in it. A list whose filter changes starts again at its first page.
+  function filtered(href, box) {
+    const url = new URL(href, location);
+    if (box.value === (url.searchParams.get(box.name) ?? "")) return url;
+    for (const key of [box.name, ...url.searchParams.keys()]) {
+      if (key === box.name || key.endsWith("page")) url.searchParams.delete(key);
+    }
+    if (box.value) url.searchParams.set(box.name, box.value);
+    return url;
+  }
+
+  // Replaces the address, so that Back does not undo each letter.
+  function filterSoon(box) {
+    clearTimeout(typing?.timer);
+    const apply = () => {
+      typing.timer = null;
+      history.replaceState({}, "", filtered(location, box));
+      tellDash();
+    };
+    typing = { box, timer: setTimeout(apply, TYPING_MILLISECONDS) };
+  }
 
   document.addEventListener("click", (event) => {
-    if (event.target.closest("#message")) setProps("message", { children: null });
     if (event.target.closest("#skip")) document.querySelector("main").focus();
     const link = event.target.closest("a[href^='/']:not([download], [target])");
     if (!link || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
     event.preventDefault();
     followed = link;
-    open(link.href);
+    // A link that was drawn before the last letter was typed does not have it yet.
+    const lacksFilter = typing && (typing.timer || isLoading()) && link.pathname === location.pathname;
+    open(lacksFilter && link.closest("main") ? filtered(link.href, typing.box) : link.href);
   });
 
-  // In the grid, the arrow keys move between cells and not between links.
-  document.addEventListener("keydown", (event) => {
-    if (event.key === "Escape") setProps("message", { children: null });
-    if (event.key !== "Enter" || !event.target.matches(".ag-cell")) return;
-    const row = event.target.closest(".ag-row").getAttribute("row-index");
-    const links = document.querySelectorAll(`.ag-row[row-index="${row}"] a`);
-    links[event.shiftKey ? links.length - 1 : 0]?.click();
-  });
+  // Shows one value of the address. With `opens`, Enter opens that page. Without, it filters this one as one types.
+  function SearchBox({ name, label, placeholder, opens }) {
+    const box = useRef(null);
+    useEffect(() => {
+      const show = () => (box.current.value = valueOf(name) ?? "");
+      addEventListener("navigated", show);
+      return () => removeEventListener("navigated", show);
+    }, [name]);
 
-  const encoded = (file) =>
-    new Promise((resolve, reject) => {
-      const reader = Object.assign(new FileReader(), {
-        onload: () => resolve([file.name, reader.result.split(",").at(-1)]),
-        onerror: reject,
-      });
-      reader.readAsDataURL(file);
-    });
-
-  async function submitAction(form) {
-    const fields = Object.fromEntries(new FormData(form));
-    for (const input of form.querySelectorAll("[type=file]")) {
-      fields[input.name] = Object.fromEntries(await Promise.all([...input.files].map(encoded)));
+    function onSubmit(event) {
+      event.preventDefault();
+      if (!opens) return;
+      // The runs that are being looked at come along, so that a result can lead back into them.
+      const kept = ["before", "after"].filter(valueOf).map((key) => [key, valueOf(key)]);
+      open(filtered(`${opens}?${new URLSearchParams(kept)}`, box.current));
     }
-    setProps("submitted", { data: { ...fields, ...form.dataset, at: Date.now() } });
-  }
 
-  function submitSearch(form) {
-    const url = new URL(form.dataset.search, location);
-    for (const [key, value] of new FormData(form)) if (value.trim()) url.searchParams.set(key, value.trim());
-    open(url);
+    const onInput = opens ? null : () => filterSoon(box.current);
+    const texts = { name, placeholder, "aria-label": label, defaultValue: valueOf(name) ?? "" };
+    const input = createElement("input", { key: name, ref: box, type: "search", autoComplete: "off", onInput, ...texts });
+    return createElement("form", { className: "search", role: "search", onSubmit }, input);
   }
-
-  document.addEventListener("submit", (event) => {
-    event.preventDefault();
-    (event.target.dataset.action ? submitAction : submitSearch)(event.target);
-  });
 
   new MutationObserver(() => {
     const heading = document.querySelector("h1");
@@ -88,46 +120,7 @@
       list.dataset.scrolled = "";
       list.scrollTop = chosen.offsetTop - list.clientHeight / 2;
     }
-  }).observe(document.body, { childList: true, subtree: true });
+  }).observe(document.body, { childList: true, characterData: true, subtree: true });
 
-  window.shaderdelta = {
-    ...window.shaderdelta,
-    open,
-
-    tick(count) {
-      // A new request would take the place of a slow one, which would then never end.
-      const isLoading = document.querySelector(".section[data-dash-is-loading=true]");
-      if (document.hidden || isLoading) return window.dash_clientside.no_update;
-      document.body.classList.remove("moving");
-      if (!document.querySelector(".comparing")) return count;
-      // The overview compares more commits each time that it is drawn.
-      setProps("changed", { data: Date.now() });
-      return window.dash_clientside.no_update;
-    },
-
-    // Replaces the URL, so that Back leaves the page instead of undoing each letter typed into the filter.
-    keepGridInUrl(request, pagination) {
-      if (!request || !location.pathname.endsWith("/compare")) return;
-      const sort = request.sortModel[0];
-      const values = {
-        sort: sort && (sort.sort === "desc" ? "-" : "") + sort.colId,
-        filter: request.filterModel.program?.filter,
-        page: pagination?.currentPage > 0 && pagination.currentPage + 1,
-      };
-      const url = new URL(location);
-      for (const [key, value] of Object.entries(values)) {
-        if (value) url.searchParams.set(key, value);
-        else url.searchParams.delete(key);
-      }
-      history.replaceState({}, "", url);
-    },
-
-    reloadRows(gridId) {
-      if (!document.querySelector(`#${gridId} .ag-row`)) return;
-      const grid = window.dash_ag_grid.getApi(gridId);
-      // The grid has been told its last row, and would not look past it.
-      grid.setRowCount(Math.max(1, grid.getDisplayedRowCount()), false);
-      grid.refreshInfiniteCache();
-    },
-  };
+  window.shaderdelta = { ...window.shaderdelta, Address, SearchBox, isLoading, open };
 }

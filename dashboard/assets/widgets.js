@@ -1,4 +1,4 @@
-// The components of components/widgets.py, and the grid's cell for a program. React sets all text as text.
+// The components of components/widgets.py. React sets all text as text.
 {
   const element = (...parts) => window.React.createElement(...parts);
 
@@ -28,18 +28,6 @@
     }
     if (outcome === "failed") return element("a", { href, download: "", className: "button" }, "Not copied: download it");
     return element("button", { onClick, "aria-live": "polite" }, outcome ? "✓ Copied" : label);
-  }
-
-  // Half of what a request may hold, since files travel as Base64.
-  const MAX_MEGABYTES = 8;
-
-  function FileInput({ name }) {
-    function onChange({ target }) {
-      const bytes = [...target.files].reduce((sum, file) => sum + file.size, 0);
-      const refusal = `These files have more than ${MAX_MEGABYTES} MB. Use the command line.`;
-      target.setCustomValidity(bytes > MAX_MEGABYTES * 2 ** 20 ? refusal : "");
-    }
-    return element("input", { type: "file", multiple: true, name, onChange });
   }
 
   // Enough to tell apart the parts of assembly, of IR and of GLSL, without knowing which of them a line is.
@@ -114,17 +102,5 @@
     );
   }
 
-  function ProgramLink({ data }) {
-    if (!data) return null;
-    const others = { href: data.alikeHref, className: "badge", title: "List its look-alikes (Shift+Enter)" };
-    return element(
-      "span",
-      { className: "program-link" },
-      element("a", { href: data.href, title: data.program }, data.program),
-      data.alike ? element("a", others, `+${data.alike} alike`) : null,
-    );
-  }
-
-  window.shaderdelta = { ...window.shaderdelta, CopyButton, FileInput, Listing };
-  window.dashAgGridComponentFunctions = { ProgramLink };
+  window.shaderdelta = { ...window.shaderdelta, CopyButton, Listing };
 }

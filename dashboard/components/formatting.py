@@ -1,6 +1,7 @@
 """Formats numbers, changes and dates as text."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 
 from ...reports.metrics import HEADLINE_METRICS, Metric
@@ -10,10 +11,26 @@ from ...reports.wording import signed_fraction
 HELPED, HURT = "\N{CHECK MARK}", "\N{MULTIPLICATION X}"
 MARKS = {"helped": HELPED, "hurt": HURT, "quiet": ""}
 
+_QUOTED = re.compile(r"(?<!\w)'[^']*'")
+_FLAG = re.compile(rf"{_QUOTED.pattern}|(?<!\S)--[a-z][a-z-]*")
+_SHELL_ADVICE = re.compile(r"(?<!\S)--[a-z]|`(?:shaderdelta|git) ")
+
 
 def sentence(text: str) -> str:
     """Gives a message a capital and a full stop."""
     return text[:1].upper() + text[1:] + ("" if text.endswith((".", "?")) else ".")
+
+
+def without_commands(message: str, terms: Mapping[str, str] | None = None) -> str:
+    """Rewords an error for a page: flags become the labels in `terms`, and advice for a shell is dropped.
+
+    The first sentence says what is wrong, so it stays. So do the user's own quoted words, and a log on further lines.
+    """
+    line, separator, log = message.partition("\n")
+    labels = {flag: f"“{label}”" for flag, label in (terms or {}).items()}
+    first, *others = re.split(r"(?<=[.?]) ", _FLAG.sub(lambda word: labels.get(word[0], word[0]), line))
+    kept = (each for each in others if not _SHELL_ADVICE.search(_QUOTED.sub("", each)))
+    return " ".join([first, *kept]) + separator + log
 
 
 def number(value: float) -> str:

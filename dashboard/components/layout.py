@@ -3,11 +3,12 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from dash import dcc, html
+from dash import html
 from dash.development.base_component import Component
 
 from ...service.values import BatchProgress
 from .. import urls
+from .widgets import Widget
 
 _MAX_LOG_LENGTH = 4000
 
@@ -48,11 +49,9 @@ def suspects_badge(suspects: int) -> Component | None:
     return badge(f"or {others} before", "quiet") if suspects > 1 else None
 
 
-def search_form(label: str, key: str, address: str, placeholder: str, value: str = "") -> Component:
-    """Returns a form that opens the address, with what was typed as `key`."""
-    field = dcc.Input(name=key, value=value, placeholder=placeholder, type="search")
-    data: dict[str, Any] = {"data-search": address}
-    return html.Form([html.Label([html.Span(label), field]), html.Button("Find")], className="search", **data)
+def filter_box(label: str, key: str, placeholder: str) -> Component:
+    """Returns a box that shows one value of the address, and changes it as the user types."""
+    return Widget("SearchBox", name=key, label=label, placeholder=placeholder)
 
 
 def card(title: str, *children: Component | None, about: Cell = None, tools: Cell = None, kind: str = "") -> Component:

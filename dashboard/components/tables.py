@@ -1,6 +1,7 @@
 """Builds tables, their cells and their pagers."""
 
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from dash import html
 from dash.development.base_component import Component
@@ -48,7 +49,37 @@ def commit_cell(commit: Commit, href: str, *details: Component | None) -> Compon
     return html.Td([subject, html.Div([summary, *details], className="details")], className="commit")
 
 
+class Part(NamedTuple):
+    rows: slice
+    pager: Component | None
+
+
+def part_of(
+    total: int, path: str, query: urls.Query, name: str = "", first: int | None = None, size: int = ROWS_PER_PAGE
+) -> Part:
+    """Returns the rows of a list that the address asks for, and the links to the others.
+
+    A list with a `name` has its page in `NAME_page`. With `first`, it shows only that many until a page is asked for.
+    """
+    key = f"{name}_page" if name else "page"
+    if first is not None and total > first and key not in query:
+        more = html.A(f"{total - first:,} more", href=query.link(path, **{key: 1}))
+        return Part(slice(0, first), html.Nav(more, className="pager"))
+    last = max(1, -(-total // size))
+    page = min(query.number(key) or 1, last)
+    rows = slice((page - 1) * size, min(page * size, total))
+
+    def step(text: str, to: int) -> Component:
+        leads_on = to != page and 1 <= to <= last
+        return html.A(text, href=query.link(path, **{key: to})) if leads_on else html.Span(text)
+
+    place = html.B(f"{rows.start + 1:,} to {rows.stop:,} of {total:,}")
+    steps = [step("First", 1), step("Previous", page - 1), place, step("Next", page + 1), step("Last", last)]
+    return Part(rows, html.Nav(steps, className="pager") if last > 1 else None)
+
+
 def pager(path: str, query: urls.Query, has_more: bool) -> Component | None:
+    """Returns the links around a page of a list whose length is not known."""
     steps = (("Previous", query.page - 1, query.page > 1), ("Next", query.page + 1, has_more))
     links = [html.A(text, href=query.link(path, page=page)) for text, page, exists in steps if exists]
     return html.Nav(links, className="pager") if links else None

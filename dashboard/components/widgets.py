@@ -27,6 +27,11 @@ def copy_button(label: str, href: str) -> Component:
     return Widget("CopyButton", label=label, href=href)
 
 
+def text_input(name: str, placeholder: str = "", value: str = "") -> Component:
+    """Returns a form's text field. A redraw keeps what was typed into it, which Dash's own would reset."""
+    return Widget("TextInput", name=name, placeholder=placeholder, value=value)
+
+
 def file_input(name: str) -> Component:
     """Returns a file chooser for `Fields.files`. Dash's own upload cannot be part of a form."""
     return Widget("FileInput", name=name)

@@ -1,6 +1,8 @@
 """Performs the writes that pages make. A form names its action, and one callback performs them all."""
 
 import base64
+import dataclasses
+import hashlib
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -15,14 +17,13 @@ from ...service.tokens import Permission
 from ...support.errors import InputError, UserError
 from ...support.text import printable
 from .. import urls
+from ..components.formatting import without_commands
 from ..components.layout import notice
 from ..security.access import require_for_page
 
-# Two stores: one changes whenever results arrive, and the other at every poll.
-CHANGED, TICK = "changed", "tick"
-# The store into which assets/navigation.js puts a submitted form, and the element that says what came of it.
-SUBMITTED, MESSAGE = "submitted", "message"
-_ADDRESS = "url"
+# assets/forms.js puts a form into the first store, and learns from the second that its action succeeded.
+STORES = _SUBMITTED, _SUCCEEDED = "submitted", "succeeded"
+MESSAGE = "message"
 
 
 class Fields(dict[str, Any]):
@@ -61,12 +62,18 @@ class Done:
 class Action:
     perform: Callable[[Project, Fields], Done]
     permission: Permission = Permission.WRITE
+    terms: Mapping[str, str] = dataclasses.field(default_factory=dict)
+    """The label of the field that stands for each of the command line's flags, for messages that name one."""
+
+
+def digest(value: object) -> str:
+    return hashlib.sha256(repr(value).encode()).hexdigest()[:16]
 
 
 def form(action: str, *children: Component, **fields: str) -> Component:
     """Returns a form that performs the action, with these fields and the values of its named inputs."""
     data: dict[str, Any] = {f"data-{key}": value for key, value in (fields | {"action": action}).items()}
-    return html.Form(list(children), className="action", **data)
+    return html.Form(list(children), id=f"form-{digest(data)}", className="action", **data)
 
 
 def offer(reason: str, label: str, action: str, **fields: str) -> Component:
@@ -80,22 +87,24 @@ def field(label: str, control: Component) -> Component:
 
 
 def register(app: Dash, project: Project, actions: Mapping[str, Action]) -> None:
-    @app.callback(Output(MESSAGE, "children"), Input(SUBMITTED, "data"), prevent_initial_call=True)
+    @app.callback(Output(MESSAGE, "children"), Input(_SUBMITTED, "data"), prevent_initial_call=True)
     def perform(submitted: object) -> Component | None:
+        fields = Fields(submitted if isinstance(submitted, dict) else {})
+        if (action := actions.get(fields.text("action"))) is None:
+            return notice("That did not work: this page is out of date. Load it again.", tone="bad")
         try:
-            fields = Fields(submitted if isinstance(submitted, dict) else {})
-            if (action := actions.get(fields.text("action"))) is None:
-                raise InputError("this page is out of date. Load it again.")
             fields["by"] = require_for_page(project, action.permission)
             done = action.perform(project, fields)
         except (Unauthorized, Forbidden) as refusal:
             # In a tab of its own, so that the form keeps what was typed.
-            sign_in = html.A("Sign in", href=urls.link(urls.SIGN_IN), target="_blank")
-            return notice(f"That did not work: {refusal.description}", [sign_in, ", then try again."], tone="bad")
+            sign_in = html.A("Sign in", href=urls.link(urls.SIGN_IN, permission=action.permission), target="_blank")
+            advice = [sign_in, f" with a token that may {action.permission}, then try again."]
+            return notice(f"That did not work: {refusal.description}", advice, tone="bad")
         except UserError as error:
-            return notice(f"That did not work: {error}", tone="bad")
-        if done.go_to:
-            set_props(_ADDRESS, {"href": done.go_to})
-        else:
-            set_props(CHANGED, {"data": time.time()})
+            return notice(f"That did not work: {without_commands(str(error), action.terms)}", tone="bad")
+        set_props(_SUCCEEDED, {"data": {"form": fields.text("form"), "goTo": done.go_to, "at": time.time()}})
         return notice(done.message) if done.message else None
+
+    app.clientside_callback(  # type: ignore[no-untyped-call]
+        "window.shaderdelta.formSucceeded", Input(_SUCCEEDED, "data"), prevent_initial_call=True
+    )

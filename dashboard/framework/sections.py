@@ -1,10 +1,9 @@
 """Defines a page as sections, each a function of the project and the URL that is redrawn when either changes.
 
 Sections are fetched side by side, so a slow one holds up nothing else. One that comes out as before is not sent again,
-which leaves alone what the user has typed, scrolled or unfolded in it.
+and one that differs is updated in place. Where an element is replaced even so, assets/drafts.js keeps what it held.
 """
 
-import hashlib
 import logging
 import threading
 from collections.abc import Callable, Hashable, Mapping, Sequence
@@ -21,9 +20,10 @@ from ...service.tasks import BusyError
 from ...support.errors import NotFoundError, UnreachableError, UserError
 from .. import urls
 from ..components import charts
-from ..components.formatting import sentence
+from ..components.formatting import sentence, without_commands
 from ..components.layout import notice
-from .actions import CHANGED, TICK, Action
+from .actions import Action, digest
+from .connection import CHANGED
 
 Content = Component | list[Component] | None
 Draw = Callable[[Project, urls.Query], Content]
@@ -41,7 +41,7 @@ class Page:
     """By element id. A section that returns a component with a `key` is replaced only when that key changes."""
     actions: Mapping[str, Action] = field(default_factory=dict)
     callbacks: Sequence[Callable[[Dash, Project], None]] = ()
-    """Each registers the callbacks of a part that needs its own, such as a grid."""
+    """Each registers the callbacks of a part that needs its own, such as a form that grows."""
     ticks: bool = False
     """Whether it changes with time alone, and so is drawn at every poll."""
     has_charts: bool = False
@@ -50,7 +50,7 @@ class Page:
         components = [charts.load_early()] if self.has_charts else []
         for name in self.sections:
             components += [html.Div(id=name, className="section"), dcc.Store(id=version_of(name))]
-        return html.Div(components, id=f"page{self.path}", className="page")
+        return html.Div(components, id=f"page{self.path}", className="page ticks" if self.ticks else "page")
 
     def register(self, app: Dash, project: Project) -> None:
         for name in self.sections:
@@ -63,20 +63,18 @@ class Page:
             Output(name, "children"),
             Output(version_of(name), "data"),
             Input("url", "search"),
+            Input("url", "pathname"),
             Input(CHANGED, "data"),
-            State("url", "pathname"),
             State(version_of(name), "data"),
-            *([Input(TICK, "data")] if self.ticks else []),
         )
-        def draw(search: str | None, _marker: str, path: str, shown: str | None, *_tick: int) -> tuple[Any, str]:
+        def draw(search: str | None, path: str, _moment: int, shown: str | None) -> tuple[Any, str]:
             if urls.route_of(path) != self.path:  # The user is on the way to another page.
                 raise PreventUpdate
-            content = self._draw_or_report_fault(name, project, urls.Query(search or ""))
-            version = hashlib.sha256((getattr(content, "key", None) or repr(content)).encode()).hexdigest()
-            if version == shown:
+            content = self._draw_or_report_fault(name, project, query := urls.Query(search or ""))
+            if (version := digest(getattr(content, "key", None) or content)) == shown:
                 raise PreventUpdate
-            # Dash would update the old components in place, and a grid would keep its rows.
-            return html.Div(content, id=f"{name}-{version[:12]}"), version
+            # Another id has Dash start afresh, so that nothing stays unfolded or scrolled in another view.
+            return html.Div(content, id=f"{name}-{digest(query.subject)}"), version
 
     def _draw_or_report_fault(self, name: str, project: Project, query: urls.Query) -> Content:
         try:
@@ -91,13 +89,13 @@ class Page:
         try:
             return self.sections[name](project, query)
         except NotFoundError as error:  # Only the page's first section says so.
-            return not_found(sentence(str(error))) if name == next(iter(self.sections)) else None
+            return not_found(sentence(without_commands(str(error)))) if name == next(iter(self.sections)) else None
         except BusyError as error:
             return notice(str(error), tone="bad")
         except UnreachableError:
             raise
         except UserError as error:
-            return notice(str(error), tone="bad")
+            return notice(without_commands(str(error)), tone="bad")
 
 
 def version_of(section: str) -> str:

@@ -12,26 +12,27 @@ from ...reports.wording import count_of
 from ...service.projects import Project
 from ...service.values import Run, RunState, compile_time, side_name
 from .. import urls
-from ..components.layout import card, command_hint, log, notice, progress_bar, search_form, tabs, toolbar
+from ..components.layout import card, command_hint, log, notice, progress_bar, tabs, toolbar
+from ..components.tables import part_of
 from ..components.widgets import copy_button
 from ..framework.sections import Content, Page
 from . import programs_grid, spread, totals
 from .run_pair import RunPair
 from .tasks import verification_notices
 
-_ROWS_UNFOLDED, _MAX_ROWS = 5, 50
+_FIRST_ROWS = 5
 _MAX_REASON_LENGTH = 1000
 
 
 def draw_verdict(project: Project, query: urls.Query) -> Content:
     pair = RunPair.find(project, query)
-    links = {target: each.link(metric=query.get("metric")) for target, each in pair.on_each_target().items()}
+    links = {target: each.link_from(query) for target, each in pair.on_each_target().items()}
     chosen = pair.after.target if pair.after.target in links else next(iter(links))
     title, targets = title_of(pair.after), tabs(links, chosen, "Target")
     if pair.unmeasured:
         return [toolbar(title, targets), side_lines(pair), *map(unmeasured_notice, pair.unmeasured)]
     components = [
-        toolbar(title, shader_search(pair), targets),
+        toolbar(title, targets),
         html.Div([side_lines(pair), _exports(pair)], className="subhead"),
     ]
     if pair.pending:
@@ -46,12 +47,7 @@ def draw_verdict(project: Project, query: urls.Query) -> Content:
         has_failures = comparison.lost.height or comparison.miscompiled.height
         notes = [] if pair.pending else comparison.notes
         components.append(notice(html.B(comparison.verdict), *notes, tone="bad verdict" if has_failures else "verdict"))
-    return [*components, *_failures(pair)]
-
-
-def shader_search(pair: RunPair, text: str = "") -> Component:
-    address = urls.link(urls.SHADERS, before=pair.before.id, after=pair.after.id)
-    return search_form("Shader", "name", address, "Part of any name", text)
+    return [*components, *_failures(pair, query)]
 
 
 def title_of(run: Run) -> str:
@@ -96,16 +92,18 @@ def _exports(pair: RunPair) -> Component:
         return urls.link(f"{urls.EXPORT}/comparison.{extension}", before=pair.before.id, after=pair.after.id)
 
     others = urls.link(urls.RUNS, before=pair.before.id, after=pair.after.id)
+    shaders = urls.link(urls.SHADERS, before=pair.before.id, after=pair.after.id)
     buttons = [
         copy_button("Copy as commit message", address("txt")),
         copy_button("Copy as Markdown", address("md")),
         *(html.A(kind.upper(), href=address(kind), download="", className="button") for kind in ("csv", "json")),
+        html.A("All shaders", href=shaders, className="button"),
         html.A("Other runs", href=others, className="button"),
     ]
     return html.Div([] if pair.is_one_run else buttons, className="buttons")
 
 
-def _failures(pair: RunPair) -> list[Component]:
+def _failures(pair: RunPair, query: urls.Query) -> list[Component]:
     comparison = pair.comparison
     reason = pl.concat_str("status", "error", separator=": ", ignore_nulls=True)
     failures = comparison.failures.with_columns(reason=reason)
@@ -122,36 +120,33 @@ def _failures(pair: RunPair) -> list[Component]:
         ("Did not compile" + ("" if pair.is_one_run else " on either side"), others.filter(~pl.col("new")), "quiet"),
         ("Other code at equal counts", comparison.code_changed.with_columns(reason=pl.lit("")), "quiet"),
     )
-    return [_programs(pair, title, programs, kind) for title, programs, kind in lists if programs.height]
+    return [_programs(pair, query, title, programs, kind) for title, programs, kind in lists if programs.height]
 
 
-def _programs(pair: RunPair, title: str, programs: pl.DataFrame, kind: str) -> Component:
+def _programs(pair: RunPair, query: urls.Query, title: str, programs: pl.DataFrame, kind: str) -> Component:
     """Lists programs with their reasons. A list of the kind `quiet` starts collapsed."""
-    listed = programs.head(_MAX_ROWS)
+    name = title.split()[0].lower()
+    part = part_of(programs.height, urls.COMPARISON, query, name, first=None if kind == "quiet" else _FIRST_ROWS)
+    listed = programs[part.rows]
     lines = [
         html.Li(
             [
-                html.A(name, href=urls.program(pair.before.id, pair.after.id, key)),
+                html.A(program, href=urls.program(pair.before.id, pair.after.id, key, query)),
                 log(key["reason"] or "", _MAX_REASON_LENGTH),
             ]
         )
-        for name, key in zip(describe(listed), listed.iter_rows(named=True), strict=True)
+        for program, key in zip(describe(listed), listed.iter_rows(named=True), strict=True)
     ]
-    if programs.height > _MAX_ROWS:
-        lines.append(html.Li(f"and {programs.height - _MAX_ROWS:,} more, which the JSON download lists"))
     count = count_of(programs.height, "program")
     if kind == "quiet":
-        return html.Details([html.Summary(f"{title}: {count}"), html.Ul(lines)], className="card programs")
-    components: list[Component] = [html.Ul(lines[:_ROWS_UNFOLDED])]
-    if folded := lines[_ROWS_UNFOLDED:]:
-        components.append(html.Details([html.Summary(f"{programs.height - _ROWS_UNFOLDED:,} more"), html.Ul(folded)]))
-    return card(title, *components, about=count, kind=f"programs {kind}-edge")
+        components = [html.Summary(f"{title}: {count}"), html.Ul(lines), part.pager]
+        return html.Details(components, open=f"{name}_page" in query, className="card programs")
+    return card(title, html.Ul(lines), part.pager, about=count, kind=f"programs {kind}-edge")
 
 
 PAGE = Page(
     urls.COMPARISON,
     urls.RUNS,
-    {"verdict": draw_verdict, "totals": totals.draw, "spread": spread.draw, programs_grid.SECTION: programs_grid.draw},
-    callbacks=[programs_grid.register],
+    {"verdict": draw_verdict, "totals": totals.draw, "spread": spread.draw, "affected": programs_grid.draw},
     has_charts=True,
 )

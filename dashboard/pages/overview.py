@@ -68,11 +68,11 @@ def draw(project: Project, query: urls.Query) -> Content:
 
 
 def _comparing_notice(steps: Sequence[Step]) -> Component:
-    """Says how many commits are left to compare. While it shows, assets/navigation.js has the page drawn again."""
+    """Says how many commits are left to compare. While it shows, assets/connection.js has the page drawn again."""
     left = sum(map(awaits_comparing, steps))
     heading = f"Comparing: {count_of(left, 'commit')} to go."
     progress = progress_notice(heading, "The trend grows as they are done.", len(steps) - left, len(steps))
-    return html.Div(progress, className="comparing")
+    return html.Div(progress, className="ticks")
 
 
 def _named_tips(project: Project, tips: Sequence[Commit]) -> dict[str, Commit]:

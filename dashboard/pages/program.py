@@ -101,7 +101,7 @@ def draw_changes(project: Project, query: urls.Query) -> Content:
     elsewhere = chosen.program._replace(variant=None)
     targets = {target: _link(each, elsewhere) for target, each in pair.on_each_target().items()}
     tools = [tabs(links, _short_name(chosen.program), "Program") if len(links) > 1 else None]
-    back = html.A("Back to the comparison", href=pair.link(), className="button")
+    back = html.A("Back to the comparison", href=pair.link(**query.comparison_view), className="button")
     components = [
         toolbar(chosen.program.name, *tools, tabs(targets, pair.after.target, "Target")),
         html.Div([side_lines(pair), back], className="subhead"),

@@ -3,7 +3,7 @@
 URL: /reviews?page=2
 """
 
-from dash import dcc, html
+from dash import html
 
 from ...service.projects import Project
 from ...service.reviews import Upload, list_reviews, series_of, start_review
@@ -15,18 +15,20 @@ from .. import urls
 from ..components.formatting import date
 from ..components.layout import Cell, card, command_hint, notice, toolbar
 from ..components.tables import ROWS_PER_PAGE, page_window, pager, table
-from ..components.widgets import file_input
+from ..components.widgets import file_input, text_input
 from ..framework.actions import Action, Done, Fields, field, form
 from ..framework.sections import Content, Page
 from .tasks import state_badge, unit_link
 
+TERMS = {"--base": "Apply the files to", "--only": "Only these shaders"}
+
 
 def draw_form(project: Project, _query: urls.Query) -> Content:
     controls = [
-        field("Commits", dcc.Input(name="commits", placeholder="such as main..topic", autoComplete="off")),
+        field("Commits", text_input("commits", "such as main..topic")),
         field("Or patch files", file_input("patches")),
-        field("Apply the files to", dcc.Input(name="base", placeholder="their base, or HEAD", autoComplete="off")),
-        field("Only these shaders", dcc.Input(name="only", placeholder="all, or such as water/*", autoComplete="off")),
+        field(TERMS["--base"], text_input("base", "their base, or HEAD")),
+        field(TERMS["--only"], text_input("only", "all, or such as water/*")),
         html.Button("Start review", className="main"),
     ]
     about = f"on {' and '.join(project.settings.targets)}. Commits are those of the server's repository."
@@ -64,5 +66,5 @@ PAGE = Page(
     urls.REVIEWS,
     urls.REVIEWS,
     {"new-review": draw_form, "reviews": draw_list},
-    actions={"review": Action(_start, Permission.REVIEW)},
+    actions={"review": Action(_start, Permission.REVIEW, TERMS)},
 )

@@ -76,6 +76,10 @@ class RunPair:
     def link(self, **values: object) -> str:
         return urls.comparison(self.before, self.after, **values)
 
+    def link_from(self, query: urls.Query) -> str:
+        """Returns this pair's address, with the sorting, filters and pages of another view of a comparison."""
+        return query.link(urls.COMPARISON, before=self.before.id, after=self.after.id)
+
 
 def find_run(project: Project, run_id: int | None) -> Run | None:
     return next(iter(get_runs(project, [run_id or 0])), None)

@@ -13,7 +13,7 @@ from ...service.projects import Project
 from ...service.runs import latest_runs
 from ...service.values import Run, RunState, side_name
 from .. import urls
-from ..components.layout import Cell, badge, card, choice, command_hint, footnote, notice, search_form, tabs, toolbar
+from ..components.layout import Cell, badge, card, choice, command_hint, filter_box, footnote, notice, tabs, toolbar
 from ..components.tables import ROWS_PER_PAGE, page_window, pager, table
 from ..framework.sections import Content, Page
 from .comparison import title_of
@@ -35,8 +35,7 @@ def draw(project: Project, query: urls.Query) -> Content:
         for side, run in zip(_SIDES, (before, after), strict=True)
     ]
     go = html.A("Compare", href=urls.comparison(before, after), className="button main") if before and after else None
-    unfiltered = query.link(urls.RUNS, commit=None, page=None)
-    search = search_form("Commit", "commit", unfiltered, "A hash, branch or tag", query.get("commit", ""))
+    search = filter_box("Commit", "commit", "A hash, branch or tag")
     return [
         toolbar("Compare two runs", search, _target_tabs(project, query)),
         html.Div([html.Div(chosen, className="sides"), go], className="subhead"),
@@ -45,15 +44,13 @@ def draw(project: Project, query: urls.Query) -> Content:
 
 
 def _target_tabs(project: Project, query: urls.Query) -> Component:
-    links = {
-        name or "all": query.link(urls.RUNS, target=name, page=None) for name in (None, *measured_targets(project))
-    }
+    links = {name or "all": query.narrowed(urls.RUNS, target=name) for name in (None, *measured_targets(project))}
     return tabs(links, query.get("target", "all"), "Target")
 
 
 def _listing(project: Project, query: urls.Query) -> list[Component | None]:
     sha = None
-    if (commit := query.get("commit")) and not (sha := project.repository.find(commit)):
+    if (commit := query.get("commit", "").strip()) and not (sha := project.repository.find(commit)):
         return [footnote(f"The repository has no commit “{commit}”.")]
     if not (runs := latest_runs(project, *page_window(query), sha=sha, target=query.get("target"))):
         return [footnote(command_hint("There are none. Measure a commit with", "shaderdelta run REV"))]

@@ -10,32 +10,31 @@ from ...reports.wording import count_of
 from ...service.projects import Project
 from ...service.runs import load_measurements
 from .. import urls
-from ..components.layout import card, notice, toolbar
-from ..components.tables import ROWS_PER_PAGE, page_window, pager, table
+from ..components.layout import card, filter_box, notice, toolbar
+from ..components.tables import part_of, table
 from ..framework.sections import Content, Page
-from .comparison import shader_search, side_lines
+from .comparison import side_lines
 from .run_pair import RunPair
 
 
 def draw(project: Project, query: urls.Query) -> Content:
-    pair, text = RunPair.find(project, query), query.get("name", "")
+    pair, text = RunPair.find(project, query), query.get("name", "").strip()
     back = html.A("Back to the comparison", href=pair.link(), className="button")
     components = [
-        toolbar("Shaders", shader_search(pair, text)),
+        toolbar("Shaders", filter_box("Shader", "name", "Part of any name")),
         html.Div([side_lines(pair), back], className="subhead"),
     ]
     names = pl.concat(load_measurements(project, run).frame["shader"] for run in (pair.before, pair.after))
     found = names.filter(names.str.to_lowercase().str.contains(text.lower(), literal=True)).unique().sort()
     if found.is_empty():
         return [*components, notice(f"No shader of these runs has “{text}” in its name.", "Try a shorter part of it.")]
-    limit, offset = page_window(query)
-    shown = found.slice(offset, limit)
+    part = part_of(len(found), urls.SHADERS, query)
     rows = [
         [html.A(name, href=urls.link(urls.PROGRAM, before=pair.before.id, after=pair.after.id, shader=name))]
-        for name in shown[:ROWS_PER_PAGE]
+        for name in found[part.rows]
     ]
     listing = table(["Shader"], rows, "words headless")
-    return [*components, card(count_of(len(found), "shader"), listing, pager(urls.SHADERS, query, len(shown) == limit))]
+    return [*components, card(count_of(len(found), "shader"), listing, part.pager)]
 
 
 PAGE = Page(urls.SHADERS, urls.RUNS, {"shaders": draw})

@@ -16,7 +16,7 @@ from .. import urls
 from ..components import charts
 from ..components.formatting import change_text, metric_label, relative, tone_of
 from ..components.layout import Cell, card, footnote, side_by_side
-from ..components.tables import heat_cell, table
+from ..components.tables import heat_cell, part_of, table
 from ..framework.sections import Content
 from .run_pair import RunPair
 
@@ -33,7 +33,7 @@ def draw(project: Project, query: urls.Query) -> Content:
     metric = query["metric"] if query.get("metric") in changed else changed[0]
     change = pair.comparison.metrics[metric]
     columns = changed[:_MAX_METRICS] if metric in changed[:_MAX_METRICS] else [*changed[: _MAX_METRICS - 1], metric]
-    return side_by_side(_histogram(change), _scatter(pair, change), _heat_map(pair, columns))
+    return side_by_side(_histogram(change), _scatter(pair, change, query), _heat_map(pair, columns, query))
 
 
 def bins_of(change: MetricChange) -> dict[str, int]:
@@ -76,7 +76,7 @@ def _histogram(change: MetricChange) -> Component:
     return card("Size of changes", figure, about=metric_label(change.metric.name))
 
 
-def _scatter(pair: RunPair, change: MetricChange) -> Component:
+def _scatter(pair: RunPair, change: MetricChange, query: urls.Query) -> Component:
     size = ((pl.col("after") - pl.col("before")) / pl.col("before")).abs()
     rows = change.rows.sort(size, descending=True, maintain_order=True).head(_MAX_POINTS)
     programs = pair.comparison.programs(rows["pair"])
@@ -102,7 +102,7 @@ def _scatter(pair: RunPair, change: MetricChange) -> Component:
                     for each in own
                 ],
                 "hoverinfo": "text",
-                "customdata": [urls.program(pair.before.id, pair.after.id, each) for each in own],
+                "customdata": [urls.program(pair.before.id, pair.after.id, each, query) for each in own],
                 "marker": {"color": charts.COLOURS[kind], "symbol": charts.SYMBOLS[kind], "size": 7, "opacity": 0.8},
             }
         )
@@ -118,12 +118,13 @@ def _scatter(pair: RunPair, change: MetricChange) -> Component:
     return card("Before and after", figure, about=metric_label(change.metric.name) + cut)
 
 
-def _heat_map(pair: RunPair, metrics: list[str]) -> Component:
+def _heat_map(pair: RunPair, metrics: list[str], query: urls.Query) -> Component:
     comparison = pair.comparison
     names = short_app_names(comparison.before)
     apps = totals_by_app(comparison, comparison.shaders.select(short_app(names)).to_series(), metrics)
     moved = sorted((app for app in apps if _largest_change(app)), key=_largest_change, reverse=True)
-    shown = moved[:_MAX_APPS]
+    part = part_of(len(moved), urls.COMPARISON, query, "apps", size=_MAX_APPS)
+    shown = moved[part.rows]
     largest = max((abs(relative(*totals) or 0) for app in shown for totals in app.totals.values()), default=0)
     folders = {short: folder for folder, short in names.items()}
 
@@ -131,22 +132,22 @@ def _heat_map(pair: RunPair, metrics: list[str]) -> Component:
         if name not in app.totals:
             return None
         metric, (before, after) = comparison.table[name], app.totals[name]
-        href = pair.link(metric=name, app=folders[app.name])
+        href = query.narrowed(urls.COMPARISON, metric=name, app=folders[app.name], like=None)
         kind = tone_of(metric, after - before)
         return heat_cell(relative(before, after), kind, largest, href, change_text(metric, before, after))
 
     rows = [
         [
-            html.A(app.name, href=pair.link(app=folders[app.name]), title=app.name),
+            html.A(app.name, href=query.narrowed(urls.COMPARISON, app=folders[app.name], like=None), title=app.name),
             *(cell(app, name) for name in metrics),
         ]
         for app in shown
     ]
-    about = (
-        f"the {len(shown)} of {len(apps):,} whose totals moved most" if len(shown) < len(apps) else "change in totals"
+    about = "change in totals" + (
+        f", in the {len(moved):,} of {len(apps):,} that moved" if len(moved) < len(apps) else ""
     )
     listing = table(["App", *metrics], rows, "heat-map") if rows else footnote("Gains and losses cancel in every app.")
-    return card("Apps", listing, about=about, kind="wide")
+    return card("Apps", listing, part.pager, about=about, kind="wide")
 
 
 def _largest_change(app: TableRow) -> float:

@@ -27,6 +27,7 @@ def draw(project: Project, query: urls.Query) -> Content:
         return None
     targets = {target: each for target, each in pair.on_each_target().items() if not each.unmeasured}
     kept = sorted(targets, key=lambda target: targets[target] != pair)[:_MAX_TARGETS]
+    others = [html.A(target, href=each.link_from(query)) for target, each in targets.items() if target not in kept]
     targets = {target: each for target, each in targets.items() if target in kept}
     metrics = headline_first(dict.fromkeys(name for each in targets.values() for name in each.comparison.metrics))
     if pair.is_one_run:
@@ -36,7 +37,7 @@ def draw(project: Project, query: urls.Query) -> Content:
     rows = [
         row(
             [
-                html.A(metric_label(name), href=_pair_that_changed(name, pair, targets).link(metric=name)),
+                html.A(metric_label(name), href=_metric_link(name, pair, targets, query)),
                 *(cell for each in targets.values() for cell in _cells(each.comparison.metrics.get(name))),
             ],
             "chosen" if name == query.get("metric") else "",
@@ -48,10 +49,11 @@ def draw(project: Project, query: urls.Query) -> Content:
         "Totals",
         _table(targets, _COLUMNS, rows) if rows else None,
         footnote(f"Unchanged in every program: {same}.") if same else None,
+        footnote(html.Span(["Other targets:", *others], className="links")) if others else None,
         *_compile_times(targets),
         about="over the programs that both sides compiled. The interval is of the mean change in an affected program.",
     )
-    return [*_failures_on_other_targets(pair, targets), totals]
+    return [*_failures_on_other_targets(pair, targets, query), totals]
 
 
 def _compile_times(targets: Mapping[str, RunPair]) -> list[Component]:
@@ -63,13 +65,15 @@ def _compile_times(targets: Mapping[str, RunPair]) -> list[Component]:
     ]
 
 
-def _pair_that_changed(metric: str, pair: RunPair, targets: Mapping[str, RunPair]) -> RunPair:
-    return next(each for each in (pair, *targets.values()) if metric in each.changed_metrics)
+def _metric_link(metric: str, pair: RunPair, targets: Mapping[str, RunPair], query: urls.Query) -> str:
+    """Returns the address of the programs in which a metric changed, on this target if there are any."""
+    changed = next(each for each in (pair, *targets.values()) if metric in each.changed_metrics)
+    return query.narrowed(urls.COMPARISON, before=str(changed.before.id), after=str(changed.after.id), metric=metric)
 
 
-def _failures_on_other_targets(pair: RunPair, targets: Mapping[str, RunPair]) -> list[Component]:
+def _failures_on_other_targets(pair: RunPair, targets: Mapping[str, RunPair], query: urls.Query) -> list[Component]:
     return [
-        notice([html.A(f"On {target}", href=each.link()), f": {each.comparison.verdict}"], tone="bad")
+        notice([html.A(f"On {target}", href=each.link_from(query)), f": {each.comparison.verdict}"], tone="bad")
         for target, each in targets.items()
         if each != pair and (each.comparison.lost.height or each.comparison.miscompiled.height)
     ]

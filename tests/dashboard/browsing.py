@@ -7,7 +7,10 @@ from playwright.sync_api import expect
 
 from testkit.projects import started
 
-expect.set_options(timeout=90_000)
+NAME = "gpu.example.org"  # Only ever a Host header, or mapped to loopback in the browser.
+_PATIENCE = 90_000  # In milliseconds. It only ends a test that has already failed.
+
+expect.set_options(timeout=_PATIENCE)
 
 
 @contextmanager
@@ -24,7 +27,7 @@ def browsing(chromium, url):
     options = {"viewport": {"width": 1280, "height": 900}, "permissions": ["clipboard-read", "clipboard-write"]}
     with chromium.new_context(base_url=url, ignore_https_errors=True, **options) as context:
         page = context.new_page()
-        page.set_default_timeout(90_000)
+        page.set_default_timeout(_PATIENCE)
         complaints = page.complaints = []
         page.on("console", lambda message: message.type in ("error", "warning") and complaints.append(message.text))
         page.on("pageerror", complaints.append)
@@ -37,6 +40,13 @@ def browsing(chromium, url):
         yield page
 
 
+def without_complaints(tab):
+    """Fails the test on any console error, dialog, or request to another host."""
+    yield tab
+    complaints, tab.complaints[:] = list(tab.complaints), []
+    assert complaints == []
+
+
 def go(page, address):
     page.evaluate("address => window.shaderdelta.open(address)", address)
 
@@ -47,7 +57,7 @@ def menu(page, name):
 
 
 def program(page, row=0):
-    return page.locator(f'[row-index="{row}"] [col-id="program"] a').first
+    return page.locator(".program-link").nth(row).locator("a").first
 
 
 def copied(page, button):

@@ -5,43 +5,22 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from shaderdelta.dashboard.server import DashboardServer
 from shaderdelta.service.reviews import start_review
 from shaderdelta.service.tokens import create_token
 from testkit.projects import ToyProject, command, measure, queue, threshold, write_real_project
 from testkit.waiting import wait_until
-from tests.dashboard.browsing import browsing, copied, go, menu, program, serving
-from tests.dashboard.toy import HOSTILE, measured_project
+from tests.dashboard.browsing import browsing, copied, go, menu, program, serving, without_complaints
+from tests.dashboard.toy import HOSTILE
 
 MINUS = "\N{MINUS SIGN}"
 WHERE_THE_FOCUS_IS = """target => {
   const focused = document.activeElement;
   const styles = [focused, focused.parentElement].map((element) => getComputedStyle(element));
   const isMarked = styles.some((style) => style.outlineStyle != "none" || style.boxShadow != "none");
-  const isSeen = isMarked || focused.matches("body, .ag-root-wrapper *");  // The grid draws its own marks.
+  const isSeen = isMarked || focused === document.body;
   return [focused === target, isSeen ? null : focused.outerHTML];
 }"""
 TWO_FRAMES = "() => new Promise((done) => requestAnimationFrame(() => setTimeout(() => requestAnimationFrame(done))))"
-
-
-@pytest.fixture(scope="module")
-def own_toy(tmp_path_factory):
-    """These tests write, so they do not use the folder's shared project."""
-    with measured_project(tmp_path_factory.mktemp("browser") / "project") as project:
-        yield project
-
-
-@pytest.fixture(scope="module")
-def url(own_toy):
-    """Served as the demo is, so that its pages may write without a token."""
-    with DashboardServer(own_toy.tracker(), "127.0.0.1", 0, is_demo=True) as server:
-        yield server.url.rstrip("/")
-
-
-@pytest.fixture(scope="module")
-def toy_tab(chromium, url):
-    with browsing(chromium, url) as page:
-        yield page
 
 
 @pytest.fixture(scope="module")
@@ -55,18 +34,6 @@ def real_tab(chromium, tmp_path_factory):
         with serving(project) as url, browsing(chromium, url) as page:
             page.project = project
             yield page
-
-
-def without_complaints(tab):
-    """Fails the test on any console error, dialog, or request to another host."""
-    yield tab
-    complaints, tab.complaints[:] = list(tab.complaints), []
-    assert complaints == []
-
-
-@pytest.fixture
-def page(toy_tab):
-    yield from without_complaints(toy_tab)
 
 
 @pytest.fixture
@@ -141,9 +108,8 @@ def test_the_keyboard_alone_gets_from_the_overview_to_a_program_and_starts_an_ex
     tab_to(page, page.locator(".commits").get_by_role("link", name=HOSTILE))
     page.keyboard.press("Enter")
     expect(program(page)).to_contain_text(HOSTILE)
-    tab_to(page, page.locator('.ag-header-cell[col-id="program"]').first)
-    for key in ("ArrowDown", "ArrowDown", "ArrowDown", "Enter"):
-        page.keyboard.press(key)
+    tab_to(page, program(page, 1))
+    page.keyboard.press("Enter")
     expect(page.locator("h1")).to_have_text("many/s00.ir FS")
     tab_to(page, page.locator("#source .listing"))
 
@@ -151,7 +117,7 @@ def test_the_keyboard_alone_gets_from_the_overview_to_a_program_and_starts_an_ex
     page.keyboard.press("Enter")
     tab_to(page, page.locator(".dash-dropdown"))
     page.keyboard.press("Enter")
-    expect(page.get_by_role("searchbox")).to_be_focused()
+    expect(page.locator(".dash-dropdown-search")).to_be_focused()
     page.keyboard.type("jumps")
     options = page.locator(".dash-dropdown-content").get_by_role("option")
     expect(options).to_have_count(1)
@@ -189,33 +155,11 @@ def test_from_the_overview_to_the_affected_programs(page):
     expect(page.locator("h1")).to_have_text(HOSTILE)
     expect(page.locator(".totals tbody tr").first).to_contain_text(f"31,495 → 31,155{MINUS}1.08% ✓✓ 34")
     expect(program(page)).to_have_text(f"many/{HOSTILE}.ir FS")
-    expect(page.locator('[row-index="0"] [col-id="by_instructions"]')).to_have_text(f"20 → 10 ({MINUS}50.00%) ✓")
+    expect(page.locator(".grid td").nth(1)).to_have_text(f"20 → 10 ({MINUS}50.00%) ✓")
     assert "total instructions in shared programs: 31495 -> 31155" in copied(page, "Copy as commit message")
 
-    page.locator('[row-index="0"] [col-id="by_instructions"]').press("Enter")
+    program(page).press("Enter")
     expect(page.locator("h1")).to_have_text(f"many/{HOSTILE}.ir FS")
-
-
-def test_the_grid_is_sorted_filtered_and_paged_and_its_url_restores_it(page):
-    go(page, "/compare?before=1&after=3&grouped=no")
-    page.locator(".ag-floating-filter input").fill("MANY/S")
-    expect(program(page)).to_have_text("many/s00.ir FS")
-    page.locator(".ag-header-cell-text", has_text="instructions").click()
-    expect(program(page)).to_have_text("many/s29.ir FS")
-    page.get_by_label("Next Page").click()
-    expect(program(page, 20)).to_have_text("many/s09.ir FS")
-    expect(page).to_have_url(re.compile("(?=.*page=2)(?=.*sort=-by_instructions)(?=.*filter=MANY%2FS)"))
-
-    program(page, 20).click()
-    expect(page.locator("h1")).to_have_text("many/s09.ir FS")
-    page.go_back()
-    expect(program(page, 20)).to_have_text("many/s09.ir FS")
-    page.locator(".ag-floating-filter input").fill("nothing like it")
-    expect(page.locator('.ag-row [col-id="program"]')).to_have_count(0)
-    page.locator(".heat-map").get_by_role("link", name="water", exact=True).click()
-    expect(page.locator('.ag-row [col-id="program"]')).to_have_text(["water/foam.ir FS+1 alike"])
-    page.get_by_role("link", name="+1 alike").click()
-    expect(page.locator('.ag-row [col-id="program"]')).to_have_text(["water/foam.ir FS", "water/waves.ir FS"])
 
 
 def test_running_a_threshold_experiment(page):
@@ -242,8 +186,7 @@ def test_running_a_threshold_experiment(page):
 def test_finding_two_runs_to_compare(page):
     go(page, "/runs?target=gen9")
     for side, commit, subject in (("before", "main~3", "Start"), ("after", "main", "Break jumps")):
-        page.get_by_label("Commit").fill(commit)
-        page.get_by_label("Commit").press("Enter")
+        page.get_by_label("Commit", exact=True).fill(commit)
         expect(page.locator(".runs tbody tr").last).to_contain_text(subject)
         expect(page.locator(".runs tbody tr", has_not_text=subject)).to_have_count(0)
         page.get_by_role("link", name=side).last.click()
@@ -313,4 +256,4 @@ def test_the_queue_cancels_and_retries_and_pages_fill_in(page, own_toy, tmp_path
     expect(page.locator(".progress")).to_contain_text("Measuring")
     gate.touch()
     expect(page.locator(".progress")).to_have_count(0)
-    expect(page.locator('.ag-row [col-id="program"]')).to_have_text(["many/slow.ir FS", "water/foam.ir FS"])
+    expect(page.locator(".program-link")).to_have_text(["many/slow.ir FS", "water/foam.ir FS"])

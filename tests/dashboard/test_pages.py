@@ -164,8 +164,8 @@ def test_look_alikes_are_grouped_only_where_they_moved_the_same_way(project):
 
     def rows(search):
         query = urls.Query(f"before=1&after=2&{search}")
-        found = programs_grid.rows(RunPair.find(tracker, query), query, {"startRow": 0, "endRow": 100})["rowData"]
-        return {row["program"].removesuffix(".ir FS"): row.get("alike") for row in found}
+        found = programs_grid.listed_programs(RunPair.find(tracker, query), query)
+        return {name.removesuffix(".ir FS"): alike or None for name, alike in found["program", "alike"].rows()}
 
     assert rows("app=twins") == {"twins/0": 2}
     assert rows("like=twins/0.ir") == rows("app=twins&grouped=no") == dict.fromkeys(["twins/0", "twins/1", "twins/2"])

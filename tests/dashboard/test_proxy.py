@@ -7,7 +7,6 @@ import socket
 import ssl
 import subprocess
 from contextlib import closing, contextmanager
-from urllib.parse import urlsplit
 
 import pytest
 from playwright.sync_api import expect
@@ -17,10 +16,9 @@ from shaderdelta.tracker.tokens import create_token
 from testkit.programs import ROOT, require_program
 from testkit.waiting import free_port, wait_until
 from tests.api.test_access import form_request
-from tests.dashboard.browsing import browsing, copied, menu, program
-from tests.dashboard.toy import HOSTILE, measured_project
+from tests.dashboard.browsing import NAME, browsing, copied, menu, program
+from tests.dashboard.toy import HOSTILE
 
-NAME = "gpu.example.org"  # Only ever a Host header, or mapped to loopback in the browser.
 RECIPE = re.search(r"```nginx\n(.*?)```", (ROOT / "docs/deployment.md").read_text(encoding="utf-8"), re.DOTALL)[1]
 WHOLE_HOST = re.sub(r".*X-Forwarded-Prefix.*", "", RECIPE).replace("location /shaders/", "location /")
 NO_HEADERS = re.sub(r".*proxy_set_header.*", "", WHOLE_HOST)
@@ -58,31 +56,8 @@ def ask(port, path, headers=(), body=None, *, tls=True):
         return response
 
 
-@pytest.fixture(scope="module")
-def own_toy(tmp_path_factory):
-    with measured_project(tmp_path_factory.mktemp("proxy") / "project") as project:
-        yield project
-
-
-@pytest.fixture(scope="module")
-def demo(own_toy):
-    """The demo's server, which is the one with most to lose: it lets local visitors write."""
-    with DashboardServer(own_toy.tracker(), "127.0.0.1", 0, is_demo=True) as server:
-        server.port = urlsplit(server.url).port
-        yield server
-
-
-@pytest.fixture(scope="module")
-def browser(chromium):
-    """Takes NAME for this machine."""
-    arguments = [f"--host-resolver-rules=MAP {NAME} 127.0.0.1, MAP * ~NOTFOUND", "--no-proxy-server"]
-    path = require_program("chromium", "chromium-browser", "google-chrome", package="chromium")
-    with chromium.browser_type.launch(executable_path=path, args=arguments) as browser:
-        yield browser
-
-
-def test_a_walk_under_a_prefix_with_signing_in(browser, own_toy, demo, tmp_path):
-    with nginx(tmp_path, RECIPE, demo) as port, browsing(browser, root := f"https://{NAME}:{port}/shaders/") as page:
+def test_a_walk_under_a_prefix_with_signing_in(chromium, own_toy, demo, tmp_path):
+    with nginx(tmp_path, RECIPE, demo) as port, browsing(chromium, root := f"https://{NAME}:{port}/shaders/") as page:
 
         def arrive(heading, sign):
             expect(page.locator("h1")).to_have_text(heading)
@@ -93,7 +68,7 @@ def test_a_walk_under_a_prefix_with_signing_in(browser, own_toy, demo, tmp_path)
         arrive("Overview", ".scatterlayer .point")
         page.locator(".scatterlayer .point").nth(1).click(force=True)
         arrive(HOSTILE, ".program-link")
-        page.locator(".ag-floating-filter input").fill("many/s01")
+        page.get_by_label("Filter by name").fill("many/s01")
         expect(page).to_have_url(re.compile("/shaders/compare.*filter=many"))
         assert "31495 -> 31155" in copied(page, "Copy as commit message")
         with page.expect_download() as download:
@@ -103,8 +78,7 @@ def test_a_walk_under_a_prefix_with_signing_in(browser, own_toy, demo, tmp_path)
         program(page).click()
         arrive("many/s01.ir FS", "#source .listing")
         page.get_by_role("link", name="Back to the comparison").click()
-        page.get_by_label("Shader").fill("sky")
-        page.get_by_label("Shader").press("Enter")
+        page.get_by_role("link", name="All shaders").click()
         arrive("Shaders", "tbody a")
         for name, sign in (("Queue", ".failures"), ("Reviews", "form"), ("Experiments", "form")):
             menu(page, name)
@@ -124,6 +98,9 @@ def test_a_walk_under_a_prefix_with_signing_in(browser, own_toy, demo, tmp_path)
         assert [(each["path"], each["secure"]) for each in page.context.cookies()] == [("/shaders/", True)]
         accept()
         expect(page.locator("#message")).to_contain_text("Accepted")
+        page.get_by_role("link", name="accepted 1").click()
+        page.get_by_role("button", name="Reopen").click()
+        expect(page.locator("#message")).to_contain_text("Reopened")
 
         menu(page, "Experiments")
         page.locator(".dash-dropdown").first.click()
@@ -188,9 +165,9 @@ def test_a_page_cannot_read_it_by_rebinding_a_name(demo, path):
         assert response.status == 200 and response.headers["Content-Security-Policy"].startswith("default-src 'self'")
 
 
-def test_a_script_cannot_pass_for_a_proxy(browser, demo):
+def test_a_script_cannot_pass_for_a_proxy(chromium, demo):
     headers = {"Via": "1.1 nginx", "Sec-Fetch-Site": "same-origin", "Host": "localhost"}
-    with browser.new_page() as page:
+    with chromium.new_page() as page:
         assert page.goto(f"http://{NAME}:{demo.port}/").status == 400
         assert page.evaluate("async headers => (await fetch('/api/v1/runs', {headers})).status", headers) == 400
 

@@ -1,7 +1,6 @@
 """What the queue and its workers are doing."""
 
 from dataclasses import dataclass
-from statistics import mean
 
 from sqlalchemy import case, func, select, update
 
@@ -51,7 +50,8 @@ def percent_done(tracker: Tracker, task: Task) -> int:
         return 100
     batches = batch_progress(tracker)
     shares = {batch_id: batch.shaders_done / max(batch.shaders, 1) for batch_id, batch in batches.items()}
-    measured = mean([shares.get(run.batch_id or 0, run.state == RunState.DONE) for run in task.runs] or [1])
+    own = [shares.get(run.batch_id or 0, run.state == RunState.DONE) for run in task.runs] or [1]
+    measured = sum(own) / max(len(own), task.request.get("expected_runs", 0))  # A search adds runs as it goes.
     # Nobody knows how many batches are to come, so each takes up a part of what is left.
     finished = len(task.attempted) - sum(1 - shares[id_] for id_, batch in batches.items() if batch.task_id == task.id)
     percent = int(80 * measured + 19 * (1 - 0.6 ** max(finished, 0)))
