@@ -37,7 +37,9 @@ class Counter:
     """
 
     def __init__(self, wanted: bool = True, *, programs: bool = False) -> None:
-        self._file = _open(INSTRUCTIONS, programs) if wanted else None
+        self._file = _open(_INHERIT | (_DISABLED | _ENABLE_ON_EXEC if programs else 0)) if wanted else None
+        # If all of a thread's counters are inherited, Linux may swap them with a child's, and miss later children.
+        self._anchor = None if self._file is None else _open(_DISABLED)
         self._reading: tuple[int, ...] | None = None
 
     def __enter__(self) -> Self:
@@ -47,6 +49,8 @@ class Counter:
         if self._file is not None:
             self._reading = _READING.unpack(os.read(self._file, _READING.size))
             os.close(self._file)
+        if self._anchor is not None:
+            os.close(self._anchor)
 
     def count(self, cpu_seconds: float) -> int | None:
         """Returns the count for work that took this long, or None if there is none or it missed some of the work.
@@ -60,11 +64,11 @@ class Counter:
         return count if count and running == enabled and running >= _MIN_COVERAGE * cpu_seconds * 1e9 else None
 
 
-def _open(event: Event, programs: bool) -> int | None:
+def _open(flags: int) -> int | None:
     if sys.platform != "linux" or (number := _SYSTEM_CALLS.get(platform.machine())) is None:
         return None
-    flags = _INHERIT | _EXCLUDE_KERNEL | _EXCLUDE_HYPERVISOR | (_DISABLED | _ENABLE_ON_EXEC if programs else 0)
-    attributes = _ATTRIBUTES.pack(event.type, _ATTRIBUTES.size, event.config, _WITH_TIMES, flags)
+    flags |= _EXCLUDE_KERNEL | _EXCLUDE_HYPERVISOR
+    attributes = _ATTRIBUTES.pack(INSTRUCTIONS.type, _ATTRIBUTES.size, INSTRUCTIONS.config, _WITH_TIMES, flags)
     this_thread, any_cpu, no_group = 0, -1, -1
     arguments = map(ctypes.c_long, (this_thread, any_cpu, no_group, _CLOSE_ON_EXEC))
     file: int = ctypes.CDLL(None).syscall(ctypes.c_long(number), ctypes.create_string_buffer(attributes), *arguments)

@@ -9,12 +9,11 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from importlib.resources import files
 from itertools import chain
 from pathlib import Path
-from subprocess import CompletedProcess
 
 from ..compiler.cache import Cache, cache_key
 from .faults import Stopped, check_space, scratch_folder
 from .interface import CompilerChangedError
-from .processes import Runner
+from .processes import Finished, Runner
 from .tracing import REFUSES_TRACING, Trace, read_trace, strace_command, system_program
 
 # A file that changed more recently could change again within the same tick of its file system's clock.
@@ -97,7 +96,7 @@ class Programs(TracedCompiler):
         if runs_alone and not any(map(is_script, paths)):
             self.is_complete, self.is_traced = not (self._probed and self._probed.has_peer), False
 
-    def run(self, command: Sequence[str], cwd: Path | None = None, *, input: bytes = b"") -> CompletedProcess[bytes]:
+    def run(self, command: Sequence[str], cwd: Path | None = None, *, input: bytes = b"") -> Finished:
         """Runs one of the programs, as `Runner.run` does."""
         try:
             if not self.is_traced:

@@ -63,7 +63,7 @@ class BuiltToolchain(Toolchain):
             [toolchain_class(self._name).default_target],
             knobs,
             any_target=True,
-            emits=self._commands.dumps if self._commands else toolchain_class(self._name).may_emit,
+            emits=self._commands.emits if self._commands else toolchain_class(self._name).may_emit,
         )
 
     def configure(

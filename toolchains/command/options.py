@@ -86,6 +86,10 @@ class CommandOptions(Scripts):
         return list(EMITS) if self.driver else [key for key in ("asm", "ir") if getattr(self, key)]
 
     @property
+    def emits(self) -> list[str]:
+        return [*self.dumps, "times"]
+
+    @property
     def skip_knobs(self) -> list[str]:
         """The knobs that name NIR passes to skip. Only the driver, once it is built, can judge their values."""
         return [name for name, knob in self.knobs.items() if knob.variable == "NIR_SKIP"]

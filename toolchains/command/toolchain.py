@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ...compiler.cache import Cache, cache_key
+from ...compiler.counters import Counter
 from ...corpus import Rejection, Shader
 from ...corpus.opaque import OwnFormats, count_pipelines
 from ...support.errors import InputError
@@ -88,9 +89,9 @@ class CommandToolchain(Toolchain):
         emit: Collection[str] = (),
     ) -> Generator[list[Measurement], None, None]:
         self.describe().check_targets(targets)
-        dumps = [key for key in self._options.dumps if key in emit]
+        emitted = [key for key in self._options.emits if key in emit]
         batches = in_batches(shaders, _BATCH_SIZE if self._options.takes_batches else 1)
-        measure_batch = partial(self._measure_batch, configurations, targets, dumps)
+        measure_batch = partial(self._measure_batch, configurations, targets, emitted)
         for batch in map_in_order(measure_batch, batches, self._settings.jobs, lookahead=4):
             yield from batch
 
@@ -143,11 +144,11 @@ class CommandToolchain(Toolchain):
             None,
             version,
             any_target=True,
-            emits=options.dumps,
+            emits=options.emits,
         )
 
     def _measure_batch(
-        self, configurations: Sequence[Configuration], targets: Sequence[str], dumps: list[str], shaders: list[Shader]
+        self, configurations: Sequence[Configuration], targets: Sequence[str], emitted: list[str], shaders: list[Shader]
     ) -> list[list[Measurement]]:
         measured: dict[str, list[Measurement]] = {shader.name: [] for shader in shaders}
         # A source with an unrecorded `.spv` reaches the commands as SPIR-V, which may be all that they read.
@@ -157,7 +158,7 @@ class CommandToolchain(Toolchain):
         for turn in range(max(map(len, modules.values()), default=1)):
             current = {name: own[turn] for name, own in modules.items() if turn < len(own)}
             given = [_as_shader(each, current.get(each.name)) for each in shaders if not turn or each.name in current]
-            for shader, program in self._measure_files(configurations, targets, dumps, given):
+            for shader, program in self._measure_files(configurations, targets, emitted, given):
                 if module := current.get(shader.name):
                     program = module.with_warnings(program | module.failure() if module.rejection else program)
                 elif shader.specialisations:
@@ -171,15 +172,20 @@ class CommandToolchain(Toolchain):
         return shader.format == "spirv" or bool(shader.fallback)
 
     def _measure_files(
-        self, configurations: Sequence[Configuration], targets: Sequence[str], dumps: list[str], shaders: list[Shader]
+        self, configurations: Sequence[Configuration], targets: Sequence[str], emitted: list[str], shaders: list[Shader]
     ) -> Iterator[tuple[Shader, Program]]:
         files = [archive_of(shader) if shader.format == "pipeline" else shader for shader in shaders]
+        dumps = [key for key in emitted if key != "times"]
         with self._slots, _scratch_with(files) as scratch:
             for index, configuration in enumerate(configurations):
                 knobs = configuration["knobs"]
                 for target in targets:
                     caller = Caller(self._options, self._settings, self._shell, scratch, knobs, target, self._compiler)
-                    for shader, file, programs in zip(shaders, files, self._programs(caller, files), strict=True):
+                    with Counter("times" in emitted and len(files) == 1, programs=True) as counter:
+                        compiled = list(self._programs(caller, files))
+                    for shader, file, programs in zip(shaders, files, compiled, strict=True):
+                        if programs and (retired := counter.count(sum(each.get("seconds") or 0 for each in programs))):
+                            programs[0]["retired"] = retired
                         if dumps and not file.rejection:
                             caller.add_dumps(file, programs, dumps)
                         common: Program = {"shader": shader.name, "configuration": index, "target": target}

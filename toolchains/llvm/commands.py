@@ -8,7 +8,7 @@ from pathlib import Path
 from ..binaries import Programs
 from ..faults import Stopped, error_line
 from ..interface import Configuration
-from ..processes import Runner
+from ..processes import Finished, Runner
 from .assembly import NAME_IN_IR
 from .build import Build
 
@@ -66,6 +66,11 @@ def wave_sizes(target: str, ir: str, commands: Commands) -> Callable[[str], int]
 
 def run(runner: Runner | Programs, command: Sequence[str], data: bytes) -> tuple[bytes, str]:
     """Returns standard output and standard error. Raises Stopped unless the program succeeds."""
+    result = finish(runner, command, data)
+    return result.stdout, result.stderr.decode(errors="replace")
+
+
+def finish(runner: Runner | Programs, command: Sequence[str], data: bytes) -> Finished:
     try:
         result = runner.run(command, input=data)
     except Stopped as stopped:
@@ -75,10 +80,10 @@ def run(runner: Runner | Programs, command: Sequence[str], data: bytes) -> tuple
         what, _, last_words = summary.partition(": ")
         reason = _reason(what, output or [last_words])
         raise Stopped("failed", reason, transient=True, interrupted=stopped.interrupted) from None
-    errors = result.stderr.decode(errors="replace")
     if result.returncode:
+        errors = result.stderr.decode(errors="replace")
         raise Stopped("failed", _reason(f"{Path(command[0]).name} failed", errors.splitlines()))
-    return result.stdout, errors
+    return result
 
 
 def _reason(what: str, output: Sequence[str]) -> str:

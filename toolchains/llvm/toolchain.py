@@ -9,6 +9,7 @@ from functools import cached_property
 from pydantic import Field
 
 from ...compiler.cache import cache_key
+from ...compiler.counters import Counter
 from ...corpus import Rejection, Shader
 from ...support.errors import InputError, unknown_name
 from ..binaries import CompilerFiles, source_digest
@@ -21,9 +22,10 @@ from ..knob_values import as_text, read_pipeline
 from ..options import FilePath, Line, Options, Program
 from .assembly import REMARKS, read_programs
 from .build import Build, in_folder, installed_versions, newest_installed, numbered
-from .commands import Commands, commands_for, made_for, run, wave_sizes
+from .commands import Commands, commands_for, finish, made_for, run, wave_sizes
 from .knobs import BUILD, DEFAULTS, PIPELINE, arguments_for, list_knobs, parse_knobs
 from .passes import OPT_FLAGS, PassLog, llc_runs
+from .times import time_passes
 
 
 class LlvmOptions(Options):
@@ -38,7 +40,7 @@ class LlvmOptions(Options):
 class LlvmToolchain(InstalledToolchain):
     options_model = LlvmOptions
     default_target = "gfx900"
-    may_emit = ("ir", "passes", "trace")
+    may_emit = ("ir", "passes", "trace", "times")
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
@@ -146,17 +148,22 @@ class LlvmToolchain(InstalledToolchain):
             data, _ = run(self._runner, commands.retarget, text)
             warnings = [f"IR that was made for {', '.join(sorted(made_for(ir)))} is compiled for {task.target}"]
         is_traced = bool({"passes", "trace"}.intersection(task.emit))
-        bitcode, printed = run(build.files, [*commands.opt, *(OPT_FLAGS if is_traced else ())], data)
-        assembly, remarks = run(build.files, [*commands.llc, REMARKS], bitcode)
+        with Counter("times" in task.emit, programs=True) as counter:
+            opt = finish(build.files, [*commands.opt, *(OPT_FLAGS if is_traced else ())], data)
+            llc = finish(build.files, [*commands.llc, REMARKS], bitcode := opt.stdout)
+        printed, assembly, remarks = (text.decode(errors="replace") for text in (opt.stderr, llc.stdout, llc.stderr))
         optimised = self._as_text(build, Module("bitcode", bitcode)) if is_traced or "ir" in task.emit else b""
         lanes = wave_sizes(task.target, ir, commands)
-        programs = read_programs(
-            assembly.decode(errors="replace"), remarks, ir, optimised.decode(errors="replace"), lanes
-        )
+        programs = read_programs(assembly, remarks, ir, optimised.decode(errors="replace"), lanes)
         if not programs:
             raise Stopped("failed", "the module has no function, or none that is left after opt")
         log = PassLog(printed, list(_printed_by_llc(build, commands, bitcode))) if is_traced else None
+        seconds = opt.cpu_seconds + llc.cpu_seconds
+        if "times" in task.emit:  # The programs share their work, so the first stands for all.
+            passes = time_passes(build.files, commands, data, bitcode)
+            programs[0] |= {"retired": counter.count(seconds), "pass_seconds": passes}
         for program in programs:
+            program["seconds"] = seconds / len(programs)
             program["warnings"] += warnings
             program |= log.fields(program["entry"], program["ir"] or "", task.emit) if log else {}
             program |= {key: None for key in ("asm", "ir") if key not in task.emit}
