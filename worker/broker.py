@@ -79,7 +79,7 @@ class Broker(Celery):  # type: ignore[misc]
             due = [job for job in due if job.toolchain in empty or job.seconds_since_announced > _SECONDS_IF_WAITING]
             ours = jobs.mark_announced(database, [job.id for job in due], _SECONDS_IF_LOST) if due else ()
             for job in (job for job in due if job.id in ours):
-                route = {"queue": queue_of(job.toolchain), "priority": job.priority * _PRIORITY_STEP}
+                route = {"queue": queue_of(job.toolchain), "priority": max(job.priority, 0) * _PRIORITY_STEP}
                 self.send_task(TASK, [job.id], {"kind": job.kind}, connection=connection, retry=False, **route)
 
     @contextmanager
