@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
+from ..reports.causes import cause_of
 from ..reports.wording import count_of
 from ..service.compiling import Measurement
 
@@ -33,7 +34,7 @@ class CompileSummary:
                 self._programs += 1
             else:
                 error = (measurement.error or "no reason given").partition("\n")[0]
-                group = (measurement.status, _cause(error))
+                group = (measurement.status, cause_of(error))
                 self.causes[group].setdefault(measurement.shader, error)
                 if reproducer := re.search(r"^To reproduce: .*", measurement.error or "", re.M):
                     self._reproducers.setdefault(group, reproducer[0])
@@ -57,14 +58,6 @@ class CompileSummary:
         verified = "".join(f", {count} {result}" for result, count in sorted(self._verified.items(), reverse=True))
         programs = count_of(self._programs, "program") + verified.replace(",", "; verified:", 1)
         yield f"Compiled {self._compiled} of {count_of(self._shaders, 'shader')} ({programs})."
-
-
-def _cause(error: str) -> str:
-    """Returns the error without what differs from shader to shader: its place, and the numbers of values."""
-    # The instruction is part of the place, unless the rest speaks of it as "it" or "this".
-    error = re.sub(r"^word \d+(?:, Op[\w ]+: (?!it |its |this )|, |: )", "", error)
-    error = re.sub(r"^(?:.*?:\d+|line \d+)(?::\d+)?: | \(?(?:at|on) (?:line|word|byte) \d+\)?| \(line \d+\)", "", error)
-    return re.sub(r"%[\w.]+", "%_", error)
 
 
 def _example(shader: str, error: str, cause: str) -> str:

@@ -28,6 +28,7 @@ from .framework.scripts import PREFIX_MARK, LeanDash, cache_assets
 from .framework.sections import not_found
 from .pages import (
     comparison,
+    corpus,
     experiment,
     experiments,
     exports,
@@ -38,6 +39,8 @@ from .pages import (
     review,
     reviews,
     runs,
+    search,
+    shader,
     shaders,
 )
 from .security import access
@@ -48,6 +51,9 @@ PAGES = {
         overview.PAGE,
         comparison.PAGE,
         runs.PAGE,
+        corpus.PAGE,
+        search.PAGE,
+        shader.PAGE,
         shaders.PAGE,
         program.PAGE,
         experiments.PAGE,
@@ -62,6 +68,7 @@ _MENU = {
     urls.OVERVIEW: "Overview",
     urls.REGRESSIONS: "Regressions",
     urls.RUNS: "Compare",
+    urls.CORPUS: "Corpus",
     urls.EXPERIMENTS: "Experiments",
     urls.REVIEWS: "Reviews",
     urls.QUEUE: "Queue",
@@ -141,13 +148,13 @@ def _frame(project: Project) -> Component:
         news = connection.news(project)
     except UnreachableError:
         news = connection.NO_NEWS
-    search = {"name": "q", "label": "Search", "placeholder": "Shader, commit or hash", "opens": urls.link(urls.SEARCH)}
+    box = {"name": "q", "label": "Search", "placeholder": "Shader, commit or hash", "opens": urls.link(urls.SEARCH)}
     header = [
         html.Button("Skip to the page", id="skip"),
         html.A(["shader", html.B("delta")], href=urls.link(urls.OVERVIEW), className="brand"),
         html.Span(project.settings.name, className="project"),
         html.Nav(id="menu"),
-        Widget("SearchBox", **search),
+        Widget("SearchBox", **box),
         # With a target, since that is no page of Dash's.
         html.A(news["visitor"]["text"], id="visitor", href=urls.link(urls.SIGN_IN), target="_self"),
         html.Button("Theme", id="theme", title="Switch between the light and the dark theme"),

@@ -54,9 +54,9 @@ class Query(dict[str, str]):
         return {key: value for key, value in self.items() if not key.endswith(("sort", "filter", "page"))}
 
     def narrowed(self, path: str, **changes: str | None) -> str:
-        """Returns `link` for changes that choose other rows. Unless nothing changes, the list starts again."""
+        """Returns `link` for changes that choose other rows. Unless nothing changes, the lists start again."""
         is_same = all(self.get(key) == value for key, value in changes.items())
-        return self.link(path, **changes, page=self.get("page") if is_same else None)
+        return self.link(path, **changes, **{key: None for key in self if key.endswith("page") and not is_same})
 
     def link(self, path: str, **changes: object) -> str:
         """Returns this view's address with some values changed. None removes one."""

@@ -8,6 +8,7 @@ from ..tracker.explanations import find_shader
 from ..tracker.history.branches import latest_commit, project_branches, watched_branches
 from ..tracker.history.lines import History, measured_targets, trend
 from ..tracker.history.shader_history import ShaderStep, shader_history, shader_names
+from ..tracker.storage.schema import Run
 from .projects import Project
 
 __all__ = [
@@ -16,6 +17,7 @@ __all__ = [
     "measured_targets",
     "project_branches",
     "shader_history",
+    "tip_run",
     "trend",
     "watched_branches",
 ]
@@ -34,3 +36,9 @@ def history_of_shader(
     if unknown := [target for target in targets if target not in measured]:
         raise unknown_name("measured target", unknown[0], measured)
     return shader, {target: shader_history(project, shader, target, tips[0]) for target in targets or measured}
+
+
+def tip_run(project: Project, target: str) -> Run | None:
+    """Returns the latest run that has measurements, on the line of history that the overview opens with."""
+    history = History(project, target, finished_only=True)
+    return next((run for tip in history.tips() for run in reversed(history.runs(tip)) if not run.error), None)

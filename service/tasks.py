@@ -1,6 +1,7 @@
 """Follows, cancels and retries a unit of work as a whole, and bounds the work that page views start."""
 
 import time
+from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
 
@@ -9,7 +10,7 @@ from ..tracker.experiments import experiment_request
 from ..tracker.queue import cancelling
 from ..tracker.queue.orders import order_of
 from ..tracker.queue.paired import request_of
-from ..tracker.queue.status import percent_done
+from ..tracker.queue.status import BatchProgress, percent_done
 from ..tracker.queue.tasks import PAIRED_KINDS, TaskRequest, current_task, get_tasks, request_task, unfinished_units
 from ..tracker.reviews.reporting import review_request
 from ..tracker.runs import why_unfinished
@@ -97,9 +98,18 @@ def status_of(project: Project, unit: Unit) -> Status:
     return Status(RunState.FAILED, 0, problem) if problem else Status(RunState.DONE, 100)
 
 
-def list_unfinished(project: Project, limit: int) -> list[tuple[Unit, Status]]:
+def list_unfinished(project: Project, limit: int, offset: int = 0) -> list[tuple[Unit, Status]]:
     """Lists the latest units that have not finished well."""
-    return [(unit, task_status(project, task)) for unit, task in unfinished_units(project, limit)]
+    return [(unit, task_status(project, task)) for unit, task in unfinished_units(project, offset + limit)[offset:]]
+
+
+def waiting_units(project: Project, batches: Mapping[int, BatchProgress]) -> dict[int, list[Unit]]:
+    """Returns the units that wait for each of these batches, by its id."""
+    pending = [(unit, task) for unit, task in unfinished_units(project, None) if task.state == RunState.PENDING]
+    return {
+        id_: [unit for unit, task in pending if task.id == batch.task_id or id_ in (run.batch_id for run in task.runs)]
+        for id_, batch in batches.items()
+    }
 
 
 def cancel_unit(project: Project, unit: Unit) -> Status:

@@ -3,13 +3,13 @@
 from collections.abc import Collection, Container, Mapping
 from typing import NamedTuple
 
-from sqlalchemy import func, select, update
+from sqlalchemy import exists, func, select, update
 from sqlalchemy.orm import Session
 
 from .git import Repository
 from .project import Tracker
 from .storage.database import lock_project
-from .storage.schema import Commit
+from .storage.schema import Commit, Run
 
 
 class _Recorded(NamedTuple):
@@ -105,3 +105,10 @@ def _follow(parents: Mapping[str, str | None], shas: Collection[str], known: Con
         if found is not None:
             nearest[sha] = _Ancestor(found, distance + len(passed) + 1)
     return nearest
+
+
+def measured_commits(tracker: Tracker) -> list[Commit]:
+    """Lists the commits that have a run, latest first."""
+    measured = select(Commit).filter_by(project_id=tracker.project_id).where(exists().where(Run.commit_id == Commit.id))
+    with tracker.database.read() as session:
+        return list(session.scalars(measured.order_by(Commit.committed_at.desc(), Commit.id.desc())))

@@ -99,7 +99,8 @@ def register(app: Dash, project: Project, actions: Mapping[str, Action]) -> None
             # In a tab of its own, so that the form keeps what was typed.
             sign_in = html.A("Sign in", href=urls.link(urls.SIGN_IN, permission=action.permission), target="_blank")
             advice = [sign_in, f" with a token that may {action.permission}, then try again."]
-            return notice(f"That did not work: {refusal.description}", advice, tone="bad")
+            cause = refusal.description if isinstance(refusal, Forbidden) else "you are not signed in."
+            return notice(f"That did not work: {cause}", advice, tone="bad")
         except UserError as error:
             return notice(f"That did not work: {without_commands(str(error), action.terms)}", tone="bad")
         set_props(_SUCCEEDED, {"data": {"form": fields.text("form"), "goTo": done.go_to, "at": time.time()}})

@@ -1,6 +1,6 @@
 """Draws the workers, the pending work with its time left, and the runs that did not finish well.
 
-URL: /queue
+URL: /queue?page=2&jobs_page=2&failures_page=2
 """
 
 import time
@@ -14,11 +14,12 @@ from ...reports.wording import count_of, some_of
 from ...service.projects import Project
 from ...service.queue import batch_progress, live_workers, pending_runs
 from ...service.runs import cancel_runs, latest_runs, retry_runs
-from ...service.tasks import Status, Unit, list_unfinished
+from ...service.tasks import Status, Unit, list_unfinished, waiting_units
 from ...service.values import BatchProgress, Run, RunState, side_name
 from .. import urls
-from ..components.layout import Cell, badge, card, command_hint, footnote, log, notice, toolbar
-from ..components.tables import ROWS_PER_PAGE, table
+from ..components.formatting import without_commands
+from ..components.layout import Cell, badge, card, command_hint, log, notice, toolbar
+from ..components.tables import ROWS_PER_PAGE, page_window, pager, part_of, table
 from ..framework.actions import Action, Done, Fields, form
 from ..framework.sections import Content, Page
 from . import tasks
@@ -48,7 +49,7 @@ class Pace:
 _PACE = Pace()
 
 
-def draw_work(project: Project, _query: urls.Query) -> Content:
+def draw_work(project: Project, query: urls.Query) -> Content:
     batches, workers = batch_progress(project), live_workers(project.database)
     runs: dict[int | None, list[Run]] = defaultdict(list)
     for run in pending_runs(project):
@@ -60,15 +61,17 @@ def draw_work(project: Project, _query: urls.Query) -> Content:
     if batches and not workers:
         hint = command_hint("Start a worker with", "shaderdelta worker")
         components.append(notice(html.B("Nothing is executing these jobs."), hint, tone="bad"))
-    if units := list_unfinished(project, ROWS_PER_PAGE):
-        listing = table(("Name", "Progress", ""), (_unit(*each) for each in units), "words units")
-        components.append(card("Reviews and experiments", listing, about="the latest that have not finished"))
+    if units := list_unfinished(project, *page_window(query)):
+        listing = table(("Name", "Progress", ""), (_unit(*each) for each in units[:ROWS_PER_PAGE]), "words units")
+        rest = pager(urls.QUEUE, query, len(units) > ROWS_PER_PAGE)
+        components.append(card("Reviews and experiments", listing, rest, about="those that have not finished"))
     if listed:
-        rows = [_batch(runs[id_], batches[id_], seconds.get(id_)) for id_ in listed[:ROWS_PER_PAGE]]
-        rest = footnote(f"{len(listed) - len(rows):,} more are waiting.") if len(listed) > len(rows) else None
+        part = part_of(len(listed), urls.QUEUE, query, "jobs")
+        waiting = waiting_units(project, {id_: batches[id_] for id_ in listed[part.rows]})
+        rows = [_batch(runs[id_], batches[id_], seconds.get(id_), units) for id_, units in waiting.items()]
         listing = table(("Work", "Progress", "Time left", ""), rows, "words batches")
         left = sum(batch.shaders - batch.shaders_done for batch in batches.values())
-        components.append(card("Jobs", listing, rest, about=f"{count_of(left, 'shader')} to go"))
+        components.append(card("Jobs", listing, part.pager, about=f"{count_of(left, 'shader')} to go"))
     elif not batches:
         components.append(
             notice("The queue is empty.", command_hint("Measure commits with", "shaderdelta run HEAD~10..HEAD"))
@@ -81,15 +84,18 @@ def draw_work(project: Project, _query: urls.Query) -> Content:
 
 def _unit(unit: Unit, status: Status) -> list[Cell]:
     progress = [html.Progress(value=str(status.percent), max=100), html.Small(f" {status.percent}%")]
-    why = log(status.error) if status.error and status.state != RunState.CANCELLED else None
+    why = log(without_commands(status.error)) if status.error and status.state != RunState.CANCELLED else None
     button = html.Div(tasks.unit_button(unit, status), className="buttons")
     return [[tasks.unit_link(unit), tasks.state_badge(status), why], progress, button]
 
 
-def _batch(runs: Sequence[Run], batch: BatchProgress, seconds: float | None) -> list[Cell]:
+def _batch(runs: Sequence[Run], batch: BatchProgress, seconds: float | None, units: Sequence[Unit]) -> list[Cell]:
     counts = f" {batch.shaders_done:,} of {batch.shaders:,} shaders, {count_of(batch.jobs_running, 'job')} running"
     progress = [html.Progress(value=str(batch.shaders_done), max=batch.shaders), html.Small(counts)]
     work = _describe(runs) if runs else [html.Span(_TASK_WORK.get(batch.kind, "Measuring failures again"))]
+    work += [
+        html.Div([f"For the {tasks.kind_of(unit)} ", tasks.unit_link(unit)], className="details") for unit in units
+    ]
     return [
         [*work, log(f"A job was handed back: {batch.error}") if batch.error else None],
         progress,
@@ -114,13 +120,14 @@ def _button(action: str, runs: Iterable[Run]) -> Component:
     return form(action, html.Button(action.title()), runs=" ".join(str(run.id) for run in runs))
 
 
-def draw_failures(project: Project, _query: urls.Query) -> Content:
+def draw_failures(project: Project, query: urls.Query) -> Content:
     alike: dict[tuple[int, str, str], list[Run]] = defaultdict(list)
     for run in latest_runs(project, _RUNS_SEARCHED):
         if run.error:
             alike[run.commit_id, run.state, run.error].append(run)
         elif run.timeouts and run.state == RunState.DONE:
             alike[run.commit_id, "timeouts", f"{count_of(run.timeouts, 'program')} ran out of time"].append(run)
+    part = part_of(len(alike), urls.QUEUE, query, "failures")
     rows = [
         (
             _describe(runs),
@@ -128,10 +135,11 @@ def draw_failures(project: Project, _query: urls.Query) -> Content:
             log(error),
             html.Div(_button("retry", runs), className="buttons"),
         )
-        for (_, state, error), runs in list(alike.items())[:ROWS_PER_PAGE]
+        for (_, state, error), runs in list(alike.items())[part.rows]
     ]
     listing = table(("Runs", "State", "Log", ""), rows, "words failures")
-    return card("Not finished", listing, about=f"among the latest {_RUNS_SEARCHED} runs") if rows else None
+    about, everything = f"among the latest {_RUNS_SEARCHED} runs", html.A("All runs", href=urls.link(urls.RUNS))
+    return card("Not finished", listing, part.pager, about=about, tools=everything) if rows else None
 
 
 def _cancel(project: Project, fields: Fields) -> Done:

@@ -3,8 +3,6 @@
 URL: /review?id=3&patch=2. Without `patch` it shows the whole series.
 """
 
-from typing import Any
-
 from dash import html
 from dash.development.base_component import Component
 
@@ -16,7 +14,7 @@ from ...service.reviews import follow_review, get_review
 from ...service.tasks import NeedsBuildError
 from ...service.values import Review
 from .. import urls
-from ..components.formatting import headline_first, metric_label, number, relative
+from ..components.formatting import headline_first, metric_label, number, relative, without_commands
 from ..components.layout import (
     Cell,
     card,
@@ -28,15 +26,16 @@ from ..components.layout import (
     toolbar,
 )
 from ..components.markdown import from_markdown
-from ..components.tables import change_cell, count_cell, row, table
+from ..components.tables import change_cell, count_cell, part_of, row, table
 from ..components.widgets import copy_button
 from ..framework.actions import offer
 from ..framework.sections import Content, Page
 from ..security.access import visitor_access
+from .reviews import TERMS
 from .tasks import unit_notice
 
 _TONES = {"helped": "helped", "HURT": "hurt", "unchanged": "quiet"}
-_MAX_REMARKS = 10
+_FIRST_REMARKS = 10
 
 
 def _find(project: Project, query: urls.Query) -> Review:
@@ -69,11 +68,11 @@ def draw(project: Project, query: urls.Query) -> Content:
     components = [toolbar(report.title, html.Div(buttons, className="buttons"))]
     if report.problem:
         hint = html.P("Mend that patch, and review the series again. What follows covers the patches before it.")
-        components.append(html.Div([log(report.problem), hint], className="notice bad"))
+        components.append(html.Div([log(without_commands(report.problem, TERMS)), hint], className="notice bad"))
     components += [notice(*report.notes)] if report.notes else []
     components.append(card("Patches", _patches(report, query), about=["on top of ", html.Code(report.base)]))
     if answers := chosen_answers(report, query):
-        components += _answers(answers)
+        components += _answers(answers, query)
     return components
 
 
@@ -88,12 +87,12 @@ def _patches(report: ReviewReport, query: urls.Query) -> Component:
         verdicts: list[Cell] = [html.Td("Not measured", className="quiet", colSpan=len(targets))]
         if answers:
             verdicts = [html.Td(each.verdict, className="hurt" if each.failures else "") for each in answers.targets]
-        link = choice(title, query.link(urls.REVIEW, patch=place), is_chosen)
+        link = choice(title, query.narrowed(urls.REVIEW, patch=None if place is None else str(place)), is_chosen)
         rows.append(row([link, *verdicts], "chosen" if is_chosen else ""))
     return table(("Patch", *targets), rows, "words patches")
 
 
-def _answers(answers: Answers) -> list[Component]:
+def _answers(answers: Answers, query: urls.Query) -> list[Component]:
     notes = list(dict.fromkeys([*(note for each in answers.targets for note in each.notes), *answers.notes]))
     questions = [
         html.Details(
@@ -103,25 +102,24 @@ def _answers(answers: Answers) -> list[Component]:
         )
         for question, text in sections(answers)
     ]
-    failures = [failure for each in answers.targets for failure in _failure_cards(each)]
+    failures = [failure for each in answers.targets for failure in _failure_cards(each, query)]
     totals = side_by_side(*map(_totals, answers.targets))
     return [*failures, totals, *([notice(*(f"Note: {note}" for note in notes))] if notes else []), *questions]
 
 
-def _failure_cards(target: TargetAnswers) -> list[Component]:
+def _failure_cards(target: TargetAnswers, query: urls.Query) -> list[Component]:
     cards = []
     for title, remarks in (("Failures", target.failures), ("Register pressure", target.pressure.setbacks)):
-        lines: list[Any] = [
+        part = part_of(len(remarks), urls.REVIEW, query, f"{target.target}_{title.split()[0].lower()}", _FIRST_REMARKS)
+        lines = [
             html.Li(
                 [html.A(each.program.name, href=urls.program(*target.runs, each.program._asdict())), log(each.text)]
             )
-            for each in remarks[:_MAX_REMARKS]
+            for each in remarks[part.rows]
         ]
-        if len(remarks) > len(lines):
-            lines.append(html.Li(f"and {len(remarks) - len(lines):,} more"))
         if lines:
             about = f"{count_of(len(remarks), 'program')} on {target.target}"
-            cards.append(card(title, html.Ul(lines), about=about, kind="programs hurt-edge"))
+            cards.append(card(title, html.Ul(lines), part.pager, about=about, kind="programs hurt-edge"))
     return cards
 
 

@@ -1,5 +1,6 @@
-"""Draws the sections of the program page that are about its shader as a whole: the history and the source."""
+"""Draws the history and the source of a shader, for its own page and for those of its programs."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from dash import html
@@ -9,11 +10,11 @@ from ...reports.metrics import MetricTable
 from ...service.history import shader_history
 from ...service.projects import Project
 from ...service.shaders import Source, source_of
-from ...service.values import ProgramChange, ShaderStep
+from ...service.values import ProgramChange, Run, ShaderStep
 from .. import urls
 from ..components.formatting import change_text, headline_first, number, tone_of
-from ..components.layout import Cell, badge, card, command_hint, footnote, suspects_badge
-from ..components.tables import commit_cell, row, table
+from ..components.layout import Cell, badge, card, suspects_badge
+from ..components.tables import commit_cell, part_of, row, table
 from ..components.widgets import source_listing
 from ..framework.sections import Content, shared_cache
 from .run_pair import RunPair
@@ -24,36 +25,44 @@ _FEW_LINES = 20
 
 
 def draw_history(project: Project, query: urls.Query) -> Content:
-    pair = RunPair.find(project, query)
-    steps = shader_history(project, query.get("shader", ""), pair.after.target)
-    rows = [
-        row(_cells(project.metric_table, step, query), "chosen" if step.run.id == pair.after.id else "")
-        for step in steps[::-1][:_MAX_STEPS]
-    ]
-    if not rows:
+    run = RunPair.find(project, query).after
+    steps = shader_history(project, query.get("shader", ""), run.target, run.commit)
+    return history_card(project, steps, run, urls.PROGRAM, query)
+
+
+def history_card(
+    project: Project, steps: Sequence[ShaderStep], run: Run, path: str, query: urls.Query
+) -> Component | None:
+    if not steps:
         return None
-    rest = footnote(command_hint(f"To list {len(steps) - len(rows):,} more, use", "shaderdelta history"))
+    part = part_of(len(steps), path, query, "history", size=_MAX_STEPS)
+    rows = [
+        row(_cells(project.metric_table, step, query), "chosen" if step.run.id == run.id else "")
+        for step in steps[::-1][part.rows]
+    ]
     listing = table(("Commit", "What changed"), rows, "words history headless")
-    about = f"the commits that changed this shader on {pair.after.target}"
-    return card("History", listing, rest if len(steps) > len(rows) else None, about=about)
+    chart = html.A("Chart", href=urls.shader(query.get("shader", ""), run)) if path == urls.PROGRAM else None
+    about = f"the commits up to this one that changed this shader on {run.target}"
+    return card("History", listing, part.pager, about=about, tools=chart)
 
 
 def _cells(metrics: MetricTable, step: ShaderStep, query: urls.Query) -> list[Cell]:
-    href = query.link(urls.PROGRAM, before=(step.before or step.run).id, after=step.run.id, **{"pass": None})
+    program = {key: query.get(key) for key in ("shader", "entry", "stage", "variant")}
+    href = urls.link(urls.PROGRAM, before=(step.before or step.run).id, after=step.run.id, **program)
     event = (
         None if step.event == "changed" else badge("first measured" if step.event == "first" else step.event, "quiet")
     )
     shader = query.get("shader", "")
     lines = [
-        html.Div([html.Small(each.name.removeprefix(shader)), *_changes(metrics, each)], className="links")
+        html.Div([html.Small(each.name.removeprefix(shader)), *_changes(metrics, each, href)], className="links")
         for each in step.programs[:_MAX_PROGRAMS]
     ]
     if len(step.programs) > _MAX_PROGRAMS:
-        lines.append(html.Div(f"and {len(step.programs) - _MAX_PROGRAMS} more programs", className="quiet"))
+        lines.append(html.A(f"{len(step.programs) - _MAX_PROGRAMS} more programs", href=href))
     return [commit_cell(step.run.commit, href, event, suspects_badge(step.suspects)), lines]
 
 
-def _changes(metrics: MetricTable, program: ProgramChange) -> list[Any]:
+def _changes(metrics: MetricTable, program: ProgramChange, href: str) -> list[Any]:
     before, after = program.before, program.after
     if not after:
         return [html.Span(f"{'LOST: ' if before else ''}{(program.problem or 'gone')[:200]}", className="hurt")]
@@ -68,7 +77,7 @@ def _changes(metrics: MetricTable, program: ProgramChange) -> list[Any]:
         for name in changed[:_MAX_METRICS]
     ]
     if others := changed[_MAX_METRICS:]:
-        spans.append(html.Small(f"and {len(others)} more", title=", ".join(others)))
+        spans.append(html.A(f"{len(others)} more", href=href, title=", ".join(others)))
     return spans or [html.Small("other code at equal counts" if program.code_changed else "no change")]
 
 
@@ -79,11 +88,16 @@ def _source(question: tuple[RunPair, str]) -> Source | None:
 
 
 def draw_source(project: Project, query: urls.Query) -> Content:
-    if (source := _source((RunPair.find(project, query), query.get("shader", "")))) is None:
+    return source_card(RunPair.find(project, query), query.get("shader", ""), urls.PROGRAM, query)
+
+
+def source_card(pair: RunPair, shader: str, path: str, query: urls.Query) -> Component | None:
+    if (source := _source((pair, shader))) is None:
         return None
     if not source.text:
         return card("Source", about=source.origin)
-    shown = list(source.includes.items())[:_MAX_INCLUDES]
+    part = part_of(len(source.includes), path, query, "includes", size=_MAX_INCLUDES)
+    shown = list(source.includes.items())[part.rows]
     includes = [
         html.Details(
             [html.Summary(name), source_listing(text, name, share=1 / len(shown))],
@@ -92,5 +106,4 @@ def draw_source(project: Project, query: urls.Query) -> Content:
         )
         for name, text in shown
     ]
-    rest = footnote(f"It includes {more:,} more.") if (more := len(source.includes) - len(shown)) else None
-    return card("Source", source_listing(source.text, "The source"), *includes, rest, about=source.origin)
+    return card("Source", source_listing(source.text, "The source"), *includes, part.pager, about=source.origin)

@@ -11,7 +11,7 @@ from ...service.reviews import get_review
 from ...service.tasks import Access, BusyError, NeedsBuildError, Status, Unit, cancel_unit, retry_unit
 from ...service.values import Review, RunState
 from .. import urls
-from ..components.formatting import sentence
+from ..components.formatting import sentence, without_commands
 from ..components.layout import badge, log, notice, progress_notice
 from ..framework.actions import Action, Done, Fields, form, offer
 from ..security.access import visitor_access
@@ -56,9 +56,8 @@ def unit_notice(unit: Unit, status: Status, waiting: str) -> Component:
     outcome = (
         f"was cancelled at {status.percent}%. What it measured is kept" if is_cancelled else "could not be finished"
     )
-    words = html.Div(
-        [html.P(html.B(f"This {_kind(unit)} {outcome}.")), None if is_cancelled else log(status.error or "")]
-    )
+    why = None if is_cancelled else log(without_commands(status.error or ""))
+    words = html.Div([html.P(html.B(f"This {kind_of(unit)} {outcome}.")), why])
     tone = "calm" if is_cancelled else "bad"
     return html.Div([words, unit_button(unit, status)], className=f"notice offer {tone}", role="status")
 
@@ -66,7 +65,7 @@ def unit_notice(unit: Unit, status: Status, waiting: str) -> Component:
 def unit_button(unit: Unit, status: Status) -> Component:
     label = {RunState.PENDING: "Cancel", RunState.CANCELLED: "Resume"}.get(status.state, "Retry")
     action = "cancel-unit" if status.state == RunState.PENDING else "retry-unit"
-    return form(action, html.Button(label), **{_kind(unit): str(unit.id) if isinstance(unit, Review) else unit.name})
+    return form(action, html.Button(label), **{kind_of(unit): str(unit.id) if isinstance(unit, Review) else unit.name})
 
 
 def unit_link(unit: Unit) -> Component:
@@ -80,7 +79,7 @@ def state_badge(status: Status) -> Component | None:
     return None if status.state == RunState.DONE else badge(status.state, "hurt" if is_fault else "quiet")
 
 
-def _kind(unit: Unit) -> str:
+def kind_of(unit: Unit) -> str:
     return "review" if isinstance(unit, Review) else "experiment"
 
 
@@ -93,7 +92,7 @@ def _find_unit(project: Project, fields: Fields) -> Unit:
 
 def _cancel_unit(project: Project, fields: Fields) -> Done:
     status = cancel_unit(project, unit := _find_unit(project, fields))
-    return Done(f"Cancelled the {_kind(unit)}." if status.state == RunState.CANCELLED else "It had already ended.")
+    return Done(f"Cancelled the {kind_of(unit)}." if status.state == RunState.CANCELLED else "It had already ended.")
 
 
 def _retry_unit(project: Project, fields: Fields) -> Done:

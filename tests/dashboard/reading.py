@@ -2,9 +2,13 @@
 
 import base64
 
+import polars as pl
+
 from shaderdelta.dashboard import urls
 from shaderdelta.dashboard.app import PAGES
 from shaderdelta.dashboard.framework.actions import Fields
+from shaderdelta.reports.measurements import Measurements
+from shaderdelta.tracker import imports
 from testkit.waiting import wait_until
 
 ACTIONS = {name: action for page in PAGES.values() for name, action in page.actions.items()}
@@ -48,3 +52,11 @@ def files(**texts):
 
 def perform(action, tracker, **fields):
     return ACTIONS[action].perform(tracker.for_remote_requests(), Fields(fields))
+
+
+def side(**columns):
+    return Measurements.from_frame(pl.DataFrame(columns))
+
+
+def import_run(tracker, commit, target, measurements):
+    return imports.import_run(tracker, tracker.resolve(commit), target, measurements)

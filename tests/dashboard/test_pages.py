@@ -20,25 +20,15 @@ from shaderdelta.dashboard.pages.run_pair import RunPair
 from shaderdelta.dashboard.pages.spread import bins_of
 from shaderdelta.reports.comparison import Comparison
 from shaderdelta.reports.experiments.design import Axis, Design
-from shaderdelta.reports.measurements import Measurements
 from shaderdelta.reports.styles.markdown import code, escape
 from shaderdelta.service.experiments import finish_experiment, start_experiment
 from shaderdelta.service.shaders import source_of
-from shaderdelta.tracker import imports
 from shaderdelta.tracker.queue.status import BatchProgress
 from testkit.programs import require_program
 from testkit.projects import command, measure, queue, threshold
 from tests.api.service import Service
-from tests.dashboard.reading import components_of, drawn, text_of
+from tests.dashboard.reading import components_of, drawn, import_run, side, text_of
 from tests.dashboard.toy import FORMULA, HOSTILE
-
-
-def import_run(tracker, commit, target, measurements):
-    return imports.import_run(tracker, tracker.resolve(commit), target, measurements)
-
-
-def side(**columns):
-    return Measurements.from_frame(pl.DataFrame(columns))
 
 
 @pytest.mark.parametrize(
@@ -50,7 +40,7 @@ def side(**columns):
         ("/compare?after=1", "36 programs compiled."),
         ("/compare?before=1&after=x", "no such run"),
         ("/compare?before=1&after=2", "vega → gen9"),
-        ("/compare?before=3&after=7&metric=x&page=-1", "On gen9 : 2 programs LOST"),
+        ("/compare?before=3&after=7&metric=x&page=-1", "On gen9 : Broken: 2 programs LOST"),
         ("/program?before=1&after=3&shader=nonsense", "no such program"),
         ("/program?before=3&after=7&shader=sky/stars.ir", "After: failed. a phi has a stale input"),
         ("/program?before=1&after=3&shader=water/foam.ir&pass=999", "Passes The compilers reported no passes"),

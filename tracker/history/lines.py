@@ -65,8 +65,12 @@ class History:
 
     def runs(self, tip: Commit) -> list[Run]:
         """Returns the runs of `line`, without the cost of comparing them."""
-        candidates = (self._plain_runs(commit.id) for commit in self._ancestry(tip.id))
-        return [max(runs, key=self._merit) if len(runs) > 1 else runs[0] for runs in candidates if runs][::-1]
+        return [run for commit in self._ancestry(tip.id) if (run := self.run_of(commit))][::-1]
+
+    def run_of(self, commit: Commit) -> Run | None:
+        """Returns the run that stands for a commit in the history."""
+        runs = self._plain_runs(commit.id)
+        return max(runs, key=self._merit) if len(runs) > 1 else next(iter(runs), None)
 
     def all_runs(self) -> list[Run]:
         return [run for runs in self._runs.values() for run in runs]

@@ -125,7 +125,7 @@ def get_tasks(tracker: Tracker, task_ids: Collection[int]) -> list[Task]:
         return [task for ids in in_groups(sorted(task_ids)) for task in session.scalars(own.where(Task.id.in_(ids)))]
 
 
-def unfinished_units(tracker: Tracker, limit: int) -> list[tuple[Experiment | Review | Task, Task]]:
+def unfinished_units(tracker: Tracker, limit: int | None) -> list[tuple[Experiment | Review | Task, Task]]:
     """Lists the latest experiments, reviews, reductions and timings whose task is not done."""
     unfinished = select(Task).where(Task.project_id == tracker.project_id, Task.state != RunState.DONE)
     unfinished = unfinished.where(Task.kind.in_([TaskKind.EXPERIMENT, TaskKind.REVIEW, *PAIRED_KINDS]))
