@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ..reports.wording import count_of
-from ..service.values import BROKEN, Regression, RunState, Step, short_sha, side_name
+from ..service.values import BROKEN, Regression, RunState, Step, note_heading, short_sha, side_name
 from ..support.text import printable
 from .output import show
 
@@ -48,9 +48,8 @@ def describe_regression(regression: Regression) -> str:
     details = [f"{rule}: {cause}" for rule, cause in regression.causes.items()]
     if regression.suspects > 1:
         details.append(f"The cause is in one of the {regression.suspects} commits that end here.")
-    if regression.note:
-        by = f" by {regression.accepted_by}" if regression.accepted_by else ""
-        details.append(f"Accepted{by}: {' '.join(regression.note.split())}")  # On one line, so that it can forge none.
+    # Each on one line, so that it can forge none.
+    details += [": ".join(filter(None, (note_heading(note), " ".join(note.text.split())))) for note in regression.notes]
     if fix := regression.fixed_by:
         details.append(f"Fixed by {short_sha(fix.sha)} {fix.subject}")
     elif BROKEN not in regression.causes:

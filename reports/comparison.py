@@ -4,7 +4,7 @@ A program counts as compiled when its status is `ok`, so a miscompiled one is LO
 """
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -42,8 +42,15 @@ class SetAside:
 class Comparison:
     """Two sides, with their programs paired by key. Everything past the pairing is computed on first use."""
 
-    def __init__(self, before: Measurements, after: Measurements, table: MetricTable | None = None) -> None:
-        self.before, self.after = before, after
+    def __init__(
+        self,
+        before: Measurements,
+        after: Measurements,
+        table: MetricTable | None = None,
+        censor: Callable[[], "Comparison | None"] = lambda: None,
+    ) -> None:
+        """`censor` compares the same sides without the text of private shaders, or returns None if there are none."""
+        self.before, self.after, self._censor = before, after, censor
         self.table = table or builtin_metrics()
         self.set_aside = _set_aside(before, after)
         self._chosen_metrics: Sequence[str] | None = None
@@ -90,6 +97,13 @@ class Comparison:
         other.before, other.after = before, after
         other._pair()
         return other
+
+    def postable(self) -> "Comparison":
+        """Returns this comparison without what compilers said of private shaders, narrowed as this one is."""
+        if (other := self._censor()) is None:
+            return self
+        metrics = self._chosen_metrics and [name for name in self._chosen_metrics if name in other.common_metrics]
+        return other.narrowed(self._keep, metrics)
 
     def _copy(self) -> "Comparison":
         other = copy.copy(self)

@@ -16,6 +16,8 @@ from ..tracker.run_metadata import compile_time
 from ..tracker.runs import check_done, contents_of
 from ..tracker.shaders import Selection
 from ..tracker.storage.schema import Run, RunState
+from .previews import previewing
+from .privacy import is_withholding
 from .projects import Project
 from .sides import Side, parse_side, request_sides, shader_names
 from .tasks import Access, Status, finish_task, start_task, task_status
@@ -73,9 +75,10 @@ def _measured(
     pairs = request_sides(project, *sides, targets, selection)
     runs = [run for pair in pairs for run in pair]
     check_done(run for run in runs if run.state == RunState.BROKEN)
-    if wanted := check_request(project, pairs):
-        finish_task(project, wanted)
-    check_done(runs := project.scheduler.wait(runs))
+    with previewing(project, pairs):
+        if wanted := check_request(project, pairs):
+            finish_task(project, wanted)
+        check_done(runs := project.scheduler.wait(runs))
     return list(zip(runs[::2], runs[1::2], strict=True))
 
 
@@ -92,5 +95,6 @@ def trace_programs(project: Project, before: Run, after: Run, shader: str, acces
 
 
 def version_of(project: Project, runs: Sequence[Run]) -> str:
-    """Returns a value that changes whenever these runs' stored results or their verdicts may have."""
-    return repr(([(run.id, run.finished_at, contents_of(run)) for run in runs], verdicts_marker(project)))
+    """Returns a value that changes with these runs' stored results, their verdicts, and what is withheld of them."""
+    contents = [(run.id, run.finished_at, contents_of(run)) for run in runs]
+    return repr((contents, verdicts_marker(project), is_withholding()))

@@ -14,6 +14,7 @@ from ..corpus.glsl import GlslSource, gather
 from ..corpus.shader import Rejection
 from ..support.errors import UserError
 from ..support.text import decode
+from ..tracker.privacy.public import is_withheld
 from ..tracker.shaders import corpus_folder, load_listing, load_shaders
 from ..tracker.storage.schema import Run
 from .projects import Project
@@ -37,6 +38,8 @@ def source_of(project: Project, run: Run, name: str) -> Source | None:
     listing = load_listing(project.database, run.corpus) if run.corpus else []
     if not (listed := [shader for shader in listing if shader.name == name]):
         return None
+    if is_withheld(run, name):
+        return Source(None, "withheld, since the shader is private")
     [shader] = load_shaders(project.database, listed)
     if shader.format == "glsl":
         return _with_includes(GlslSource.unpack(shader.data), "as it was measured")

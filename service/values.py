@@ -5,6 +5,7 @@ from ..tracker.comparisons import MetricSummary, Summary
 from ..tracker.git import WORKTREE, Revision
 from ..tracker.history.lines import Step
 from ..tracker.history.regression_search import BROKEN
+from ..tracker.history.regressions import note_heading
 from ..tracker.history.shader_history import ProgramChange, ShaderStep
 from ..tracker.queue.status import BatchProgress
 from ..tracker.run_metadata import compile_time
@@ -32,6 +33,7 @@ __all__ = [
     "Summary",
     "Token",
     "compile_time",
+    "note_heading",
     "short_sha",
     "side_name",
 ]

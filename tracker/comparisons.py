@@ -5,7 +5,7 @@ import math
 import time
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import polars as pl
@@ -15,10 +15,12 @@ from ..reports.comparison import Comparison
 from ..reports.measurements import Measurements
 from ..reports.metrics import MetricTable
 from ..support.errors import InputError
+from .privacy.audience import outsiders
+from .privacy.public import withholding
 from .project import Tracker, state_folder
 from .queue.orders import order_of
 from .run_metadata import notes_on
-from .runs import contents_of, load_measurements
+from .runs import contents_of, get_run, load_measurements
 from .shaders import Selection
 from .storage.blobs import value_hash
 from .storage.schema import Run, RunState
@@ -101,7 +103,15 @@ def compare_runs(
     )
     if (reason := why_not_verified(tracker, after)) and not after.imported and not new.frame["verified"].count():
         new = replace(new, notes=(*new.notes, f"not verified, since {reason}."))
-    return Comparison(old, replace(new, verifies=not reason), table or tracker.metric_table)
+    is_censored = outsiders() is not None
+
+    def censor() -> Comparison | None:
+        with withholding(tracker):
+            if is_censored or not outsiders():
+                return None
+            return compare_runs(tracker, get_run(tracker, before.id), get_run(tracker, after.id), selection, table)
+
+    return Comparison(old, replace(new, verifies=not reason), table or tracker.metric_table, censor)
 
 
 def why_not_verified(tracker: Tracker, run: Run) -> str | None:
@@ -125,10 +135,12 @@ def summaries(
     With `seconds`, the last pairs are compared first, and those that are not reached in that time are left out.
     """
     directions = directions_of(tracker)
-    basis_of = cache(
-        lambda *contents: value_hash(POLICY_VERSION, directions, *contents)
-    )  # Most commits change nothing.
-    bases = {(before, after): basis_of(contents_of(before), contents_of(after)) for before, after in pairs}
+    basis_of = cache(partial(value_hash, POLICY_VERSION, directions))  # Most commits change nothing.
+    # Outsiders may not see every metric of a patched compiler.
+    bases = {
+        (before, after): basis_of(contents_of(before), contents_of(after), bool(after.patch and outsiders()))
+        for before, after in pairs
+    }
     memos = tracker.memos("summary", Summary.from_json)
     memos.fetch(bases.values())
 

@@ -10,6 +10,7 @@ from ..reports.reviews.grouping import group_programs
 from ..reports.reviews.sampling import changed_programs, programs_to_diff
 from ..support.errors import InputError, unknown_name
 from .lookalikes import lookalike_groups
+from .privacy.audience import counting_code
 from .project import Tracker
 from .queue.tasks import Result, Steps, TaskRequest
 from .runs import load_measurements, side_name
@@ -101,7 +102,8 @@ def _paired(key: ProgramKey, sides: Programs) -> CompiledProgram:
 def group_changes(tracker: Tracker, before: Run, after: Run, comparison: Comparison) -> Grouping:
     """Groups the changed programs of these runs' comparison, by their diff and by their source."""
     changed = changed_programs(comparison)
-    explanations = explain_from_storage(tracker, comparison, programs_to_diff(comparison))
+    with counting_code():
+        explanations = explain_from_storage(tracker, comparison, programs_to_diff(comparison))
     return group_programs(changed, explanations, lookalike_groups(tracker, after if after.corpus else before))
 
 

@@ -3,6 +3,7 @@
 from itertools import chain
 
 from ..corpus import lookalikes
+from .privacy.audience import unrestricted
 from .project import Tracker
 from .shaders import load_listing, load_shaders
 from .storage.blobs import value_hash
@@ -22,4 +23,5 @@ def lookalike_groups(tracker: Tracker, run: Run) -> dict[str, str]:
     listing = load_listing(tracker.database, run.corpus)
     parts = (listing[start : start + _SHADERS_AT_ONCE] for start in range(0, len(listing), _SHADERS_AT_ONCE))
     shaders = chain.from_iterable(load_shaders(tracker.database, part) for part in parts)
-    return memos.keep(basis, lookalikes.group_lookalikes(shaders))
+    with unrestricted():
+        return memos.keep(basis, lookalikes.group_lookalikes(shaders))

@@ -3,6 +3,7 @@
 import json
 import shlex
 from collections.abc import Collection, Iterable, Iterator
+from functools import partial
 from typing import Any
 
 import polars as pl
@@ -14,6 +15,7 @@ from ..reports.measurements import Measurements, rows_to_frame
 from ..support.errors import InputError, NotFoundError, UnreachableError
 from ..toolchains.scripts.knobs import FOLDERS_FOR_REPRODUCING
 from .git import WORKTREE
+from .privacy.results import visible_measurements
 from .project import Tracker
 from .storage import layers
 from .storage.database import in_groups, now
@@ -162,19 +164,23 @@ def end_runs(session: Session, runs: Iterable[Run], state: RunState, error: str)
 
 def load_measurements(tracker: Tracker, run: Run) -> Measurements:
     """Returns a run's measurements with their verdicts, sorted by program. A pending run has those that arrived."""
+    return visible_measurements(tracker, run, partial(_stored_measurements, tracker))
+
+
+def _stored_measurements(tracker: Tracker, run: Run) -> Measurements:
     with tracker.database.read() as session:
         if run.state != RunState.DONE:  # A finished one is read as the caller has it, since memos are keyed by that.
             run = session.get_one(Run, run.id)
         if run.state == RunState.DONE and (stored := layers_of(run)):
-            frame, partial = tracker.layer_reader.read(session, stored), run.selection
+            frame, why_partial = tracker.layer_reader.read(session, stored), run.selection
         else:
             frame = layers.in_order(arrived_measurements(session, run.batch_id, run.inputs).frame)
-            partial = "still being measured" if run.state == RunState.PENDING else "it could not be measured"
+            why_partial = "still being measured" if run.state == RunState.PENDING else "it could not be measured"
         frame = tracker.verdict_reader.apply(session, frame)
     if frame["error"].count():  # The run's name is not stored there, or each commit would store each failure again.
         folders = f'eval "$(shaderdelta build {shlex.quote(side_name(run))})"'
         frame = frame.with_columns(frame["error"].str.replace(FOLDERS_FOR_REPRODUCING, folders, literal=True))
-    return Measurements(frame.with_columns(target=pl.lit(run.target)), side_name(run), partial)
+    return Measurements(frame.with_columns(target=pl.lit(run.target)), side_name(run), why_partial)
 
 
 def arrived_rows(session: Session, batch_id: int | None, inputs: str | None) -> Iterator[list[dict[str, Any]]]:

@@ -21,6 +21,7 @@ from ..corpus import Rejection, Shader, bundled_corpus, read_corpus
 from ..corpus.specialisation import Values, with_values
 from ..support.errors import InputError, suggestion
 from ..toolchains import Settings, open_toolchain
+from .privacy.audience import PrivateError, outsiders
 from .project import Tracker
 from .settings import FILE_NAME
 from .storage import blobs
@@ -203,6 +204,8 @@ def load_listing(database: Database, corpus: str) -> list[ListedShader]:
 
 def load_shaders(database: Database, listed: Sequence[ListedShader]) -> list[Shader]:
     """Returns these shaders. A pipeline's parts stay in the database until it is compiled."""
+    if (audience := outsiders()) and not all(audience.public.have(each.name, each.content_hash) for each in listed):
+        raise PrivateError
 
     def read(names: Sequence[str]) -> list[bytes]:
         with database.read() as session:

@@ -11,8 +11,9 @@ from ..reports.diffs.passes import PassRecord, Step
 from ..reports.measurements import Measurements
 from ..reports.styles.common import first_line
 from ..toolchains import Measurement
+from .privacy.results import Traced, may_read_assembly, visible_traces
 from .project import Tracker
-from .queue.orders import Recompile, order_of, trace_basis
+from .queue.orders import Recompile, WorkOrder, order_of, trace_basis
 from .storage import blobs
 from .storage.memos import Memos
 from .storage.schema import Assembly, BatchKind, Run
@@ -27,8 +28,10 @@ class NoTraceError(Exception):
 def stored_programs(tracker: Tracker, measurements: Measurements, shaders: Collection[str]) -> Programs:
     """Returns the programs of these shaders, without details."""
     rows = measurements.frame.filter(pl.col("shader").is_in(list(shaders))).to_dicts()
+    readable = {row["shader"] for row in rows if may_read_assembly(row["shader"], row["shader_hash"])}
     with tracker.database.read() as session:
         stored = blobs.get(session, Assembly, {row["code_hash"] for row in rows if row["code_hash"]})
+    texts = {code_hash: data.decode(errors="replace") for code_hash, data in stored.items()}
     names = measurements.metrics
     return {
         ProgramKey(*(row[field] for field in ProgramKey._fields)): CompiledProgram(
@@ -36,7 +39,7 @@ def stored_programs(tracker: Tracker, measurements: Measurements, shaders: Colle
             row["error"],
             {name: row[name] for name in names if row[name] is not None},
             row["code_hash"],
-            stored[row["code_hash"]].decode(errors="replace") if row["code_hash"] in stored else None,
+            texts.get(row["code_hash"]) if row["shader"] in readable else None,
             scheduler=row["scheduler"],
         )
         for row in rows
@@ -48,11 +51,10 @@ class Traces:
 
     def __init__(self, tracker: Tracker, run: Run, shaders: Collection[str], emit: Collection[str]) -> None:
         self._run, self._shaders = run, shaders
-        self._order = (order := order_of(tracker, run)) and replace(order, emit=list(emit), verify=False)
-        bases = {shader: trace_basis(self._order, shader) for shader in shaders} if self._order else {}
-        memos = Memos(tracker.database, tracker.project_id, "trace", lambda rows: [Measurement(**row) for row in rows])
-        memos.fetch(bases.values())
-        self.found = {shader: programs for shader, basis in bases.items() if (programs := memos.get(basis))}
+        self._order = _tracing_order(tracker, run, emit)
+        self.found = visible_traces(
+            tracker, run, lambda each: _read(tracker, _tracing_order(tracker, each, emit), shaders)
+        )
 
     def missing(self) -> Iterator[Recompile]:
         if self._order:
@@ -90,6 +92,17 @@ class Traces:
         failure = next((program.error for program in traced if program.error), None)
         warning = next((text for program in traced for text in program.warnings), None)
         return first_line(failure or warning or "this compiler does not report its passes")
+
+
+def _tracing_order(tracker: Tracker, run: Run, emit: Collection[str]) -> WorkOrder | None:
+    return (order := order_of(tracker, run)) and replace(order, emit=list(emit), verify=False)
+
+
+def _read(tracker: Tracker, order: WorkOrder | None, shaders: Collection[str]) -> Traced:
+    bases = {shader: trace_basis(order, shader) for shader in shaders} if order else {}
+    memos = Memos(tracker.database, tracker.project_id, "trace", lambda rows: [Measurement(**row) for row in rows])
+    memos.fetch(bases.values())
+    return {shader: programs for shader, basis in bases.items() if (programs := memos.get(basis))}
 
 
 def explanation_of(before: Measurement, after: Measurement) -> Explanation:

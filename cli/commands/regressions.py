@@ -43,20 +43,24 @@ def accept(ids: Sequence[int], note: str) -> None:
     from ..history_text import describe_regression
 
     project = open_project()
-    user = None
-    with suppress(KeyError, OSError):  # A container's user may have no name.
-        user = getpass.getuser()
     for regression_id in ids:
-        show(describe_regression(accept_regression(project, regression_id, note, user)))
+        show(describe_regression(accept_regression(project, regression_id, note, _user())))
 
 
 @regressions.command()
 @_ids_argument
-def reopen(ids: Sequence[int]) -> None:
-    """Take back the acceptance of regressions."""
+@click.option("--note", "-m", default="", metavar="TEXT", help="Why it is no longer acceptable.")
+def reopen(ids: Sequence[int], note: str) -> None:
+    """Take back the acceptance of regressions. Their notes are kept."""
     from ...service.regressions import reopen_regression
     from ..history_text import describe_regression
 
     project = open_project()
     for regression_id in ids:
-        show(describe_regression(reopen_regression(project, regression_id)))
+        show(describe_regression(reopen_regression(project, regression_id, note, _user())))
+
+
+def _user() -> str | None:
+    with suppress(KeyError, OSError):  # A container's user may have no name.
+        return getpass.getuser()
+    return None

@@ -15,7 +15,7 @@ from ...service.projects import Project
 from ...service.tasks import BusyError
 from ...service.tokens import Permission
 from ...support.errors import NotFoundError, UnreachableError, UserError
-from ..security.access import SAFE_METHODS, bearer_secret, require
+from ..security.access import SAFE_METHODS, bearer_secret, require, withhold_from_outsiders
 from .models import Error
 from .routing import PERMISSIONS, PREFIX, JsonRequest, blueprint, route, spec
 
@@ -36,6 +36,7 @@ def create_api(project: Project) -> flask.Flask:
     api.register_error_handler(Exception, _error_response)
     Compress(api)
     api.after_request(_finish_response)
+    withhold_from_outsiders(api, project)
 
     @api.before_request
     def authorize() -> None:

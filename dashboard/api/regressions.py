@@ -15,6 +15,14 @@ from .runs import Commit
 State = Literal["open", "accepted", "fixed"]
 
 
+class Note(Output):
+    state: Literal["accepted", "open"]
+    """What it made of the regression."""
+    text: str
+    author: str | None
+    created_at: Time | None
+
+
 class Regression(Output):
     id: int
     commit: Commit
@@ -28,7 +36,10 @@ class Regression(Output):
     """The cause is in one of this many commits that end here."""
     state: State
     note: str | None
+    """The text of the latest note, if that accepted it."""
     accepted_by: str | None
+    notes: list[Note]
+    """Every acceptance and reopening, the oldest first."""
     fixed_by: Commit | None
     withdrawn: bool
     opened_at: Time
@@ -42,6 +53,11 @@ class RegressionFilter(Paging):
 class Acceptance(Input):
     note: str
     """Why it is acceptable."""
+
+
+class Reopening(Input):
+    note: str = ""
+    """Why it is no longer acceptable."""
 
 
 @route("GET", "/regressions", Permission.READ)
@@ -64,6 +80,6 @@ def accept_regression(project: Project, regression_id: int, json: Acceptance) ->
 
 
 @route("POST", "/regressions/<int:regression_id>/reopen", Permission.WRITE)
-def reopen_regression(project: Project, regression_id: int) -> Regression:
-    """Takes back an acceptance, with its note."""
-    return Regression.model_validate(regressions.reopen_regression(project, regression_id))
+def reopen_regression(project: Project, regression_id: int, json: Reopening) -> Regression:
+    """Takes back an acceptance in the token's name. The earlier notes stay."""
+    return Regression.model_validate(regressions.reopen_regression(project, regression_id, json.note, g.token_name))

@@ -11,6 +11,7 @@ from ...reports.render import render
 from ...reports.reviews.answers import ReviewReport
 from ...reports.reviews.commit_message import commit_message
 from ...reports.reviews.markdown import summary
+from ...service.privacy import withholding
 from ...service.projects import Project
 from ...service.reviews import follow_review, get_review
 from ...service.values import side_name
@@ -100,7 +101,8 @@ def blueprint(project: Project) -> flask.Blueprint:
         try:
             if name not in _EXPORTS:
                 raise InputError("There is no such export.")
-            text = _EXPORTS[name](project, urls.Query(flask.request.query_string.decode(errors="replace")))
+            with withholding(project):  # An export gets passed on, whoever asks for it.
+                text = _EXPORTS[name](project, urls.Query(flask.request.query_string.decode(errors="replace")))
         except UserError as error:
             status = 503 if isinstance(error, UnreachableError) else 404
             return flask.Response(printable_lines(str(error)), status, mimetype="text/plain")

@@ -15,6 +15,7 @@ from ...reports.diffs.cycles import Stretch, largest_first, signed
 from ...reports.diffs.explanation import CompiledProgram, Explanation, ProgramKey
 from ...reports.diffs.passes import BACK_END, PassRow
 from ...service.comparisons import explain_programs, trace_programs
+from ...service.privacy import is_withheld
 from ...service.projects import Project
 from ...service.tasks import Access, BusyError, NeedsBuildError
 from ...support.errors import InputError, NotFoundError
@@ -113,10 +114,19 @@ def draw_changes(project: Project, query: urls.Query) -> Content:
             notice("The shader itself was edited between these runs, so it counts as neither helped nor HURT.")
         )
     components += verification_notices(pair)
+    if _is_private(pair, chosen):
+        sign_in = html.A("Sign in", href=urls.link(urls.SIGN_IN), target="_self")
+        components.append(notice(["This shader is private. ", sign_in, " to see its source, IR, assembly and errors."]))
     for label, side in {"Before": chosen.before, "After": chosen.after}.items():
         if side.status != "ok" and not (pair.is_one_run and label == "Before"):
             components.append(_failure(label, side))
     return [*components, *_metrics(project, chosen)]
+
+
+def _is_private(pair: RunPair, explanation: Explanation) -> bool:
+    """Returns whether this visitor may not see the program's code on some side that has it."""
+    sides = ((pair.before, explanation.before), (pair.after, explanation.after))
+    return any(side.status and is_withheld(run, explanation.program.shader) for run, side in sides)
 
 
 def _short_name(key: ProgramKey) -> str:
@@ -186,7 +196,8 @@ def draw_passes(project: Project, query: urls.Query) -> Content:
         )
         for index, each in enumerate(passes)
     ]
-    viewer = html.Div([html.Nav(steps, className="pass-list"), _ir(passes[asked], query)], className="passes")
+    ir = html.P("The IR is private.", className="caption") if _is_private(pair, stored) else _ir(passes[asked], query)
+    viewer = html.Div([html.Nav(steps, className="pass-list"), ir], className="passes")
     tallies = [f"{each.name}: {each.before} → {each.after}" for each in explanation.pass_changes]
     counts = html.Details([html.Summary("How often each pass fired"), *map(html.P, tallies)], className="footnote")
     about = html.B(explanation.cause, className="cause")

@@ -3,16 +3,17 @@
 URL: /regressions?state=accepted&page=2
 """
 
-from dash import dcc, html
+from dash import html
 from dash.development.base_component import Component
 
 from ...service.projects import Project
 from ...service.regressions import accept_regression, count_regressions, list_regressions, reopen_regression
-from ...service.values import Regression, RegressionState, short_sha
+from ...service.values import Regression, RegressionState, note_heading, short_sha
 from ...support.errors import InputError
 from .. import urls
 from ..components.layout import Cell, notice, suspects_badge, tabs, toolbar
 from ..components.tables import ROWS_PER_PAGE, commit_cell, page_window, pager, table
+from ..components.widgets import text_input
 from ..framework.actions import Action, Done, Fields, form
 from ..framework.sections import Content, Page
 
@@ -55,19 +56,17 @@ def cause_cell(regression: Regression) -> Cell:
 
 
 def _decision(regression: Regression) -> Cell:
+    """Shows the log of notes, and then the fix or the form that adds to the log."""
+    notes = [
+        html.Div([html.Small(note_heading(each)), html.P(each.text)], className="note") for each in regression.notes
+    ]
     if fix := regression.fixed_by:
-        return ["Fixed by ", html.Code(short_sha(fix.sha)), f" {fix.subject}"]
-    if regression.state == RegressionState.ACCEPTED:
-        by = html.Small(f" {regression.accepted_by}") if regression.accepted_by else None
-        note = html.Span([regression.note, by], className="note")
-        return form("reopen", note, html.Button("Reopen"), regression=str(regression.id))
-    field = dcc.Input(name="note", placeholder="Why it is worth it", autoComplete="off")
-    return form(
-        "accept",
-        html.Label([html.Span("Note", className="unseen"), field]),
-        html.Button("Accept"),
-        regression=str(regression.id),
-    )
+        return [*notes, html.P(["Fixed by ", html.Code(short_sha(fix.sha)), f" {fix.subject}"])]
+    is_open = regression.state == RegressionState.OPEN
+    action, hint = ("accept", "Why it is worth it") if is_open else ("reopen", "Why, if you like")
+    field = text_input("note", hint)
+    label = html.Label([html.Span("Note", className="unseen"), field])
+    return [*notes, form(action, label, html.Button(action.title()), regression=str(regression.id))]
 
 
 def _named(fields: Fields) -> int:
@@ -82,7 +81,7 @@ def _accept(project: Project, fields: Fields) -> Done:
 
 
 def _reopen(project: Project, fields: Fields) -> Done:
-    reopened = reopen_regression(project, _named(fields))
+    reopened = reopen_regression(project, _named(fields), fields.text("note"), fields.text("by") or None)
     return Done(f"Reopened {short_sha(reopened.commit.sha)} on {reopened.target}.")
 
 

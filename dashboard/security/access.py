@@ -2,19 +2,21 @@
 
 import re
 import secrets
+from contextlib import ExitStack, suppress
 from urllib.parse import urlsplit
 
 import flask
 from flask import request
 from werkzeug.exceptions import Forbidden, HTTPException, Unauthorized
 
+from ...service.privacy import withholding
 from ...service.projects import Project
 from ...service.tasks import Access
 from ...service.tokens import Permission, allows, find_token
 from ...service.values import Token
 from ...support.errors import UnreachableError
 from ..urls import SIGN_IN, link
-from .proxy import is_direct
+from .proxy import is_direct, is_from_this_machine
 
 SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
 
@@ -86,9 +88,24 @@ def is_demo_visitor() -> bool:
     return is_direct(request) and secrets.compare_digest(secret.encode(), given.encode(errors="replace"))
 
 
+def withhold_from_outsiders(server: flask.Flask, project: Project) -> None:
+    """Keeps private shaders' text out of every answer to a request that has no token and may come from afar."""
+
+    @server.before_request
+    def choose_audience() -> None:
+        flask.g.audience = ExitStack()
+        with suppress(UnreachableError):
+            if is_from_this_machine(request) or visitor_token(project):
+                return
+        flask.g.audience.enter_context(withholding(project))
+
+    server.teardown_request(lambda _error: flask.g.get("audience", ExitStack()).close())
+
+
 def guard_pages(server: flask.Flask, project: Project) -> None:
     """Guards whatever is not the API: pages, callbacks, scripts and exports."""
     server.config["MAX_CONTENT_LENGTH"] = _MAX_REQUEST_SIZE
+    withhold_from_outsiders(server, project)
 
     @server.before_request
     def guard() -> flask.Response | None:

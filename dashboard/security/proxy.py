@@ -14,6 +14,7 @@ from werkzeug.middleware.proxy_fix import ProxyFix
 
 LOOPBACK_NAMES = ("localhost", "127.0.0.1", "[::1]")
 
+_ON_LOOPBACK = "shaderdelta.on_loopback"
 _PREFIX = re.compile(r"(/\w[\w.~-]*)*", re.ASCII)
 # Browsers let no script set these. They send the second to other names than localhost only over TLS, which we lack.
 _PROOF_OF_PROXY = ("Via", "Sec-Fetch-Site")
@@ -27,7 +28,7 @@ def accept_proxies(application: WSGIApplication, own_names: Collection[str] | No
         if problem := _problem(Request(environ), own_names):
             refusal = Response(json.dumps({"error": problem, "status": 400}) + "\n", 400, mimetype="application/json")
             return refusal(environ, start_response)
-        return application(environ, start_response)
+        return application(environ | {_ON_LOOPBACK: bool(own_names)}, start_response)
 
     return ProxyFix(checked, x_for=0, x_proto=1, x_prefix=1)
 
@@ -38,6 +39,11 @@ def is_direct(request: Request) -> bool:
     has_own_origin = request.origin in (None, f"http://{request.host}")
     is_local = _host_name(request) in LOOPBACK_NAMES and has_own_origin
     return is_local and not has_header and request.environ["SERVER_PROTOCOL"] != "HTTP/1.0"
+
+
+def is_from_this_machine(request: Request) -> bool:
+    """Returns whether a request came directly to a server that listens only on loopback."""
+    return bool(request.environ.get(_ON_LOOPBACK)) and is_direct(request)
 
 
 def _problem(request: Request, own_names: Collection[str] | None) -> str | None:

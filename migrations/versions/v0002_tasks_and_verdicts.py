@@ -50,6 +50,9 @@ def upgrade() -> None:
     _split_roles()
     _move_orders()
     _move_reports()
+    _move_notes()
+    op.add_column("experiments", sa.Column("author", sa.Text()))
+    op.add_column("experiments", sa.Column("setup", sa.JSON()))
     view = first._RUN_PROGRAMS.replace(_OWN_RESULTS, _RESULTS_WITH_VERDICTS)
     view = view.replace("shader_hash, entry, stage,", "programs.shader_hash, programs.entry, programs.stage,")
     op.execute(view + _JOIN_VERDICTS)
@@ -217,6 +220,25 @@ def _move_reports() -> None:
         task_id = _execute(tasks.insert().values(task).returning(tasks.c.id)).scalar_one()
         own = sa.select(sa.literal(task_id), members.c.id, members.c.run_id).where(members.c.review_id == review.id)
         _execute(_table("task_runs").insert().from_select(["task_id", "position", "run_id"], own))
+
+
+def _move_notes() -> None:
+    """Makes each regression's note the first of its log."""
+    op.create_table(
+        "regression_notes",
+        sa.Column("id", sa.Integer(), primary_key=True),
+        sa.Column("regression_id", sa.Integer(), sa.ForeignKey("regressions.id"), nullable=False, index=True),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("text", sa.Text(), nullable=False),
+        sa.Column("author", sa.Text()),
+        sa.Column("created_at", sa.Double()),
+    )
+    op.execute(
+        "INSERT INTO regression_notes (regression_id, state, text, author) "
+        "SELECT id, 'accepted', note, accepted_by FROM regressions WHERE note IS NOT NULL ORDER BY id"
+    )
+    op.execute("ALTER TABLE regressions DROP COLUMN note")
+    op.execute("ALTER TABLE regressions DROP COLUMN accepted_by")
 
 
 def _hash(data: bytes) -> str:

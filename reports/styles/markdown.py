@@ -22,6 +22,7 @@ _VERDICTS: dict[Verdict | None, str] = {"helped": "helped", "hurt": "**HURT**", 
 
 
 def lines(comparison: Comparison, options: Options) -> Iterator[str]:
+    comparison = comparison.postable()
     yield f"**{escape(comparison.assessment.sentence)}**"
     yield ""
     if comparison.before.name and comparison.after.name:

@@ -4,6 +4,7 @@ import json
 
 from shaderdelta.tracker.queue.status import live_workers
 from testkit.projects import TOY_COMPILER, command, threshold
+from tests.api.service import bearer
 from tests.worker.test_celery import workers
 
 
@@ -32,7 +33,10 @@ def test_runs_experiments_reviews_and_logs(project, serve, postgresql_url, redis
         assert (totals["before"], totals["after"]) == (990, 960)
     assert "fold.threshold=9" in experiment["report"]
     assert "1 program LOST" in service.get(f"/comparisons?before={before}&after={after}&fail_on=lost")["fired"][0]
-    assert service.get(f"/runs/{after}/measurements?offset=1")["items"][0]["error"] == "a phi has a stale input"
+    failure = service.ask("GET", f"/runs/{after}/measurements?offset=1", 200, headers=bearer(service.secret))["items"][
+        0
+    ]
+    assert failure["error"] == "a phi has a stale input"
 
     log = service.post("/logs?commit=main&target=skl", 201, data="a\0.frag - FS SIMD8 shader: 4 inst, 0 loops\n")
     assert [run["id"] for run in service.get("/runs?target=skl&state=done&commit=main")["items"]] == [log["run"]["id"]]

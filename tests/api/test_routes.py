@@ -12,7 +12,7 @@ from shaderdelta.dashboard.api.routing import PERMISSIONS
 from shaderdelta.support.errors import UnreachableError
 from testkit.projects import command, measure, queue, threshold
 from testkit.waiting import wait_until
-from tests.api.service import ROUTES
+from tests.api.service import ROUTES, bearer
 
 LOG = b"shaders/a.shader_test - FS SIMD8 shader: %d inst, 0 loops, 90 cycles, 0:0 spills:fills, 2 sends\n"
 
@@ -44,7 +44,9 @@ def test_lists_are_paged_and_keep_their_filters(service):
 
 def test_a_comparison_is_the_command_lines(service, toy, monkeypatch):
     monkeypatch.chdir(toy.folder)
-    answer = service.get("/comparisons?before=2&after=3&fail_on=lost&fail_on=spilling")
+    answer = service.ask(
+        "GET", "/comparisons?before=2&after=3&fail_on=lost&fail_on=spilling", 200, headers=bearer(service.secret)
+    )
     assert answer["report"] == json.loads(command("compare", "run:2", "run:3", "--style", "json").stdout)
     assert len(answer["fired"]) == 1
     assert "helped: 2" in service.get("/comparisons?before=1&after=2&style=shader-db")["report"]
@@ -108,6 +110,12 @@ def test_a_regression_is_accepted_in_the_tokens_name(service):
     accepted = service.post(f"/regressions/{found['id']}/accept", 200, json={"note": "Known"})
     assert (accepted["state"], accepted["accepted_by"]) == ("accepted", service.token_name)
     assert service.post(f"/regressions/{found['id']}/reopen", 200)["state"] == "open"
+    service.post(f"/regressions/{found['id']}/accept", 200, json={"note": "After all"})
+    reopened = service.post(f"/regressions/{found['id']}/reopen", 200, json={"note": "No"})
+    assert (reopened["note"], reopened["accepted_by"]) == (None, None)
+    log = [("accepted", "Known"), ("open", ""), ("accepted", "After all"), ("open", "No")]
+    assert [(each["state"], each["text"]) for each in reopened["notes"]] == log
+    assert {each["author"] for each in reopened["notes"]} == {service.token_name}
 
 
 def test_uploaded_logs_become_runs_and_open_regressions(project, serve):

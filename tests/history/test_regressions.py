@@ -42,13 +42,19 @@ def test_a_regression_is_opened_accepted_reopened_and_fixed(project, any_tracker
     command("regressions", "accept", 1, "--note", "Stars are\x1b rare.")
     assert command("regressions").stdout == "0 open, 1 accepted, 0 fixed.\n"
     assert "Stars are\ufffd rare." in command("regressions", "--all").stdout
+    for _ in range(2):  # The same request twice is one note.
+        accept_regression(any_tracker, 1, "Agreed.", "ci")
+    command("regressions", "reopen", 1, "--note", "They are not.")
     command("regressions", "reopen", 1)
+    update_regressions(any_tracker)
     assert regressions(any_tracker) == [("c1", "open")]
 
     add_commits(project, [folding(2)], name="fix")
     assert "Regression 1 on vega is fixed" in command("run").stderr
     assert regressions(any_tracker) == [("c1", "fixed", "fix0")]
     assert "was fixed by" in command("regressions", "reopen", 1, expect=2).stderr
+    log = re.findall(r"(?m)^    (\w+) by .+ on \d{4}-\d\d-\d\d(.*)", command("regressions", "--all").stdout)
+    assert log == [("Accepted", ": Stars are\ufffd rare."), ("Accepted", ": Agreed."), ("Reopened", ": They are not.")]
 
 
 def test_the_demos_broken_commit_opens_one_and_the_next_fixes_it(tmp_path, monkeypatch):

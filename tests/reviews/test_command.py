@@ -10,7 +10,7 @@ from shaderdelta.tracker.comparisons import compare_runs
 from shaderdelta.tracker.explanations import group_changes
 from shaderdelta.tracker.history.lines import History
 from shaderdelta.tracker.patched_trees import PatchedTrees
-from shaderdelta.tracker.reviews.reporting import public_shaders
+from shaderdelta.tracker.privacy.public import PublicShaders
 from testkit.projects import TOY_COMPILER, command, measure, queue, threshold
 
 
@@ -94,7 +94,9 @@ def test_a_range_starts_where_the_branch_left_main(project):
 
 def test_the_series_is_reported_up_to_a_patch_that_does_not_build(project, tmp_path):
     commits = [("Fold 3", threshold(3)), ("Typo", {"compiler/__main__.py": "def ("}), ("Fold 4", threshold(4))]
-    outcome = command("review", patches_of(project, tmp_path / "patches", *commits), expect=2)
+    patches = patches_of(project, tmp_path / "patches", *commits)
+    project.configure(public=True)
+    outcome = command("review", patches, expect=2)
     assert "Patch 2 of 3 (Typo) does not build" in outcome.stderr
     assert "SyntaxError" in outcome.stdout
     assert "| instructions | 990 -&gt; 980 |" in outcome.stdout
@@ -175,5 +177,5 @@ def test_a_copy_of_a_bundled_shader_is_public_and_its_namesake_is_not(project):
     bundled = (bundled_corpus() / "linear_algebra/huber.comp.spv").read_bytes()
     project.write_shaders({"copy/huber.comp.spv": bundled, "linear_algebra/huber.comp.spv": bundled + bytes(4)})
     tracker = project.tracker()
-    is_public = public_shaders(tracker, queue(tracker)[0])
+    is_public = PublicShaders(tracker).of_run(queue(tracker)[0])
     assert (is_public("copy/huber.comp.spv"), is_public("linear_algebra/huber.comp.spv")) == (True, False)

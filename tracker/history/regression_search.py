@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from itertools import count
 
-from sqlalchemy import select
+from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
 from ..checks import unconfirmed_runs
@@ -17,7 +17,7 @@ from ..project import Tracker
 from ..queue.status import runs_marker
 from ..runs import contents_of
 from ..storage.database import lock_project, now
-from ..storage.schema import Commit, Regression, RegressionState, Run, RunState
+from ..storage.schema import Commit, Regression, RegressionNote, RegressionState, Run, RunState
 from .branches import followed_tips
 from .lines import History, measured_targets
 from .rule_checks import Causes, RuleChecker
@@ -100,12 +100,11 @@ def _store(
             if row is None:
                 unfounded.remove(row := predecessor)
             else:
-                row.note, row.accepted_by = predecessor.note, predecessor.accepted_by
-                predecessor.note = predecessor.accepted_by = None
+                _hand_over_notes(session, predecessor, row)
         if row is None and not unconfirmed.isdisjoint([finding.before.id, finding.after.id]):
             continue
         seen = row and (row.commit_id, row.state, row.withdrawn)
-        row = row or Regression(project_id=project_id, target=finding.after.target, opened_at=now(session))
+        row = row or Regression(project_id=project_id, target=finding.after.target, opened_at=now(session), notes=[])
         _fill(session, row, finding)
         session.add(row)
         session.flush()
@@ -121,13 +120,13 @@ def _predecessor(
 ) -> Regression | None:
     """Returns the row that told of this regression before its gap was narrowed, or before its commit was rebased.
 
-    A finding that has a row already can only inherit a note.
+    A finding that has a row already can only inherit notes.
     """
     commit = finding.after.commit
     for row in unfounded:
         if row.target != finding.after.target or not row.causes.keys() & finding.causes.keys():
             continue
-        if own and (own.note or not row.note):
+        if own and (own.note or not row.notes):
             continue
         is_rebased = (row.commit.subject, row.commit.author) == (commit.subject, commit.author)
         if is_rebased and finding.causes.keys() <= row.causes.keys() and _count(finding.suspects) == 1:
@@ -135,6 +134,12 @@ def _predecessor(
         if not own and not row.withdrawn and _overlaps(session, row, finding):
             return row
     return None
+
+
+def _hand_over_notes(session: Session, old: Regression, new: Regression) -> None:
+    session.execute(update(RegressionNote).filter_by(regression_id=old.id).values(regression_id=new.id))
+    for row in (old, new):
+        session.expire(row, ["notes"])
 
 
 def _overlaps(session: Session, row: Regression, finding: _Finding) -> bool:

@@ -1,13 +1,15 @@
 """Lists regressions, and accepts and reopens them. regression_search.py opens them and finds their fixes."""
 
+from datetime import UTC, datetime
+
 from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.orm import Session
 
 from ...support.errors import InputError, NotFoundError
 from ..project import Tracker
 from ..runs import short_sha
-from ..storage.database import lock_project
-from ..storage.schema import Regression, RegressionState, is_id
+from ..storage.database import lock_project, now
+from ..storage.schema import Regression, RegressionNote, RegressionState, is_id
 
 _MAX_NOTE_LENGTH = 10_000
 
@@ -37,29 +39,42 @@ def get_regression(tracker: Tracker, regression_id: int) -> Regression:
 
 
 def accept_regression(tracker: Tracker, regression_id: int, note: str, by: str | None = None) -> Regression:
-    """Accepts a regression. Accepting it again replaces the note."""
-    note = note.replace("\0", "").encode(errors="replace").decode().strip()
-    if not note:
+    """Accepts a regression. Accepting it again adds another note."""
+    if not (note := _cleaned(note)):
         raise InputError("accepting a regression needs a note that says why")
-    if len(note) > _MAX_NOTE_LENGTH:
-        raise InputError(f"a note may have {_MAX_NOTE_LENGTH:,} characters, and this one has {len(note):,}")
     return _decide(tracker, regression_id, RegressionState.ACCEPTED, note, by)
 
 
-def reopen_regression(tracker: Tracker, regression_id: int) -> Regression:
-    """Takes back an acceptance, with its note."""
-    return _decide(tracker, regression_id, RegressionState.OPEN, None, None)
+def reopen_regression(tracker: Tracker, regression_id: int, note: str = "", by: str | None = None) -> Regression:
+    """Takes back an acceptance. The earlier notes stay."""
+    return _decide(tracker, regression_id, RegressionState.OPEN, _cleaned(note), by)
 
 
-def _decide(
-    tracker: Tracker, regression_id: int, state: RegressionState, note: str | None, by: str | None
-) -> Regression:
+def note_heading(note: RegressionNote) -> str:
+    """Says what was decided, by whom and when, as in `Accepted by ci on 2025-03-01`."""
+    verb = "Accepted" if note.state == RegressionState.ACCEPTED else "Reopened"
+    day = note.created_at and f"on {datetime.fromtimestamp(note.created_at, UTC).date()}"
+    return " ".join(filter(None, (verb, note.author and f"by {note.author}", day or None)))
+
+
+def _cleaned(note: str) -> str:
+    note = note.replace("\0", "").encode(errors="replace").decode().strip()
+    if len(note) > _MAX_NOTE_LENGTH:
+        raise InputError(f"a note may have {_MAX_NOTE_LENGTH:,} characters, and this one has {len(note):,}")
+    return note
+
+
+def _decide(tracker: Tracker, regression_id: int, state: RegressionState, text: str, by: str | None) -> Regression:
+    """Adds to the regression's log. A request that is sent twice adds one note."""
     with tracker.database.write() as session:
         lock_project(session, tracker.project_id)
         regression = _find(session, tracker, regression_id)
         if regression.fixed_by:
             raise InputError(f"regression {regression_id} was fixed by {short_sha(regression.fixed_by.sha)}")
-        regression.state, regression.note, regression.accepted_by = state, note, by
+        is_repeat = any((last.text, last.author) == (text, by) for last in regression.notes[-1:])
+        if regression.state != state or (text and not is_repeat):
+            regression.notes.append(RegressionNote(state=state, text=text, author=by, created_at=now(session)))
+        regression.state = state
         return regression
 
 

@@ -12,6 +12,7 @@ from sqlalchemy import literal, null, select
 from sqlalchemy.orm import Session
 
 from ...reports.measurements import describe
+from ..privacy.results import visible_error
 from ..project import Tracker
 from ..runs import layers_of
 from ..storage.database import in_groups
@@ -170,6 +171,7 @@ def _result(
     is_wrong = code in wrong and not measurement.verified
     status, error = (MISCOMPILED, wrong[code]) if is_wrong else (measurement.status, measurement.error)
     if status != "ok":
+        error = visible_error(program.shader, program.shader_hash, status, error)
         return _Result(program.shader_hash, None, None, ": ".join(filter(None, (status, error))))
     values = zip(names, json.loads(measurement.metrics), strict=False)
     metrics = {name: value for name, value in values if value is not None}

@@ -1,13 +1,11 @@
 """Finishes a review whose runs are measured: it checks them, traces a sample, and writes the report."""
 
 import shlex
-from collections.abc import Callable, Sequence
-from functools import cache
+from collections.abc import Iterator, Sequence
 
 from pydantic import TypeAdapter
 from sqlalchemy import select
 
-from ...corpus import bundled_corpus, find_shaders
 from ...reports.comparison import Comparison
 from ...reports.diffs.explanation import Explanation
 from ...reports.measurements import Measurements
@@ -25,10 +23,10 @@ from ..checks import confirm_failures, verify_changes
 from ..comparisons import compare_runs, directions_of
 from ..explanations import explain_from_storage
 from ..lookalikes import lookalike_groups
+from ..privacy.public import PublicShaders, withholding
 from ..project import Tracker
-from ..queue.tasks import Result, Steps, TaskRequest, find_undecided, result_of, set_basis
-from ..runs import contents_of, load_measurements, short_sha
-from ..shaders import load_listing, matches
+from ..queue.tasks import Result, Steps, TaskRequest, find_undecided, get_tasks, result_of, set_basis
+from ..runs import contents_of, get_runs, load_measurements, short_sha
 from ..storage.blobs import value_hash
 from ..storage.schema import Review, Role, Run, RunState, Task, TaskKind
 from ..traces import NoTraceError, Traces, stored_programs
@@ -36,18 +34,24 @@ from .records import ReviewRuns, Span, build_problem
 
 REPORT = TypeAdapter(ReviewReport)
 
-_VERSION = 1  # Rises when a stored report may come out differently.
+_VERSION = 2  # Rises when a stored report may come out differently.
 
 
 def review_request(tracker: Tracker, review: Review) -> TaskRequest:
     wanted = TaskRequest(TaskKind.REVIEW, review.key, review.runs, _basis(tracker, review))
     # A migration cannot read the settings, so it leaves open whether a stored report still keeps shaders private.
     if (task := find_undecided(tracker, wanted)) is not None:
-        report, is_public = REPORT.validate_json(result_of(tracker, task)), public_shaders(tracker, review.runs[0])
-        answers = filter(None, [report.series, *(patch.answers for patch in report.patches)])
-        shown = {each.change.program.shader for own in answers for each in own.examples if each.diff}
-        set_basis(tracker, task, wanted.basis if all(map(is_public, shown)) else "")
+        report, public = REPORT.validate_json(result_of(tracker, task)), PublicShaders(tracker)
+        is_fit = not report.problem and all(map(public.of_run(review.runs[0]), _quoted_shaders(report)))
+        set_basis(tracker, task, wanted.basis if is_fit or public.are_all else "")
     return wanted
+
+
+def _quoted_shaders(report: ReviewReport) -> Iterator[str]:
+    """Yields the shaders whose code or errors a report shows."""
+    for answers in filter(None, [report.series, *(patch.answers for patch in report.patches)]):
+        yield from (each.change.program.shader for each in answers.examples if each.diff)
+        yield from (each.program.shader for target in answers.targets for each in target.failures)
 
 
 def _basis(tracker: Tracker, review: Review) -> str:
@@ -56,34 +60,32 @@ def _basis(tracker: Tracker, review: Review) -> str:
 
 
 def review_steps(tracker: Tracker, task: Task) -> Steps:
-    with tracker.database.read() as session:
-        review = session.scalars(select(Review).filter_by(project_id=task.project_id, key=task.key)).one()
-    runs = ReviewRuns(review)
+    runs = ReviewRuns(_review_of(tracker, task))
     if runs.measured < 0:
         raise InputError(f"the base, {short_sha(runs.revisions[0].sha)}, cannot be measured: {runs.error_of(0)}")
     pairs = [pair for span in runs.spans for pair in runs.pairs(span)]
     yield confirm_failures(tracker, pairs)
     yield from verify_changes(tracker, pairs)
-    spans = {span: _SpanReporter(tracker, runs, span, task.error) for span in runs.spans}
+    with withholding(tracker, counts_code=True):  # The report is posted, so it is written from what outsiders may see.
+        runs = ReviewRuns(review := _review_of(tracker, task))
+        why_untraced = get_tasks(tracker, [task.id])[0].error
+        spans = {span: _SpanReporter(tracker, runs, span, why_untraced) for span in runs.spans}
     yield (wanted for span in spans.values() for traces in span.traces.values() for wanted in traces.missing())
-    report = _report(review, runs, {span: reporter.answers() for span, reporter in spans.items()})
+    with withholding(tracker, counts_code=True):
+        report = _report(review, runs, {span: reporter.answers() for span, reporter in spans.items()})
     return Result(_basis(tracker, review), REPORT.dump_json(report))
 
 
+def _review_of(tracker: Tracker, task: Task) -> Review:
+    with tracker.database.read() as session:
+        return session.scalars(select(Review).filter_by(project_id=task.project_id, key=task.key)).one()
+
+
 def compare_span(tracker: Tracker, runs: ReviewRuns, span: Span) -> list[Comparison]:
-    return [compare_runs(tracker, before, after, runs.outline.selection) for before, after in runs.pairs(span)]
-
-
-def public_shaders(tracker: Tracker, run: Run) -> Callable[[str], bool]:
-    """Returns a test of whether a shader's code may be posted. A copy of a bundled shader is known by its content."""
-
-    @cache
-    def bundled() -> set[str]:
-        hashes = {shader.content_hash for shader in find_shaders(["."], bundled_corpus())}
-        listing = load_listing(tracker.database, run.corpus) if run.corpus else []
-        return {shader.name for shader in listing if shader.content_hash in hashes}
-
-    return lambda name: any(matches(name, glob) for glob in tracker.settings.public) or name in bundled()
+    """Compares a span's runs on each target. A review is posted, so this withholds private shaders' text."""
+    with withholding(tracker):
+        pairs = [get_runs(tracker, [run.id for run in pair]) for pair in runs.pairs(span)]
+        return [compare_runs(tracker, before, after, runs.outline.selection) for before, after in pairs]
 
 
 def _report(review: Review, runs: ReviewRuns, answers: dict[Span, Answers]) -> ReviewReport:
@@ -145,7 +147,7 @@ class _SpanReporter:
             paths = " or ".join(tracker.settings.tracked_paths)
             notes.append(f"this changes nothing in {paths}, and the project reads nothing else from the repository.")
 
-        is_public = public_shaders(tracker, base)
+        is_public = PublicShaders(tracker).of_run(base)
         return Answers(
             targets=[
                 target_answers(comparison, (old.id, new.id), count_verdicts(comparison), ablation, own, lookalikes)

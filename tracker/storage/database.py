@@ -25,6 +25,7 @@ from sqlalchemy.orm import Session
 
 from ... import migrations
 from ...support.errors import InputError, UnreachableError
+from ..privacy.audience import unrestricted
 from .schema import Base, Project
 
 URL_VARIABLE = "SHADERDELTA_DATABASE_URL"
@@ -54,9 +55,12 @@ class Database:
         """Opens a transaction in which every query sees the same moment."""
         return self._transaction(self._reader)
 
-    def write(self) -> AbstractContextManager[Session]:
+    @contextmanager
+    def write(self) -> Iterator[Session]:
         """Opens a transaction that commits unless it raises. On SQLite it blocks other writers, so keep it short."""
-        return self._transaction(self._writer)
+        # What it reads may be written back, so nothing is withheld from it.
+        with unrestricted(), self._transaction(self._writer) as session:
+            yield session
 
     def close(self) -> None:
         self.engine.dispose()

@@ -7,6 +7,7 @@ from sqlalchemy import JSON, BigInteger, Double, ForeignKey, Index, Integer, Met
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 
 from ...migrations import NAMING_CONVENTION
+from ..privacy.columns import Causes, CompilerText, CompilerVersion, CompilerWarnings, HeadedText, ReviewOutline
 
 # SQLite generates keys only for columns declared as INTEGER, which there has 64 bits anyway.
 BigId = BigInteger().with_variant(Integer(), "sqlite")
@@ -263,13 +264,14 @@ class Run(Base):
     inputs: Mapped[str | None]
 
     state: Mapped[RunState]
-    error: Mapped[str | None]
+    error: Mapped[str | None] = mapped_column(CompilerText)
     timeouts: Mapped[int] = mapped_column(default=0)
-    version: Mapped[str | None]  # The compiler's.
+    version: Mapped[str | None] = mapped_column(CompilerVersion)
     compile_seconds: Mapped[float | None]  # Null where any result came from a cache or from another run.
     repeats: Mapped[int] = mapped_column(default=1)
-    nondeterministic: Mapped[str | None]  # A count of the programs that differed between repeats, then examples.
-    warnings: Mapped[str | None]  # The commonest that its programs had, a line each.
+    # A count of the programs that differed between repeats, then examples.
+    nondeterministic: Mapped[str | None] = mapped_column(HeadedText)
+    warnings: Mapped[str | None] = mapped_column(CompilerWarnings)  # The commonest that its programs had, a line each.
     verdict_epoch: Mapped[int] = mapped_column(default=0)  # Rises when its code is found, or ceases, to be wrong.
     needs_check: Mapped[bool] = mapped_column(default=False)  # It has not been checked against its neighbours yet.
     batch_id: Mapped[int | None] = mapped_column(ForeignKey("batches.id", ondelete="SET NULL"), index=True)
@@ -309,7 +311,8 @@ class Task(Base):
     request: Mapped[dict[str, Any]]  # Its arguments and the project's settings, which workers cannot read.
     priority: Mapped[int]
     state: Mapped[RunState] = mapped_column(index=True)
-    error: Mapped[str | None]  # Why it did not finish, or why it finished without some of its batches.
+    # Why it did not finish, or why it finished without some of its batches.
+    error: Mapped[str | None] = mapped_column(CompilerText)
     attempted: Mapped[list[str]] = mapped_column(JSON)  # Hashes of the batches that it has queued.
     percent: Mapped[int]  # The highest progress that has been reported.
     progress: Mapped[str | None]  # How far a reduction or a timing has got, in words that quote no shader.
@@ -351,7 +354,7 @@ class Job(Base):
     worker: Mapped[str | None]
     lease_until: Mapped[float | None]
     announced_at: Mapped[float]
-    error: Mapped[str | None]
+    error: Mapped[str | None] = mapped_column(CompilerText)
 
 
 class JobResult(Base):
@@ -403,6 +406,8 @@ class Experiment(Base):
     project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"))
     name: Mapped[str]
     design: Mapped[dict[str, Any]]
+    author: Mapped[str | None]
+    setup: Mapped[dict[str, Any] | None]  # The baseline's knob values, and the files that later runs are planned from.
     created_at: Mapped[float]
 
     members: Mapped[list[ExperimentRun]] = relationship(
@@ -453,7 +458,7 @@ class Review(Base):
     project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"))
     key: Mapped[str]
     title: Mapped[str]
-    outline: Mapped[dict[str, Any]]  # The patches, and what to measure them on.
+    outline: Mapped[dict[str, Any]] = mapped_column(ReviewOutline)  # The patches, and what to measure them on.
     author: Mapped[str | None]  # Of the merge request, or else of the last commit.
     merge_request_url: Mapped[str | None]
     created_at: Mapped[float]
@@ -486,6 +491,19 @@ class Branch(Base):
     tip: Mapped[Commit] = relationship(lazy="joined", innerjoin=True)
 
 
+class RegressionNote(Base):
+    """One acceptance or reopening of a regression. None is ever changed or deleted."""
+
+    __tablename__ = "regression_notes"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    regression_id: Mapped[int] = mapped_column(ForeignKey("regressions.id"), index=True)
+    state: Mapped[RegressionState]  # What it made of the regression: accepted or open.
+    text: Mapped[str]
+    author: Mapped[str | None]
+    created_at: Mapped[float | None]  # Null for a note from before notes were dated.
+
+
 class Regression(Base):
     """A commit that broke the project's rules on one target."""
 
@@ -499,18 +517,30 @@ class Regression(Base):
     before_id: Mapped[int] = mapped_column(ForeignKey("runs.id"), index=True)
     after_id: Mapped[int] = mapped_column(ForeignKey("runs.id"), index=True)
     suspects: Mapped[int]  # Above 1, the cause may be in the unmeasured or broken commits just before this one.
-    causes: Mapped[dict[str, Any]]  # Each rule that fired, and why.
+    causes: Mapped[dict[str, Any]] = mapped_column(Causes)  # Each rule that fired, and why.
 
     state: Mapped[RegressionState]
-    note: Mapped[str | None]
-    accepted_by: Mapped[str | None]
     fixed_by_id: Mapped[int | None] = mapped_column(ForeignKey("commits.id"))
-    # Its commit has left the branch, or no longer breaks a rule. The row stays for its note and for links to it.
+    # Its commit has left the branch, or no longer breaks a rule. The row stays for its notes and for links to it.
     withdrawn: Mapped[bool] = mapped_column(default=False)
     opened_at: Mapped[float]
 
     commit: Mapped[Commit] = relationship(foreign_keys=commit_id, lazy="joined", innerjoin=True)
     fixed_by: Mapped[Commit | None] = relationship(foreign_keys=fixed_by_id, lazy="joined")
+    notes: Mapped[list[RegressionNote]] = relationship(lazy="selectin", order_by=RegressionNote.id)
+
+    @property
+    def acceptance(self) -> RegressionNote | None:
+        """The latest note, unless that reopened it."""
+        return self.notes[-1] if self.notes and self.notes[-1].state == RegressionState.ACCEPTED else None
+
+    @property
+    def note(self) -> str | None:
+        return self.acceptance.text if self.acceptance else None
+
+    @property
+    def accepted_by(self) -> str | None:
+        return self.acceptance.author if self.acceptance else None
 
 
 class RegressionNotice(Base):

@@ -17,7 +17,13 @@ import zstandard
 from shaderdelta.migrations import HEAD
 from shaderdelta.tracker.history.branches import follow_branch
 from shaderdelta.tracker.queue import jobs
-from shaderdelta.tracker.storage.schema import Base
+from shaderdelta.tracker.storage.schema import (
+    Base,
+    FollowedMergeRequest,
+    ForgeEvent,
+    MergeRequestReview,
+    RegressionNotice,
+)
 from shaderdelta.tracker.tokens import create_token
 from shaderdelta.worker.executor import Executor
 from testkit.projects import TOY_COMPILER, ToyProject, command, threshold
@@ -45,6 +51,10 @@ def fill(project):
     follow_branch(tracker, "main", backlog=10)
     with mock.patch("secrets.token_urlsafe", return_value="fixture"):
         create_token(tracker, "ci", ["write"])
+    with tracker.database.write() as session:  # As the bot leaves them.
+        review = MergeRequestReview(sha=project.git("rev-parse", "HEAD"), branch="main", arguments="", review_id=1)
+        session.add(FollowedMergeRequest(project_id=1, number=1, details={}, updated_at=0, reviews=[review]))
+        session.add_all([RegressionNotice(regression_id=3, is_notified=True), ForgeEvent(project_id=1, number=1)])
     command("run", "--target", "gen9", "--no-wait")
     executor = Executor(tracker.database)
     executor.name = "a worker"  # Not this host's name.

@@ -71,6 +71,9 @@ def test_everything_reads_back_and_pending_work_goes_on(released, project, datab
         ("Break the file", "fixed", None),
         ("Break jumps", "fixed", None),
     ]
+    assert [(note.state, note.text) for note in list_regressions(tracker)[0].notes] == [
+        ("accepted", "Worth the register.")
+    ]
     assert "fold.threshold=9" in command("experiment", "--name", "thresholds").stdout
     shown = command("review", "--id", 1, "--style", "json")
     assert shown.stderr == ""  # Its stored report was read, and nothing was compiled.
