@@ -43,6 +43,7 @@ from .pages import (
     shader,
     shaders,
 )
+from .prometheus import serve_metrics
 from .security import access
 
 PAGES = {
@@ -101,6 +102,7 @@ def create_app(project: Project) -> Dash:
     app.server.after_request(cache_assets)
     app.server.register_blueprint(exports.blueprint(project))
     connection.register(app.server, project)
+    serve_metrics(app.server, project)
 
     @app.callback(
         Output("page", "children"),

@@ -36,12 +36,13 @@ _SIGN_IN_PAGE = """<!DOCTYPE html>
 <main>
   <div class="toolbar"><h1>Sign in</h1></div>
   {% if problem %}<div class="notice bad" role="alert"><p>{{ problem }}</p></div>{% endif %}
-  <form method="post" action="sign-in">
+  <form method="post" action="sign-in" class="sign-in">
     <input type="hidden" name="next" value="{{ next }}">
+    <input type="hidden" name="permission" value="{{ permission }}">
     <label>Token <input type="password" name="token" size="50" required autofocus></label>
     <button>Sign in</button> <button name="out" formnovalidate>Sign out</button>
   </form>
-  <p>To get a token, run <code>shaderdelta token create NAME</code> in the project's folder on the server.</p>
+  <p>To get a token, run <code>{{ command }}</code> in the project's folder on the server.</p>
   <p>A link from another site arrives without your token. If you have signed in, <a href="{{ next }}">go on</a>.</p>
 </main>
 </html>"""
@@ -49,12 +50,18 @@ _SIGN_IN_PAGE = """<!DOCTYPE html>
 
 def require(project: Project, secret: str | None, permission: Permission) -> Token:
     if not secret:
-        raise Unauthorized("this needs a token, which 'shaderdelta token create NAME' makes.")
+        raise Unauthorized(f"this needs a token, which '{_token_command(permission)}' makes.")
     if (token := find_token(project, secret)) is None:
         raise Unauthorized("the token is wrong or has been revoked.")
     if not allows(token, permission):
         raise Forbidden(f"the token '{token.name}' lacks the permission '{permission}'.")
     return token
+
+
+def _token_command(permission: Permission) -> str:
+    """Returns the command that makes a token with a permission. Whoever starts a review may want to cancel it."""
+    wanted = "write,review" if permission == Permission.REVIEW else permission
+    return f"shaderdelta token create NAME --permission {wanted}"
 
 
 def bearer_secret() -> str | None:
@@ -189,5 +196,7 @@ def _local_address(address: str) -> str:
 
 
 def _sign_in_page(destination: str, problem: str | None, status: int) -> flask.Response:
-    page = flask.render_template_string(_SIGN_IN_PAGE, next=_local_address(destination), problem=problem)
+    permission = next((each for each in Permission if each == request.values.get("permission")), Permission.WRITE)
+    hint = {"permission": permission, "command": _token_command(permission)}
+    page = flask.render_template_string(_SIGN_IN_PAGE, next=_local_address(destination), problem=problem, **hint)
     return flask.Response(page, status, {"WWW-Authenticate": "Bearer"} if status == 401 else {})

@@ -14,8 +14,8 @@ expect.set_options(timeout=_PATIENCE)
 
 
 @contextmanager
-def serving(project):
-    with started("serve", "--port", 0, cwd=project.folder) as server:
+def serving(project, port=0):
+    with started("serve", "--port", port, cwd=project.folder) as server:
         yield re.search(r"http://127\.0\.0\.1:\d+", server.stdout.readline())[0]
         server.terminate()
         assert (server.communicate()[1], server.returncode) == ("", 0)

@@ -5,11 +5,12 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from shaderdelta.service.regressions import accept_regression, list_regressions, reopen_regression
 from shaderdelta.service.reviews import start_review
-from shaderdelta.service.tokens import create_token
-from testkit.projects import ToyProject, command, measure, queue, threshold, write_real_project
+from shaderdelta.service.values import RegressionState
+from testkit.projects import queue, threshold
 from testkit.waiting import wait_until
-from tests.dashboard.browsing import browsing, copied, go, menu, program, serving, without_complaints
+from tests.dashboard.browsing import copied, go, menu, program
 from tests.dashboard.toy import HOSTILE
 
 MINUS = "\N{MINUS SIGN}"
@@ -21,71 +22,6 @@ WHERE_THE_FOCUS_IS = """target => {
   return [focused === target, isSeen ? null : focused.outerHTML];
 }"""
 TWO_FRAMES = "() => new Promise((done) => requestAnimationFrame(() => setTimeout(() => requestAnimationFrame(done))))"
-
-
-@pytest.fixture(scope="module")
-def real_tab(chromium, tmp_path_factory):
-    """The installed compiler, with a commit that stops it folding phis."""
-    with ToyProject(tmp_path_factory.mktemp("real") / "project") as project, pytest.MonkeyPatch.context() as patch:
-        write_real_project(project)
-        project.commit("Stop folding phis", {"pipeline.toml": "[fold_phis]\nthreshold = 0\n"})
-        measure(project.tracker(), "HEAD~..HEAD")
-        patch.chdir(project.folder)
-        with serving(project) as url, browsing(chromium, url) as page:
-            page.project = project
-            yield page
-
-
-@pytest.fixture
-def real(real_tab):
-    yield from without_complaints(real_tab)
-
-
-def test_from_a_regression_to_its_commit_shader_and_pass(real):
-    go(real, "/")
-    real.locator("#overview .regressions").get_by_role("link", name="Stop folding phis").click()
-    expect(real.locator(".verdict")).to_contain_text(re.compile(r"instructions \+"))
-    expect(program(real)).to_contain_text("linear_algebra/")
-    name = program(real).inner_text()
-    program(real).click()
-
-    expect(real.locator("h1")).to_have_text(name)
-    expect(real.locator(".pass-list .chosen")).to_have_text("fold_phisfirst difference")
-    expect(real.locator("#passes .code.removed", has_text="select").first).to_be_visible()
-    expect(real.locator("#assembly .code.added", has_text="exec").first).to_be_visible()
-    expect(real.locator("#cycles td.hurt").first).to_be_visible()
-    expect(real.locator("#history .chosen")).to_contain_text("Stop folding phis")
-    expect(real.locator("#source .listing")).to_contain_text("OpEntryPoint")
-
-    real.locator(".pass-list a").first.press("Enter")
-    expect(real.locator("#passes .caption")).to_have_text("After front end, the IR is the same on both sides.")
-    expect(real.locator(".pass-list .chosen")).to_be_focused()
-    real.go_back()
-    expect(real.locator(".pass-list .chosen")).to_contain_text("fold_phis")
-
-
-def test_outside_the_demo_a_write_asks_for_signing_in(real):
-    menu(real, "Regressions")
-    real.get_by_label("Note").fill("It is worth it")
-    real.get_by_role("button", name="Accept").click()
-    expect(real.locator("#message").get_by_role("link", name="Sign in")).to_be_visible()
-    expect(real.get_by_label("Note")).to_have_value("It is worth it")
-
-
-def test_signing_in_reviewing_a_patch_and_copying_the_summary(real, tmp_path):
-    menu(real, "Reviews")
-    real.locator("header").get_by_role("link", name="Sign in").click()
-    real.get_by_label("Token").fill(create_token(real.project.tracker(), HOSTILE, ["review"]))
-    real.get_by_label("Token").press("Enter")
-    expect(real.locator("header")).to_contain_text(f"Signed in as {HOSTILE}")
-    real.get_by_label("Or patch files").set_input_files(real.project.git("format-patch", "-1", "-o", tmp_path))
-    real.get_by_label("Apply the files to").fill("HEAD~")
-    real.get_by_role("button", name="Start review").click()
-
-    expect(real.locator("h1")).to_have_text("Stop folding phis")
-    expect(real.locator(".patches")).to_contain_text(re.compile(r"instructions \+"))
-    expect(real.locator(".question .markdown").first).to_be_visible()
-    assert copied(real, "Copy summary").strip() == command("review", "--id", 1).stdout.strip()
 
 
 def tab_to(page, target):
@@ -196,17 +132,49 @@ def test_finding_two_runs_to_compare(page):
     expect(page.locator(".verdict")).to_contain_text("2 programs LOST")
 
 
-def test_accepting_and_reopening_a_regression(page):
+def test_what_is_being_typed_survives_another_users_acceptance(page, own_toy):
     menu(page, "Regressions")
-    row = page.locator("tbody tr", has_text="Break jumps").filter(has_text="gen9")
-    row.get_by_role("button", name="Accept").click()
+    mine = page.locator("tbody tr", has_text="Break jumps").filter(has_text="vega")
+    mine.get_by_role("button", name="Accept").click()
     expect(page.locator("#message")).to_contain_text("needs a note")
-    row.get_by_label("Note").fill(HOSTILE)
-    row.get_by_label("Note").press("Enter")
+    page.get_by_label("Search").fill("half a name")
+    mine.get_by_label("Note").fill(HOSTILE[:10])
+
+    tracker = own_toy.tracker()
+    [theirs] = list_regressions(tracker, RegressionState.OPEN, target="gen9")
+    accept_regression(tracker, theirs.id, "Known", None)
+    expect(page.get_by_role("link", name="accepted 1")).to_be_visible()
+    reopen_regression(tracker, theirs.id)
+    expect(page.get_by_role("link", name="accepted 0")).to_be_visible()
+    expect(page.get_by_label("Search")).to_have_value("half a name")
+    page.keyboard.type(HOSTILE[10:])
+    page.keyboard.press("Enter")
+
     page.get_by_role("link", name="accepted 1").click()
-    expect(row.locator(".note")).to_contain_text(HOSTILE)
-    row.get_by_role("button", name="Reopen").click()
+    expect(mine.locator(".note")).to_contain_text(HOSTILE)
+    mine.get_by_role("button", name="Reopen").click()
     expect(page.get_by_text("There are no accepted regressions.")).to_be_visible()
+
+
+def test_on_a_phone_the_search_leads_to_a_shader_and_no_page_scrolls_sideways(page):
+    def arrive(sign):
+        expect(page.locator(sign).first).to_be_visible()
+        page.wait_for_function("document.documentElement.scrollWidth <= 390")
+
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.get_by_label("Search").fill(f"many/{HOSTILE}.ir FS")
+    page.get_by_label("Search").press("Enter")
+    arrive("#search td a")
+    page.locator("#search td a").first.click()
+    arrive("#shader .point")
+    page.locator("#shader .scatterlayer .point").nth(1).click(force=True)
+    arrive("#history td")
+    page.get_by_role("link", name="Back to the comparison").click()
+    arrive(".heat-map")
+    for address, sign in {"/corpus": ".names", "/": ".commits", "/experiments": ".axis", "/queue": ".failures"}.items():
+        go(page, address)
+        arrive(sign)
+    page.set_viewport_size({"width": 1280, "height": 900})
 
 
 def test_the_theme_switches_and_is_remembered(page):

@@ -43,7 +43,7 @@ from tests.dashboard.toy import FORMULA, HOSTILE
         ("/compare?before=3&after=7&metric=x&page=-1", "On gen9 : Broken: 2 programs LOST"),
         ("/program?before=1&after=3&shader=nonsense", "no such program"),
         ("/program?before=3&after=7&shader=sky/stars.ir", "After: failed. a phi has a stale input"),
-        ("/program?before=1&after=3&shader=water/foam.ir&pass=999", "Passes The compilers reported no passes"),
+        ("/program?before=1&after=3&shader=water/foam.ir&pass=999", "this compiler does not report its passes. No"),
         ("/program?before=2&after=4&shader=water/foam.ir&variant=SIMD16", "water/foam.ir FS SIMD16"),
         ("/runs?before=1&after=99", "run 1:"),
         ("/runs?commit=main~2&target=gen9", "Use as 4 <img"),
