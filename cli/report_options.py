@@ -77,6 +77,12 @@ report_options = together(
 )
 
 
+def tell_verdicts(comparisons: Sequence["Comparison"], style: str) -> None:
+    """Gives the verdicts on standard error for the scripts' styles, whose output has no place for one."""
+    if style not in ("markdown", "json"):
+        tell(*(f"{each.target}: " * (len(comparisons) > 1) + each.verdict for each in comparisons))
+
+
 @dataclass(frozen=True)
 class ReportRequest:
     style: str | None
@@ -105,7 +111,9 @@ class ReportRequest:
 
         return load_metrics(self.metrics_file, base)
 
-    def deliver(self, comparisons: Sequence["Comparison"], default_style: str = "shader-db") -> None:
+    def deliver(
+        self, comparisons: Sequence["Comparison"], default_style: str = "shader-db", grades: bool = False
+    ) -> None:
         """Prints the report, then exits if a rule fired."""
         from ..reports.render import render_lines, select_programs
         from ..reports.rules import check_rules, idle_gates
@@ -114,6 +122,8 @@ class ReportRequest:
         fired = check_rules(self.rules, comparisons)
         style = self.style or ("fossil" if self.options.asks_for_lists else default_style)
         show_all(render_lines(comparisons, style, replace(self.options, stage=None, apps=None)))
+        if grades:
+            tell_verdicts(comparisons, style)
         tell(*(f"warning: {line}" for line in idle_gates(self.rules, comparisons)), *fired)
         if fired:
             sys.exit(FOUND_FAULT)

@@ -4,21 +4,19 @@ docs/tracking.md states this policy. Users read the sentence as the verdict. In 
 one piece of machine code found.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple, Protocol
 
 import polars as pl
 
+from .measurements import Measurements
 from .metrics import OCCUPANCY_METRICS, REGISTER_METRICS, SPILL_METRICS
 from .statistics import MetricChange
 from .wording import count_of, number, signed_percent, some_of
 
-if TYPE_CHECKING:
-    from .comparison import Comparison
-
-POLICY_VERSION = 1
+POLICY_VERSION = 2
 """Rises when a grade or a sentence changes, so that stored summaries are computed again."""
 
 OTHER_VARIANTS = "only other variants were compiled"
@@ -49,6 +47,34 @@ class Assessment:
     """The grade and the numbers that decide it, with the worst news first."""
 
 
+class Changes(Protocol):
+    """What the policy reads of a Comparison."""
+
+    before: Measurements
+    after: Measurements
+
+    @property
+    def different_targets(self) -> tuple[str, str] | None: ...
+    @property
+    def shared_count(self) -> int: ...
+    @property
+    def metrics(self) -> Mapping[str, MetricChange]: ...
+    @property
+    def is_affected(self) -> pl.Series: ...
+    @property
+    def code_changed(self) -> pl.DataFrame: ...
+    @property
+    def started_spilling(self) -> pl.DataFrame: ...
+    @property
+    def lost(self) -> pl.DataFrame: ...
+    @property
+    def gained(self) -> pl.DataFrame: ...
+    @property
+    def miscompiled(self) -> pl.DataFrame: ...
+    @property
+    def newly_miscompiled(self) -> pl.DataFrame: ...
+
+
 class _Primary(NamedTuple):
     """The changes in the metrics that decide a grade."""
 
@@ -58,7 +84,7 @@ class _Primary(NamedTuple):
     occupancy: list[MetricChange]
 
     @classmethod
-    def of(cls, comparison: "Comparison") -> "_Primary":
+    def of(cls, comparison: Changes) -> "_Primary":
         def among(*names: str) -> list[MetricChange]:
             return [comparison.metrics[name] for name in names if name in comparison.metrics]
 
@@ -72,18 +98,20 @@ class _Primary(NamedTuple):
         return any(change.affected for changes in self for change in changes)
 
 
-def assess(comparison: "Comparison") -> Assessment:
+def assess(comparison: Changes) -> Assessment:
     primary = _Primary.of(comparison)
     grade = _grade(comparison, primary)
     events = list(_events(comparison))
     clauses = [*events, *_numbers(primary), _extent(comparison, primary, bool(events)), *_old_miscompiles(comparison)]
     text = "; ".join(clauses)
+    if targets := comparison.different_targets:
+        return Assessment(Grade.NOT_COMPARED, f"No grade, since {' and '.join(targets)} are different targets: {text}.")
     if grade in (Grade.NO_CHANGE, Grade.NOT_COMPARED) and not events:  # The first clause says so itself.
         return Assessment(grade, f"{text[0].upper()}{text[1:]}.")
     return Assessment(grade, f"{grade.capitalize()}: {text}.")
 
 
-def _grade(comparison: "Comparison", primary: _Primary) -> Grade:
+def _grade(comparison: Changes, primary: _Primary) -> Grade:
     if comparison.newly_miscompiled.height or _whole_programs(comparison.lost):
         return Grade.BROKEN
     gain = _whole_programs(comparison.gained) + _WIDTH_WEIGHT * _widths(comparison.gained, comparison.before.frame)
@@ -132,7 +160,7 @@ def _widths(one_sided: pl.DataFrame, other_side: pl.DataFrame) -> int:
     return variants.filter((width >= pl.col("widest")).fill_null(True)).height
 
 
-def _events(comparison: "Comparison") -> Iterator[str]:
+def _events(comparison: Changes) -> Iterator[str]:
     if count := comparison.newly_miscompiled.height:
         yield f"{count_of(count, 'program')} miscompiled"
     for word, programs in (("LOST", comparison.lost), ("GAINED", comparison.gained)):
@@ -168,7 +196,7 @@ def _figure(change: MetricChange, amount: str) -> str:
     return f"{change.metric.name} {amount} ({', '.join(f'{count} {word}' for word, count in groups if count)})"
 
 
-def _extent(comparison: "Comparison", primary: _Primary, has_events: bool) -> str:
+def _extent(comparison: Changes, primary: _Primary, has_events: bool) -> str:
     """Says how many of the shared programs changed."""
     shared = count_of(comparison.shared_count, "program")
     if not comparison.shared_count:
@@ -185,7 +213,7 @@ def _extent(comparison: "Comparison", primary: _Primary, has_events: bool) -> st
     return f"no changes in {'the other ' if has_events else ''}{shared}"
 
 
-def _old_miscompiles(comparison: "Comparison") -> Iterator[str]:
+def _old_miscompiles(comparison: Changes) -> Iterator[str]:
     """Yields the miscompiles that the change did not bring."""
     on_both_sides = comparison.miscompiled.filter(~pl.col("new")).height
     if on_both_sides:

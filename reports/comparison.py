@@ -118,6 +118,12 @@ class Comparison:
         targets = {*self.before.targets, *self.after.targets}
         return targets.pop() if len(targets) == 1 else None
 
+    @cached_property
+    def different_targets(self) -> tuple[str, str] | None:
+        """The before side's target and the after side's, where each has one and they differ."""
+        old, new = self.before.targets, self.after.targets
+        return (old[0], new[0]) if len(old) == len(new) == 1 and old != new else None
+
     @property
     def shared_count(self) -> int:
         return self._pairs.height
@@ -302,9 +308,9 @@ class Comparison:
         """The assessment's sentence, under the name that JSON and the Python API give it."""
         return self.assessment.sentence
 
-    def _with_reasons(self, programs: pl.DataFrame, other: pl.DataFrame) -> pl.DataFrame:
+    def _with_reasons(self, programs: pl.DataFrame, side: pl.DataFrame) -> pl.DataFrame:
         """Explains the programs' absence from the other side, by the most specific row that it has."""
-        other = other.select(*KEY, "status", "error").filter(pl.col("shader").is_in(programs["shader"].implode()))
+        other = side.select(*KEY, "status", "error").filter(pl.col("shader").is_in(programs["shader"].implode()))
         failures = other.filter(~_OK).with_columns(
             reason=pl.concat_str("status", "error", separator=": ", ignore_nulls=True)
         )
@@ -326,7 +332,11 @@ class Comparison:
             )["reason"]
             for rows, key in explanations
         ]
-        return programs.with_columns(reason=pl.coalesce(reasons))
+        programs = programs.with_columns(reason=pl.coalesce(reasons))
+        if self.different_targets:  # A target does not lose a variant that it never compiles, such as vega's SIMD8.
+            is_offered = pl.col("variant").is_in(side.filter(_OK)["variant"].unique().implode(), nulls_equal=True)
+            programs = programs.filter(pl.col("reason").ne_missing(OTHER_VARIANTS) | is_offered)
+        return programs
 
 
 def compare_by_target(before: Measurements, after: Measurements, table: MetricTable | None = None) -> list[Comparison]:

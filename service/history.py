@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from ..support.errors import InputError, unknown_name
 from ..tracker.commits import nearest_recorded
 from ..tracker.explanations import find_shader
-from ..tracker.history.branches import latest_commit, project_branches, watched_branches
+from ..tracker.history.branches import latest_commit, named_tips
 from ..tracker.history.lines import History, measured_targets, trend
 from ..tracker.history.shader_history import ShaderStep, shader_history, shader_names
 from ..tracker.storage.schema import Run
@@ -15,11 +15,10 @@ __all__ = [
     "History",
     "history_of_shader",
     "measured_targets",
-    "project_branches",
+    "named_tips",
     "shader_history",
     "tip_run",
     "trend",
-    "watched_branches",
 ]
 
 
@@ -41,4 +40,5 @@ def history_of_shader(
 def tip_run(project: Project, target: str) -> Run | None:
     """Returns the latest run that has measurements, on the line of history that the overview opens with."""
     history = History(project, target, finished_only=True)
-    return next((run for tip in history.tips() for run in reversed(history.runs(tip)) if not run.error), None)
+    tips = named_tips(project, history).values()
+    return next((run for tip in tips for run in reversed(history.runs(tip)) if not run.error), None)

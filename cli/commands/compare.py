@@ -36,8 +36,7 @@ def compare(
 
     request, project = ReportRequest.of(**flags), open_project(jobs)
     table = request.metric_table(project.metric_table)
-    request.deliver(
-        comparisons.compare(
-            project, before, after, targets=targets, only=only, affected=affected, build_dir=build_dir, table=table
-        )
+    compared = comparisons.compare(
+        project, before, after, targets=targets, only=only, affected=affected, build_dir=build_dir, table=table
     )
+    request.deliver(compared, grades=True)

@@ -4,12 +4,14 @@ import re
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 
+from ...reports.assessment import Grade
 from ...reports.metrics import HEADLINE_METRICS, Metric
 from ...reports.wording import signed_fraction
 
 # Marks, so that helped and HURT differ by more than colour. Arrows would mislead where higher is better.
 HELPED, HURT = "\N{CHECK MARK}", "\N{MULTIPLICATION X}"
 MARKS = {"helped": HELPED, "hurt": HURT, "quiet": ""}
+_GRADE_TONES: dict[Grade | None, str] = {Grade.BROKEN: "hurt", Grade.REGRESSION: "hurt", Grade.IMPROVEMENT: "helped"}
 
 _QUOTED = re.compile(r"(?<!\w)'[^']*'")
 _FLAG = re.compile(rf"{_QUOTED.pattern}|(?<!\S)--[a-z][a-z-]*")
@@ -49,6 +51,10 @@ def percentage(fraction: float | None) -> str:
 
 def tone(worsening: float) -> str:
     return "hurt" if worsening > 0 else "helped" if worsening < 0 else "quiet"
+
+
+def grade_tone(grade: Grade | None) -> str:
+    return _GRADE_TONES.get(grade, "quiet")
 
 
 def tone_of(metric: Metric, change: float) -> str:

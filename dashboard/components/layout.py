@@ -6,8 +6,10 @@ from typing import Any
 from dash import html
 from dash.development.base_component import Component
 
+from ...reports.assessment import Assessment, Grade
 from ...service.values import BatchProgress
 from .. import urls
+from .formatting import grade_tone
 from .widgets import Widget
 
 _MAX_LOG_LENGTH = 4000
@@ -39,8 +41,13 @@ def command_hint(before: str, command: str, after: str = ".") -> list[Any]:
     return [f"{before} ", html.Code(command), after]
 
 
-def badge(text: str, tone: str) -> Component:
-    return html.Span(text, className=f"badge {tone}")
+def verdict_notice(assessment: Assessment, *notes: Cell) -> Component:
+    kind = "bad" if assessment.grade == Grade.BROKEN else f"{grade_tone(assessment.grade)}-edge"
+    return notice(html.B(assessment.sentence), *notes, tone=f"{kind} verdict")
+
+
+def badge(text: str, tone: str, title: str | None = None) -> Component:
+    return html.Span(text, title=title, className=f"badge {tone}")
 
 
 def suspects_badge(suspects: int) -> Component | None:

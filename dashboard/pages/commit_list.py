@@ -5,10 +5,11 @@ from collections.abc import Container, Mapping, Sequence
 from dash import html
 from dash.development.base_component import Component
 
+from ...reports.assessment import Grade
 from ...reports.wording import count_of
 from ...service.values import MetricSummary, RunState, Step
 from .. import urls
-from ..components.formatting import HELPED, HURT, number, percentage
+from ..components.formatting import HELPED, HURT, grade_tone, number, percentage
 from ..components.layout import Cell, badge, card, log
 from ..components.tables import ROWS_PER_PAGE, commit_cell, pager, row, table
 
@@ -85,13 +86,16 @@ def _badges(step: Step, regression: str | None) -> list[Component]:
     badges = [badge(f"regression, {regression}", "hurt" if regression == "open" else "quiet")] if regression else []
     if not (summary := step.summary):
         return badges
+    # A row with no bars has the whole verdict, and the rules' word "regression" is not given twice.
+    is_graded = _changes(step) and not step.progress and not (regression and summary.grade == Grade.REGRESSION)
+    grade = [badge(summary.grade, grade_tone(summary.grade), summary.verdict)] if is_graded else []
     counts = (
         (summary.miscompiled, "miscompiled", "hurt"),
         (summary.lost, "LOST", "hurt"),
         (summary.gained, "GAINED", "helped"),
         (summary.set_aside, "not compared", "quiet"),
     )
-    return [*(badge(f"{count:,} {words}", kind) for count, words, kind in counts if count), *badges]
+    return [*grade, *(badge(f"{count:,} {words}", kind) for count, words, kind in counts if count), *badges]
 
 
 def _remark(step: Step) -> str:

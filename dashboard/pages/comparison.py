@@ -12,7 +12,7 @@ from ...reports.wording import count_of
 from ...service.projects import Project
 from ...service.values import Run, RunState, compile_time, side_name
 from .. import urls
-from ..components.layout import card, command_hint, log, notice, progress_bar, tabs, toolbar
+from ..components.layout import card, command_hint, log, notice, progress_bar, tabs, toolbar, verdict_notice
 from ..components.tables import part_of
 from ..components.widgets import copy_button
 from ..framework.sections import Content, Page
@@ -44,9 +44,8 @@ def draw_verdict(project: Project, query: urls.Query) -> Content:
         other = html.A("Choose a run to compare it with.", href=urls.link(urls.RUNS, after=pair.after.id))
         components.append(notice(html.B(f"{count_of(comparison.shared_count, 'program')} compiled."), other))
     elif comparison.shared_count or not pair.pending:
-        has_failures = comparison.lost.height or comparison.miscompiled.height
         notes = [] if pair.pending else comparison.notes
-        components.append(notice(html.B(comparison.verdict), *notes, tone="bad verdict" if has_failures else "verdict"))
+        components.append(verdict_notice(comparison.assessment, *notes))
     return [*components, *_failures(pair, query)]
 
 

@@ -4,19 +4,17 @@ URL: /?target=vega&branch=main&metric=cycles&page=2
 """
 
 from collections.abc import Sequence
-from contextlib import suppress
 from itertools import chain, takewhile
 
 from dash import html
 from dash.development.base_component import Component
 
 from ...reports.wording import count_of
-from ...service.history import History, measured_targets, project_branches, watched_branches
+from ...service.history import History, measured_targets, named_tips
 from ...service.projects import Project
 from ...service.queue import batch_progress
 from ...service.regressions import count_regressions, list_regressions, runs_being_checked
-from ...service.values import Commit, RegressionState, Step, short_sha
-from ...support.errors import UserError
+from ...service.values import RegressionState, Step
 from .. import urls
 from ..components.formatting import headline_first
 from ..components.layout import card, command_hint, notice, progress_bar, progress_notice, tabs, toolbar
@@ -38,13 +36,11 @@ def draw(project: Project, query: urls.Query) -> Content:
     targets = measured_targets(project)
     target = query.get("target", targets[0])
     history = History(project, target) if target in targets else None
-    tips = _named_tips(project, history.tips()) if history else {}
+    tips = named_tips(project, history) if history else {}
     branch = query["branch"] if query.get("branch") in tips else next(iter(tips), None)
 
-    branch_links = {name: query.link(urls.OVERVIEW, branch=name, page=None) for name in tips}
-    offered = dict(list(branch_links.items())[:_MAX_TIPS]) | ({branch: branch_links[branch]} if branch else {})
     target_links = {name: query.link(urls.OVERVIEW, target=name, page=None) for name in targets}
-    tools = (tabs(offered, branch, "Branch") if offered else None, tabs(target_links, target, "Target"))
+    tools = (_branch_tabs(list(tips), branch, query) if branch else None, tabs(target_links, target, "Target"))
     components = [toolbar("Overview", *tools)]
     seconds = _PREVIEW_SECONDS if batch_progress(project) else _COMPARING_SECONDS
     steps = history.line(tips[branch], seconds) if history and branch else []
@@ -75,15 +71,12 @@ def _comparing_notice(steps: Sequence[Step]) -> Component:
     return html.Div(progress, className="ticks")
 
 
-def _named_tips(project: Project, tips: Sequence[Commit]) -> dict[str, Commit]:
-    """Returns the tips of the watched branches and then of other lines of history, by branch name or else hash."""
-    named = {branch.name: branch.tip for branch in watched_branches(project)}
-    names: dict[str | None, str] = {}
-    if not named:
-        with suppress(UserError):  # The results can be read without the repository.
-            names = {project.repository.find(name): name for name in project_branches(project)}
-    watched = {tip.id for tip in named.values()}
-    return named | {names.get(tip.sha, short_sha(tip.sha)): tip for tip in tips if tip.id not in watched}
+def _branch_tabs(names: Sequence[str], chosen: str, query: urls.Query) -> Component:
+    shown = names if "branches" in query else dict.fromkeys([*names[:_MAX_TIPS], chosen])
+    links = {name: query.link(urls.OVERVIEW, branch=name, page=None) for name in shown}
+    if more := len(names) - len(links):
+        links[f"{more:,} more"] = query.link(urls.OVERVIEW, branches="all")
+    return tabs(links, chosen, "Branch")
 
 
 def _metrics(steps: Sequence[Step]) -> list[str]:

@@ -31,8 +31,8 @@ from ..components.formatting import (
     tone,
     tone_of,
 )
-from ..components.layout import Cell, card, choice, command_hint, footnote, log, notice, progress_bar, tabs, toolbar
-from ..components.tables import table
+from ..components.layout import Cell, card, choice, footnote, log, notice, progress_bar, tabs, toolbar
+from ..components.tables import part_of, table
 from ..components.widgets import diff_listing, source_listing
 from ..framework.actions import Action, Done, Fields, offer
 from ..framework.sections import Content, Page, shared_cache
@@ -44,6 +44,12 @@ from .tasks import verification_notices
 
 _MAX_TABS, _MAX_STRETCHES = 12, 12
 _CHANGED_IR = {(True, True): "", (True, False): "only before", (False, True): "only after"}
+_SET_ASIDE = {
+    "edited": "The shader itself was edited between these runs",
+    "added": "The shader was added between these runs",
+    "removed": "The shader was removed between these runs",
+    "left_out": "Only one of these runs measured the shader",
+}
 
 
 @shared_cache(16)
@@ -98,27 +104,29 @@ def _can_ask_compilers(pair: RunPair) -> bool:
 def draw_changes(project: Project, query: urls.Query) -> Content:
     pair, chosen, programs = _find(project, query)
     siblings = sorted(programs, key=lambda each: each.is_same)[:_MAX_TABS] if len(programs) > _MAX_TABS else programs
-    links = {_short_name(each.program): _link(pair, each.program) for each in (*siblings, chosen)}
+    links = {_short_name(each.program): _link(pair, each.program, query) for each in (*siblings, chosen)}
+    if more := len(programs) - len(links):
+        links[f"{more:,} more"] = urls.shader(chosen.program.shader, pair.after if chosen.after.status else pair.before)
     elsewhere = chosen.program._replace(variant=None)
-    targets = {target: _link(each, elsewhere) for target, each in pair.on_each_target().items()}
+    targets = {target: _link(each, elsewhere, query) for target, each in pair.on_each_target().items()}
     tools = [tabs(links, _short_name(chosen.program), "Program") if len(links) > 1 else None]
     back = html.A("Back to the comparison", href=pair.link(**query.comparison_view), className="button")
     components = [
         toolbar(chosen.program.name, *tools, tabs(targets, pair.after.target, "Target")),
         html.Div([side_lines(pair), back], className="subhead"),
     ]
+    why_aside = None if pair.pending or pair.is_one_run else _why_set_aside(pair, chosen.program.shader)
     if pair.pending:
         components.append(progress_bar(pair.pending, "This program may be missing from a side until that is done."))
-    elif not pair.is_one_run and chosen.program.shader in pair.comparison.set_aside.edited:
-        components.append(
-            notice("The shader itself was edited between these runs, so it counts as neither helped nor HURT.")
-        )
+    elif why_aside:
+        components.append(notice(f"{why_aside}, so it counts as neither helped nor HURT."))
     components += verification_notices(pair)
     if _is_private(pair, chosen):
         sign_in = html.A("Sign in", href=urls.link(urls.SIGN_IN), target="_self")
         components.append(notice(["This shader is private. ", sign_in, " to see its source, IR, assembly and errors."]))
     for label, side in {"Before": chosen.before, "After": chosen.after}.items():
-        if side.status != "ok" and not (pair.is_one_run and label == "Before"):
+        is_explained = (pair.is_one_run and label == "Before") or (why_aside and side.status is None)
+        if side.status != "ok" and not is_explained:
             components.append(_failure(label, side))
     return [*components, *_metrics(project, chosen)]
 
@@ -129,12 +137,16 @@ def _is_private(pair: RunPair, explanation: Explanation) -> bool:
     return any(side.status and is_withheld(run, explanation.program.shader) for run, side in sides)
 
 
+def _why_set_aside(pair: RunPair, shader: str) -> str | None:
+    return next((words for why, words in _SET_ASIDE.items() if shader in getattr(pair.comparison.set_aside, why)), None)
+
+
 def _short_name(key: ProgramKey) -> str:
     return key.name.removeprefix(key.shader).strip() or "all"
 
 
-def _link(pair: RunPair, key: ProgramKey) -> str:
-    return urls.program(pair.before.id, pair.after.id, key._asdict())
+def _link(pair: RunPair, key: ProgramKey, query: urls.Query) -> str:
+    return urls.program(pair.before.id, pair.after.id, key._asdict(), query)
 
 
 def _failure(label: str, side: CompiledProgram) -> Component:
@@ -180,6 +192,12 @@ def draw_passes(project: Project, query: urls.Query) -> Content:
         return offer(reason, "Build them", "build-passes", view=urlencode(query))
     if explanation is None:
         return notice("Asking both compilers what each pass did.", tone="waiting")
+    traced = {label: side for label in ("before", "after") if (side := getattr(explanation, label)).details.trace}
+    if pair.is_one_run and traced:
+        return _one_sides_passes(pair, stored, explanation.after, None, query)
+    if len(traced) == 1:
+        [(label, side)] = traced.items()
+        return _one_sides_passes(pair, stored, side, f"Only the {label} side has passes.", query)
     if not (passes := explanation.passes):
         notes = [note for note in explanation.notes if note not in stored.notes]
         notes = notes or ["the compilers reported no passes for this program."]
@@ -204,6 +222,26 @@ def draw_passes(project: Project, query: urls.Query) -> Content:
     return card("Passes", viewer, counts if tallies else None, about=about, tools=_listing_tabs(query))
 
 
+def _one_sides_passes(
+    pair: RunPair, stored: Explanation, side: CompiledProgram, about: str | None, query: urls.Query
+) -> Component:
+    """Shows the IR after each pass, where there is no other side to compare it with."""
+    trace = [step for step in side.details.trace if step.name != BACK_END] or side.details.trace
+    asked = query.number("pass")
+    asked = len(trace) - 1 if asked is None or asked >= len(trace) else asked
+    steps = [
+        choice(html.Span(step.name), query.link(urls.PROGRAM, **{"pass": index}), index == asked)
+        for index, step in enumerate(trace)
+    ]
+    if text := trace[asked].ir:
+        ir = source_listing(text, f"The IR after {trace[asked].name}")
+    else:
+        ir = html.P(
+            f"The IR is {'private' if _is_private(pair, stored) else 'too large to show'}.", className="caption"
+        )
+    return card("Passes", html.Div([html.Nav(steps, className="pass-list"), ir], className="passes"), about=about)
+
+
 def _last_shared(passes: Sequence[PassRow]) -> int:
     both = (
         index for index, row in enumerate(passes) if row.changed_before and row.changed_after and row.name != BACK_END
@@ -218,8 +256,7 @@ def _remark(row: PassRow) -> str:
 def _ir(row: PassRow, query: urls.Query) -> Component:
     diff = row.diff()
     if diff is None:
-        hint = command_hint("The IR here is too large to show. Print it with", "shaderdelta compile --emit ir")
-        return html.P(hint, className="caption")
+        return html.P("The IR is too large to show.", className="caption")
     outcome = f"differs: {diff.summary}" if row.differs else "is the same on both sides"
     caption = html.P(["After ", html.B(row.name), f", the IR {outcome}."], className="caption")
     return html.Div([caption, diff_listing(diff, f"The IR after {row.name}", query.get("listing") == "whole")])
@@ -240,7 +277,7 @@ def draw_assembly(project: Project, query: urls.Query) -> Content:
         return card("Assembly", listing, about=diff.summary, tools=_listing_tabs(query))
     if only := after or before:
         about = "the same on both sides" if before == after else f"of the {'after' if after else 'before'} side"
-        return card("Assembly", source_listing(only, "The assembly"), about=about)
+        return card("Assembly", source_listing(only, "The assembly"), about=None if pair.is_one_run else about)
     if pair.after.imported:
         return notice("An imported run holds only numbers.", "To see code and passes, let a toolchain measure it.")
     return None
@@ -256,8 +293,8 @@ def draw_cycles(project: Project, query: urls.Query) -> Content:
     if not ranked:
         return None
     largest = max(max(each.before.cycles, each.after.cycles) for each in ranked) or 1
-    rows = [_stretch(each, largest, _is_correct(stored)) for each in ranked[:_MAX_STRETCHES]]
-    rest = f"{len(ranked) - len(rows)} smaller ones are left out." if len(ranked) > len(rows) else None
+    part = part_of(len(ranked), urls.PROGRAM, query, "cycles", first=_MAX_STRETCHES)
+    rows = [_stretch(each, largest, _is_correct(stored)) for each in ranked[part.rows]]
     legend: list[Any] = [
         "Before and after: ",
         html.I(className="issue"),
@@ -267,7 +304,7 @@ def draw_cycles(project: Project, query: urls.Query) -> Content:
     ]
     listing = table(("Blocks", legend, "Before", "After", "Change", "Why"), rows, "cycles")
     about = "estimated, in the blocks where they moved" if changed else "estimated, by block"
-    return card("Cycles", listing, footnote(rest) if rest else None, about=about)
+    return card("Cycles", listing, part.pager, about=about)
 
 
 def _stretch(stretch: Stretch, largest: float, is_correct: bool) -> list[Cell]:

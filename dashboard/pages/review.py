@@ -67,7 +67,8 @@ def draw(project: Project, query: urls.Query) -> Content:
         buttons.append(copy_button("Copy as commit message", query.link(f"{urls.EXPORT}/review.txt")))
     components = [toolbar(report.title, html.Div(buttons, className="buttons"))]
     if report.problem:
-        hint = html.P("Mend that patch, and review the series again. What follows covers the patches before it.")
+        rest = "What follows covers the patches before it." if report.series else "Nothing was measured."
+        hint = html.P(f"Mend that patch, and review the series again. {rest}")
         components.append(html.Div([log(without_commands(report.problem, TERMS)), hint], className="notice bad"))
     components += [notice(*report.notes)] if report.notes else []
     components.append(card("Patches", _patches(report, query), about=["on top of ", html.Code(report.base)]))
@@ -79,11 +80,13 @@ def draw(project: Project, query: urls.Query) -> Content:
 def _patches(report: ReviewReport, query: urls.Query) -> Component:
     targets = [each.target for each in report.series.targets] if report.series else [""]
     chosen = query.number("patch") if _chosen_patch(report, query) else None
-    entries: list[tuple[int | None, str, Answers | None]] = [(None, "The whole series", report.series)]
+    measured = sum(patch.answers is not None for patch in report.patches)
+    together = "The whole series" if measured == len(report.patches) else f"Patches 1 to {measured} together"
+    entries: list[tuple[int | None, str, Answers | None]] = [(None, together, report.series)] if measured > 1 else []
     entries += [(place, f"{place}. {patch.subject}", patch.answers) for place, patch in enumerate(report.patches, 1)]
     rows = []
-    for place, title, answers in entries[len(report.patches) == 1 :]:
-        is_chosen = place == chosen or len(report.patches) == 1
+    for place, title, answers in entries:
+        is_chosen = place == (chosen or entries[0][0])
         verdicts: list[Cell] = [html.Td("Not measured", className="quiet", colSpan=len(targets))]
         if answers:
             verdicts = [html.Td(each.verdict, className="hurt" if each.failures else "") for each in answers.targets]

@@ -53,7 +53,7 @@ def draw(project: Project, query: urls.Query) -> Content:
         *_compile_times(targets),
         about="over the programs that both sides compiled. The interval is of the mean change in an affected program.",
     )
-    return [*_failures_on_other_targets(pair, targets, query), totals]
+    return [*_other_verdicts(pair, targets, query), totals]
 
 
 def _compile_times(targets: Mapping[str, RunPair]) -> list[Component]:
@@ -71,11 +71,20 @@ def _metric_link(metric: str, pair: RunPair, targets: Mapping[str, RunPair], que
     return query.narrowed(urls.COMPARISON, before=str(changed.before.id), after=str(changed.after.id), metric=metric)
 
 
-def _failures_on_other_targets(pair: RunPair, targets: Mapping[str, RunPair], query: urls.Query) -> list[Component]:
+def _has_failures(pair: RunPair) -> bool:
+    return bool(pair.comparison.lost.height or pair.comparison.miscompiled.height)
+
+
+def _other_verdicts(pair: RunPair, targets: Mapping[str, RunPair], query: urls.Query) -> list[Component]:
+    """Gives the verdict on each other target that has another grade, or failures of its own."""
     return [
-        notice([html.A(f"On {target}", href=each.link_from(query)), f": {each.comparison.verdict}"], tone="bad")
+        notice(
+            [html.A(f"On {target}", href=each.link_from(query)), f": {each.comparison.verdict}"],
+            tone="bad" if _has_failures(each) else "calm",
+        )
         for target, each in targets.items()
-        if each != pair and (each.comparison.lost.height or each.comparison.miscompiled.height)
+        if each != pair
+        and (_has_failures(each) or each.comparison.assessment.grade != pair.comparison.assessment.grade)
     ]
 
 

@@ -8,7 +8,7 @@ from dash.development.base_component import Component
 
 from ...reports.metrics import HEADLINE_METRICS, MetricTable
 from ...service.history import trend
-from ...service.values import Step, short_sha
+from ...service.values import RunState, Step, short_sha
 from .. import urls
 from ..components import charts
 from ..components.formatting import marked, metric_label, number, percentage, relative, tone, tone_of
@@ -41,13 +41,14 @@ def trend_card(
     tiled = list(dict.fromkeys([*notable[:_MAX_TILES], chosen]))
     trends = {metric: trend(steps, metric) for metric in tiled}
     tiles = [
-        choice(_tile(table, name, trends[name]), query.link(urls.OVERVIEW, metric=name), name == chosen)
+        choice(_tile(table, name, trends[name], steps), query.link(urls.OVERVIEW, metric=name), name == chosen)
         for name in tiled
     ]
     direction = "Higher" if table[chosen].higher_is_better else "Lower"
     caption = (
-        f"Total {metric_label(chosen)}, and under it the programs that each commit HURT (up) and helped (down). "
-        f"{direction} is better. Added, edited, removed or LOST shaders do not move the line. Rings mark regressions."
+        "A tile has the latest run's total. Its percentage and the line are adjusted, so that added, edited, removed "
+        f"or LOST shaders do not move them. Under the line for {metric_label(chosen)} are the programs that each "
+        f"commit HURT (up) and helped (down). {direction} is better. Rings mark regressions."
     )
     # A very long history is charted in stretches, which follow the page of the list.
     newer = min((query.page - 1) * ROWS_PER_PAGE, len(steps) - 1) // _MAX_POINTS * _MAX_POINTS
@@ -65,14 +66,19 @@ def trend_card(
     return html.Section([*components, footnote(others) if others else None], className="card")
 
 
-def _tile(table: MetricTable, metric: str, line: Sequence[float | None]) -> list[Any]:
+def _tile(table: MetricTable, metric: str, line: Sequence[float | None], steps: Sequence[Step]) -> list[Any]:
+    """Shows the latest finished run's own total, and how far the adjusted line has moved."""
+    finished = (step.summary.totals for step in steps[::-1] if step.summary and step.run.state == RunState.DONE)
+    latest = next(finished, {}).get(metric)
     totals = [total for total in line if total is not None]
     kind = tone_of(table[metric], totals[-1] - totals[0])
     change = marked(percentage(relative(totals[0], totals[-1])), kind)
     return [
         html.Span(metric),
-        html.B(number(totals[-1])),
-        html.Span(change, className=kind, title="Since the first commit"),
+        html.B("·" if latest is None else number(latest)),
+        html.Span(
+            change, className=kind, title="Since the first commit, in the programs that each shares with the next"
+        ),
         charts.sparkline(totals),
     ]
 
@@ -106,7 +112,7 @@ def _chart(
         "range": [-most, most],
     }
     return charts.chart(
-        f"Total {metric} at each commit. The list below has the same commits.",
+        f"Adjusted total {metric} at each commit. The list below has the same commits.",
         [line, _marks(steps, totals, metric), _rings(steps, totals, regressions), *bars],
         250,
         xaxis=charts.axis(type="linear", anchor="y2", tickvals=ticks, ticktext=names, range=span, showgrid=False),

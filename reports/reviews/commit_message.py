@@ -34,7 +34,8 @@ def left_out(comparisons: Sequence[Comparison], style: str | None = None) -> Ite
 def _heading(comparison: Comparison) -> str:
     partial = comparison.after.partial or comparison.before.partial
     scope = f", for only some shaders ({partial})" if partial else ""
-    return for_terminal(f"Results on {comparison.target or ''}{scope}:")
+    target = comparison.target or " against ".join(reversed(comparison.different_targets or ()))
+    return for_terminal(f"Results{target and f' on {target}'}{scope}:")
 
 
 def _block(comparison: Comparison, style: str) -> str:

@@ -35,7 +35,10 @@ def test_every_form_of_side_gives_the_same_report(project):
 
 def test_measured_sides_are_not_measured_again():
     command("run", "HEAD~..HEAD")
-    assert command("compare", "HEAD~", "HEAD").stderr == ""
+    verdict = command("compare", "HEAD~", "HEAD").stderr  # With no progress before it.
+    assert verdict.startswith("Improvement: instructions -") and verdict.count("\n") == 1
+    assert verdict.strip() in command("run", "HEAD~..HEAD").stdout
+    assert verdict.strip() in command("compare", "HEAD~", "HEAD", "--style", "markdown").stdout
     assert "Runs:     2 done" in command("status").stdout
 
 

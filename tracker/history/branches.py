@@ -1,16 +1,25 @@
 """The branches that a project follows, and what the watcher last saw of each."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 from sqlalchemy import select
 
-from ...support.errors import UnreachableError
+from ...support.errors import UnreachableError, UserError
+from ...support.git import try_git
+from ...support.text import decode
 from ..commits import nearest_recorded, record_commits
 from ..project import Tracker
 from ..remotes import BranchReader
+from ..runs import short_sha
 from ..storage.database import now, upsert
 from ..storage.schema import Branch, Commit
+from .lines import History
+
+_MAX_NAMED = 100
+_NAMED_COMMIT = re.compile(r"^(\w+) ([^\s~^]+)(?:~\d+)?$", re.MULTILINE)  # As `git name-rev` prints it.
 
 
 @dataclass(frozen=True)
@@ -30,6 +39,32 @@ def watched_branches(tracker: Tracker) -> list[Branch]:
 
 def project_branches(tracker: Tracker) -> list[str]:
     return tracker.settings.branches or [BranchReader(tracker.repository.path).main_branch()]
+
+
+def named_tips(tracker: Tracker, history: History) -> dict[str, Commit]:
+    """Returns the last measured commit of each line of history, by branch name or else by hash.
+
+    The project's branches come first, then any others that are watched, and then the rest, newest first.
+    """
+    tips = {branch.name: branch.tip for branch in watched_branches(tracker)}
+    own, others, names = tracker.settings.branches or [], history.tips(), {}
+    with suppress(UserError):  # The results can be read without the repository.
+        git, own = BranchReader(tracker.repository.path), project_branches(tracker)
+        for name in own:
+            if name not in tips and (sha := git.own_tip(git.source(name))):
+                tips.update((name, commit) for commit in nearest_recorded(tracker, [sha]))
+        names = _local_branches(git, [tip.sha for tip in others])
+    in_order = (name for name in dict.fromkeys([*own, *tips]) if name in tips)
+    named = {name: tip for name in in_order if (tip := history.nearest_measured(tips[name].id))}
+    for tip in [tip for tip in others if tip not in named.values()]:
+        named[names[tip.sha] if tip.sha in names and names[tip.sha] not in named else short_sha(tip.sha)] = tip
+    return named
+
+
+def _local_branches(git: BranchReader, shas: Sequence[str]) -> dict[str, str]:
+    """Returns a local branch for each of these commits that is among the first parents of one."""
+    listing = decode(try_git(git.path, "name-rev", "--refs=refs/heads/*", *shas[:_MAX_NAMED]).stdout)
+    return {sha: name for sha, name in _NAMED_COMMIT.findall(listing) if name != "undefined"}
 
 
 def follow_branch(tracker: Tracker, name: str, backlog: int, since: str | None = None) -> Line:

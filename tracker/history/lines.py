@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import accumulate, islice, takewhile
+from itertools import accumulate, takewhile
 
 from sqlalchemy import select
 
@@ -56,8 +56,12 @@ class History:
                 previous = self._commits[previous].previous_id
         tips = (commit for commit in measured if commit.id not in ancestors)
         newest_first = sorted(tips, key=lambda commit: (commit.committed_at, commit.id), reverse=True)
-        lines = ((each for each in self._ancestry(tip_id) if self._plain_runs(each.id)) for tip_id in self._watched)
-        return list(dict.fromkeys([*(tip for line in lines for tip in islice(line, 1)), *newest_first]))
+        return list(dict.fromkeys([*filter(None, map(self.nearest_measured, self._watched)), *newest_first]))
+
+    def nearest_measured(self, commit_id: int) -> Commit | None:
+        """Returns the commit if it has a run, or else its nearest first-parent ancestor that has."""
+        ancestry = self._ancestry(commit_id if commit_id in self._commits else None)  # It may be newer than this.
+        return next((commit for commit in ancestry if self._plain_runs(commit.id)), None)
 
     def line(self, tip: Commit, seconds: float | None = None) -> list[Step]:
         """Returns the measured first-parent ancestors of `tip`, and itself, oldest first."""
