@@ -148,7 +148,10 @@ def metrics_page() -> Iterator[str]:
 
 def settings_models() -> dict[str, type[BaseModel]]:
     """By their headings."""
-    own = {f"`[{name}]`": toolchains.toolchain_class(name).options_model for name in ("command", "llvm", "radv", "anv")}
+    own = {
+        f"`[{name}]`": toolchains.toolchain_class(name).options_model
+        for name in ("command", "llvm", "gl", "radv", "anv")
+    }
     return {
         "The top level": Settings,
         "`[build]`": Recipe,

@@ -51,7 +51,7 @@ def init_project(
     if toolchain and _needs_options(toolchain) and not (options or build):
         template = template or toolchain
     if template:
-        body, default_pipeline = template_text(template, targets, folders), None
+        body, default_pipeline = template_text(template, targets, folders, repository), None
     else:
         body, default_pipeline = _toolchain_text(toolchain or DEFAULT_TOOLCHAIN, options, build, targets)
     text = head_text(repository.path.name or "project", str(repo), [str(path) for path in folders]) + body

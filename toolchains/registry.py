@@ -16,6 +16,7 @@ _OWN = {
     "anv": "vulkan.toolchain:AnvToolchain",
     "builtin": "builtin:BuiltinToolchain",
     "command": "command.toolchain:CommandToolchain",
+    "gl": "gl.toolchain:GlToolchain",
     "llvm": "llvm.toolchain:LlvmToolchain",
     "radv": "vulkan.toolchain:RadvToolchain",
 }

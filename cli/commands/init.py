@@ -17,8 +17,8 @@ Next:
   shaderdelta serve                     open the history in a browser"""
 
 _STEPS_WITH_COMMANDS = """
-Next, read the commands in shaderdelta.toml, and then:
-  shaderdelta doctor                    try them on one shader
+Next:
+  shaderdelta doctor                    build the compiler, and try it on one shader
   shaderdelta compare HEAD WORKTREE     after editing the compiler, see what the edit does
   shaderdelta run HEAD~10..HEAD         measure some history
   shaderdelta serve                     open it in a browser"""
@@ -27,7 +27,9 @@ Next, read the commands in shaderdelta.toml, and then:
 @click.command()
 @click.option("--repo", type=Path, default=".", metavar="PATH", help="The git repository. The default is this one.")
 @click.option(
-    "--template", metavar="NAME", help="Build and measure each commit of a compiler: mesa, radv, llvm or command."
+    "--template",
+    metavar="NAME",
+    help="Build and measure each commit of a compiler: iris, radeonsi, anv, radv, mesa, llvm or command.",
 )
 @click.option("--toolchain", metavar="NAME", help="The kind of compiler. The default is builtin.")
 @toolchain_options

@@ -23,7 +23,7 @@ _STRAY_STATISTICS = r"(?i)shader: [0-9]+ inst|Shader Stats: "
 _CUT_BEFORE_ITEMS = r"\.shader_test - ?.{0,40}$"
 _LAYOUTS_TRIED_IN_TURN = 8
 _DTYPES = {"field": pl.String, "integer": pl.Int64, "float": pl.Float64}
-_NOUVEAU_STAGES = {"old": ("VS", "FS", "GS", "TCS", "TES", "CS"), "new": ("VS", "TCS", "TES", "GS", "FS", "CS")}
+NOUVEAU_STAGES = {"old": ("VS", "FS", "GS", "TCS", "TES", "CS"), "new": ("VS", "TCS", "TES", "GS", "FS", "CS")}
 
 
 class ShaderDbReader(Reader):
@@ -254,7 +254,7 @@ def _with_nouveau_labels(frame: pl.DataFrame) -> pl.DataFrame:
     """
     ones, fours = ((frame["label"] == number).sum() for number in "14")
     is_new = fours > ones if fours != ones else bool({"cached", "loops"} & set(frame.columns))
-    names = {str(number): name for number, name in enumerate(_NOUVEAU_STAGES["new" if is_new else "old"])}
+    names = {str(number): name for number, name in enumerate(NOUVEAU_STAGES["new" if is_new else "old"])}
     labels = frame["label"].cast(pl.String).replace(names).str.replace(r"^([0-9]+)$", "type $1")
     return frame.with_columns(labels.cast(pl.Categorical))
 

@@ -1,4 +1,4 @@
-"""Writes the commented shaderdelta.toml that a new project starts with. Each template is a TOML file here."""
+"""Writes the commented shaderdelta.toml of a new project. A template is a TOML file here, or in mesa.py."""
 
 import json
 import re
@@ -8,7 +8,9 @@ from pathlib import Path
 
 from ...support.errors import unknown_name
 from ...toolchains import toolchain_class
+from ...tracker.git import Repository, Revision
 from ...tracker.settings import DEFAULT_RULES
+from . import mesa
 
 _HEAD = """\
 # A shaderdelta project. Paths start at this file's folder, which need not be in the repository.
@@ -77,13 +79,17 @@ def toolchain_text(
     return text
 
 
-def template_text(name: str, targets: Sequence[str], corpus: Sequence[Path]) -> str:
+def template_text(name: str, targets: Sequence[str], corpus: Sequence[Path], repository: Repository) -> str:
     """Returns a template, with `targets` in place of its own if there are any."""
     files = {file.name.removesuffix(".toml"): file for file in resources.files(__package__).iterdir()}
     known = {stem: file for stem, file in files.items() if file.name.endswith(".toml")}
-    if name not in known:
-        raise unknown_name("template", name, known)
-    text = known[name].read_text(encoding="utf-8")
+    if name in mesa.TEMPLATES:
+        is_renamed = repository.find("HEAD") and repository.folder_id(Revision("HEAD"), "meson.options")
+        text = mesa.template_text(name, "meson.options" if is_renamed else "meson_options.txt")
+    elif name in known:
+        text = known[name].read_text(encoding="utf-8")
+    else:
+        raise unknown_name("template", name, [*mesa.TEMPLATES, *known])
     found = {"targets": targets, "SHADER_DB": _shader_db(corpus)}
     for key, value in found.items():
         if value:

@@ -24,7 +24,7 @@ def written():
     return tomllib.loads(Path("shaderdelta.toml").read_text())
 
 
-@pytest.mark.parametrize("template", ["mesa", "radv", "llvm", "command"])
+@pytest.mark.parametrize("template", ["mesa", "iris", "radeonsi", "anv", "radv", "llvm", "command"])
 def test_a_template_is_a_project_outside_the_checkout(repository, tmp_path, template):
     (tmp_path / "shader-db/shaders").mkdir(parents=True)
     (tmp_path / "shader-db/shaders/1.shader_test").write_text("[require]\n")

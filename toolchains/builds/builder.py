@@ -18,6 +18,7 @@ from ..scripts.shell import Shell, missing_program, tail
 from .checkouts import Changes, Checkout
 from .host import ask, check_build
 from .incremental import IncrementalBuild, delete_files, generated_files
+from .needs import check_needs
 from .recipe import Build, Recipe
 
 # Mesa would put the commit's hash in each driver, so that no two were identical and every commit had to link them.
@@ -146,6 +147,8 @@ class Builder:
 
     def _build_from_scratch(self) -> str | None:
         self._checkout.restore()
+        source = paths_in(self._folder, self._build)["source"]
+        check_needs(self._recipe.needs, lambda test: ask(self._shell, self._recipe, test, source))
         delete_folder(self._folder / "build")
         delete_files(generated_files(self._folder, self._tracked))  # Git does not clean the folders of submodules.
         return self._run_command()

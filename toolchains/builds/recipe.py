@@ -15,6 +15,7 @@ from ...compiler.cache import cache_key
 from ..options import Line, Lines
 from ..scripts.constants import SourceConstant
 from ..scripts.knobs import KnobName, KnobValue, Script, Scripts
+from .needs import Needs
 
 _LIBRARIES = (".so", ".dylib")
 # What these commands do to an object shows in its command line, which the build tool compares.
@@ -31,6 +32,9 @@ class Recipe(Scripts):
     paths: Lines = Field(
         default_factory=lambda: ["."],
         description="All that the build reads. Commits that agree in these paths share one build.",
+    )
+    needs: Needs = Field(
+        default_factory=dict, description="For each package that the build needs, a command that fails without it."
     )
     time_limit: Annotated[float, Field(gt=0, le=7 * 86_400)] = Field(6 * 3600, description="Seconds for one build.")
     folders: Annotated[int, Field(ge=1, le=64)] = Field(

@@ -5,45 +5,32 @@ python -m shaderdelta.toolchains.vulkan TOOLCHAIN TARGET SHADER    compiles one 
 """
 
 import base64
-import gc
 import json
-import os
-import re
 import sys
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 from ...support.errors import UserError
-from .kinds import KINDS, DriverKind
+from ..mesa.serving import Answerer, Message, NoDeviceError, serve
+from .kinds import KINDS, VulkanKind
 
 try:
-    from .device import NoDeviceError
     from .programs import Compiler
 except OSError:
     sys.exit("Vulkan's loader is missing: install the package libvulkan1")
 
 
-def serve(kind: DriverKind, target: str) -> None:
-    # What the driver prints belongs with its errors, and not among our answers.
-    answers = os.fdopen(os.dup(1), "w")
-    os.dup2(2, 1)
-    before = _libraries()
+def start(kind: VulkanKind, target: str) -> tuple[str, Answerer]:
     compiler = Compiler(kind, target)
-    gc.freeze()  # The binding's thousands of objects need not be traced again and again.
-    greeting = {"version": compiler.device.version, "libraries": sorted(_libraries() - before)}
-    print(json.dumps(greeting), file=answers, flush=True)
-    for line in sys.stdin:
-        request = json.loads(line)
-        programs = compiler.compile(request["format"], base64.b64decode(request["data"]), request["emit"])
-        print(json.dumps({"programs": programs}), file=answers, flush=True)
+
+    def answer(request: Message) -> Message:
+        return {"programs": compiler.compile(request["format"], base64.b64decode(request["data"]), request["emit"])}
+
+    return compiler.device.version, answer
 
 
-def _libraries() -> set[str]:
-    """Returns the libraries in this process, with those that the driver opened for itself."""
-    return set(re.findall(r"^\S+ r-xp [^/\n]*(/.*)$", Path("/proc/self/maps").read_text(), re.M))
-
-
-def compile_file(kind: DriverKind, target: str, path: Path) -> None:
+def compile_file(kind: VulkanKind, target: str, path: Path) -> None:
     from ...compiler.cache import NO_CACHE
     from ...corpus import find_shaders
     from ..convert import Converter
@@ -69,7 +56,7 @@ def main() -> None:
     try:
         match sys.argv[1:]:
             case [name, target] if name in KINDS:
-                serve(KINDS[name], target)
+                serve(partial(start, KINDS[name], target))
             case [name, target, path] if name in KINDS:
                 compile_file(KINDS[name], target, Path(path))
             case _:

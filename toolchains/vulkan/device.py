@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 
 import vulkan as vk
 
-from .kinds import DriverKind
+from ..mesa.serving import NoDeviceError
+from .kinds import VulkanKind
 from .requirements import Offer, extensions_for, shader_features
 from .structures import Json, ffi, structure_types
 
@@ -19,14 +20,10 @@ _STATISTIC_FIELDS = ("b32", "i64", "u64", "f64")  # By VkPipelineExecutableStati
 # These features change the code, so they are enabled only where an archive says that its application did so.
 _ONLY_ON_REQUEST = re.compile(
     r".*[rR]obust.*|nullDescriptor|.*ShadingRate.*|meshShaderQueries|multiviewMeshShader|primitivesGeneratedQuery.*"
-    r"|.*2DViewOf3D|descriptorBuffer.*|shaderObject"
+    r"|.*2DViewOf3D|descriptorBuffer.*|shaderObject|smoothLines"
 )
 _CORE_FEATURES = re.compile(r"struct VkPhysicalDevice(?:Vulkan\d+)?Features")
 _PLACE_IN_SOURCE = re.compile(r"In file |\d+ bytes into|in SPIR-V source")
-
-
-class NoDeviceError(Exception):
-    pass
 
 
 class _Feature(NamedTuple):
@@ -45,7 +42,7 @@ class Executable(NamedTuple):
 class Device:
     """`application` is Fossilize's record of the application's name and features, and may be empty."""
 
-    def __init__(self, kind: DriverKind, target: str, application: Json) -> None:
+    def __init__(self, kind: VulkanKind, target: str, application: Json) -> None:
         self.reports: list[str] = []
         self._callback = ffi.callback("PFN_vkDebugReportCallbackEXT", self._report)
         try:
@@ -69,7 +66,7 @@ class Device:
         features = list(_offered_features(chain))
         withheld = kind.withheld(target, os.environ) if kind.null_device in os.environ else set()
         offered = {*extensions, *withheld, *(feature.name for feature in features)}
-        self.offer = Offer(f"{kind.name.upper()} on {target}", offered)
+        self.offer = Offer(f"{kind.title} on {target}", offered)
 
         recorded = application.get("physicalDeviceFeatures", {})
         requested = {name for part in (recorded, *recorded.get("pNext", ())) for name, value in part.items() if value}

@@ -12,7 +12,7 @@ from ...corpus.glsl import GlslSource
 from ...corpus.shader_test import split_stages
 from ..children import Message
 from ..convert import Converter, Module
-from .kinds import DriverKind
+from .kinds import VulkanKind
 from .linking import placed_inputs
 from .stages import STAGES
 
@@ -21,7 +21,7 @@ _SEPARATE_SHADERS = re.compile(r"^[ \t]*SSO ENABLED\b", re.M)
 
 
 def modules_for_driver(
-    kind: DriverKind, converter: Converter, shaders: Iterable[Shader]
+    kind: VulkanKind, converter: Converter, shaders: Iterable[Shader]
 ) -> Iterator[tuple[Shader, list[Module]]]:
     other_kind = Rejection("unsupported", f"the {kind.name} toolchain reads only SPIR-V, GLSL and Fossilize archives")
     originals, copies = tee(shaders)

@@ -40,10 +40,10 @@ _FIXED_MODES: Mapping[str, Mapping[int, Sequence[int]]] = {
 
 
 @lru_cache(maxsize=256)
-def graphics_partner(stage: str, reads: Varyings, writes: Varyings, tessellation: Modes) -> bytes:
+def graphics_partner(stage: str, reads: Varyings, writes: Varyings, tessellation: Modes, keep_constants: bool) -> bytes:
     """`tessellation` holds the execution modes that a tessellation stage is to declare."""
     own_modes = dict(tessellation) if stage.startswith("tess_") else {}
-    partner = _Partner(stage, own_modes.get(Mode.OUTPUT_VERTICES, (_MESH_VERTICES,))[0])
+    partner = _Partner(stage, own_modes.get(Mode.OUTPUT_VERTICES, (_MESH_VERTICES,))[0], keep_constants)
     if stage == "task":
         partner.emit("EmitMeshTasksEXT", *[partner.constant(1)] * 3)
     else:
@@ -87,8 +87,9 @@ def _ray_generation(stage: str) -> bytes:
 
 
 class _Partner(Assembler):
-    def __init__(self, stage: str, output_vertices: int) -> None:
+    def __init__(self, stage: str, output_vertices: int, keep_constants: bool) -> None:
         super().__init__()
+        self._keep_constants = keep_constants
         self._stage = stage
         self._output_vertices = output_vertices
         self._vec4 = self.type(FLOAT, 4)
@@ -156,18 +157,17 @@ class _Partner(Assembler):
         return self._widen(value, slot.length)
 
     def _interpolate(self, slot: Slot) -> int:
-        """Reads an input so that NIR cannot fold it, even if it is constant or equal to another.
+        """Reads an input so that NIR moves none of our code to the stage before, and perhaps folds no constant.
 
-        NIR replaces loads of such an input, but no interpolation. Mesa 22.3 crashes on interpolating a component that
-        was never written, though. So a second variable on the same location is loaded, which is then undefined. That
-        folds the first line to RARE, and drops the second:
+        NIR replaces loads of an input that is constant or equal to another, but no interpolation. Mesa 22.3 crashes on
+        interpolating a component that was never written, though. So a second variable on the same location is loaded,
+        which is then undefined. That folds the first line to RARE, and drops the second:
 
             loaded = gl_FrontFacing ? alias : RARE;
             value = loaded != RARE ? interpolateAtCentroid(varying) : RARE;
         """
-        self.capabilities.add("InterpolationFunction")
         type = self.type(slot.scalar, slot.length)
-        alias, varying = self._slot_pointer("Input", slot), self._slot_pointer("Input", slot)
+        alias = self._slot_pointer("Input", slot)
         rare, is_front = self.constant(_RARE_VALUE), self._is_front_facing
         if slot.scalar != FLOAT:
             rare = self.compute("FConvert", self.type(slot.scalar), rare)
@@ -175,6 +175,10 @@ class _Partner(Assembler):
             rare = self.compute("CompositeConstruct", type, *[rare] * slot.length)
             is_front = self.compute("CompositeConstruct", self.type(BOOL, slot.length), *[is_front] * slot.length)
         loaded = self.compute("Select", type, is_front, self.compute("Load", type, alias), rare)
+        if not self._keep_constants:
+            return loaded
+        self.capabilities.add("InterpolationFunction")
+        varying = self._slot_pointer("Input", slot)
         is_written = self.compute("FUnordNotEqual", self.type(BOOL, slot.length), loaded, rare)
         interpolated = self.compute("ExtInst", type, self.glsl, _INTERPOLATE_AT_CENTROID, varying)
         return self.compute("Select", type, is_written, interpolated, rare)

@@ -14,12 +14,13 @@ from ...corpus.fossilize.pipeline import blaming
 from ...reports.metrics import builtin_metrics
 from ...reports.stages import parse_label
 from .device import Device, Executable
-from .kinds import DriverKind
+from .kinds import VulkanKind
 from .linking import linked
-from .reflection import Reflection
+from .partners import OWN_VARYINGS, graphics_partner
+from .reflection import Reflection, Varyings
 from .replay import Compiled, replay
 from .stages import RAY_STAGES, STAGES
-from .standalone import Subject, standalone_pipeline
+from .standalone import Linking, Subject, standalone_pipeline
 from .structures import Json
 
 Program = dict[str, Any]
@@ -31,12 +32,13 @@ _INLINED = "the driver inlines this shader, so the figures include its ray trave
 
 
 class Compiler:
-    def __init__(self, kind: DriverKind, target: str) -> None:
+    def __init__(self, kind: VulkanKind, target: str) -> None:
         self._kind = kind
         self._target = target
         self._application: Json = {}
         self.device = Device(kind, target, self._application)
         self._has_checksums = True  # Until the driver gives statistics without one.
+        self._linking = self._find_linking() if kind.exports_constants else Linking.PLAIN
 
     def compile(self, format: str, data: bytes, emit: Collection[str]) -> list[Program]:
         try:
@@ -52,6 +54,17 @@ class Compiler:
         except Rejection as rejection:
             return [{"status": rejection.status, "error": rejection.reason}]
 
+    def _find_linking(self) -> Linking:
+        """Tries whether the driver folds a constant varying, however our partner reads it."""
+        vertex = Reflection(graphics_partner("vertex", Varyings(()), OWN_VARYINGS, (), False))
+        subjects = [Subject(vertex, vertex.entry_points[0])]
+        pipeline = standalone_pipeline(self.device, subjects, Linking.KEEPING_CONSTANTS)
+        *_, partner = replay(self.device, pipeline, with_texts=True).executables
+        is_folded = "load_interpolated_input" not in (_text(partner, "NIR") or "")
+        return (
+            Linking.NONE if is_folded and "graphicsPipelineLibrary" in self.device.offer else Linking.KEEPING_CONSTANTS
+        )
+
     def _compile_module(self, module: Reflection, emit: Collection[str]) -> list[Program]:
         programs = []
         for entry in module.entry_points:
@@ -63,7 +76,7 @@ class Compiler:
 
     def _compile_subjects(self, subjects: Sequence[Subject], emit: Collection[str]) -> list[Program]:
         self._become({})
-        executables, seconds = self._replay(standalone_pipeline(self.device, subjects), emit)
+        executables, seconds = self._replay(standalone_pipeline(self.device, subjects, self._linking), emit)
         named = list(_name_by_subjects(executables, subjects))
         return [names | self._results(executable, emit, seconds / len(named)) for names, executable in named]
 

@@ -1,6 +1,7 @@
 """Makes a pipeline for shaders that come with none, in the form in which Fossilize records one."""
 
 from collections.abc import Mapping, Sequence
+from enum import Enum, auto
 from typing import Any, NamedTuple
 
 import vulkan as vk
@@ -25,6 +26,8 @@ _MAX_PATCH_VERTICES = 32
 _FORMAT_KINDS = {"float": "SFLOAT", "int": "SINT", "uint": "UINT"}
 _HASH = 1  # Of the pipeline and of its layout.
 _UNUSED = 0xFFFFFFFF
+# The parts of a graphics pipeline that a library holds, with all the state that is compiled into its shaders.
+_BEFORE_RASTERISING, _MESH_SHADING, _AFTER_RASTERISING = 0b0011, 0b0010, 0b1100
 
 _DOMAIN_VERTICES = {Mode.TRIANGLES: 3, Mode.QUADS: 4, Mode.ISOLINES: 2}
 # One of the two tessellation stages must declare a mode of each group. A partner declares the first.
@@ -50,7 +53,15 @@ class Subject(NamedTuple):
     entry: EntryPoint
 
 
-def standalone_pipeline(device: Device, subjects: Sequence[Subject]) -> Pipeline:
+class Linking(Enum):
+    """How a fragment shader meets the stages before it, where one side is only a partner."""
+
+    PLAIN = auto()
+    KEEPING_CONSTANTS = auto()  # The partner reads each varying in a way that older NIR does not fold.
+    NONE = auto()  # The subjects form a pipeline library. Newer NIR folds all varyings, and moves code between stages.
+
+
+def standalone_pipeline(device: Device, subjects: Sequence[Subject], linking: Linking) -> Pipeline:
     """Takes one entry point, or several of one graphics pipeline."""
     for module, _ in subjects:
         device.offer.check_module(module.spirv)
@@ -72,7 +83,13 @@ def standalone_pipeline(device: Device, subjects: Sequence[Subject]) -> Pipeline
         tag, added = Tag.RAY_TRACING_PIPELINE, partners.ray_partners(first)
         state = _ray_tracing_state([first, *added])
     else:
-        tag, added, state = Tag.GRAPHICS_PIPELINE, graphics_partners(interfaces), _graphics_state(interfaces)
+        added = graphics_partners(interfaces, keep_constants=linking is Linking.KEEPING_CONSTANTS)
+        tag, state = Tag.GRAPHICS_PIPELINE, _graphics_state(interfaces)
+        if linking is Linking.NONE and "fragment" not in interfaces:
+            del added["fragment"]
+            state = _as_library(state, _BEFORE_RASTERISING if "vertex" in shaders | added else _MESH_SHADING)
+        elif linking is Linking.NONE and len(interfaces) == 1:
+            added, state = {}, _as_library(state, _AFTER_RASTERISING)
     shaders |= {stage: (spirv, ENTRY) for stage, spirv in added.items()}
 
     stage_bits = sum(STAGES[stage].bit for stage in shaders)
@@ -94,6 +111,11 @@ def standalone_pipeline(device: Device, subjects: Sequence[Subject]) -> Pipeline
 
 def _handle(number: int) -> str:
     return f"{number:016x}"
+
+
+def _as_library(state: dict[str, Any], parts: int) -> dict[str, Any]:
+    library = {"sType": structure_types()["VkGraphicsPipelineLibraryCreateInfoEXT"], "flags": parts}
+    return state | {"flags": vk.VK_PIPELINE_CREATE_LIBRARY_BIT_KHR, "pNext": [*state["pNext"], library]}
 
 
 def _ray_tracing_state(stages: Sequence[str]) -> dict[str, Any]:
@@ -126,7 +148,7 @@ def _graphics_stages(interfaces: Mapping[str, Interface]) -> list[str]:
     ]
 
 
-def graphics_partners(interfaces: Mapping[str, Interface]) -> dict[str, bytes]:
+def graphics_partners(interfaces: Mapping[str, Interface], keep_constants: bool = True) -> dict[str, bytes]:
     stages = _graphics_stages(interfaces)
     modes = _missing_tessellation_modes(interfaces) if "tess_control" in stages else ()
     added = {}
@@ -134,7 +156,7 @@ def graphics_partners(interfaces: Mapping[str, Interface]) -> dict[str, bytes]:
         if stage not in interfaces:
             reads = interfaces[before].outputs if before in interfaces else partners.OWN_VARYINGS
             writes = interfaces[after].inputs if after in interfaces else partners.OWN_VARYINGS
-            added[stage] = partners.graphics_partner(stage, reads, writes, modes)
+            added[stage] = partners.graphics_partner(stage, reads, writes, modes, keep_constants)
     return added
 
 

@@ -8,16 +8,18 @@ from ..interface import Knob
 from ..knob_values import as_text
 from .driver import Driver
 from .kinds import DriverKind
+from .skips import passes_to_skip
 
 _FLAG = "[a-z][a-z0-9_-]{2,30}"
 _NO_FLAGS = "none"
 # These choose the target, or write or read files, which workers do not share.
-_RESERVED = re.compile(r"RADV_FORCE_FAMILY|INTEL_(?:NO_HW|DEVID_OVERRIDE|STUB_.*)|.*(?:_FILE|_PATH|_DIR|_TRACE).*")
+_RESERVED = re.compile(
+    r".*_(?:FORCE_FAMILY|GPU_ID|CHIPSET|SHIM_GPU|NO_HW|DEVID_OVERRIDE)|INTEL_STUB_.*|.*(?:_FILE|_PATH|_DIR|_TRACE).*"
+)
 
 
 def default_pipeline(kind: DriverKind) -> str:
-    heading = f"# The driver's debug variables. `shaderdelta knobs --toolchain {kind.name}` lists them."
-    return f"{heading}\n[knobs]\n{kind.example_knobs}"
+    return f"# The driver's debug variables. `shaderdelta knobs` lists them.\n[knobs]\n{kind.example_knobs}"
 
 
 def list_knobs(driver: Driver) -> list[Knob]:
@@ -33,11 +35,13 @@ def variables_for(driver: Driver, knobs: Mapping[str, object]) -> dict[str, str]
     """Returns the variables to set, without the empty ones. Flags are sorted, so that two spellings are equal."""
     variables = {}
     for name, value in sorted(knobs.items()):
-        if not (re.fullmatch(_variable_pattern(driver.kind), name) and driver.knows(name)):
+        if not (re.fullmatch(_variable_pattern(driver.kind), name) and (driver.knows(name) or name == "NIR_SKIP")):
             raise unknown_name("knob", name, [knob.name for knob in list_knobs(driver)])
         if _RESERVED.fullmatch(name):
             raise InputError(f"{name} cannot be a knob: it chooses the target, or names a file")
         text = as_text(name, value)
+        if name == "NIR_SKIP":
+            text = passes_to_skip(driver.content, text)
         variables[name] = ",".join(_flags(driver, name, text)) if name in driver.kind.flag_lists else text
     return {name: text for name, text in variables.items() if text}
 
