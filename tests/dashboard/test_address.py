@@ -2,15 +2,14 @@
 
 import random
 import re
-from contextlib import contextmanager
-from functools import cache
+from contextlib import contextmanager, suppress
 from urllib.parse import urlsplit
 
 from dash import html
+from playwright.sync_api import TimeoutError as NeverCameTrue
 from playwright.sync_api import expect
 
 from shaderdelta.dashboard import urls
-from testkit.waiting import wait_until
 from tests.dashboard.browsing import go, program
 from tests.dashboard.reading import components_of, drawn, text_of
 
@@ -34,7 +33,6 @@ def address_of(page):
     return page.evaluate("location.pathname + location.search")
 
 
-@cache
 def freshly_drawn(tracker, address):
     parts, query = list(components_of(drawn(tracker, address))), urls.Query(urlsplit(address).query)
     return [
@@ -46,11 +44,11 @@ def freshly_drawn(tracker, address):
 
 def settled(page, tracker):
     """Waits until the page is what the server draws for its address, and returns that."""
-    try:
-        return wait_until(lambda: (seen := page.evaluate(SHOWN)) == freshly_drawn(tracker, address_of(page)) and seen)
-    except TimeoutError:
-        assert page.evaluate(SHOWN) == freshly_drawn(tracker, address_of(page)), page.url
-        raise
+    expected = freshly_drawn(tracker, address_of(page))
+    with suppress(NeverCameTrue):  # The assertion then shows the difference.
+        page.wait_for_function(f"all => JSON.stringify(all) == JSON.stringify(({SHOWN})())", arg=expected, polling=100)
+    assert page.evaluate(SHOWN) == expected, page.url
+    return expected
 
 
 def test_random_clicks_backs_and_reloads_show_what_a_fresh_load_does(page, own_toy):
@@ -71,7 +69,8 @@ def test_random_clicks_backs_and_reloads_show_what_a_fresh_load_does(page, own_t
             page.evaluate("async () => { await navigation.back().finished; await navigation.forward().finished; }")
             assert address_of(page) == address
         elif move == "type" and shown[2]:
-            page.get_by_label("Filter by name").fill(chance.choice(["many/", "S1", "water", "no such", ""]))
+            page.get_by_label("Filter by name").fill(text := chance.choice(["many/", "S1", "water", "no such", ""]))
+            page.wait_for_function("text => (new URL(location).searchParams.get('filter') ?? '') == text", arg=text)
         else:
             kinds = (page.locator(f".section {kind}") for kind in LINKS[urlsplit(address).path])
             links, count = chance.choice([(links, count) for links in kinds if (count := links.count())])
