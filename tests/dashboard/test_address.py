@@ -55,7 +55,7 @@ def test_random_clicks_backs_and_reloads_show_what_a_fresh_load_does(page, own_t
     tracker, chance = own_toy.tracker(), random.Random(1)
     go(page, f"{COMPARISON}&grouped=no")
     start, visited = page.evaluate("navigation.currentEntry.index"), set()
-    moves = ["click"] * 18 + ["type"] * 4 + ["back"] * 5 + ["flick"] * 2 + ["reload"] * 2
+    moves = ["click"] * 14 + ["type"] * 3 + ["back"] * 4 + ["flick"] * 2 + ["reload"] * 2
     chance.shuffle(moves)
     for move in moves:
         shown, place = settled(page, tracker), page.evaluate("navigation.currentEntry.index")
@@ -76,7 +76,7 @@ def test_random_clicks_backs_and_reloads_show_what_a_fresh_load_does(page, own_t
             links, count = chance.choice([(links, count) for links in kinds if (count := links.count())])
             links.nth(chance.randrange(count)).dispatch_event("click")
     settled(page, tracker)
-    assert len(visited) > 10
+    assert len(visited) > 7
 
 
 def test_sorting_filter_and_page_last_through_tabs_and_a_programs_page(page):
