@@ -7,14 +7,25 @@ from ..reports.comparison import Comparison
 from ..reports.reviews.ablation import MAX_KNOBS, KnobChanges
 from ..reports.reviews.answers import ReviewReport
 from ..support.errors import InputError
+from ..support.text import printable
 from ..tracker.comparisons import remember_affected
+from ..tracker.forges.interface import MergeRequest
 from ..tracker.git import Revision
 from ..tracker.imports import imported_runs
 from ..tracker.queue.planning import Plan, Request, plan
 from ..tracker.queue.scheduling import RunOptions, scheduling
-from ..tracker.queue.tasks import add_task, result_of
+from ..tracker.queue.tasks import add_task, current_task, result_of
 from ..tracker.reviews.patch_files import parse_patches
-from ..tracker.reviews.records import ReviewRuns, Span, add_review, build_problem, get_review, list_reviews, spans_of
+from ..tracker.reviews.records import (
+    Origin,
+    ReviewRuns,
+    Span,
+    add_review,
+    build_problem,
+    get_review,
+    list_reviews,
+    spans_of,
+)
 from ..tracker.reviews.reporting import REPORT, compare_span, review_request
 from ..tracker.reviews.series import Patch, Series, read_series, series_of_commits, series_of_patches
 from ..tracker.runs import short_sha
@@ -32,7 +43,12 @@ __all__ = [
     "series_comparisons",
     "series_of",
     "start_review",
+    "verdicts_of",
 ]
+
+
+class PlanningError(InputError):
+    """A review's runs could not be planned. The message may quote a compiler."""
 
 
 @dataclass(frozen=True)
@@ -50,20 +66,23 @@ def start_review(
     targets: Sequence[str] = (),
     only: Sequence[str] = (),
     affected: bool = False,
+    knobs: Mapping[str, str] | None = None,
+    merge_request: MergeRequest | None = None,
 ) -> Review:
-    """Queues the review of a range, of patch files or of an upload. Starting the same one again resumes it."""
-    series, selection = _read_series(project, source, base), project.selection(only, affected)
-    roles: dict[Role, dict[str, Run]] = {}
-    plans: dict[Role, Plan] = {}
-    if imported := _from_imported_runs(project, series, list(dict.fromkeys(targets))):
-        series, roles = imported
+    """Queues the review of a range, of patch files or of an upload. Starting the same one again resumes it.
+
+    `knobs` are set on top of the last patch, and are measured as one more. A merge request's code is never trusted.
+    """
+    project.refuse_server_files((), (knobs := knobs or {}).values())
+    if merge_request and not isinstance(source, Upload):
+        series = series_of_commits(project, source[0], untrusted=True)
     else:
-        series, plans = _plan_series(project, series)
-    with scheduling(project, list(plans.values()), RunOptions(targets, selection)) as (session, runs):
-        review = add_review(session, project, series, selection, roles | dict(zip(plans, runs, strict=True)))
-        add_task(session, project, review_request(project, review))
-    project.submit()
-    return review
+        series = _read_series(project, source, base)
+    origin, selection = _origin(project, series, merge_request), project.selection(only, affected)
+    try:
+        return _queue_review(project, series, origin, RunOptions(targets, selection), knobs)
+    except InputError as error:
+        raise PlanningError(str(error)) from error
 
 
 def finish_review(project: Project, review: Review) -> tuple[ReviewReport, list[Comparison]]:
@@ -86,6 +105,15 @@ def series_comparisons(project: Project, review: Review) -> list[Comparison]:
     return [comparison for span in runs.spans[:1] for comparison in compare_span(project, runs, span)]
 
 
+def verdicts_of(project: Project, review: Review) -> dict[str, str] | None:
+    """Returns the whole series' verdict on each target, or None where no report is stored. It starts nothing."""
+    task = current_task(project, review_request(project, review))
+    if task is None or task.state != RunState.DONE:
+        return None
+    series = REPORT.validate_json(result_of(project, task)).series
+    return {each.target: each.verdict for each in series.targets} if series else {}
+
+
 def series_of(review: Review) -> Series:
     return ReviewRuns(review).outline.series
 
@@ -106,11 +134,49 @@ def _read_series(project: Project, source: Sequence[str] | Upload, base: str | N
     return series_of_commits(project, source[0])
 
 
-def _plan_series(project: Project, series: Series) -> tuple[Series, dict[Role, Plan]]:
+def _queue_review(
+    project: Project, series: Series, origin: Origin, options: RunOptions, knobs: Mapping[str, str]
+) -> Review:
+    roles: dict[Role, dict[str, Run]] = {}
+    plans: dict[Role, Plan] = {}
+    if not knobs and (imported := _from_imported_runs(project, series, list(dict.fromkeys(options.targets)))):
+        series, roles = imported
+    else:
+        series, plans = _plan_series(project, series, knobs)
+    with scheduling(project, list(plans.values()), options) as (session, runs):
+        roles |= zip(plans, runs, strict=True)
+        review = add_review(session, project, series, options.selection, roles, origin)
+        add_task(session, project, review_request(project, review))
+    project.submit()
+    return review
+
+
+def _origin(project: Project, series: Series, merge_request: MergeRequest | None) -> Origin:
+    if merge_request:
+        return Origin(printable(merge_request.author.name), merge_request.url)
+    commit = series.patches[-1].commit
+    return Origin(printable(project.repository.details([commit])[0].author) if commit else None)
+
+
+def _with_knobs(series: Series, knobs: Mapping[str, str]) -> Series:
+    """Adds a patch that stands for the knob values."""
+    values = [f"{name}={value}" for name, value in knobs.items()]
+    patch = Patch(printable(f"Set {', '.join(values)}"), series.patches[-1].revision)
+    flags = (word for value in values for word in ("--set", printable(value)))
+    return replace(series, patches=[*series.patches, patch], arguments=[*series.arguments, *flags])
+
+
+def _plan_series(project: Project, series: Series, knobs: Mapping[str, str]) -> tuple[Series, dict[Role, Plan]]:
     """Plans each revision and ablation, and ends the series before the first patch that cannot be measured."""
-    revisions = [Revision(series.base), *(patch.revision for patch in series.patches if patch.revision)]
+    series = _with_knobs(series, knobs) if knobs else series
+    requests = [
+        Request(Revision(series.base)),
+        *(Request(patch.revision) for patch in series.patches if patch.revision),
+    ]
+    if series.patches[-1].revision:
+        requests[-1] = Request(requests[-1].revision, knobs)
     plans: list[Plan] = []
-    for index, planned in enumerate(plan(project, [Request(revision) for revision in revisions])):
+    for index, planned in enumerate(plan(project, requests)):
         if isinstance(planned, Plan):
             plans.append(planned)
             continue
@@ -138,7 +204,9 @@ def _plan_ablation(project: Project, span: Span, old: Plan, new: Plan) -> dict[R
     else:
         reverted = {knob: value for knob, (value, _) in changes.knobs.items()}
         wanted = {
-            span.role("alone", knob): Request(after, {name: value for name, value in reverted.items() if name != knob})
+            span.role("alone", knob): Request(
+                after, {**new.request.knobs, **{name: value for name, value in reverted.items() if name != knob}}
+            )
             for knob in reverted
         }
         wanted[span.role("reverted")] = Request(after, reverted)

@@ -1,4 +1,4 @@
-"""Follows branches: it fetches them, queues their backlog, and reports each run as it finishes."""
+"""Follows branches: it fetches them, queues their backlog, and reports each run as it finishes. It drives the bot."""
 
 import logging
 import time
@@ -14,6 +14,7 @@ from ..tracker.history.lines import Step
 from ..tracker.queue.status import runs_marker
 from ..tracker.runs import check_finished, short_sha
 from ..tracker.storage.schema import Run, RunState
+from .bot.following import Bot
 from .projects import Project
 from .runs import steps_of
 
@@ -31,6 +32,7 @@ class Watch:
     since: str | None = None
     every_commit: bool = False
     once: bool = False
+    follows_forge: bool = True  # If the project has one.
 
 
 class Watcher:
@@ -46,13 +48,15 @@ class Watcher:
         self._marker: str | None = None  # How the runs stood when the backlog was last looked at.
         self._warnings: dict[str, float] = {}  # When each was last logged.
         self._fetched_at = 0.0
+        has_bot = watch.follows_forge and project.settings.forge
+        self._bot = Bot(project, self._branches, watch.targets, _log.info, self._warn) if has_bot else None
 
     def run(self) -> None:
         """Watches until it is interrupted or done. Errors after the start are logged, since they may pass."""
         self._follow(strict=True)
         self._advance(is_first=True)
         with self._project.scheduler.executing():
-            while not self._watch.once or self._awaited or self._marker != runs_marker(self._project):
+            while not self._watch.once or self._is_busy or self._marker != runs_marker(self._project):
                 try:
                     self._tick()
                 except UserError as error:
@@ -65,19 +69,31 @@ class Watcher:
         check_finished(self._failed)
         if stale := next((line for line in self._lines.values() if line.error), None):
             raise UnreachableError(f"{stale.branch} may be out of date: {stale.error}")
+        if self._bot:
+            self._bot.check()
+
+    @property
+    def _is_busy(self) -> bool:
+        return bool(self._awaited or (self._bot and self._bot.is_busy))
 
     def _tick(self) -> None:
         for problem in self._project.scheduler.supervise({run.batch_id for run in self._awaited.values()}):
             self._warn(problem)
-        if not self._watch.once and time.monotonic() - self._fetched_at > self._watch.interval:
-            self._follow(strict=False)
-        if self._marker != runs_marker(self._project):
+        if not self._watch.once:
+            may_have_moved = self._bot and self._bot.take_events()
+            if may_have_moved or time.monotonic() - self._fetched_at > self._watch.interval:
+                self._follow(strict=False)
+        if has_changed := self._marker != runs_marker(self._project):
             self._advance()
-        else:
-            time.sleep(_BUSY_SECONDS if self._awaited else min(_IDLE_SECONDS, self._watch.interval))
+        if self._bot:
+            self._bot.tick()
+        if not has_changed:
+            time.sleep(_BUSY_SECONDS if self._is_busy else min(_IDLE_SECONDS, self._watch.interval))
 
     def _follow(self, strict: bool) -> None:
         self._fetched_at, self._marker = time.monotonic(), None
+        if self._bot:
+            self._bot.poll_soon()
         for name in self._branches:
             try:
                 line = follow_branch(self._project, name, self._watch.backlog, self._watch.since if strict else None)
@@ -112,6 +128,8 @@ class Watcher:
         self._unreported -= {run.id for run in finished}
         self._unreported |= {run.id for run in self._awaited.values() if run.batch_id or run.id not in runs}
         self._marker = marker  # From before the requests, so that one which is done at once is followed up at once.
+        if self._bot:
+            self._bot.runs_changed(list(self._lines.values()), is_narrowed=not self._awaited)
         with suppress(UnreachableError):  # `supervise` announces them again.
             project.scheduler.submit()
 

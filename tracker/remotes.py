@@ -55,18 +55,26 @@ class BranchReader(Repository):
         """Fetches the branch. One that the remote has never had is no error, since it may be local."""
         if source.remote is None:
             return
-        refspec = f"+refs/heads/{source.remote_branch}:{source.tracking}"
+        cause = self._fetch(source.remote, f"+refs/heads/{source.remote_branch}:{source.tracking}")
+        if cause is not None and ("couldn't find remote ref" not in cause or self.find(str(source.tracking))):
+            raise UnreachableError(f"cannot fetch from {source.remote}: {cause}")
+
+    def fetch_objects(self, remote: str, reference: str) -> None:
+        """Fetches a reference's commits and leaves them on no branch, so that git drops them in time."""
+        if (cause := self._fetch(remote, reference)) is not None:
+            raise UnreachableError(f"cannot fetch from {remote}: {cause}")
+
+    def _fetch(self, remote: str, refspec: str) -> str | None:
+        """Returns why the fetch failed, or None."""
         options = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--refmap=")
         deadline = time.monotonic() + _MAX_FETCH_SECONDS
 
         def check_deadline() -> None:
             if time.monotonic() > deadline:
-                raise UnreachableError(f"fetching from {source.remote} took over {_MAX_FETCH_SECONDS} seconds")
+                raise UnreachableError(f"fetching from {remote} took over {_MAX_FETCH_SECONDS} seconds")
 
-        fetched = try_git(self.path, "fetch", *options, "--", source.remote, refspec, poll=check_deadline)
-        cause = git_error(fetched).partition("\n")[0]
-        if fetched.returncode and ("couldn't find remote ref" not in cause or self.find(str(source.tracking))):
-            raise UnreachableError(f"cannot fetch from {source.remote}: {cause}")
+        fetched = try_git(self.path, "fetch", *options, "--", remote, refspec, poll=check_deadline)
+        return git_error(fetched).partition("\n")[0] if fetched.returncode else None
 
     def shared_tip(self, source: Source) -> str | None:
         """Returns the remote's tip, which is what the team sees, or else the local one."""

@@ -10,7 +10,7 @@ from ...reports.options import STYLES, Options
 from ...support.errors import InputError
 from ..context import open_project
 from ..exits import FOUND_FAULT
-from ..options import ROW_ID, jobs_option, rules_option, selection_options, style_option, targets_option
+from ..options import ROW_ID, jobs_option, knobs_option, rules_option, selection_options, style_option, targets_option
 from ..output import show, show_all, tell
 
 if TYPE_CHECKING:
@@ -28,6 +28,14 @@ if TYPE_CHECKING:
 @style_option((*STYLES, "commit"), "markdown", "markdown is for a comment, and commit for the commit message.")
 @rules_option
 @click.option("--id", "review_id", type=ROW_ID, metavar="N", help="Show this stored review.")
+@click.option("--post", is_flag=True, help="Review a merge request, and set its comment and status, as from a CI job.")
+@click.option(
+    "--merge-request",
+    type=click.IntRange(1, 2**31 - 1),
+    metavar="N",
+    help="The one to post on. The default is the CI job's, or else the one at the reviewed commit.",
+)
+@knobs_option
 @targets_option()
 @selection_options
 @jobs_option
@@ -37,6 +45,9 @@ def review(
     style: str,
     rules: Sequence["Rule"],
     review_id: int | None,
+    post: bool,
+    merge_request: int | None,
+    knobs: dict[str, str],
     targets: list[str],
     only: Sequence[str],
     affected: bool,
@@ -47,20 +58,29 @@ def review(
     It measures each patch and the whole series, and verifies what changed. With no argument, it reviews the
     uncommitted changes. It never touches the checkout.
     """
-    if review_id is not None and (sources or base or targets or only or affected):
+    if review_id is not None and (sources or base or targets or only or affected or knobs or post):
         raise InputError("--id shows a review as it was made, and takes only --style and --fail-on")
+    if post and base:
+        raise InputError("--base is for patch files, and --post reviews a merge request's commits")
+    if merge_request and not post:
+        raise InputError("--merge-request says where to --post, so give that too")
 
     from ...reports.render import render_lines
     from ...reports.reviews.markdown import summary
     from ...reports.rules import check_rules, idle_gates
     from ...service import reviews
+    from ...service.bot.ci import PostedReview
 
     project = open_project(jobs)
-    if review_id is None:
-        stored = reviews.start_review(project, sources, base=base, targets=targets, only=only, affected=affected)
+    if posted := PostedReview(project, sources, merge_request) if post else None:
+        report, comparisons = posted.review(targets, only, affected, knobs)
+    elif review_id is None:
+        stored = reviews.start_review(
+            project, sources, base=base, targets=targets, only=only, affected=affected, knobs=knobs
+        )
+        report, comparisons = reviews.finish_review(project, stored)
     else:
-        stored = reviews.get_review(project, review_id)
-    report, comparisons = reviews.finish_review(project, stored)
+        report, comparisons = reviews.finish_review(project, reviews.get_review(project, review_id))
     if style == "markdown":
         show(summary(report).rstrip())
     elif style == "json":
@@ -72,6 +92,8 @@ def review(
 
     fired = check_rules(rules, comparisons)
     tell(*(f"warning: {line}" for line in idle_gates(rules, comparisons)), *fired)
+    if posted:
+        posted.post(report, fired)
     if report.problem:
         raise InputError(report.problem)
     if fired:

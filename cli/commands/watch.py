@@ -35,6 +35,7 @@ from ..output import tell
 )
 @click.option("--since", metavar="REV", help="Start at this commit. The start is remembered.")
 @click.option("--every-commit", is_flag=True, help="In the end, also fill the gaps whose ends are equal.")
+@click.option("--no-bot", is_flag=True, help="Leave the merge requests alone, though there is a [forge] table.")
 @targets_option()
 @jobs_option
 def watch(
@@ -44,12 +45,14 @@ def watch(
     backlog: int,
     since: str | None,
     every_commit: bool,
+    no_bot: bool,
     targets: list[str],
     jobs: int | None,
 ) -> None:
     """Follow branches, measure new commits and open regressions.
 
     The tip is measured first. Then each gap whose ends differ is halved, until every change is pinned on one commit.
+    With a [forge] table, it also reviews merge requests, and reports each regression on the one that brought it in.
     """
     from ...service.regressions import idle_rules
     from ...service.watching import Watch, Watcher
@@ -57,7 +60,7 @@ def watch(
 
     project = open_project(jobs)
     tell(*(f"warning: {line}" for line in idle_rules(project, chosen_only=True)))
-    settings = Watch(branches, targets, interval, backlog, since, every_commit, once)
+    settings = Watch(branches, targets, interval, backlog, since, every_commit, once, follows_forge=not no_bot)
     log, handler = logging.getLogger("shaderdelta.service.watching"), logging.StreamHandler()
     handler.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%Y-%m-%d %H:%M:%S"))
     log.setLevel(logging.INFO)

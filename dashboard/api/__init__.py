@@ -1,6 +1,7 @@
 """Serves the HTTP API. Each module has the routes of one resource, and docs/guides/http-api.md is the manual."""
 
-from . import comparisons, experiments, projects, regressions, reviews, runs  # noqa: F401  They register their routes.
+# These register their routes.
+from . import comparisons, experiments, projects, regressions, reviews, runs, webhooks  # noqa: F401
 from .application import create_api, openapi_description
 from .routing import MAX_UPLOAD_SIZE, PREFIX
 

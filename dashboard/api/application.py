@@ -19,6 +19,7 @@ from ..security.access import SAFE_METHODS, bearer_secret, require, withhold_fro
 from .models import Error
 from .routing import PERMISSIONS, PREFIX, JsonRequest, blueprint, route, spec
 
+_SIGNED_ENDPOINT = "api.post_webhook"  # It checks a signature in place of a token.
 _log = logging.getLogger(__name__)
 
 
@@ -40,7 +41,7 @@ def create_api(project: Project) -> flask.Flask:
 
     @api.before_request
     def authorize() -> None:
-        if request.method not in SAFE_METHODS:
+        if request.method not in SAFE_METHODS and request.endpoint != _SIGNED_ENDPOINT:
             require(project, bearer_secret(), Permission.READ)
         if isinstance(request.routing_exception, NotFound) or not request.path.isprintable():
             raise NotFound(f"there is no such path. {request.script_root}{PREFIX}/openapi.json lists them.")

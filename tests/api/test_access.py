@@ -11,7 +11,7 @@ from shaderdelta.tracker.tokens import create_token, find_token, revoke_token
 from testkit.projects import command
 from tests.api.service import ROUTES, bearer
 
-WRITES = [route for route in ROUTES if route.method != "GET"]
+WRITES = [route for route in ROUTES if route.method != "GET" and route.permission]
 ACTIONS = {name: action for page in PAGES.values() for name, action in page.actions.items()}
 
 
@@ -118,7 +118,7 @@ def test_a_private_project_shows_nothing_without_a_token(toy, serve, bad_credent
         assert submit(private.client, "cancel", headers).status_code == 401
     for path in (*pages, "/api/v1/runs"):
         assert private.client.get(path, headers=reader).status_code == 200, path
-    assert {route.path for route in ROUTES if not route.permission} == {"/health", "/openapi.json"}
+    assert {route.path for route in ROUTES if not route.permission} == {"/health", "/openapi.json", "/webhook"}
     assert private.get("/health") == {"status": "ok"}
     assert private.client.get("/sign-in").status_code == 200
 

@@ -1,16 +1,17 @@
 """The `[forge]` table of shaderdelta.toml."""
 
 import re
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, model_validator
 
+from ...support.credentials import FORGE_TOKEN
 from ...toolchains.options import Options
 
 
 def _web_address(address: str) -> str:
     if not re.fullmatch(r"https?://([\w.-]+|\[[0-9a-f:]+\])(:\d{1,5})?(/[\w.~%/-]*)?", address, re.ASCII):
-        raise ValueError("must be an address such as https://git.example.org, with no user or password")
+        raise ValueError("must be an address such as https://git.example.org")
     return address.rstrip("/")
 
 
@@ -32,3 +33,11 @@ class ForgeSettings(Options):
     dashboard: WebAddress | None = Field(
         None, description="The address at which people reach `shaderdelta serve`. Without it, comments have no links."
     )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_passwords(cls, table: dict[str, Any]) -> dict[str, Any]:
+        """Checks the whole table, since the error for one key would quote the password."""
+        if any("@" in str(value) for value in table.values()):
+            raise ValueError(f"give addresses with no user or password. The token goes in {FORGE_TOKEN}.")
+        return table

@@ -51,6 +51,11 @@ class Outline:
 _OUTLINE = TypeAdapter(Outline)
 
 
+class Origin(NamedTuple):
+    author: str | None = None
+    merge_request_url: str | None = None
+
+
 class ReviewRuns:
     """A review's runs as they were when it was read."""
 
@@ -88,7 +93,12 @@ class ReviewRuns:
 
 
 def add_review(
-    session: Session, tracker: Tracker, series: Series, selection: Selection, roles: Mapping[Role, Mapping[str, Run]]
+    session: Session,
+    tracker: Tracker,
+    series: Series,
+    selection: Selection,
+    roles: Mapping[Role, Mapping[str, Run]],
+    origin: Origin,
 ) -> Review:
     """Stores a review, unless the same one is stored already."""
     affected = None if selection.affected is None else sorted(selection.affected)
@@ -101,7 +111,9 @@ def add_review(
         review.created_at = now(session)
         review.members = [ReviewRun(**role._asdict(), run=session.get_one(Run, run_id)) for role, run_id in members]
         session.add(review)
-        session.flush()
+    if not review.merge_request_url:
+        review.author, review.merge_request_url = origin
+    session.flush()
     return review
 
 
