@@ -6,6 +6,13 @@ x-shaderdelta: &shaderdelta
   init: true
   restart: unless-stopped
   user: "${SHADERDELTA_UID:-1000}"
+  cap_drop: [ALL]
+  security_opt:
+    - no-new-privileges:true
+    # bubblewrap needs these three. Without them, a patch that changes code is refused.
+    - seccomp:unconfined
+    - apparmor:unconfined
+    - systempaths=unconfined
   environment:
     SHADERDELTA_DATABASE_URL: postgresql://shaderdelta:${POSTGRES_PASSWORD:?set it in .env}@postgres:5432/shaderdelta
     SHADERDELTA_BROKER_URL: redis://:${REDIS_PASSWORD:?set it in .env}@redis:6379/0

@@ -25,6 +25,7 @@ BENCHMARKS = {
     "refusals": False,
     "large_corpus": False,
     "long_history": False,
+    "large_repository": False,
     "workers": True,
     "worker_memory": True,
     "job_cost": True,

@@ -25,11 +25,11 @@ def own_environment(cache_dir):
 
 
 @contextmanager
-def toy_project():
-    """With no cache, so that every shader is compiled."""
+def toy_project(cached=False):
+    """By default with no cache, so that every shader is compiled."""
     with (
         tempfile.TemporaryDirectory() as folder,
-        mock.patch.dict(os.environ, own_environment(os.devnull), clear=True),
+        mock.patch.dict(os.environ, own_environment(Path(folder, "cache") if cached else os.devnull), clear=True),
         ToyProject(Path(folder, "project")) as project,
     ):
         yield project

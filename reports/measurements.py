@@ -12,6 +12,8 @@ KEY = ("shader", "entry", "stage", "variant", "target")
 FIELDS = (*KEY, "status", "error", "code_hash", "scheduler", "verified", "shader_hash")
 # What only a driver's log has: the stage as it was spelled there.
 LOG_FIELDS = ("label",)
+# Readers and the storage add these to a frame.
+_WORKING_COLUMNS = ("line", "program_id", "row", "place", "result", "verdict_error")
 STATUSES = ("ok", "unsupported", "failed", "timeout", "miscompiled")
 
 
@@ -37,6 +39,8 @@ class Measurements:
     cpu_seconds: float | None = None
     verifies: bool = False
     """Whether its programs get verified where a comparison finds them changed."""
+    scope: str = ""
+    """What the names of its stored assembly start with. Only a sandboxed compiler's have a prefix."""
 
     @classmethod
     def from_frame(cls, frame: pl.DataFrame, name: str = "", partial: str | None = None) -> "Measurements":
@@ -83,7 +87,7 @@ def rows_to_frame(rows: Sequence[Mapping[str, Any]]) -> pl.DataFrame:
 
 def metric_column(name: str) -> str:
     """Names the column for a metric, whose name may be that of a field or mean something to Polars."""
-    taken = name in (*FIELDS, *LOG_FIELDS, "line") or not name[:1].isalnum()
+    taken = name in (*FIELDS, *LOG_FIELDS, *_WORKING_COLUMNS) or not name[:1].isalnum()
     return f"metric_{name}" if taken else name
 
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 from ..reports.wording import count_of
 from ..support.errors import InputError, UserError
+from ..toolchains.sandbox.bubblewrap import check_sandbox
 from ..tracker.history.branches import watched_branches
 from ..tracker.project import open_database
 from ..tracker.queue.status import batch_progress, count_runs, live_workers
@@ -83,6 +84,13 @@ def _compiler(project: Project) -> str:
     return f"{trial.version or project.settings.toolchain} compiled {trial.shader}{log}"
 
 
+def _sandbox(project: Project) -> str:
+    settings = project.settings
+    if not (settings.compiler or settings.build):
+        return "not needed, since a patch can change only the pipeline file"
+    return check_sandbox() if settings.sandbox else "off: other people's patches run with your rights"
+
+
 def _broker(project: Project) -> str:
     if not (broker := project.scheduler.broker):
         return "none; jobs run in the local pool"
@@ -118,6 +126,7 @@ _CHECKS: dict[str, Callable[[Project], str]] = {
     "Repository": _repository,
     "Corpus": _corpus,
     "Compiler": _compiler,
+    "Sandbox": _sandbox,
     "Broker": _broker,
     "Queue": _queue,
     "Runs": _runs,

@@ -49,12 +49,15 @@ class Project(Tracker):
         self.refuse_server_files([revision := self.repository.resolve(name)])
         return revision
 
-    def refuse_server_files(self, revisions: Iterable[Revision], knob_values: Iterable[object] = ()) -> None:
+    def refuse_server_files(self, revisions: Sequence[Revision], knob_values: Iterable[object] = ()) -> None:
         """Holds a remote request to commits and values. Some compilers have options that take a value as a path."""
         if not self.is_remote:
             return
         if any(revision.worktree for revision in revisions):
             raise InputError(f"{WORKTREE} would be the server's own files. Give a commit, or send a patch for review.")
+        # The bot fetches merge requests into this clone, and a commit runs outside the sandbox.
+        if self.settings.forge and revisions and not self.repository.are_accepted([each.sha for each in revisions]):
+            raise InputError("a request may name only commits that are on a branch. Send others as a patch for review.")
         for value in map(str, knob_values):
             if _PATH.search(value):
                 raise InputError(f"'{value}' looks like a path, and a request may not name a file on the server")

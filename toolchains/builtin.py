@@ -136,6 +136,9 @@ class BuiltinToolchain(Toolchain):
     def front_ends(self, formats: Collection[str]) -> dict[str, str]:
         return self._converter.front_ends(formats)
 
+    def restart(self) -> None:
+        self._children.restart()
+
     def close(self) -> None:
         self._children.close()
         self._converter.close()

@@ -20,9 +20,12 @@ Message = dict[str, Any]
 
 _MAX_START_SECONDS = 120
 _MAX_ERROR_BYTES = 4000
+_MAX_ANSWER_BYTES = 512 << 20
 
 
-class _Child:
+class Child:
+    """One process. Only `kill` may be called while another thread uses it."""
+
     def __init__(
         self, program: str, command: Sequence[str], cwd: Path | None, memory_limit: int, variables: Mapping[str, str]
     ) -> None:
@@ -31,6 +34,7 @@ class _Child:
         self._errors = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115 (lives as long as the child)
         self._guarded = GuardedProcess(command, cwd, memory_limit, self._errors, variables)
         self._process = self._guarded.process
+        self.pid = self._process.pid
         assert self._process.stdin and self._process.stdout
         self._input, self._output = self._process.stdin.fileno(), self._process.stdout.fileno()
         os.set_blocking(self._input, False)
@@ -71,12 +75,14 @@ class _Child:
         if not chunk:
             raise self._crash()
         received += chunk
+        if len(received) > _MAX_ANSWER_BYTES:
+            raise Stopped("failed", f"{self._program} printed a line of more than {_MAX_ANSWER_BYTES >> 20} MiB")
         if b"\n" not in chunk:
             return None
         *lines, received[:] = received.split(b"\n")
         # Other lines are what someone printed while debugging the compiler.
         for line in lines:
-            with suppress(ValueError):
+            with suppress(ValueError, RecursionError):
                 if isinstance(message := json.loads(line), dict):
                     return message
         return None
@@ -119,8 +125,8 @@ class ChildPool:
         self._settings = settings
         self._slots = threading.Semaphore(settings.jobs)
         self._lock = threading.Lock()
-        self._idle: list[_Child] = []
-        self._busy: set[_Child] = set()
+        self._idle: list[Child] = []
+        self._busy: set[Child] = set()
         self._greeting: Message | None = None
         self._closed = False
 
@@ -143,11 +149,16 @@ class ChildPool:
             self._closed = True
             for child in self._busy:
                 child.kill()
+        self.restart()
+
+    def restart(self) -> None:
+        """Ends the children that are idle."""
+        with self._lock:
             while self._idle:
                 self._idle.pop().close()
 
     @contextmanager
-    def _child(self) -> Iterator[_Child]:
+    def _child(self) -> Iterator[Child]:
         with self._slots:
             child, is_new = self._take()
             reusable = False
@@ -163,7 +174,7 @@ class ChildPool:
             finally:
                 self._give_back(child, reusable)
 
-    def _take(self) -> tuple[_Child, bool]:
+    def _take(self) -> tuple[Child, bool]:
         with self._lock:
             self._check_open()
             while self._idle and not self._idle[-1].is_alive():
@@ -173,7 +184,7 @@ class ChildPool:
             self._busy.add(child)
             return child, is_new
 
-    def _give_back(self, child: _Child, reusable: bool) -> None:
+    def _give_back(self, child: Child, reusable: bool) -> None:
         with self._lock:
             self._busy.remove(child)
             if reusable and not self._closed:
@@ -181,11 +192,11 @@ class ChildPool:
             else:
                 child.close()
 
-    def _start(self) -> _Child:
+    def _start(self) -> Child:
         with host_errors(f"cannot start {self._program}"):
-            return _Child(self._program, self._command, self._cwd, self._settings.memory_limit, self._variables)
+            return Child(self._program, self._command, self._cwd, self._settings.memory_limit, self._variables)
 
-    def _greet(self, child: _Child) -> None:
+    def _greet(self, child: Child) -> None:
         try:
             greeting = child.exchange(b"", _MAX_START_SECONDS)
         except Stopped as stopped:

@@ -35,6 +35,10 @@ class MissingProgramError(ToolchainError):
         self.program = program
 
 
+class NoSandboxError(InputError):
+    """A patch needs the sandbox, and none starts on this host. The message says what to install."""
+
+
 class HostError(UnreachableError):
     """The machine failed, as when its disk is full or a build was deleted in use. That is never a result."""
 
@@ -183,6 +187,9 @@ class Toolchain(ABC):
         Results from two machines can be compared only where these agree, as well as the fingerprint.
         """
         return {}
+
+    def restart(self) -> None:  # noqa: B027
+        """Ends the processes that it keeps between compiles, so that the next compile has new ones."""
 
     @abstractmethod
     def close(self) -> None:

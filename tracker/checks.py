@@ -19,6 +19,7 @@ from .storage.blobs import value_hash
 from .storage.database import in_groups, lock_project, now
 from .storage.layers import shaders_with_status
 from .storage.schema import BatchKind, Priority, Run, RunState, Task, TaskKind, TaskRun
+from .storage.scopes import scope_of
 from .storage.verdicts import MISCOMPILED
 
 Pair = tuple[Run, Run]
@@ -89,7 +90,9 @@ def _disputed(tracker: Tracker, before: Run, after: Run) -> set[str]:
     """Returns the shaders that only other compilers' verifiers found miscompiled. A patch may dispute only its own."""
     order = order_of(tracker, after)
     with tracker.database.read() as session:
-        codes = tracker.verdict_reader.condemned_by_others(session, order.fingerprint if order else "")
+        codes = tracker.verdict_reader.condemned_by_others(
+            session, order.fingerprint if order else "", scope_of(after.inputs)
+        )
     if codes.is_empty():
         return set()
     old, new = (load_measurements(tracker, run).frame.filter(status=MISCOMPILED) for run in (before, after))

@@ -38,8 +38,9 @@ def _add(tracker: Tracker, new: list[str], recorded: Mapping[str, _Recorded], id
     """Adds the new commits, or returns False if another process recorded one while git was being asked."""
     details = tracker.repository.details(new)
     known = {*recorded, *new}
-    links = _nearest_ancestors(tracker.repository, new, known)
-    links |= _nearest_ancestors(tracker.repository, _may_be_relinked(recorded, new, links), known)
+    links = _nearest_ancestors(tracker.repository, new, known, _roots(recorded))
+    roots = [*_roots(recorded), *(sha for sha in new if sha not in links)]
+    links |= _nearest_ancestors(tracker.repository, _may_be_relinked(recorded, new, links), known, roots)
     with tracker.database.write() as session:
         lock_project(session, tracker.project_id)
         if session.scalar(select(func.count()).where(Commit.project_id == tracker.project_id)) != len(recorded):
@@ -60,15 +61,20 @@ def _may_be_relinked(recorded: Mapping[str, _Recorded], new: list[str], links: M
     below_new = {recorded[link.sha].id for link in links.values() if link.sha in recorded}
     over_gaps = [sha for sha, commit in recorded.items() if commit.distance > 1 and commit.previous_id in below_new]
     # Several commits without an ancestor may have come from shallow clones, which this one can now join up.
-    roots = [sha for sha, commit in recorded.items() if commit.previous_id is None]
+    roots = _roots(recorded)
     return over_gaps + roots if len(roots) > 1 or len(links) < len(new) else over_gaps
+
+
+def _roots(recorded: Mapping[str, _Recorded]) -> list[str]:
+    return [sha for sha, commit in recorded.items() if commit.previous_id is None]
 
 
 def nearest_recorded(tracker: Tracker, shas: Collection[str]) -> list[Commit]:
     """Returns each commit if it is recorded, or else its nearest recorded first-parent ancestor, if it has one."""
     with tracker.database.read() as session:
         recorded = _recorded(session, tracker.project_id)
-    links = _nearest_ancestors(tracker.repository, set(shas) - recorded.keys(), recorded) if recorded else {}
+    others = set(shas) - recorded.keys() if recorded else set()
+    links = _nearest_ancestors(tracker.repository, others, recorded, _roots(recorded))
     found = dict.fromkeys(links[sha].sha if sha in links else sha for sha in shas)
     with tracker.database.read() as session:
         return [session.get_one(Commit, recorded[sha].id) for sha in found if sha in recorded]
@@ -79,15 +85,21 @@ def _recorded(session: Session, project_id: int) -> dict[str, _Recorded]:
     return {row.sha: _Recorded(row.id, row.previous_id, row.distance) for row in session.execute(columns)}
 
 
-def _nearest_ancestors(repository: Repository, shas: Collection[str], known: Container[str]) -> dict[str, _Ancestor]:
-    """Finds each commit's nearest known ancestor. One that git has pruned is omitted, and so keeps its link."""
-    limit, nearest = 2 * len(shas) + 100, {}
+def _nearest_ancestors(
+    repository: Repository, shas: Collection[str], known: Container[str], roots: Collection[str]
+) -> dict[str, _Ancestor]:
+    """Finds each commit's nearest known ancestor. One that git has pruned is omitted, and so keeps its link.
+
+    Every known commit descends from one of `roots` or `shas`, so the search ends at their common ancestor.
+    """
+    limit, floor, nearest = 2 * len(shas) + 100, None, {}
     while shas:
-        parents = repository.first_parents(shas, limit)
+        parents = repository.first_parents(shas, limit, floor)
         nearest = _follow(parents, shas, known)
         if len(nearest) == len(shas) or len(parents) < limit:
             break
-        limit *= 16
+        unlinked = {*roots, *(sha for sha in shas if sha not in nearest)}
+        limit, floor = 16 * limit, floor or repository.common_ancestor(unlinked)
     return nearest
 
 

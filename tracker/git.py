@@ -126,12 +126,19 @@ class Repository:
             for sha, seconds, author, subject in zip(*(fields[column::4] for column in range(4)), strict=True)
         ]
 
-    def first_parents(self, shas: Collection[str], limit: int = -1) -> dict[str, str | None]:
-        """Maps these commits and their first-parent ancestors to their first parents. Pruned commits are left out."""
+    def first_parents(self, shas: Collection[str], limit: int = -1, floor: str | None = None) -> dict[str, str | None]:
+        """Maps these commits and their first-parent ancestors to their first parents.
+
+        It leaves out pruned commits, and the ancestors of `floor`.
+        """
         options = ("--first-parent", "--parents", "--ignore-missing", f"--max-count={limit}")
-        listing = self._run("rev-list", *options, "--stdin", lines=shas)
+        listing = self._run("rev-list", *options, "--stdin", *(["--not", f"{floor}^@"] if floor else []), lines=shas)
         lines = (line.split() for line in listing.decode().splitlines())
         return {line[0]: line[1] if len(line) > 1 else None for line in lines}
+
+    def common_ancestor(self, shas: Collection[str]) -> str | None:
+        """Returns a commit that all of these have in their history, if git has them all and finds one."""
+        return self._try("merge-base", "--octopus", *shas).stdout.decode().strip() or None
 
     def read_file(self, revisions: Sequence[Revision], path: str) -> list[bytes | None]:
         """Returns the file as it was at each revision, or None where there was none."""

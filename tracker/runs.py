@@ -21,6 +21,7 @@ from .storage import layers
 from .storage.database import in_groups, now
 from .storage.layers import Layers
 from .storage.schema import Job, JobResult, Run, RunState, is_id
+from .storage.scopes import scope_of
 
 _JOB_RESULTS_AT_ONCE = 200
 
@@ -113,7 +114,7 @@ def side_name(run: Run) -> str:
 def contents_of(run: Run) -> tuple[object, ...]:
     """Returns a value that is equal for runs with the same statuses and metrics at this moment."""
     contents = layers_of(run) if run.state == RunState.DONE else (run.batch_id, run.inputs)
-    return (run.state, run.selection, contents, run.verdict_epoch)
+    return (run.state, run.selection, contents, run.verdict_epoch, scope_of(run.inputs))
 
 
 def layers_of(run: Run) -> Layers | None:
@@ -176,11 +177,11 @@ def _stored_measurements(tracker: Tracker, run: Run) -> Measurements:
         else:
             frame = layers.in_order(arrived_measurements(session, run.batch_id, run.inputs).frame)
             why_partial = "still being measured" if run.state == RunState.PENDING else "it could not be measured"
-        frame = tracker.verdict_reader.apply(session, frame)
+        frame = tracker.verdict_reader.apply(session, frame, scope := scope_of(run.inputs))
     if frame["error"].count():  # The run's name is not stored there, or each commit would store each failure again.
         folders = f'eval "$(shaderdelta build {shlex.quote(side_name(run))})"'
         frame = frame.with_columns(frame["error"].str.replace(FOLDERS_FOR_REPRODUCING, folders, literal=True))
-    return Measurements(frame.with_columns(target=pl.lit(run.target)), side_name(run), why_partial)
+    return Measurements(frame.with_columns(target=pl.lit(run.target)), side_name(run), why_partial, scope=scope)
 
 
 def arrived_rows(session: Session, batch_id: int | None, inputs: str | None) -> Iterator[list[dict[str, Any]]]:

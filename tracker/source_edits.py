@@ -43,6 +43,5 @@ def with_constants(
 
 def _diff(path: str, before: bytes, after: bytes) -> bytes:
     old, new = (re.findall(rb"[^\n]*\n|[^\n]+", content) for content in (before, after))
-    names = (os.fsencode(f"{side}/{path}") for side in "ab")
-    lines = difflib.diff_bytes(difflib.unified_diff, old, new, *names)
+    lines = difflib.diff_bytes(difflib.unified_diff, old, new, os.fsencode(f"a/{path}"), os.fsencode(f"b/{path}"))
     return b"".join(line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n" for line in lines)

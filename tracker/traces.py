@@ -14,9 +14,9 @@ from ..toolchains import Measurement
 from .privacy.results import Traced, may_read_assembly, visible_traces
 from .project import Tracker
 from .queue.orders import Recompile, WorkOrder, order_of, trace_basis
-from .storage import blobs
 from .storage.memos import Memos
-from .storage.schema import Assembly, BatchKind, Run
+from .storage.schema import BatchKind, Run
+from .storage.scopes import assemblies_of
 
 Programs = dict[ProgramKey, CompiledProgram]
 
@@ -30,7 +30,7 @@ def stored_programs(tracker: Tracker, measurements: Measurements, shaders: Colle
     rows = measurements.frame.filter(pl.col("shader").is_in(list(shaders))).to_dicts()
     readable = {row["shader"] for row in rows if may_read_assembly(row["shader"], row["shader_hash"])}
     with tracker.database.read() as session:
-        stored = blobs.get(session, Assembly, {row["code_hash"] for row in rows if row["code_hash"]})
+        stored = assemblies_of(session, measurements.scope, {row["code_hash"] for row in rows if row["code_hash"]})
     texts = {code_hash: data.decode(errors="replace") for code_hash, data in stored.items()}
     names = measurements.metrics
     return {

@@ -16,6 +16,7 @@ from ..toolchains import (
     Configuration,
     Measurement,
     MissingProgramError,
+    NoSandboxError,
     Toolchain,
     ToolchainError,
 )
@@ -132,7 +133,8 @@ class CompilerSession:
             self._check_running()
             here = {"compiler": self._toolchain.describe().fingerprint, **self._toolchain.front_ends(order.front_ends)}
         except (ToolchainError, InputError) as error:
-            if order.compiler.source:  # It started when it was planned, and every worker has the same source.
+            # One from a commit or a patch started when it was planned, and every worker has the same source.
+            if not isinstance(error, NoSandboxError) and (order.compiler.source or order.compiler.sandbox):
                 raise
             raise UnsuitableError(f"the compiler does not start here: {error}") from error
         for part, version in {"compiler": order.fingerprint, **order.front_ends}.items():

@@ -13,7 +13,7 @@ from typing import IO, Self
 
 from ...compiler.cache import cache_key
 from ..faults import error_line
-from ..interface import HostError, MissingProgramError, ToolchainError
+from ..interface import BuildError, HostError, MissingProgramError, ToolchainError
 from ..scripts.shell import Shell, missing_program, tail
 from .checkouts import Changes, Checkout
 from .host import ask, check_build
@@ -24,7 +24,7 @@ from .recipe import Build, Recipe
 # Mesa would put the commit's hash in each driver, so that no two were identical and every commit had to link them.
 # In its direct mode, ccache misses a new header that hides another. Meson uses ccache without being asked.
 _EXPORTS = "export MESA_GIT_SHA1_OVERRIDE= CCACHE_NODIRECT=1"
-_MAX_CHECKED_SOURCES = 1000
+MAX_CHECKED_FILES = 1000
 _SEARCHED_LOG_BYTES = 200_000
 
 
@@ -45,6 +45,11 @@ class State:
     @property
     def is_built(self) -> bool:
         return self.ended_at is not None and self.error is None
+
+    def check_failure(self, asked_at: float) -> None:
+        """Raises a failure for those who waited for it. Whoever asks later may have mended its cause."""
+        if self.error and asked_at <= (self.ended_at or 0) <= time.time():
+            raise BuildError(self.error)
 
     @classmethod
     def read(cls, folder: Path) -> Self:
@@ -204,7 +209,7 @@ class Builder:
         """Writes the state, and the list for `is_intact`. That has a sample of the sources, since each job reads it."""
         self._check_folder()
         (self._folder / "build").mkdir(exist_ok=True)
-        sources = sorted(self._tracked)[:: len(self._tracked) // _MAX_CHECKED_SOURCES + 1]
+        sources = sorted(self._tracked)[:: len(self._tracked) // MAX_CHECKED_FILES + 1]
         files = [f"{self._folder}/build", f"{self._folder}/source/.git/HEAD", *filter(os.path.lexists, sources)]
         files += generated_files(self._folder, self._tracked)
         (self._folder / "files").write_bytes(b"\0".join(map(os.fsencode, files)))

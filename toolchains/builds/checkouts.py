@@ -50,6 +50,20 @@ class Checkout:
         edited = {path for path in before.keys() & after.keys() if before[path] != after[path]}
         return Changes(set(after), edited, before.keys() ^ after.keys())
 
+    def keep_only(self, build: Build) -> None:
+        """Checks out the commit in a copy of a checkout, and forgets every other commit that was fetched there."""
+        if self.exists():
+            self._try("update-index", "-q", "--refresh")  # Or git would rewrite each copied file, with a new date.
+        self.move_to(build, None)
+        wanted = {build.commit, *(submodule["commit"] for submodule in build.submodules.values())}
+        others = set(self._git("for-each-ref", "--format=%(objectname)", "refs/commits").split()) - wanted
+        self._git("update-ref", "--stdin", data="".join(f"delete refs/commits/{sha}\n" for sha in others).encode())
+        for name in ("FETCH_HEAD", "spare-index"):  # The first names the remote.
+            (self._folder / ".git" / name).unlink(missing_ok=True)
+        self._git("reflog", "expire", "--expire=all", "--all")
+        self._git("repack", "-adq", "--window=0")
+        self._git("prune")
+
     def exists(self) -> bool:
         return (self._folder / ".git" / "HEAD").exists()
 

@@ -8,6 +8,7 @@
                                1/kept/     earlier builds, which kept.py swaps in
                                patched-1/  the same for the user's own changes, which never build in 1/
                                spare-1/    the same for a job that needs two builds at once
+                               sandboxed/  other people's patches, which sandboxed.py builds
                                logs/       the output of each build
 
 The locks are the kernel's, so they end with their process, however that ends.
@@ -20,10 +21,10 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import IO
+from typing import IO, Self
 
 from ...compiler.cache import cache_key
-from ..interface import BuildError, HostError
+from ..interface import HostError
 from ..scripts.shell import Shell
 from .builder import Builder, State, is_intact
 from .host import host_compilers
@@ -31,7 +32,7 @@ from .kept import KeptBuilds
 from .logs import watching_log
 from .recipe import Build, Recipe
 
-_POLL_SECONDS = 0.1
+POLL_SECONDS = 0.1
 # Between two jobs nobody holds a build, and it would be a waste to replace it just then.
 _IDLE_SECONDS = 0.5
 _MAX_SPARES = 64
@@ -44,6 +45,11 @@ class Held:
     folder: Path
     stamp: tuple[int, int]
 
+    @classmethod
+    def of(cls, folder: Path) -> Self:
+        status = (folder / "state").stat()
+        return cls(folder, (status.st_ino, status.st_ctime_ns))
+
 
 class BuildFolders:
     """The folders that one build may use."""
@@ -55,7 +61,7 @@ class BuildFolders:
         self._key = ""  # The identity together with this host's compilers, once they have been asked.
         # Projects that track one repository with other commands would undo each other's builds.
         name = f"{Path(build.remotes[0]).name[:40]}-{cache_key(build.remotes[0], self._recipe.project)[:12]}"
-        self._root = root = cache_dir.resolve() / "builds" / name
+        self.root = root = cache_dir.resolve() / "builds" / name
         kind = "patched-" if build.patch else ""
         self._folders = [root / f"{kind}{number + 1}" for number in range(self._recipe.folders)]
         self._spares = [root / f"{kind}spare-{number + 1}" for number in range(_MAX_SPARES)]
@@ -73,11 +79,11 @@ class BuildFolders:
         with ExitStack() as locks:
             try:
                 folder, lock = self._hold_build(locks, self._spares * spare, with_objects)
-                stamp = (folder / "state").stat()
+                held = Held.of(folder)
             except OSError as error:
-                raise HostError(f"cannot build in {self._root}: {error}") from error
+                raise HostError(f"cannot build in {self.root}: {error}") from error
             try:
-                yield Held(folder, (stamp.st_ino, stamp.st_ctime_ns))
+                yield held
             finally:
                 os.utime(lock.fileno())
                 if not os.fstat(lock.fileno()).st_nlink or not is_intact(folder):
@@ -96,7 +102,7 @@ class BuildFolders:
                         locks.push(attempt.pop_all())
                         return folder, lock
             if not self._build_in_a_free_folder(asked_at, spares, with_objects):
-                self._shell.pause(_POLL_SECONDS)
+                self._shell.pause(POLL_SECONDS)
 
     def _find_compilers(self) -> str:
         compilers = host_compilers(self._shell, self._recipe)
@@ -107,9 +113,7 @@ class BuildFolders:
         state = State.read(folder)
         if state.key != self._key or state.ended_at is None or (with_objects and state.is_copy):
             return False
-        # A failure counts only for those who waited for it. Whoever asks later may have mended its cause.
-        if state.error and asked_at <= state.ended_at <= time.time():
-            raise BuildError(state.error)
+        state.check_failure(asked_at)
         return not state.error and is_intact(folder)
 
     def _build_in_a_free_folder(self, asked_at: float, spares: list[Path], with_objects: bool) -> bool:
@@ -155,4 +159,7 @@ def locked(folder: Path, mode: int) -> Iterator[IO[str] | None]:
 
 
 def last_used(folder: Path) -> float:
-    return (folder / "lock").stat().st_mtime if (folder / "state").exists() else 0
+    try:
+        return (folder / "lock").stat().st_mtime if (folder / "state").exists() else 0
+    except FileNotFoundError:
+        return 0

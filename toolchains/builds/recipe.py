@@ -95,6 +95,7 @@ class Build:
     host_tools: str | None = None
     constants: Mapping[str, KnobValue] = field(default_factory=dict)  # Those that were set. `patch` has their edits.
     edits: list[str] = field(default_factory=list)  # Describes those edits.
+    base_content: str | None = None  # The `content` without the patch, if there is one.
 
     def identity(self) -> str:
         """Returns a hash that is equal for builds of the same compiler. It reads this host's copy of the scripts."""

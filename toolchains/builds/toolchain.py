@@ -114,6 +114,10 @@ class BuiltToolchain(Toolchain):
         self._may_use_spare = spare
         self._holding.enter_context(self._built())
 
+    def restart(self) -> None:
+        for toolchain in list(self._open.values()):
+            toolchain.restart()
+
     def close(self) -> None:
         self._shell.close()
         with self._lock, suppress(HostError, CompilerChangedError):  # Each call has checked for those.

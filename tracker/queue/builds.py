@@ -54,6 +54,7 @@ class BuildPlanner:
             host_tools=self._host_tools,
             constants=constants,
             edits=edits,
+            base_content=self._source(Revision(revision.sha))[1] if patch else None,
         )
 
     def environment(self) -> str:

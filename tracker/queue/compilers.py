@@ -2,13 +2,17 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ... import toolchains
 from ...toolchains import Toolchain
 from ...toolchains.builds.recipe import Build
+from ...toolchains.builds.sandboxed import SandboxedBuild
 from ...toolchains.builds.toolchain import BuiltToolchain
+from ...toolchains.sandbox.bubblewrap import check_sandbox
+from ...toolchains.sandbox.toolchain import SandboxedToolchain
+from ...toolchains.sandbox.view import View
 from ..storage import blobs
 from ..storage.database import Database
 from ..storage.schema import Blob
@@ -24,11 +28,14 @@ class Compiler:
     source: str | None = None  # The blob that lists its source. None means the installed one.
     options: dict[str, Any] = field(default_factory=dict)
     build: dict[str, Any] | None = None  # The fields of a `Build`, where the compiler is built from a commit.
+    sandbox: dict[str, Any] | None = None  # The fields of a `View`, where it has somebody else's patch.
 
 
 @contextmanager
 def open_compiler(database: Database, compiler: Compiler, *, cached: bool = True) -> Iterator[Toolchain]:
-    """Opens a toolchain that runs one compile at a time."""
+    """Opens a toolchain that runs one compile at a time. Raises NoSandboxError if it needs one, and none starts."""
+    if view := compiler.sandbox and View(**compiler.sandbox):
+        check_sandbox()
     with ExitStack() as stack:
         checkout = stack.enter_context(unpacked_source(database, compiler.source)) if compiler.source else None
         settings = toolchains.Settings(
@@ -42,7 +49,11 @@ def open_compiler(database: Database, compiler: Compiler, *, cached: bool = True
         )
         if compiler.build:
             build = Build(**compiler.build)
-            yield stack.enter_context(BuiltToolchain(settings, compiler.toolchain, build, _diff(database, build.patch)))
+            given = (settings, compiler.toolchain, build, _diff(database, build.patch))
+            yield stack.enter_context(SandboxedBuild(*given, view) if view else BuiltToolchain(*given))
+        elif view:
+            view = replace(view, moved={str(checkout): str(checkout)})
+            yield stack.enter_context(SandboxedToolchain(settings, compiler.toolchain, view, str(compiler.source)))
         else:
             yield stack.enter_context(toolchains.open_toolchain(compiler.toolchain, settings))
 

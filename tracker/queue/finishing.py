@@ -8,7 +8,7 @@ from sqlalchemy import delete, exists, select
 from sqlalchemy.orm import Session
 
 from ...reports.measurements import Measurements
-from ...support.errors import UnreachableError
+from ...support.errors import InputError, UnreachableError
 from ..run_metadata import RunMetadata, copy_metadata, recall_repeats, record_metadata
 from ..runs import arrived_measurements, arrived_rows, layers_of, store_measurements
 from ..storage.blobs import value_hash
@@ -19,6 +19,8 @@ from ..storage.schema import Batch, BatchKind, Job, JobResult, JobState, Run, Ru
 from ..storage.verdicts import record_verdicts
 from .batches import abandon_batch
 from .orders import WorkOrder, trace_basis
+
+_MAX_METRICS_OF_A_PATCH = 200  # The project keeps each name for good.
 
 
 def finish_complete_batches(database: Database, batch_id: int | None = None) -> bool:
@@ -57,8 +59,10 @@ def _store_next(database: Database, batch: Batch) -> bool:
             _store_traces(session, batch, order, inputs)
         else:
             measured = arrived_measurements(session, batch.id, inputs)
+            if order.scope and len(measured.metrics) > _MAX_METRICS_OF_A_PATCH:
+                raise InputError(f"the patch reports more than {_MAX_METRICS_OF_A_PATCH} metrics")
             if order.verify:
-                record_verdicts(session, batch.project_id, measured.frame, order.fingerprint)
+                record_verdicts(session, batch.project_id, measured.frame, order.fingerprint, order.scope)
             if batch.kind == BatchKind.MEASURE:
                 (_repair_runs if order.part else _store_runs)(session, batch, inputs, measured)
         session.execute(delete(JobResult).where(own_results, JobResult.inputs == inputs))

@@ -126,6 +126,8 @@ def complete(database: Database, held: Claim, output: JobOutput) -> bool:
         }
         for inputs, rows in output.rows.items()
     ]
+    scope = held.order.scope if output.assemblies else ""
+    assemblies = {scope + code_hash: assembly for code_hash, assembly in output.assemblies.items()}
     with database.write() as session:
         connection = session.connection()
         done = _update_held(held).values(state=JobState.DONE, lease_until=None, error=None)
@@ -133,7 +135,7 @@ def complete(database: Database, held: Claim, output: JobOutput) -> bool:
             return False
         if stored:
             connection.execute(insert(JobResult), stored)
-        blobs.put(session, Assembly, output.assemblies)
+        blobs.put(session, Assembly, assemblies)
         _record_worker(session, held.worker, jobs_done=1)
     if held.batch.declined_at:
         _set_declined_at(database, held, None)

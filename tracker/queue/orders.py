@@ -11,6 +11,7 @@ from ..project import Tracker
 from ..storage.blobs import value_hash
 from ..storage.database import upsert
 from ..storage.schema import BatchKind, Run, StoredOrder
+from ..storage.scopes import new_scope
 from .compilers import Compiler
 
 
@@ -36,10 +37,14 @@ class WorkOrder:
     def from_json(cls, fields: dict[str, Any]) -> Self:
         return replace(cls(**fields), compiler=Compiler(**fields["compiler"]))
 
+    @property
+    def scope(self) -> str:
+        return new_scope(self.fingerprint) if self.compiler.sandbox else ""
+
     def inputs(self, configuration: int, target: str) -> str:
         """Returns the `Run.inputs` of the runs that this configuration and target serve."""
         compiler = (self.compiler.toolchain, self.nonce or self.fingerprint, self.front_ends, self.verify)
-        return value_hash(*compiler, self.corpus, self.configurations[configuration], target)
+        return self.scope + value_hash(*compiler, self.corpus, self.configurations[configuration], target)
 
 
 class Recompile(NamedTuple):

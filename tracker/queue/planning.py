@@ -14,6 +14,7 @@ from ..project import Tracker
 from ..runs import short_sha
 from .builds import BuildPlanner
 from .compilers import Compiler, open_compiler
+from .sandboxing import needs_sandbox, project_view
 from .sources import store_source, without_source_paths
 
 
@@ -57,13 +58,14 @@ def plan(tracker: Tracker, requests: Sequence[Request]) -> list[Plan | Broken]:
     pipelines = repository.read_file(revisions, settings.pipeline)
     if not toolchain_class(settings.toolchain).reads_pipeline_files:
         pipelines = [None] * len(requests)
-    by_compiler: dict[str | None, list[int]] = defaultdict(list)
+    by_compiler: dict[tuple[str | None, bool], list[int]] = defaultdict(list)
     folder_ids = repository.folder_ids(revisions, settings.compiler) if settings.compiler else [None] * len(revisions)
     for index, folder_id in enumerate(folder_ids):
-        by_compiler[folder_id].append(index)
+        by_compiler[folder_id, _changes_code(tracker, repository, requests[index].revision, folder_id)].append(index)
 
-    def plan_alike(folder_id: str | None, indices: list[int]) -> Iterator[tuple[int, Plan | Broken]]:
+    def plan_alike(folder_id: str | None, sandboxed: bool, indices: list[int]) -> Iterator[tuple[int, Plan | Broken]]:
         compiler = _compiler(tracker, repository, revisions[indices[0]], folder_id)
+        compiler = replace(compiler, sandbox=project_view(tracker)) if sandboxed else compiler
         with open_compiler(tracker.database, compiler) as toolchain:
             known: dict[object, Plan | Broken] = {}  # Most commits of a range have the same pipeline file.
             for index in indices:
@@ -74,10 +76,10 @@ def plan(tracker: Tracker, requests: Sequence[Request]) -> list[Plan | Broken]:
                 yield index, replace(known[key], request=replace(known[key].request, revision=request.revision))
 
     plans: dict[int, Plan | Broken] = {}
-    for folder_id, indices in by_compiler.items():
+    for (folder_id, sandboxed), indices in by_compiler.items():
         for _ in range(2):  # A compiler that does not start may only have been killed.
             try:
-                plans.update(plan_alike(folder_id, indices))
+                plans.update(plan_alike(folder_id, sandboxed, indices))
                 break
             except ToolchainError as error:
                 if settings.compiler is None:
@@ -86,9 +88,18 @@ def plan(tracker: Tracker, requests: Sequence[Request]) -> list[Plan | Broken]:
     return [plans[index] for index in range(len(requests))]
 
 
+def _changes_code(tracker: Tracker, repository: Repository, revision: Revision, folder_id: str | None) -> bool:
+    """Returns whether somebody else's patch changes the compiler's folder, and not only the pipeline file."""
+    if not (tracker.settings.compiler and needs_sandbox(tracker, revision)):
+        return False
+    _, base = readable_revisions(tracker, [Revision(revision.sha)])
+    return [folder_id] != repository.folder_ids(base, tracker.settings.compiler)
+
+
 def _plan_build(tracker: Tracker, builds: BuildPlanner, request: Request) -> Plan | Broken:
     settings, build = tracker.settings, builds.build_for(request.revision, request.knobs)
-    compiler = Compiler(settings.toolchain, settings.time_limit, options=settings.options, build=asdict(build))
+    sandbox = project_view(tracker) if needs_sandbox(tracker, request.revision) else None
+    compiler = Compiler(settings.toolchain, settings.time_limit, None, settings.options, asdict(build), sandbox)
     with open_compiler(tracker.database, compiler) as toolchain:
         return plan_with(tracker, toolchain, compiler, request, None)
 

@@ -148,7 +148,10 @@ class LayerReader:
                 rows = in_order(self._read(session, _entries(SnapshotEntry, layers.snapshot_id), SnapshotEntry))
             self._snapshots = dict([*self._snapshots.items(), (layers.snapshot_id, rows)][-self._KEPT_SNAPSHOTS :])
             delta = self._delta(session, layers) if layers.delta else None
-        return with_fields((rows if delta is None else _overlaid(rows, delta)).drop("program_id"))
+        rows = (rows if delta is None else _overlaid(rows, delta)).drop("program_id")
+        # Another run's metric, such as a patch's, may have any name.
+        unused = [each.name for each in rows if each.dtype.is_numeric() and each.null_count() == len(each)]
+        return with_fields(rows.drop(unused))
 
     def _delta(self, session: Session, layers: Layers) -> pl.DataFrame:
         if layers in self._deltas:

@@ -6,7 +6,7 @@ A commit's own runs are history, and are never pruned. Nor is a run that an expe
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import ColumnElement, delete, exists, or_, select, text
+from sqlalchemy import ColumnElement, delete, exists, func, or_, select, text
 from sqlalchemy.orm import InstrumentedAttribute, Session
 
 from .database import Database, in_groups, lock_project, now
@@ -31,6 +31,7 @@ from .schema import (
     TaskRun,
     Worker,
 )
+from .scopes import SCOPE_LENGTH, SCOPE_START
 
 _SECONDS_PER_DAY = 86_400
 _RUN_USERS = (ExperimentRun.run_id, ReviewRun.run_id, TaskRun.run_id, Regression.before_id, Regression.after_id)
@@ -94,7 +95,9 @@ def _delete_unused_assembly(session: Session) -> int:
     if session.scalar(select(exists().select_from(Batch))):
         return 0  # A job stores its assembly long before its run stores the measurements that use it.
     unused = select(Assembly.hash).except_(select(Measurement.code_hash))
-    return _delete(session, Assembly, Assembly.hash.in_(unused))
+    scopes = select(func.substr(Run.inputs, 1, SCOPE_LENGTH)).where(Run.inputs.startswith(SCOPE_START))
+    has_no_run = func.substr(Assembly.hash, 1, SCOPE_LENGTH).not_in(scopes)
+    return _delete(session, Assembly, Assembly.hash.in_(unused) & has_no_run)
 
 
 def _unused(key: InstrumentedAttribute[int], user: InstrumentedAttribute[Any]) -> ColumnElement[bool]:

@@ -20,13 +20,16 @@ _KEY_COLUMNS = [getattr(Verdict, name) for name in _KEY]
 _WEAKEST_FIRST = ["inconclusive", "match", MISCOMPILED]  # Other inputs may decide what the first ones left open.
 
 
-def record_verdicts(session: Session, project_id: int, verified: pl.DataFrame, fingerprint: str) -> None:
+def record_verdicts(
+    session: Session, project_id: int, verified: pl.DataFrame, fingerprint: str, scope: str = ""
+) -> None:
     """Stores the results that one compiler gave. The caller holds the project's lock."""
     result = pl.when(pl.col("status") == MISCOMPILED).then("status").otherwise("verified")
     error = pl.col("error").str.replace_many(UNSTORABLE, ["\ufffd"] * len(UNSTORABLE))
     verifiers = pl.when(result == MISCOMPILED).then(pl.lit(fingerprint[:_FINGERPRINT_DIGITS]))
     found = verified.select(pl.col(_KEY).fill_null(""), error, result=result, verifiers=verifiers)
     found = found.filter(pl.col("result").is_in(_WEAKEST_FIRST), pl.col("code_hash") != "")
+    found = found.with_columns(code_hash=scope + pl.col("code_hash"))
     new = {tuple(row[name] for name in _KEY): row for row in found.to_dicts()}
 
     were_wrong = set()
@@ -42,7 +45,10 @@ def record_verdicts(session: Session, project_id: int, verified: pl.DataFrame, f
     if new:
         session.execute(upsert(session, Verdict).values(project_id=project_id), list(new.values()))
     are_wrong = {key for key, row in new.items() if row["result"] == MISCOMPILED}
-    for changed in in_groups(key[:2] for key in were_wrong ^ are_wrong):
+    if scope and new:  # They may also overrule what other compilers found.
+        own_runs = update(Run).where(Run.project_id == project_id, Run.inputs.startswith(scope))
+        session.connection().execute(own_runs.values(verdict_epoch=Run.verdict_epoch + 1))
+    for changed in in_groups(key[:2] for key in were_wrong ^ are_wrong if not scope):
         _mark_runs(session, project_id, changed)
 
 
@@ -87,9 +93,9 @@ class VerdictReader:
         self._lock = threading.Lock()
         self._known: pl.DataFrame | None = None
 
-    def apply(self, session: Session, frame: pl.DataFrame) -> pl.DataFrame:
+    def apply(self, session: Session, frame: pl.DataFrame, scope: str = "") -> pl.DataFrame:
         """Returns these measurements with `verified` filled in, and with the status of miscompiled code corrected."""
-        if (known := self._read(session).drop("id", "verifiers")).is_empty():
+        if (known := self._in_scope(session, scope).drop("id", "verifiers")).is_empty():
             return frame
         frame = frame.join(known, on=_KEY, how="left", nulls_equal=True, maintain_order="left")
         result = pl.when(pl.col("status") == "ok", pl.col("verified").is_null()).then("result")
@@ -100,10 +106,18 @@ class VerdictReader:
             verified=pl.when(~is_wrong).then(pl.coalesce("verified", result)),
         ).drop("result", "verdict_error")
 
-    def condemned_by_others(self, session: Session, fingerprint: str) -> pl.Series:
+    def condemned_by_others(self, session: Session, fingerprint: str, scope: str) -> pl.Series:
         """Returns the hashes of miscompiled code that the compiler with this fingerprint has not checked itself."""
         is_own = pl.col("verifiers").fill_null("").str.contains(fingerprint[:_FINGERPRINT_DIGITS], literal=True)
-        return self._read(session).filter(pl.col("result") == MISCOMPILED, ~is_own)["code_hash"]
+        return self._in_scope(session, scope).filter(pl.col("result") == MISCOMPILED, ~is_own)["code_hash"]
+
+    def _in_scope(self, session: Session, scope: str) -> pl.DataFrame:
+        """Returns the verdicts that hold for a run: everybody's, and over them those of its own sandboxed compiler."""
+        known, code = self._read(session), pl.col("code_hash")
+        if not scope:
+            return known
+        own = known.filter(code.str.starts_with(scope)).with_columns(code.str.strip_prefix(scope))
+        return pl.concat([known, own]).unique(_KEY, keep="last")
 
     def _read(self, session: Session) -> pl.DataFrame:
         with self._lock:
