@@ -18,6 +18,7 @@ from ..tracker.queue.tasks import add_task, current_task, result_of
 from ..tracker.reviews.patch_files import parse_patches
 from ..tracker.reviews.records import (
     Origin,
+    Outline,
     ReviewRuns,
     Span,
     add_review,
@@ -39,11 +40,11 @@ __all__ = [
     "follow_review",
     "get_review",
     "list_reviews",
+    "outline_of",
     "report_json",
     "series_comparisons",
-    "series_of",
     "start_review",
-    "verdicts_of",
+    "stored_report",
 ]
 
 
@@ -56,6 +57,7 @@ class Upload:
     """Patch files that were sent, by name."""
 
     files: Mapping[str, bytes]
+    sender: str | None = None
 
 
 def start_review(
@@ -78,7 +80,7 @@ def start_review(
         series = series_of_commits(project, source[0], untrusted=True)
     else:
         series = _read_series(project, source, base)
-    origin, selection = _origin(project, series, merge_request), project.selection(only, affected)
+    origin, selection = _origin(project, source, series, merge_request), project.selection(only, affected)
     try:
         return _queue_review(project, series, origin, RunOptions(targets, selection), knobs)
     except InputError as error:
@@ -105,17 +107,14 @@ def series_comparisons(project: Project, review: Review) -> list[Comparison]:
     return [comparison for span in runs.spans[:1] for comparison in compare_span(project, runs, span)]
 
 
-def verdicts_of(project: Project, review: Review) -> dict[str, str] | None:
-    """Returns the whole series' verdict on each target, or None where no report is stored. It starts nothing."""
+def stored_report(project: Project, review: Review) -> ReviewReport | None:
+    """Returns a review's report if one is stored and up to date. It starts nothing."""
     task = current_task(project, review_request(project, review))
-    if task is None or task.state != RunState.DONE:
-        return None
-    series = REPORT.validate_json(result_of(project, task)).series
-    return {each.target: each.verdict for each in series.targets} if series else {}
+    return REPORT.validate_json(result_of(project, task)) if task and task.state == RunState.DONE else None
 
 
-def series_of(review: Review) -> Series:
-    return ReviewRuns(review).outline.series
+def outline_of(review: Review) -> Outline:
+    return ReviewRuns(review).outline
 
 
 def report_json(report: ReviewReport) -> bytes:
@@ -151,9 +150,13 @@ def _queue_review(
     return review
 
 
-def _origin(project: Project, series: Series, merge_request: MergeRequest | None) -> Origin:
+def _origin(
+    project: Project, source: Sequence[str] | Upload, series: Series, merge_request: MergeRequest | None
+) -> Origin:
     if merge_request:
         return Origin(printable(merge_request.author.name), merge_request.url)
+    if isinstance(source, Upload):
+        return Origin(source.sender)
     commit = series.patches[-1].commit
     return Origin(printable(project.repository.details([commit])[0].author) if commit else None)
 

@@ -5,6 +5,7 @@ from dataclasses import asdict
 from functools import partial
 from typing import Any, Literal
 
+from flask import g
 from pydantic import Field
 
 from ...reports.reviews.answers import ReviewReport
@@ -69,7 +70,7 @@ def start_review(project: Project, query: ReviewRequest) -> Review:
     upload = read_body()
     if query.commits and (upload or query.base):
         raise InputError("give either `commits`, or patches in the body with an optional `base`")
-    source = [query.commits] if query.commits else reviews.Upload({"upload.patch": upload})
+    source = [query.commits] if query.commits else reviews.Upload({"upload.patch": upload}, g.token_name)
     return _show(project, reviews.start_review(project, source, base=query.base, targets=query.target, only=query.only))
 
 

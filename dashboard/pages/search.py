@@ -72,7 +72,7 @@ def _commits(project: Project, text: str, query: urls.Query) -> Component | None
 
 
 def _reviews(project: Project, text: str, query: urls.Query) -> Component | None:
-    if not (reviews := [review for review in list_reviews(project) if text.casefold() in review.title.casefold()]):
+    if not (reviews := list_reviews(project, text=text)):
         return None
     part = part_of(len(reviews), urls.SEARCH, query, "reviews", size=_ROWS_PER_PAGE)
     listing = table(("Review",), ([unit_link(review)] for review in reviews[part.rows]), "words headless")

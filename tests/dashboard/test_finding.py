@@ -4,9 +4,9 @@ import pytest
 from dash import html
 
 from shaderdelta.dashboard import urls
-from shaderdelta.service.reviews import start_review
+from shaderdelta.service.reviews import finish_review, get_review, start_review
 from testkit.projects import queue, threshold
-from tests.dashboard.reading import components_of, drawn, import_run, side, text_of
+from tests.dashboard.reading import components_of, drawn, files, import_run, perform, side, text_of
 from tests.dashboard.toy import HOSTILE
 
 
@@ -86,12 +86,20 @@ def test_the_corpus_page_counts_apps_stages_spills_and_causes(project):
     assert listed == [f"new/{index:02}" for index in range(40)]
 
 
-def test_the_queue_names_the_review_that_a_job_is_for(project):
+def test_the_queue_and_the_list_say_what_each_review_is(project):
     tracker = project.tracker()
     project.commit("Fold more", threshold(4))
-    start_review(tracker, ["HEAD~..HEAD"])
+    review = start_review(tracker, ["HEAD~..HEAD"], only=["water/*"])
     queue(tracker, knobs={"fold.threshold": "9"})
     jobs = next(part for part in components_of(drawn(tracker, "/queue")) if "batches" in getattr(part, "className", ""))
     rows = [text_of(row) for row in components_of(jobs) if isinstance(row, html.Tr)][1:]
     assert [("For the review Fold more" in row) != ("fold.threshold=9" in row) for row in rows] == [True] * len(rows)
     assert "/review?id=1" in [part.href for part in components_of(jobs) if isinstance(part, html.A)]
+    assert " pending water/* tests 20" in text_of(drawn(tracker, "/reviews"))
+
+    perform("review", tracker, patches=files(a=project.git("show").encode() + b"\n"), by="100% sure")
+    for each in (review, get_review(tracker, 2)):
+        finish_review(tracker, each)
+    assert "vega: Improvement: instructions -2.86% (2 helped)" in text_of(drawn(tracker, "/reviews?filter=TESTS"))
+    refused = text_of(drawn(tracker, "/reviews?filter=%25"))
+    assert "before them with “Apply the files to”. done all 100% sure" in refused and "vega:" not in refused

@@ -2,6 +2,7 @@
 
 import pytest
 
+from shaderdelta.dashboard.components.formatting import without_commands
 from shaderdelta.dashboard.pages.experiments import suggested_values
 from shaderdelta.dashboard.security.access import sign_in_every_visitor
 from shaderdelta.service.experiments import get_experiment, list_experiments
@@ -70,3 +71,15 @@ def test_a_visitor_of_the_demo_cannot_review_where_a_patch_would_run(tracker):
         browser.get("/")
         assert "Cancelled 0 runs" in submit(browser, "cancel").text
         assert "Sign in" in submit(browser, "review", commits="HEAD").text
+
+
+@pytest.mark.parametrize(
+    ("message", "expected"),
+    [
+        ("unknown revision 'a:b'. Here, knobs are set with --set.", "unknown revision 'a:b'."),
+        ("no shader matches --only '--only'. Try `shaderdelta status`.", "no shader matches “Only” '--only'."),
+        ("it does not build.\ncc --only: no. Try --help.", "it does not build.\ncc --only: no. Try --help."),
+    ],
+)
+def test_a_message_names_fields_in_place_of_flags(message, expected):
+    assert without_commands(message, {"--only": "Only"}) == expected

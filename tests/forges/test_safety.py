@@ -3,7 +3,7 @@
 from shaderdelta.service.bot.messages import Messages
 from shaderdelta.service.bot.outcomes import Outcome
 from shaderdelta.service.bot.posting import Poster
-from shaderdelta.service.reviews import list_reviews, series_of
+from shaderdelta.service.reviews import list_reviews, outline_of
 from shaderdelta.support.credentials import NOTIFY_URL
 from shaderdelta.tracker.patched_trees import PatchedTrees
 from testkit.projects import TOY_COMPILER, command
@@ -57,7 +57,7 @@ def test_even_a_maintainers_commits_count_as_others_code(team, tmp_path):
     team.project.git("fetch", "--quiet", team.work.folder, "HEAD:refs/heads/topic")  # On a branch, as one's own are.
     (bot := team.bot()).poll()
     (review,) = list_reviews(bot.tracker)
-    assert not PatchedTrees(bot.tracker).is_trusted(series_of(review).patches[0].revision)
+    assert not PatchedTrees(bot.tracker).is_trusted(outline_of(review).series.patches[0].revision)
 
 
 @on("GitHub")

@@ -123,9 +123,10 @@ def build_problem(error: str) -> str:
     return error.removeprefix("it ") if is_worded else f"does not build: {error}"
 
 
-def list_reviews(tracker: Tracker, limit: int | None = None, offset: int = 0) -> list[Review]:
-    """Lists the reviews, latest first."""
+def list_reviews(tracker: Tracker, limit: int | None = None, offset: int = 0, text: str = "") -> list[Review]:
+    """Lists the reviews whose title or author has the text, latest first."""
     own = select(Review).filter_by(project_id=tracker.project_id).order_by(Review.id.desc())
+    own = own.where(Review.title.icontains(text, autoescape=True) | Review.author.icontains(text, autoescape=True))
     with tracker.database.read() as session:
         return list(session.scalars(own.limit(limit).offset(offset)))
 
