@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
+from ..support.credentials import withhold_credentials
 from ..support.errors import InputError, UnreachableError
 from ..tracker.comparisons import last_affected
 from ..tracker.git import WORKTREE, Revision
@@ -80,6 +81,7 @@ class Project(Tracker):
 
 def open_project(folder: Path, jobs: int | None = None, listener: Listener | None = None) -> Project:
     """Opens the project in this folder or the nearest above it. `jobs` is the size of its local pool."""
+    withhold_credentials()
     project = Project.open(nearest_settings(folder))
     project.listener, project.reader_starts = listener or Listener(), []
     return project.with_jobs(jobs)

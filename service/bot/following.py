@@ -117,7 +117,8 @@ class Bot:
             name = f"read {followed.number}"
             is_due = self._is_poll_due or followed.number in self._events or name in self._failures
             if is_due and followed.read_until is not None:
-                self._attempt(name, partial(self._reviewer.read, followed, may_write))
+                read = partial(self._reviewer.read, followed, may_write)
+                self._attempt(name, partial(self._reviewer.unless_over, followed, read))
         self._is_poll_due, self._events = False, set()
 
     def _advance(self, followed: FollowedMergeRequest) -> bool:
@@ -127,7 +128,7 @@ class Bot:
             return False
         posts = {f"status {place}": reviewer.set_statuses, f"comment {place}": reviewer.keep_comment}
         for name, post in posts.items():
-            self._attempt(name, partial(post, followed, outcomes))
+            self._attempt(name, partial(reviewer.unless_over, followed, partial(post, followed, outcomes)))
         if self._failures.keys().isdisjoint(posts):
             reviewer.settle(followed, outcomes)
         return any(outcome.state == State.PENDING for outcome in outcomes.values())

@@ -120,11 +120,30 @@ class Reviewer:
             for outcome in ended:
                 self._log(f"{request.url} has its comment: {outcome.headline}")
 
+    def unless_over(self, followed: FollowedMergeRequest, step: Callable[[], None]) -> None:
+        """Takes a step, but gives up on a merge request that has been deleted, or that is closed and refuses it."""
+        try:
+            step()
+        except RequestError as error:
+            is_deleted = error.status == 404 and self._is_deleted(followed.number)
+            if not is_deleted and (details_of(followed).is_open or error.status >= 500):
+                raise
+            followed.details = followed.details | {"is_open": False}
+            followed.read_until, followed.is_settled = None, False
+            save(self._project, followed)
+
     def settle(self, followed: FollowedMergeRequest, outcomes: Outcomes) -> None:
         """Stops looking at a merge request that has all its reports. A failed review may yet be retried."""
         if all(each.report or not each.review_id for each in outcomes.values()) or not details_of(followed).is_open:
             followed.is_settled = True
             save(self._project, followed)
+
+    def _is_deleted(self, number: int) -> bool:
+        try:
+            self._poster.forge.merge_request(number)
+        except RequestError as error:
+            return error.status == 404
+        return False
 
     def _outcome(self, row: MergeRequestReview, request: MergeRequest) -> Outcome | None:
         """Returns how a review stands, after starting it if need be, or None if it is no longer wanted."""

@@ -63,7 +63,9 @@ class RegressionReporter:
                 is_known = notice.merge_request is not None or _place(regression) in self._looked_up
                 if self._notify_url and is_known and not notice.is_notified:
                     yield f"webhook {regression.id}", partial(self._notify, self._notify_url, regression, notice)
-            if notice.merge_request is not None:
+            if notice.merge_request is not None and (
+                notice.posted_state or state_of(regression) == RegressionState.OPEN
+            ):
                 by_request[notice.merge_request].append((regression, notice))
         for number, reported in by_request.items():
             if any(notice.posted_state != state_of(regression) for regression, notice in reported):

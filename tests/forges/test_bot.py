@@ -5,53 +5,51 @@ import pytest
 from shaderdelta.service.reviews import list_reviews
 from shaderdelta.service.tasks import cancel_unit, retry_unit, status_of
 from shaderdelta.support.credentials import FORGE_TOKEN, NOTIFY_URL
+from shaderdelta.tracker.history.branches import Line
 from shaderdelta.tracker.queue.status import pending_runs
 from testkit.projects import command, threshold
 from tests.forges.conftest import DASHBOARD, on
 from tests.forges.stand_ins import Chat
 
 
-def test_reviews_and_regressions_are_posted_once_across_restarts(team, monkeypatch):
-    forge = team.forge
-    forge.page_size = 1
-    own = team.open("maintainer", threshold(4))
-    good = team.head
-    other = team.open("visitor", threshold(3))
+def test_a_review_and_its_regression_are_posted_once_across_restarts(team, monkeypatch, tmp_path):
+    forge, environments = team.forge, tmp_path / "environments"
+    team.project.git("config", "remote.origin.uploadpack", f"env >> {environments}; git-upload-pack")
+    forge.page_size, start = 1, team.head
+    number, head = team.open("maintainer", threshold(0), "Fold nothing"), team.head
+    forge.say("visitor", number, "<!-- shaderdelta review toy -->\n\nThis is not the bot's.")
+    team.open("visitor", threshold(3))
     team.open("maintainer", threshold(5), target="stable")
     logs = [team.watch()]
-    comment = team.comment(own)
-    assert "No rule fired" in comment and "990 -> 970" in comment
+    comment = team.comment(number)
+    assert "1 rule fired" in comment and "990 -> 1000" in comment
     assert f"({DASHBOARD}/review?id=1)" in comment and f"({DASHBOARD}/compare?before=1&after=2)" in comment
-    assert forge.status(good) == "success" and forge.statuses[-1]["target_url"] == f"{DASHBOARD}/review?id=1"
+    assert forge.status(head) == "failure" and forge.statuses[-1]["target_url"] == f"{DASHBOARD}/review?id=1"
     (review,) = list_reviews(team.project.tracker())
     assert review.author == "maintainer" and review.merge_request_url.startswith(forge.url)
-    assert forge.comments(other) == []
 
-    team.work.git("checkout", "--quiet", good)
-    bad = team.push(own, threshold(0), "Fold nothing")
-    forge.say("maintainer", other, "/shaderdelta review --target gen9 --only 'water/*' --set fold.threshold=4")
-    forge.say("visitor", other, comment)  # With the bot's marker.
-    logs.append(team.watch())
-    assert "1 rule fired" in team.comment(own) and forge.status(bad) == "failure"
-    assert "1400 -> 1360" in team.comment(other) and forge.status(forge.requests[other].head) is None
+    def restart():
+        (bot := team.bot()).runs_changed([Line("main", [start, head])], is_narrowed=True)
+        bot.poll()
+        assert bot.warnings == []
 
-    forge.merge(own)
+    forge.merge(number)
     with Chat() as chat:
         monkeypatch.setenv(NOTIFY_URL, f"{chat.url}/a-secret-path")
         chat.is_down = True
         logs.append(team.watch(expect=3))
         assert f"cannot send regression 1 to {NOTIFY_URL}" in logs[-1].stderr
-        assert "brought in a regression" in forge.comments(own)[1] and "Fold nothing" in forge.comments(own)[1]
+        assert "brought in a regression" in forge.comments(number)[1] and "Fold nothing" in forge.comments(number)[1]
         chat.is_down, writes = False, forge.writes
-        logs += [team.watch(), team.watch()]
+        restart()
+        restart()
         assert forge.writes == writes
-        (message,) = chat.messages
-        assert (message["commit"], message["merge_request"]) == (bad, review.merge_request_url)
         command("regressions", "accept", 1, "--note", "It is worth it.")
-        team.watch()
-        assert len(forge.comments(own)) == 2 and "is accepted" in forge.comments(own)[1] and len(chat.messages) == 1
+        restart()
+    assert len(forge.comments(number)) == 2 and "is accepted" in forge.comments(number)[1]
+    assert [(each["commit"], each["merge_request"]) for each in chat.messages] == [(head, review.merge_request_url)]
     for secret in (forge.token, "a-secret-path"):
-        assert secret not in str(logs) and secret.encode() not in team.stored_bytes()
+        assert secret not in f"{logs}{environments.read_text()}" and secret.encode() not in team.stored_bytes()
 
 
 def test_others_are_reviewed_only_when_a_writer_asks_and_only_at_that_commit(team):
@@ -84,7 +82,13 @@ def test_others_are_reviewed_only_when_a_writer_asks_and_only_at_that_commit(tea
     later = team.push(number, threshold(9))
     assert reviews_after_a_poll() == 1 and "has not been reviewed" in team.comment(number)
     assert pending_runs(bot.tracker) == [] and forge.status(later) is None
-    assert forge.status(unseen) in ("error", "canceled") and bot.warnings == []
+    assert forge.status(unseen) in ("error", "canceled")
+
+    del forge.requests[number]  # As spam is.
+    bot.poll()
+    requests = len(forge.log)
+    bot.poll()
+    assert len(forge.log) == requests + 1 and bot.warnings == []
 
 
 @on("GitHub")

@@ -42,9 +42,13 @@ def test_open_review_push_ask_merge_and_regression(make_team, monkeypatch, tmp_p
 
             other = team.open("visitor", threshold(3))
             gitea.say("visitor", other, "/shaderdelta review --only 'sky/*'")
-            gitea.say("maintainer", other, "Let us see.\r\n/shaderdelta review --target gen9 --set fold.threshold=9")
+            gitea.say(
+                "maintainer",
+                other,
+                "Let us see.\r\n/shaderdelta review --target gen9 --only 'water/*' --set fold.threshold=4",
+            )
             comment = comment_with(other, "No rule fired")
-            assert "gen9" in comment and "1980 -> 1920" in comment
+            assert "gen9" in comment and "1400 -> 1360" in comment
             asked = team.head
             team.push(other, {"NOTES": "Two"})
             comment_with(other, "has not been reviewed")
