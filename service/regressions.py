@@ -10,6 +10,7 @@ from ..tracker.history.regressions import (
     count_regressions,
     get_regression,
     list_regressions,
+    regressions_marker,
     reopen_regression,
 )
 from ..tracker.queue.status import latest_runs, live_workers, pending_tasks
@@ -24,6 +25,7 @@ __all__ = [
     "get_regression",
     "idle_rules",
     "list_regressions",
+    "regressions_marker",
     "reopen_regression",
     "runs_being_checked",
 ]

@@ -7,7 +7,7 @@ from dash.development.base_component import Component
 
 from ...service.projects import Project
 from ...service.queue import change_marker
-from ...service.regressions import count_regressions
+from ...service.regressions import regressions_marker
 from ...support.errors import UnreachableError
 from ...support.text import printable_lines
 from .. import urls
@@ -28,7 +28,7 @@ def news(project: Project) -> dict[str, Any]:
     token = access.visitor_token(project)
     text = f"Signed in as {token.name}" if token else None if access.is_demo_visitor() else "Sign in"
     return {
-        "marker": f"{change_marker(project)} {list(count_regressions(project).values())}",
+        "marker": f"{change_marker(project)} {regressions_marker(project)}",
         "visitor": {"name": token and token.name, "text": text},
     }
 

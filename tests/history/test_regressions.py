@@ -13,6 +13,7 @@ from shaderdelta.tracker.history.regressions import (
     count_regressions,
     get_regression,
     list_regressions,
+    regressions_marker,
 )
 from shaderdelta.tracker.imports import import_run
 from testkit.histories import BROKEN, FAULTY, add_commits, folding, foldings, regressions
@@ -42,8 +43,10 @@ def test_a_regression_is_opened_accepted_reopened_and_fixed(project, any_tracker
     command("regressions", "accept", 1, "--note", "Stars are\x1b rare.")
     assert command("regressions").stdout == "0 open, 1 accepted, 0 fixed.\n"
     assert "Stars are\ufffd rare." in command("regressions", "--all").stdout
+    seen = regressions_marker(any_tracker)
     for _ in range(2):  # The same request twice is one note.
         accept_regression(any_tracker, 1, "Agreed.", "ci")
+    assert regressions_marker(any_tracker) != seen  # So that open pages show it.
     command("regressions", "reopen", 1, "--note", "They are not.")
     command("regressions", "reopen", 1)
     update_regressions(any_tracker)

@@ -32,6 +32,13 @@ def count_regressions(tracker: Tracker, target: str | None = None) -> dict[Regre
     return {state: counts.get(state, 0) for state in RegressionState}
 
 
+def regressions_marker(tracker: Tracker) -> str:
+    """Returns a value that changes whenever a regression is opened, fixed or withdrawn, or gets a note."""
+    with tracker.database.read() as session:
+        latest_note = session.scalar(select(func.max(RegressionNote.id)))
+    return f"{list(count_regressions(tracker).values())} {latest_note}"
+
+
 def get_regression(tracker: Tracker, regression_id: int) -> Regression:
     """Returns a regression, even one that was withdrawn."""
     with tracker.database.read() as session:
