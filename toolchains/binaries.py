@@ -169,7 +169,7 @@ def _links_to(path: Path, depth: int = 0) -> Iterator[Path]:
 def _stamp(path: Path) -> _Stamp:
     """Returns what any write changes. Unlike the modification time, no program can set the last one back."""
     try:
-        status = path.lstat()
+        status = os.lstat(path)
     except OSError:
         return None
     return (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)

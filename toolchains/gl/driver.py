@@ -12,6 +12,7 @@ _LOADER_NAMES = {"freedreno": "msm"}
 # As for shader-db, linking compiles at once, and what applications got away with when they were captured is allowed.
 _AS_FOR_SHADER_DB = {
     "GALLIUM_THREAD": "0",
+    "MESA_DEBUG": "silent",  # Or each of these is announced, in every error.
     "ST_DEBUG": "precompile",
     "shader_precompile": "true",
     "allow_glsl_120_subset_in_110": "true",

@@ -33,7 +33,6 @@ class Driver(ABC):
         paths = (folder / self.kind.shim.library for folder in self.shim_folders())
         return next((path for path in paths if path.is_file()), None)
 
-    @cached_property
     def targets(self) -> list[str]:
         names = re.findall(self.kind.targets.encode(), self.content) if self.kind.targets else []
         return list(dict.fromkeys([self.kind.default_target, *sorted({name.decode().lower() for name in names})]))

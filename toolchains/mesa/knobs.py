@@ -22,13 +22,14 @@ def default_pipeline(kind: DriverKind) -> str:
     return f"# The driver's debug variables. `shaderdelta knobs` lists them.\n[knobs]\n{kind.example_knobs}"
 
 
-def list_knobs(driver: Driver) -> list[Knob]:
-    flag_lists = driver.kind.flag_lists
-    return [
-        Knob(name, "flags", _NO_FLAGS, flag_lists[name]) if name in flag_lists else Knob(name, "string", None)
-        for name in driver.strings(_variable_pattern(driver.kind))
-        if not _RESERVED.fullmatch(name)
-    ]
+def knob_names(driver: Driver) -> list[str]:
+    return [name for name in driver.strings(_variable_pattern(driver.kind)) if not _RESERVED.fullmatch(name)]
+
+
+def describe_knob(kind: DriverKind, name: str) -> Knob:
+    if name in kind.flag_lists:
+        return Knob(name, "flags", _NO_FLAGS, kind.flag_lists[name])
+    return Knob(name, "string", None)
 
 
 def variables_for(driver: Driver, knobs: Mapping[str, object]) -> dict[str, str]:
@@ -36,7 +37,7 @@ def variables_for(driver: Driver, knobs: Mapping[str, object]) -> dict[str, str]
     variables = {}
     for name, value in sorted(knobs.items()):
         if not (re.fullmatch(_variable_pattern(driver.kind), name) and (driver.knows(name) or name == "NIR_SKIP")):
-            raise unknown_name("knob", name, [knob.name for knob in list_knobs(driver)])
+            raise unknown_name("knob", name, knob_names(driver))
         if _RESERVED.fullmatch(name):
             raise InputError(f"{name} cannot be a knob: it chooses the target, or names a file")
         text = as_text(name, value)

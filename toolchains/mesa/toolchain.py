@@ -22,7 +22,7 @@ from ..interface import Configuration, Description, Settings, ToolchainError
 from ..knob_values import read_pipeline
 from . import dumps
 from .driver import Driver
-from .knobs import default_pipeline, list_knobs, variables_for, with_fixed_variables
+from .knobs import default_pipeline, describe_knob, knob_names, variables_for, with_fixed_variables
 
 # The driver reads its variables once, so each target and configuration has children of its own.
 _MAX_POOLS = 32
@@ -157,14 +157,18 @@ class MesaToolchain(InstalledToolchain):
         linked.check_unchanged()  # Or the child may have loaded other files than were hashed.
         device = "drm-shim" if shim else "null device"
         own_code = [source_digest(__package__), source_digest(self.child), self.child_data]
+        fingerprint = cache_key(kind.name, files.digest, own_code)
+        if not (found := self._cache.get(fingerprint)):  # Searching the library takes longer than starting it.
+            self._cache.put(fingerprint, found := (driver.targets(), knob_names(driver), dumps.emits(driver.content)))
+        targets, knobs, emits = found
         return _Description(
-            fingerprint=cache_key(kind.name, files.digest, own_code),
-            targets=driver.targets,
+            fingerprint=fingerprint,
+            targets=targets,
             any_target=not kind.targets,
-            knobs=list_knobs(driver),
+            knobs=[describe_knob(kind, name) for name in knobs],
             pipeline=default_pipeline(kind),
             version=f"{kind.title}, {version}, build {files.digest[:12]}, on the {device}",
-            emits=dumps.emits(driver.content),
+            emits=emits,
             installation=installation,
             files=files,
         )
