@@ -99,6 +99,11 @@ class MesaToolchain(InstalledToolchain):
                 raise InputError(f"with {', '.join(variables)} set, {error}") from error
         return {"knobs": variables}
 
+    def restart(self) -> None:
+        with self._pool_lock:
+            for pool in self._pools.values():
+                pool.restart()
+
     def close(self) -> None:
         with self._pool_lock:
             self._closed = True
