@@ -37,7 +37,7 @@ def check_driver(arguments):
     with arguments.reference.open(newline="") as file:
         rows = {row["shader"].removesuffix(".spv"): row for row in csv.DictReader(file)}
     start = cpu_seconds()
-    options = {"drm_shim": str(arguments.drm_shim.absolute())} if arguments.drm_shim else {}
+    options = {name: str(path.absolute()) for name in ("driver", "drm_shim") if (path := getattr(arguments, name))}
     with open_toolchain(arguments.toolchain, Settings(jobs=1, options=options)) as toolchain:
         target = arguments.target or toolchain.default_target
         binaries = [path.relative_to(arguments.shaders) for path in arguments.shaders.rglob("*.spv")]
@@ -116,6 +116,7 @@ def main():
         driver.add_argument("shaders", type=Path)
         driver.add_argument("reference", type=Path)
         driver.add_argument("--target")
+        driver.add_argument("--driver", type=Path)
         driver.add_argument("--drm-shim", type=Path)
         driver.add_argument("--emit", action="append", default=[], choices=["asm", "ir"])
         driver.set_defaults(check=check_driver, toolchain=name)
