@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Container, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from ..support.errors import UnreachableError, UserError
 from ..toolchains import default_cache_dir
@@ -22,8 +23,9 @@ from ..tracker.queue.tasks import advance_tasks, get_tasks, restart_tasks
 from ..tracker.runs import get_runs, why_unfinished
 from ..tracker.storage.schema import BatchKind, Priority, Regression, Run, Task, TaskKind
 from ..worker import configured_broker
-from ..worker.executor import Executor
-from ..worker.pool import local_pool
+
+if TYPE_CHECKING:
+    from ..worker.executor import Executor
 
 _MIN_POLL_SECONDS, _MAX_POLL_SECONDS = 0.05, 0.4  # The longer a wait has lasted, the less often it looks.
 _POLL_SECONDS_PER_JOB = 2e-5  # Counting a long queue takes time that workers could use.
@@ -113,6 +115,10 @@ class Scheduler:
         if self.broker or self._executor:
             yield
             return
+        # A command that has nothing to execute is spared these slow imports.
+        from ..worker.executor import Executor
+        from ..worker.pool import local_pool
+
         whole = Scope(project_id=self._tracker.project_id)
         with (
             Executor(self._tracker.database) as self._executor,

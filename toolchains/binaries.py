@@ -32,19 +32,21 @@ class CompilerFiles:
         self._stamps: dict[Path, _Stamp] = {}
         self._real = self.watch(paths)
         # No folder is part of the digest, so hosts may keep the same compiler in different places.
-        self.digest = cache_key(sorted((path.name, _digest(path, self._stamps[path], cache)) for path in self._real))
+        self.digest = cache_key(
+            sorted((path.name, file_digest(path, self._stamps[path], cache)) for path in self._real)
+        )
 
     def watch(self, paths: Iterable[Path]) -> set[Path]:
         """Adds files to those that must not change, and returns their real paths."""
         named = list(paths)
         for path in {*_real(named), *chain.from_iterable(map(_links_to, named))}:
-            self._stamps.setdefault(path, _stamp(path))
+            self._stamps.setdefault(path, file_stamp(path))
         return _real(named)
 
     def check_unchanged(self) -> None:
         """Raises CompilerChangedError if a file has changed, even if it was changed back."""
         for path, stamp in self._stamps.copy().items():
-            if _stamp(path) != stamp:
+            if file_stamp(path) != stamp:
                 raise self._changed(path)
 
     def _changed(self, cause: object) -> CompilerChangedError:
@@ -166,7 +168,7 @@ def _links_to(path: Path, depth: int = 0) -> Iterator[Path]:
             yield from _links_to(part.parent / part.readlink(), depth + 1)
 
 
-def _stamp(path: Path) -> _Stamp:
+def file_stamp(path: Path) -> _Stamp:
     """Returns what any write changes. Unlike the modification time, no program can set the last one back."""
     try:
         status = os.lstat(path)
@@ -175,7 +177,8 @@ def _stamp(path: Path) -> _Stamp:
     return (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
 
 
-def _digest(path: Path, stamp: _Stamp, cache: Cache) -> str:
+def file_digest(path: Path, stamp: _Stamp, cache: Cache) -> str:
+    """Returns the hash of a file's content, which the cache knows for as long as the stamp stays."""
     key = cache_key("digest", str(path), stamp)
     if digest := cache.get(key):
         return str(digest)

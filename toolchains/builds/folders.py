@@ -20,18 +20,21 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import IO, Self
 
-from ...compiler.cache import cache_key
+from ...compiler.cache import Cache, cache_key
 from ..interface import HostError
 from ..scripts.shell import Shell
 from .builder import Builder, State, is_intact
-from .host import host_compilers
+from .host import ask, host_compilers
 from .kept import KeptBuilds
 from .logs import watching_log
 from .recipe import Build, Recipe
+from .system_files import SystemRecord, system_files
 
+SYSTEM_RECORD = "system-files.json"
 POLL_SECONDS = 0.1
 # Between two jobs nobody holds a build, and it would be a waste to replace it just then.
 _IDLE_SECONDS = 0.5
@@ -59,9 +62,8 @@ class BuildFolders:
         self._recipe = Recipe.read(build.recipe)
         self._identity = replace(build, host_tools=None).identity()
         self._key = ""  # The identity together with this host's compilers, once they have been asked.
-        # Projects that track one repository with other commands would undo each other's builds.
-        name = f"{Path(build.remotes[0]).name[:40]}-{cache_key(build.remotes[0], self._recipe.project)[:12]}"
-        self.root = root = cache_dir.resolve() / "builds" / name
+        self.root = root = builds_root(cache_dir, build.remotes[0], self._recipe)
+        self._system = SystemRecord(root / SYSTEM_RECORD, Cache(cache_dir))
         kind = "patched-" if build.patch else ""
         self._folders = [root / f"{kind}{number + 1}" for number in range(self._recipe.folders)]
         self._spares = [root / f"{kind}spare-{number + 1}" for number in range(_MAX_SPARES)]
@@ -104,8 +106,12 @@ class BuildFolders:
             if not self._build_in_a_free_folder(asked_at, spares, with_objects):
                 self._shell.pause(POLL_SECONDS)
 
+    def host_identity(self) -> str:
+        """Returns the hash of this host's compilers, followed by that of any upgrades of what its builds have used."""
+        return host_compilers(self._shell, self._recipe) + self._system.upgrades()
+
     def _find_compilers(self) -> str:
-        compilers = host_compilers(self._shell, self._recipe)
+        compilers = self.host_identity()
         self._key = cache_key(self._identity, compilers)
         return compilers
 
@@ -137,11 +143,19 @@ class BuildFolders:
 
     def _make(self, lock: IO[str], compilers: str, with_objects: bool) -> None:
         """Puts the build in the folder of this exclusive lock."""
-        kept = KeptBuilds(Path(lock.name).parent)
+        folder, started = Path(lock.name).parent, time.time_ns()
+        kept = KeptBuilds(folder)
         if not kept.swap_in(self._key, with_objects):
             kept.make_room(int(self._recipe.keep * 2**30))
             with watching_log(self.log, self._build):
                 Builder(lock, self._build, self._diff, self._shell, self.log).build(self._key, compilers)
+            if State.read(folder).is_built:
+                self._system.add(system_files(folder, partial(ask, self._shell, self._recipe)), started)
+
+
+def builds_root(cache_dir: Path, remote: str, recipe: Recipe) -> Path:
+    """Returns the folder for one project's builds. Two that track one repository would undo each other's."""
+    return cache_dir.resolve() / "builds" / f"{Path(remote).name[:40]}-{cache_key(remote, recipe.project)[:12]}"
 
 
 @contextmanager

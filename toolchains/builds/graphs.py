@@ -28,6 +28,10 @@ class Graph(ABC):
     def objects(self) -> dict[str, set[str]]:
         """Maps each object file to the sources and headers that the compiler read for it."""
 
+    def absolute_inputs(self) -> set[str]:
+        """Returns at least those inputs that are named by an absolute path, as the system's are."""
+        return set().union(*self.objects().values())
+
     def may_read_undeclared(self, changed: Collection[str], source: str) -> set[str]:
         """Returns the outputs of generators that may read one of the changed files without declaring it."""
         return set()
@@ -60,6 +64,10 @@ class NinjaGraph(Graph):
             elif line:
                 read = objects.setdefault(self._absolute(line.rpartition(": #deps")[0]), set())
         return objects
+
+    def absolute_inputs(self) -> set[str]:
+        headers = self._tool("deps | awk '/^ +\\// && !seen[$0]++'")  # That spares us a million lines.
+        return {line.lstrip() for line in [*headers, *self._tool("targets rule")] if line.lstrip().startswith("/")}
 
     def may_read_undeclared(self, changed: Collection[str], source: str) -> set[str]:
         """A script's imports and data lie beside it, so this takes the steps that name a file in the same folder."""
@@ -105,6 +113,11 @@ def find_graphs(files: Collection[str], ask: Ask) -> list[Graph]:
     outermost = [folder for folder in folders if not any(folder.startswith(f"{other}/") for other in folders)]
     graphs = [NinjaGraph(each, ask) if f"{each}/build.ninja" in files else MakefileGraph(each) for each in outermost]
     return [graph for graph in graphs if graph.outputs]
+
+
+def holds_objects(name: str) -> bool:
+    """Returns whether a folder of a build is one that Meson or CMake compiles into."""
+    return name == "CMakeFiles" or name.endswith(".p")
 
 
 def _read(path: Path) -> str:

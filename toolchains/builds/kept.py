@@ -19,6 +19,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from .builder import State, delete_folder, is_intact
+from .graphs import holds_objects
 
 MAX_KEPT_BUILDS = 32
 
@@ -120,11 +121,6 @@ def within_limit(folders: Sequence[Path], max_bytes: int) -> list[Path]:
         if (max_bytes := max_bytes - (int(kibibytes) << 10)) >= 0:
             fitting.append(Path(folder))
     return fitting
-
-
-def holds_objects(name: str) -> bool:
-    """Returns whether a folder of a build is one that Meson or CMake compiles into."""
-    return name == "CMakeFiles" or name.endswith(".p")
 
 
 def _paths_without_objects(folder: Path) -> Iterator[str]:

@@ -28,8 +28,9 @@ from ..scripts.shell import Shell
 from .builder import MAX_CHECKED_FILES, Builder, State, delete_folder, is_intact, paths_in
 from .checkouts import Checkout
 from .folders import POLL_SECONDS, BuildFolders, Held, last_used, locked
+from .graphs import holds_objects
 from .host import host_compilers
-from .kept import PARTS, holds_objects, within_limit
+from .kept import PARTS, within_limit
 from .logs import watching_log
 from .recipe import Build, Recipe
 from .toolchain import BuiltToolchain
@@ -75,7 +76,7 @@ class SandboxedBuild(BuiltToolchain):
     @contextmanager
     def _built(self) -> Iterator[Held]:
         asked_at = time.time()
-        self._compilers = self._compilers or host_compilers(self._shell, self._recipe)
+        self._compilers = self._compilers or self._folders.host_identity()
         folder = self._folders.root / "sandboxed" / cache_key(self.describe().fingerprint, self._compilers)[:32]
         with host_errors(f"cannot build in {folder}"):
             folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)  # A patch could leave a setuid program.
@@ -156,7 +157,7 @@ class _Inside:
     def build(self, compilers: str) -> None:
         shell, recipe = Shell(), Recipe.read(self.own.recipe)
         Path(recipe.project).mkdir(parents=True, exist_ok=True)
-        if host_compilers(shell, recipe) != compilers:
+        if not compilers.startswith(host_compilers(shell, recipe)):
             raise BuildError(f"it would be built by other compilers than its base. {NOT_SHOWN}")
         with (self.folder / "lock").open("a") as lock:
             Builder(lock, self.own, self.diff, shell, self.log).build("sandboxed", compilers)

@@ -26,6 +26,7 @@ from .files import file_name, original_path
 from .fossilize import missing_pipelines
 from .options import CommandOptions
 from .outputs import Program, by_file, read_programs, reason_for_skipping
+from .reuse import CallReads
 
 _MAX_DUMP_BYTES = 16 << 20
 # A compiler that crashes on everything would otherwise be started twice for each program of an archive.
@@ -69,7 +70,7 @@ class Caller:
         scratch: Path,
         knobs: Mapping[str, KnobValue],
         target: str,
-        compiler: TracedCompiler | None = None,
+        compiler: TracedCompiler | CallReads | None = None,
     ) -> None:
         self._compiler = compiler
         self._options, self._settings, self._shell = options, settings, shell

@@ -14,7 +14,7 @@ from ...compiler.counters import Counter
 from ...corpus import Rejection, Shader
 from ...corpus.opaque import OwnFormats, count_pipelines
 from ...support.errors import InputError
-from ..binaries import TracedCompiler
+from ..binaries import TracedCompiler, source_digest
 from ..convert import Converter, Module
 from ..faults import scratch_folder
 from ..interface import Configuration, Description, Measurement, Settings, Toolchain, ToolchainError
@@ -30,6 +30,7 @@ from .fossilize import without_libraries
 from .options import CommandOptions
 from .outputs import Program
 from .probes import named_programs, probes
+from .reuse import CallReads, EarlierResults
 
 _BATCH_SIZE = 48
 _NOT_SPECIALISED = "the commands get this shader as source, so its specialisation constants keep their defaults"
@@ -101,6 +102,7 @@ class CommandToolchain(Toolchain):
     def close(self) -> None:
         self._shell.close()
         self._converter.close()
+        Cache(self._settings.cache_dir).prune()
 
     @cached_property
     def _compiler(self) -> TracedCompiler | None:
@@ -109,6 +111,15 @@ class CommandToolchain(Toolchain):
             return None
         guess = partial(named_programs, self._options)
         return TracedCompiler("the compiler", self._probe, guess, Cache(self._settings.cache_dir))
+
+    @cached_property
+    def _earlier(self) -> EarlierResults | None:
+        """The results of other builds, for a compiler from a `[build]`."""
+        settings, options = self._settings, self._options
+        if not (settings.folders and settings.cache_dir):
+            return None
+        identity = (options.identity(), list(map(str, named_programs(options))), source_digest(__package__))
+        return EarlierResults(Cache(settings.cache_dir), settings.folders, identity)
 
     def _driver(self) -> bytes:
         """Returns the libraries that hold NIR, among those that were built or that the commands were seen to load."""
@@ -182,7 +193,11 @@ class CommandToolchain(Toolchain):
                 for target in targets:
                     caller = Caller(self._options, self._settings, self._shell, scratch, knobs, target, self._compiler)
                     with Counter("times" in emitted and len(files) == 1, programs=True) as counter:
-                        compiled = list(self._programs(caller, files))
+                        if self._earlier and not emitted:
+                            compile = partial(self._traced_programs, scratch, knobs, target)
+                            compiled = self._earlier.programs(files, (knobs, target), compile)
+                        else:
+                            compiled = list(self._programs(caller, files))
                     for shader, file, programs in zip(shaders, files, compiled, strict=True):
                         if programs and (retired := counter.count(sum(each.get("seconds") or 0 for each in programs))):
                             programs[0]["retired"] = retired
@@ -191,6 +206,12 @@ class CommandToolchain(Toolchain):
                         common: Program = {"shader": shader.name, "configuration": index, "target": target}
                         own = without_libraries(shader, programs) if shader.format == "pipeline" else programs
                         yield from ((shader, program | common) for program in own)
+
+    def _traced_programs(
+        self, scratch: Path, knobs: Mapping[str, Any], target: str, shaders: list[Shader], reads: CallReads
+    ) -> list[list[Program]]:
+        caller = Caller(self._options, self._settings, self._shell, scratch, knobs, target, reads)
+        return list(self._programs(caller, shaders))
 
     def _programs(self, caller: Caller, shaders: list[Shader]) -> Iterator[list[Program]]:
         plain = [shader for shader in shaders if shader.format not in ("rejected", "opaque")]

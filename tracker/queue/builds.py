@@ -5,14 +5,17 @@ from dataclasses import asdict
 from functools import cached_property
 from typing import Any
 
+from ...compiler.cache import Cache, default_cache_dir
 from ...support.errors import InputError
+from ...toolchains.builds.folders import SYSTEM_RECORD, builds_root
 from ...toolchains.builds.host import host_tools
 from ...toolchains.builds.recipe import Build, Recipe
+from ...toolchains.builds.system_files import SystemRecord
 from ...toolchains.registry import toolchain_class
 from ...toolchains.scripts.constants import parse_constant
 from ..git import Revision
 from ..patched_trees import PatchedTrees
-from ..project import Tracker
+from ..project import STATE_FOLDER, Tracker
 from ..source_edits import with_constants
 from ..storage.blobs import value_hash
 
@@ -83,7 +86,12 @@ class BuildPlanner:
     @cached_property
     def _host_tools(self) -> str:
         settings = self._tracker.settings
-        return host_tools(self._recipe, toolchain_class(settings.toolchain).project_commands(settings.options))
+        tools = host_tools(self._recipe, toolchain_class(settings.toolchain).project_commands(settings.options))
+        # The project has a record of its own, because the results outlive the cache.
+        cache = Cache(cache_dir := default_cache_dir())
+        record = SystemRecord(self._tracker.folder / STATE_FOLDER / SYSTEM_RECORD, cache)
+        record.adopt(SystemRecord(builds_root(cache_dir, self._remotes[0], self._recipe) / SYSTEM_RECORD, cache))
+        return tools + record.upgrades()
 
     @cached_property
     def _trees(self) -> PatchedTrees:
