@@ -12,7 +12,7 @@ def print_steps(steps: Sequence[Step]) -> None:
     heading = None
     for step in steps:
         run = step.run
-        subject = "uncommitted changes" if run.worktree else printable(run.commit.subject)
+        subject = "uncommitted changes" if run.worktree and not run.patch_subject else printable(run.subject)
         if heading != (heading := f"{side_name(run)} {subject}"):
             show(heading)
         partial = f" (partial: {run.selection})" if run.selection else ""

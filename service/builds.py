@@ -2,19 +2,19 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ..support.errors import InputError
 from ..support.text import read_text
 from ..toolchains import Measurement, Toolchain
 from ..toolchains.builds.toolchain import BuiltToolchain
-from ..toolchains.scripts.knobs import FOLDERS
+from ..toolchains.scripts.knobs import FOLDERS, FOLDERS_FOR_REPRODUCING
 from ..toolchains.scripts.placeholders import assignments
 from ..tracker.git import Revision
 from ..tracker.queue.compilers import open_compiler
 from ..tracker.queue.planning import Broken, Plan, Request, plan
-from ..tracker.runs import short_sha
+from ..tracker.runs import folders_of, short_sha
 from ..tracker.shaders import corpus_folder, project_shaders
 from .projects import Project
 from .sides import parse_side
@@ -55,6 +55,10 @@ def compile_one(project: Project) -> Trial:
             (measured,) = toolchain.measure([shader], [planned.configuration], project.settings.targets[:1])
             if any(program.status == "ok" for program in measured):
                 break
+        measured = [
+            replace(each, error=each.error and each.error.replace(FOLDERS_FOR_REPRODUCING, folders_of("HEAD")))
+            for each in measured
+        ]
         return Trial(toolchain.version(planned.configuration), shader.name, measured, _log_of(toolchain))
 
 

@@ -6,12 +6,15 @@ from pathlib import Path
 from ..reports.comparison import Comparison
 from ..reports.diffs.explanation import Explanation
 from ..reports.metrics import MetricTable
+from ..reports.reviews.answers import FirstPasses
 from ..tracker.checks import check_request
 from ..tracker.comparisons import compare_runs, remember_affected
 from ..tracker.explanations import explain_programs, find_shader, group_changes, trace_request
+from ..tracker.first_passes import first_passes_request, read_first_passes
 from ..tracker.lookalikes import lookalike_groups
 from ..tracker.queue.planning import Request
 from ..tracker.queue.status import verdicts_marker
+from ..tracker.queue.tasks import current_task
 from ..tracker.run_metadata import compile_time
 from ..tracker.runs import check_done, contents_of
 from ..tracker.shaders import Selection
@@ -20,15 +23,18 @@ from .previews import previewing
 from .privacy import is_withholding
 from .projects import Project
 from .sides import Side, parse_side, request_sides, shader_names
-from .tasks import Access, Status, finish_task, start_task, task_status
+from .tasks import Access, Status, check_task, finish_task, start_task, task_status
 
 __all__ = [
     "compare",
     "compare_runs",
     "explain",
     "explain_programs",
+    "first_passes",
+    "first_passes_so_far",
     "group_changes",
     "lookalike_groups",
+    "start_first_passes",
     "trace_programs",
     "verify_pair",
     "version_of",
@@ -67,6 +73,34 @@ def explain(project: Project, before: str, after: str, shader: str, targets: Seq
         trace = finish_task(project, trace_request(project, old, new, name))
         explanations += explain_programs(project, old, new, name, trace)
     return explanations
+
+
+def first_passes(
+    project: Project,
+    before: str,
+    after: str,
+    targets: Sequence[str] = (),
+    only: Sequence[str] = (),
+    affected: bool = False,
+) -> dict[str, FirstPasses]:
+    """Counts each target's changed programs by first differing pass, after measuring and tracing them."""
+    selection, sides = project.selection(only, affected), (parse_side(project, before), parse_side(project, after))
+    found = {}
+    for old, new in _measured(project, sides, targets, selection):
+        check_task(task := finish_task(project, first_passes_request(project, old, new, selection)))
+        found[new.target] = read_first_passes(project, task)
+    return found
+
+
+def start_first_passes(project: Project, before: Run, after: Run) -> None:
+    start_task(project, first_passes_request(project, before, after, Selection()), Access.REQUEST)
+
+
+def first_passes_so_far(project: Project, before: Run, after: Run) -> tuple[Status | None, FirstPasses | None]:
+    """Returns how far the count has got, if anybody asked for it, and its result once it is done."""
+    if (task := current_task(project, first_passes_request(project, before, after, Selection()))) is None:
+        return None, None
+    return task_status(project, task), read_first_passes(project, task) if task.state == RunState.DONE else None
 
 
 def _measured(

@@ -5,7 +5,10 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable
 from typing import Any
 
-FRONT_END, BACK_END = "front end", "back end"
+from ..reports.diffs.passes import BACK_END, FRONT_END
+
+NO_DUMP = "no dump: "
+"""Starts the warning that says why a program lacks what was asked for."""
 
 MAX_IR_BYTES = 16 << 20
 
@@ -47,6 +50,11 @@ class TraceRecorder:
             fields["passes"] = {name: {"fired": count, "refused": {}} for name, count in fired.items()}
             fields["opcodes"] = dict(Counter(opcodes))
         return fields
+
+
+def note_no_dump(programs: Iterable[dict[str, Any]], reason: str) -> None:
+    for program in programs:
+        program["warnings"] = [*program.get("warnings", ()), NO_DUMP + reason]
 
 
 def without_ir(program: dict[str, Any]) -> dict[str, Any]:

@@ -17,9 +17,7 @@ from .runs import load_measurements, side_name
 from .shaders import matches
 from .storage.blobs import value_hash
 from .storage.schema import Run, Task, TaskKind
-from .traces import NoTraceError, Programs, Traces, stored_programs
-
-_EVERYTHING = ("asm", "ir", "blocks", "passes", "trace")
+from .traces import EVERYTHING, NoTraceError, Programs, Traces, stored_programs
 
 
 def trace_request(tracker: Tracker, before: Run, after: Run, shader: str) -> TaskRequest:
@@ -35,7 +33,7 @@ def trace_steps(tracker: Tracker, task: Task) -> Steps:
 
 
 def _traces(tracker: Tracker, runs: Sequence[Run], shader: str) -> list[Traces]:
-    return [Traces(tracker, run, [shader], _EVERYTHING) for run in runs]
+    return [Traces(tracker, run, [shader], EVERYTHING) for run in runs]
 
 
 def _basis(traces: Sequence[Traces]) -> str:
@@ -57,8 +55,8 @@ def explain_programs(
     why_missing = trace.error if trace else None
     for index, run in enumerate((before, after) if trace else ()):
         try:
-            traces = Traces(tracker, run, [shader], _EVERYTHING)
-            sides[index], why = traces.added_to(sides[index], why_missing), traces.why_no_passes()
+            traces = Traces(tracker, run, [shader], EVERYTHING)
+            sides[index], why = traces.added_to(shader, sides[index], why_missing), traces.why_no_passes(shader)
         except NoTraceError as error:
             why = str(error)
         if why:

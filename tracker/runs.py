@@ -179,9 +179,14 @@ def _stored_measurements(tracker: Tracker, run: Run) -> Measurements:
             why_partial = "still being measured" if run.state == RunState.PENDING else "it could not be measured"
         frame = tracker.verdict_reader.apply(session, frame, scope := scope_of(run.inputs))
     if frame["error"].count():  # The run's name is not stored there, or each commit would store each failure again.
-        folders = f'eval "$(shaderdelta build {shlex.quote(side_name(run))})"'
+        folders = folders_of(side_name(run))
         frame = frame.with_columns(frame["error"].str.replace(FOLDERS_FOR_REPRODUCING, folders, literal=True))
     return Measurements(frame.with_columns(target=pl.lit(run.target)), side_name(run), why_partial, scope=scope)
+
+
+def folders_of(side: str) -> str:
+    """Returns the shell code that sets the variables which a failed command needs."""
+    return f'eval "$(shaderdelta build {shlex.quote(side)})"'
 
 
 def arrived_rows(session: Session, batch_id: int | None, inputs: str | None) -> Iterator[list[dict[str, Any]]]:

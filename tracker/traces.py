@@ -1,16 +1,20 @@
 """Gathers what is stored of some programs: their rows, their assembly, and the traces of their passes."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 
 import polars as pl
 
+from ..reports.comparison import Comparison
 from ..reports.diffs.cycles import Block
 from ..reports.diffs.explanation import CompiledProgram, Details, Explanation, ProgramKey
 from ..reports.diffs.passes import PassRecord, Step
 from ..reports.measurements import Measurements
 from ..reports.styles.common import first_line
 from ..toolchains import Measurement
+from ..toolchains.traces import NO_DUMP
 from .privacy.results import Traced, may_read_assembly, visible_traces
 from .project import Tracker
 from .queue.orders import Recompile, WorkOrder, order_of, trace_basis
@@ -19,6 +23,11 @@ from .storage.schema import BatchKind, Run
 from .storage.scopes import assemblies_of
 
 Programs = dict[ProgramKey, CompiledProgram]
+
+EVERYTHING = ("asm", "ir", "blocks", "passes", "trace")
+
+_NO_PASSES = "this compiler does not report its passes"
+_MAX_PROBLEMS = 3
 
 
 class NoTraceError(Exception):
@@ -50,7 +59,7 @@ class Traces:
     """What a run's compiler emitted for some shaders when it was asked for `emit`, as far as that is stored."""
 
     def __init__(self, tracker: Tracker, run: Run, shaders: Collection[str], emit: Collection[str]) -> None:
-        self._run, self._shaders = run, shaders
+        self._run, self.shaders = run, shaders
         self._order = _tracing_order(tracker, run, emit)
         self.found = visible_traces(
             tracker, run, lambda each: _read(tracker, _tracing_order(tracker, each, emit), shaders)
@@ -58,15 +67,19 @@ class Traces:
 
     def missing(self) -> Iterator[Recompile]:
         if self._order:
-            yield Recompile(BatchKind.TRACE, self._order, set(self._shaders) - self.found.keys())
+            yield Recompile(BatchKind.TRACE, self._order, set(self.shaders) - self.found.keys())
 
-    def added_to(self, programs: Mapping[ProgramKey, CompiledProgram], why_missing: str | None) -> Programs:
-        """Returns these programs with their details. Raises NoTraceError."""
+    @property
+    def has_assembly(self) -> bool:
+        return any(program.asm for programs in self.found.values() for program in programs)
+
+    def added_to(self, shader: str, programs: Programs, why_missing: str | None) -> Programs:
+        """Returns one shader's programs with their details. Raises NoTraceError."""
         if self._run.imported:
             raise NoTraceError("an imported run has only numbers")
-        if not {key.shader for key in programs} <= self.found.keys():
+        if programs and shader not in self.found:
             raise NoTraceError(why_missing or "they have not been traced")
-        traced = [program for programs in self.found.values() for program in programs]
+        traced = self.found.get(shader, [])
         texts = {
             step.get("hash", ""): step["ir"] for program in traced for step in program.trace or () if step.get("ir")
         }
@@ -81,17 +94,45 @@ class Traces:
                     # Blocks go by the labels of the text that came with them.
                     assembly=(program.blocks and program.asm) or known.assembly or program.asm,
                     details=details_of(program, texts),
+                    scheduler=known.scheduler or program.scheduler,
                 )
         return detailed
 
-    def why_no_passes(self) -> str | None:
-        """Returns why these traces, all of which are stored, have no passes. None means that they have."""
-        traced = [program for programs in self.found.values() for program in programs]
+    def why_no_passes(self, shader: str) -> str | None:
+        """Returns why a shader's stored trace has no passes. None means that it has."""
+        traced = self.found.get(shader)
         if not traced or any(program.trace or program.opcodes for program in traced):
             return None
-        failure = next((program.error for program in traced if program.error), None)
-        warning = next((text for program in traced for text in program.warnings), None)
-        return first_line(failure or warning or "this compiler does not report its passes")
+        failures = (program.error for program in traced if program.error)
+        warnings = (text.removeprefix(NO_DUMP) for each in traced for text in each.warnings if text.startswith(NO_DUMP))
+        return first_line(next(chain(failures, warnings), _NO_PASSES))
+
+
+def explain_traced(
+    tracker: Tracker, comparison: Comparison, traces: Sequence[Traces], why_missing: str | None
+) -> tuple[list[Explanation], list[str]]:
+    """Explains each program of the traced shaders that both sides compiled. Also returns why some lack their passes."""
+    shaders, target = traces[0].shaders, comparison.target or ""
+    sides = [_by_shader(stored_programs(tracker, side, shaders)) for side in (comparison.before, comparison.after)]
+    explanations, problems = [], []
+    for shader in shaders:
+        old, new = (side[shader] for side in sides)
+        if not (shared := [key for key in old if key in new and old[key].status == new[key].status == "ok"]):
+            continue
+        try:
+            old, new = (each.added_to(shader, own, why_missing) for each, own in zip(traces, (old, new), strict=True))
+            problems += filter(None, (each.why_no_passes(shader) for each in traces))
+        except NoTraceError as error:
+            problems.append(str(error))
+        explanations += (Explanation(key, target, old[key], new[key]) for key in shared)
+    return explanations, list(dict.fromkeys(problems))[:_MAX_PROBLEMS]
+
+
+def _by_shader(programs: Programs) -> dict[str, Programs]:
+    by_shader: dict[str, Programs] = defaultdict(dict)
+    for key, program in programs.items():
+        by_shader[key.shader][key] = program
+    return by_shader
 
 
 def _tracing_order(tracker: Tracker, run: Run, emit: Collection[str]) -> WorkOrder | None:

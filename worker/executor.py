@@ -15,6 +15,7 @@ from ..toolchains import BuildError, CompilerChangedError, MissingProgramError
 from ..tracker.checks import check_steps
 from ..tracker.experiments import experiment_steps
 from ..tracker.explanations import trace_steps
+from ..tracker.first_passes import first_passes_steps
 from ..tracker.project import Tracker
 from ..tracker.queue import jobs, tasks
 from ..tracker.queue.batches import abandon_batch, drop_batch
@@ -31,6 +32,7 @@ from .timing import time_compilers
 _STEPS = {
     TaskKind.CHECK: check_steps,
     TaskKind.TRACE: trace_steps,
+    TaskKind.FIRST_PASSES: first_passes_steps,
     TaskKind.EXPERIMENT: experiment_steps,
     TaskKind.REVIEW: review_steps,
 }

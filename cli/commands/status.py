@@ -50,7 +50,7 @@ def status(shown: int) -> None:
         batch = batches.get(run.batch_id or 0)
         state = f"{batch.shaders_done} of {batch.shaders} shaders" if batch else run.state
         remarks = [run.imported and "imported", run.selection and f"partial: {run.selection}"]
-        remark = "".join(f"({each}) " for each in remarks if each) + (run.error or run.commit.subject)
+        remark = "".join(f"({each}) " for each in remarks if each) + (run.error or run.subject)
         rows.append((str(run.id), side_name(run), run.target, state, printable(remark.partition("\n")[0])))
     if len(rows) > 1:
         show("", *aligned(rows))

@@ -16,7 +16,7 @@ from ..components.layout import card, command_hint, log, notice, progress_bar, t
 from ..components.tables import part_of
 from ..components.widgets import copy_button
 from ..framework.sections import Content, Page
-from . import programs_grid, spread, totals
+from . import first_passes, programs_grid, spread, totals
 from .run_pair import RunPair
 from .tasks import verification_notices
 
@@ -50,9 +50,9 @@ def draw_verdict(project: Project, query: urls.Query) -> Content:
 
 
 def title_of(run: Run) -> str:
-    if run.worktree:
+    if run.worktree and not run.patch_subject:
         return f"{'A patch' if run.patch else 'Uncommitted changes'} on “{run.commit.subject}”"
-    return run.commit.subject or "(no subject)"
+    return run.subject or "(no subject)"
 
 
 def side_lines(pair: RunPair) -> Component:
@@ -62,7 +62,7 @@ def side_lines(pair: RunPair) -> Component:
             [
                 html.Span(label),
                 html.Code(side_name(run)),
-                f" {run.commit.subject} ",
+                f" {run.subject} ",
                 html.Small(_metadata(run)),
             ],
             title=" ".join(filter(None, (side_name(run), run.version))),
@@ -146,6 +146,13 @@ def _programs(pair: RunPair, query: urls.Query, title: str, programs: pl.DataFra
 PAGE = Page(
     urls.COMPARISON,
     urls.RUNS,
-    {"verdict": draw_verdict, "totals": totals.draw, "spread": spread.draw, "affected": programs_grid.draw},
+    {
+        "verdict": draw_verdict,
+        "totals": totals.draw,
+        "spread": spread.draw,
+        "first-passes": first_passes.draw,
+        "affected": programs_grid.draw,
+    },
+    actions=first_passes.ACTIONS,
     has_charts=True,
 )

@@ -175,6 +175,8 @@ def _metrics(project: Project, explanation: Explanation) -> list[Component]:
     )
     whose = "Unchanged" if explanation.before.metrics and explanation.after.metrics else "On the side that compiled"
     components = [html.Div(tiles, className="tiles") if tiles else None, footnote(f"{whose}: {same}") if same else None]
+    if explanation.scheduler:
+        components.append(footnote(f"The scheduler's mode changed: {' → '.join(explanation.scheduler)}."))
     components += (
         [] if is_correct else [footnote("Miscompiled code counts in no total, and is neither helped nor HURT.")]
     )
@@ -278,6 +280,10 @@ def draw_assembly(project: Project, query: urls.Query) -> Content:
     if only := after or before:
         about = "the same on both sides" if before == after else f"of the {'after' if after else 'before'} side"
         return card("Assembly", source_listing(only, "The assembly"), about=None if pair.is_one_run else about)
+    if whole_file := explanation.whole_file.get("asm"):
+        listing = diff_listing(whole_file, "The whole file's assembly", query.get("listing") == "whole")
+        about = "of the whole file, which could not be split by program"
+        return card("Assembly", listing, about=about, tools=_listing_tabs(query))
     if pair.after.imported:
         return notice("An imported run holds only numbers.", "To see code and passes, let a toolchain measure it.")
     return None
@@ -285,8 +291,6 @@ def draw_assembly(project: Project, query: urls.Query) -> Content:
 
 def draw_cycles(project: Project, query: urls.Query) -> Content:
     pair, stored, _ = _find(project, query)
-    if stored.assembly is None:
-        return None
     stretches = _with_any_details(pair, stored).stretches
     changed = largest_first(stretches)
     ranked = changed or sorted(stretches, key=lambda each: -each.after.cycles)
@@ -302,7 +306,8 @@ def draw_cycles(project: Project, query: urls.Query) -> Content:
         html.I(className="stall"),
         " waiting",
     ]
-    listing = table(("Blocks", legend, "Before", "After", "Change", "Why"), rows, "cycles")
+    heading = legend if all(each.before.is_split and each.after.is_split for each in ranked) else "Before and after"
+    listing = table(("Blocks", heading, "Before", "After", "Change", "Why"), rows, "cycles")
     about = "estimated, in the blocks where they moved" if changed else "estimated, by block"
     return card("Cycles", listing, part.pager, about=about)
 

@@ -112,7 +112,7 @@ def _time_left(batch: BatchProgress, seconds: float | None) -> str:
 
 def _describe(runs: Sequence[Run]) -> list[Component]:
     names, targets = (list(dict.fromkeys(each)) for each in (map(side_name, runs), (run.target for run in runs)))
-    subject = html.A(runs[0].commit.subject or "(no subject)", href=urls.comparison(None, runs[0]), className="subject")
+    subject = html.A(runs[0].subject or "(no subject)", href=urls.comparison(None, runs[0]), className="subject")
     return [subject, html.Div(f"{some_of(names, shown=2)} on {', '.join(targets)}", className="details")]
 
 

@@ -82,6 +82,33 @@ class ProgramChange:
     moved: int
     stretches: list[Stretch] | None
     """The blocks whose cycles changed most. None where the compiler was not asked, or cannot tell."""
+    first_pass: str | None = None
+    scheduler: tuple[str, str] | None = None
+    """The scheduler's mode before and after, if it changed."""
+
+
+@dataclass(frozen=True)
+class FirstPass:
+    """The programs whose two sides first differ at one pass, with the largest change first."""
+
+    name: str
+    programs: list[ProgramKey]
+    helped: int
+    hurt: int
+    changes: dict[str, float]
+    """How much each metric's total changed in them."""
+
+
+@dataclass(frozen=True)
+class FirstPasses:
+    changed: int = 0
+    passes: list[FirstPass] = field(default_factory=list)
+    """The commonest first. A changed program that was not traced is in none."""
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def traced(self) -> int:
+        return sum(len(each.programs) for each in self.passes)
 
 
 @dataclass(frozen=True)
@@ -114,6 +141,7 @@ class TargetAnswers:
     classes: Changes
     """The instructions of `programs`, by class."""
     ablation: Ablation | None
+    first_passes: FirstPasses = field(default_factory=FirstPasses)
 
 
 @dataclass(frozen=True)
@@ -163,6 +191,17 @@ class Example:
 
 
 @dataclass(frozen=True)
+class IrExample:
+    """How a public program's IR differs after the first pass that differs."""
+
+    target: str
+    program: ProgramKey
+    first_pass: str
+    summary: str
+    diff: list[str]
+
+
+@dataclass(frozen=True)
 class Answers:
     """The answers for one patch, or for a whole series."""
 
@@ -174,6 +213,7 @@ class Answers:
     """The knobs that it changes, with their values as they would be typed."""
     notes: list[str]
     commit_message: str
+    ir_examples: list[IrExample] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from ..diffs.diff import Diff
 from ..diffs.explanation import Details, Explanation
 from ..diffs.passes import PassRecord, pass_changes, total_records
 from ..metrics import MetricTable
-from .answers import Changes, Example, Mix, ProgramChange
+from .answers import Changes, Example, IrExample, Mix, ProgramChange
 from .sampling import by_interest, direction_of
 
 _STRETCHES = 3
@@ -34,6 +34,8 @@ def _change(explanation: Explanation, diff: Diff, table: MetricTable) -> Program
         diff.removed,
         diff.moved,
         largest_first(explanation.stretches)[:_STRETCHES] if explanation.stretches else None,
+        explanation.first_pass,
+        explanation.scheduler,
     )
 
 
@@ -103,6 +105,16 @@ def choose_examples(
             lines = _shortened(diff) if is_public(shader) else None
             examples.append(Example(chosen.target, _change(chosen, diff, table), lines))
     return examples
+
+
+def ir_examples(explanations: Iterable[Explanation]) -> list[IrExample]:
+    """Returns the smallest IR diff for each pass at which these programs first differ."""
+    diffs = [(each, each.ir) for each in explanations if each.first_pass and each.ir and each.ir.size]
+    examples: dict[str, IrExample] = {}
+    for each, diff in sorted(diffs, key=lambda pair: pair[1].size):
+        name = each.first_pass or ""
+        examples.setdefault(name, IrExample(each.target, each.program, name, diff.summary, _shortened(diff)))
+    return list(examples.values())
 
 
 def _shortened(diff: Diff) -> list[str]:

@@ -8,6 +8,7 @@ from ..diffs.explanation import Explanation
 from ..styles.common import first_line
 from .answers import Ablation, Remark, TargetAnswers, Total, Verification
 from .code import count_classes, program_changes
+from .first_passes import count_first_passes
 from .grouping import group_programs
 from .pressure import lost_widths, pressure_of
 from .sampling import changed_programs, direction_of, keys_of
@@ -51,6 +52,7 @@ def target_answers(
         programs=program_changes(explanations, comparison.table),
         classes=count_classes(explanations),
         ablation=ablation,
+        first_passes=count_first_passes(explanations, len(changed), comparison.table),
     )
 
 

@@ -1,14 +1,12 @@
 """Renders a review as one merge-request comment: the verdict and the failures, then the answers, collapsed."""
 
-import re
 import shlex
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
-from ...support.text import printable_lines
 from ..styles.markdown import code, escape, folded, table
 from ..wording import count_of, number, signed_percent
 from .answers import Answers, Example, ReviewReport, TargetAnswers, Total, Verification
-from .questions import QUESTIONS, leading_changes, name_of, remarks_table
+from .questions import QUESTIONS, fenced, leading_changes, name_of, remarks_table
 
 MAX_SUMMARY_LENGTH = 60_000  # GitHub takes 65,536 characters.
 
@@ -23,7 +21,7 @@ def summary(report: ReviewReport) -> str:
     if series := report.series:
         parts += [_verdicts(series), _totals(series), _patches(report)]
         parts += [folded(question, [answer]) for question, answer in sections(series)]
-        parts.append(folded("For the commit message", _fenced(series.commit_message.splitlines(), "text")))
+        parts.append(folded("For the commit message", fenced(series.commit_message.splitlines(), "text")))
     if len(report.patches) > 1:
         for index, patch in enumerate(report.patches, 1):
             if patch.answers and patch.answers != series and _changes_anything(patch.answers):
@@ -57,7 +55,7 @@ def _heading(report: ReviewReport) -> Iterator[str]:
         first, _, rest = report.problem.partition("\n")
         yield from (f"**{escape(first[:_MAX_PROBLEM_LENGTH])}**", "")
         if rest:
-            yield from _fenced(rest[-_MAX_PROBLEM_LENGTH:].splitlines(), "text")
+            yield from fenced(rest[-_MAX_PROBLEM_LENGTH:].splitlines(), "text")
         yield from ("What follows covers the patches before it." if report.series else "Nothing was measured.", "")
     yield from _notes(report.notes)
 
@@ -130,13 +128,7 @@ def _patches(report: ReviewReport) -> Iterator[str]:
 
 
 def _brief(target: TargetAnswers) -> str:
-    changes = [
-        f"{name} {signed_percent(total.before, total.after)}"
-        for name in ("instructions", "cycles")
-        if (total := target.totals.get(name)) and total.before != total.after
-    ]
-    verdict = f"**{escape(target.verdict)}**" if target.failures else escape(target.verdict)
-    return f"{verdict} ({escape(', '.join(changes))})" if changes else verdict
+    return f"**{escape(target.verdict)}**" if target.failures else escape(target.verdict)
 
 
 def _changes_anything(answers: Answers) -> bool:
@@ -150,7 +142,7 @@ def _patch(subject: str, answers: Answers) -> Iterator[str]:
     for question, answer in sections(answers):
         if question in QUESTIONS:
             yield from folded(question, [answer])
-    yield from folded("For the commit message", _fenced(answers.commit_message.splitlines(), "text"))
+    yield from folded("For the commit message", fenced(answers.commit_message.splitlines(), "text"))
 
 
 def _example(example: Example) -> Iterator[str]:
@@ -160,7 +152,7 @@ def _example(example: Example) -> Iterator[str]:
     if example.diff is None:
         yield from ("Its code is not shown, since the shader is not marked `public`.", "")
     else:
-        yield from _fenced(example.diff, "diff")
+        yield from fenced(example.diff, "diff")
 
 
 def _reproduction(report: ReviewReport) -> Iterator[str]:
@@ -173,17 +165,11 @@ def _reproduction(report: ReviewReport) -> Iterator[str]:
             rest = [*flag, "--", shader] if shader.startswith("-") else [shader, *flag]
             commands.append(shlex.join(["shaderdelta", "explain", target.before, target.after, *rest]))
     yield from (f"Review {report.id}, on top of {code(report.base)}. To reproduce it, and to look at one shader:", "")
-    yield from _fenced([command[:_MAX_PROBLEM_LENGTH] for command in commands], "sh")
+    yield from fenced([command[:_MAX_PROBLEM_LENGTH] for command in commands], "sh")
 
 
 def _notes(notes: Iterable[str]) -> list[str]:
     return [line for note in dict.fromkeys(notes) for line in (f"Note: {escape(note)}", "")]
-
-
-def _fenced(lines: Sequence[str], language: str) -> list[str]:
-    """Returns a code block, with a fence longer than any in the text so that the text cannot end it."""
-    fence = "`" * max([3, *(len(run) + 1 for line in lines for run in re.findall("`+", line))])
-    return [f"{fence}{language}", *map(printable_lines, lines), fence, ""]
 
 
 def _cut(text: str) -> str:

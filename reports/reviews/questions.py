@@ -1,8 +1,11 @@
 """Writes the answer to each of a reviewer's questions as Markdown. A question that does not arise gives no lines."""
 
+import re
 import shlex
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
+from ...support.text import printable_lines
 from ..diffs.classes import BRANCH, COPY, PHI, SELECT
 from ..diffs.cycles import signed
 from ..diffs.explanation import ProgramKey
@@ -12,6 +15,7 @@ from ..metrics import HEADLINE_METRICS
 from ..styles.markdown import and_more, code, escape, table
 from ..wording import count_of, number, signed_percent, tail_of
 from .answers import Answers, Changes, ProgramChange, Remark, TargetAnswers
+from .first_passes import HEADINGS, counts_of, scope_of, total_change
 from .sampling import LEADING_METRICS, is_surprising
 
 _ROWS = 5
@@ -37,6 +41,12 @@ def remarks_table(heading: str, remarks: Mapping[str, Sequence[Remark]]) -> Iter
         yield from and_more(sum(map(len, remarks.values())) - len(rows))
 
 
+def fenced(lines: Sequence[str], language: str) -> list[str]:
+    """Returns a code block, with a fence longer than any in the text so that the text cannot end it."""
+    fence = "`" * max([3, *(len(run) + 1 for line in lines for run in re.findall("`+", line))])
+    return [f"{fence}{language}", *map(printable_lines, lines), fence, ""]
+
+
 def leading_changes(changes: Changes) -> str:
     names = [name for name in LEADING_METRICS[::-1] if name in changes] or list(changes)[:2]
     return ", ".join(f"{name} {number(changes[name][0])} -> {number(changes[name][1])}" for name in names)
@@ -44,6 +54,25 @@ def leading_changes(changes: Changes) -> str:
 
 def _on(target: TargetAnswers, sentence: str) -> list[str]:
     return [f"**{escape(target.target)}:** {escape(sentence)}", ""]
+
+
+def _first_passes(answers: Answers) -> Iterator[str]:
+    for each in answers.targets:
+        if not (found := each.first_passes).passes:
+            continue
+        yield from _on(each, scope_of(found))
+        rows = (
+            (code(first.name), *counts_of(first), escape(total_change(first)), name_of(first.programs[0]))
+            for first in found.passes[:_PASSES]
+        )
+        yield from table(HEADINGS, rows, numeric=False)
+        yield from and_more(len(found.passes) - _PASSES)
+        if found.traced < found.changed:
+            command = ["shaderdelta", "explain", each.before, each.after, "--target", each.target]
+            yield from (f"{code(shlex.join(command))} traces them all.", "")
+    for example in answers.ir_examples:
+        where = f"{name_of(example.program)} on {escape(example.target)}, after {code(example.first_pass)}"
+        yield from (f"{where}: {escape(example.summary)}.", "", *fenced(example.diff, "diff"))
 
 
 def _pressure(answers: Answers) -> Iterator[str]:
@@ -84,16 +113,24 @@ def _schedule(answers: Answers) -> Iterator[str]:
         sentence = f"Instructions were reordered in {sum(bool(program.moved) for program in programs)} of {among}."
         if surprises := sum(is_surprising(program.metrics) for program in programs):
             sentence += f" In {surprises}, cycles moved against the count of instructions, or without it."
+        modes = Counter(" -> ".join(program.scheduler) for program in programs if program.scheduler)
+        for change, count in modes.most_common(_ROWS):
+            sentence += f" In {count}, the scheduler's mode changed: {change}."
         yield from _on(each, sentence)
         rows = (
             (
                 name_of(program.program),
-                *map(escape, (leading_changes(program.metrics), program.summary, _blocks(program))),
+                *map(escape, (_metrics_and_mode(program), program.summary, _blocks(program))),
             )
             for program in programs[:_ROWS]
         )
         yield from table(("Program", "Metrics", "Instructions", "Estimated cycles by block"), rows, numeric=False)
         yield from and_more(len(programs) - _ROWS)
+
+
+def _metrics_and_mode(program: ProgramChange) -> str:
+    mode = f", scheduler {' -> '.join(program.scheduler)}" if program.scheduler else ""
+    return leading_changes(program.metrics) + mode
 
 
 def _blocks(program: ProgramChange) -> str:
@@ -200,6 +237,7 @@ def _counts(old: float, new: float) -> str:
 
 
 QUESTIONS: dict[str, Callable[[Answers], Iterator[str]]] = {
+    "Which pass makes the difference?": _first_passes,
     "Does it raise register pressure?": _pressure,
     "Are they all the same shader?": _groups,
     "Did the schedule change?": _schedule,

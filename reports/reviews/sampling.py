@@ -12,6 +12,7 @@ from .answers import Changes, Direction
 
 MAX_DIFFS = 400
 MAX_EXAMINED = 24
+MAX_WITH_IR = 3
 
 LEADING_METRICS = ("cycles", "instructions")
 
@@ -62,7 +63,13 @@ def by_interest(changes: Changes) -> tuple[bool, bool, float]:
 
 
 def shaders_to_examine(wanted: Sequence[str], explanations: Iterable[Sequence[Explanation]]) -> list[str]:
-    """Returns the shaders to trace: those in `wanted`, then the most interesting of each target in turn."""
+    """Ranks the shaders for tracing: those in `wanted`, then each target's most interesting in turn."""
     ranked = (sorted(each, key=lambda explanation: by_interest(explanation.changes)) for each in explanations)
     in_turn = (explanation.program.shader for rank in zip_longest(*ranked) for explanation in rank if explanation)
-    return list(islice(dict.fromkeys(chain(wanted, in_turn)), MAX_EXAMINED))
+    return list(dict.fromkeys(chain(wanted, in_turn)))
+
+
+def smallest_shaders(explanations: Iterable[Explanation]) -> list[str]:
+    """Returns the few shaders whose IR is fetched. Small ones make diffs that fit a comment."""
+    ranked = sorted(explanations, key=lambda each: each.before.metrics.get("instructions", 0))
+    return list(islice(dict.fromkeys(each.program.shader for each in ranked), MAX_WITH_IR))

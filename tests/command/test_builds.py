@@ -83,6 +83,11 @@ def test_a_crash_comes_with_a_command_that_reproduces_it(built):
     assert f"no register left for {built.folder}/shaders/water/it's $(rough).toy" in again.stderr
 
 
+def test_doctor_s_command_to_reproduce_a_failure_sets_its_folders(built):
+    built.edit_settings("{build}/toy {shaders}", "{build}/toy {shaders}; exit 3")
+    assert 'To reproduce: eval "$(shaderdelta build HEAD)"; ' in command("doctor", expect=2).stdout
+
+
 def test_uncommitted_changes_are_built_elsewhere_than_commits(built, tmp_path):
     repository = built.repository
     repository.commit("Add notes", {"src/notes": "old"})

@@ -32,5 +32,6 @@ def test_a_series_whose_last_patch_does_not_build(built, by_celery, request, tmp
     assert (totals["before"], totals["after"]) == (990, 980)
     assert [patch["problem"] for patch in report["patches"][:2]] == [None, None]
     assert report["patches"][2]["problem"].startswith("does not build: the command exited with status 2")
+    assert report["series"]["commit_message"].startswith("These results cover only patches 1 to 2 of 3.\n\nResults on")
     assert "water/foam.toy" in json.dumps(report["series"]["examples"])  # Runs keep no assembly, so it was asked for.
     assert repository.git("status", "--short", "--ignored") == ""

@@ -15,7 +15,7 @@ from shaderdelta.toolchains import open_toolchain
 from testkit.projects import command, real_shaders, write_real_project
 
 # The objects whose keys are data, such as the names of metrics.
-MAPS = ("metrics", "changes", "knobs", "targets", "without_app", "passes", "refused", "added", "removed")
+MAPS = ("metrics", "changes", "knobs", "targets", "without_app", "passes", "whole_file", "refused", "added", "removed")
 
 
 def assert_promised(file, lines, complete=True):
@@ -108,6 +108,7 @@ def test_json_fields(project):
 
     write_real_project(project)
     documents["explanation"] = printed("explain", "HEAD~1", "HEAD", "huber", "--style", "json")
+    documents["first_passes"] = printed("explain", "HEAD~1", "HEAD", "--only", "huber*", "--style", "json")
     documents["measurement"] = [
         line for emit in ("ir", "asm") for line in printed("compile", real_shaders()[0], "--json", "--emit", emit)
     ]

@@ -79,6 +79,12 @@ def test_the_mix_counts_one_select_for_each_folded_if(reviewed):
     assert reviewed[1]["targets"][0]["classes"]["select"] == [0, 4]
 
 
+def test_the_programs_are_counted_by_their_first_differing_pass(reviewed):
+    for target in reviewed[1]["targets"]:
+        (first,) = target["first_passes"]["passes"]
+        assert (first["name"], len(first["programs"])) == ("fold_phis", target["changed"])
+
+
 def test_code_is_posted_only_from_public_shaders(reviewed):
     project, _ = reviewed
     private = command("review", "--id", 1).stdout

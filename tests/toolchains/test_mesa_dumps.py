@@ -31,7 +31,8 @@ def intel(stage, width, sha1, *cycles):
     )
     return (
         f"Native code for unnamed {stage} shader GLSL1 (src_hash 0x0badf00d) (sha1 {sha1 * 40})\n"
-        f"SIMD{width} shader: {len(cycles)} instructions. 0 loops. {sum(cycles)} cycles. 0:0 spills:fills\n{blocks}\n"
+        f"SIMD{width} shader: {len(cycles)} instructions. 0 loops. {sum(cycles)} cycles. scheduled with mode lifo.\n"
+        f"{blocks}\n"
     )
 
 
@@ -78,6 +79,7 @@ def test_equal_nir_and_other_code_is_the_back_ends_doing_and_each_width_has_its_
     assert (narrow.after.code_hash, narrow.is_same) == ("a" * 16, True)  # The first listing is the driver's own.
     assert (wide.before.code_hash, wide.after.code_hash, wide.first_pass) == ("b" * 16, "c" * 16, "back end")
     assert [(each.name, each.why) for each in wide.stretches if each.change] == [("B1", "40 -> 25")]
+    assert wide.after.scheduler == "lifo"
     assert "add(8)" not in wide.after.assembly
 
 

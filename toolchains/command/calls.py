@@ -20,6 +20,7 @@ from ..mesa import dumps as mesa
 from ..scripts.knobs import FOLDERS, FOLDERS_FOR_REPRODUCING, KnobValue
 from ..scripts.placeholders import InFolder, Value, assignments, placeholders
 from ..scripts.shell import Ending, Shell, missing_program, tail
+from ..traces import note_no_dump
 from ..tracing import REFUSES_TRACING, Trace, read_trace, strace_command
 from .dumps import attach_dump
 from .files import file_name, original_path
@@ -134,8 +135,7 @@ class Caller:
         call = self.call(key, [shader], preamble, **inputs)
         if not call.ending.code:
             return call
-        for program in programs:
-            program["warnings"] = [*program.get("warnings", ()), self._failure(call, None)["error"].partition("\n")[0]]
+        note_no_dump(programs, self._failure(call, None)["error"].partition("\n")[0])
         return None
 
     def answer(self, key: str, **inputs: Value) -> str:

@@ -10,7 +10,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from ..traces import FRONT_END, TraceRecorder, text_hash
+from ...reports.diffs.passes import FRONT_END
+from ..traces import TraceRecorder, text_hash
 from .assembly import DEFINITION
 
 # A loop pass prints only its loop, so the function comes from what is printed before the next change.

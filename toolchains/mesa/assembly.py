@@ -14,7 +14,7 @@ Program = dict[str, Any]
 _INTEL = re.compile(
     r"Native code for .*?\b(?P<stage>vertex|tessellation \w+|geometry|fragment|compute|task|mesh) shader "
     r".*\(sha1 (?P<sha1>\w+)\):?\n"
-    r"(?:\w+ )?(?P<variant>SIMD\d+|vec4) shader: .*? (?P<cycles>\d+) cycles.*\n"
+    r"(?:\w+ )?(?P<variant>SIMD\d+|vec4) shader: .*? (?P<cycles>\d+) cycles(?:.*with mode (?P<mode>[\w-]+))?.*\n"
     r"(?P<code>(?s:.*?)^ +END B\d+.*\n)\n",
     re.M,
 )
@@ -35,6 +35,7 @@ class Listing:
     text: str
     code_hash: str
     blocks: list[dict[str, Any]] | None = None
+    scheduler: str | None = None
 
 
 def listings_of(programs: Sequence[Program], text: str) -> Iterator[tuple[Program, Listing]]:
@@ -67,7 +68,7 @@ def _intel_listing(printed: re.Match[str]) -> Listing:
         for label, cycles in _BLOCK_START.findall(code)
         if cycles
     ]
-    return Listing(_BLOCK_START.sub(r"\1:", code), printed["sha1"][:16], blocks or None)
+    return Listing(_BLOCK_START.sub(r"\1:", code), printed["sha1"][:16], blocks or None, printed["mode"])
 
 
 def _radeonsi_listings(programs: Sequence[Program], text: str) -> Iterator[tuple[Program, Listing]]:

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from ..traces import without_ir
+from ..traces import note_no_dump, without_ir
 from .assembly import listings_of
 from .nir import read_nir
 from .skips import has_assertions
@@ -73,13 +73,13 @@ def attach(programs: Sequence[Program], text: str, emit: Collection[str]) -> Non
     """Adds to each program of one shader what was printed about it. What cannot be told apart goes to none."""
     compiled = [program for program in programs if program.get("status", "ok") == "ok"]
     if len(text) >= MAX_DUMP_BYTES:
-        for program in compiled:
-            program["warnings"] = [*program.get("warnings", ()), f"the driver printed over {MAX_DUMP_BYTES >> 20} MB"]
+        note_no_dump(compiled, f"the driver printed over {MAX_DUMP_BYTES >> 20} MB")
         return
     if {"asm", "blocks"}.intersection(emit):
         for program, listing in listings_of(compiled, text):
             # The labels of the blocks are those of this text, so it replaces any other.
             program |= {"asm": listing.text, "code_hash": program.get("code_hash") or listing.code_hash}
+            program["scheduler"] = program.get("scheduler") or listing.scheduler  # ANV's statistics lack it.
             program["blocks"] = listing.blocks if "blocks" in emit else None
     if {"ir", *_FROM_PASSES}.intersection(emit):
         nir, seen = read_nir(text), set()

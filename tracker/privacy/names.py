@@ -19,6 +19,7 @@ from ..storage.schema import Blob, Run, RunState
 from .audience import outsiders
 
 _PLAIN_NAME = re.compile(r"main|SIMD\d\d?|W\d\d|\.?(L?BB|[Bb]|block_?)[\d_]{1,12}|[0-9a-f]{1,64}")
+_SCHEDULER_MODES = ("top-down", "non-lifo", "lifo", "post", "none")  # Intel's.
 
 
 def name_filter(
@@ -34,7 +35,7 @@ def name_filter(
     orders = order_of(tracker, run), base and order_of(tracker, base)
     if orders[0] and orders[1] and orders[0].compiler == orders[1].compiler:  # The patch only sets knobs.
         return str
-    known = {*RASTER_AND_COMPUTE_STAGES, *(metric.name for metric in tracker.metric_table)}
+    known = {*RASTER_AND_COMPUTE_STAGES, *_SCHEDULER_MODES, *(metric.name for metric in tracker.metric_table)}
     known.update(names_in(base) if base else ())
     with tracker.database.read() as session:
         patch = blobs.get(session, Blob, [run.patch]).get(run.patch, b"").decode(errors="replace")

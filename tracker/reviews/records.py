@@ -110,6 +110,9 @@ def add_review(
         review = Review(project_id=tracker.project_id, key=key, title=series.title, outline=outline)
         review.created_at = now(session)
         review.members = [ReviewRun(**role._asdict(), run=session.get_one(Run, run_id)) for role, run_id in members]
+        for member in review.members:
+            if member.run.patch and member.role.kind == "revision":
+                member.run.patch_subject = series.patches[member.role.revision - 1].subject
         session.add(review)
     if not review.merge_request_url:
         review.author, review.merge_request_url = origin

@@ -11,10 +11,16 @@ from ...reports.diffs.explanation import Explanation
 from ...reports.measurements import Measurements
 from ...reports.reviews.ablation import MAX_KNOBS, ablate
 from ...reports.reviews.answers import Ablation, Answers, PatchReport, ReviewReport
-from ...reports.reviews.code import choose_examples, mix_of
-from ...reports.reviews.commit_message import commit_message
+from ...reports.reviews.code import choose_examples, ir_examples, mix_of
+from ...reports.reviews.commit_message import commit_message, left_out
 from ...reports.reviews.findings import target_answers
-from ...reports.reviews.sampling import changed_programs, programs_to_diff, shaders_to_examine
+from ...reports.reviews.sampling import (
+    MAX_EXAMINED,
+    changed_programs,
+    programs_to_diff,
+    shaders_to_examine,
+    smallest_shaders,
+)
 from ...reports.reviews.targets import find_disagreements, with_reasons
 from ...reports.reviews.verification import count_verdicts
 from ...support.errors import InputError
@@ -25,16 +31,17 @@ from ..explanations import explain_from_storage
 from ..lookalikes import lookalike_groups
 from ..privacy.public import PublicShaders, withholding
 from ..project import Tracker
+from ..queue.orders import Recompile
 from ..queue.tasks import Result, Steps, TaskRequest, find_undecided, get_tasks, result_of, set_basis
 from ..runs import contents_of, get_runs, load_measurements, short_sha
 from ..storage.blobs import value_hash
-from ..storage.schema import Review, Role, Run, RunState, Task, TaskKind
-from ..traces import NoTraceError, Traces, stored_programs
+from ..storage.schema import Review, Role, RunState, Task, TaskKind
+from ..traces import EVERYTHING, Traces, explain_traced
 from .records import ReviewRuns, Span, build_problem
 
 REPORT = TypeAdapter(ReviewReport)
 
-_VERSION = 2  # Rises when a stored report may come out differently.
+_VERSION = 3  # Rises when a stored report may come out differently.
 
 
 def review_request(tracker: Tracker, review: Review) -> TaskRequest:
@@ -70,7 +77,7 @@ def review_steps(tracker: Tracker, task: Task) -> Steps:
         runs = ReviewRuns(review := _review_of(tracker, task))
         why_untraced = get_tasks(tracker, [task.id])[0].error
         spans = {span: _SpanReporter(tracker, runs, span, why_untraced) for span in runs.spans}
-    yield (wanted for span in spans.values() for traces in span.traces.values() for wanted in traces.missing())
+    yield (wanted for span in spans.values() for wanted in span.missing())
     with withholding(tracker, counts_code=True):
         report = _report(review, runs, {span: reporter.answers() for span, reporter in spans.items()})
     return Result(_basis(tracker, review), REPORT.dump_json(report))
@@ -115,22 +122,45 @@ class _SpanReporter:
         self._pairs, self._comparisons = runs.pairs(span), compare_span(tracker, runs, span)
         self._disagreements = find_disagreements(self._comparisons)
         self._diffed = [explain_from_storage(tracker, each, programs_to_diff(each)) for each in self._comparisons]
-        self._shaders = shaders_to_examine([each.program.shader for each in self._disagreements.examples], self._diffed)
+        self._is_public = PublicShaders(tracker).of_run(self._pairs[0][0])
+        self._traces = self._choose_traces()
+        # IR is large, so only the whole series gets examples of it, from the first target that changed.
+        self._with_ir: list[tuple[Comparison, list[Traces]]] = []
+        for comparison, pair, own in zip(self._comparisons, self._pairs, self._diffed, strict=True):
+            if own and span == runs.spans[0]:
+                shaders = smallest_shaders(each for each in own if self._is_public(each.program.shader))
+                self._with_ir = [(comparison, [Traces(tracker, run, shaders, EVERYTHING) for run in pair])]
+                break
+
+    def _choose_traces(self) -> list[list[Traces]]:
+        """Returns each target's traces of a sample. Where diffs come only from traces, it grows to all that get one."""
+        shaders = shaders_to_examine([each.program.shader for each in self._disagreements.examples], self._diffed)
         # Some toolchains' runs keep no assembly, since it costs them another compile.
         lacks_assembly = any(each.assembly is None for own in self._diffed for each in own)
-        emit = ["passes", "blocks", *["asm"] * lacks_assembly]
-        self.traces = {run.id: Traces(tracker, run, self._shaders, emit) for pair in self._pairs for run in pair}
+        emit = ["passes", "blocks", "trace", *["asm"] * lacks_assembly]
+
+        def traces_of(some: Sequence[str]) -> list[list[Traces]]:
+            return [[Traces(self._tracker, run, some, emit) for run in pair] for pair in self._pairs]
+
+        sample = traces_of(shaders[:MAX_EXAMINED])
+        gives_assembly = lacks_assembly and any(each.has_assembly for pair in sample for each in pair)
+        return traces_of(shaders) if gives_assembly and len(shaders) > MAX_EXAMINED else sample
+
+    def missing(self) -> Iterator[Recompile]:
+        for pair in (*self._traces, *(traces for _, traces in self._with_ir)):
+            for traces in pair:
+                yield from traces.missing()
 
     def answers(self) -> Answers:
         tracker, comparisons, base = self._tracker, self._comparisons, self._pairs[0][0]
         lookalikes = lookalike_groups(tracker, base)
         notes: list[str] = []
 
-        examined = [
-            explanation
-            for comparison, pair in zip(comparisons, self._pairs, strict=True)
-            for explanation in self._examine(comparison, pair, notes)
-        ]
+        examined: list[Explanation] = []
+        for comparison, traces in zip(comparisons, self._traces, strict=True):
+            explanations, problems = explain_traced(tracker, comparison, traces, self._why_untraced)
+            examined += explanations
+            notes += (f"passes are missing: {problem}." for problem in problems)
         better = {(each.program, each.target): each for each in examined}
         diffed = [[better.get((each.program, each.target), each) for each in own] for own in self._diffed]
         changed = {program.shader for comparison in comparisons for program in changed_programs(comparison)}
@@ -147,7 +177,9 @@ class _SpanReporter:
             paths = " or ".join(tracker.settings.tracked_paths)
             notes.append(f"this changes nothing in {paths}, and the project reads nothing else from the repository.")
 
-        is_public = PublicShaders(tracker).of_run(base)
+        style = toolchain_class(tracker.settings.toolchain).report_style
+        notes += left_out(comparisons, style)
+        with_ir = (explain_traced(tracker, comparison, traces, None)[0] for comparison, traces in self._with_ir)
         return Answers(
             targets=[
                 target_answers(comparison, (old.id, new.id), count_verdicts(comparison), ablation, own, lookalikes)
@@ -158,28 +190,20 @@ class _SpanReporter:
             disagreements=with_reasons(self._disagreements, examined),
             mix=mix_of(examined, len(changed)),
             examples=choose_examples(
-                [each for own in diffed for each in own], lookalikes, is_public, tracker.metric_table
+                [each for own in diffed for each in own], lookalikes, self._is_public, tracker.metric_table
             ),
             knobs=knobs.knobs,
             notes=list(dict.fromkeys(notes)),
-            commit_message=commit_message(comparisons, toolchain_class(tracker.settings.toolchain).report_style),
+            commit_message=self._scope() + commit_message(comparisons, style),
+            ir_examples=ir_examples(each for own in with_ir for each in own if not each.is_same),
         )
 
-    def _examine(self, comparison: Comparison, pair: tuple[Run, Run], notes: list[str]) -> list[Explanation]:
-        """Explains each program of the sample that both sides compiled, with details if both were traced."""
-        old, new = (
-            stored_programs(self._tracker, side, self._shaders) for side in (comparison.before, comparison.after)
-        )
-        try:
-            if self._shaders:
-                old, new = (
-                    self.traces[run.id].added_to(programs, self._why_untraced)
-                    for run, programs in zip(pair, (old, new), strict=True)
-                )
-        except NoTraceError as error:
-            notes.append(f"passes and cycles by block are not shown: {error}.")
-        shared = (key for key in old if key in new and old[key].status == new[key].status == "ok")
-        return [Explanation(key, pair[1].target, old[key], new[key]) for key in shared]
+    def _scope(self) -> str:
+        """Returns the paragraph that opens the results of a series which could not be measured to its end."""
+        measured, total = self._runs.measured, len(self._runs.outline.series.patches)
+        if self._span != self._runs.spans[0] or measured == total:
+            return ""
+        return f"These results cover only {'patch 1' if measured == 1 else f'patches 1 to {measured}'} of {total}.\n\n"
 
     def _ablation(self, comparison: Comparison, knobs: Sequence[str]) -> Ablation | None:
         def measured(role: Role) -> Measurements | None:

@@ -23,7 +23,7 @@ from .database import in_groups
 from .schema import Base, DeltaEntry, Measurement, Metric, Program, Snapshot, SnapshotEntry
 
 _PROGRAM = ("shader", "shader_hash", "entry", "stage", "variant", "label")
-_MEASUREMENT = ("status", "code_hash", "verified", "error", "metrics")
+_MEASUREMENT = ("status", "code_hash", "scheduler", "verified", "error", "metrics")
 _ENTRY = ("program_id", "measurement_id")
 
 # Every read of a run pays for its delta, so past this share of the programs it becomes a snapshot.

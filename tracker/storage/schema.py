@@ -45,6 +45,7 @@ class BatchKind(StrEnum):
 class TaskKind(StrEnum):
     CHECK = "check"
     TRACE = "trace"
+    FIRST_PASSES = "count of passes"
     EXPERIMENT = "experiment"
     REVIEW = "review"
     REDUCTION = "reduction"
@@ -151,6 +152,7 @@ class Measurement(Base):
     status: Mapped[str]
     metrics: Mapped[str]
     code_hash: Mapped[str | None]
+    scheduler: Mapped[str | None]  # The mode that the driver's scheduler settled on.
     verified: Mapped[str | None]
     error: Mapped[str | None]
 
@@ -251,6 +253,7 @@ class Run(Base):
     # It measures changes on top of the commit, and is no history.
     worktree: Mapped[bool] = mapped_column(default=False)
     patch: Mapped[str | None]  # The blob that holds those changes as a diff, where a review stored them.
+    patch_subject: Mapped[str | None]  # Of the last patch in that diff.
     knobs: Mapped[dict[str, Any]] = mapped_column(default=dict)  # Those set on top of the commit's pipeline file.
     pipeline: Mapped[str | None]  # The name of a pipeline file that took the place of the commit's.
     target: Mapped[str]
@@ -281,6 +284,10 @@ class Run(Base):
     finished_at: Mapped[float | None]
 
     commit: Mapped[Commit] = relationship(lazy="joined", innerjoin=True)
+
+    @property
+    def subject(self) -> str:
+        return self.patch_subject or self.commit.subject
 
     @property
     def is_history(self) -> bool:
