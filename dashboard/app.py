@@ -150,7 +150,7 @@ def _frame(project: Project) -> Component:
         news = connection.news(project)
     except UnreachableError:
         news = connection.NO_NEWS
-    box = {"name": "q", "label": "Search", "placeholder": "Shader, commit or hash", "opens": urls.link(urls.SEARCH)}
+    box = {"name": "q", "label": "Search", "placeholder": "Shader or commit", "opens": urls.link(urls.SEARCH)}
     header = [
         html.Button("Skip to the page", id="skip"),
         html.A(["shader", html.B("delta")], href=urls.link(urls.OVERVIEW), className="brand"),

@@ -70,9 +70,10 @@
   function cells(side, key) {
     const className = side?.kind ?? "absent";
     const sign = SIGNS[side?.kind] ?? "";
+    const text = (side?.text ?? "").replace(/(?<=\S) {3,};/, "  ;"); // Disassemblers put comments far to the right.
     return [
       element("td", { key: `line${key}`, className: `line ${className}` }, side?.line),
-      element("td", { key, className: `code ${className}`, "data-sign": sign }, highlighted(side?.text ?? "")),
+      element("td", { key, className: `code ${className}`, "data-sign": sign }, highlighted(text)),
     ];
   }
 

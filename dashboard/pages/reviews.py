@@ -12,7 +12,7 @@ from ...service.projects import Project
 from ...service.reviews import Upload, list_reviews, outline_of, start_review, stored_report
 from ...service.tasks import status_of
 from ...service.tokens import Permission
-from ...service.values import Review, short_sha
+from ...service.values import Review, RunState, short_sha
 from ...support.errors import InputError
 from .. import urls
 from ..components.formatting import date, without_commands
@@ -72,9 +72,10 @@ def _list_row(project: Project, review: Review) -> list[Cell]:
     if url := review.merge_request_url:
         details.append(html.A("merge request", href=url, rel="noreferrer"))
     shaders = [*outline.globs, *([] if outline.affected is None else ["those affected before"])]
+    unknown = html.Small("Open it to see.") if status.state == RunState.DONE else None
     return [
         [unit_link(review), html.Div(details, className="details")],
-        _verdicts(report) if (report := stored_report(project, review)) else None,
+        _verdicts(report) if (report := stored_report(project, review)) else unknown,
         state_badge(status) or status.state,
         ", ".join(shaders) or "all",
         review.author,
