@@ -34,7 +34,19 @@ from ..support.errors import UnreachableError, UserError
 from .compiling import compile_shaders
 from .project import Project, open_project
 from .reporting import check, compare, read_log, render
-from .results import Comparison, Experiment, Measurement, Measurements, Program, Regression, Review, Run, Total
+from .results import (
+    Comparison,
+    CompileTime,
+    Experiment,
+    Measurement,
+    Measurements,
+    Program,
+    Reduction,
+    Regression,
+    Review,
+    Run,
+    Total,
+)
 
 __all__ = [  # noqa: RUF022  This is the order of the reference.
     "compile_shaders",
@@ -49,9 +61,11 @@ __all__ = [  # noqa: RUF022  This is the order of the reference.
     "Comparison",
     "Program",
     "Total",
+    "CompileTime",
     "Run",
     "Experiment",
     "Review",
+    "Reduction",
     "Regression",
     "UserError",
     "UnreachableError",

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Self
 
 from ..support.errors import InputError
 from .arguments import StrPath, names_of
-from .results import Comparison, Experiment, Measurements, Regression, Review, Run
+from .results import Comparison, Experiment, Measurements, Reduction, Regression, Review, Run
 
 if TYPE_CHECKING:
     from ..service import projects
@@ -75,6 +75,46 @@ class Project:
 
         found = compare(self._project.with_jobs(jobs), before, after, targets=names_of(targets), only=names_of(only))
         return list(map(Comparison, found))
+
+    def compare_compile_time(
+        self,
+        before: str,
+        after: str,
+        *,
+        targets: str | Iterable[str] = (),
+        only: str | Iterable[str] = (),
+        budget: float = 60,
+    ) -> list[Comparison]:
+        """Does what `compare` does, and gives each comparison its `compile_time`, in at most `budget` seconds."""
+        from ..service.comparisons import compare
+
+        found = compare(
+            self._project, before, after, targets=names_of(targets), only=names_of(only), timing_budget=budget
+        )
+        return list(map(Comparison, found))
+
+    def reduce(
+        self,
+        before: str,
+        after: str,
+        shader: str,
+        keep: str,
+        *,
+        output: StrPath,
+        targets: str | Iterable[str] = (),
+        budget: float = 100,
+    ) -> Reduction:
+        """Shrinks a shader into a folder, as `shaderdelta reduce` does. `keep` is a metric, `lost` or `miscompiled`."""
+        from ..service import reductions
+
+        project, folder = self._project, Path(output)
+        reductions.check_output_folder(folder)
+        symptom = reductions.symptom_named(project, keep)
+        task = reductions.reduce_between(project, before, after, shader, symptom, budget, targets=names_of(targets))
+        found = reductions.finish_reduction(project, task)
+        reductions.write_files(project, task, found, folder)
+        file, is_public = folder / found.best.file_name, reductions.is_public(project, task)
+        return Reduction(task.id, file, found.instructions, found.attempts, found.is_minimal, is_public)
 
     def experiment(
         self,

@@ -37,7 +37,9 @@ def check(comparisons: Comparison | Iterable[Comparison], *rules: str) -> list[s
     """Returns a message for each `--fail-on` rule that fires on each target, so an empty list is a pass."""
     from ..reports.rules import check_rules, parse_rule
 
-    return check_rules([parse_rule(rule) for rule in rules], [each._compared for each in _several(comparisons)])
+    return check_rules(
+        [parse_rule(rule, timed=True) for rule in rules], [each._compared for each in _several(comparisons)]
+    )
 
 
 def _several(comparisons: Comparison | Iterable[Comparison]) -> Iterable[Comparison]:

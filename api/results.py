@@ -1,8 +1,9 @@
 """What the API returns: plain Python values, in front of the frames that the reports work on."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -43,6 +44,16 @@ class Total:
     after: float
     helped: int
     hurt: int
+
+
+@dataclass(frozen=True)
+class CompileTime:
+    """`verdict` is `slower`, `faster`, `no measurable change` or `unknown`. A `change` of 0.05 is 5% slower."""
+
+    verdict: str
+    change: float | None
+    interval: tuple[float, float] | None
+    report: Mapping[str, Any]
 
 
 class Measurements:
@@ -97,6 +108,14 @@ class Comparison:
     def shared(self) -> int:
         """How many programs both sides compiled. At 0, nothing was compared."""
         return self._compared.shared_count
+
+    @property
+    def compile_time(self) -> "CompileTime | None":
+        """The change in compile time, if that was asked for."""
+        if (result := self._compared.compile_time) is None:
+            return None
+        change, interval = (total.relative, (total.low, total.high)) if (total := result.total) else (None, None)
+        return CompileTime(result.verdict, change, interval, asdict(result))
 
     @cached_property
     def totals(self) -> dict[str, Total]:
@@ -156,6 +175,18 @@ class Review:
     comparisons: list[Comparison]
     markdown: str
     report: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Reduction:
+    """A reduced shader. `instructions` is the original's count and its own. Unless `is_minimal`, the budget ran out."""
+
+    id: int
+    file: Path
+    instructions: tuple[float, float] | None
+    attempts: int
+    is_minimal: bool
+    is_public: bool
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
     python -m benchmarks [NAME...] [--shaders FOLDER]
 
 Each can also be run alone, as `python -m benchmarks.NAME`, with options of its own. So can the long checks, which this
-leaves out: calibration, faults, large_archive, mesa, piglit and real_compilers.
+leaves out: calibration, compile_time, faults, large_archive, mesa, piglit, real_compilers and reduce.
 """
 
 import subprocess

@@ -33,6 +33,7 @@ SECTIONS = {
         "experiment": "experiment.experiment",
         "review": "review.review",
         "explain": "explain.explain",
+        "reduce": "reduce.reduce",
         "build": "build.build",
     },
     "Following history": {

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from ..reports.options import MAX_BUDGET, TIMING_BUDGET
 from ..support.errors import InputError, unknown_name
 
 if TYPE_CHECKING:
@@ -45,10 +46,11 @@ def _assignments(_context: click.Context, option: click.Parameter, texts: Sequen
     return values
 
 
-def _rules(_context: click.Context, _option: click.Parameter, texts: Sequence[str]) -> list["Rule"]:
+def _rules(context: click.Context, _option: click.Parameter, texts: Sequence[str]) -> list["Rule"]:
     from ..reports.rules import parse_rule
 
-    return [parse_rule(rule) for text in texts for rule in text.split(",")]
+    timed = any(option.name == "compile_time" for option in context.command.params)
+    return [parse_rule(rule, timed=timed) for text in texts for rule in text.split(",")]
 
 
 def targets_option(meaning: str = "A GPU to measure for; may repeat. The default is the project's.") -> Decorator:
@@ -63,6 +65,22 @@ def style_option(styles: Sequence[str], default: str | None = None, remark: str 
 
     meaning = f"{', '.join(styles[:-1])} or {styles[-1]}. {remark}".strip()
     return click.option("--style", default=default, show_default=True, callback=known, metavar="STYLE", help=meaning)
+
+
+def budget_option(default: float, meaning: str) -> Decorator:
+    seconds = Number(0, MAX_BUDGET, min_open=True)
+    return click.option("--budget", type=seconds, default=default, show_default=True, metavar="SECONDS", help=meaning)
+
+
+def timing_budget(compile_time: bool, budget: float, rules: Sequence["Rule"]) -> float | None:
+    """Takes the values of `timing_options`. Returns None where the compilers are not to be timed."""
+    from ..reports.rules import COMPILE_TIME
+
+    if compile_time or any(rule.name == COMPILE_TIME for rule in rules):
+        return budget
+    if click.get_current_context().get_parameter_source("budget") == click.core.ParameterSource.COMMANDLINE:
+        raise InputError("--budget is for --compile-time")
+    return None
 
 
 def together(*decorators: Decorator) -> Decorator:
@@ -87,6 +105,10 @@ selection_options = together(
         help="Only shaders with a matching name or folder, such as ui or '*.comp'; may repeat.",
     ),
     click.option("--affected", is_flag=True, help="Only the shaders that changed last time."),
+)
+timing_options = together(
+    click.option("--compile-time", is_flag=True, help="Also time both compilers, as --fail-on compile-time does."),
+    budget_option(TIMING_BUDGET, "The longest to time them for, on each target."),
 )
 jobs_option = click.option(
     "--jobs", "-j", type=click.IntRange(1, 1024), metavar="N", help="Compile N at once. The default is all cores."

@@ -28,6 +28,7 @@ from .framework.scripts import PREFIX_MARK, LeanDash, cache_assets
 from .framework.sections import not_found
 from .pages import (
     comparison,
+    compile_time,
     corpus,
     experiment,
     experiments,
@@ -35,6 +36,7 @@ from .pages import (
     overview,
     program,
     queue,
+    reduction,
     regressions,
     review,
     reviews,
@@ -57,6 +59,8 @@ PAGES = {
         shader.PAGE,
         shaders.PAGE,
         program.PAGE,
+        reduction.PAGE,
+        compile_time.PAGE,
         experiments.PAGE,
         experiment.PAGE,
         reviews.PAGE,
@@ -101,6 +105,7 @@ def create_app(project: Project) -> Dash:
     access.guard_pages(app.server, project)
     app.server.after_request(cache_assets)
     app.server.register_blueprint(exports.blueprint(project))
+    app.server.register_blueprint(reduction.blueprint(project))
     connection.register(app.server, project)
     serve_metrics(app.server, project)
 

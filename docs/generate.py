@@ -81,7 +81,9 @@ def commands_page() -> Iterator[str]:
         "`METRIC>N`, `METRIC>N%`",
         "The metric's total gets worse by more than that, whichever way is worse",
     )
-    yield table(("Rule", "Fires when"), [limit, *((code(name), event.meaning) for name, event in EVENTS.items())])
+    events = ((code(name), event.meaning) for name, event in EVENTS.items())
+    time = ("`compile-time`, `compile-time>N%`", "[Compile time](../compile-time.md) is measurably worse, by over N%")
+    yield table(("Rule", "Fires when"), [limit, *events, time])
     yield (
         "Events take limits too (`lost>5`, `hurt>1%`), and `>=` works. On AMD logs `spills` watches spilled SGPRs and\n"
         "VGPRs. A rule about a metric that the sides do not share is an error. With no shared programs, it fires."

@@ -12,6 +12,7 @@ import polars as pl
 
 from ..support.errors import unknown_name
 from .assessment import OTHER_VARIANTS, Assessment, assess
+from .compile_time.analysis import CompileTime
 from .matching import match_names
 from .measurements import KEY, Measurements, telling_columns
 from .metrics import SPILL_METRICS, MetricTable, builtin_metrics, normalise
@@ -53,6 +54,7 @@ class Comparison:
         self.before, self.after, self._censor = before, after, censor
         self.table = table or builtin_metrics()
         self.set_aside = _set_aside(before, after)
+        self.compile_time: CompileTime | None = None
         self._chosen_metrics: Sequence[str] | None = None
         self._keep: pl.Expr | None = None
         self._pair()
@@ -103,7 +105,13 @@ class Comparison:
         if (other := self._censor()) is None:
             return self
         metrics = self._chosen_metrics and [name for name in self._chosen_metrics if name in other.common_metrics]
-        return other.narrowed(self._keep, metrics)
+        return other.narrowed(self._keep, metrics).timed(self.compile_time)
+
+    def timed(self, compile_time: CompileTime | None) -> "Comparison":
+        """Returns this comparison with a verdict on compile time."""
+        other = copy.copy(self)
+        other.compile_time = compile_time
+        return other
 
     def _copy(self) -> "Comparison":
         other = copy.copy(self)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+REDUCTION_BUDGET, TIMING_BUDGET, MAX_BUDGET = 100, 60, 3600  # In seconds. The first two are defaults.
 STYLES = ("shader-db", "radeonsi", "fossil", "markdown", "json")
 
 # The metrics to list. An empty tuple means every one, and None that the list was not asked for.

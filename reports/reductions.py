@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -28,6 +28,11 @@ class Symptom:
 
     def __str__(self) -> str:
         return {"metric": f"HURT in {self.metric}", "lost": "LOST"}.get(self.kind, self.kind)
+
+    @property
+    def word(self) -> str:
+        """The metric, `lost` or `miscompiled`."""
+        return self.metric or self.kind
 
     def severity(self, before: CompiledProgram, after: CompiledProgram) -> float:
         """Returns how badly a program shows the symptom, or 0. For a metric, that is its relative worsening."""
@@ -67,10 +72,9 @@ class Side:
     """What one compiler made of a program."""
 
     name: str
-    version: str
     status: str | None
     error: str | None
-    metrics: dict[str, float]
+    metrics: dict[str, int | float]
     assembly: str | None
 
 
@@ -97,9 +101,7 @@ class Reduction:
     target: str
     symptom: Symptom
     cause: Cause
-    original_metrics: tuple[dict[str, float], dict[str, float]]
-    time_limit: float
-    """The seconds after which a compiler is taken to hang on an attempt."""
+    original_metrics: tuple[dict[str, int | float], dict[str, int | float]]
     best: Case
     attempts: int = 0
     seconds: float = 0
@@ -131,10 +133,10 @@ class Reduction:
             return f"It is still {self.symptom}."
         metric, best = self.symptom.metric, self.best
         now, then = (
-            f"{number(old[metric])} -> {number(new[metric])} ({signed_percent(old[metric], new[metric])})"
+            f"from {number(old[metric])} to {number(new[metric])} ({signed_percent(old[metric], new[metric])})"
             for old, new in ((best.before.metrics, best.after.metrics), self.original_metrics)
         )
-        return f"It is still {self.symptom}: {now}. The original had {then}."
+        return f"It is still {self.symptom}, {now}. The original went {then}."
 
     def command(self, folder: str = "") -> str:
         """Returns the command that shows the difference, with the reduced shader in this folder."""
@@ -143,11 +145,17 @@ class Reduction:
         return shlex.join(["shaderdelta", "explain", best.before.name, best.after.name, path, "--target", self.target])
 
 
-def report_files(reduction: Reduction, is_public: bool, folder: str = "") -> dict[str, bytes]:
-    """Returns the files of the bug report, by name. Only one of them is a shader."""
+def is_report_file(name: str) -> bool:
+    return name in (REPORT_FILE, "before.s", "after.s") or name.startswith("reduced.")
+
+
+def report_files(
+    reduction: Reduction, versions: Sequence[str | None], is_public: bool, folder: str = ""
+) -> dict[str, bytes]:
+    """Returns the files of the bug report, by name. Only one of them is a shader. `versions` are the compilers'."""
     best = reduction.best
     texts = {
-        REPORT_FILE: "\n".join(_report(reduction, is_public, folder)),
+        REPORT_FILE: "\n".join(_report(reduction, versions, is_public, folder)),
         f"{best.file_name}.txt": best.text,
         "before.s": best.before.assembly,
         "after.s": best.after.assembly,
@@ -155,7 +163,7 @@ def report_files(reduction: Reduction, is_public: bool, folder: str = "") -> dic
     return {best.file_name: best.data} | {name: text.encode(errors="replace") for name, text in texts.items() if text}
 
 
-def _report(reduction: Reduction, is_public: bool, folder: str) -> Iterator[str]:
+def _report(reduction: Reduction, versions: Sequence[str | None], is_public: bool, folder: str) -> Iterator[str]:
     best = reduction.best
     yield from (f"{REPORT_HEADING}{code(reduction.shader)}", "")
     if not is_public:
@@ -163,7 +171,7 @@ def _report(reduction: Reduction, is_public: bool, folder: str) -> Iterator[str]
     yield f"{reduction.size_sentence} on {escape(reduction.target)}. {escape(reduction.symptom_sentence)}"
     yield from ("", escape(reduction.cause.description), "")
     before, after = best.before, best.after
-    rows = [("side", code(before.name), code(after.name)), ("compiler", escape(before.version), escape(after.version))]
+    rows = [("side", code(before.name), code(after.name)), ("compiler", *(escape(each or "") for each in versions))]
     rows.append(("status", before.status or "absent", after.status or "absent"))
     for metric in before.metrics | after.metrics:
         if before.metrics.get(metric) != after.metrics.get(metric):

@@ -8,6 +8,7 @@ import polars as pl
 from ..support.errors import unknown_name
 from .apps import short_app_names
 from .comparison import Comparison
+from .compile_time import render as compile_time
 from .measurements import Measurements, app_of, stage_label
 from .options import STYLES, Options
 from .stages import parse_label
@@ -50,6 +51,9 @@ def render_lines(
             heading = f"### {markdown.escape(target)}" if style == "markdown" else for_terminal(f"{target}:")
             yield from ["", heading, ""] if index else [heading, ""]
         yield from map(for_terminal, _TEXT_STYLES[style](comparison, options))
+        if comparison.compile_time:
+            timed = compile_time.markdown_lines if style == "markdown" else compile_time.text_lines
+            yield from map(for_terminal, ["", *timed(comparison.compile_time)])
 
 
 def render_extremes(comparisons: Sequence[Comparison], options: Options) -> Iterator[str]:

@@ -6,17 +6,20 @@ This module does not import Polars, so that a misspelt rule is refused before an
 
 import operator
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from itertools import product
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..support.errors import InputError, UserError, unknown_name
+from .compile_time.verdict import verdict_sentence
 from .metrics import SPILL_METRICS, MetricTable, builtin_metrics
 from .wording import count_of, number, signed_percent
 
 if TYPE_CHECKING:
     from .comparison import Comparison
+    from .compile_time.analysis import CompileTime
     from .measurements import Measurements
 
 
@@ -60,6 +63,7 @@ EVENTS = {
     "hurt": Event(_hurt, "HURT", "A program is HURT in any metric"),
     "changed": Event(_changed, "changed", "A program changes in any metric, or in its code"),
 }
+COMPILE_TIME = "compile-time"
 _VERIFIED_EVENTS = ("miscompiled", "newly-miscompiled")
 _RULE = re.compile(r"(?P<name>[^<>=]+?)\s*(?:(?P<sign>>=?)\s*\+?(?P<limit>[0-9]*\.?[0-9]+)\s*(?P<percent>%)?)?")
 
@@ -68,7 +72,7 @@ _RULE = re.compile(r"(?P<name>[^<>=]+?)\s*(?:(?P<sign>>=?)\s*\+?(?P<limit>[0-9]*
 class Rule:
     text: str
     name: str
-    """An event, or a metric by any spelling."""
+    """An event, COMPILE_TIME, or a metric by any spelling."""
     limit: Fraction = Fraction(0)
     percent: bool = False
     inclusive: bool = False
@@ -79,6 +83,8 @@ class Rule:
 
     def check(self, comparison: "Comparison") -> str | None:
         """Returns why the rule fires, or None. A metric that this comparison lacks does not fire it."""
+        if self.name == COMPILE_TIME:
+            return self.check_time(comparison.compile_time)
         if self.is_event:
             count = len(list(EVENTS[self.name].shaders(comparison)))
             cause = self.check_count(count, comparison.shared_count + comparison.lost.height)
@@ -99,6 +105,15 @@ class Rule:
         """Checks an event that happened to `count` of `whole` programs."""
         return f"{count_of(count, 'program')} {EVENTS[self.name].words}" if self._exceeded(count, whole) else None
 
+    def check_time(self, result: "CompileTime | None") -> str | None:
+        """Fires on a slowdown that is both measurable and over the limit, and where nothing is known."""
+        if result is None:
+            return "compile time has not been measured"
+        if (total := result.total) is None:
+            return f"compile time is {verdict_sentence(result)}. Give it a larger budget."
+        is_too_slow = result.verdict == "slower" and self._exceeded(total.relative, 1)
+        return f"compile time is {verdict_sentence(result)}" if is_too_slow else None
+
     def metrics(self, comparison: "Comparison") -> list[str]:
         """Returns the metrics that the rule watches. `spills` may stand for AMD's two spill counts."""
         try:
@@ -113,7 +128,8 @@ class Rule:
         return bool(exceeds(Fraction(amount), limit))
 
 
-def parse_rule(text: str, table: MetricTable | None = None) -> Rule:
+def parse_rule(text: str, table: MetricTable | None = None, *, timed: bool = False) -> Rule:
+    """Reads a rule. One about compile time is refused unless the caller has `timed` comparisons."""
     match = _RULE.fullmatch(text.strip())
     if not match:
         raise InputError(
@@ -121,6 +137,12 @@ def parse_rule(text: str, table: MetricTable | None = None) -> Rule:
             "may get worse, such as 'spills>0' or 'cycles>0.5%'."
         )
     name = match["name"].casefold() if match["name"].casefold() in EVENTS else match["name"]
+    if name.casefold().replace("_", "-") == COMPILE_TIME:
+        if not timed:
+            raise InputError(f"the rule '{text}' is only for `compare` and `review`, which can time both compilers")
+        if match["sign"] and not match["percent"]:
+            raise InputError(f"the rule '{text}' needs a percentage, such as '{COMPILE_TIME}>2%'")
+        return Rule(text, COMPILE_TIME, Fraction(match["limit"] or 0), True, match["sign"] == ">=")
     if match["sign"]:
         return Rule(text, name, Fraction(match["limit"]), bool(match["percent"]), match["sign"] == ">=")
     if name in EVENTS:
@@ -128,7 +150,7 @@ def parse_rule(text: str, table: MetricTable | None = None) -> Rule:
     table = table or builtin_metrics()
     if table[name] in table:
         raise InputError(f"the rule '{text}' needs a limit, such as '{text}>0'. Quote it, or the shell takes the '>'.")
-    raise unknown_name("rule", name, EVENTS)
+    raise unknown_name("rule", name, [*EVENTS, COMPILE_TIME])
 
 
 def check_rules(rules: Sequence[Rule], comparisons: Sequence["Comparison"]) -> list[str]:
@@ -136,7 +158,7 @@ def check_rules(rules: Sequence[Rule], comparisons: Sequence["Comparison"]) -> l
     messages = []
     for rule in rules:
         watches_something = any(rule.metrics(each) or not each.shared_count for each in comparisons)
-        if not rule.is_event and comparisons and not watches_something:
+        if not rule.is_event and rule.name != COMPILE_TIME and comparisons and not watches_something:
             names = {name for comparison in comparisons for name in comparison.common_metrics}
             raise InputError(f"--fail-on '{rule.text}': {unknown_name('metric', rule.name, names)}")
         for comparison in comparisons:
@@ -174,4 +196,15 @@ def idle_gates(rules: Sequence[Rule], comparisons: Sequence["Comparison"]) -> li
         rule: [why_idle(rule, each.after, each.table) for each in comparisons] for rule in rules if rule.is_event
     }
     idle = {rule.text: why[0] for rule, why in reasons.items() if why and all(why)}
-    return [f"--fail-on '{text}' cannot fire, since {why}." for text, why in idle.items()]
+    warnings = [f"--fail-on '{text}' cannot fire, since {why}." for text, why in idle.items()]
+    return [*warnings, *time_doubts(rules, [each.compile_time for each in comparisons if each.compile_time])]
+
+
+def time_doubts(rules: Sequence[Rule], results: Sequence["CompileTime"]) -> Iterator[str]:
+    """Yields a warning for each rule that passes a timing whose budget ran out while the limit was in its interval."""
+    for rule, result in product((rule for rule in rules if rule.name == COMPILE_TIME), results):
+        if not (result.is_settled or rule.check_time(result)) and result.total and result.total.high > rule.limit / 100:
+            yield (
+                f"--fail-on '{rule.text}' passes on {result.target}, but the budget was too small "
+                f"to rule out a slowdown of {result.total.high:.1%}."
+            )

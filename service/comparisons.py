@@ -17,13 +17,14 @@ from ..tracker.queue.status import verdicts_marker
 from ..tracker.queue.tasks import current_task
 from ..tracker.run_metadata import compile_time
 from ..tracker.runs import check_done, contents_of
-from ..tracker.shaders import Selection
+from ..tracker.shaders import Selection, is_outside_corpus, outside_name
 from ..tracker.storage.schema import Run, RunState
 from .previews import previewing
 from .privacy import is_withholding
 from .projects import Project
-from .sides import Side, parse_side, request_sides, shader_names
+from .sides import Side, can_measure, parse_side, request_sides, shader_names
 from .tasks import Access, Status, check_task, finish_task, start_task, task_status
+from .timings import finish_timing, start_timing
 
 __all__ = [
     "compare",
@@ -34,6 +35,7 @@ __all__ = [
     "first_passes_so_far",
     "group_changes",
     "lookalike_groups",
+    "measure_sides",
     "start_first_passes",
     "trace_programs",
     "verify_pair",
@@ -51,25 +53,39 @@ def compare(
     affected: bool = False,
     build_dir: Path | None = None,
     table: MetricTable | None = None,
+    timing_budget: float | None = None,
 ) -> list[Comparison]:
-    """Compares two sides on each target, after measuring and checking whatever has not been."""
+    """Compares two sides on each target, after measuring and checking whatever has not been.
+
+    With a `timing_budget`, it also times their compilers for up to that many seconds on each target.
+    """
     selection, sides = project.selection(only, affected), (parse_side(project, before), parse_side(project, after))
     project.use_build_dir(build_dir, [side.revision for side in sides if isinstance(side, Request)])
-    pairs = _measured(project, sides, targets, selection)
+    pairs = measure_sides(project, sides, targets, selection)
     for old, new in pairs:
-        if line := compile_time(old, new):
+        if timing_budget is None and (line := compile_time(old, new)):
             project.listener.note(f"run {new.id} on {new.target}: {line}")
     comparisons = [compare_runs(project, old, new, selection, table) for old, new in pairs]
     remember_affected(project, comparisons)
-    return comparisons
+    if timing_budget is None:
+        return comparisons
+    # One target after the other, so that they do not disturb each other.
+    times = [finish_timing(project, start_timing(project, *pair, timing_budget, selection)) for pair in pairs]
+    return [comparison.timed(time) for comparison, time in zip(comparisons, times, strict=True)]
 
 
 def explain(project: Project, before: str, after: str, shader: str, targets: Sequence[str] = ()) -> list[Explanation]:
-    """Explains each program of one shader on each target, after measuring and tracing it."""
+    """Explains each program of one shader on each target, after measuring and tracing it.
+
+    The shader may also be a file outside the corpus, such as a reduced one.
+    """
     sides = parse_side(project, before), parse_side(project, after)
-    name = find_shader(shader, shader_names(project, sides))
+    if all(can_measure(project, side) for side in sides) and is_outside_corpus(project, file := Path(shader)):
+        name, selection = outside_name(file), Selection(file=file)
+    else:
+        selection = Selection([name := find_shader(shader, shader_names(project, sides))])
     explanations = []
-    for old, new in _measured(project, sides, targets, Selection([name])):
+    for old, new in measure_sides(project, sides, targets, selection):
         trace = finish_task(project, trace_request(project, old, new, name))
         explanations += explain_programs(project, old, new, name, trace)
     return explanations
@@ -86,7 +102,7 @@ def first_passes(
     """Counts each target's changed programs by first differing pass, after measuring and tracing them."""
     selection, sides = project.selection(only, affected), (parse_side(project, before), parse_side(project, after))
     found = {}
-    for old, new in _measured(project, sides, targets, selection):
+    for old, new in measure_sides(project, sides, targets, selection):
         check_task(task := finish_task(project, first_passes_request(project, old, new, selection)))
         found[new.target] = read_first_passes(project, task)
     return found
@@ -103,9 +119,10 @@ def first_passes_so_far(project: Project, before: Run, after: Run) -> tuple[Stat
     return task_status(project, task), read_first_passes(project, task) if task.state == RunState.DONE else None
 
 
-def _measured(
+def measure_sides(
     project: Project, sides: tuple[Side, Side], targets: Sequence[str], selection: Selection
 ) -> list[tuple[Run, Run]]:
+    """Returns the pair of finished and checked runs for each target."""
     pairs = request_sides(project, *sides, targets, selection)
     runs = [run for pair in pairs for run in pair]
     check_done(run for run in runs if run.state == RunState.BROKEN)

@@ -30,9 +30,10 @@ from ..tracker.reviews.records import (
 from ..tracker.reviews.reporting import REPORT, compare_span, review_request
 from ..tracker.reviews.series import Patch, Series, read_series, series_of_commits, series_of_patches
 from ..tracker.runs import short_sha
-from ..tracker.storage.schema import Review, Role, Run, RunState
+from ..tracker.storage.schema import Review, Role, Run, RunState, Task
 from .projects import Project
 from .tasks import Access, Status, check_task, finish_task, start_task, task_status
+from .timings import finish_timing, start_timing, stored_compile_time, with_stored_timing
 
 __all__ = [
     "Upload",
@@ -87,24 +88,46 @@ def start_review(
         raise PlanningError(str(error)) from error
 
 
-def finish_review(project: Project, review: Review) -> tuple[ReviewReport, list[Comparison]]:
-    """Waits for a review, and returns its report and the whole series' comparison on each target."""
+def finish_review(
+    project: Project, review: Review, timing_budget: float | None = None
+) -> tuple[ReviewReport, list[Comparison]]:
+    """Waits for a review, and returns its report and the whole series' comparison on each target.
+
+    With a `timing_budget`, it also times the series' compilers for up to that many seconds on each target.
+    """
     check_task(task := finish_task(project, review_request(project, get_review(project, review.id))))
+    if timing_budget is not None:
+        for before, after in _series_pairs(project, review):
+            finish_timing(project, start_timing(project, before, after, timing_budget))
     remember_affected(project, comparisons := series_comparisons(project, review))
-    return REPORT.validate_json(result_of(project, task)), comparisons
+    return _report_of(project, review, task), comparisons
 
 
 def follow_review(project: Project, review: Review, access: Access) -> tuple[Status, ReviewReport | None]:
     """Returns how far a review has got, and its report once it is done. One that is out of date is written again."""
     task = start_task(project, review_request(project, review), access)
-    report = REPORT.validate_json(result_of(project, task)) if task.state == RunState.DONE else None
+    report = _report_of(project, review, task) if task.state == RunState.DONE else None
     return task_status(project, task), report
 
 
 def series_comparisons(project: Project, review: Review) -> list[Comparison]:
     """Compares the whole series on each target. It is empty where no patch could be measured."""
     runs = ReviewRuns(get_review(project, review.id))
-    return [comparison for span in runs.spans[:1] for comparison in compare_span(project, runs, span)]
+    return [
+        with_stored_timing(project, comparison, *pair)
+        for span in runs.spans[:1]
+        for comparison, pair in zip(compare_span(project, runs, span), runs.pairs(span), strict=True)
+    ]
+
+
+def _series_pairs(project: Project, review: Review) -> list[tuple[Run, Run]]:
+    runs = ReviewRuns(get_review(project, review.id))
+    return [pair for span in runs.spans[:1] for pair in runs.pairs(span)]
+
+
+def _report_of(project: Project, review: Review, task: Task) -> ReviewReport:
+    times = (stored_compile_time(project, *pair) for pair in _series_pairs(project, review))
+    return replace(REPORT.validate_json(result_of(project, task)), compile_time=list(filter(None, times)))
 
 
 def stored_report(project: Project, review: Review) -> ReviewReport | None:

@@ -259,4 +259,7 @@ class _Waiter:
     def _budgeted(self, batches: Mapping[int, BatchProgress]) -> tuple[str, int] | None:
         ids = [batch.task_id or 0 for batch in batches.values() if batch.kind == BatchKind.PAIRED]
         tasks = get_tasks(self._tracker, ids) if ids else []
-        return next(((task.progress or "Starting both compilers", task.percent) for task in tasks), None)
+        for task in tasks:
+            found = f"{task.progress}. {task.percent}% of the budget is used." if task.progress else "starting"
+            return f"{str(task).capitalize()}: {found}", task.percent
+        return None

@@ -96,9 +96,14 @@ def shader_names(tracker: Tracker, sides: Sequence[Side]) -> set[str]:
     """Returns the stored sides' shaders, and the corpus as it is now if the others need measuring."""
     stored = [run for side in sides for run in ([side] if isinstance(side, Run) else _imported(tracker, side).values())]
     names = {name for run in stored for name in load_measurements(tracker, run).frame["shader"]}
-    if any(isinstance(side, Request) and not _imported(tracker, side) for side in sides):
+    if any(can_measure(tracker, side) for side in sides):
         names.update(shader.name for shader in project_shaders(tracker))
     return names
+
+
+def can_measure(tracker: Tracker, side: Side) -> bool:
+    """Returns whether a side stands for a compiler, and not for stored results."""
+    return isinstance(side, Request) and not _imported(tracker, side)
 
 
 def _imported(tracker: Tracker, side: Side) -> dict[str, Run]:

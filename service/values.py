@@ -10,7 +10,7 @@ from ..tracker.history.shader_history import ProgramChange, ShaderStep
 from ..tracker.queue.status import BatchProgress
 from ..tracker.run_metadata import compile_time
 from ..tracker.runs import short_sha, side_name
-from ..tracker.storage.schema import Commit, Experiment, Regression, RegressionState, Review, Run, RunState, Token
+from ..tracker.storage.schema import Commit, Experiment, Regression, RegressionState, Review, Run, RunState, Task, Token
 
 __all__ = [
     "BROKEN",
@@ -31,6 +31,7 @@ __all__ = [
     "ShaderStep",
     "Step",
     "Summary",
+    "Task",
     "Token",
     "compile_time",
     "note_heading",

@@ -11,6 +11,7 @@ from ..support.errors import InputError
 from ..toolchains import Measurement
 from .explanations import _program_at, explain_programs
 from .project import Tracker
+from .queue.orders import order_of
 from .queue.paired import paired_request
 from .queue.tasks import TaskRequest, result_of
 from .runs import side_name
@@ -37,18 +38,25 @@ def reduction_of(tracker: Tracker, task: Task) -> Reduction | None:
     return REDUCTION.validate_json(result_of(tracker, task) or b"null")
 
 
-def symptoms_of(tracker: Tracker, before: CompiledProgram, after: CompiledProgram) -> list[Symptom]:
+def _symptoms_of(tracker: Tracker, before: CompiledProgram, after: CompiledProgram) -> list[Symptom]:
     """Returns all that went wrong with a program."""
     metrics = (Symptom("metric", name, tracker.metric_table[name].higher_is_better) for name in after.metrics)
     return [each for each in (Symptom("miscompiled"), Symptom("lost"), *metrics) if each.severity(before, after)]
 
 
+def symptoms_in(tracker: Tracker, before: Run, after: Run, shader: str) -> list[Symptom]:
+    """Returns all that went wrong with any program of a shader between two finished runs."""
+    programs = explain_programs(tracker, before, after, shader)
+    return list(dict.fromkeys(each for one in programs for each in _symptoms_of(tracker, one.before, one.after)))
+
+
 def check_symptom(tracker: Tracker, before: Run, after: Run, shader: str, symptom: Symptom) -> None:
     """Raises unless these finished runs show the symptom in the shader."""
-    programs = explain_programs(tracker, before, after, shader)
-    found = dict.fromkeys(each for program in programs for each in symptoms_of(tracker, program.before, program.after))
-    # Only the job can tell of code that has not been verified.
-    if symptom not in found and symptom.kind != "miscompiled":
+    found = symptoms_in(tracker, before, after, shader)
+    if symptom.kind == "miscompiled":  # Only the job can tell of code that has not been verified.
+        if not ((order := order_of(tracker, after)) and order.verifies):
+            raise InputError("this toolchain cannot verify its code, so it cannot tell a miscompile")
+    elif symptom not in found:
         instead = f"It is {', '.join(map(str, found))}." if found else "Nothing about it got worse."
         sides = f"from {side_name(before)} to {side_name(after)} on {after.target}"
         raise InputError(f"{shader} is not {symptom} {sides}. {instead}")

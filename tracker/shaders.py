@@ -28,6 +28,8 @@ from .storage import blobs
 from .storage.database import Database
 from .storage.schema import Blob
 
+OUTSIDE = "../"  # Begins the name of a file that is not in the corpus.
+
 _SHADERS_PER_TRANSACTION = 500
 _SHADERS_PER_COLLECTION = 20 * _SHADERS_PER_TRANSACTION
 _PART_BYTES_PER_TRANSACTION = 4 << 20
@@ -41,8 +43,11 @@ class Selection:
 
     globs: Sequence[str] = ()
     affected: Collection[str] | None = None
+    file: Path | None = None  # A shader outside the corpus, which stands in for all of it.
 
     def __str__(self) -> str:
+        if self.file:
+            return f"the file {self.file.name}"
         flags = [f"--only '{glob}'" for glob in self.globs]
         return " ".join(flags if self.affected is None else [*flags, "--affected"])
 
@@ -123,7 +128,7 @@ def _corpus_paths(tracker: Tracker) -> list[Path]:
 
 
 def store_corpus(tracker: Tracker, selection: Selection) -> CorpusVersion:
-    everything = project_shaders(tracker)
+    everything = _outside_shaders(tracker, selection.file) if selection.file else project_shaders(tracker)
     chosen = selection.choose([shader.name for shader in everything])
     # In order of hash, every shard is a fair sample of the corpus, and so the estimate of the time left is fair too.
     shaders = sorted((shader for shader in everything if shader.name in chosen), key=lambda each: each.content_hash)
@@ -143,7 +148,29 @@ def store_corpus(tracker: Tracker, selection: Selection) -> CorpusVersion:
             blobs.put(session, Blob, {version: listing})
     with open_toolchain(tracker.settings.toolchain, Settings(options=tracker.settings.options)) as toolchain:
         front_ends = toolchain.front_ends({shader.kind for shader in everything})
-    return CorpusVersion(version, len(shaders), str(selection) if len(shaders) < len(everything) else None, front_ends)
+    is_partial = selection.file or len(shaders) < len(everything)
+    return CorpusVersion(version, len(shaders), str(selection) if is_partial else None, front_ends)
+
+
+def is_outside_corpus(tracker: Tracker, file: Path) -> bool:
+    """Returns whether a file exists, and is neither in a folder of the corpus nor among its files."""
+    real = Path(os.path.realpath(file))
+    # A source stands for the `.spv` beside it.
+    corpus = [Path(os.path.realpath(path).removesuffix(".spv")) for path in _corpus_paths(tracker)]
+    inside = any(Path(str(real).removesuffix(".spv")).is_relative_to(path) for path in corpus)
+    return os.path.isfile(real) and not inside  # noqa: PTH113  Path.is_file raises for a name that is too long.
+
+
+def outside_name(file: Path) -> str:
+    return OUTSIDE + file.name
+
+
+def _outside_shaders(tracker: Tracker, file: Path) -> list[Shader]:
+    with open_toolchain(tracker.settings.toolchain, Settings(options=tracker.settings.options)) as toolchain:
+        shaders, _ = read_corpus([file], own=toolchain.own_formats())
+    if len(shaders) != 1:
+        raise InputError(f"{file} holds {len(shaders)} shaders, and a file outside the corpus must hold one")
+    return [shaders[0].renamed(outside_name(file), "")]
 
 
 def _store_shaders(database: Database, shaders: Sequence[Shader]) -> None:

@@ -1,5 +1,6 @@
 """Gives a job both compilers of its task, with a budget and a place to save its state."""
 
+import math
 import time
 from collections.abc import Collection
 from dataclasses import dataclass, replace
@@ -36,8 +37,7 @@ class PairedSession:
         self._sessions = [CompilerSession(database, cached=False) for _ in ("before", "after")]
 
     def start(self, orders: list[WorkOrder]) -> list[RunningCompiler]:
-        """Starts each order's compiler in a new process, after building it if need be."""
-        self.close()
+        """Starts each order's compiler, after building it if need be."""
         return [
             RunningCompiler(*session.hold(order, spare=session is self._sessions[1]), order.targets[0])
             for session, order in zip(self._sessions, orders, strict=True)
@@ -63,8 +63,8 @@ class PairedJob:
             raise InputError("an imported run has no compiler to run")
 
     def start_compilers(self, time_limit: float | None = None) -> list[RunningCompiler]:
-        """Returns the compilers before and after the change, and ends any that were running."""
-        limit = time_limit or self.tracker.settings.time_limit
+        """Returns the compilers before and after the change."""
+        limit = min(time_limit or math.inf, self.tracker.settings.time_limit)
         return self._session.start([replace(o, compiler=replace(o.compiler, time_limit=limit)) for o in self.orders])
 
     def start_clock(self, spent: float) -> None:
@@ -76,8 +76,7 @@ class PairedJob:
         return time.monotonic() - self._started
 
     def save(self, state: bytes, line: str) -> None:
-        """Stores the state to resume from, and a line that says how far it is."""
+        """Stores the state to resume from, and a line that says what has been found so far."""
         percent = min(int(100 * self.spent / self.budget), 99)
-        line = f"{line}, {self.spent:.0f} of {self.budget:g} s"
         if not save_progress(self.tracker.database, self._held, state, percent, line):
             raise ToolchainError("the job is no longer this worker's")

@@ -20,7 +20,7 @@ from ..tracker.shaders import load_listing, load_shaders
 from .paired import PairedJob
 
 _MIN_SEVERITY = 0.5  # Of the original's. Otherwise a large regression would shrink into some other, trivial one.
-_MIN_TIME_LIMIT, _TIME_LIMIT_FACTOR = 10, 5
+_SHARE_FOR_A_COMPILE, _MIN_TIME_LIMIT = 1 / 3, 20
 _SECONDS_BETWEEN_SAVES = 1
 _DETAILS = ("trace", "asm")
 
@@ -40,7 +40,9 @@ class _Reducer:
     def __init__(self, job: PairedJob, saved: Reduction | None) -> None:
         self._job = job
         self._name, self._symptom = subject_of(job.task)
-        self._compilers = job.start_compilers(saved.time_limit if saved else None)
+        # An attempt that hangs must not take the whole budget. But a LOST shader may be one that hangs.
+        limit = None if self._symptom.kind == "lost" else max(job.budget * _SHARE_FOR_A_COMPILE, _MIN_TIME_LIMIT)
+        self._compilers = job.start_compilers(limit)
         job.start_clock(saved.seconds if saved else 0)
         self._reduction = saved or self._begin()
         self._rejected: set[bytes] = set()
@@ -53,25 +55,24 @@ class _Reducer:
         with suppress(_BudgetSpent):
             shrink(start, lambda data: self._attempt(replace(start, data=data)))
             reduction.is_minimal = True
-        reduction.seconds = self._job.spent
+        self._save()
         return reduction
 
     def _begin(self) -> Reduction:
         """Finds the cause in the original, and the first form of it that a reducer can take and that has that cause."""
-        job, shader = self._job, self._original()
-        shown = self._showing(shader, (*_DETAILS, "ir"))
-        if not (original := max(shown, key=self._severity, default=None)):
-            raise InputError(f"{self._name} is not {self._symptom} when it is compiled again")
-        time_limit = min(max(_TIME_LIMIT_FACTOR * job.spent, _MIN_TIME_LIMIT), job.tracker.settings.time_limit)
-        if time_limit < job.tracker.settings.time_limit:
-            self._compilers = job.start_compilers(time_limit)
+        shader = self._original()
+        programs = self._explained(shader, (*_DETAILS, "ir"))
+        if not self._severity(original := max(programs, key=self._severity)):
+            is_slow = any("timeout" in (each.before.status, each.after.status) for each in programs)
+            advice = ". It ran out of time, so try a larger budget." * (is_slow and self._symptom.kind != "lost")
+            raise InputError(f"{self._name} is not {self._symptom} when it is compiled again{advice}")
 
         cause = _cause_of(original, self._symptom)
         shared = takewhile(lambda row: not row.differs and row.changed_before and row.changed_after, original.passes)
         for form in forms_of(shader, [row.before.ir for row in shared if row.before.ir]):
             if case := self._case_of(form, cause):
                 metrics = dict(original.before.metrics), dict(original.after.metrics)
-                return Reduction(self._name, original.target, self._symptom, cause, metrics, time_limit, case)
+                return Reduction(self._name, original.target, self._symptom, cause, metrics, case)
         raise InputError(
             f"{self._name} cannot be reduced: as one file of SPIR-V, IR or source, it is not {self._symptom} "
             "for the same cause. That may need the rest of its pipeline."
@@ -103,21 +104,21 @@ class _Reducer:
         """Tests a candidate. Tracing passes costs several compiles, so it is done only for one that looks right."""
         shader = candidate.as_shader()
         for emit in ((), _DETAILS):
-            alike = (each for each in self._showing(shader, emit, cause) if self._is_like(each, cause, bool(emit)))
+            alike = (each for each in self._explained(shader, emit, cause) if self._is_like(each, cause, bool(emit)))
             if not (found := next(alike, None)):
                 return None
         assert found
         before, after = (self._side(index, program) for index, program in enumerate((found.before, found.after)))
         return Case(candidate.file_name, candidate.format, candidate.data, disassemble(candidate), before, after)
 
-    def _showing(self, shader: Shader, emit: Collection[str], cause: Cause | None = None) -> list[Explanation]:
-        """Compiles a shader on both sides, and returns the programs that show the symptom."""
+    def _explained(self, shader: Shader, emit: Collection[str], cause: Cause | None = None) -> list[Explanation]:
+        """Compiles a shader on both sides, and returns its programs. It stops at a status that rules `cause` out."""
         verify = self._symptom.kind == "miscompiled"
         after = self._compilers[1].measure(shader, emit, verify)
         if cause and cause.statuses[1] and all(program.status != cause.statuses[1] for program in after):
             return []
         before = self._compilers[0].measure(shader, emit, verify)
-        return [each for each in explain_measurements(before, after) if self._severity(each)]
+        return explain_measurements(before, after)
 
     def _is_like(self, found: Explanation, cause: Cause, is_traced: bool) -> bool:
         own = _cause_of(found, self._symptom)
@@ -132,12 +133,12 @@ class _Reducer:
 
     def _side(self, index: int, program: CompiledProgram) -> Side:
         run, error = self._job.task.runs[index], program.error and without_source_paths(program.error)
-        return Side(side_name(run), run.version or "", program.status, error, dict(program.metrics), program.assembly)
+        return Side(side_name(run), program.status, error, dict(program.metrics), program.assembly)
 
     def _save(self) -> None:
         reduction = self._reduction
         reduction.seconds, self._saved_at = self._job.spent, time.monotonic()
-        line = f"Reducing: {reduction.size_sentence}, {count_of(reduction.attempts, 'attempt')}"
+        line = f"{reduction.size_sentence}, after {count_of(reduction.attempts, 'attempt')}"
         self._job.save(REDUCTION.dump_json(reduction), line)
 
 

@@ -13,8 +13,8 @@ from itertools import count, cycle, islice
 
 from ..corpus import Shader
 from ..reports.compile_time.analysis import analyse, suspects
-from ..reports.compile_time.render import verdict_sentence
 from ..reports.compile_time.samples import Cost, Pair, Round, Samples
+from ..reports.compile_time.verdict import verdict_sentence
 from ..support.errors import InputError
 from ..toolchains import Measurement
 from ..toolchains.reducers import converted
@@ -51,17 +51,17 @@ class _Timer:
         while True:
             for compiler in compilers:
                 compiler.measure(self._warm_up, ["times"])  # The first compile loads and initialises code.
-            # Where starting is slow, longer rounds keep it from using up the budget.
-            seconds = max(job.spent - samples.seconds, job.budget / _ROUNDS_IN_BUDGET)
-            samples.rounds.append(self._round(compilers, seconds))
+            samples.rounds.append(self._round(compilers, job.spent - samples.seconds))
             samples.seconds = job.spent
             result = analyse(samples)
-            job.save(SAMPLES.dump_json(samples), f"Timing on {samples.target}: {verdict_sentence(result)}")
+            job.save(SAMPLES.dump_json(samples), verdict_sentence(result))
             if result.is_settled or samples.seconds >= job.budget:
                 return
-            compilers = job.start_compilers()
+            for compiler in compilers:
+                compiler.toolchain.restart()
 
-    def _round(self, compilers: Sequence[RunningCompiler], seconds: float) -> Round:
+    def _round(self, compilers: Sequence[RunningCompiler], seconds_to_start: float) -> Round:
+        """Times shaders for at least as long as starting took, which therefore uses at most half of the budget."""
         timed, passes = Round(), (Counter[str](), Counter[str]())
         orders = cycle(random.sample([(0, 1), (1, 0)], 2))
 
@@ -73,12 +73,14 @@ class _Timer:
                 return [measured[0], measured[1]]
             return [[], []]
 
-        deadline = time.monotonic() + seconds
+        started = time.monotonic()
         for attempts, name in enumerate(self._names, 1):
             for own, programs in zip(passes, time_pair(name, timed.pairs), strict=True):
                 for program in programs:
                     own.update(program.pass_seconds or {})
-            if attempts % 2 == 0 and time.monotonic() > deadline:
+            seconds = time.monotonic() - started
+            is_enough = attempts >= len(self._listed) or seconds > self._job.budget / _ROUNDS_IN_BUDGET
+            if attempts % 2 == 0 and is_enough and seconds > seconds_to_start:
                 break
         if not timed.pairs:
             raise InputError(f"the compilers gave no time for {name}, or no longer compile it")

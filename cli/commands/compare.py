@@ -7,7 +7,15 @@ from typing import Any
 import click
 
 from ..context import open_project
-from ..options import build_dir_option, jobs_option, selection_options, side_arguments, targets_option
+from ..options import (
+    build_dir_option,
+    jobs_option,
+    selection_options,
+    side_arguments,
+    targets_option,
+    timing_budget,
+    timing_options,
+)
 from ..report_options import ReportCommand, ReportRequest, report_options
 
 
@@ -17,6 +25,7 @@ from ..report_options import ReportCommand, ReportRequest, report_options
 @selection_options
 @jobs_option
 @build_dir_option
+@timing_options
 @report_options
 def compare(
     before: str,
@@ -26,6 +35,8 @@ def compare(
     affected: bool,
     jobs: int | None,
     build_dir: Path | None,
+    compile_time: bool,
+    budget: float,
     **flags: Any,
 ) -> None:
     """Show which programs are helped, HURT, LOST and GAINED.
@@ -37,6 +48,14 @@ def compare(
     request, project = ReportRequest.of(**flags), open_project(jobs)
     table = request.metric_table(project.metric_table)
     compared = comparisons.compare(
-        project, before, after, targets=targets, only=only, affected=affected, build_dir=build_dir, table=table
+        project,
+        before,
+        after,
+        targets=targets,
+        only=only,
+        affected=affected,
+        build_dir=build_dir,
+        table=table,
+        timing_budget=timing_budget(compile_time, budget, request.rules),
     )
     request.deliver(compared, grades=True)

@@ -10,7 +10,17 @@ from ...reports.options import STYLES, Options
 from ...support.errors import InputError
 from ..context import open_project
 from ..exits import FOUND_FAULT
-from ..options import ROW_ID, jobs_option, knobs_option, rules_option, selection_options, style_option, targets_option
+from ..options import (
+    ROW_ID,
+    jobs_option,
+    knobs_option,
+    rules_option,
+    selection_options,
+    style_option,
+    targets_option,
+    timing_budget,
+    timing_options,
+)
 from ..output import show, show_all, tell
 
 if TYPE_CHECKING:
@@ -38,6 +48,7 @@ if TYPE_CHECKING:
 @knobs_option
 @targets_option()
 @selection_options
+@timing_options
 @jobs_option
 def review(
     sources: Sequence[str],
@@ -51,6 +62,8 @@ def review(
     targets: list[str],
     only: Sequence[str],
     affected: bool,
+    compile_time: bool,
+    budget: float,
     jobs: int | None,
 ) -> None:
     """Summarise a patch series for its merge request.
@@ -59,7 +72,7 @@ def review(
     uncommitted changes. It never touches the checkout.
     """
     if review_id is not None and (sources or base or targets or only or affected or knobs or post):
-        raise InputError("--id shows a review as it was made, and takes only --style and --fail-on")
+        raise InputError("--id shows a review as it was made, and takes only --style, --fail-on and --compile-time")
     if post and base:
         raise InputError("--base is for patch files, and --post reviews a merge request's commits")
     if merge_request and not post:
@@ -71,16 +84,16 @@ def review(
     from ...service import reviews
     from ...service.bot.ci import PostedReview
 
-    project = open_project(jobs)
+    project, seconds = open_project(jobs), timing_budget(compile_time, budget, rules)
     if posted := PostedReview(project, sources, merge_request) if post else None:
-        report, comparisons = posted.review(targets, only, affected, knobs)
+        report, comparisons = posted.review(targets, only, affected, knobs, seconds)
     elif review_id is None:
         stored = reviews.start_review(
             project, sources, base=base, targets=targets, only=only, affected=affected, knobs=knobs
         )
-        report, comparisons = reviews.finish_review(project, stored)
+        report, comparisons = reviews.finish_review(project, stored, seconds)
     else:
-        report, comparisons = reviews.finish_review(project, reviews.get_review(project, review_id))
+        report, comparisons = reviews.finish_review(project, reviews.get_review(project, review_id), seconds)
     if style == "markdown":
         show(summary(report).rstrip())
     elif style == "json":

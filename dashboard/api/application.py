@@ -11,6 +11,7 @@ from pydantic import RootModel
 from werkzeug.exceptions import HTTPException, NotFound
 from werkzeug.routing import IntegerConverter
 
+from ...service.privacy import PrivateError
 from ...service.projects import Project
 from ...service.tasks import BusyError
 from ...service.tokens import Permission
@@ -88,6 +89,8 @@ def _error_response(error: Exception) -> tuple[dict[str, Any], int, dict[str, st
         case HTTPException():
             status, message = error.code or 500, error.description or error.name
             headers = {name: value for name, value in error.get_headers() if name == "Allow"}
+        case PrivateError():
+            status, message = 401, "this holds the code of a private shader, so it needs a token"
         case BusyError():
             status, message = 503, str(error)
         case UnreachableError():

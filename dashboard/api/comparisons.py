@@ -14,6 +14,7 @@ from ...reports.rules import Rule, check_rules, idle_gates, parse_rule
 from ...service.projects import Project
 from ...service.runs import get_run
 from ...service.tasks import Access, BusyError, NeedsBuildError
+from ...service.timings import with_stored_timing
 from ...service.tokens import Permission
 from ...service.values import RunState
 from ..pages.run_pair import RunPair
@@ -31,7 +32,8 @@ class Gate(Input):
     """Rules as for --fail-on."""
 
     def rules(self, project: Project) -> list[Rule]:
-        return [parse_rule(text, project.metric_table) for texts in self.fail_on for text in texts.split(",")]
+        texts = (text for listed in self.fail_on for text in listed.split(","))
+        return [parse_rule(text, project.metric_table, timed=True) for text in texts]
 
 
 class ComparisonRequest(Gate):
@@ -57,7 +59,7 @@ def get_comparison(project: Project, query: ComparisonRequest) -> Comparison:
     """Compares two runs. It answers 409 until both are done and their changes verified, so no gate passes early."""
     rules = query.rules(project)
     pair = _verified_pair(project, query)
-    comparison = pair.comparison
+    comparison = with_stored_timing(project, pair.comparison, pair.before, pair.after)
     text = render(comparison, query.style, Options(summary_only=query.summary_only))
     return Comparison(
         before=Run.model_validate(pair.before),

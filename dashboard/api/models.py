@@ -8,6 +8,9 @@ from urllib.parse import urlencode
 from flask import request
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
+from ...reports.options import MAX_BUDGET
+from ...service.values import RunState, Task
+
 Item = TypeVar("Item", bound=BaseModel)
 Row = TypeVar("Row")
 
@@ -15,6 +18,7 @@ Line = Annotated[str, Field(min_length=1, max_length=1000, pattern=r"^[^\x00-\x1
 Lines = Annotated[list[Line], Field(max_length=100)]
 Id = Annotated[int, Field(ge=1, lt=2**31)]
 Time = Annotated[datetime, BeforeValidator(lambda seconds: datetime.fromtimestamp(seconds, UTC))]
+Budget = Annotated[float, Field(gt=0, le=MAX_BUDGET, description="The longest that it may take, in seconds.")]
 Style = Literal["json", "markdown", "shader-db", "radeonsi", "fossil"]
 Report = Annotated[
     dict[str, Any] | str,
@@ -35,6 +39,27 @@ class Output(BaseModel):
 class Error(Output):
     error: str
     status: int
+
+
+class BudgetedTask(Output):
+    """What a reduction and a timing have in common."""
+
+    id: int
+    before: int
+    """A run's id."""
+    after: int
+    state: RunState
+    percent: int
+    """How much of its budget it has used, or 100 once it is done."""
+    progress: str | None
+    error: str | None
+    created_at: Time
+    finished_at: Time | None
+
+
+def budgeted_fields(task: Task) -> dict[str, Any]:
+    sides = dict(zip(("before", "after"), (run.id for run in task.runs), strict=True))
+    return sides | {name: getattr(task, name) for name in BudgetedTask.model_fields if name not in sides}
 
 
 class Page(Output, Generic[Item]):

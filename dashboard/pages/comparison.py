@@ -17,6 +17,7 @@ from ..components.tables import part_of
 from ..components.widgets import copy_button
 from ..framework.sections import Content, Page
 from . import first_passes, programs_grid, spread, totals
+from .compile_time import draw_compile_time
 from .run_pair import RunPair
 from .tasks import verification_notices
 
@@ -152,6 +153,7 @@ PAGE = Page(
         "spread": spread.draw,
         "first-passes": first_passes.draw,
         "affected": programs_grid.draw,
+        "compile-time": draw_compile_time,
     },
     actions=first_passes.ACTIONS,
     has_charts=True,

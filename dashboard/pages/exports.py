@@ -14,6 +14,7 @@ from ...reports.reviews.markdown import summary
 from ...service.privacy import withholding
 from ...service.projects import Project
 from ...service.reviews import follow_review, get_review
+from ...service.timings import with_stored_timing
 from ...service.values import side_name
 from ...support.errors import InputError, UnreachableError, UserError
 from ...support.text import printable, printable_lines
@@ -32,7 +33,8 @@ def _comparisons(project: Project, query: urls.Query) -> list[Comparison]:
     if pair.unmeasured:
         raise InputError(f"{side_name(pair.unmeasured[0])} was not measured.")
     start_verifying(pair)
-    return [each.comparison for each in pair.on_each_target().values() if not each.unmeasured]
+    pairs = (each for each in pair.on_each_target().values() if not each.unmeasured)
+    return [with_stored_timing(project, each.comparison, each.before, each.after) for each in pairs]
 
 
 def _comparison_message(project: Project, query: urls.Query) -> str:

@@ -37,6 +37,7 @@ from ..components.widgets import diff_listing, source_listing
 from ..framework.actions import Action, Done, Fields, offer
 from ..framework.sections import Content, Page, shared_cache
 from ..security.access import visitor_access
+from . import reductions
 from .comparison import side_lines
 from .run_pair import RunPair
 from .shader_sections import draw_history, draw_source
@@ -85,20 +86,16 @@ def _with_details(pair: RunPair, stored: Explanation) -> Explanation | None:
 def _with_any_details(pair: RunPair, stored: Explanation) -> Explanation:
     """Returns the explanation with whatever details there are. The section of passes says why there are none."""
     with suppress(NeedsBuildError, BusyError):
-        return (_can_ask_compilers(pair) and _with_details(pair, stored)) or stored
+        return (pair.has_compilers and _with_details(pair, stored)) or stored
     return stored
 
 
 def _build(project: Project, fields: Fields) -> Done:
     pair, chosen, _ = _find(project, urls.Query(fields.text("view")))
-    if not _can_ask_compilers(pair):
+    if not pair.has_compilers:
         raise InputError("these runs have no compilers to ask")
     trace_programs(project, pair.before, pair.after, chosen.program.shader, Access.REQUEST)
     return Done()
-
-
-def _can_ask_compilers(pair: RunPair) -> bool:
-    return not (pair.pending or pair.unmeasured or pair.before.imported or pair.after.imported)
 
 
 def draw_changes(project: Project, query: urls.Query) -> Content:
@@ -185,7 +182,7 @@ def _metrics(project: Project, explanation: Explanation) -> list[Component]:
 
 def draw_passes(project: Project, query: urls.Query) -> Content:
     pair, stored, _ = _find(project, query)
-    if not _can_ask_compilers(pair):
+    if not pair.has_compilers:
         return None
     try:
         explanation = _with_details(pair, stored)
@@ -342,8 +339,9 @@ PAGE = Page(
         "passes": draw_passes,
         "assembly": draw_assembly,
         "cycles": draw_cycles,
+        "reduce": reductions.draw_form,
         "history": draw_history,
         "source": draw_source,
     },
-    actions={"build-passes": Action(_build)},
+    actions={"build-passes": Action(_build), **reductions.ACTIONS},
 )

@@ -64,7 +64,7 @@ def draw_work(project: Project, query: urls.Query) -> Content:
     if units := list_unfinished(project, *page_window(query)):
         listing = table(("Name", "Progress", ""), (_unit(*each) for each in units[:ROWS_PER_PAGE]), "words units")
         rest = pager(urls.QUEUE, query, len(units) > ROWS_PER_PAGE)
-        components.append(card("Reviews and experiments", listing, rest, about="those that have not finished"))
+        components.append(card("Requested work", listing, rest, about="those that have not finished"))
     if listed:
         part = part_of(len(listed), urls.QUEUE, query, "jobs")
         waiting = waiting_units(project, {id_: batches[id_] for id_ in listed[part.rows]})

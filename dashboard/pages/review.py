@@ -11,6 +11,7 @@ from ...reports.reviews.markdown import sections, verification_sentence
 from ...reports.wording import count_of
 from ...service.projects import Project
 from ...service.reviews import follow_review, get_review
+from ...service.runs import get_run
 from ...service.tasks import NeedsBuildError
 from ...service.values import Review
 from .. import urls
@@ -31,7 +32,9 @@ from ..components.widgets import copy_button
 from ..framework.actions import offer
 from ..framework.sections import Content, Page
 from ..security.access import visitor_access
+from .compile_time import latest_card
 from .reviews import TERMS
+from .run_pair import RunPair
 from .tasks import unit_notice
 
 _TONES = {"helped": "helped", "HURT": "hurt", "unchanged": "quiet"}
@@ -74,6 +77,8 @@ def draw(project: Project, query: urls.Query) -> Content:
     components.append(card("Patches", _patches(report, query), about=["on top of ", html.Code(report.base)]))
     if answers := chosen_answers(report, query):
         components += _answers(answers, query)
+        pairs = (RunPair.of(project, *(get_run(project, id_) for id_ in each.runs)) for each in answers.targets)
+        components.append(side_by_side(*map(latest_card, pairs)))
     return components
 
 

@@ -51,6 +51,11 @@ class RunPair:
         return [run for run in {self.before.id: self.before, self.after.id: self.after}.values() if run.error]
 
     @property
+    def has_compilers(self) -> bool:
+        """Whether both runs are finished, and their compilers can be asked for more."""
+        return not (self.pending or self.unmeasured or self.before.imported or self.after.imported)
+
+    @property
     def comparison(self) -> Comparison:
         return _compare(self)
 

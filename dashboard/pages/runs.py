@@ -16,6 +16,7 @@ from .. import urls
 from ..components.layout import Cell, badge, card, choice, command_hint, filter_box, footnote, notice, tabs, toolbar
 from ..components.tables import ROWS_PER_PAGE, page_window, pager, table
 from ..framework.sections import Content, Page
+from . import reductions
 from .comparison import title_of
 from .run_pair import find_run
 
@@ -76,4 +77,4 @@ def _row(run: Run, query: urls.Query) -> list[Cell]:
     ]
 
 
-PAGE = Page(urls.RUNS, urls.RUNS, {"runs": draw})
+PAGE = Page(urls.RUNS, urls.RUNS, {"runs": draw, "reductions": reductions.draw_lists})

@@ -1,21 +1,30 @@
-"""Shows how far a verification, an experiment or a review has got, with the buttons that cancel and retry it."""
+"""Shows how far a verification or a unit of work has got, with the buttons that cancel and retry it."""
 
+from collections.abc import Callable
 from contextlib import suppress
 
 from dash import html
 from dash.development.base_component import Component
 
+from ...service import reductions, timings
 from ...service.experiments import get_experiment
 from ...service.projects import Project
 from ...service.reviews import get_review
 from ...service.tasks import Access, BusyError, NeedsBuildError, Status, Unit, cancel_unit, retry_unit
-from ...service.values import Review, RunState
+from ...service.values import Experiment, Review, RunState, Task
 from .. import urls
 from ..components.formatting import sentence, without_commands
 from ..components.layout import badge, log, notice, progress_notice
 from ..framework.actions import Action, Done, Fields, form, offer
 from ..security.access import visitor_access
 from .run_pair import RunPair
+
+_BY_ID: dict[str, Callable[[Project, int], Unit]] = {
+    "review": get_review,
+    "reduction": reductions.get_reduction,
+    "timing": timings.get_timing,
+}
+_TASK_PAGES = {"reduction": (reductions.title_of, urls.REDUCTION), "timing": (timings.title_of, urls.TIMING)}
 
 
 def verification_notices(pair: RunPair) -> list[Component]:
@@ -65,10 +74,15 @@ def unit_notice(unit: Unit, status: Status, waiting: str) -> Component:
 def unit_button(unit: Unit, status: Status) -> Component:
     label = {RunState.PENDING: "Cancel", RunState.CANCELLED: "Resume"}.get(status.state, "Retry")
     action = "cancel-unit" if status.state == RunState.PENDING else "retry-unit"
-    return form(action, html.Button(label), **{kind_of(unit): str(unit.id) if isinstance(unit, Review) else unit.name})
+    return form(
+        action, html.Button(label), **{kind_of(unit): unit.name if isinstance(unit, Experiment) else str(unit.id)}
+    )
 
 
 def unit_link(unit: Unit) -> Component:
+    if isinstance(unit, Task):
+        title, path = _TASK_PAGES[unit.kind]
+        return html.A(title(unit), href=urls.link(path, id=unit.id))
     if isinstance(unit, Review):
         return html.A(unit.title, href=urls.link(urls.REVIEW, id=unit.id))
     return html.A(unit.name, href=urls.link(urls.EXPERIMENT, name=unit.name))
@@ -80,12 +94,15 @@ def state_badge(status: Status) -> Component | None:
 
 
 def kind_of(unit: Unit) -> str:
+    if isinstance(unit, Task):
+        return str(unit.kind)
     return "review" if isinstance(unit, Review) else "experiment"
 
 
 def _find_unit(project: Project, fields: Fields) -> Unit:
-    if ids := fields.ids("review"):
-        return get_review(project, ids[0])
+    for kind, get in _BY_ID.items():
+        if ids := fields.ids(kind):
+            return get(project, ids[0])
     name = fields.get("experiment")  # A name may have spaces at its ends, which `text` would drop.
     return get_experiment(project, name if isinstance(name, str) and name.isprintable() else "")
 

@@ -19,7 +19,7 @@ _MIN_SAMPLES = 4  # With fewer, no interval is bounded.
 
 @dataclass(frozen=True)
 class CompileTime:
-    """The verdict on one target. docs/compile-time.md describes the fields."""
+    """The verdict on one target. docs/reference/json.md describes the fields."""
 
     target: str
     unit: Literal["instructions", "seconds"]

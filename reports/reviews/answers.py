@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from ..compile_time.analysis import CompileTime
 from ..diffs.cycles import Stretch
 from ..diffs.explanation import ProgramKey
 from ..diffs.passes import PassChange
@@ -235,6 +236,8 @@ class ReviewReport:
     """The answers for the series up to its first patch with a problem, or None if that is the first patch."""
     patches: list[PatchReport]
     notes: list[str] = field(default_factory=list)
+    compile_time: list[CompileTime] = field(default_factory=list)
+    """The whole series' latest verdict, on each target on which its compilers have been timed."""
     version: int = 1
     """The format's version, which rises only when a field changes its meaning or is removed."""
 

@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Iterable, Iterator
 
+from ..compile_time.render import markdown_lines
 from ..styles.markdown import code, escape, folded, table
 from ..wording import count_of, number, signed_percent
 from .answers import Answers, Example, ReviewReport, TargetAnswers, Total, Verification
@@ -19,7 +20,7 @@ def summary(report: ReviewReport) -> str:
     """Returns the comment. It leaves out the sections that do not fit, and says so."""
     parts = [_heading(report)]
     if series := report.series:
-        parts += [_verdicts(series), _totals(series), _patches(report)]
+        parts += [_verdicts(series), _totals(series), *map(markdown_lines, report.compile_time), _patches(report)]
         parts += [folded(question, [answer]) for question, answer in sections(series)]
         parts.append(folded("For the commit message", fenced(series.commit_message.splitlines(), "text")))
     if len(report.patches) > 1:

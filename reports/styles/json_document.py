@@ -45,6 +45,8 @@ def _comparison(comparison: Comparison, options: Options) -> dict[str, Any]:
         },
         "notes": comparison.notes,
     }
+    if comparison.compile_time:
+        result["compile_time"] = asdict(comparison.compile_time)
     if options.summary_only:
         return result
     programs = {"affected": _affected(comparison), **{name: programs.to_dicts() for name, programs in lists.items()}}

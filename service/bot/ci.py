@@ -41,7 +41,12 @@ class PostedReview:
         self._commit = end.sha if end else self._request.head
 
     def review(
-        self, targets: Sequence[str], only: Sequence[str], affected: bool, knobs: Mapping[str, str]
+        self,
+        targets: Sequence[str],
+        only: Sequence[str],
+        affected: bool,
+        knobs: Mapping[str, str],
+        timing_budget: float | None,
     ) -> tuple[ReviewReport, list[Comparison]]:
         project, request = self._project, self._request
         target = BranchReader(project.repository.path).source(request.target_branch)
@@ -49,7 +54,7 @@ class PostedReview:
         review = start_review(
             project, [commits], targets=targets, only=only, affected=affected, knobs=knobs, merge_request=request
         )
-        return finish_review(project, review)
+        return finish_review(project, review, timing_budget)
 
     def post(self, report: ReviewReport, fired: Sequence[str]) -> None:
         """Sets the status, and the comment too unless a push has made it out of date."""

@@ -26,6 +26,7 @@ SHADERS = ("pbr/wet.frag", "ui/panel_border.frag")
 NOT_RUN = {
     r"^make |^\.ci/run|pytest": "These run the tests, or the whole demo, which tests/cli/test_demo.py covers.",
     r"benchmarks|-m tests\.": "They take minutes, and some need shaders from elsewhere.",
+    r"^shaderdelta (reduce|.*compile-time)": "They take a minute. tests/reduce and tests/compile_time run them.",
     r"rebuild_corpus": "It rewrites the bundled corpus.",
     r"^docker ": "It needs Docker. tests/worker/test_deployment.py starts each service without it.",
     r"^celery ": "It needs a broker. tests/worker/test_celery.py runs each of these.",

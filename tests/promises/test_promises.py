@@ -10,6 +10,7 @@ import click
 
 from docs import generate
 from shaderdelta import api
+from shaderdelta.reports.compile_time.analysis import CompileTime
 from shaderdelta.reports.reviews.answers import ReviewReport
 from shaderdelta.toolchains import open_toolchain
 from testkit.projects import command, real_shaders, write_real_project
@@ -116,4 +117,5 @@ def test_json_fields(project):
 
     fields = [field for name, each in documents.items() for document in each for field in fields_of(document, name)]
     review = [field for field in fields_of_type(ReviewReport, "review") if ".answers." not in field]  # as in `series`
+    fields += fields_of_type(CompileTime, "comparison.comparisons[].compile_time")
     assert_promised("json.txt", (field for field in [*fields, *review] if not field.endswith("*")))

@@ -44,7 +44,7 @@ _TIDYINGS: Sequence[Steps] = ([[remove_dead_control_flow, remove_dead_code]], [r
 def is_ir(data: bytes) -> bool:
     try:
         validate(parse_module(data.decode(errors="replace")))
-    except CompileError:
+    except (CompileError, RecursionError):
         return False
     return True
 
@@ -99,7 +99,7 @@ class _Reducer:
             called = {instr.attrs["function"] for instr in _everywhere(module, _instructions) if instr.op is ops.CALL}
             module.callees = {name: function for name, function in module.callees.items() if name in called}
             validate(module := clone_module(module))
-        except CompileError:  # These passes are the installed compiler's, which may be the one with the bug.
+        except (CompileError, RecursionError):  # These passes are the installed compiler's, which may have the bug.
             return None
         return module if _endless_loops(module) <= _endless_loops(self._module) else None
 

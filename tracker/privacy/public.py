@@ -9,7 +9,7 @@ from sqlalchemy import select
 
 from ...corpus import bundled_corpus, find_shaders
 from ..project import Tracker
-from ..shaders import load_listing, matches
+from ..shaders import OUTSIDE, load_listing, matches
 from ..storage.database import Database
 from ..storage.schema import Run
 from .audience import Outsiders, outsiders, reading_for
@@ -63,7 +63,8 @@ def _read_corpus(database: Database, version: str, globs: tuple[str, ...]) -> _C
 
 
 def _is_named(name: str, globs: tuple[str, ...]) -> bool:
-    return any(matches(name, glob) for glob in globs)
+    """A file outside the corpus may be the reduction of any shader, whatever its name."""
+    return "*" in globs if name.startswith(OUTSIDE) else any(matches(name, glob) for glob in globs)
 
 
 def _is_bundled(content_hash: str | None) -> bool:

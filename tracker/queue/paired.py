@@ -9,6 +9,7 @@ from typing import Any
 import zstandard
 from sqlalchemy import exists, select, update
 
+from ...reports.options import MAX_BUDGET
 from ...support.errors import InputError, NotFoundError
 from ..project import Tracker
 from ..runs import side_name
@@ -17,9 +18,7 @@ from ..storage.database import Database
 from ..storage.schema import Job, JobState, Run, Task, TaskKind, is_id
 from .jobs import Claim
 from .orders import order_of
-from .tasks import TaskRequest, find_task
-
-MAX_BUDGET = 3600
+from .tasks import TaskRequest
 
 
 def paired_request(
@@ -28,12 +27,14 @@ def paired_request(
     """Returns the task for this subject. With a larger budget, it is the same task, which goes on for longer."""
     if not 0 < budget <= MAX_BUDGET:
         raise InputError(f"the budget must be more than 0 and at most {MAX_BUDGET} seconds")
+    if before.target != after.target:
+        raise InputError(f"the two sides are on different targets, {before.target} and {after.target}")
     for run in (before, after):
         if (order := order_of(tracker, run)) is None:
             raise InputError(f"{side_name(run)} was imported, so there is no compiler to run")
         toolchain = order.compiler.toolchain
     arguments = {"subject": subject, "budget": budget, "toolchain": toolchain}
-    return TaskRequest(kind, _key(before, after, subject), [before, after], basis_of(budget), arguments)
+    return TaskRequest(kind, value_hash(before.id, after.id, subject), [before, after], basis_of(budget), arguments)
 
 
 def request_of(tracker: Tracker, task: Task, budget: float | None = None) -> TaskRequest:
@@ -44,15 +45,6 @@ def request_of(tracker: Tracker, task: Task, budget: float | None = None) -> Tas
 
 def basis_of(budget: float) -> str:
     return value_hash(float(budget))
-
-
-def _key(before: Run, after: Run, subject: dict[str, Any]) -> str:
-    return value_hash(before.id, after.id, subject)
-
-
-def find_paired(tracker: Tracker, kind: TaskKind, before: Run, after: Run, subject: dict[str, Any]) -> Task | None:
-    with tracker.database.read() as session:
-        return find_task(session, tracker.project_id, kind, _key(before, after, subject))
 
 
 def get_paired(tracker: Tracker, kind: TaskKind, task_id: int) -> Task:
@@ -68,6 +60,14 @@ def list_paired(tracker: Tracker, kind: TaskKind, limit: int, offset: int = 0) -
     query = select(Task).filter_by(project_id=tracker.project_id, kind=kind).order_by(Task.id.desc())
     with tracker.database.read() as session:
         return list(session.scalars(query.limit(limit).offset(offset)))
+
+
+def paired_of(tracker: Tracker, kind: TaskKind, before: Run, after: Run) -> list[Task]:
+    """Lists the tasks of a kind that are about two runs, latest first."""
+    query = select(Task).filter_by(project_id=tracker.project_id, kind=kind).order_by(Task.id.desc())
+    query = query.where(*(Task.members.any(position=at, run_id=run.id) for at, run in enumerate((before, after))))
+    with tracker.database.read() as session:
+        return list(session.scalars(query))
 
 
 def save_progress(database: Database, held: Claim, state: bytes, percent: int, line: str) -> bool:

@@ -123,5 +123,8 @@ def verdicts_marker(tracker: Tracker) -> int | None:
 
 
 def change_marker(tracker: Tracker) -> str:
-    """Returns a value that also changes whenever a job's results arrive."""
-    return f"{runs_marker(tracker)} {sum(batch.shaders_done for batch in batch_progress(tracker).values())}"
+    """Returns a value that also changes whenever a job's results arrive, or a job with a budget moves on."""
+    budgeted = select(func.sum(Task.percent)).filter_by(project_id=tracker.project_id, state=RunState.PENDING)
+    with tracker.database.read() as session:
+        percent = session.scalar(budgeted.where(Task.progress.is_not(None)))
+    return f"{runs_marker(tracker)} {percent} {sum(batch.shaders_done for batch in batch_progress(tracker).values())}"
