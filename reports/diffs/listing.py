@@ -14,7 +14,8 @@ _LABEL = re.compile(r"\.LBB\d+_\d+|\bBB\d+(?:_\d+)?\b|\b(?:[Bb]|block_|LABEL|bb\
 _COMMENT = re.compile(r"(?:^|\s)(?:;|//).*|/\*.*?\*/")
 # These follow from the registers: AMD's encodings, and Intel's compaction and scoreboard tokens.
 _ENCODING = re.compile(r"_e(?:32|64)\b| (?:compacted|[A-Z]?@\d|\$\d+(?:\.\w+)?)(?= [^{]*};$)")
-_ASSIGNMENT = re.compile(r"(?P<results>(?:[^=(]|\(\w+\))*?) = (?P<operation>.*)")
+# It must name a value, since Intel describes a send with words such as `Surface = 0`.
+_ASSIGNMENT = re.compile(r"(?=[^=]*(?:%|\$[a-z]|ssa_))(?P<results>(?:[^=(]|\(\w+\))*?) = (?P<operation>.*)")
 # What NIR and LLVM put before an opcode.
 _PREFIX = r"\([^)]*\) ?|[@!]|(?:intrinsic|tail|nofpexcept|nnan|ninf|nsz|arcp|contract|afn|reassoc|nuw|nsw|disjoint) "
 _OPCODE = re.compile(rf"(?:{_PREFIX})*(?P<name>math \w+|[A-Za-z][\w.]*)(?:\((?P<lanes>\d+)\))?")

@@ -2,6 +2,7 @@
 
 import pytest
 
+from shaderdelta.reports.diffs.listing import read_listing
 from shaderdelta.support.errors import InputError
 from shaderdelta.toolchains import Measurement
 from shaderdelta.toolchains.command.dumps import attach_dump
@@ -81,6 +82,12 @@ def test_equal_nir_and_other_code_is_the_back_ends_doing_and_each_width_has_its_
     assert [(each.name, each.why) for each in wide.stretches if each.change] == [("B1", "40 -> 25")]
     assert wide.after.scheduler == "lifo"
     assert "add(8)" not in wide.after.assembly
+
+
+def test_a_send_and_its_description_are_one_instruction():
+    send = "sendc(8)  null<1>UW  g4<0,1,0>UD\n        render MsgDesc: RT write Surface = 0 mlen 4 { align1 1Q EOT };"
+    (fragment,) = measured(intel("fragment", 8, "a", 1).replace("add(8)", f"{send}\nadd(8)"), program("fragment"))
+    assert [line.opcode for line in read_listing(fragment.asm)] == [None, "send render", "add"]
 
 
 def test_radeonsi_s_listings_go_by_the_statistics_that_follow_them():
