@@ -1,5 +1,10 @@
 """Patches to a compiler in Python."""
 
+import fcntl
+import subprocess
+import sys
+from contextlib import suppress
+
 import pytest
 
 from shaderdelta.toolchains import BuildError, Settings
@@ -8,9 +13,15 @@ from shaderdelta.toolchains.sandbox.view import View
 from shaderdelta.tracker.runs import load_measurements
 from shaderdelta.tracker.traces import stored_programs
 from testkit.projects import TOY_COMPILER, command, measure, threshold
+from testkit.waiting import wait_until
 from tests.sandbox.conftest import latest_patched_run, reached_by, write_patch
 
 MAIN = "compiler/__main__.py"
+DESCRIBE = """
+import pathlib, sys
+from shaderdelta.toolchains.sandbox.toolchain import SandboxedToolchain, Settings, View
+SandboxedToolchain(Settings(checkout=pathlib.Path(sys.argv[1])), "builtin", View(sys.argv[1:]), "").describe()
+"""
 
 
 def compiler_with(*replacements):
@@ -90,6 +101,26 @@ def test_without_a_sandbox_only_a_patch_that_changes_code_is_refused(project, tm
     refusing.chmod(0o755)
     monkeypatch.setattr("shaderdelta.toolchains.sandbox.bubblewrap.system_program", lambda name: str(refusing))
     assert "none starts here (bwrap: no permission)" in command("review", code, expect=2).stderr
+
+
+def test_a_daemon_ends_with_the_process_that_started_the_sandbox(surroundings, tmp_path):
+    (tmp_path / "tree/compiler").mkdir(parents=True)
+    (lock := tmp_path / "tree/lock").touch()
+    daemon = f"os.fork() or os.setsid(); fcntl.flock(file := open({str(lock)!r}), fcntl.LOCK_SH); time.sleep(3600)"
+    (tmp_path / "tree" / MAIN).write_text(f"import fcntl, os, time; {daemon}")
+
+    def is_locked():
+        with lock.open() as file, suppress(BlockingIOError):
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            return False
+        return True
+
+    with subprocess.Popen([sys.executable, "-c", DESCRIBE, tmp_path / "tree"]) as worker:
+        try:
+            wait_until(is_locked)
+        finally:
+            worker.kill()
+    wait_until(lambda: not is_locked())
 
 
 @pytest.mark.parametrize(

@@ -78,6 +78,8 @@ def _words(text: str) -> Iterator[str]:
 
 
 def _mount(path: Path, is_shown: bool) -> list[str]:
+    if is_shown and len(path.parts) == 2 and path.is_symlink():  # Files must have the same real paths as outside.
+        return ["--symlink", str(path.readlink()), str(path)]
     if is_shown:
         return ["--ro-bind", str(path), str(path)]
     return ["--size", "1048576", "--tmpfs", str(path)] if path.is_dir() else ["--ro-bind", os.devnull, str(path)]
