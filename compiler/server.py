@@ -57,8 +57,10 @@ def greeting() -> Message:
         "fingerprint": own_fingerprints().whole,
         "fingerprint_without_defaults": own_fingerprints().without_defaults,
         "targets": list(TARGETS),
+        "metrics": {name: target.metrics for name, target in TARGETS.items()},
         "pipeline": default_pipeline(),
         "verifies": True,
+        "reports_ranges": True,
         "emits": ["passes", "blocks", "trace", "annotations", "times"],
         "knobs": knobs,
     }

@@ -24,6 +24,7 @@ from .threads import map_in_order
 
 PROTOCOL = 1
 
+_ABILITIES = ("verifies", "emits", "metrics", "reports_ranges")  # Optional in a greeting.
 _INSTALLED = Path(compiler.__file__).parent
 
 # A configuration's index and a target: the unit that is cached, and that a crash or hang costs.
@@ -52,7 +53,7 @@ class _Compiled(NamedTuple):
 
     def timed(self) -> list[Message]:
         share = None if self.seconds is None else self.seconds / len(self.programs)
-        return [program | {"seconds": share} for program in self.programs]
+        return [program | {"seconds": share, "holds_for": self.holds_for} for program in self.programs]
 
 
 class BuiltinToolchain(Toolchain):
@@ -89,7 +90,7 @@ class BuiltinToolchain(Toolchain):
             knobs = [Knob(**_known_fields(Knob, knob)) for knob in greeting["knobs"]]
             fingerprint = greeting["fingerprint"]
             version = f"builtin {fingerprint[:12]}"
-            abilities = {"verifies": greeting.get("verifies", False), "emits": greeting.get("emits", ())}
+            abilities = {key: greeting[key] for key in _ABILITIES if key in greeting}
             return Description(fingerprint, greeting["targets"], knobs, greeting.get("pipeline"), version, **abilities)
         except (KeyError, TypeError) as error:
             raise ToolchainError(f"the compiler's greeting is incomplete: {error}") from error
@@ -160,7 +161,7 @@ class BuiltinToolchain(Toolchain):
         content = (module.format, hashlib.sha256(module.data).hexdigest())
         keys = {candidate: cache_key(key, content) for candidate, key in request.keys.items()}
         programs = {
-            candidate: [program | {"cached": True} for program in cached[1]]
+            candidate: [program | {"cached": True, "holds_for": cached[0]} for program in cached[1]]
             for candidate, key in keys.items()
             if (cached := self._cache.get_for(key, request.knobs(candidate)))
         }
@@ -230,6 +231,7 @@ def _compiled(answered: list[Message], knobs: Mapping[str, Any], seconds: float 
     programs = [_known_fields(Measurement, program) | {"status": program["status"]} for program in answered]
     for program in programs:
         del program["configuration"], program["target"]
+        program.pop("holds_for", None)  # The cache keeps one copy for them all.
     if all("holds_for" in program for program in answered):
         return _Compiled(programs, intersection(program["holds_for"] for program in answered), seconds)
     return _Compiled(programs, {name: (value, value) for name, value in knobs.items()}, seconds)

@@ -99,3 +99,5 @@ class Target:
     """Required passes that leave only what the target can select. The inexact ones come first."""
     generate: Callable[[Module, Knobs], list[Code]]
     """Compiles a lowered module of one function, and leaves it unchanged. A dropped variant is left out."""
+    metrics: tuple[str, ...]
+    """The names of the metrics that `generate` gives."""

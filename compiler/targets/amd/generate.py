@@ -27,6 +27,12 @@ from .registers import Registers, allocate_registers
 from .simulator import simulate
 from .waits import insert_waits
 
+METRICS = (
+    *("instructions", "cycles", "registers", "code_size", "spills", "fills", "loops", "branches", "copies"),
+    *("sgprs", "vgprs", "spilled_sgprs", "spilled_vgprs", "scratch", "max_waves", "wait_states", "inverse_throughput"),
+    *("private_memory_vgprs", "lds", "pre_sched_sgprs", "pre_sched_vgprs"),
+)
+
 _KERNEL_LANES = 256
 """For a kernel that takes its size from the launch: the most that OpenCL allows by default on this GPU."""
 _PACKING_SLACK = 2

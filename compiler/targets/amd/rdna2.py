@@ -6,7 +6,7 @@ from ...ir import Module
 from ...knobs import Knob, Knobs
 from ..target import Code, Target
 from .chip import Chip, Cost
-from .generate import Options, generate
+from .generate import METRICS, Options, generate
 from .lowering import lowering_for
 from .ngg import CULLING, as_primitive_shader
 from .opcode import GfxLevel, InstrClass
@@ -81,5 +81,10 @@ def _generate(module: Module, knobs: Knobs) -> list[Code]:
 
 
 RDNA2 = Target(
-    "rdna2", "AMD RDNA2, in waves of 64 or 32 lanes.", (*_OPTIONS, WAVE_SIZE, CULLING), lowering_for(NAVI21), _generate
+    "rdna2",
+    "AMD RDNA2, in waves of 64 or 32 lanes.",
+    (*_OPTIONS, WAVE_SIZE, CULLING),
+    lowering_for(NAVI21),
+    _generate,
+    METRICS,
 )

@@ -4,7 +4,7 @@ from functools import partial
 
 from ..target import Target
 from .chip import Chip, Cost
-from .generate import Options, generate
+from .generate import METRICS, Options, generate
 from .lowering import lowering_for
 from .opcode import GfxLevel, InstrClass
 
@@ -67,4 +67,5 @@ VEGA = Target(
     tuple(_OPTIONS),
     lowering_for(VEGA10),
     partial(generate, VEGA10, _OPTIONS),
+    METRICS,
 )

@@ -6,7 +6,7 @@ from ..lowering import Features, lowering_steps
 from ..target import Target
 from .select_alu import COMPARISONS
 from .subgroups import bound_subgroup_count
-from .variants import ESTIMATOR, REGISTERS, generate
+from .variants import ESTIMATOR, METRICS, REGISTERS, generate
 
 _NEVER = (ops.FCEIL, ops.FLDEXP, ops.FMANTISSA, ops.FEXPONENT)
 _SINGLE_ONLY = (ops.FLERP, ops.FSIGN, ops.FRCP, ops.FSQRT, ops.FRSQ, ops.FFLOOR, ops.FTRUNC, ops.FROUND, ops.FFRACT)
@@ -25,4 +25,4 @@ FEATURES = Features(
 
 _LOWERING = [bound_subgroup_count, *lowering_steps(FEATURES)]
 
-GEN9 = Target("gen9", "Intel Gen9 (Skylake)", (ESTIMATOR, REGISTERS), _LOWERING, generate)
+GEN9 = Target("gen9", "Intel Gen9 (Skylake)", (ESTIMATOR, REGISTERS), _LOWERING, generate, METRICS)

@@ -21,6 +21,11 @@ from .registers import Allocator, Usage
 from .select import select
 from .simulator import simulate
 
+METRICS = (
+    *("instructions", "cycles", "registers", "code_size", "spills", "fills", "loops", "branches", "copies"),
+    *("sends", "scratch", "lds"),
+)
+
 ESTIMATOR = Knob(
     "gen9.estimator",
     "whole-program",
