@@ -121,25 +121,42 @@ class Project:
         *vary: str,
         revision: str = "HEAD",
         name: str | None = None,
+        replace: bool = False,
+        search: int | None = None,
+        seed: int = 0,
         objective: str | None = None,
         constraints: str | Iterable[str] = ("lost", "spilling"),
         targets: str | Iterable[str] = (),
         only: str | Iterable[str] = (),
         jobs: int | None = None,
     ) -> Experiment:
-        """Runs an experiment, with each of `vary` as for `shaderdelta experiment --vary`, and waits for it."""
+        """Runs an experiment, with each of `vary` as for `shaderdelta experiment --vary`, and waits for it.
+
+        With `search`, it tries only that many candidates. The same call resumes it, or gives the stored result.
+        """
         from ..reports.experiments.design import Axis, Design
         from ..reports.experiments.render import render_lines
         from ..service.experiments import finish_experiment, start_experiment
         from ..service.values import side_name
 
         project = self._project.with_jobs(jobs)
-        design = Design(tuple(map(Axis.parse, vary)), objective, tuple(names_of(constraints)))
-        stored = start_experiment(project, design, revision, name=name, targets=names_of(targets), only=names_of(only))
+        design = Design(tuple(map(Axis.parse, vary)), objective, tuple(names_of(constraints)), search, seed)
+        stored = start_experiment(
+            project,
+            design,
+            revision,
+            name=name,
+            targets=names_of(targets),
+            only=names_of(only),
+            replace=replace,
+            may_wait=True,
+        )
         analysis = finish_experiment(project, stored)
         chosen = analysis.recommendations[0].candidate
         report = json.loads("".join(render_lines(stored.name, side_name(stored.runs[0]), analysis, "json")))
-        return Experiment(stored.name, None if chosen is None else design.knobs_at(design.points[chosen]), report)
+        return Experiment(
+            stored.name, None if chosen is None else design.knobs_at(analysis.design.points[chosen]), report
+        )
 
     def review(
         self,

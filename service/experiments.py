@@ -1,32 +1,55 @@
 """Starts experiments, and analyses them."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ..reports.experiments.analysis import Analysis
-from ..reports.experiments.design import Design
-from ..reports.rules import parse_rule
-from ..support.errors import InputError, unknown_name
+from ..reports.experiments.design import PIPELINE, Design, too_many
+from ..reports.experiments.goal import GoalError, check_goal, metrics_named
+from ..reports.experiments.search import require_optuna
+from ..support.errors import InputError
+from ..support.git import try_git
+from ..support.text import decode
+from ..support.toml import parse_toml
 from ..toolchains import Knob, toolchain_class
-from ..tracker.experiments import add_experiment, analyse_runs, experiment_request, get_experiment, list_experiments
+from ..tracker.experiments import (
+    NameTakenError,
+    add_experiment,
+    analyse_runs,
+    essential_runs,
+    experiment_request,
+    get_experiment,
+    known_metrics,
+    list_experiments,
+    stored_verdict,
+)
 from ..tracker.git import Revision
-from ..tracker.queue.planning import Broken, Request, plan
+from ..tracker.later_runs import new_experiment
+from ..tracker.queue.cancelling import retry_runs
+from ..tracker.queue.planning import Broken, Plan, Request, plan
 from ..tracker.queue.scheduling import RunOptions, scheduling
 from ..tracker.queue.tasks import add_task
-from ..tracker.runs import check_done
-from ..tracker.storage.schema import Experiment
+from ..tracker.runs import check_done, load_measurements
+from ..tracker.storage.schema import Experiment, Run, RunState
 from .projects import Project
 from .sides import request_of
-from .tasks import Access, Status, check_task, finish_task, start_task, task_status
+from .tasks import Access, Status, check_task, finish_task, start_task, status_of, task_status
 
 __all__ = [
+    "Choices",
+    "NameTakenError",
+    "Outline",
     "analyse",
+    "check_question",
+    "choices_at",
+    "essential_runs",
     "finish_experiment",
     "follow_experiment",
     "get_experiment",
-    "knobs_at",
     "list_experiments",
+    "outline",
     "start_experiment",
 ]
 
@@ -45,44 +68,135 @@ def start_experiment(
     build_dir: Path | None = None,
     pipelines: Mapping[str, str] | None = None,
     replace: bool = False,
+    author: str | None = None,
+    may_wait: bool = False,
 ) -> Experiment:
     """Queues an experiment. `pipelines` has the text of each pipeline file that the design names.
 
     Starting the same experiment again resumes it. A name that another holds is refused, unless it may be replaced.
+    With `may_wait`, the baseline is measured first if nothing else can tell whether the goal's metrics are reported.
     """
     if name is not None and not (name.strip() and name.isprintable() and len(name) <= MAX_NAME_LENGTH):
         raise InputError(f"an experiment's name must be one line of 1 to {MAX_NAME_LENGTH} characters")
-    _check_goal(project, design)
-    base = project.repository.resolve(revision)
-    project.refuse_server_files([base], (value for axis in design.axes for value in axis.values))
+    if design.search:
+        require_optuna()
+    base, files = project.repository.resolve(revision), dict(pipelines or {})
+    project.refuse_server_files([base], _values_given(design, files))
+    if project.is_remote and not files and any(PIPELINE in axis.knobs for axis in design.axes):
+        raise InputError("a request may not name a pipeline file on the server")
     project.use_build_dir(build_dir, [base])
-    candidates = [request_of(base, design.knobs_at(point), pipelines or {}) for point in design.points]
-    plans = plan(project, [Request(base), *candidates])
-    if isinstance(plans[0], Broken):
-        raise InputError(f"the baseline cannot be measured: {plans[0].error}")
-    with scheduling(project, plans, RunOptions(targets, project.selection(only, affected))) as (session, runs):
-        experiment = add_experiment(session, project, design, runs, name, replace)
+    baseline, candidates = _plan(project, design, base, files)
+    options = RunOptions(targets, project.selection(only, affected))
+    _check_goal_in_advance(project, design, baseline, options, may_wait)
+
+    new = new_experiment(project, design, baseline, files)
+    new.name, new.author = name or "", author or _local_user(project)
+    with scheduling(project, [baseline, *candidates], options) as (session, runs):
+        experiment = add_experiment(session, project, new, runs, replace)
         add_task(session, project, experiment_request(project, experiment))
+    if design.grows:  # Its later runs are not among those just asked for.
+        retry_runs(project, [run for run in experiment.runs if run.state in (RunState.FAILED, RunState.CANCELLED)])
     project.submit()
     return experiment
 
 
-def _check_goal(project: Project, design: Design) -> None:
-    table = project.metric_table
-    rules = [parse_rule(constraint, table) for constraint in design.constraints]
+def _values_given(design: Design, files: Mapping[str, str]) -> Iterator[object]:
+    """Yields every value on an axis or in a pipeline file."""
+    yield from (value for axis in design.axes for value in axis.values)
+    values: list[object] = [parse_toml(text, name) for name, text in files.items()]
+    while values:
+        match values.pop():
+            case dict(keys):
+                values += keys.values()
+            case list(items):
+                values += items
+            case value:
+                yield value
+
+
+def _plan(
+    project: Project, design: Design, base: Revision, files: Mapping[str, str]
+) -> tuple[Plan, list[Plan | Broken]]:
+    """Plans the baseline and the candidates. Where those are yet to be chosen, it only checks each axis's values."""
+    points = design.points
+    if design.grows:
+        samples = [axis.samples for axis in design.axes]
+        points = [tuple(each[at % len(each)] for each in samples) for at in range(max(map(len, samples)))]
+    baseline, *candidates = plan(
+        project, [Request(base), *(request_of(base, design.knobs_at(at), files) for at in points)]
+    )
+    if isinstance(baseline, Broken):
+        raise InputError(f"the baseline cannot be measured: {baseline.error}")
+    if design.curve and not baseline.description.reports_ranges:
+        raise too_many(design.size)
+    return baseline, [] if design.grows else candidates
+
+
+def _local_user(project: Project) -> str | None:
+    if project.is_remote:
+        return None
+    return decode(try_git(project.repository.path, "config", "user.name").stdout).strip() or None
+
+
+def _check_goal_in_advance(
+    project: Project, design: Design, baseline: Plan, options: RunOptions, may_wait: bool
+) -> None:
+    """Checks the goal against the metrics that the compiler declares, or else those of an earlier run."""
+    table, targets = project.metric_table, options.targets or project.settings.targets
+    if not metrics_named(design, table):
+        return
+    if declared := baseline.description.metrics:
+        check_goal(design, {target: declared.get(target, ()) for target in targets}, table)
+        return
     if toolchain_class(project.settings.toolchain).has_fixed_metrics:
-        for name in filter(None, [design.objective, *(rule.name for rule in rules if not rule.is_event)]):
-            if table[name] not in table:
-                raise unknown_name("metric", name, [metric.name for metric in table])
+        check_goal(design, {target: [metric.name for metric in table] for target in targets}, table)
+    reported = {target: known_metrics(project, baseline.request.revision.sha, target) for target in targets}
+    if may_wait and not _meets_goal(project, design, reported):  # The baseline may be the first to report the metric.
+        with scheduling(project, [baseline], options) as (_, [runs]):
+            pass
+        check_done(done := project.scheduler.wait(runs.values()))
+        reported = {run.target: load_measurements(project, run).metrics for run in done}
+    check_goal(design, reported, table)
 
 
-def finish_experiment(project: Project, experiment: Experiment, design: Design | None = None) -> Analysis:
-    """Waits for an experiment, and analyses it. `design` may give it another objective or other constraints."""
-    _check_goal(project, design or Design.from_json(experiment.design))
+def _meets_goal(project: Project, design: Design, reported: Mapping[str, Sequence[str]]) -> bool:
+    with suppress(GoalError):
+        check_goal(design, reported, project.metric_table)
+        return all(reported.values())
+    return False
+
+
+def check_question(project: Project, experiment: Experiment, design: Design) -> None:
+    """Raises GoalError if the goal names a metric that the experiment's baseline turned out to lack."""
+    if metrics_named(design, project.metric_table):
+        baselines = [member.run for member in experiment.members if member.position == 0]
+        if all(run.state == RunState.DONE for run in baselines):
+            check_goal(
+                design, {run.target: load_measurements(project, run).metrics for run in baselines}, project.metric_table
+            )
+
+
+def finish_experiment(
+    project: Project, experiment: Experiment, objective: str | None = None, constraints: tuple[str, ...] | None = None
+) -> Analysis:
+    """Waits for an experiment, and analyses it, perhaps with another objective or other constraints than its own."""
+    own = Design.from_json(experiment.design)
+    design = own.with_goal(objective, constraints)
+    check_question(project, experiment, design)
+    if own.grows:  # Its own goal chooses the candidates.
+        _finish(project, experiment, own)
+        experiment = get_experiment(project, experiment.name)
+        if (found := Design.from_json(experiment.design)).as_asked != own.as_asked:
+            raise InputError(f"the experiment '{experiment.name}' was replaced meanwhile")
+        design = replace(design, progress=found.progress)
+    return analyse_runs(project, _finish(project, experiment, design), design)
+
+
+def _finish(project: Project, experiment: Experiment, design: Design) -> list[Run]:
     task = finish_task(project, experiment_request(project, experiment, design))
-    check_done(task.runs)
+    check_done(essential_runs(design, task.runs))
     check_task(task)
-    return analyse_runs(project, task.runs, design or Design.from_json(experiment.design))
+    return task.runs
 
 
 def follow_experiment(project: Project, experiment: Experiment, design: Design | None, access: Access) -> Status:
@@ -95,11 +209,49 @@ def analyse(project: Project, experiment: Experiment, design: Design | None = No
     return analyse_runs(project, experiment.runs, design or Design.from_json(experiment.design))
 
 
-def knobs_at(project: Project, revision: Revision) -> tuple[list[Knob], bool]:
-    """Returns a commit's knobs, with its values as their defaults, and whether its compiler takes pipeline files."""
+@dataclass(frozen=True)
+class Outline:
+    """What a list says of an experiment."""
+
+    experiment: Experiment
+    design: Design
+    status: Status
+    """Broken if a run is."""
+    verdict: str | None
+
+
+def outline(project: Project, experiment: Experiment, status: Status | None = None) -> Outline:
+    """Outlines an experiment without analysing it or starting anything."""
+    status, design = status or status_of(project, experiment), Design.from_json(experiment.design)
+    broken = next((run for run in essential_runs(design, experiment.runs) if run.state == RunState.BROKEN), None)
+    if broken and status.state == RunState.DONE:
+        status = Status(RunState.BROKEN, status.percent, broken.error)
+    verdict = stored_verdict(project, experiment) if status.state == RunState.DONE else None
+    return Outline(experiment, design, status, verdict)
+
+
+@dataclass(frozen=True)
+class Choices:
+    """What an experiment on a commit can vary and measure."""
+
+    knobs: list[Knob]
+    """Each with the commit's value as its default."""
+    takes_pipelines: bool
+    metrics: list[str]
+    """Those that the compiler declares for the project's targets, or else all that are known."""
+
+
+def choices_at(project: Project, revision: Revision) -> Choices:
+    """Starts the commit's compiler, but builds nothing."""
     [planned] = plan(project, [Request(revision)])
     if planned.description is None:
         raise InputError(f"No experiment can start, since the commit cannot be measured: {planned.error}")
+    description = planned.description
     values = {} if isinstance(planned, Broken) else planned.configuration["knobs"]
-    knobs = [replace(knob, default=values.get(knob.name, knob.default)) for knob in planned.description.knobs]
-    return knobs, planned.description.pipeline is not None
+    knobs = [replace(knob, default=values.get(knob.name, knob.default)) for knob in description.knobs]
+    declared = dict.fromkeys(
+        name for target in project.settings.targets for name in description.metrics.get(target, ())
+    )
+    return Choices(
+        knobs, description.pipeline is not None, list(declared) or [each.name for each in project.metric_table]
+    )

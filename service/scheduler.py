@@ -5,7 +5,7 @@ import math
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Collection, Container, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -14,6 +14,7 @@ from ..support.errors import UnreachableError, UserError
 from ..toolchains import default_cache_dir
 from ..tracker.checks import check_history, stalled_checks, unchecked_runs
 from ..tracker.history.regression_search import update_regressions
+from ..tracker.later_runs import awaited_work
 from ..tracker.project import Tracker
 from ..tracker.queue import jobs
 from ..tracker.queue.batches import drop_batch
@@ -194,6 +195,11 @@ def _is_due(run: Run, recheck: bool) -> bool:
     return not run.batch_id and (recheck or run.needs_check)
 
 
+def _count_by_batch(work: Iterable[tuple[int | None, str | None]]) -> Counter[int]:
+    """Takes each run's batch and inputs, and counts the configurations and targets in each batch."""
+    return Counter(batch_id for batch_id, _ in set(work) if batch_id)
+
+
 class _Waiter:
     """One wait, which may take in more work as it goes. The pool and the display start only once they are needed."""
 
@@ -207,7 +213,7 @@ class _Waiter:
 
     def wait(self, runs: Collection[Run], tasks: Collection[Task]) -> None:
         scheduler = self._scheduler
-        candidates = Counter(batch_id for batch_id, _ in {(run.batch_id, run.inputs) for run in runs} if batch_id)
+        candidates = _count_by_batch((run.batch_id, run.inputs) for run in runs)
         self.task_ids |= {task.id for task in tasks}
         is_first, started = True, time.monotonic()
         while any(unfinished := self._unfinished(candidates, {task.id for task in tasks})):
@@ -232,11 +238,15 @@ class _Waiter:
             self._report = self._stack.enter_context(scheduler._listener.waiting())
             self._stack.enter_context(scheduler.executing())
 
-    def _unfinished(self, batch_ids: Collection[int], task_ids: set[int]) -> tuple[list[int], dict[int, BatchProgress]]:
-        """Returns those of the tasks and batches that are left. It waits out a restart of the database."""
+    def _unfinished(self, batch_ids: Counter[int], task_ids: set[int]) -> tuple[list[int], dict[int, BatchProgress]]:
+        """Returns those of the tasks and batches that are left. It waits out a restart of the database.
+
+        The batches of any runs that the tasks have added since are added to `batch_ids`.
+        """
         deadline = time.monotonic() + _MAX_OUTAGE_SECONDS
         while True:
             try:
+                batch_ids |= _count_by_batch(awaited_work(self._tracker, task_ids))
                 pending, batches = task_ids & pending_task_ids(self._tracker), batch_progress(self._tracker).items()
                 return sorted(pending), {
                     id_: each for id_, each in batches if id_ in batch_ids or each.task_id in pending

@@ -15,6 +15,7 @@ from ..tracker.queue.scheduling import RunOptions, request_runs
 from ..tracker.runs import find_patch, get_run, get_runs, load_measurements, side_name
 from ..tracker.shaders import Selection, project_shaders
 from ..tracker.storage.schema import Run
+from .projects import Project
 
 Side = Request | Run
 
@@ -22,23 +23,25 @@ _RUN_ID = re.compile(r"(run:)?([0-9]{1,40})")
 _PATCHED = re.compile(r"([0-9a-f]{7,})\+([0-9a-f]{7,})")
 
 
-def parse_side(tracker: Tracker, text: str) -> Side:
+def parse_side(project: Project, text: str) -> Side:
     """Reads `REV`, `REV:knob=value,knob=value`, `REV:pipeline=FILE`, or a run's id as `12` or `run:12`."""
     if numbered := _RUN_ID.fullmatch(text):
-        if numbered[1] or len(text) < 4 or tracker.repository.find(text) is None:
-            return get_run(tracker, int(numbered[2]))
-        if get_runs(tracker, [int(text)]):
+        if numbered[1] or len(text) < 4 or project.repository.find(text) is None:
+            return get_run(project, int(numbered[2]))
+        if get_runs(project, [int(text)]):
             raise InputError(f"{text} is both a run and a commit. Write run:{text} or {text}^0.")
     # Git has colons of its own, in `:/text` and `main@{10:30}`.
-    if ":" not in text or tracker.repository.find(text):
-        return Request(_resolve(tracker, text))
+    if ":" not in text or project.repository.find(text):
+        return Request(_resolve(project, text))
     revision, assignments = text.split(":", 1)
     pairs = [assignment.partition("=") for assignment in re.split("[,:]", assignments)]
     if not all(knob.strip() and equals for knob, equals, _ in pairs):
         raise InputError(f"expected REV:KNOB=VALUE, such as HEAD:fold_phis.threshold=8, but got '{text}'")
     knobs = {knob.strip(): value.strip() for knob, _, value in pairs}
+    if project.is_remote and PIPELINE in knobs:
+        raise InputError("a request may not name a pipeline file on the server")
     files = {knobs[PIPELINE]: read_text(Path(knobs[PIPELINE]))} if PIPELINE in knobs else {}
-    return request_of(_resolve(tracker, revision), knobs, files)
+    return request_of(_resolve(project, revision), knobs, files)
 
 
 def request_of(revision: Revision, assignments: Mapping[str, str], files: Mapping[str, str]) -> Request:

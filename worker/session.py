@@ -28,6 +28,7 @@ from ..tracker.queue.sources import without_source_paths
 from ..tracker.run_metadata import RunMetadata
 from ..tracker.shaders import Listing, load_shaders
 from ..tracker.storage.database import Database
+from .flips import find_flips
 from .repeats import Row, nondeterministic_programs
 
 # A program's row only has to tell the versions of one shader apart, and whole hashes would double its size.
@@ -98,6 +99,8 @@ class CompilerSession:
 
     def _compile_once(self, order: WorkOrder, shaders: list[Shader]) -> JobOutput:
         toolchain = self._toolchain_for(order)
+        if order.sweep:
+            return find_flips(toolchain, order, shaders)
         offered = [name for name in order.emit if name in toolchain.describe().emits]
         emit = offered if order.emit else ["asm"] * toolchain.assembly_is_free
 

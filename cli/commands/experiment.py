@@ -1,4 +1,4 @@
-"""`shaderdelta experiment`: an A/B test, a sweep or a grid."""
+"""`shaderdelta experiment`: an A/B test, a sweep, a grid or a search."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -27,6 +27,10 @@ if TYPE_CHECKING:
 @click.option(
     "--pipeline", "pipelines", multiple=True, type=Path, metavar="FILE", help="A pipeline file to try; may repeat."
 )
+@click.option(
+    "--search", type=int, metavar="N", help="Try only N candidates, each batch chosen from the results so far."
+)
+@click.option("--seed", type=int, default=0, metavar="N", help="Decides a search's candidates, and the apps held out.")
 @click.option("--rev", default="HEAD", show_default=True, metavar="REV", help="The baseline: a revision, or WORKTREE.")
 @click.option("--name", metavar="NAME", help="What to store or show it as.")
 @click.option("--objective", metavar="METRIC", help="What to improve. The default is cycles.")
@@ -47,6 +51,8 @@ if TYPE_CHECKING:
 def experiment(
     vary: Sequence[str],
     pipelines: Sequence[Path],
+    search: int | None,
+    seed: int,
     rev: str,
     name: str | None,
     objective: str | None,
@@ -69,7 +75,9 @@ def experiment(
     axes = [*([Axis((PIPELINE,), tuple(files))] if files else []), *map(Axis.parse, vary)]
     words = [word for text in constraints for word in text.split(",")]
     rules = tuple(word for word in words if word != "none") if words else None
-    if not axes and (targets or only or affected or build_dir or replace or rev != "HEAD"):
+    if not axes and (
+        targets or only or affected or build_dir or replace or search is not None or seed or rev != "HEAD"
+    ):
         raise InputError("give --vary or --pipeline. A stored experiment takes only another objective or constraints.")
     if not axes and not name and (objective or words):
         raise InputError("give --vary or --pipeline, or the --name of a stored experiment")
@@ -80,40 +88,44 @@ def experiment(
 
     project = open_project(jobs)
     if axes:
-        design = Design(tuple(axes), objective, DEFAULT_CONSTRAINTS if rules is None else rules)
-        stored = experiments.start_experiment(
-            project,
-            design,
-            rev,
-            name=name,
-            targets=targets,
-            only=only,
-            affected=affected,
-            build_dir=build_dir,
-            pipelines=files,
-            replace=replace,
-        )
+        design = Design(tuple(axes), objective, DEFAULT_CONSTRAINTS if rules is None else rules, search, seed)
+        try:
+            stored = experiments.start_experiment(
+                project,
+                design,
+                rev,
+                name=name,
+                targets=targets,
+                only=only,
+                affected=affected,
+                build_dir=build_dir,
+                pipelines=files,
+                replace=replace,
+                may_wait=True,
+            )
+        except experiments.NameTakenError as error:
+            raise InputError(f"{error} Or --replace it.") from error
     elif name:  # A stored experiment can be asked another question without being measured again.
-        own = Design.from_json((stored := experiments.get_experiment(project, name)).design)
-        design = Design(own.axes, objective or own.objective, own.constraints if rules is None else rules)
+        stored = experiments.get_experiment(project, name)
     else:
         _list(project)
         return
-    analysis = experiments.finish_experiment(project, stored, design)
+    analysis = experiments.finish_experiment(project, stored, objective, rules)
     show_all(render_lines(stored.name, side_name(stored.runs[0]), analysis, None if style == "text" else style))
 
 
 def _list(project: "Project") -> None:
-    from ...reports.experiments.design import Design
-    from ...reports.wording import count_of
-    from ...service.experiments import list_experiments
+    from ...reports.styles.common import for_terminal
+    from ...service.experiments import list_experiments, outline
     from ...service.values import side_name
 
     lines = []
     for each in list_experiments(project):
-        design = Design.from_json(each.design)
-        varied = " by ".join(axis.name for axis in design.axes)
+        found, baseline = outline(project, each), each.runs[0]
+        varied = " by ".join(axis.name for axis in found.design.axes)
+        scope = [f"at {side_name(baseline)}", baseline.selection, each.author and f"by {each.author}"]
+        outcome = found.verdict or found.status.state.capitalize()
         lines.append(
-            f"{each.name}: {count_of(len(design.points), 'candidate')} of {varied} at {side_name(each.runs[0])}"
+            for_terminal(f"{each.name}: {found.design.extent} of {varied} {', '.join(filter(None, scope))}. {outcome}.")
         )
     show_all(lines or ["No experiments yet. Try `shaderdelta experiment --vary fold_phis.threshold=2,4,8`."])

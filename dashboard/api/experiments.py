@@ -5,14 +5,14 @@ from functools import partial
 from json import loads
 from typing import Any
 
+import flask
 from pydantic import Field
 
 from ...reports.experiments.design import DEFAULT_CONSTRAINTS, Axis, Design
 from ...service import experiments, values
 from ...service.projects import Project
-from ...service.tasks import Status, cancel_unit, retry_unit, status_of
+from ...service.tasks import cancel_unit, retry_unit
 from ...service.tokens import Permission
-from ...service.values import RunState
 from ..pages.experiment import ExperimentView
 from .models import Input, Line, Lines, Output, Page, Paging, Report, Style, Time
 from .routing import route
@@ -22,6 +22,13 @@ from .runs import State
 class Experiment(Output):
     name: str
     vary: list[str]
+    search: int | None
+    """How many candidates it tries, if it is a search."""
+    only: str | None
+    """Its filter, such as `--only 'sky/*'`. Null for the whole corpus."""
+    author: str | None
+    verdict: str | None
+    """Its outcome in a few words, once it is done."""
     state: State
     """Pending until its runs are done and its best candidate is verified. Broken if a run is."""
     percent: int
@@ -43,6 +50,10 @@ class ExperimentRequest(Input):
     name: Line | None = None
     replace: bool = False
     """Take the name from an earlier experiment."""
+    search: int | None = None
+    """Try only this many candidates, each batch chosen from the results so far."""
+    seed: int = 0
+    """Decides a search's candidates, and the apps held out."""
     objective: Line | None = None
     constraints: Lines = Field(list(DEFAULT_CONSTRAINTS))
     targets: Lines = Field([])
@@ -61,10 +72,17 @@ def list_experiments(project: Project, query: Paging) -> Page[Experiment]:
 
 @route("POST", "/experiments", Permission.WRITE, 202)
 def start_experiment(project: Project, json: ExperimentRequest) -> Experiment:
-    """Queues an A/B test, a sweep or a grid. Starting the same one again resumes it."""
-    design = Design(tuple(map(Axis.parse, json.vary)), json.objective, tuple(json.constraints))
+    """Queues an A/B test, a sweep, a grid or a search. Starting the same one again resumes it."""
+    design = Design(tuple(map(Axis.parse, json.vary)), json.objective, tuple(json.constraints), json.search, json.seed)
     experiment = experiments.start_experiment(
-        project, design, json.revision, name=json.name, targets=json.targets, only=json.only, replace=json.replace
+        project,
+        design,
+        json.revision,
+        name=json.name,
+        targets=json.targets,
+        only=json.only,
+        replace=json.replace,
+        author=flask.g.token_name,
     )
     return _show(project, experiment)
 
@@ -76,7 +94,9 @@ def get_experiment(project: Project, name: str, query: ReportStyle) -> Experimen
     if view.is_final:
         text = view.report(query.style)
         report = loads(text) if query.style == "json" else text.removesuffix("\n")
-    return ExperimentResult(**_fields(view.experiment, view.check or view.status), report=report)
+    return ExperimentResult(
+        **_fields(experiments.outline(project, view.experiment, view.check or view.status)), report=report
+    )
 
 
 @route("POST", "/experiments/<path:name>/cancel", Permission.WRITE)
@@ -94,17 +114,19 @@ def retry_experiment(project: Project, name: str) -> Experiment:
 
 
 def _show(project: Project, experiment: values.Experiment) -> Experiment:
-    return Experiment(**_fields(experiment, status_of(project, experiment)))
+    return Experiment(**_fields(experiments.outline(project, experiment)))
 
 
-def _fields(experiment: values.Experiment, status: Status) -> dict[str, Any]:
-    broken = next((run for run in experiment.runs if run.state == RunState.BROKEN), None)
-    if broken and status.state == RunState.DONE:
-        status = Status(RunState.BROKEN, status.percent, broken.error)
+def _fields(outline: experiments.Outline) -> dict[str, Any]:
+    experiment = outline.experiment
     return {
         "name": experiment.name,
-        "vary": [f"{axis.name}={','.join(axis.values)}" for axis in Design.from_json(experiment.design).axes],
+        "vary": [f"{axis.name}={','.join(axis.values)}" for axis in outline.design.axes],
+        "search": outline.design.search,
+        "only": experiment.runs[0].selection,
+        "author": experiment.author,
+        "verdict": outline.verdict,
         "runs": [run.id for run in experiment.runs],
         "created_at": experiment.created_at,
-        **asdict(status),
+        **asdict(outline.status),
     }

@@ -1,37 +1,38 @@
-"""Draws one experiment: the recommendation, curves against the knob or a grid's heat map, and every candidate.
+"""Draws one experiment: the recommendation, its figures, and every candidate.
 
-URL: /experiment?name=folds&objective=registers&target=gen9
+URL: /experiment?name=folds&objective=registers&target=gen9&page=2
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import cycle
 from typing import Any, Self
 from urllib.parse import urlencode
 
 from dash import html
 from dash.development.base_component import Component
 
-from ...reports.comparison import Comparison
 from ...reports.experiments.analysis import Analysis
 from ...reports.experiments.conclusions import conclusions
-from ...reports.experiments.design import Design
+from ...reports.experiments.design import Design, Progress
+from ...reports.experiments.findings import ablation, trade_off
+from ...reports.experiments.goal import GoalError
 from ...reports.experiments.outcomes import Effect
-from ...reports.experiments.render import remarks, render_lines, short_label
-from ...service.experiments import analyse, follow_experiment, get_experiment
+from ...reports.experiments.render import best_first, remarks, render_lines, short_label
+from ...reports.metrics import HEADLINE_METRICS
+from ...service.experiments import analyse, check_question, essential_runs, follow_experiment, get_experiment
 from ...service.projects import Project
 from ...service.tasks import Access, NeedsBuildError, Status, status_of
 from ...service.values import BatchProgress, Experiment, Run, RunState, side_name
 from .. import urls
-from ..components import charts
-from ..components.formatting import metric_label, percentage, sentence, tone
+from ..components.formatting import percentage, sentence, tone, without_commands
 from ..components.layout import Cell, badge, card, notice, progress_notice, side_by_side, tabs, toolbar
-from ..components.tables import change_cell, count_cell, heat_cell, row, table
+from ..components.tables import change_cell, count_cell, part_of, row, table
 from ..components.widgets import copy_button
 from ..framework.actions import Action, Done, Fields, offer
 from ..framework.sections import Content, Page, shared_cache
 from ..security.access import visitor_access
 from .comparison import unmeasured_notice
+from .experiment_charts import Links, curves, effects_of, failures_of, heat_map, trade_off_chart
 from .run_pair import progress_of, version_key
 from .tasks import unit_notice
 
@@ -42,6 +43,7 @@ class ExperimentView:
 
     version: str
     design: Design
+    """With the objective that was asked for. A search has only the candidates that are measured."""
     project: Project = field(compare=False)
     experiment: Experiment = field(compare=False)
     pending: Sequence[BatchProgress] = field(compare=False)
@@ -55,9 +57,13 @@ class ExperimentView:
 
     @classmethod
     def of(cls, project: Project, name: str, objective: str | None = None) -> Self:
-        design = Design.from_json((experiment := get_experiment(project, name)).design)
-        design = replace(design, objective=objective or design.objective)
-        status = status_of(project, experiment)
+        """Raises GoalError where another objective than its own is not reported."""
+        status = status_of(project, get_experiment(project, name))
+        own = Design.from_json((experiment := get_experiment(project, name)).design)
+        if (design := own.with_goal(objective)) != own:
+            check_question(project, experiment, design)
+            if status.state == RunState.BROKEN and not own.grows:  # Its own objective was not reported.
+                status = Status(RunState.DONE, 100)
         check: Status | None = status
         if status.state == RunState.DONE:
             try:
@@ -65,12 +71,17 @@ class ExperimentView:
             except NeedsBuildError:
                 check = None
         experiment = get_experiment(project, name)  # Its runs must be no older than those statuses.
-        pending = progress_of(project, experiment.runs)
+        design, pending = (
+            Design.from_json(experiment.design).with_goal(objective),
+            progress_of(project, experiment.runs),
+        )
+        if design.search:
+            design, pending = _measured_part(design, experiment), []
         return cls(version_key(project, experiment.runs, pending), design, project, experiment, pending, status, check)
 
     @property
-    def runs(self) -> list[Run]:
-        return self.experiment.runs
+    def runs(self) -> Sequence[Run]:
+        return essential_runs(self.design, self.experiment.runs)
 
     @property
     def is_final(self) -> bool:
@@ -85,10 +96,22 @@ class ExperimentView:
         lines = render_lines(self.experiment.name, side_name(self.runs[0]), self.analysis, style)
         return "".join(f"{line}\n" for line in lines)
 
-    def links(self, target: str, metric: str) -> list[str]:
-        """Returns the address of each candidate's comparison with the baseline."""
-        baseline, *candidates = (run for run in self.runs if run.target == target)
-        return [urls.comparison(baseline, run, metric=metric) for run in candidates]
+    def links(self, metric: str) -> Links:
+        links = {}
+        for target in self.analysis.targets:
+            baseline, *others = (run for run in self.experiment.runs if run.target == target)
+            links[target] = [urls.comparison(baseline, run, metric=metric) for run in others[: len(self.design.points)]]
+        return links
+
+
+def _measured_part(design: Design, experiment: Experiment) -> Design:
+    ended = (RunState.DONE, RunState.BROKEN)
+    unmeasured = [member.position for member in experiment.members if member.run.state not in ended]
+    return (
+        replace(design, progress=Progress(tuple(design.points[: max(0, min(unmeasured) - 1)])))
+        if unmeasured
+        else design
+    )
 
 
 @shared_cache(2)
@@ -101,18 +124,26 @@ def varied(design: Design) -> str:
     return " by ".join(" = ".join(axis.knobs) for axis in design.axes)
 
 
+def shader_filter(experiment: Experiment) -> str | None:
+    """Returns the filter in the form's terms, such as `'sky/*' and 'sea/*'`. None stands for the whole corpus."""
+    words = experiment.runs[0].selection
+    return words and words.removeprefix("--only ").replace("' --only '", "' and '").replace("--affected", "(affected)")
+
+
 def draw(project: Project, query: urls.Query) -> Content:
-    view = ExperimentView.find(project, query)
-    name, baseline, design = view.experiment.name, view.runs[0], view.design
-    scope: list[Any] = [html.B(varied(design)), ", against ", html.Code(side_name(baseline))]
-    exports = [
-        copy_button("Copy as Markdown", query.link(f"{urls.EXPORT}/experiment.md")),
-        html.A("JSON", href=query.link(f"{urls.EXPORT}/experiment.json"), download="", className="button"),
-    ]
-    buttons = html.Div(exports if view.is_final else [], className="buttons")
-    components: list[Component] = [
-        html.Div([html.P([*scope, f" {baseline.commit.subject}"]), buttons], className="subhead")
-    ]
+    try:
+        view = ExperimentView.find(project, query)
+        if view.status.state == RunState.BROKEN:
+            check_question(project, view.experiment, view.design)
+        return _draw(view, query)
+    except GoalError as error:
+        choices = _objective_tabs((name for name in HEADLINE_METRICS if name in error.reported), None, query)
+        return [toolbar(query.get("name", ""), choices), notice(sentence(str(error)), tone="bad")]
+
+
+def _draw(view: ExperimentView, query: urls.Query) -> Content:
+    name, design = view.experiment.name, view.design
+    components = [_subhead(view, query)]
     if view.status.state != RunState.DONE:
         waiting = "The recommendation waits until every shader is measured and the best candidate is verified."
         components.append(unit_notice(view.experiment, view.status, waiting))
@@ -120,23 +151,48 @@ def draw(project: Project, query: urls.Query) -> Content:
         components.append(_check_notice(view.check, query))
     if broken := next((run for run in view.runs if run.state == RunState.BROKEN), None):
         return [toolbar(name), *components, unmeasured_notice(broken)]
-    has_no_results = view.pending and not any(batch.shaders_done for batch in view.pending)
-    if has_no_results or any(run.error for run in view.runs):
+    has_no_results = not design.points or (view.pending and not any(batch.shaders_done for batch in view.pending))
+    if has_no_results or (not design.search and any(run.error for run in view.runs)):
         return [toolbar(name), *components]
 
     analysis = view.analysis
     headline = (metric for each in analysis.targets.values() for metric in each.headline_metrics)
     metrics = list(dict.fromkeys([*headline, analysis.objective]))
-    objectives = {metric: query.link(urls.EXPERIMENT, objective=metric) for metric in metrics}
     if view.is_final:
         first, *others = conclusions(analysis)
         components.append(notice(html.B(first), *others, tone="verdict"))
+    links = view.links(analysis.objective)
+    if design.search:
+        found = trade_off(analysis)
+        components.append(
+            side_by_side(trade_off_chart(analysis, found, links) if found else None, _knobs_that_mattered(analysis))
+        )
     if len(design.axes) == 1:
-        components.append(side_by_side(*(_curves(view, metric) for metric in metrics)))
-    else:
-        components.append(side_by_side(*(_heat_map(view, target) for target in analysis.targets)))
-    heading = toolbar(name, tabs(objectives, analysis.objective, "Objective"))
+        components.append(side_by_side(*(curves(analysis, metric, view.links(metric)) for metric in metrics)))
+    elif not design.search:
+        targets = analysis.targets_with(analysis.objective)
+        components.append(side_by_side(*(heat_map(analysis, target, links) for target in targets)))
+    heading = toolbar(name, _objective_tabs(metrics, analysis.objective, query))
     return [heading, *components, _candidates(view, metrics, query)]
+
+
+def _objective_tabs(metrics: Iterable[str], chosen: str | None, query: urls.Query) -> Component:
+    return tabs({name: query.narrowed(urls.EXPERIMENT, objective=name) for name in metrics}, chosen, "Objective")
+
+
+def _subhead(view: ExperimentView, query: urls.Query) -> Component:
+    baseline, design = view.runs[0], view.design
+    scope: list[Any] = [html.B(varied(design)), f": {design.extent}, against ", html.Code(side_name(baseline))]
+    scope.append(f" {baseline.commit.subject}")
+    if only := shader_filter(view.experiment):
+        scope += [html.Br(), html.B(f"Only these shaders: {only}")]
+    exports = [
+        copy_button("Copy as Markdown", query.link(f"{urls.EXPORT}/experiment.md")),
+        html.A("JSON", href=query.link(f"{urls.EXPORT}/experiment.json"), download="", className="button"),
+    ]
+    return html.Div(
+        [html.P(scope), html.Div(exports if view.is_final else [], className="buttons")], className="subhead"
+    )
 
 
 def _check_notice(check: Status | None, query: urls.Query) -> Component:
@@ -144,7 +200,11 @@ def _check_notice(check: Status | None, query: urls.Query) -> Component:
         return progress_notice(
             "Verifying the best candidate.", "The recommendation waits for that.", check.percent, 100
         )
-    why = sentence(check.error or check.state) if check else "The server has to build the compiler for that."
+    why = (
+        sentence(without_commands(check.error or check.state))
+        if check
+        else "The server has to build the compiler for that."
+    )
     return offer(f"The best candidate is not verified. {why}", "Verify it", "verify-candidate", view=urlencode(query))
 
 
@@ -154,102 +214,39 @@ def _verify_candidate(project: Project, fields: Fields) -> Done:
     return Done()
 
 
-def _effects(analysis: Analysis, target: str, metric: str) -> list[Effect | None]:
-    outcomes = analysis.targets[target].outcomes
-    return [outcome.effect(metric) if outcome.comparison.shared_count else None for outcome in outcomes]
-
-
-def _curves(view: ExperimentView, metric: str) -> Component:
-    analysis, [axis] = view.analysis, view.design.axes
-    is_numeric = all(value.removeprefix("-").isdecimal() for value in axis.values)
-    values: list[Any] = [int(value) if is_numeric else charts.label(value) for value in axis.values]
-    order = sorted(range(len(values)), key=lambda index: values[index] if is_numeric else index)
-    traces = []
-    for target, (colour, dash, symbol) in zip(analysis.targets, cycle(charts.LINES)):
-        effects, links = _effects(analysis, target, metric), view.links(target, metric)
-        points = [(index, effect.total) for index in order if (effect := effects[index]) and effect.total]
-        traces.append(
-            {
-                "type": "scatter",
-                "mode": "lines+markers" if is_numeric else "markers",
-                "name": charts.label(target),
-                "x": [values[index] for index, _ in points],
-                "y": [total.value for _, total in points],
-                "error_y": {
-                    "array": [total.interval.high - total.value for _, total in points],
-                    "arrayminus": [total.value - total.interval.low for _, total in points],
-                    "thickness": 1,
-                    "width": 2,
-                },
-                "line": {"color": colour, "dash": dash, "width": 1.5},
-                "marker": {"symbol": symbol, "size": 7},
-                "text": [
-                    charts.label(f"{axis.values[i]} on {target}: {percentage(total.value)}") for i, total in points
-                ],
-                "hoverinfo": "text",
-                "customdata": [links[index] for index, _ in points],
-            }
-        )
-    ticks = {"tickvals": values, "tickangle": 0} if is_numeric and len(values) <= 8 else {}
-    figure = charts.chart(
-        f"The change in {metric} at each value. The table of candidates has the same figures.",
-        traces,
-        240,
-        xaxis=charts.axis(axis.short_name, type="linear" if is_numeric else "category", showgrid=False, **ticks),
-        yaxis=charts.axis(tickformat=".3~%", zeroline=True, rangemode="tozero"),
-        showlegend=True,
-        margin={"l": 50, "t": 32},
-    )
-    return card(metric_label(metric), figure, about="95% intervals")
-
-
-def _heat_map(view: ExperimentView, target: str) -> Component:
-    """Draws the objective's change at each point of a grid, with the last axis across."""
-    analysis = view.analysis
-    *down, across = view.design.axes
-    effects, links = _effects(analysis, target, analysis.objective), view.links(target, analysis.objective)
-    largest = max((abs(effect.change.relative or 0) for effect in effects if effect), default=0)
-    outcomes = analysis.targets[target].outcomes
-    cells = [
-        _grid_cell(effect, outcome.comparison, largest, link, label) if effect else None
-        for effect, outcome, link, label in zip(effects, outcomes, links, analysis.labels, strict=True)
+def _knobs_that_mattered(analysis: Analysis) -> Component | None:
+    rows: list[list[Cell]] = [
+        [each.name, each.value, *(change_cell(figure, tone(figure)) for figure in (each.with_all, each.without))]
+        for each in ablation(analysis)
     ]
-    width, points = len(across.values), view.design.points
-    rows = [[", ".join(points[start][:-1]), *cells[start : start + width]] for start in range(0, len(cells), width)]
-    about = f"down: {' and '.join(axis.name for axis in down)}; across: {across.name}"
-    return card(f"{analysis.objective} on {target}", table(["", *across.values], rows, "heat-map"), about=about)
-
-
-def _grid_cell(effect: Effect, comparison: Comparison, largest: float, link: str, label: str) -> Component:
-    """Draws one point of the grid, with its failures, since losing programs can make a total look better."""
-    warning = badge(failures, "hurt") if (failures := _failures(comparison)) else None
-    return heat_cell(effect.change.relative, tone(effect.change.worsening), largest, link, label, warning)
-
-
-def _failures(comparison: Comparison) -> str:
-    counts = {"miscompiled": comparison.miscompiled.height, "LOST": comparison.lost.height}
-    return ", ".join(f"{count:,} {word}" for word, count in counts.items() if count)
+    about = f"the best candidate's change in {analysis.objective}, with each knob put back in turn"
+    listing = table(("Knob", "Value", "With it", "Put back"), rows, "ablation")
+    return card("Which knobs mattered", listing, about=about) if rows else None
 
 
 def _candidates(view: ExperimentView, metrics: Sequence[str], query: urls.Query) -> Component:
-    analysis = view.analysis
-    target = query["target"] if query.get("target") in analysis.targets else next(iter(analysis.targets))
-    effects = {metric: _effects(analysis, target, metric) for metric in metrics}
+    analysis, objective = view.analysis, view.analysis.objective
+    target = query.get("target", "")
+    target = target if target in analysis.targets else (analysis.targets_with(objective) or [*analysis.targets])[0]
+    effects = {metric: effects_of(analysis, target, metric) for metric in metrics}
+    links = view.links(objective)[target]
     recommended = analysis.recommendations[0].candidate if view.is_final else None
+    order = best_first(analysis) if view.design.search else list(range(len(links)))
+    part = part_of(len(order), urls.EXPERIMENT, query)
     rows = []
-    for index, link in enumerate(view.links(target, analysis.objective)):
+    for index in order[part.rows]:
         label = [
-            html.A(short_label(analysis, index), href=link),
+            html.A(short_label(analysis, index), href=links[index]),
             badge("recommended", "helped") if index == recommended else None,
+            badge("baseline", "quiet") if view.design.is_baseline(view.design.points[index]) else None,
         ]
         own = (effects[metric][index] for metric in metrics)
         changes = [change_cell(each.change.relative, tone(each.change.worsening)) if each else None for each in own]
-        failures = _failures(analysis.targets[target].outcomes[index].comparison)
+        failures = failures_of(analysis.targets[target].outcomes[index].comparison)
         remark = "; ".join(remarks(analysis, target, index)) if view.is_final else failures
-        evidence = _evidence(effects[analysis.objective][index])
+        evidence = _evidence(effects[objective][index])
         cells = [label, *changes, *evidence, html.Td(remark, className="remark hurt" if failures else "remark")]
         rows.append(row(cells, "chosen" if index == recommended else ""))
-    objective = analysis.objective
     headings: Sequence[Cell] = (
         "Candidate",
         *metrics,
@@ -261,7 +258,8 @@ def _candidates(view: ExperimentView, metrics: Sequence[str], query: urls.Query)
     )
     targets = tabs({name: query.link(urls.EXPERIMENT, target=name) for name in analysis.targets}, target, "Target")
     about = "change in totals" + (", in the shaders that are done so far" if view.pending else "")
-    return card("Candidates", table(headings, rows, "candidates"), about=about, tools=targets)
+    about += "; those that did best in the search come first" if view.design.search else ""
+    return card("Candidates", table(headings, rows, "candidates"), part.pager, about=about, tools=targets)
 
 
 def _evidence(effect: Effect | None) -> list[Cell]:

@@ -5,6 +5,7 @@ from typing import Any
 
 from .analysis import Analysis
 from .conclusions import conclusions
+from .findings import ablation, trade_off
 from .outcomes import Effect
 
 # Rises only when a field changes its meaning or goes.
@@ -18,8 +19,11 @@ def document(name: str, baseline: str, analysis: Analysis) -> dict[str, Any]:
         "name": name,
         "baseline": baseline,
         "axes": [asdict(axis) for axis in design.axes],
+        "baseline_values": design.baseline,
         "objective": analysis.objective,
+        "objective_targets": analysis.targets_with(analysis.objective),
         "constraints": design.constraints,
+        "search": _search(analysis) if design.search else None,
         "shaders": len(analysis.groups),
         "groups": len(set(analysis.groups.values())),
         "partial": next(iter(analysis.targets.values())).baseline.partial,
@@ -29,6 +33,7 @@ def document(name: str, baseline: str, analysis: Analysis) -> dict[str, Any]:
         "candidates": [
             {
                 "knobs": design.knobs_at(point),
+                "values": design.shown(point),
                 "tied": index in analysis.tied,
                 "same_code_as": analysis.same_code_as[index],
                 "targets": {target: _outcome(analysis, target, index) for target in analysis.targets},
@@ -38,17 +43,27 @@ def document(name: str, baseline: str, analysis: Analysis) -> dict[str, Any]:
     }
 
 
+def _search(analysis: Analysis) -> dict[str, Any]:
+    front = trade_off(analysis)
+    return {
+        "seed": analysis.design.seed,
+        "combinations": analysis.design.size,
+        "held_out": analysis.split.apps if analysis.split else [],
+        "ablation": [asdict(each) for each in ablation(analysis)],
+        "trade_off": front and {"metrics": front.metrics, "candidates": front.front},
+    }
+
+
 def _outcome(analysis: Analysis, target: str, candidate: int) -> dict[str, Any]:
     outcome = analysis.targets[target].outcomes[candidate]
+    effects = {name: analysis.targets[target].effects(name)[candidate] for name in outcome.comparison.common_metrics}
     return {
         "shared": outcome.comparison.shared_count,
         "lost": outcome.comparison.lost.height,
         "gained": outcome.comparison.gained.height,
         "beaten_by": analysis.targets[target].beaten_by[candidate],
         "violations": analysis.violations(candidate, [target]),
-        "metrics": {
-            name: _effect(effect) for name in outcome.comparison.common_metrics if (effect := outcome.effect(name))
-        },
+        "metrics": {name: _effect(effect) for name, effect in effects.items() if effect},
     }
 
 

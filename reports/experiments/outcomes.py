@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -13,7 +14,7 @@ from ..measurements import KEY, Measurements, app_of
 from ..metrics import HEADLINE_METRICS, MetricTable
 from ..rules import EVENTS, Rule
 from ..statistics import MetricChange
-from .resampling import Estimate, Floats, Indices, Resampler, estimate, ratio
+from .resampling import Estimate, Floats, Indices, Resampler, estimate, joint_tail, ratio
 
 _APP = app_of(pl.col("shader"))
 
@@ -34,11 +35,18 @@ class Effect:
     """The number of groups of near-identical shaders that changed."""
 
 
+class _Resampled(NamedTuple):
+    """An effect's figures: first as measured, then in each resample."""
+
+    total: Floats | None
+    geometric_mean: Floats | None
+
+
 class Terms:
-    """The programs' shares of a total, from which any app can be left out."""
+    """The programs' shares of a total, from which any app or shader can be left out."""
 
     def __init__(self, resampler: Resampler, shaders: pl.Series, values: Floats) -> None:
-        self._resampler, self._values = resampler, values
+        self._resampler, self._shaders, self._values = resampler, shaders, values
         self._units: Indices = resampler.units(shaders)
         apps = shaders.to_frame("shader").select(app=_APP).with_row_index("row")
         self._rows_of = dict(apps.group_by("app").agg("row").iter_rows())
@@ -52,6 +60,10 @@ class Terms:
         values[self._rows_of[without_app]] = 0
         return self._resampler.sums(self._units, values)
 
+    def sums_of(self, shaders: Sequence[str]) -> Floats:
+        """Returns the total over these shaders alone."""
+        return self._resampler.sums(self._units, self._values * self._shaders.is_in(shaders).to_numpy())
+
 
 class Outcome:
     """One candidate on one target."""
@@ -64,14 +76,14 @@ class Outcome:
         self._violations: dict[tuple[Rule, str | None], str | None] = {}
         self._units = resampler.units(self._shaders)
         self._events: dict[str, Counter[str | None]] = {}
-        self._effects: dict[str, Effect] = {}
+        self._changes: dict[str, MetricChange] = {}
         self._worsenings: dict[str, Terms] = {}
 
-    def effect(self, metric: str) -> Effect | None:
-        """Returns the effect on a metric, or None unless both sides have that metric."""
-        if metric not in self._effects and metric in self.comparison.common_metrics:
-            self._effects[metric] = self._effect(self.comparison.summarise(metric))
-        return self._effects.get(metric)
+    def change(self, metric: str) -> MetricChange | None:
+        """Returns the change in a metric, or None unless both sides have that metric."""
+        if metric not in self._changes and metric in self.comparison.common_metrics:
+            self._changes[metric] = self.comparison.summarise(metric)
+        return self._changes.get(metric)
 
     @cached_property
     def code(self) -> int:
@@ -99,30 +111,28 @@ class Outcome:
             self._violations[rule, without_app] = rule.check(comparison)
         return self._violations[rule, without_app]
 
-    def worsening(self, metric: str, without_app: str | None = None) -> Floats:
-        """Returns how much worse the total got: first as measured, then in each resample. LOST counts as unchanged."""
-        if (effect := self.effect(metric)) is None:
-            return self._resampler.sums(self._units[:0], np.zeros(0))
+    def worsening(self, metric: str) -> Terms:
+        """Returns how much worse each program got. LOST counts as unchanged."""
         if metric not in self._worsenings:
-            rows, sign = effect.change.rows, -1 if effect.change.metric.higher_is_better else 1
-            changes = sign * _floats(rows["after"] - rows["before"])
-            self._worsenings[metric] = Terms(self._resampler, self._shaders.gather(rows["pair"]), changes)
-        return self._worsenings[metric].sums(without_app)
+            shaders, changes = self._shaders.clear(), np.zeros(0)
+            if change := self.change(metric):
+                rows, sign = change.rows, -1 if change.metric.higher_is_better else 1
+                shaders, changes = self._shaders.gather(rows["pair"]), sign * _floats(rows["after"] - rows["before"])
+            self._worsenings[metric] = Terms(self._resampler, shaders, changes)
+        return self._worsenings[metric]
 
-    def _effect(self, change: MetricChange) -> Effect:
+    def resample(self, change: MetricChange) -> _Resampled:
         values = self.comparison.values(change.metric.name).drop_nulls()
         before, after, units = _floats(values["before"]), _floats(values["after"]), self._units[values["pair"]]
         sums = self._resampler.sums
-        total = estimate(ratio(sums(units, after - before), sums(units, np.abs(before))))
+        total = ratio(sums(units, after - before), sums(units, np.abs(before)))
         positive = (before > 0) & (after > 0)
         logs = np.log(after[positive] / before[positive])
         mean_logs = ratio(sums(units[positive], logs), sums(units[positive], np.ones_like(logs)))
-        return Effect(
-            change,
-            total=None if change.relative is None else total,
-            geometric_mean=estimate(np.expm1(mean_logs)) if positive.any() else None,
-            groups=len({self._groups[shader] for shader in self._shaders.gather(change.rows["pair"])}),
-        )
+        return _Resampled(None if change.relative is None else total, np.expm1(mean_logs) if positive.any() else None)
+
+    def changed_groups(self, change: MetricChange) -> int:
+        return len({self._groups[shader] for shader in self._shaders.gather(change.rows["pair"])})
 
 
 class TargetOutcomes:
@@ -132,28 +142,44 @@ class TargetOutcomes:
         self,
         baseline: Measurements,
         candidates: Sequence[Measurements],
+        ablations: Sequence[Measurements],
         table: MetricTable,
         resampler: Resampler,
         groups: Mapping[str, str],
     ) -> None:
         self.baseline = baseline
         self.outcomes = [Outcome(Comparison(baseline, each, table), resampler, groups) for each in candidates]
+        self.ablations = [Outcome(Comparison(baseline, each, table), resampler, groups) for each in ablations]
         self.headline_metrics = [name for name in HEADLINE_METRICS if name in baseline.metrics]
         self._resampler = resampler
         self._totals: dict[str, Terms] = {}
+        self._effects: dict[str, list[Effect | None]] = {}
 
-    def baseline_total(self, metric: str, without_app: str | None = None) -> Floats:
-        """Returns a metric's total in the baseline: first as measured, then in each resample."""
+    def baseline_total(self, metric: str) -> Terms:
         if metric not in self._totals:
             programs = self.baseline.frame.filter(pl.col("status") == "ok", pl.col(metric).is_not_null())
             self._totals[metric] = Terms(self._resampler, programs["shader"], np.abs(_floats(programs[metric])))
-        return self._totals[metric].sums(without_app)
+        return self._totals[metric]
+
+    def effects(self, metric: str) -> list[Effect | None]:
+        """Returns each candidate's effect on a metric, or None where a side lacks it. Their intervals hold jointly."""
+        if metric not in self._effects:
+            changes = {one: change for one in self.outcomes if (change := one.change(metric))}
+            resampled = [one.resample(change) for one, change in changes.items()]
+            totals = _joint_estimates([each.total for each in resampled])
+            means = _joint_estimates([each.geometric_mean for each in resampled])
+            effects = {
+                one: Effect(change, total, mean, one.changed_groups(change))
+                for (one, change), total, mean in zip(changes.items(), totals, means, strict=True)
+            }
+            self._effects[metric] = [effects.get(one) for one in self.outcomes]
+        return self._effects[metric]
 
     @cached_property
     def beaten_by(self) -> list[int | None]:
         """For each candidate, the first that is no worse in any headline metric, better in one, and loses no more."""
         scores = [
-            np.array([outcome.worsening(metric)[0] for metric in self.headline_metrics]) for outcome in self.outcomes
+            np.array([one.worsening(metric).sums()[0] for metric in self.headline_metrics]) for one in self.outcomes
         ]
         lost = [outcome.comparison.lost.height for outcome in self.outcomes]
 
@@ -163,6 +189,11 @@ class TargetOutcomes:
 
         indices = range(len(self.outcomes))
         return [next((one for one in indices if beats(one, other)), None) for other in indices]
+
+
+def _joint_estimates(candidates: Sequence[Floats | None]) -> list[Estimate | None]:
+    tail = joint_tail(samples for samples in candidates if samples is not None)
+    return [None if samples is None else estimate(samples, tail) for samples in candidates]
 
 
 def _floats(values: pl.Series) -> Floats:

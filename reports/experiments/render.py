@@ -11,10 +11,12 @@ from ..styles.common import for_terminal
 from ..wording import aligned, count_of, number, signed_fraction
 from .analysis import Analysis
 from .conclusions import conclusions
+from .findings import ablation, trade_off
 from .json_document import document
 from .resampling import Estimate
 
 _COLUMNS = ("Candidate", "Total", "Change", "95% interval", "Geomean", "95% interval", "Helped", "HURT", "Groups")
+_MAX_SEARCH_ROWS = 10
 
 Table = tuple[Sequence[str], list[Sequence[str]]]
 
@@ -42,7 +44,7 @@ def _estimate_cells(estimate: Estimate | None) -> tuple[str, str]:
 
 def short_label(analysis: Analysis, candidate: int) -> str:
     """Returns a candidate's values without the knobs' names."""
-    return ", ".join(analysis.design.points[candidate])
+    return ", ".join(analysis.design.shown(analysis.design.points[candidate]))
 
 
 def _metric_table(analysis: Analysis, target: str, metric: str, baseline_total: str) -> Table:
@@ -51,8 +53,8 @@ def _metric_table(analysis: Analysis, target: str, metric: str, baseline_total: 
     A candidate that LOST programs has a total over fewer, so its row also shows the baseline's total over those.
     """
     rows: list[Sequence[str]] = []
-    for index, outcome in enumerate(analysis.targets[target].outcomes):
-        if effect := outcome.effect(metric):
+    for index, effect in enumerate(analysis.targets[target].effects(metric)):
+        if effect:
             change = effect.change
             estimates = (*_estimate_cells(effect.total), *_estimate_cells(effect.geometric_mean))
             counts = map(str, (change.helped.count, change.hurt.count, effect.groups))
@@ -84,7 +86,7 @@ def _overview(analysis: Analysis, target: str, candidates: Sequence[int]) -> Tab
     metrics = _shown_metrics(analysis, target)
     rows: list[Sequence[str]] = []
     for index in candidates:
-        effects = map(analysis.targets[target].outcomes[index].effect, metrics)
+        effects = (analysis.targets[target].effects(metric)[index] for metric in metrics)
         changes = (_estimate_cells(effect.total if effect else None)[0] for effect in effects)
         rows.append((short_label(analysis, index), *changes, "; ".join(remarks(analysis, target, index))))
     return ("Candidate", *metrics, "Remarks"), rows
@@ -94,6 +96,45 @@ def _shown_metrics(analysis: Analysis, target: str) -> list[str]:
     outcomes = analysis.targets[target]
     wanted = dict.fromkeys([*outcomes.headline_metrics, analysis.objective])
     return [name for name in wanted if name in outcomes.baseline.metrics]
+
+
+def best_first(analysis: Analysis) -> list[int]:
+    """Returns the candidates in the order of their scores on the searched apps."""
+    return analysis.ranked(analysis.searched_scores(tuple(analysis.targets)))
+
+
+def ablation_table(analysis: Analysis) -> Table:
+    rows: list[Sequence[str]] = [
+        (each.name, each.value, signed_fraction(each.with_all), signed_fraction(each.without))
+        for each in ablation(analysis)
+    ]
+    return ("Knob", "Value", "With it", "With the baseline's value"), rows
+
+
+def _search_tables(analysis: Analysis) -> Iterator[tuple[str, Table]]:
+    if (knobs := ablation_table(analysis))[1]:
+        yield f"Which knobs mattered: the best candidate's change in {analysis.objective}", knobs
+    if found := trade_off(analysis):
+        rows: list[Sequence[str]] = [
+            ("baseline", "0%", "0%")
+            if at is None
+            else (short_label(analysis, at), *map(signed_fraction, found.changes[at]))
+            for at in found.front
+        ]
+        title = f"The trade-off between {' and '.join(found.metrics)}: what no allowed candidate beats in both"
+        yield title, (("Candidate", *found.metrics), rows)
+    chosen = [at for at in [analysis.recommendations[0].best] if at is not None]
+    shown = list(dict.fromkeys([*chosen, *best_first(analysis)]))[:_MAX_SEARCH_ROWS]
+    for target in analysis.targets:
+        title = f"{target}: change in totals, for the {len(shown)} candidates that did best in the search"
+        yield title, _overview(analysis, target, shown)
+
+
+def _sections(analysis: Analysis) -> list[Iterator[tuple[str, Table]]]:
+    """Returns groups of tables. Markdown folds all but the first of each."""
+    if analysis.design.search:
+        return [iter([table]) for table in _search_tables(analysis)]
+    return [_tables(analysis, target) for target in analysis.targets]
 
 
 def _tables(analysis: Analysis, target: str) -> Iterator[tuple[str, Table]]:
@@ -122,17 +163,18 @@ def _command(baseline: str, analysis: Analysis) -> str | None:
         return None
     knobs = analysis.design.knobs_at(analysis.design.points[candidate])
     assignments = ",".join(f"{knob}={value}" for knob, value in knobs.items())
-    return shlex.join(["shaderdelta", "compare", baseline, f"{baseline}:{assignments}"])
+    command = shlex.join(["shaderdelta", "compare", baseline, f"{baseline}:{assignments}"])
+    return " ".join(filter(None, [command, next(iter(analysis.targets.values())).baseline.partial]))
 
 
 def _text(name: str, baseline: str, analysis: Analysis) -> Iterator[str]:
     yield from (_scope(name, baseline, analysis), "", *conclusions(analysis))
     if command := _command(baseline, analysis):
         yield f"To see the recommended candidate's programs: {command}"
-    for target in analysis.targets:
-        for title, (heading, rows) in _tables(analysis, target):
+    for tables in _sections(analysis):
+        for title, (heading, rows) in tables:
             yield from ("", title)
-            figures = [index for index, column in enumerate(heading) if column not in ("Candidate", "Remarks")]
+            figures = [index for index, column in enumerate(heading) if column not in ("Candidate", "Knob", "Remarks")]
             yield from (f"  {line}" for line in aligned([heading, *rows], figures))
 
 
@@ -142,8 +184,8 @@ def _markdown(name: str, baseline: str, analysis: Analysis) -> Iterator[str]:
     yield from (markdown.escape(_scope(name, baseline, analysis)), "")
     if command := _command(baseline, analysis):
         yield from (f"To see the recommended candidate's programs: {markdown.code(command)}", "")
-    for target in analysis.targets:
-        for position, (title, (heading, rows)) in enumerate(_tables(analysis, target)):
+    for tables in _sections(analysis):
+        for position, (title, (heading, rows)) in enumerate(tables):
             table = markdown.table(
                 list(map(markdown.escape, heading)), [list(map(markdown.escape, row)) for row in rows]
             )

@@ -2,9 +2,11 @@
 
 Each resample gives every group a random weight with mean 1 (a Poisson bootstrap), and computes the figure again. With
 fewer than four changed groups, more than 2.5% of resamples hold none of them, so the interval reaches zero.
+
+The best of many candidates is also the luckiest, so their intervals are widened until they hold all at once.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,6 +19,7 @@ Floats = NDArray[np.float64]
 Indices = NDArray[np.int64]
 
 _RESAMPLES = 4000
+_ERROR_RATE = 0.05
 _MAX_UNITS = 500  # Groups past this many share a weight, which is still a valid resample and bounds the work.
 
 
@@ -52,6 +55,22 @@ def ratio(numerators: Floats, denominators: Floats) -> Floats:
     return np.asarray(np.divide(numerators, denominators, np.zeros_like(numerators), where=denominators != 0))
 
 
-def estimate(samples: Floats) -> Estimate:
-    low, high = np.quantile(samples[1:], [0.025, 0.975])
+def joint_tail(candidates: Iterable[Floats]) -> float:
+    """Returns the share of resamples to cut from each end, so that 95% of them lie within every candidate's interval.
+
+    Unlike Bonferroni's correction, this charges little for candidates that move together, and nothing for equal ones.
+    """
+    distinct = {samples.tobytes(): samples[1:] for samples in candidates if np.ptp(samples[1:])}
+    if len(distinct) < 2:
+        return _ERROR_RATE / 2
+    nearest_end = np.full(_RESAMPLES, _RESAMPLES)
+    for resamples in distinct.values():
+        _, places, counts = np.unique(resamples, return_inverse=True, return_counts=True)
+        up_to = counts.cumsum()
+        nearest_end = np.minimum(nearest_end, np.minimum(up_to, _RESAMPLES - up_to + counts)[places])
+    return min(_ERROR_RATE / 2, (float(np.quantile(nearest_end, _ERROR_RATE, method="lower")) - 1) / _RESAMPLES)
+
+
+def estimate(samples: Floats, tail: float = _ERROR_RATE / 2) -> Estimate:
+    low, high = np.quantile(samples[1:], [tail, 1 - tail])
     return Estimate(float(samples[0]), Interval(float(low), float(high)))

@@ -62,7 +62,7 @@ def test_the_keyboard_alone_gets_from_the_overview_to_a_program_and_starts_an_ex
     page.keyboard.press("ArrowDown")
     expect(options.locator("input")).to_be_focused()
     page.keyboard.press("Space")
-    expect(page.get_by_label("Values").first).to_have_value("false")
+    expect(page.get_by_label("Values").first).to_have_attribute("placeholder", "false")
     tab_to(page, page.get_by_role("button", name="Start experiment"))
     page.keyboard.press("Enter")
     expect(page.locator(".verdict")).to_be_visible()
@@ -103,7 +103,7 @@ def test_running_a_threshold_experiment(page):
     page.locator(".dash-dropdown").first.click()
     page.get_by_role("option", name="fold.threshold").click()
     expect(page.locator(".help").first).to_contain_text("now 4.")
-    expect(page.get_by_label("Values").first).to_have_value("0, 2, 4, 8, 16")
+    expect(page.get_by_label("Values").first).to_have_attribute("placeholder", "0, 2, 4, 8, 16")
     expect(page.locator(".axis")).to_have_count(2)
     page.get_by_label("Baseline").fill("nonsense")
     page.get_by_role("button", name="Start experiment").click()
@@ -116,7 +116,7 @@ def test_running_a_threshold_experiment(page):
     expect(page.locator("h1")).to_have_text(HOSTILE)
     expect(page.locator(".verdict")).to_contain_text("Recommended: fold.threshold=9, which is 1.11% better")
     expect(page.locator(".candidates .chosen")).to_contain_text("9recommended")
-    expect(page.locator(".js-plotly-plot").first.locator(".scatterlayer .point")).to_have_count(6)
+    expect(page.locator(".js-plotly-plot").first.locator(".scatterlayer .point")).to_have_count(8)  # with the baseline
 
 
 def test_finding_two_runs_to_compare(page):

@@ -3,7 +3,7 @@
 import pytest
 
 from shaderdelta.dashboard.components.formatting import without_commands
-from shaderdelta.dashboard.pages.experiments import suggested_values
+from shaderdelta.dashboard.pages.experiment_form import suggested_values
 from shaderdelta.dashboard.security.access import sign_in_every_visitor
 from shaderdelta.service.experiments import get_experiment, list_experiments
 from shaderdelta.service.reviews import list_reviews
@@ -49,6 +49,11 @@ def test_pipeline_files_and_knobs_make_a_grid(project):
         ("experiment", {}, "needs something to vary"),
         ("experiment", {"pipelines": files(a=b"[knobs]\nx = [{y = '../z'}]")}, "'../z' looks like a path"),
         ("experiment", {"pipelines": files(a=b"[knobs")}, "a: not valid TOML"),
+        ("experiment", {"knobs0": "fold.threshold", "values1": "1,2"}, "the values '1, 2' have no knob"),
+        ("experiment", {"knobs0": "fold.threshold", "search": "many"}, "must be a whole number, not 'many'"),
+        ("experiment", {"knobs0": "fold.threshold", "constraints": "lots"}, "Did you mean 'lost'"),
+        ("experiment", {"knobs0": "fold.threshold", "constraints": "sends>0"}, "sends is not reported on vega or gen9"),
+        ("experiment", {"knobs0": "fold.threshold", "objective": "vgprs"}, "vgprs is not reported on vega or gen9"),
         ("experiment", {"pipelines": ["a"]}, "did not arrive whole"),
         ("experiment", {"pipelines": {"a": "b"}}, "did not arrive whole"),
         ("review", {}, "either commits or patch files"),

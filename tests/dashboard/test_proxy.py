@@ -105,7 +105,7 @@ def test_a_walk_under_a_prefix_with_signing_in(chromium, own_toy, demo, tmp_path
         menu(page, "Experiments")
         page.locator(".dash-dropdown").first.click()
         page.get_by_role("option", name="faults.jumps").click()
-        expect(page.get_by_label("Values").first).to_have_value("false")
+        expect(page.get_by_label("Values").first).to_have_attribute("placeholder", "false")
         page.get_by_label("Name").fill("jumps")
         page.get_by_label("Name").press("Enter")
         arrive("jumps", ".verdict")

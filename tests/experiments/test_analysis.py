@@ -1,6 +1,7 @@
 """Experiments whose right answers are known by construction."""
 
 import json
+import random
 from dataclasses import replace
 
 import polars as pl
@@ -8,8 +9,10 @@ import pytest
 
 from shaderdelta.reports.experiments.analysis import Analysis
 from shaderdelta.reports.experiments.conclusions import conclusions
-from shaderdelta.reports.experiments.design import Axis, Design
+from shaderdelta.reports.experiments.design import Axis, Design, Progress
+from shaderdelta.reports.experiments.findings import trade_off
 from shaderdelta.reports.experiments.render import remarks, render_lines
+from shaderdelta.reports.experiments.search import trials_of
 from shaderdelta.reports.measurements import Measurements
 from shaderdelta.reports.metrics import builtin_metrics
 from shaderdelta.support.errors import UserError
@@ -50,7 +53,7 @@ def analyse(*changes, vary=None, gen9=None, groups=None, shaders=SHADERS, **goal
 def test_totals_geometric_mean_and_counts():
     analysis = analyse(lambda shader: {"cycles": {"sea": 500, "sky": 2000, "ui": 1000}[shader.split("/")[0]]})
 
-    effect = analysis.targets["vega"].outcomes[0].effect("cycles")
+    effect = analysis.targets["vega"].effects("cycles")[0]
 
     assert (effect.change.helped.count, effect.change.hurt.count, effect.groups) == (10, 10, 20)
     assert effect.total.value == pytest.approx(5000 / 30000)
@@ -98,7 +101,7 @@ def test_permutations_of_one_shader_are_one_piece_of_evidence():
 
     assert as_strangers.recommendations[0].candidate == 0
     assert as_one_group.recommendations[0].candidate is None
-    assert as_one_group.targets["vega"].outcomes[0].effect("cycles").groups == 1
+    assert as_one_group.targets["vega"].effects("cycles")[0].groups == 1
     assert "k=1 has the best total, but its interval reaches zero." in conclusions(as_one_group)
 
 
@@ -133,6 +136,80 @@ def test_targets_that_disagree():
     assert "The targets disagree: vega alone gives k=2; gen9 alone gives k=1." in conclusions(analysis)
 
 
+def test_an_objective_counts_only_on_the_targets_that_report_it():
+    measured = {
+        "vega": [side("vega", everywhere(vgprs=40)), side("vega", everywhere(vgprs=30))],
+        "gen9": [side("gen9")] * 2,
+    }
+
+    def analysis(objective):
+        return Analysis(Design((Axis.parse("k=1"),), objective), measured, {}, builtin_metrics())
+
+    assert conclusions(analysis("vgprs")) == [
+        "Recommended: k=1, which is 25.00% better (95% interval 25.00% to 25.00%; objective: vgprs on vega; "
+        "constraints: lost, spilling).",
+        "There is no vgprs on gen9, so only the constraints count there.",
+        "The recommendation holds when each of the 3 apps is left out in turn.",
+    ]
+    with pytest.raises(UserError, match="the metric sends is not reported on vega or gen9"):
+        analysis("sends")
+
+
+def test_the_luckiest_of_many_candidates_that_do_nothing_is_not_recommended():
+    shaders, chance = [f"app/{number}.frag" for number in range(60)], random.Random(0)
+    noise = [{shader: {"cycles": 1000 + chance.randint(-50, 50)} for shader in shaders}.get for _ in range(60)]
+
+    together = analyse(*noise, shaders=shaders)
+    luckiest = together.recommendations[0].passed_over
+    alone = analyse(noise[luckiest], shaders=shaders)
+
+    assert (alone.recommendations[0].candidate, together.recommendations[0].candidate) == (0, None)
+    wide, narrow = together.targets["vega"].effects("cycles")[luckiest], alone.targets["vega"].effects("cycles")[0]
+    assert wide.total.interval.low < narrow.total.interval.low < narrow.total.interval.high < wide.total.interval.high
+    copies = analyse(*[noise[luckiest]] * 5, shaders=shaders)
+    assert copies.recommendations[0].worsening == alone.recommendations[0].worsening
+
+
+def search_over(*changes, **arguments):
+    progress = Progress(tuple((str(value),) for value in range(1, 1 + len(changes))))
+    return analyse(*changes, search=len(changes), progress=progress, **arguments)
+
+
+def test_a_search_chooses_without_the_held_out_apps_and_is_judged_on_them():
+    [held_out] = search_over(everywhere()).split.apps
+
+    def gaining(searched, others):
+        return lambda shader: {"cycles": 1000 - (others if shader.startswith(held_out) else searched)}
+
+    honest = search_over(gaining(100, 50), gaining(90, 900))
+    fitted = search_over(gaining(100, -10), gaining(50, 50))
+
+    assert [trial.score for trial in trials_of(honest)] == pytest.approx([-0.1, -0.09])
+    assert conclusions(honest)[0].startswith("Recommended: k=1, which is 5.00% better on the apps held out")
+    assert conclusions(honest)[1] == "It is 10.00% better on the apps searched, and 8.33% better on the whole corpus."
+    assert conclusions(honest)[2].startswith("On the whole corpus the best is k=2, 36.00% better, but no app is left")
+    assert fitted.recommendations[0].candidate is None
+    assert "Those held out do not confirm that: there it is 1.00% worse" in conclusions(fitted)[1]
+
+
+def test_a_tie_goes_to_the_value_nearest_the_baselines():
+    assert search_over(*[everywhere(cycles=900)] * 4, baseline=("3",)).recommendations[0].candidate == 2
+    assert analyse(*[everywhere(cycles=900)] * 4, baseline=("9",)).recommendations[0].candidate == 3
+
+
+def test_a_look_alike_of_a_searched_shader_is_not_held_out():
+    shared = {f"{app}/0.frag": "engine" for app in ("sea", "sky", "ui")}
+    split = search_over(everywhere(), groups=shared).split
+    assert (len(split.searched), len(split.held_out)) == (20, 9)
+    assert "may be fitted to this corpus" in conclusions(search_over(everywhere(cycles=9), shaders=SHADERS[:10]))[-1]
+
+
+def test_the_trade_off_has_what_no_allowed_candidate_beats_in_both():
+    pairs = [(900, 12, 0), (950, 11, 0), (960, 11, 0), (1100, 8, 0), (500, 5, 1)]
+    found = trade_off(search_over(*(everywhere(cycles=c, registers=r, spills=s) for c, r, s in pairs)))
+    assert (found.metrics, found.front) == (("cycles", "registers"), [0, 1, None, 3])
+
+
 @pytest.mark.parametrize(
     ("cycles", "sentence"),
     [
@@ -154,9 +231,11 @@ def test_should_those_thresholds_be_tied_together(cycles, sentence):
 def test_identical_code_is_a_warning_and_so_is_no_code():
     same, failed = everywhere(cycles=900), everywhere(status="failed")
 
-    assert analyse(same, same).warnings[0].startswith("Every value gave identical code.")
-    assert analyse(everywhere()).warnings[0].startswith("Every value gave identical code.")
-    assert analyse(same).warnings == analyse(same, everywhere()).warnings == []
+    assert analyse(everywhere(), everywhere()).warnings[0].endswith("No shader reaches a decision that they change.")
+    assert analyse(same).warnings == analyse(same, everywhere()).warnings == analyse(same, same).warnings == []
+    first, *_, last = conclusions(analyse(same, same))
+    assert first.startswith("Recommended: k=1, which is 10.00% better")
+    assert last == "The candidates all gave the same code as each other, but not as the baseline."
     assert analyse(failed).warnings == ["No program compiled on vega, so nothing was compared there."]
 
 
@@ -196,7 +275,7 @@ def test_a_total_over_fewer_programs_shows_its_own_baseline():
 def test_equal_metrics_are_not_called_equal_code_without_hashes():
     unhashed = replace(side("gpu"), frame=side("gpu").frame.with_columns(code_hash=pl.lit(None, pl.String)))
     analysis = Analysis(Design((Axis.parse("k=1,2"),)), {"gpu": [unhashed] * 3}, {}, builtin_metrics())
-    assert analysis.warnings[0].startswith("Every value gave the same metrics.")
+    assert analysis.warnings[0].startswith("Every value gave the same metrics as the baseline.")
     assert remarks(analysis, "gpu", 1) == ["same metrics as 1"]
 
 
@@ -212,7 +291,8 @@ def test_axes_tie_knobs_and_expand_ranges():
         (["=1"], "expected KNOB=V1,V2"),
         (["a=3..1"], "the range 3..1 is empty"),
         (["a=1", "A=2"], "a is varied twice"),
-        (["a=0..999999999"], "at most 256 candidates, and this has 1,000,000,000"),
+        (["a=0..999999999", "b=1"], "at most 256 candidates, and this has 1,000,000,000"),
+        (["a=0..999,2000"], "the range 0..999 has more than 256 values, so it must stand alone"),
         (["a=1..20", "b=1..20"], "at most 256 candidates, and this has 400"),
     ],
 )

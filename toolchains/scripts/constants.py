@@ -64,6 +64,10 @@ class SourceConstant(Options):
         old, new = (_shown(text.split(b"\n")[lines[0] - 1]) for text in (content, edited))
         return Edit(edited, f"{self.file}:{lines[0]} edited from `{old}` to `{new}`")
 
+    def value_in(self, content: bytes) -> str | None:
+        """Returns the value as the file spells it."""
+        return next((_shown(match[1]) for match in self._regex().finditer(content) if match[1] is not None), None)
+
     def _regex(self) -> re.Pattern[bytes]:
         return re.compile(os.fsencode(self.pattern or _DEFINITION.format(self.constant, _LITERAL)), re.MULTILINE)
 
