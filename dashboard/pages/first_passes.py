@@ -11,12 +11,12 @@ from ...support.errors import InputError
 from .. import urls
 from ..components.formatting import sentence
 from ..components.layout import Cell, card, footnote, progress_notice
-from ..components.tables import count_cell, table
+from ..components.tables import count_cell, part_of, table
 from ..framework.actions import Action, Done, Fields, offer
 from ..framework.sections import Content
 from .run_pair import RunPair
 
-_MAX_PASSES = 20
+_ROWS_PER_PAGE = 20
 
 
 def draw(project: Project, query: urls.Query) -> Content:
@@ -30,11 +30,11 @@ def draw(project: Project, query: urls.Query) -> Content:
         why = sentence(status.error) if status and status.error else ""
         reason = f"Which pass makes the difference? Both compilers have to compile the changed shaders again. {why}"
         return offer(reason, "Trace them", "trace-changes", before=str(pair.before.id), after=str(pair.after.id))
-    rows = [_row(pair, each) for each in found.passes[:_MAX_PASSES]]
-    rest = len(found.passes) - len(rows)
-    notes = [*found.notes, *([f"{rest} rarer passes are left out."] if rest else [])]
+    part = part_of(len(found.passes), urls.COMPARISON, query, "passes", size=_ROWS_PER_PAGE)
+    rows = [_row(pair, each) for each in found.passes[part.rows]]
+    notes = [footnote(sentence(note)) for note in found.notes]
     listing = table(HEADINGS, rows, "words") if rows else None
-    return card("Passes", listing, *(footnote(sentence(note)) for note in notes), about=scope_of(found))
+    return card("Passes", listing, part.pager, *notes, about=scope_of(found))
 
 
 def _can_be_traced(pair: RunPair) -> bool:
