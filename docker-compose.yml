@@ -13,7 +13,7 @@ x-shaderdelta: &shaderdelta
     - seccomp:unconfined
     - apparmor:unconfined
     - systempaths=unconfined
-  environment:
+  environment: &servers
     SHADERDELTA_DATABASE_URL: postgresql://shaderdelta:${POSTGRES_PASSWORD:?set it in .env}@postgres:5432/shaderdelta
     SHADERDELTA_BROKER_URL: redis://:${REDIS_PASSWORD:?set it in .env}@redis:6379/0
   depends_on:
@@ -72,6 +72,10 @@ services:
   watcher:
     <<: *shaderdelta
     command: [shaderdelta, watch]
+    environment:
+      <<: *servers
+      SHADERDELTA_FORGE_TOKEN: ${SHADERDELTA_FORGE_TOKEN:-}
+      SHADERDELTA_NOTIFY_URL: ${SHADERDELTA_NOTIFY_URL:-}
     volumes: *project-volumes
     healthcheck:
       <<: *health
@@ -80,6 +84,9 @@ services:
   dashboard:
     <<: *shaderdelta
     command: [shaderdelta, serve, --host, 0.0.0.0, --port, "8050"]
+    environment:
+      <<: *servers
+      SHADERDELTA_WEBHOOK_SECRET: ${SHADERDELTA_WEBHOOK_SECRET:-}
     volumes: *project-volumes
     ports: ["${SHADERDELTA_LISTEN:-127.0.0.1:8050}:8050"]
     healthcheck:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from ...support.errors import InputError, UnreachableError
+from ...toolchains import NoSandboxError
 from ...tracker.forges.interface import CommitStatus, Forge, MergeRequest, RequestError, State, User
 from ...tracker.forges.records import details_of, is_wanted, save
 from ...tracker.privacy.causes import WITHHELD
@@ -117,8 +118,8 @@ class Reviewer:
             self._poster.keep_comment(request.number, "review", text)
             followed.comment_hash = value_hash(text)
             save(self._project, followed)
-            for outcome in ended:
-                self._log(f"{request.url} has its comment: {outcome.headline}")
+            if ended:
+                self._log(f"{request.url} has its comment: {' '.join(each.headline for each in ended)}")
 
     def unless_over(self, followed: FollowedMergeRequest, step: Callable[[], None]) -> None:
         """Takes a step, but gives up on a merge request that has been deleted, or that is closed and refuses it."""
@@ -177,7 +178,8 @@ class Reviewer:
 
     def _postable(self, error: InputError, row: MergeRequestReview) -> str:
         """Returns why a review could not be started, without a compiler's words unless every shader is public."""
-        if not isinstance(error, PlanningError) or PublicShaders(self._project).are_all:
+        may_quote = isinstance(error, PlanningError) and not isinstance(error.__cause__, NoSandboxError)
+        if not may_quote or PublicShaders(self._project).are_all:
             return str(error).partition("\n")[0]
         cause = "a flag was refused, or the base cannot be measured" if row.arguments else "the base cannot be measured"
         return f"{cause}{WITHHELD}. The watcher's log has it."

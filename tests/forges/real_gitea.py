@@ -35,6 +35,7 @@ PASSWORD_HASH_ALGO = pbkdf2_v1
 MAX_RESPONSE_ITEMS = 2
 [webhook]
 ALLOWED_HOST_LIST = loopback
+DELIVER_TIMEOUT = 120
 [indexer]
 ISSUE_INDEXER_TYPE = db
 [queue]

@@ -52,7 +52,9 @@ def test_a_review_and_its_regression_are_posted_once_across_restarts(team, monke
         assert secret not in f"{logs}{environments.read_text()}" and secret.encode() not in team.stored_bytes()
 
 
-def test_others_are_reviewed_only_when_a_writer_asks_and_only_at_that_commit(team):
+@pytest.mark.parametrize(("team", "database_url"), [("GitLab", "postgresql"), ("GitHub", "sqlite")], indirect=True)
+def test_others_are_reviewed_only_when_a_writer_asks_and_only_at_that_commit(team, database_url, monkeypatch):
+    monkeypatch.setenv("SHADERDELTA_DATABASE_URL", database_url)
     forge, bot = team.forge, team.bot()
 
     def reviews_after_a_poll():

@@ -30,6 +30,8 @@ def test_open_review_push_ask_merge_and_regression(make_team, monkeypatch, tmp_p
             events = ["push", "pull_request"]
             gitea.api("team", "POST", f"/repos/{PROJECT}/hooks", type="gitea", config=hook, events=events, active=True)
 
+            other, asked = team.open("visitor", threshold(3)), team.head
+            gitea.say("visitor", other, "/shaderdelta review --only 'sky/*'")
             own = team.open("maintainer", threshold(4))
             comment = comment_with(own, "No rule fired")
             assert "990 -> 970" in comment and f"({DASHBOARD}/review?id=1)" in comment
@@ -40,8 +42,7 @@ def test_open_review_push_ask_merge_and_regression(make_team, monkeypatch, tmp_p
             comment_with(own, f"`{team.head[:10]}`: **1 rule fired")
             assert gitea.status(team.head) == "failure"
 
-            other = team.open("visitor", threshold(3))
-            gitea.say("visitor", other, "/shaderdelta review --only 'sky/*'")
+            assert gitea.comments(other) == []
             gitea.say(
                 "maintainer",
                 other,
@@ -49,8 +50,8 @@ def test_open_review_push_ask_merge_and_regression(make_team, monkeypatch, tmp_p
             )
             comment = comment_with(other, "No rule fired")
             assert "gen9" in comment and "1400 -> 1360" in comment
-            asked = team.head
-            team.push(other, {"NOTES": "Two"})
+            team.work.git("checkout", "--quiet", asked)
+            team.push(other, {"NOTES": "One more thing."})
             comment_with(other, "has not been reviewed")
             assert gitea.status(asked) is None and gitea.status(team.head) is None
             assert [review.author for review in list_reviews(tracker)].count("visitor") == 1

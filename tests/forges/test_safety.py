@@ -51,13 +51,24 @@ def test_a_private_shader_reaches_no_comment_status_or_webhook(team, monkeypatch
 
 
 @on("GitLab")
-def test_even_a_maintainers_commits_count_as_others_code(team, tmp_path):
+def test_even_a_maintainers_commits_run_only_in_the_sandbox(team, tmp_path, monkeypatch):
     (outside := tmp_path / "outside").touch()
-    team.open("maintainer", compiler_with("SAVING = 10", f"SAVING = 30 if os.path.exists('{outside}') else 20"))
+    number = team.open("maintainer", compiler_with("SAVING = 10", f"assert not os.path.exists('{outside}')"))
     team.project.git("fetch", "--quiet", team.work.folder, "HEAD:refs/heads/topic")  # On a branch, as one's own are.
-    (bot := team.bot()).poll()
-    (review,) = list_reviews(bot.tracker)
-    assert not PatchedTrees(bot.tracker).is_trusted(outline_of(review).series.patches[0].revision)
+    with monkeypatch.context() as patch:
+        patch.setattr("shaderdelta.toolchains.sandbox.bubblewrap.system_program", lambda _: None)
+        team.bot().poll()
+    assert "Install bubblewrap" in team.comment(number) and team.forge.status(team.head) == "failure"
+
+    def patch_when_asked():
+        team.forge.say("maintainer", number, "/shaderdelta review")
+        (bot := team.bot()).poll()
+        return outline_of(list_reviews(bot.tracker)[0]).series.patches[0]
+
+    patch = patch_when_asked()
+    assert patch.problem is None and not PatchedTrees(team.project.tracker()).is_trusted(patch.revision)
+    team.configure(sandbox=False)
+    assert "AssertionError" in patch_when_asked().problem  # Only now does it find the file.
 
 
 @on("GitHub")

@@ -53,6 +53,7 @@ def test_services_are_checked_unprivileged_and_closed_to_other_hosts(services):
     assert [name for name, service in services.items() if "ports" in service] == ["dashboard"]
     assert "127.0.0.1" in str(services["dashboard"]["ports"])
     assert "/project" not in str(services["worker"]["volumes"])
+    assert [name for name, service in services.items() if "SHADERDELTA_FORGE_TOKEN" in str(service)] == ["watcher"]
 
 
 def test_each_service_starts_by_its_own_command_and_together_they_measure_a_branch(
