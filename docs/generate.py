@@ -211,7 +211,7 @@ def _route_row(route: str, operation: dict[str, Any]) -> tuple[str, ...]:
 
 def signature(name: str, function: Callable[..., Any]) -> str:
     """As it is written in the source."""
-    header = re.search(r"def \w+(\(.*?\)(?: -> [^\n]*?)?):\n", inspect.getsource(function), re.DOTALL)
+    header = re.search(r"def \w+(\(.*?\)(?: -> [^\n]*?)?):(?:\n|  #)", inspect.getsource(function), re.DOTALL)
     assert header
     text = re.sub(r",? \)", ")", " ".join(header[1].split()).replace("( ", "("))
     return name + re.sub(r'(?<=[:>] )"(\w+)"', r"\1", re.sub(r"^\(self(, )?", "(", text))
