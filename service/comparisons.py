@@ -3,21 +3,24 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from ..corpus import Shader
 from ..reports.comparison import Comparison
 from ..reports.diffs.explanation import Explanation
 from ..reports.metrics import MetricTable
 from ..reports.reviews.answers import FirstPasses
-from ..tracker.checks import check_request
+from ..toolchains import toolchain_class
+from ..tracker.checks import check_request, failed_shaders
 from ..tracker.comparisons import compare_runs, remember_affected
 from ..tracker.explanations import explain_programs, find_shader, group_changes, trace_request
 from ..tracker.first_passes import first_passes_request, read_first_passes
 from ..tracker.lookalikes import lookalike_groups
 from ..tracker.queue.planning import Request
+from ..tracker.queue.scheduling import finished_runs
 from ..tracker.queue.status import verdicts_marker
 from ..tracker.queue.tasks import current_task
 from ..tracker.run_metadata import compile_time
 from ..tracker.runs import check_done, contents_of
-from ..tracker.shaders import Selection, is_outside_corpus, outside_name
+from ..tracker.shaders import Selection, is_outside_corpus, outside_name, project_shaders, whole_corpus
 from ..tracker.storage.schema import Run, RunState
 from .previews import previewing
 from .privacy import is_withholding
@@ -80,15 +83,36 @@ def explain(project: Project, before: str, after: str, shader: str, targets: Seq
     The shader may also be a file outside the corpus, such as a reduced one.
     """
     sides = parse_side(project, before), parse_side(project, after)
-    if all(can_measure(project, side) for side in sides) and is_outside_corpus(project, file := Path(shader)):
-        name, selection = outside_name(file), Selection(file=file)
+    requests = [side for side in sides if isinstance(side, Request) and can_measure(project, side)]
+    if len(requests) < len(sides):
+        name = find_shader(shader, shader_names(project, sides))
+        pairs = measure_sides(project, sides, targets, Selection([name]))
+    elif is_outside_corpus(project, file := Path(shader)):
+        name, pairs = outside_name(file), measure_sides(project, sides, targets, Selection(file=file))
     else:
-        selection = Selection([name := find_shader(shader, shader_names(project, sides))])
+        shaders = project_shaders(project)
+        name = find_shader(shader, {each.name for each in shaders})
+        pairs = _measured_before(project, requests, targets, shaders, name)
+        pairs = pairs or measure_sides(project, sides, targets, Selection([name]))
     explanations = []
-    for old, new in measure_sides(project, sides, targets, selection):
+    for old, new in pairs:
         trace = finish_task(project, trace_request(project, old, new, name))
         explanations += explain_programs(project, old, new, name, trace)
     return explanations
+
+
+def _measured_before(
+    project: Project, requests: Sequence[Request], targets: Sequence[str], shaders: Sequence[Shader], name: str
+) -> list[tuple[Run, Run]]:
+    """Returns the sides' runs on the whole corpus, if they exist and leave nothing of this shader to check.
+
+    That spares a round of starting both compilers, which for Mesa is half of the work.
+    """
+    if toolchain_class(project.settings.toolchain).can_verify:
+        return []
+    found = finished_runs(project, requests, targets or project.settings.targets, whole_corpus(project, shaders))
+    has_failed = any(name in failed_shaders(project, run) for pair in found for run in pair)
+    return [] if has_failed else [(old, new) for old, new in found]
 
 
 def first_passes(

@@ -62,7 +62,7 @@ def confirm_failures(tracker: Tracker, pairs: Iterable[Pair]) -> Iterator[Recomp
     for before, after in pairs:
         if contents_of(before) == contents_of(after):
             continue
-        if not any(failed := [_failed_shaders(tracker, run) for run in (before, after)]):
+        if not any(failed := [failed_shaders(tracker, run) for run in (before, after)]):
             continue
         comparison = compare_runs(tracker, before, after)
         for run, own, missing in zip((before, after), failed, (comparison.gained, comparison.lost), strict=True):
@@ -70,7 +70,7 @@ def confirm_failures(tracker: Tracker, pairs: Iterable[Pair]) -> Iterator[Recomp
                 yield Recompile(BatchKind.MEASURE, order, shaders)
 
 
-def _failed_shaders(tracker: Tracker, run: Run) -> set[str]:
+def failed_shaders(tracker: Tracker, run: Run) -> set[str]:
     with tracker.database.read() as session:
         return shaders_with_status(session, stored, FAILURES) if (stored := layers_of(run)) else set()
 

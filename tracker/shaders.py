@@ -7,7 +7,7 @@ import logging
 import os
 from array import array
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cache
@@ -130,8 +130,7 @@ def _corpus_paths(tracker: Tracker) -> list[Path]:
 def store_corpus(tracker: Tracker, selection: Selection) -> CorpusVersion:
     everything = _outside_shaders(tracker, selection.file) if selection.file else project_shaders(tracker)
     chosen = selection.choose([shader.name for shader in everything])
-    # In order of hash, every shard is a fair sample of the corpus, and so the estimate of the time left is fair too.
-    shaders = sorted((shader for shader in everything if shader.name in chosen), key=lambda each: each.content_hash)
+    shaders = _by_hash(shader for shader in everything if shader.name in chosen)
     listing = _listing_text(shaders)
     version = blobs.content_hash(listing)
 
@@ -146,10 +145,26 @@ def store_corpus(tracker: Tracker, selection: Selection) -> CorpusVersion:
         # Last, so that a list in the database vouches for all of its shaders.
         with tracker.database.write() as session:
             blobs.put(session, Blob, {version: listing})
-    with open_toolchain(tracker.settings.toolchain, Settings(options=tracker.settings.options)) as toolchain:
-        front_ends = toolchain.front_ends({shader.kind for shader in everything})
     is_partial = selection.file or len(shaders) < len(everything)
-    return CorpusVersion(version, len(shaders), str(selection) if is_partial else None, front_ends)
+    return CorpusVersion(
+        version, len(shaders), str(selection) if is_partial else None, _front_ends(tracker, everything)
+    )
+
+
+def whole_corpus(tracker: Tracker, shaders: Sequence[Shader]) -> CorpusVersion:
+    """Returns the version that `store_corpus` would give the project's shaders. It stores nothing."""
+    version = blobs.content_hash(_listing_text(_by_hash(shaders)))
+    return CorpusVersion(version, len(shaders), None, _front_ends(tracker, shaders))
+
+
+def _by_hash(shaders: Iterable[Shader]) -> list[Shader]:
+    """Orders shaders so that every shard is a fair sample, and so the estimate of the time left is fair too."""
+    return sorted(shaders, key=lambda each: each.content_hash)
+
+
+def _front_ends(tracker: Tracker, shaders: Iterable[Shader]) -> dict[str, str]:
+    with open_toolchain(tracker.settings.toolchain, Settings(options=tracker.settings.options)) as toolchain:
+        return toolchain.front_ends({shader.kind for shader in shaders})
 
 
 def is_outside_corpus(tracker: Tracker, file: Path) -> bool:

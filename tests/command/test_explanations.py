@@ -60,11 +60,17 @@ def test_a_review_names_the_pass_and_counts_each_program_s_own_code(review):
 
 def test_compare_and_explain_keep_what_the_driver_says(review):
     assert "50 -> 30 (-40.00%) (scheduled: top-down -> lifo)" in command("compare", "HEAD^", "HEAD").stdout
-    text = command("explain", "HEAD^", "HEAD", "4.toy").stdout
+    explained = command("explain", "HEAD^", "HEAD", "4.toy")
+    assert "Measuring" not in explained.stderr  # The whole corpus has been.
+    text = explained.stdout
     assert f"  scheduler: top-down -> lifo\n\nFirst difference: {PASS} fires after the change" in text
     assert "B0: -20 (50 -> 30)" in text
     assert "4.toy VS SIMD8 on default\n\nThe two sides are the same.\n" in text
     assert "note" not in text
+
+    Path("shaders/4.toy").write_text("arm=5")
+    assert "First difference" not in command("explain", "HEAD^", "HEAD", "4.toy").stdout
+    Path("shaders/4.toy").write_text("arm=4")
 
 
 def test_a_whole_comparison_is_counted_by_first_pass_in_the_terminal_and_the_dashboard(review):

@@ -69,6 +69,26 @@ def scheduling(
         yield session, runs
 
 
+def finished_runs(
+    tracker: Tracker, requests: Sequence[Request], targets: Sequence[str], corpus: CorpusVersion
+) -> list[list[Run]]:
+    """Returns, for each target, finished runs with the results that these requests would get. It adds nothing.
+
+    The list is empty unless there is one for every request and target.
+    """
+    finished = select(Run).filter_by(project_id=tracker.project_id, state=RunState.DONE, corpus=corpus.hash).limit(1)
+    with tracker.database.read() as session:
+        if session.scalar(finished) is None:
+            return []
+    plans, found = plan(tracker, requests), []
+    with tracker.database.read() as session:
+        adder = _RunAdder(tracker, session, corpus, RunOptions())
+        for wanted in ([adder.describe(each, target) for each in plans] for target in targets):
+            alike = (finished.filter_by(inputs=run.inputs, environment=run.environment) for run in wanted)
+            found.append([run for query in alike for run in session.scalars(query.order_by(Run.id))])
+    return found if all(len(runs) == len(plans) for runs in found) else []
+
+
 def _check_targets(plans: Sequence[Plan | Broken], targets: Sequence[str]) -> None:
     """Refuses a target that none of the commits' compilers has."""
     descriptions = [each.description for each in plans if each.description]
@@ -95,7 +115,7 @@ class _RunAdder:
     ) -> list[dict[str, Run]]:
         """Returns each plan's runs. A long range takes a few queries, and not a few for each commit."""
         session = self._session
-        wanted = [[self._describe(_on_target(each, target), target) for target in targets] for each in plans]
+        wanted = [[self.describe(_on_target(each, target), target) for target in targets] for each in plans]
         own = select(Run).where(Run.project_id == self._tracker.project_id)
         keys = in_groups({run.key for described in wanted for run in described})
         stored = {run.key: run for some in keys for run in session.scalars(own.where(Run.key.in_(some)))}
@@ -168,7 +188,7 @@ class _RunAdder:
             nonce=None if plans[0].description.reusable else self._nonce,
         )
 
-    def _describe(self, planned: Plan | Broken, target: str) -> Run:
+    def describe(self, planned: Plan | Broken, target: str) -> Run:
         """Returns the run as it would be added."""
         settings, request = self._tracker.settings, planned.request
         installed = planned.description.fingerprint if planned.description and not settings.compiler else None
