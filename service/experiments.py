@@ -1,19 +1,18 @@
 """Starts experiments, and analyses them."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ..reports.experiments.analysis import Analysis
 from ..reports.experiments.design import PIPELINE, Design, too_many
-from ..reports.experiments.goal import GoalError, check_goal, metrics_named
+from ..reports.experiments.goal import check_goal, metrics_named
 from ..reports.experiments.search import require_optuna
 from ..support.errors import InputError
 from ..support.git import try_git
 from ..support.text import decode
 from ..support.toml import parse_toml
-from ..toolchains import Knob, toolchain_class
+from ..toolchains import Knob
 from ..tracker.experiments import (
     NameTakenError,
     add_experiment,
@@ -21,7 +20,6 @@ from ..tracker.experiments import (
     essential_runs,
     experiment_request,
     get_experiment,
-    known_metrics,
     list_experiments,
     stored_verdict,
 )
@@ -33,6 +31,7 @@ from ..tracker.queue.scheduling import RunOptions, scheduling
 from ..tracker.queue.tasks import add_task
 from ..tracker.runs import check_done, load_measurements
 from ..tracker.storage.schema import Experiment, Run, RunState
+from .goals import check_goal_in_advance
 from .projects import Project
 from .sides import request_of
 from .tasks import Access, Status, check_task, finish_task, start_task, status_of, task_status
@@ -87,7 +86,7 @@ def start_experiment(
     project.use_build_dir(build_dir, [base])
     baseline, candidates = _plan(project, design, base, files)
     options = RunOptions(targets, project.selection(only, affected))
-    _check_goal_in_advance(project, design, baseline, options, may_wait)
+    check_goal_in_advance(project, design, baseline, options, may_wait)
 
     new = new_experiment(project, design, baseline, files)
     new.name, new.author = name or "", author or _local_user(project)
@@ -136,34 +135,6 @@ def _local_user(project: Project) -> str | None:
     if project.is_remote:
         return None
     return decode(try_git(project.repository.path, "config", "user.name").stdout).strip() or None
-
-
-def _check_goal_in_advance(
-    project: Project, design: Design, baseline: Plan, options: RunOptions, may_wait: bool
-) -> None:
-    """Checks the goal against the metrics that the compiler declares, or else those of an earlier run."""
-    table, targets = project.metric_table, options.targets or project.settings.targets
-    if not metrics_named(design, table):
-        return
-    if declared := baseline.description.metrics:
-        check_goal(design, {target: declared.get(target, ()) for target in targets}, table)
-        return
-    if toolchain_class(project.settings.toolchain).has_fixed_metrics:
-        check_goal(design, {target: [metric.name for metric in table] for target in targets}, table)
-    reported = {target: known_metrics(project, baseline.request.revision.sha, target) for target in targets}
-    if may_wait and not _meets_goal(project, design, reported):  # The baseline may be the first to report the metric.
-        with scheduling(project, [baseline], options) as (_, [runs]):
-            pass
-        check_done(done := project.scheduler.wait(runs.values()))
-        reported = {run.target: load_measurements(project, run).metrics for run in done}
-    check_goal(design, reported, table)
-
-
-def _meets_goal(project: Project, design: Design, reported: Mapping[str, Sequence[str]]) -> bool:
-    with suppress(GoalError):
-        check_goal(design, reported, project.metric_table)
-        return all(reported.values())
-    return False
 
 
 def check_question(project: Project, experiment: Experiment, design: Design) -> None:

@@ -4,8 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from ..reports.comparison import Comparison
+from ..reports.experiments.goal import Gate
 from ..reports.reviews.ablation import MAX_KNOBS, KnobChanges
 from ..reports.reviews.answers import ReviewReport
+from ..reports.rules import COMPILE_TIME, Rule
 from ..support.errors import InputError
 from ..support.text import printable
 from ..tracker.comparisons import remember_affected
@@ -31,6 +33,7 @@ from ..tracker.reviews.reporting import REPORT, compare_span, review_request
 from ..tracker.reviews.series import Patch, Series, read_series, series_of_commits, series_of_patches
 from ..tracker.runs import short_sha
 from ..tracker.storage.schema import Review, Role, Run, RunState, Task
+from .goals import check_goal_in_advance
 from .projects import Project
 from .tasks import Access, Status, check_task, finish_task, start_task, task_status
 from .timings import finish_timing, start_timing, stored_compile_time, with_stored_timing
@@ -71,10 +74,12 @@ def start_review(
     affected: bool = False,
     knobs: Mapping[str, str] | None = None,
     merge_request: MergeRequest | None = None,
+    rules: Sequence[Rule] = (),
 ) -> Review:
     """Queues the review of a range, of patch files or of an upload. Starting the same one again resumes it.
 
     `knobs` are set on top of the last patch, and are measured as one more. A merge request's code is never trusted.
+    `rules` are only checked: one that could never fire is refused, which may have to wait for the base's runs.
     """
     project.refuse_server_files((), (knobs := knobs or {}).values())
     if merge_request and not isinstance(source, Upload):
@@ -83,7 +88,7 @@ def start_review(
         series = _read_series(project, source, base)
     origin, selection = _origin(project, source, series, merge_request), project.selection(only, affected)
     try:
-        return _queue_review(project, series, origin, RunOptions(targets, selection), knobs)
+        return _queue_review(project, series, origin, RunOptions(targets, selection), knobs, rules)
     except InputError as error:
         raise PlanningError(str(error)) from error
 
@@ -157,7 +162,12 @@ def _read_series(project: Project, source: Sequence[str] | Upload, base: str | N
 
 
 def _queue_review(
-    project: Project, series: Series, origin: Origin, options: RunOptions, knobs: Mapping[str, str]
+    project: Project,
+    series: Series,
+    origin: Origin,
+    options: RunOptions,
+    knobs: Mapping[str, str],
+    rules: Sequence[Rule],
 ) -> Review:
     roles: dict[Role, dict[str, Run]] = {}
     plans: dict[Role, Plan] = {}
@@ -165,6 +175,9 @@ def _queue_review(
         series, roles = imported
     else:
         series, plans = _plan_series(project, series, knobs)
+    if base := plans.get(Role("revision", 0)):
+        gate = Gate([rule.text for rule in rules if rule.name != COMPILE_TIME])
+        check_goal_in_advance(project, gate, base, options, may_wait=True)
     with scheduling(project, list(plans.values()), options) as (session, runs):
         roles |= zip(plans, runs, strict=True)
         review = add_review(session, project, series, options.selection, roles, origin)

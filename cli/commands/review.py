@@ -86,10 +86,10 @@ def review(
 
     project, seconds = open_project(jobs), timing_budget(compile_time, budget, rules)
     if posted := PostedReview(project, sources, merge_request) if post else None:
-        report, comparisons = posted.review(targets, only, affected, knobs, seconds)
+        report, comparisons = posted.review(targets, only, affected, knobs, rules, seconds)
     elif review_id is None:
         stored = reviews.start_review(
-            project, sources, base=base, targets=targets, only=only, affected=affected, knobs=knobs
+            project, sources, base=base, targets=targets, only=only, affected=affected, knobs=knobs, rules=rules
         )
         report, comparisons = reviews.finish_review(project, stored, seconds)
     else:

@@ -10,6 +10,7 @@ from typing import TypeVar
 
 from ...reports.comparison import Comparison
 from ...reports.reviews.answers import ReviewReport
+from ...reports.rules import Rule
 from ...support.errors import InputError
 from ...tracker.forges.interface import MergeRequest, OutageError, RateLimitError, TokenError
 from ...tracker.remotes import BranchReader
@@ -46,13 +47,21 @@ class PostedReview:
         only: Sequence[str],
         affected: bool,
         knobs: Mapping[str, str],
+        rules: Sequence[Rule],
         timing_budget: float | None,
     ) -> tuple[ReviewReport, list[Comparison]]:
         project, request = self._project, self._request
         target = BranchReader(project.repository.path).source(request.target_branch)
         commits = self._commits or fetch_range(project, self._poster.forge, request, target)
         review = start_review(
-            project, [commits], targets=targets, only=only, affected=affected, knobs=knobs, merge_request=request
+            project,
+            [commits],
+            targets=targets,
+            only=only,
+            affected=affected,
+            knobs=knobs,
+            merge_request=request,
+            rules=rules,
         )
         return finish_review(project, review, timing_budget)
 

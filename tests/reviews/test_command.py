@@ -6,6 +6,8 @@ import shutil
 import pytest
 
 from shaderdelta.corpus import bundled_corpus
+from shaderdelta.service.reviews import list_reviews
+from shaderdelta.service.runs import latest_runs
 from shaderdelta.tracker.comparisons import compare_runs
 from shaderdelta.tracker.explanations import group_changes
 from shaderdelta.tracker.history.lines import History
@@ -179,3 +181,11 @@ def test_a_copy_of_a_bundled_shader_is_public_and_its_namesake_is_not(project):
     tracker = project.tracker()
     is_public = PublicShaders(tracker).of_run(queue(tracker)[0])
     assert (is_public("copy/huber.comp.spv"), is_public("linear_algebra/huber.comp.spv")) == (True, False)
+
+
+def test_a_rule_that_could_never_fire_is_refused_before_the_patches_are_queued(project):
+    project.write(threshold(4))
+    assert "instructions" in command("review", "--fail-on", "instructons>1%", expect=2).stderr
+    assert "vgprs is not reported on vega" in command("review", "--fail-on", "lost,vgprs>1", expect=2).stderr
+    assert list_reviews(tracker := project.tracker()) == []
+    assert not any(run.worktree for run in latest_runs(tracker, 10))
