@@ -45,6 +45,7 @@ __all__ = [
     "get_review",
     "list_reviews",
     "outline_of",
+    "problem_in_full",
     "report_json",
     "series_comparisons",
     "start_review",
@@ -143,6 +144,13 @@ def stored_report(project: Project, review: Review) -> ReviewReport | None:
 
 def outline_of(review: Review) -> Outline:
     return ReviewRuns(review).outline
+
+
+def problem_in_full(review: Review, report: ReviewReport) -> str | None:
+    """Returns the report's problem with all of its log that the current audience may see."""
+    runs = ReviewRuns(review)
+    patches = [replace(patch, problem=runs.problem_of(index)) for index, patch in enumerate(report.patches)]
+    return replace(report, patches=patches).problem
 
 
 def report_json(report: ReviewReport) -> bytes:

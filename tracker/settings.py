@@ -91,7 +91,9 @@ class Settings(BaseModel):
         'changed; with `true`, all; with `"never"`, none.',
     )
     public: Annotated[list[Line], BeforeValidator(_as_globs)] = Field(
-        [], description="Globs, or `true`: the shaders whose code a review may show, beside the bundled ones."
+        [],
+        description="Globs, or `true`: the shaders whose code and errors [anybody may see](../guides/privacy.md), "
+        "beside the bundled ones.",
     )
     private: bool = Field(False, description="Whether reading the dashboard and the API needs a token too.")
     sandbox: bool = Field(

@@ -15,7 +15,7 @@ from ..reports.measurements import Measurements
 from ..reports.styles.common import first_line
 from ..toolchains import Measurement
 from ..toolchains.traces import NO_DUMP
-from .privacy.results import Traced, may_read_assembly, visible_traces
+from .privacy.results import Traced, assembly_keys, visible_traces
 from .project import Tracker
 from .queue.orders import Recompile, WorkOrder, order_of, trace_basis
 from .storage.memos import Memos
@@ -37,10 +37,9 @@ class NoTraceError(Exception):
 def stored_programs(tracker: Tracker, measurements: Measurements, shaders: Collection[str]) -> Programs:
     """Returns the programs of these shaders, without details."""
     rows = measurements.frame.filter(pl.col("shader").is_in(list(shaders))).to_dicts()
-    readable = {row["shader"] for row in rows if may_read_assembly(row["shader"], row["shader_hash"])}
+    keys = [assembly_keys(measurements.scope, row["shader"], row["shader_hash"], row["code_hash"]) for row in rows]
     with tracker.database.read() as session:
-        stored = assemblies_of(session, measurements.scope, {row["code_hash"] for row in rows if row["code_hash"]})
-    texts = {code_hash: data.decode(errors="replace") for code_hash, data in stored.items()}
+        stored = assemblies_of(session, measurements.scope, {key for own in keys for key in own})
     names = measurements.metrics
     return {
         ProgramKey(*(row[field] for field in ProgramKey._fields)): CompiledProgram(
@@ -48,10 +47,10 @@ def stored_programs(tracker: Tracker, measurements: Measurements, shaders: Colle
             row["error"],
             {name: row[name] for name in names if row[name] is not None},
             row["code_hash"],
-            texts.get(row["code_hash"]) if row["shader"] in readable else None,
+            next((stored[key].decode(errors="replace") for key in own if key in stored), None),
             scheduler=row["scheduler"],
         )
-        for row in rows
+        for row, own in zip(rows, keys, strict=True)
     }
 
 

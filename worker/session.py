@@ -28,6 +28,7 @@ from ..tracker.queue.sources import without_source_paths
 from ..tracker.run_metadata import RunMetadata
 from ..tracker.shaders import Listing, load_shaders
 from ..tracker.storage.database import Database
+from ..tracker.storage.scopes import assembly_key
 from .flips import find_flips
 from .repeats import Row, nondeterministic_programs
 
@@ -120,7 +121,13 @@ class CompilerSession:
         for (configuration, target), own in by_candidate.items():
             inputs, programs = order.inputs(configuration, target), [program for program, _ in own]
             rows[inputs] = [vars(program) if order.emit else _row(program, shader) for program, shader in own]
-            assemblies |= {p.code_hash: p.asm.encode(errors="replace") for p in programs if p.code_hash and p.asm}
+            assemblies |= {
+                assembly_key(program.code_hash, order.compiler.keeps_apart(shader)): program.asm.encode(
+                    errors="replace"
+                )
+                for program, shader in own
+                if program.code_hash and program.asm
+            }
             version, reusable = toolchain.version(order.configurations[configuration]), toolchain.describe().reusable
             metadata[inputs] = RunMetadata(version, _compile_time(programs), [], _warnings(programs), reusable)
         return JobOutput(rows, assemblies, metadata)

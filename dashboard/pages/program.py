@@ -238,7 +238,7 @@ def _one_sides_passes(
         ir = html.P(
             f"The IR is {'private' if _is_private(pair, stored) else 'too large to show'}.", className="caption"
         )
-    return card("Passes", html.Div([html.Nav(steps, className="pass-list"), ir], className="passes"), about=about)
+    return card("Passes", html.Div([html.Nav(steps, className="pass-list alone"), ir], className="passes"), about=about)
 
 
 def _last_shared(passes: Sequence[PassRow]) -> int:

@@ -10,7 +10,7 @@ from ...reports.reviews.answers import Answers, PatchReport, ReviewReport, Targe
 from ...reports.reviews.markdown import sections, verification_sentence
 from ...reports.wording import count_of
 from ...service.projects import Project
-from ...service.reviews import follow_review, get_review
+from ...service.reviews import follow_review, get_review, problem_in_full
 from ...service.runs import get_run
 from ...service.tasks import NeedsBuildError
 from ...service.values import Review
@@ -69,10 +69,10 @@ def draw(project: Project, query: urls.Query) -> Content:
     if chosen_answers(report, query):
         buttons.append(copy_button("Copy as commit message", query.link(f"{urls.EXPORT}/review.txt")))
     components = [toolbar(report.title, html.Div(buttons, className="buttons"))]
-    if report.problem:
+    if problem := problem_in_full(review, report):
         rest = "What follows covers the patches before it." if report.series else "Nothing was measured."
         hint = html.P(f"Mend that patch, and review the series again. {rest}")
-        components.append(html.Div([log(without_commands(report.problem, TERMS)), hint], className="notice bad"))
+        components.append(html.Div([log(without_commands(problem, TERMS)), hint], className="notice bad"))
     components += [notice(*report.notes)] if report.notes else []
     components.append(card("Patches", _patches(report, query), about=["on top of ", html.Code(report.base)]))
     if answers := chosen_answers(report, query):

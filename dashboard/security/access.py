@@ -97,12 +97,13 @@ def is_demo_visitor() -> bool:
 
 def withhold_from_outsiders(server: flask.Flask, project: Project) -> None:
     """Keeps private shaders' text out of every answer to a request that has no token and may come from afar."""
+    is_published = project.settings.forge and project.settings.forge.dashboard
 
     @server.before_request
     def choose_audience() -> None:
         flask.g.audience = ExitStack()
         with suppress(UnreachableError):
-            if is_from_this_machine(request) or visitor_token(project):
+            if (is_from_this_machine(request) and not is_published) or visitor_token(project):
                 return
         flask.g.audience.enter_context(withholding(project))
 

@@ -10,12 +10,17 @@ from itertools import product
 import pytest
 from werkzeug.test import Client
 
-from shaderdelta.dashboard.app import PAGES
+from shaderdelta.dashboard.app import PAGES, create_app
 from shaderdelta.dashboard.pages.exports import _EXPORTS
-from shaderdelta.dashboard.security.proxy import accept_proxies
+from shaderdelta.dashboard.security.proxy import LOOPBACK_NAMES, accept_proxies
 from shaderdelta.dashboard.server import DashboardServer
 from shaderdelta.reports.options import STYLES
+from shaderdelta.service.privacy import withholding
+from shaderdelta.service.reviews import get_review
+from shaderdelta.service.runs import get_run, load_measurements
+from shaderdelta.tracker.forges.settings import ForgeSettings
 from shaderdelta.tracker.queue.status import pending_tasks
+from shaderdelta.tracker.reviews.records import ReviewRuns
 from testkit.projects import TOY_COMPILER, TOY_SHADERS, ToyProject, command, threshold
 from testkit.waiting import wait_until
 from tests.api.service import ROUTES, Service, bearer
@@ -47,14 +52,19 @@ def measure(shader, knobs, verify):
     return result
 
 """
-# A patch may also put it wherever the compiler chooses a name.
+# A patch may also put it wherever the compiler chooses a name, and in what it says of a public shader.
 NAMING = """
-quoting_measure = measure
+quoting_measure, seen = measure, set()
 
 
 def measure(shader, knobs, verify):
     knobs = knobs | {"fold.threshold": 4, "faults.jumps": True}
     result, word = quoting_measure(shader, knobs, verify), shader["word"]
+    seen.add(word)
+    for key in result.keys() & {"error", "asm"}:
+        result[key] += " " + " ".join(seen)
+    if "asm" in result:
+        result["code_hash"] = "0"
     if "asm" in result and "open" not in word:
         result["metrics"][word] = result["opcodes"][word] = 1
         result["passes"][word] = {"fired": 1, "refused": {word: 1}}
@@ -90,14 +100,14 @@ def leaky(tmp_path_factory):
         project.write_shaders(dict.fromkeys(TOY_SHADERS) | SHADERS)
         dying = {"compiler/__main__.py": f"raise SystemExit('cannot parse {MARKER[:4]}' '{MARKER[4:]}')"}
         base = project.commit("Quote", compiler(QUOTING))
-        project.git("checkout", "--quiet", "-b", "topic")
         project.commit("Name things", compiler(QUOTING, NAMING))
-        project.commit("Die", dying)
-        project.git("checkout", "--quiet", "main")
+        project.commit("Mistype", {"compiler/__main__.py": "def ("})
+        project.git("format-patch", "--output-directory", "../patches", base)
+        project.git("reset", "--quiet", "--hard", base)
         for subject, files in (("Fold more", threshold(4)), ("Add faults", FAULTS), ("Die", dying)):
             project.commit(subject, files)
         command("run", f"{base}..main")
-        command("review", f"{base}..topic", expect=2)
+        command("review", "../patches", "--base", base, expect=2)
         project.commit("Mend", compiler(QUOTING) | threshold(4))
         command("experiment", "--vary", "faults.jumps=true", "--name", "1")
         yield project
@@ -199,13 +209,29 @@ def test_no_style_of_a_review_holds_it(leaky):
         for style in (*STYLES, "commit"):
             printed = command("review", "--id", 1, "--style", style, "--fail-on", "lost", expect=2)
             assert MARKER not in printed.stdout + printed.stderr, style
-            assert f"near {OPEN_MARKER}" in printed.stdout, style
-        assert "honest_pass" in command("review", "--id", 1, expect=2).stdout
+            assert f"near {OPEN_MARKER}" in printed.stdout or style == "commit", style  # That one has only totals.
+        markdown = command("review", "--id", 1, expect=2).stdout
+        assert "honest_pass" in markdown and "SyntaxError" in markdown and f"mov {OPEN_MARKER}" in markdown
         markdown = command("compare", "run:2", "run:3", "--style", "markdown").stdout
         assert MARKER not in markdown and OPEN_MARKER in markdown
         # The user's own terminal is not posted.
         assert MARKER in command("compare", "run:2", "run:3").stdout
         assert MARKER in command("explain", "run:1", "run:2", "game/folded.ir").stdout
+
+
+def test_other_settings_withhold_what_a_patch_could_have_seen(leaky):
+    def visible(**settings):
+        project = leaky.tracker()
+        project.settings = project.settings.model_copy(update=settings)
+        with withholding(project):
+            problem = ReviewRuns(get_review(project, 1)).problem_of(1)
+            return f"{problem} {load_measurements(project, get_run(project, 5)).frame['error'].to_list()}"
+
+    assert "SyntaxError" in visible()
+    assert "SyntaxError" not in visible(sandbox=False)
+    assert "SyntaxError" not in visible(build={"command": "make"})  # The corpus is in the repository.
+    assert MARKER not in visible(public=["free", "game/lost.ir"])  # It shared a sandbox with game/folded.ir.
+    assert MARKER in visible(public=["*"])
 
 
 def test_only_a_direct_request_to_a_loopback_server_needs_no_token(leaky, service):
@@ -220,6 +246,13 @@ def test_only_a_direct_request_to_a_loopback_server_needs_no_token(leaky, servic
         for proxied in ({"Via": "1.1 proxy", "Host": "gpu.example.org"}, {"X-Forwarded-For": "127.0.0.1"}):
             assert not shows(proxied)
             assert shows(proxied | bearer(service.secret))
+
+    # A tunnel shows no sign of itself, but the settings may give the server's address.
+    project = leaky.tracker()
+    forge = ForgeSettings(kind="gitea", url="http://127.0.0.1", project="a/b", dashboard="http://127.0.0.1")
+    project.settings = project.settings.model_copy(update={"forge": forge})
+    published = Client(accept_proxies(create_app(project).server, LOOPBACK_NAMES)).get(path)
+    assert OPEN_MARKER in published.text and MARKER not in published.text
 
     # A server on any other address answers to every name, and a client may call it localhost.
     on_the_network = Client(accept_proxies(service.flask, None)).get(path, base_url="http://localhost")

@@ -96,9 +96,7 @@ def test_a_range_starts_where_the_branch_left_main(project):
 
 def test_the_series_is_reported_up_to_a_patch_that_does_not_build(project, tmp_path):
     commits = [("Fold 3", threshold(3)), ("Typo", {"compiler/__main__.py": "def ("}), ("Fold 4", threshold(4))]
-    patches = patches_of(project, tmp_path / "patches", *commits)
-    project.configure(public=True)
-    outcome = command("review", patches, expect=2)
+    outcome = command("review", patches_of(project, tmp_path / "patches", *commits), expect=2)
     assert "Patch 2 of 3 (Typo) does not build" in outcome.stderr
     assert "SyntaxError" in outcome.stdout
     assert "| instructions | 990 -&gt; 980 |" in outcome.stdout

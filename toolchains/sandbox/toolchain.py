@@ -7,7 +7,7 @@ from typing import Any
 
 from ...compiler.cache import cache_key
 from ...corpus import Shader
-from ...support.errors import InputError
+from ...support.errors import InputError, UserError
 from ..interface import BuildError, Configuration, Description, Knob, Measurement, Settings, Toolchain
 from ..registry import open_toolchain, toolchain_class
 from .bubblewrap import MAX_SCRATCH_BYTES
@@ -31,7 +31,10 @@ class SandboxedToolchain(Toolchain):
         commands = toolchain_class(name).project_commands(settings.options)
         for_each = max(settings.memory_limit, int((commands.memory_limit or 0) * 2**30) if commands else 0)
         inside = partial(_Inside, name, replace(settings, cache_dir=None))
-        self._process = SandboxProcess(inside, view, Limits(2 * for_each * settings.jobs, MAX_SCRATCH_BYTES))
+        limits = Limits(2 * for_each * settings.jobs, MAX_SCRATCH_BYTES)
+        # What a patch says of a public shader gets posted, so it must not have seen a private one.
+        self._process, self._private = SandboxProcess(inside, view, limits), SandboxProcess(inside, view, limits)
+        self._is_public, self._has_private = view.is_public, False
 
     def describe(self) -> Description:
         return self._description
@@ -59,13 +62,19 @@ class SandboxedToolchain(Toolchain):
         emit: Collection[str] = (),
     ) -> Generator[list[Measurement], None, None]:
         given = [_with_parts(shader) for shader in shaders]
-        compiles = len(given) * len(configurations) * len(targets)
-        try:
-            answered = self._call("measure", given, configurations, targets, verify, list(emit), compiles=compiles)
-        except InputError as error:
-            raise BuildError(str(error)) from error
-        for shader, programs in zip(given, answered, strict=True):
-            yield [Measurement(**program | {"shader": shader.name}) for program in programs]
+        publicity = [self._is_public(shader) for shader in given]
+        answers = {}
+        for is_public in set(publicity):
+            own = [shader for shader, each in zip(given, publicity, strict=True) if each == is_public]
+            request = (own, configurations, targets, verify, list(emit))
+            compiles = len(own) * len(configurations) * len(targets)
+            try:
+                answered = (self._call if is_public else self._call_private)("measure", *request, compiles=compiles)
+            except InputError as error:
+                raise BuildError(str(error)) from error
+            answers[is_public] = iter([programs for _, programs in zip(own, answered, strict=True)])
+        for shader, is_public in zip(given, publicity, strict=True):
+            yield [Measurement(**program | {"shader": shader.name}) for program in next(answers[is_public])]
 
     def version(self, configuration: Configuration) -> str:
         if (key := cache_key(configuration)) not in self._versions:
@@ -81,18 +90,30 @@ class SandboxedToolchain(Toolchain):
 
     def restart(self) -> None:
         self._call("restart")
+        if self._has_private:
+            self._call_private("restart")
 
     def close(self) -> None:
         self._process.close()
+        self._private.close()
 
     def _call(self, method: str, *arguments: object, compiles: int = 1) -> Any:
-        seconds = _MAX_SECONDS_TO_ANSWER + _MAX_TRIES_OF_A_SHADER * compiles * self._settings.time_limit
-        return self._process.call(method, *arguments, seconds=seconds)
+        return self._process.call(method, *arguments, seconds=self._seconds_for(compiles))
+
+    def _call_private(self, method: str, *arguments: object, compiles: int = 1) -> Any:
+        self._has_private = True
+        try:
+            return self._private.call(method, *arguments, seconds=self._seconds_for(compiles))
+        except UserError as error:  # Its words must not pass for a build's log, which is posted.
+            raise type(error)(f"while compiling, {error}") from error
+
+    def _seconds_for(self, compiles: int) -> float:
+        return _MAX_SECONDS_TO_ANSWER + _MAX_TRIES_OF_A_SHADER * compiles * self._settings.time_limit
 
 
 def sandboxed_fingerprint(identity: str, view: View) -> str:
     """Returns a fingerprint that no compiler outside a sandbox has."""
-    return cache_key("sandboxed", identity, view.shown)
+    return cache_key("sandboxed", identity, view.shown, view.public)
 
 
 class _Inside:

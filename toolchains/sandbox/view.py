@@ -4,11 +4,12 @@ import os
 import re
 import shlex
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from ...compiler.cache import default_cache_dir
+from ...corpus import Shader
 
 _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store", "/sys/devices/system/cpu")
 # The rest of /etc may hold passwords and keys.
@@ -30,6 +31,8 @@ class View:
     hidden: Sequence[str] = ()
     moved: Mapping[str, str] = field(default_factory=dict)  # The host's path for each of these paths inside.
     is_writable: bool = False  # Whether those in `moved` are.
+    public: Sequence[str] = ()  # The project's `public`, from which `is_public` follows.
+    is_public: Callable[[Shader], bool] = lambda _: False  # Those shaders get a sandbox that sees no others.
 
     def mounts(self) -> list[str]:
         """Returns bubblewrap's options."""

@@ -8,6 +8,11 @@ from .audience import outsiders
 from .causes import WITHHELD, classify_log
 
 
+def _can_show_builds() -> bool:
+    audience = outsiders()
+    return audience is None or audience.public.can_show_builds
+
+
 class _Withheld(TypeDecorator[Any]):
     """A column of which outsiders get what `withhold` leaves."""
 
@@ -24,7 +29,7 @@ class CompilerText(_Withheld):
     impl, cache_ok = Text, True
 
     def withhold(self, value: str) -> str:
-        return classify_log(value)
+        return value if value.startswith("it does not build") and _can_show_builds() else classify_log(value)
 
 
 class CompilerWarnings(_Withheld):
@@ -62,12 +67,12 @@ class Causes(_Withheld):
 
 
 class ReviewOutline(_Withheld):
-    """A review's outline, in which a patch that does not build has its log."""
+    """A review's outline, in which a patch whose compiler does not start has its message."""
 
     impl, cache_ok = JSON, True
 
     def withhold(self, value: dict[str, Any]) -> dict[str, Any]:
         for patch in value["series"]["patches"]:
-            if (patch.get("problem") or "").startswith(("does not build", "builds, but")):
+            if (patch.get("problem") or "").startswith(("does not build", "builds, but")) and not _can_show_builds():
                 patch["problem"] = classify_log(patch["problem"])
         return value

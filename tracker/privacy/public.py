@@ -1,8 +1,10 @@
 """Decides which shaders are public: those that the settings name, and copies of the bundled ones."""
 
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
 from functools import cache, cached_property, lru_cache
+from pathlib import Path
 from typing import NamedTuple
 
 from sqlalchemy import select
@@ -11,7 +13,8 @@ from ...corpus import bundled_corpus, find_shaders
 from ..project import Tracker
 from ..shaders import OUTSIDE, load_listing, matches
 from ..storage.database import Database
-from ..storage.schema import Run
+from ..storage.schema import Run, StoredOrder
+from ..storage.scopes import scope_of
 from .audience import Outsiders, outsiders, reading_for
 
 _STORED_DIGITS = 16  # Of a shader's hash, in a measurement.
@@ -25,13 +28,25 @@ class PublicShaders:
         self._globs = tuple(tracker.settings.public)
 
     def have(self, name: str, content_hash: str | None) -> bool:
-        return _is_named(name, self._globs) or _is_bundled(content_hash)
+        return is_public(self._globs, name, content_hash)
 
     def of_run(self, run: Run) -> Callable[[str], bool]:
         """Returns a test of whether the run's shader of some name is public."""
+        # A patch compiled those that were private at the time together, so each one's text may quote the others.
+        then = self._globs if "*" in self._globs or not scope_of(run.inputs) else self._globs_of(run)
         return lambda name: (
-            _is_named(name, self._globs) or (run.corpus is not None and name in self._corpus(run.corpus).bundled)
+            (_is_named(name, self._globs) and _is_named(name, then))
+            or (run.corpus is not None and name in self._corpus(run.corpus).bundled)
         )
+
+    @cached_property
+    def can_show_builds(self) -> bool:
+        """Whether no build can have read a private shader: others' patches are sandboxed, and their source has none."""
+        settings = self.tracker.settings
+        paths = (self.tracker.path(each) for each in (settings.repo, *(settings.corpus or ())))
+        repository, *corpus = (Path(os.path.normpath(path)) for path in paths)
+        in_source = settings.build and any(folder.is_relative_to(repository) for folder in corpus)
+        return settings.sandbox and not in_source
 
     @cached_property
     def are_all(self) -> bool:
@@ -46,8 +61,17 @@ class PublicShaders:
             return False
         return all(self._corpus(run.corpus).is_public for run in runs if run.corpus)
 
+    def _globs_of(self, run: Run) -> tuple[str, ...]:
+        with self.tracker.database.read() as session:
+            stored = session.get(StoredOrder, run.inputs)
+        return tuple(stored.work_order["compiler"]["sandbox"]["public"]) if stored else ()
+
     def _corpus(self, version: str) -> "_Corpus":
         return _read_corpus(self.tracker.database, version, self._globs)
+
+
+def is_public(globs: Iterable[str], name: str, content_hash: str | None) -> bool:
+    return _is_named(name, tuple(globs)) or _is_bundled(content_hash)
 
 
 class _Corpus(NamedTuple):

@@ -11,6 +11,7 @@ from ...reports.measurements import FIELDS, Measurements
 from ...toolchains import Measurement
 from ..project import Tracker
 from ..storage.schema import Run
+from ..storage.scopes import assembly_key
 from .audience import outsiders
 from .causes import classify_failure
 from .names import name_filter
@@ -25,12 +26,13 @@ _MALFORMED = (LookupError, TypeError, ValueError, AttributeError)
 def visible_measurements(tracker: Tracker, run: Run, load: Callable[[Run], Measurements]) -> Measurements:
     """Loads a run's measurements, as the current audience may see them."""
     side = load(run)
-    if not outsiders():
+    if (audience := outsiders()) is None:
         return side
     frame = side.frame
     if rows := frame["error"].is_not_null().arg_true().to_list():
-        failures = frame["shader", "shader_hash", "status", "error"][rows].iter_rows()
-        frame = frame.with_columns(frame["error"].clone().scatter(rows, [visible_error(*each) for each in failures]))
+        is_public, failures = audience.public.of_run(run), frame["shader", "status", "error"][rows].iter_rows()
+        errors = [error if is_public(shader) else classify_failure(status, error) for shader, status, error in failures]
+        frame = frame.with_columns(frame["error"].clone().scatter(rows, errors))
     if run.patch:
         visible = name_filter(tracker, run, lambda base: _names_in(load(base)))
         aliases = {name: alias for name in _names_in(side) if (alias := visible(name)) != name}
@@ -52,9 +54,16 @@ def visible_error(shader: str, shader_hash: str | None, status: str, error: str 
     return classify_failure(status, error) if error and is_private else error
 
 
-def may_read_assembly(shader: str, shader_hash: str | None) -> bool:
-    audience = outsiders()
-    return audience is None or audience.counts_code or audience.public.have(shader, shader_hash)
+def assembly_keys(scope: str, shader: str, shader_hash: str | None, code_hash: str | None) -> list[str]:
+    """Returns the keys within a scope under which the current audience may look for a program's assembly."""
+    if code_hash is None:
+        return []
+    keys = [assembly_key(code_hash, is_public) for is_public in ([True, False] if scope else [False])]
+    if (audience := outsiders()) is None:
+        return keys
+    if audience.public.have(shader, shader_hash):
+        return keys[:1]
+    return keys if audience.counts_code else []
 
 
 def visible_traces(tracker: Tracker, run: Run, load: Callable[[Run], Traced]) -> Traced:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ... import toolchains
+from ...corpus import Shader
 from ...toolchains import Toolchain
 from ...toolchains.builds.recipe import Build
 from ...toolchains.builds.sandboxed import SandboxedBuild
@@ -13,6 +14,7 @@ from ...toolchains.builds.toolchain import BuiltToolchain
 from ...toolchains.sandbox.bubblewrap import check_sandbox
 from ...toolchains.sandbox.toolchain import SandboxedToolchain
 from ...toolchains.sandbox.view import View
+from ..privacy.public import is_public
 from ..storage import blobs
 from ..storage.database import Database
 from ..storage.schema import Blob
@@ -30,11 +32,15 @@ class Compiler:
     build: dict[str, Any] | None = None  # The fields of a `Build`, where the compiler is built from a commit.
     sandbox: dict[str, Any] | None = None  # The fields of a `View`, where it has somebody else's patch.
 
+    def keeps_apart(self, shader: Shader) -> bool:
+        """Returns whether this is a public shader, which a sandbox compiles out of sight of the private ones."""
+        return self.sandbox is not None and is_public(self.sandbox["public"], shader.name, shader.content_hash)
+
 
 @contextmanager
 def open_compiler(database: Database, compiler: Compiler, *, cached: bool = True) -> Iterator[Toolchain]:
     """Opens a toolchain that runs one compile at a time. Raises NoSandboxError if it needs one, and none starts."""
-    if view := compiler.sandbox and View(**compiler.sandbox):
+    if view := compiler.sandbox and View(**compiler.sandbox, is_public=compiler.keeps_apart):
         check_sandbox()
     with ExitStack() as stack:
         checkout = stack.enter_context(unpacked_source(database, compiler.source)) if compiler.source else None

@@ -30,7 +30,8 @@ def project_view(tracker: Tracker) -> dict[str, list[str]]:
     private = [Path(checkout, name) for checkout in checkouts for name in (".git", ".env", ".shaderdelta")]
     database = [absolute(tracker.database.name + suffix) for suffix in ("", "-wal")]
     hidden = {*checkouts.difference(added), *map(str, private), *database, *map(absolute, settings.corpus or ())}
-    return {"shown": sorted({*added, *named}), "hidden": sorted(filter(os.path.exists, hidden))}
+    shown = sorted({*added, *named})
+    return {"shown": shown, "hidden": sorted(filter(os.path.exists, hidden)), "public": settings.public}
 
 
 def _texts(value: object) -> Iterator[str]:

@@ -77,6 +77,11 @@ class ReviewRuns:
     def error_of(self, index: int) -> str | None:
         return next((run.error for run in self.of_revision(index).values() if run.state == RunState.BROKEN), None)
 
+    def problem_of(self, index: int) -> str | None:
+        """Returns why the patch at this index was not measured, if it is the first such."""
+        error = self.error_of(index + 1) if index == self.measured else None
+        return build_problem(error) if error else self.outline.series.patches[index].problem
+
     @property
     def spans(self) -> list[Span]:
         return spans_of(self.measured)

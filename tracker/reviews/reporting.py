@@ -1,7 +1,7 @@
 """Finishes a review whose runs are measured: it checks them, traces a sample, and writes the report."""
 
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from pydantic import TypeAdapter
 from sqlalchemy import select
@@ -37,7 +37,7 @@ from ..runs import contents_of, get_runs, load_measurements, short_sha
 from ..storage.blobs import value_hash
 from ..storage.schema import Review, Role, RunState, Task, TaskKind
 from ..traces import EVERYTHING, Traces, explain_traced
-from .records import ReviewRuns, Span, build_problem
+from .records import ReviewRuns, Span
 
 REPORT = TypeAdapter(ReviewReport)
 
@@ -98,8 +98,7 @@ def compare_span(tracker: Tracker, runs: ReviewRuns, span: Span) -> list[Compari
 def _report(review: Review, runs: ReviewRuns, answers: dict[Span, Answers]) -> ReviewReport:
     outline, patches = runs.outline, []
     for index, patch in enumerate(outline.series.patches):
-        error = runs.error_of(index + 1) if index == runs.measured else None
-        problem = build_problem(error) if error else patch.problem
+        problem = runs.problem_of(index)
         patches.append(PatchReport(patch.subject, patch.commit, problem, answers.get(Span(index, index + 1))))
     flags = [*(("--target", target) for target in outline.targets), *(("--only", glob) for glob in outline.globs)]
     words = ["shaderdelta", "review", *outline.series.arguments, *(word for flag in flags for word in flag)]
@@ -122,7 +121,8 @@ class _SpanReporter:
         self._pairs, self._comparisons = runs.pairs(span), compare_span(tracker, runs, span)
         self._disagreements = find_disagreements(self._comparisons)
         self._diffed = [explain_from_storage(tracker, each, programs_to_diff(each)) for each in self._comparisons]
-        self._is_public = PublicShaders(tracker).of_run(self._pairs[0][0])
+        tests = [PublicShaders(tracker).of_run(run) for run in self._pairs[0]]
+        self._is_public: Callable[[str], bool] = lambda shader: all(test(shader) for test in tests)
         self._traces = self._choose_traces()
         # IR is large, so only the whole series gets examples of it, from the first target that changed.
         self._with_ir: list[tuple[Comparison, list[Traces]]] = []

@@ -13,6 +13,7 @@ from .schema import Assembly
 
 SCOPE_START = "sandbox:"
 SCOPE_LENGTH = 40
+_PUBLIC = "public:"
 
 
 def new_scope(fingerprint: str) -> str:
@@ -21,6 +22,11 @@ def new_scope(fingerprint: str) -> str:
 
 def scope_of(inputs: str | None) -> str:
     return inputs[:SCOPE_LENGTH] if inputs and inputs.startswith(SCOPE_START) else ""
+
+
+def assembly_key(code_hash: str, is_public: bool) -> str:
+    """Keeps the assembly from a patch's sandbox for public shaders apart from all other, whatever hash it claims."""
+    return _PUBLIC + code_hash if is_public else code_hash.replace(_PUBLIC, "private:")
 
 
 def assemblies_of(session: Session, scope: str, code_hashes: Collection[str]) -> dict[str, bytes]:
