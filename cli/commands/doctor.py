@@ -15,8 +15,8 @@ from ..output import show
 def doctor(service: str | None) -> None:
     """Say what is stuck, and why.
 
-    It checks the database, the repository, the corpus, the compiler, the broker, the queue, the rules and the watcher.
-    It builds the compiler at HEAD, where the project has a build, and compiles one shader with it.
+    It checks the database, the repository, the corpus, the compiler, the sandbox, the broker, the queue, the rules and
+    the watcher. It builds the compiler at HEAD, where the project has a build, and compiles one shader with it.
     """
     from ...service.diagnosis import check_own_worker, check_watcher, diagnose
 
