@@ -1,9 +1,10 @@
 """Counts how often `compare --compile-time` claims a change where there is none, and finds one that was planted.
 
-    python -m benchmarks.compile_time [--shaders FOLDER] [--count N] [--slowdown PERCENT] [--budget SECONDS]
+    python -m benchmarks.compile_time [--toy | --shaders FOLDER] [--count N] [--slowdown PERCENT] [--budget SECONDS]
 
-The project tracks a copy of the built-in compiler. The planted commit spins after each compile, for that share of the
-CPU time that the compile took.
+The project tracks a copy of the built-in compiler. With --toy it tracks the toy compiler, which starts far sooner, and
+which here has Python compile some source for each shader. The planted commit spins after each compile, for that share
+of the CPU time that the compile took.
 """
 
 import json
@@ -18,28 +19,48 @@ from benchmarks.arguments import parser_for
 from benchmarks.clocks import cpu_seconds
 from shaderdelta import api
 from testkit.programs import ROOT
-from testkit.projects import GitFolder
+from testkit.projects import TOY_COMPILER, TOY_SHADERS, GitFolder, ToyProject
 
-TIMED = "        seconds = time.process_time() - start\n"
-SPIN = """\
-        until = start + (time.process_time() - start) * {factor}
-        while time.process_time() < until:
-            sum(range(100))
+SPIN = """
+def spun(start):
+    until = start + (time.process_time() - start) * {factor}
+    while time.process_time() < until:
+        sum(range(20))
+    return time.process_time() - start
+
 """
+TOY_WORK = """    compile("x = [a * b for a in c if a]\\n" * int(shader["size"]), "shader", "exec")\n"""
+ELAPSED = "time.process_time() - start"
 
 
-def create_project(folder, shaders, slowdown):
+def built_in_project(folder, shaders):
+    """Returns the repository, and the file in which its compiler times a compile."""
     repository = GitFolder(folder)
     shutil.copytree(ROOT / "compiler", folder / "compiler", ignore=shutil.ignore_patterns("__pycache__"))
     settings = f'compiler = "compiler"\ncorpus = {json.dumps(list(map(str, shaders)))}\n'
     repository.commit("Start", {"shaderdelta.toml": settings})
-    server = (folder / "compiler/server.py").read_text()
-    assert TIMED in server
-    repository.commit("Spin", {"compiler/server.py": server.replace(TIMED, SPIN.format(factor=1 + slowdown) + TIMED)})
+    return repository, "compiler/server.py"
+
+
+def toy_project(folder, count):
+    repository, file = ToyProject(folder), "compiler/__main__.py"
+    repository.write_shaders(dict.fromkeys(TOY_SHADERS) | {f"{n}.ir": f"size={30 + 5 * n}" for n in range(count)})
+    repository.commit("Work", {file: TOY_COMPILER.replace('    if "crash"', TOY_WORK + '    if "crash"')})
+    return repository, file
+
+
+def plant_slowdown(repository, file, percent):
+    source = (repository.folder / file).read_text()
+    assert source.count(ELAPSED) == 1
+    slower = source.replace(ELAPSED, "spun(start)").replace(
+        "\ndef ", SPIN.format(factor=1 + percent / 100) + "\ndef ", 1
+    )
+    repository.commit("Spin", {file: slower})
 
 
 def main():
     parser = parser_for(__doc__, shaders=True)
+    parser.add_argument("--toy", action="store_true")
     parser.add_argument("--smallest", type=int, default=20, help="how many of the shaders to take")
     parser.add_argument("--count", type=int, default=20, help="comparisons of each kind")
     parser.add_argument("--slowdown", type=float, default=5)
@@ -49,7 +70,9 @@ def main():
 
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["SHADERDELTA_CACHE_DIR"] = f"{scratch}/cache"
-        create_project(folder := Path(scratch, "project"), shaders, arguments.slowdown / 100)
+        folder = Path(scratch, "project")
+        tracked = toy_project(folder, len(shaders)) if arguments.toy else built_in_project(folder, shaders)
+        plant_slowdown(*tracked, arguments.slowdown)
         verdicts, seconds = {"HEAD~": Counter(), "HEAD": Counter()}, []
         with api.open_project(folder) as project:
             project.compare("HEAD~", "HEAD")

@@ -124,8 +124,8 @@ class Reduction:
         return " -> ".join(map(number, self.instructions)) + " instructions"
 
     @property
-    def effort_sentence(self) -> str:
-        return f"{count_of(self.attempts, 'attempt')} in {self.seconds:.0f} s"
+    def headline(self) -> str:
+        return f"{self.size_sentence}, after {count_of(self.attempts, 'attempt')}"
 
     @property
     def symptom_sentence(self) -> str:

@@ -10,7 +10,6 @@ from itertools import takewhile
 from ..corpus import Shader
 from ..reports.diffs.explanation import CompiledProgram, Explanation
 from ..reports.reductions import Case, Cause, Reduction, Side, Symptom, error_signature
-from ..reports.wording import count_of
 from ..support.errors import InputError
 from ..toolchains.reducers import Candidate, disassemble, forms_of, shrink
 from ..tracker.queue.sources import without_source_paths
@@ -138,8 +137,7 @@ class _Reducer:
     def _save(self) -> None:
         reduction = self._reduction
         reduction.seconds, self._saved_at = self._job.spent, time.monotonic()
-        line = f"{reduction.size_sentence}, after {count_of(reduction.attempts, 'attempt')}"
-        self._job.save(REDUCTION.dump_json(reduction), line)
+        self._job.save(REDUCTION.dump_json(reduction), reduction.headline)
 
 
 def _cause_of(found: Explanation, symptom: Symptom) -> Cause:

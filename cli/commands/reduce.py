@@ -67,7 +67,7 @@ def reduce(
 
 
 def _summary(reduction: "Reduction", folder: Path) -> Iterator[str]:
-    yield f"{reduction.shader} on {reduction.target}: {reduction.size_sentence}, after {reduction.effort_sentence}"
+    yield f"{reduction.shader} on {reduction.target}: {reduction.headline}"
     yield from (reduction.symptom_sentence, reduction.cause.description)
     yield f"Wrote {folder / reduction.best.file_name}, with its report. To see the difference:"
     yield f"    {reduction.command(str(folder))}"

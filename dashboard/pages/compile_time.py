@@ -61,7 +61,9 @@ def _card(pair: RunPair, task: Task | None) -> Component:
 
 def _verdict(result: CompileTime) -> list[Component]:
     tone = _TONES.get(result.verdict)
-    verdict = html.P(html.B(marked(sentence(verdict_sentence(result)), tone or "quiet"), className=tone))
+    verdict = html.P(
+        html.B(marked(sentence(verdict_sentence(result)), tone or "quiet"), className=tone), className="heading"
+    )
     tables = ((SHADER_HEADINGS, shader_rows(result)), (PASS_HEADINGS, pass_rows(result)))
     return [verdict, *(table(headings, rows) for headings, rows in tables if rows), footnote(method_sentence(result))]
 

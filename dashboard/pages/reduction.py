@@ -47,7 +47,7 @@ def draw(project: Project, query: urls.Query) -> Content:
 
 def _result(project: Project, task: Task, found: Reduction) -> list[Component]:
     best, is_done = found.best, task.state == RunState.DONE
-    headline = html.B(f"{found.size_sentence}{'' if is_done else ' so far'}, after {found.effort_sentence}.")
+    headline = html.B(f"{'' if is_done else 'So far: '}{found.headline}.")
     hint = command_hint("To see the difference, unpack the bug report and run", found.command())
     components = [notice(headline, f"{found.symptom_sentence} {found.cause.description}", hint, tone="verdict")]
     if not reductions.is_public(project, task):

@@ -18,7 +18,8 @@ def method_sentence(result: CompileTime) -> str:
     shaders = count_of(result.shaders, "shader")
     some = shaders if result.shaders_timed == result.shaders else f"{result.shaders_timed} of {shaders}"
     pairs, rounds = count_of(result.pairs, "pair"), count_of(result.rounds, "round")
-    return f"{what} of {some}: {pairs} of compiles in {rounds}, which took {result.seconds:.0f} s."
+    ending = "" if result.is_settled else " A larger budget would narrow the interval."
+    return f"{what} of {some}: {pairs} of compiles in {rounds}.{ending}"
 
 
 def interval(change: Change) -> str:

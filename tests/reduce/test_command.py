@@ -22,13 +22,14 @@ WORSE = "HEAD:fold.threshold=4", "HEAD"
 
 @pytest.fixture
 def project(project):
+    project.write_shaders(dict.fromkeys(["sky/stars.ir", "water/foam.ir", "water/waves.ir"]))
     project.write_shaders({"big.ir": "\n".join([*JUNK[:4], "size=100", "arm=3", "jumps=1", *JUNK[4:], ""])})
     return project
 
 
 def test_each_symptom_keeps_only_the_lines_that_it_needs(project):
     def reduced(*arguments):
-        outcome = command("reduce", *arguments[:2], "big", *arguments[2:], "--output", "out")
+        outcome = command("reduce", *arguments[:2], "big", *arguments[2:], "--output", "out", "--budget", 3600)
         assert "is private" in outcome.stderr and "is private" in (project.folder / "out/report.md").read_text()
         return (project.folder / "out/reduced.ir").read_text().split()
 
@@ -42,7 +43,7 @@ def test_each_symptom_keeps_only_the_lines_that_it_needs(project):
     assert not (project.folder / "out/after.s").exists()
 
     with api.open_project() as opened:
-        found = opened.reduce(*WORSE, "big", "instructions", output="again")
+        found = opened.reduce(*WORSE, "big", "instructions", output="again", budget=3600)
     assert (found.file.read_text(), found.instructions, found.is_minimal) == ("size=100\narm=3\n", (100, 100), True)
 
 
@@ -87,7 +88,8 @@ def test_a_spent_budget_gives_the_best_so_far_and_a_larger_one_goes_on(project):
     assert "zqjunk" not in (project.folder / "out/reduced.ir").read_text()
 
 
-def test_the_server_starts_one_and_shows_a_private_shader_only_with_a_token(project):
+def test_the_server_starts_one_and_shows_a_private_shader_only_with_a_token(project, monkeypatch):
+    monkeypatch.setattr("shaderdelta.dashboard.pages.reductions.REDUCTION_BUDGET", 3600)
     project.configure(public=["sky", "reduced.ir"])
     project.commit("Fold more", threshold(4))
     project.commit("Fold less", threshold(2))
@@ -95,7 +97,7 @@ def test_the_server_starts_one_and_shows_a_private_shader_only_with_a_token(proj
     with Service(tracker := project.tracker()) as service:
         assert "HURT in instructions" in text_of(drawn_now(tracker, "/program?before=1&after=2&shader=big.ir"))
         address = perform("reduce", tracker, before="1", after="2", shader="big.ir", keep="instructions").go_to
-        request = {"before": 1, "after": 2, "shader": "big.ir", "keep": "instructions"}
+        request = {"before": 1, "after": 2, "shader": "big.ir", "keep": "instructions", "budget": 3600}
         id_ = service.post("/reductions", 202, json=request)["id"]
         assert address == f"/reduction?id={id_}"
         assert "is not LOST" in service.post("/reductions", 400, json=request | {"keep": "lost"})["error"]
@@ -114,5 +116,5 @@ def test_the_server_starts_one_and_shows_a_private_shader_only_with_a_token(proj
     project.write({"out/reduced.ir": "size=70 arm=3"})
     assert "instructions: 60 -> 70" in command("explain", "HEAD~", "HEAD", "out/reduced.ir").stdout
     with withholding(tracker):
-        assert "private shader" in (page := text_of(drawn_now(tracker, address))) and "still HURT" not in page
+        assert "shader is private" in (page := text_of(drawn_now(tracker, address))) and "still HURT" not in page
         assert is_withheld(get_run(tracker, 4), "../reduced.ir")
