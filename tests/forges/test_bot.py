@@ -133,18 +133,15 @@ def test_a_push_or_a_close_cancels_the_work_and_a_retry_resumes_it(team):
 def test_it_waits_out_rate_limits_and_outages_and_posts_once(team, skip_ahead):
     forge, bot = team.forge, team.bot()
     number = team.open("maintainer", threshold(4))
+    forge.say("maintainer", number, "/shaderdelta review")  # This gets an answer before any job has run.
     forge.once("GET", lambda: forge.rate_limit(600))
     bot.poll()
     skip_ahead(400)
     bot.poll()
     assert len(forge.log) == 1 and "rate limit" in bot.warnings[0]
 
-    skip_ahead(300)
-    forge.once("POST .*/statuses/", lambda: ({"message": "Bad Gateway"}, 502), afterwards=True)
-    bot.tick()
-    bot.run_jobs()
     forge.stop()
-    skip_ahead(1000)
+    skip_ahead(300)
     bot.tick()
     assert "cannot reach" in bot.warnings[-1] and not bot.is_busy
 
@@ -153,10 +150,13 @@ def test_it_waits_out_rate_limits_and_outages_and_posts_once(team, skip_ahead):
     forge.once("POST .*/(notes|comments)", lambda: ({"message": "Gateway Timeout"}, 504), afterwards=True)
     skip_ahead(1000)
     bot.tick()
-    assert forge.faults == [] and len(forge.comments(number)) == 1 and forge.status(team.head) == "pending"
+    assert forge.faults == [] and len(forge.comments(number)) == 1 and forge.status(team.head) is None
 
+    forge.once("POST .*/statuses/", lambda: ({"message": "Bad Gateway"}, 502), afterwards=True)
+    skip_ahead(1000)
+    bot.tick()
     (restarted := team.bot()).poll()
-    assert "No rule fired" in team.comment(number) and forge.status(team.head) == "success"
+    assert forge.faults == [] and "under way" in team.comment(number) and forge.status(team.head) == "pending"
     requests = len(forge.log)
     restarted.tick()
     assert len(forge.log) == requests and restarted.warnings == []
