@@ -4,7 +4,7 @@
 
 A TREE is a git repository, which is only read, or an archive of the source, such as `apt-get source --download-only
 mesa` gives. Each template is built twice: as the tree is, and with nir_opt_peephole_select's limit raised from 8 to
-32. The builds stay in the work folder, so a second time is quick. The checks after `templates` use iris.
+32. The builds stay in the work folder, so a second time is quick. The other checks use iris.
 """
 
 import json
@@ -30,8 +30,8 @@ CALLERS = (
     "src/amd/vulkan/radv_shader.c",
     "src/gallium/drivers/radeonsi/si_shader_nir.c",
 )
-# Most of the public captures are Skia's, which are much alike. The first build needs only some that have branches.
-APPS = ("supertuxkart", "tesseract", "unity", "warsow", "yofrankie")
+# Some of the public captures that have branches. Most of the rest are Skia's, and much alike.
+APPS = ("supertuxkart", "unity", "warsow", "yofrankie")
 VULKAN_APPS = ("include", "pbr", "ui")
 GIT = ("git", "-c", "user.name=benchmark", "-c", "user.email=benchmark@example.org")
 
@@ -99,14 +99,14 @@ def templates_for(repository):
 class Project:
     """A new project in a folder that may have had one, whose builds it then finds."""
 
-    def __init__(self, repository, template, shaders):
+    def __init__(self, repository, template, shaders, options=()):
         self.repository, self.work = repository, repository.parent
         self.folder = self.work / repository.name.replace("mesa", template)
         shutil.rmtree(self.folder, ignore_errors=True)
         for source, name in shaders:
             (self.folder / "shaders" / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy2(source, self.folder / "shaders" / name)
-        self.run("init", "--repo", repository, "--template", template)
+        self.run("init", "--repo", repository, *(options or ["--template", template]))
 
     def start(self, *arguments):
         command = [sys.executable, "-m", "shaderdelta.cli", *arguments]
@@ -155,41 +155,42 @@ def programs_of(log):
 
 
 def check_captures(repository, arguments):
-    """Runs both at once, since a machine's speed varies from minute to minute."""
+    """Compares with shader-db's `run`. Both are timed at once, since a machine's speed varies from minute to minute."""
     folder = arguments.shader_db / "shaders"
     captures = sorted(folder.rglob("*.shader_test"))
-    captures = [captures[index * len(captures) // arguments.captures] for index in range(arguments.captures)]
-    project = Project(repository, "iris", [(path, path.relative_to(folder)) for path in captures])
-    libraries = project.installed() / "lib"
-    by_hand = project.work / "run"
-    subprocess.run(
-        ["cc", "-O2", "-fopenmp", "-o", by_hand, arguments.shader_db / "run.c", "-lepoxy", "-lgbm"], check=True
-    )
+    timed = {captures[index * len(captures) // arguments.captures] for index in range(arguments.captures)}
+    shaders = [(path, path.relative_to(folder)) for path in timed]
+    project = Project(repository, "iris", shaders)
+    built = project.installed() / "lib"
+    libraries, shim = arguments.libraries or built, built / "libintel_noop_drm_shim.so"
+    options = ["--toolchain", "gl", "--option", f"libraries={libraries}", "--option", f"drm_shim={shim}"]
+    if arguments.libraries:
+        project = Project(repository, "installed", shaders, options)
+
+    program, log = project.work / "run", project.work / "run.txt"
+    subprocess.run(["cc", "-O2", "-fopenmp", "-o", program, folder.parent / "run.c", "-lepoxy", "-lgbm"], check=True)
+    variables = {"LD_LIBRARY_PATH": libraries, "LIBGL_DRIVERS_PATH": libraries / "dri", "LD_PRELOAD": shim}
+    environment = os.environ | variables | {"MESA_SHADER_CACHE_DISABLE": "true", "MESA_DEBUG": "silent"}
+
+    def by_hand(*paths):
+        return Started(["sh", "-c", 'exec "$@" >> "$0"', log, program, "-j", "1", *paths], project.folder, environment)
+
+    log.write_text("")
     for entries in (project.work / "cache").glob("??"):
         shutil.rmtree(entries)
-    variables = {
-        "LD_LIBRARY_PATH": libraries,
-        "LD_PRELOAD": libraries / "libintel_noop_drm_shim.so",
-        "LIBGL_DRIVERS_PATH": libraries / "dri",
-        "MESA_SHADER_CACHE_DISABLE": "true",
-        "MESA_DEBUG": "silent",
-    }
-    log = project.work / "run.txt"
-    theirs = Started(
-        ["sh", "-c", 'exec "$0" -j 1 shaders > "$1"', by_hand, log], project.folder, os.environ | variables
-    )
-    ours, theirs = project.run("run", "main"), theirs.finish()
-    ratio = ours.cpu_seconds / theirs.cpu_seconds
-    print(
-        f"{len(captures):,} captures: {ours.cpu_seconds:.0f} CPU-s, and {theirs.cpu_seconds:.0f} by hand: {ratio:.2f}"
-    )
+    started = by_hand("shaders")
+    ours, theirs = project.run("run", "main").cpu_seconds, started.finish().cpu_seconds
+    print(f"{len(timed):,} captures take {ours:.0f} CPU-s, and {theirs:.0f} by hand: {ours / theirs:.2f} times")
 
-    options = ["--option", f"libraries={libraries}"]
-    measured = programs_of(parse_log(project.run("compile", "--toolchain", "gl", *options, "shaders").output, "gl"))
+    if others := [path for path in captures if path not in timed]:
+        by_hand(*others).finish()
+    measured = programs_of(parse_log(project.run("compile", *options, folder).output, "gl"))
     expected = programs_of(parse_log(log.read_text(), "run"))
-    print(f"{(measured & expected).total():,} of run's {expected.total():,} programs agree in every figure")
-    for name, *_ in list((measured - expected) + (expected - measured))[:10]:
-        print(f"    {name} is {'only ours' if name not in {each[0] for each in expected} else 'different'}")
+    agreeing = (measured & expected).total()
+    print(f"Of run's {expected.total():,} programs in {len(captures):,} captures, {agreeing:,} agree in every figure")
+    for side, own in {"gl": measured - expected, "run": expected - measured}.items():
+        for shader in sorted({shader for shader, *_ in own})[:10]:
+            print(f"    only {side} has such a program in {shader}")
 
 
 def check_history(project, commits):
@@ -212,7 +213,8 @@ def main():
     parser.add_argument("--anv-reference", nargs=2, type=Path, metavar=("SHADERS", "CSV"), help="see real_compilers")
     parser.add_argument("--templates", nargs="+", help="in place of those that each tree builds without LLVM")
     parser.add_argument("--checks", nargs="+", choices=CHECKS, default=CHECKS)
-    parser.add_argument("--captures", type=int, default=3000)
+    parser.add_argument("--captures", type=int, default=3000, help="how many are timed")
+    parser.add_argument("--libraries", type=Path, help="an installed Mesa's, to compile the captures with")
     parser.add_argument("--commits", type=int, default=180_000)
     arguments = parser.parse_args()
     arguments.shader_db = arguments.shader_db.resolve()
