@@ -107,6 +107,8 @@ class Project:
             (self.folder / "shaders" / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy2(source, self.folder / "shaders" / name)
         self.run("init", "--repo", repository, *(options or ["--template", template]))
+        settings = self.folder / "shaderdelta.toml"
+        settings.write_text(f"public = true\n{settings.read_text()}")  # So that a review may show their code.
 
     def start(self, *arguments):
         command = [sys.executable, "-m", "shaderdelta.cli", *arguments]

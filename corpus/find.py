@@ -58,7 +58,7 @@ def read_corpus(paths: Iterable[Path | str], base: Path = Path(), own: OwnFormat
         else:
             plain.append(found)
     binaries = _Binaries()
-    read = [(file.found.real, binaries.shader_for(file)) for file in _shader_files(plain)]
+    read = [(file.found.real, binaries.shader_for(file, own.reads_spirv)) for file in _shader_files(plain)]
     shaders += [marked_if_widened(shader) for real, shader in read if real not in binaries.joined]
     shaders.sort(key=lambda shader: shader.name)
     return Corpus(shaders, [*notes, *_left_out(foreign, plain)])
@@ -184,9 +184,9 @@ class _Binaries:
             return _Binary(path, _content(path)[1])
         return _Binary(path, b"")
 
-    def shader_for(self, file: _File) -> Shader:
+    def shader_for(self, file: _File, reads_spirv: bool) -> Shader:
         source, binary = file.shader, self.beside(file)
-        if binary is None or not binary.data:
+        if binary is None or not binary.data or not reads_spirv:
             return source
         record = self._records(binary.path.parent).get(binary.path.name)
         # A record of some other binary says nothing about this one.

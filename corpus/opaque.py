@@ -41,6 +41,7 @@ class OwnFormats:
     opaque: tuple[str, ...] = ()
     shard_size: int = 1000
     count: Callable[[Path, bytes], int] = count_pipelines
+    reads_spirv: bool = True  # If not, a source is never replaced by the `.spv` beside it.
 
     def claims(self, path: Path) -> bool:
         return path.name.lower().endswith(self.single + self.opaque)

@@ -106,4 +106,5 @@ def _outputs(measurements: Sequence["Measurement"], emit: str, as_json: bool, al
 
 
 def _as_object(measurement: "Measurement", fields: list[str]) -> dict[str, Any]:
-    return {field: getattr(measurement, field) for field in fields}
+    said_by_some = ["scheduler"] if measurement.scheduler else []
+    return {field: getattr(measurement, field) for field in (*fields, *said_by_some)}

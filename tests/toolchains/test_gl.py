@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from shaderdelta.corpus import Shader, find_shaders
+from shaderdelta.corpus import Shader, bundled_corpus, find_shaders
 from shaderdelta.reports.readers import parse_log
 from shaderdelta.support.errors import UserError
 from shaderdelta.toolchains import Settings, ToolchainError, open_toolchain
@@ -73,6 +73,11 @@ def test_each_kind_of_program_gets_its_context(iris, tmp_path):
     assert [(program.stage, program.error) for program in first] == [
         (stage, None) for stage in ("vertex", "vertex", "vertex", "fragment", "compute")
     ]
+
+
+def test_glsl_is_measured_even_with_its_binary_beside_it(iris):
+    shaders = find_shaders(["particles/sprite.frag"], bundled_corpus(), iris.own_formats())
+    assert {program.status for program in measure(iris, *shaders)} == {"ok"}
 
 
 @pytest.mark.parametrize(

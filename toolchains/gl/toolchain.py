@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from pydantic import Field
 
-from ...corpus import Shader
+from ...corpus import OwnFormats, Shader
 from ...reports.readers.notices import LLVM_FAILURE
 from ..children import Message
 from ..convert import Module
@@ -40,6 +40,9 @@ class GlToolchain(MesaToolchain):
         self._options = GlOptions.read(settings.options)
         super().__init__(settings, self._options.drm_shim)
         self._statistics = StatisticsReader()
+
+    def own_formats(self) -> OwnFormats:
+        return OwnFormats(reads_spirv=False)
 
     def _find_driver(self) -> GalliumDriver:
         return GalliumDriver(self._options.driver, self._options.libraries)

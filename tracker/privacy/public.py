@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from sqlalchemy import select
 
-from ...corpus import bundled_corpus, find_shaders
+from ...corpus import OwnFormats, bundled_corpus, find_shaders
 from ..project import Tracker
 from ..shaders import OUTSIDE, load_listing, matches
 from ..storage.database import Database
@@ -97,7 +97,8 @@ def _is_bundled(content_hash: str | None) -> bool:
 
 @cache
 def _bundled_hashes() -> frozenset[str]:
-    return frozenset(shader.content_hash[:_STORED_DIGITS] for shader in find_shaders(["."], bundled_corpus()))
+    forms = (find_shaders(["."], bundled_corpus(), OwnFormats(reads_spirv=spirv)) for spirv in (True, False))
+    return frozenset(shader.content_hash[:_STORED_DIGITS] for shaders in forms for shader in shaders)
 
 
 def withholding(tracker: Tracker, counts_code: bool = False) -> AbstractContextManager[None]:
