@@ -113,7 +113,8 @@ def explain_traced(
     """Explains each program of the traced shaders that both sides compiled. Also returns why some lack their passes."""
     shaders, target = traces[0].shaders, comparison.target or ""
     sides = [_by_shader(stored_programs(tracker, side, shaders)) for side in (comparison.before, comparison.after)]
-    explanations, problems = [], []
+    explanations: list[Explanation] = []
+    problems: list[str] = []
     for shader in shaders:
         old, new = (side[shader] for side in sides)
         if not (shared := [key for key in old if key in new and old[key].status == new[key].status == "ok"]):
