@@ -128,7 +128,11 @@ def files_of(folder, apps):
 
 def check_template(repository, template, arguments):
     is_vulkan = template in ("anv", "radv")
-    shaders = files_of(bundled_corpus(), VULKAN_APPS) if is_vulkan else files_of(arguments.shader_db / "shaders", APPS)
+    shaders = (
+        files_of(bundled_corpus(), VULKAN_APPS)
+        if is_vulkan
+        else files_of(arguments.shader_db / "shaders", arguments.apps)
+    )
     project = Project(repository, template, shaders)
     print(f"{template} on {repository.name}")
     print("    " + re.search(r"Compiler +(.*?) compiled", project.run("doctor").output)[1])
@@ -215,6 +219,7 @@ def main():
     parser.add_argument("--anv-reference", nargs=2, type=Path, metavar=("SHADERS", "CSV"), help="see real_compilers")
     parser.add_argument("--templates", nargs="+", help="in place of those that each tree builds without LLVM")
     parser.add_argument("--checks", nargs="+", choices=CHECKS, default=CHECKS)
+    parser.add_argument("--apps", nargs="+", default=APPS, help="the folders of captures to compare and review")
     parser.add_argument("--captures", type=int, default=3000, help="how many are timed")
     parser.add_argument("--libraries", type=Path, help="an installed Mesa's, to compile the captures with")
     parser.add_argument("--commits", type=int, default=180_000)
@@ -230,7 +235,7 @@ def main():
             continue
         if "captures" in arguments.checks:
             check_captures(repository, arguments)
-        project = Project(repository, "iris", files_of(arguments.shader_db / "shaders", APPS))
+        project = Project(repository, "iris", files_of(arguments.shader_db / "shaders", arguments.apps))
         if "history" in arguments.checks:
             check_history(project, arguments.commits)
         if "review" in arguments.checks:

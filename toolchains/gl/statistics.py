@@ -32,7 +32,7 @@ class _Format:
         fields = {name: value for (name, kind), value in columns if kind == "field"}
         numbers = [_NUMBERS[kind](value) for (_, kind), value in columns if kind != "field"]
         label = fields.pop("label", label)
-        if self._layout.log_format == "nouveau":
+        if label and self._layout.log_format == "nouveau":
             label = NOUVEAU_STAGES["new"][int(label)]
         stage, variant = parse_label(label) if label else (None, None)
         metrics = dict(zip(self._names, numbers, strict=True))
@@ -54,14 +54,13 @@ class StatisticsReader:
         return programs
 
     def _program(self, message: str) -> Program | None:
-        if items := _ITEMS.fullmatch(message):
-            label, text, layout_of = items[1], items[2].rstrip(", \t"), items_layout
-        elif _PAIRS.match(message):
-            label, text, layout_of = None, message.rstrip(", \t"), pairs_layout
-        else:
+        items = _ITEMS.fullmatch(message)
+        if not (items or _PAIRS.match(message)):
             return None
+        label, text = items.groups() if items else (None, message)
+        text = text.rstrip(", \t")
         for known in self._formats:
             if found := known.pattern.fullmatch(text):
                 return known.program(label, found.groups())
-        self._formats.append(new := _Format(layout_of(text)))
+        self._formats.append(new := _Format(items_layout(text) if items else pairs_layout(text)))
         return new.program(label, found.groups()) if (found := new.pattern.fullmatch(text)) else None
