@@ -52,10 +52,11 @@ class Census:
         return pl.sum_horizontal(pl.lit(0), *self.spill_metrics)
 
     def _counts(self) -> dict[str, pl.Expr]:
-        return {
+        """Leaves out `spilling` where the compiler reports no spills, since zero would claim that there are none."""
+        spilling = {"spilling": (_IS_OK & (self._spills() > 0)).sum()} if self.spill_metrics else {}
+        return spilling | {
             "shaders": pl.col("shader").n_unique(),
             "programs": _IS_OK.sum(),
             "size": pl.col(self.size_metric).filter(_IS_OK).sum() if self.size_metric else pl.lit(0),
-            "spilling": (_IS_OK & (self._spills() > 0)).sum(),
             "failing": pl.col("shader").filter(~_IS_OK).n_unique(),
         }

@@ -34,7 +34,7 @@ def draw_verdict(project: Project, query: urls.Query) -> Content:
         return [toolbar(title, targets), side_lines(pair), *map(unmeasured_notice, pair.unmeasured)]
     components = [
         toolbar(title, targets),
-        html.Div([side_lines(pair), _exports(pair)], className="subhead"),
+        html.Div([side_lines(pair), _exports(pair, query)], className="subhead"),
     ]
     if pair.pending:
         components.append(progress_bar(pair.pending, "This page covers only the shaders that are done so far."))
@@ -87,12 +87,12 @@ def unmeasured_notice(run: Run) -> Component:
     return html.Div(components, className="notice bad", role="status")
 
 
-def _exports(pair: RunPair) -> Component:
+def _exports(pair: RunPair, query: urls.Query) -> Component:
     def address(extension: str) -> str:
         return urls.link(f"{urls.EXPORT}/comparison.{extension}", before=pair.before.id, after=pair.after.id)
 
     others = urls.link(urls.RUNS, before=pair.before.id, after=pair.after.id)
-    shaders = urls.link(urls.SHADERS, before=pair.before.id, after=pair.after.id)
+    shaders = urls.link(urls.SHADERS, before=pair.before.id, after=pair.after.id, **query.comparison_view)
     buttons = [
         copy_button("Copy as commit message", address("txt")),
         copy_button("Copy as Markdown", address("md")),

@@ -29,6 +29,7 @@ from .run_pair import RunPair
 _ROWS_PER_PAGE = 10
 _MAX_ERROR_LENGTH = 1000
 _FILTERS = {"app": "the app {}", "stage": "the {} stage"}
+_TROUBLES = {"spilling": "Spill", "failing": "Fail"}
 _TILES = {
     "shaders": "shaders",
     "apps": "apps",
@@ -53,7 +54,7 @@ def draw(project: Project, query: urls.Query) -> Content:
     census = Census(load_measurements(project, run), query.get("app"), query.get("stage"), text)
     if not (totals := census.totals())["shaders"]:
         return [*components, notice("No shader matches.")]
-    tiles = [html.Div([html.Span(label), html.B(number(totals[key]))]) for key, label in _TILES.items()]
+    tiles = [html.Div([html.Span(word), html.B(number(totals[key]))]) for key, word in _TILES.items() if key in totals]
     return [
         *components,
         html.Section(html.Div(tiles, className="tiles"), className="card"),
@@ -67,14 +68,15 @@ def _groups(census: Census, key: str, query: urls.Query) -> Component:
     """Lists the apps or the stages. Each links to this page for it alone."""
     groups, names = (census.by(APP), census.app_names) if key == "app" else (census.by("stage"), {})
     part = part_of(groups.height, urls.CORPUS, query, key, size=_ROWS_PER_PAGE)
+    troubles = {column: heading for column, heading in _TROUBLES.items() if column in groups}
 
     def cells(group: dict[str, Any]) -> list[Cell]:
         name = group["name"]
         link = name and html.A(names.get(name) or name, href=query.narrowed(urls.CORPUS, **{key: name}))
         counts = (number(group[column]) for column in ("shaders", "programs", "size"))
-        return [link or "not known", *counts, *(count_cell(group[each], "hurt") for each in ("spilling", "failing"))]
+        return [link or "not known", *counts, *(count_cell(group[each], "hurt") for each in troubles)]
 
-    headings = (key.title(), "Shaders", "Programs", census.size_metric or "", "Spill", "Fail")
+    headings = (key.title(), "Shaders", "Programs", census.size_metric or "", *troubles.values())
     listing = table(headings, map(cells, groups[part.rows].iter_rows(named=True)), "names")
     return card(f"{key.title()}s", listing, part.pager)
 

@@ -31,7 +31,7 @@ def draw(project: Project, query: urls.Query) -> Content:
         reason = f"Which pass makes the difference? Both compilers have to compile the changed shaders again. {why}"
         return offer(reason, "Trace them", "trace-changes", before=str(pair.before.id), after=str(pair.after.id))
     part = part_of(len(found.passes), urls.COMPARISON, query, "passes", size=_ROWS_PER_PAGE)
-    rows = [_row(pair, each) for each in found.passes[part.rows]]
+    rows = [_row(pair, each, query) for each in found.passes[part.rows]]
     notes = [footnote(sentence(note)) for note in found.notes]
     listing = table(HEADINGS, rows, "words") if rows else None
     return card("Passes", listing, part.pager, *notes, about=scope_of(found))
@@ -43,9 +43,9 @@ def _can_be_traced(pair: RunPair) -> bool:
     return bool(pair.comparison.affected.height or pair.comparison.code_changed.height)
 
 
-def _row(pair: RunPair, first: FirstPass) -> list[Cell]:
+def _row(pair: RunPair, first: FirstPass, query: urls.Query) -> list[Cell]:
     program = first.programs[0]
-    link = html.A(program.name, href=urls.program(pair.before.id, pair.after.id, program._asdict()))
+    link = html.A(program.name, href=urls.program(pair.before.id, pair.after.id, program._asdict(), query))
     counts = (count_cell(first.helped, "helped"), count_cell(first.hurt, "hurt"))
     return [html.Code(first.name), f"{len(first.programs):,}", *counts, total_change(first), link]
 

@@ -65,7 +65,7 @@ def _programs(project: Project, run: Run, shader: str, query: urls.Query) -> Com
 
     listed = programs[part.rows]
     listing = table(["Program", *(metrics or [""])], map(cells, describe(listed), listed.iter_rows(named=True)))
-    return card("Programs", listing, part.pager, about="Choose one to see its code.")
+    return card("Programs", listing, part.pager)
 
 
 def _short(program: str, shader: str) -> str:
@@ -107,7 +107,7 @@ def _chart_card(steps: Sequence[ShaderStep], shader: str, query: urls.Query) -> 
     )
     links = [html.A(name, href=query.link(urls.SHADER, metric=name)) for name in metrics if name != metric]
     others = footnote(html.Span(["Chart:", *links], className="links")) if links else None
-    about = "at each commit that changed this shader. A gap is a program that did not compile."
+    about = "at each commit that changed this shader. A line has a gap where its program is absent or fails."
     return card(metric_label(metric), chart, part.pager, others, about=about)
 
 
@@ -115,7 +115,7 @@ def _line(
     steps: Sequence[ShaderStep], heights: Sequence[float | None], name: str, place: int, shader: str
 ) -> charts.Trace:
     colour, _, symbol = charts.LINES[place % len(charts.LINES)]
-    _, dash, _ = charts.LINES[place // len(charts.LINES)]
+    _, dash, _ = charts.LINES[(place + place // len(charts.LINES)) % len(charts.LINES)]
     return {
         "type": "scatter",
         "mode": "lines+markers",

@@ -79,6 +79,7 @@ def test_the_corpus_page_counts_apps_stages_spills_and_causes(project):
 
     project.commit("Lose them all")
     import_run(tracker, "HEAD", "navi", side(shader=[f"new/{n:02}" for n in range(40)], instructions=[1] * 40))
+    assert "spill" not in text_of(drawn(tracker, "/corpus")).lower()
     address, listed = "/compare?before=1&after=2", []
     for link in ("35 more", "Next"):
         address = links_of(drawn(tracker, address))[link]

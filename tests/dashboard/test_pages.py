@@ -49,7 +49,7 @@ from tests.dashboard.toy import FORMULA, HOSTILE
         ("/runs?commit=main~2&target=gen9", "Use as 4 <img"),
         ("/runs?commit=--all", "The repository has no commit “--all”."),
         ("/shaders?before=1&after=7&name=SKY/", "2 shaders Shader sky/clouds.ir sky/stars.ir"),
-        ("/shaders?after=1&page=999999999", "36 shaders"),
+        ("/shaders?after=1&shaders_page=999999999", "36 shaders"),
         ("/shaders?after=1&name=.*", "No shader of these runs"),
         ("/experiment?name=x", "Unknown experiment 'x'"),
         ("/review?id=1", "There is no review 1."),
