@@ -102,7 +102,7 @@ def _programs(
     programs: pl.DataFrame, metrics: Sequence[str], name: str, run: Run, query: urls.Query
 ) -> list[Component | None]:
     part = part_of(programs.height, urls.CORPUS, query, name, size=_ROWS_PER_PAGE)
-    rows = [
+    rows: list[list[Cell]] = [
         [_link(program, run), *("" if program[metric] is None else number(program[metric]) for metric in metrics)]
         for program in programs[part.rows].iter_rows(named=True)
     ]

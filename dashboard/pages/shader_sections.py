@@ -53,7 +53,7 @@ def _cells(metrics: MetricTable, step: ShaderStep, query: urls.Query) -> list[Ce
         None if step.event == "changed" else badge("first measured" if step.event == "first" else step.event, "quiet")
     )
     shader = query.get("shader", "")
-    lines = [
+    lines: list[Component] = [
         html.Div([html.Small(each.name.removeprefix(shader)), *_changes(metrics, each, href)], className="links")
         for each in step.programs[:_MAX_PROGRAMS]
     ]
