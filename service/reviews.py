@@ -14,7 +14,9 @@ from ..tracker.comparisons import remember_affected
 from ..tracker.forges.interface import MergeRequest
 from ..tracker.git import Revision
 from ..tracker.imports import imported_runs
+from ..tracker.privacy.audience import outsiders
 from ..tracker.queue.planning import Plan, Request, plan
+from ..tracker.queue.sandboxing import needs_sandbox
 from ..tracker.queue.scheduling import RunOptions, scheduling
 from ..tracker.queue.tasks import add_task, current_task, result_of
 from ..tracker.reviews.patch_files import parse_patches
@@ -147,7 +149,9 @@ def outline_of(review: Review) -> Outline:
 
 
 def problem_in_full(review: Review, report: ReviewReport) -> str | None:
-    """Returns the report's problem with all of its log that the current audience may see."""
+    """Returns the report's problem with its whole log, or as it is posted if the current audience may see no more."""
+    if outsiders():
+        return report.problem
     runs = ReviewRuns(review)
     patches = [replace(patch, problem=runs.problem_of(index)) for index, patch in enumerate(report.patches)]
     return replace(report, patches=patches).problem
@@ -230,7 +234,8 @@ def _plan_series(project: Project, series: Series, knobs: Mapping[str, str]) -> 
         if not index:
             raise InputError(f"the base, {short_sha(series.base)}, cannot be measured: {planned.error}")
         broken, *later = (replace(patch, revision=None, problem=None) for patch in series.patches[index - 1 :])
-        broken = replace(broken, problem=build_problem(planned.error))
+        saw_no_shader = not project.settings.compiler or needs_sandbox(project, planned.request.revision)
+        broken = replace(broken, problem=build_problem(planned.error), saw_no_shader=saw_no_shader)
         series = replace(series, patches=[*series.patches[: index - 1], broken, *later])
         break
     wanted = {Role("revision", index): planned for index, planned in enumerate(plans)}

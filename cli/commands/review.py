@@ -108,6 +108,7 @@ def review(
     if posted:
         posted.post(report, fired)
     if report.problem:
-        raise InputError(report.problem)
+        in_full = reviews.problem_in_full(reviews.get_review(project, report.id), report)
+        raise InputError(report.problem if posted else str(in_full))  # A CI job's log may be as public as its comment.
     if fired:
         sys.exit(FOUND_FAULT)

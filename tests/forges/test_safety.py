@@ -20,6 +20,7 @@ def compiler_with(old, new):
 
 @on("GitHub")
 def test_a_private_shader_reaches_no_comment_status_or_webhook(team, monkeypatch):
+    team.configure(sandbox=False)  # Then even a compiler that does not start may have read a shader.
     forge, bot = team.forge, team.bot()
     team.project.write_shaders({"game/boss.ir": f"size=50 arm=1 {MARKER}=1"})
     start = "def measure(shader, knobs, verify):\n"

@@ -16,14 +16,15 @@ from shaderdelta.dashboard.security.proxy import LOOPBACK_NAMES, accept_proxies
 from shaderdelta.dashboard.server import DashboardServer
 from shaderdelta.reports.options import STYLES
 from shaderdelta.service.privacy import withholding
-from shaderdelta.service.reviews import get_review
 from shaderdelta.service.runs import get_run, load_measurements
 from shaderdelta.tracker.forges.settings import ForgeSettings
+from shaderdelta.tracker.privacy.public import postable_build_log
 from shaderdelta.tracker.queue.status import pending_tasks
-from shaderdelta.tracker.reviews.records import ReviewRuns
+from shaderdelta.tracker.storage.schema import Run
 from testkit.projects import TOY_COMPILER, TOY_SHADERS, ToyProject, command, threshold
 from testkit.waiting import wait_until
 from tests.api.service import ROUTES, Service, bearer
+from tests.dashboard.reading import perform
 
 MARKER, OPEN_MARKER = "zqsecretzq", "zqopenzq"
 SHADERS = {
@@ -83,8 +84,7 @@ QUERIES = [
     f"{PAIRS[pair]}&shader=game/{shader}.ir&id=1&name=1&q=game&grouped=1"
     for pair, shader in ((0, "folded"), (1, "lost"), (2, "folded"), (2, "lost"), (1, "folded"), (3, "lost"))
 ]
-SAME_FOR_ALL_RUNS = ("/", "/runs", "/experiments", "/experiment", "/reviews", "/review", "/regressions", "/queue")
-FILTERS = {"/regressions": "&state=fixed"}
+SAME_FOR_ALL_RUNS = ("/", "/runs", "/experiments", "/experiment", "/reviews", "/review", "/queue")
 
 
 def compiler(*additions):
@@ -115,7 +115,13 @@ def leaky(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def service(leaky):
-    with Service(leaky.tracker()) as service:
+    """The server, with a reduction, a timing and a count of first passes."""
+    with Service(tracker := leaky.tracker()) as service:
+        shader = {"shader": "game/lost.ir", "keep": "lost"}
+        service.post("/reductions", 202, json={"before": 2, "after": 3, "budget": 1e-6, **shader})
+        service.post("/timings", 202, json={"before": 1, "after": 5, "budget": 1e-6})
+        perform("trace-changes", tracker, before="1", after="5")
+        wait_until(lambda: not pending_tasks(tracker))
         yield service
 
 
@@ -140,11 +146,16 @@ def callbacks_of(service):
     return service.client.get("/_dash-dependencies").json
 
 
+def task_ids(service):
+    return {kind: service.get(f"/{kind}s")["items"][0]["id"] for kind in ("reduction", "timing")}
+
+
 def page_texts(service, queries, headers=None, paths=PAGES):
+    own = {"/regressions": "state=fixed", **{f"/{kind}": f"id={id_}" for kind, id_ in task_ids(service).items()}}
     return {
-        f"{path} {section} {query}": ask_section(service, section, path, query + FILTERS.get(path, ""), headers)
+        f"{path} {section} {query}": ask_section(service, section, path, own.get(path, query), headers)
         for path in paths
-        for query in (queries[:1] if path in SAME_FOR_ALL_RUNS else queries)
+        for query in (queries[:1] if path in (*SAME_FOR_ALL_RUNS, *own) else queries)
         for section in PAGES[path].sections
     }
 
@@ -157,6 +168,7 @@ def test_pages_show_it_only_with_a_token(service):
     signed_in = page_texts(service, QUERIES[:2], bearer(service.token("read")))  # This also fills the caches.
     sections = {f"/program {name}" for name in ("changes", "passes", "assembly", "history", "source")}
     assert places_of(MARKER, signed_in) >= sections | {"/ overview", "/compare verdict", "/regressions regressions"}
+    assert {"/corpus corpus", "/shader shader", "/reduction reduction"} <= places_of(MARKER, signed_in)
 
     anonymous = page_texts(service, QUERIES)
     assert places_of(MARKER, anonymous) == set()
@@ -186,7 +198,7 @@ def test_the_api_shows_it_only_with_a_token(service):
     }
     addresses = {
         (route.path, f"/api/v1{re.sub('{.*}', str(number), route.path)}?{query}")
-        for route, number in product(ROUTES, range(1, 6))
+        for route, number in product(ROUTES, {*range(1, 6), *task_ids(service).values()})
         for query in variants.get(route.path, [""])
         if route.method == "GET"
     }
@@ -198,6 +210,11 @@ def test_the_api_shows_it_only_with_a_token(service):
     assert places_of(MARKER, texts(bearer(service.token("read")))) >= {f"{path} GET" for path in shown}
     anonymous = texts(bearer("sdt_wrong"))
     assert places_of(MARKER, anonymous) == set()
+    assert (
+        "private" in service.get(f"/reductions/{task_ids(service)['reduction']}", 401)["error"]
+    )  # Its files are Base64.
+    for path in ("/metrics", f"/reduction.zip?id={task_ids(service)['reduction']}", "/_dash-layout"):
+        assert service.client.get(path).mimetype != "application/zip" and MARKER not in service.client.get(path).text
     assert "/runs/{run_id}/measurements GET" in places_of(OPEN_MARKER, anonymous)
     failures = {row["shader"]: row["error"] for row in service.get("/runs/3/measurements")["items"]}
     assert failures["game/lost.ir"] == "the compiler reported an error (the shader is private)"
@@ -219,19 +236,44 @@ def test_no_style_of_a_review_holds_it(leaky):
         assert MARKER in command("explain", "run:1", "run:2", "game/folded.ir").stdout
 
 
-def test_other_settings_withhold_what_a_patch_could_have_seen(leaky):
-    def visible(**settings):
-        project = leaky.tracker()
-        project.settings = project.settings.model_copy(update=settings)
-        with withholding(project):
-            problem = ReviewRuns(get_review(project, 1)).problem_of(1)
-            return f"{problem} {load_measurements(project, get_run(project, 5)).frame['error'].to_list()}"
+def test_the_log_of_code_outside_the_sandbox_is_not_posted(leaky):
+    with chdir(leaky.folder):
+        printed = command("review", "HEAD~", expect=2)  # The commit that dies is the user's own.
+    assert "does not build (the text is withheld" in printed.stdout and MARKER not in printed.stdout
+    assert MARKER in printed.stderr
 
-    assert "SyntaxError" in visible()
-    assert "SyntaxError" not in visible(sandbox=False)
-    assert "SyntaxError" not in visible(build={"command": "make"})  # The corpus is in the repository.
-    assert MARKER not in visible(public=["free", "game/lost.ir"])  # It shared a sandbox with game/folded.ir.
-    assert MARKER in visible(public=["*"])
+
+def test_a_sandboxed_builds_log_is_posted_unless_its_source_has_the_corpus(leaky):
+    project = leaky.tracker()
+    with project.database.write() as session:
+        commit, patched = (session.get_one(Run, run_id) for run_id in (1, 5))
+        like = {
+            "project_id": 1,
+            "commit_id": 1,
+            "target": "other",
+            "environment": "",
+            "created_at": 0,
+            "worktree": True,
+        }
+        broken = [
+            Run(**like, key=error + run.inputs, inputs=run.inputs, corpus=run.corpus, state="broken", error=error)
+            for run, error in ((patched, "it does not build: x"), (patched, "x"), (commit, "it does not build: x"))
+        ]
+        session.add_all(broken)
+    assert [postable_build_log(project, run) for run in broken] == [None] * 3
+    project.settings = project.settings.model_copy(update={"repo": "compiler"})
+    assert [postable_build_log(project, run) for run in broken] == ["it does not build: x", None, None]
+
+
+def test_a_shader_that_is_made_public_later_keeps_what_a_patch_said_of_it_withheld(leaky):
+    def errors(run_id):
+        project = leaky.tracker()
+        project.settings = project.settings.model_copy(update={"public": ["free", "game/lost.ir"]})
+        with withholding(project):
+            return str(load_measurements(project, get_run(project, run_id)).frame["error"].to_list())
+
+    assert MARKER in errors(3)
+    assert MARKER not in errors(5)  # It may have shared a sandbox with game/folded.ir.
 
 
 def test_only_a_direct_request_to_a_loopback_server_needs_no_token(leaky, service):

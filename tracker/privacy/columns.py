@@ -8,11 +8,6 @@ from .audience import outsiders
 from .causes import WITHHELD, classify_log
 
 
-def _can_show_builds() -> bool:
-    audience = outsiders()
-    return audience is None or audience.public.can_show_builds
-
-
 class _Withheld(TypeDecorator[Any]):
     """A column of which outsiders get what `withhold` leaves."""
 
@@ -29,7 +24,7 @@ class CompilerText(_Withheld):
     impl, cache_ok = Text, True
 
     def withhold(self, value: str) -> str:
-        return value if value.startswith("it does not build") and _can_show_builds() else classify_log(value)
+        return classify_log(value)
 
 
 class CompilerWarnings(_Withheld):
@@ -73,6 +68,8 @@ class ReviewOutline(_Withheld):
 
     def withhold(self, value: dict[str, Any]) -> dict[str, Any]:
         for patch in value["series"]["patches"]:
-            if (patch.get("problem") or "").startswith(("does not build", "builds, but")) and not _can_show_builds():
+            if (patch.get("problem") or "").startswith(("does not build", "builds, but")) and not patch.get(
+                "saw_no_shader"
+            ):
                 patch["problem"] = classify_log(patch["problem"])
         return value

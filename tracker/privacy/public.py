@@ -15,7 +15,7 @@ from ..shaders import OUTSIDE, load_listing, matches
 from ..storage.database import Database
 from ..storage.schema import Run, StoredOrder
 from ..storage.scopes import scope_of
-from .audience import Outsiders, outsiders, reading_for
+from .audience import Outsiders, outsiders, reading_for, unrestricted
 
 _STORED_DIGITS = 16  # Of a shader's hash, in a measurement.
 
@@ -38,15 +38,6 @@ class PublicShaders:
             (_is_named(name, self._globs) and _is_named(name, then))
             or (run.corpus is not None and name in self._corpus(run.corpus).bundled)
         )
-
-    @cached_property
-    def can_show_builds(self) -> bool:
-        """Whether no build can have read a private shader: others' patches are sandboxed, and their source has none."""
-        settings = self.tracker.settings
-        paths = (self.tracker.path(each) for each in (settings.repo, *(settings.corpus or ())))
-        repository, *corpus = (Path(os.path.normpath(path)) for path in paths)
-        in_source = settings.build and any(folder.is_relative_to(repository) for folder in corpus)
-        return settings.sandbox and not in_source
 
     @cached_property
     def are_all(self) -> bool:
@@ -110,3 +101,17 @@ def is_withheld(run: Run, shader: str) -> bool:
     """Returns whether the current audience may not see this shader's code."""
     audience = outsiders()
     return audience is not None and not audience.public.of_run(run)(shader)
+
+
+def postable_build_log(tracker: Tracker, run: Run) -> str | None:
+    """Returns why a run's patch does not build, if no shader can have reached that build.
+
+    None can where it was sandboxed, unless the corpus is in the repository.
+    """
+    paths = (tracker.path(each) for each in (tracker.settings.repo, *(tracker.settings.corpus or ())))
+    repository, *corpus = (Path(os.path.normpath(path)) for path in paths)
+    if not scope_of(run.inputs) or any(folder.is_relative_to(repository) for folder in corpus):
+        return None
+    with unrestricted(), tracker.database.read() as session:
+        error = session.get_one(Run, run.id).error
+    return error if error and error.startswith("it does not build") else None

@@ -29,7 +29,7 @@ from ..checks import confirm_failures, verify_changes
 from ..comparisons import compare_runs, directions_of
 from ..explanations import explain_from_storage
 from ..lookalikes import lookalike_groups
-from ..privacy.public import PublicShaders, withholding
+from ..privacy.public import PublicShaders, postable_build_log, withholding
 from ..project import Tracker
 from ..queue.orders import Recompile
 from ..queue.tasks import Result, Steps, TaskRequest, find_undecided, get_tasks, result_of, set_basis
@@ -37,7 +37,7 @@ from ..runs import contents_of, get_runs, load_measurements, short_sha
 from ..storage.blobs import value_hash
 from ..storage.schema import Review, Role, RunState, Task, TaskKind
 from ..traces import EVERYTHING, Traces, explain_traced
-from .records import ReviewRuns, Span
+from .records import ReviewRuns, Span, build_problem
 
 REPORT = TypeAdapter(ReviewReport)
 
@@ -79,7 +79,7 @@ def review_steps(tracker: Tracker, task: Task) -> Steps:
         spans = {span: _SpanReporter(tracker, runs, span, why_untraced) for span in runs.spans}
     yield (wanted for span in spans.values() for wanted in span.missing())
     with withholding(tracker, counts_code=True):
-        report = _report(review, runs, {span: reporter.answers() for span, reporter in spans.items()})
+        report = _report(tracker, review, runs, {span: reporter.answers() for span, reporter in spans.items()})
     return Result(_basis(tracker, review), REPORT.dump_json(report))
 
 
@@ -95,10 +95,13 @@ def compare_span(tracker: Tracker, runs: ReviewRuns, span: Span) -> list[Compari
         return [compare_runs(tracker, before, after, runs.outline.selection) for before, after in pairs]
 
 
-def _report(review: Review, runs: ReviewRuns, answers: dict[Span, Answers]) -> ReviewReport:
+def _report(tracker: Tracker, review: Review, runs: ReviewRuns, answers: dict[Span, Answers]) -> ReviewReport:
     outline, patches = runs.outline, []
     for index, patch in enumerate(outline.series.patches):
         problem = runs.problem_of(index)
+        logs = (postable_build_log(tracker, run) for run in runs.of_revision(index + 1).values())
+        if problem and (log := next(filter(None, logs), None)):
+            problem = build_problem(log)
         patches.append(PatchReport(patch.subject, patch.commit, problem, answers.get(Span(index, index + 1))))
     flags = [*(("--target", target) for target in outline.targets), *(("--only", glob) for glob in outline.globs)]
     words = ["shaderdelta", "review", *outline.series.arguments, *(word for flag in flags for word in flag)]

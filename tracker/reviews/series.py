@@ -24,6 +24,8 @@ class Patch:
     """The base with this patch and those before it. None from the first patch with a problem on."""
     commit: str | None = None
     problem: str | None = None
+    saw_no_shader: bool = False
+    """Whether its problem cannot quote a shader, since its code was sandboxed or never ran."""
 
 
 @dataclass(frozen=True)
