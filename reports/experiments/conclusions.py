@@ -15,7 +15,7 @@ def verdict(analysis: Analysis) -> str:
     """Returns the outcome in a few words, for a list of experiments."""
     chosen = analysis.recommendations[0]
     if chosen.candidate is None or chosen.worsening is None:
-        return next(iter(analysis.warnings), "The data supports no change").partition(". ")[0].removesuffix(".")
+        return next(iter(analysis.warnings), _no_change(chosen)).partition(". ")[0].removesuffix(".")
     return f"{analysis.labels[chosen.candidate]}: {_better(chosen.worsening.value)} in {analysis.objective}"
 
 
@@ -43,6 +43,10 @@ def conclusions(analysis: Analysis) -> list[str]:
     return sentences
 
 
+def _no_change(chosen: Recommendation) -> str:
+    return "The held-out apps do not confirm a gain" if chosen.finalist else "The data supports no change"
+
+
 def _better(worsening: float) -> str:
     size = signed_fraction(abs(worsening)).removeprefix("+")
     return f"{size} {'worse' if worsening > 0 else 'better'}" if worsening else "unchanged"
@@ -59,7 +63,7 @@ def _recommendation(analysis: Analysis, chosen: Recommendation) -> Iterator[str]
     targets = analysis.targets_with(analysis.objective) or chosen.targets
     goal = f"objective: {analysis.objective} on {' and '.join(targets)}; constraints: {constraints}"
     if chosen.candidate is None or chosen.worsening is None:
-        yield f"The data supports no change ({goal})."
+        yield f"{_no_change(chosen)} ({goal})."
     else:
         yield (
             f"Recommended: {analysis.labels[chosen.candidate]}, which is {_better(chosen.worsening.value)}"
@@ -86,10 +90,8 @@ def _held_out(analysis: Analysis, chosen: Recommendation) -> Iterator[str]:
         else:
             gain = best.held_out
             interval = f" ({_interval(gain)} better)" if gain.interval.low or gain.interval.high else ""
-            yield (
-                f"The best candidate, {analysis.labels[best.candidate]}, is {searched}. Those held out do not "
-                f"confirm that: there it is {_better(gain.value)}{interval}."
-            )
+            label = analysis.labels[best.candidate]
+            yield f"The best candidate, {label}, is {searched}, and {_better(gain.value)} on those held out{interval}."
         if best.in_hindsight:
             candidate, worsening = best.in_hindsight
             yield (

@@ -65,7 +65,8 @@ def trade_off(analysis: Analysis) -> TradeOff | None:
         if all(analysis.targets[target].outcomes[at].comparison.shared_count for target in targets)
     }
     allowed: dict[int | None, tuple[float, float]] = {None: (0, 0)}
-    allowed |= {at: pair for at, pair in changes.items() if not analysis.violations(at, tuple(analysis.targets))}
+    nearest_first = (at for at in analysis.ranked([0] * len(analysis.labels)) if at in changes)
+    allowed |= {at: changes[at] for at in nearest_first if not analysis.violations(at, tuple(analysis.targets))}
     front: list[int | None] = []
     for at in sorted(allowed, key=allowed.__getitem__):
         if not front or allowed[at][1] < allowed[front[-1]][1]:

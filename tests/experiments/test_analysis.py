@@ -189,7 +189,8 @@ def test_a_search_chooses_without_the_held_out_apps_and_is_judged_on_them():
     assert conclusions(honest)[1] == "It is 10.00% better on the apps searched, and 8.33% better on the whole corpus."
     assert conclusions(honest)[2].startswith("On the whole corpus the best is k=2, 36.00% better, but no app is left")
     assert fitted.recommendations[0].candidate is None
-    assert "Those held out do not confirm that: there it is 1.00% worse" in conclusions(fitted)[1]
+    assert conclusions(fitted)[0].startswith("The held-out apps do not confirm a gain")
+    assert "10.00% better on the apps searched, and 1.00% worse on those held out" in conclusions(fitted)[1]
 
 
 def test_a_tie_goes_to_the_value_nearest_the_baselines():
