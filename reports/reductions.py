@@ -65,6 +65,8 @@ class Cause:
     error: str | None
     first_pass: str | None
     severity: float
+    is_ir_same: bool | None = None
+    """Whether both sides gave their back ends the same IR, for a compiler that shows that IR and not its passes."""
 
 
 @dataclass(frozen=True)

@@ -102,7 +102,7 @@ class _Reducer:
     def _case_of(self, candidate: Candidate, cause: Cause) -> Case | None:
         """Tests a candidate. Tracing passes costs several compiles, so it is done only for one that looks right."""
         shader = candidate.as_shader()
-        for emit in ((), _DETAILS):
+        for emit in ((), _DETAILS if cause.is_ir_same is None else (*_DETAILS, "ir")):
             alike = (each for each in self._explained(shader, emit, cause) if self._is_like(each, cause, bool(emit)))
             if not (found := next(alike, None)):
                 return None
@@ -124,7 +124,8 @@ class _Reducer:
         return (
             (own.statuses, own.error) == (cause.statuses, cause.error)
             and own.severity >= _MIN_SEVERITY * cause.severity
-            and (own.first_pass == cause.first_pass or not is_traced)
+            and (not is_traced or own.first_pass == cause.first_pass)
+            and (not is_traced or cause.is_ir_same in (None, own.is_ir_same))
         )
 
     def _severity(self, found: Explanation) -> float:
@@ -145,7 +146,12 @@ def _cause_of(found: Explanation, symptom: Symptom) -> Cause:
     statuses, severity = (found.before.status, found.after.status), symptom.severity(found.before, found.after)
     if error := error_signature(found.after, found.program.shader):
         return Cause("It has the same error as the original.", statuses, error, None, severity)
-    first_pass = None if found.first_difference is None else found.passes[found.first_difference].name
-    unknown = "The compiler does not say what each pass did, so the cause may not be the original's."
-    same = f"As in the original, the two sides first differ at {first_pass}."
-    return Cause(same if first_pass else unknown, statuses, None, first_pass, severity)
+    if found.first_pass:
+        same = f"As in the original, the two sides first differ at {found.first_pass}."
+        return Cause(same, statuses, None, found.first_pass, severity)
+    unknown = "The compiler does not say what each pass did"
+    if (old := found.before.details.ir) and (new := found.after.details.ir):
+        where = "only in the back end" if old == new else "before the back end"
+        same = f"{unknown}. As in the original, the two sides differ {where}."
+        return Cause(same, statuses, None, None, severity, is_ir_same=old == new)
+    return Cause(f"{unknown}, so the cause may not be the original's.", statuses, None, None, severity)
