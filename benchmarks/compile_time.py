@@ -12,12 +12,18 @@ import os
 import shutil
 import tempfile
 from collections import Counter
+from contextlib import closing
 from pathlib import Path
 from statistics import mean
 
 from benchmarks.arguments import parser_for
 from benchmarks.clocks import cpu_seconds
-from shaderdelta import api
+from shaderdelta.reports.compile_time.verdict import method_sentence, verdict_sentence
+from shaderdelta.service.comparisons import measure_sides
+from shaderdelta.service.projects import open_project
+from shaderdelta.service.sides import parse_side
+from shaderdelta.service.timings import compile_time_of, start_timing
+from shaderdelta.worker.executor import Executor
 from testkit.programs import ROOT
 from testkit.projects import TOY_COMPILER, TOY_SHADERS, GitFolder, ToyProject
 
@@ -58,6 +64,14 @@ def plant_slowdown(repository, file, percent):
     repository.commit("Spin", {file: slower})
 
 
+def time_once(project, before, after, budget):
+    """Executes the job as a worker does, with nobody polling for it."""
+    task = start_timing(project, before, after, budget)
+    with Executor(project.database) as executor:
+        executor.execute_next()
+    return compile_time_of(project, task)
+
+
 def main():
     parser = parser_for(__doc__, shaders=True)
     parser.add_argument("--toy", action="store_true")
@@ -73,21 +87,19 @@ def main():
         folder = Path(scratch, "project")
         tracked = toy_project(folder, len(shaders)) if arguments.toy else built_in_project(folder, shaders)
         plant_slowdown(*tracked, arguments.slowdown)
-        verdicts, seconds = {"HEAD~": Counter(), "HEAD": Counter()}, []
-        with api.open_project(folder) as project:
-            project.compare("HEAD~", "HEAD")
+        verdicts, seconds = {"itself": Counter(), "slower": Counter()}, []
+        with closing(open_project(folder, jobs=1)) as project:
+            sides = parse_side(project, "HEAD~"), parse_side(project, "HEAD")
+            [(plain, slower)] = measure_sides(project, sides, [], project.selection())
             for _ in range(arguments.count):
-                for after, counts in verdicts.items():
-                    start = cpu_seconds()
-                    result = project.compare_compile_time("HEAD~", after, budget=arguments.budget)[0].compile_time
+                for kind, after in (("itself", plain), ("slower", slower)):
+                    start, result = cpu_seconds(), time_once(project, plain, after, arguments.budget)
                     seconds.append(cpu_seconds() - start)
-                    counts[result.verdict] += 1
-                    interval = " to ".join(f"{end:+.1%}" for end in result.interval or ())
-                    effort = "{pairs} pairs in {rounds} rounds, by {unit}".format(**result.report)
-                    print(f"{after:5} {result.verdict} {interval}: {effort}, {seconds[-1]:.0f} s", flush=True)
-    print(f"the compiler with itself: {dict(verdicts['HEAD~'])}")
-    print(f"{arguments.slowdown:g}% slower: {dict(verdicts['HEAD'])}")
-    print(f"each took {mean(seconds):.0f} s of CPU time on average")
+                    verdicts[kind][result.verdict] += 1
+                    print(f"{kind}: {verdict_sentence(result)}. {method_sentence(result)}", flush=True)
+    print(f"the compiler with itself: {dict(verdicts['itself'])}")
+    print(f"{arguments.slowdown:g}% slower: {dict(verdicts['slower'])}")
+    print(f"each took {mean(seconds):.1f} s of CPU time on average")
 
 
 if __name__ == "__main__":
