@@ -82,7 +82,8 @@ def test_failures_come_before_totals(tracker):
         for part in components_of(drawn(tracker, "/compare?before=1&after=7"))
         if isinstance(part, html.H2)
     ]
-    assert headings == ["LOST", "Totals", "Size of changes", "Before and after", "Apps", "Affected programs"]
+    charts = ["Size of changes", "Before and after", "Apps"]
+    assert headings == ["LOST", "Totals", *charts, "Affected programs", "Compile time"]
 
 
 def test_imported_runs_have_every_part_that_numbers_allow(project):
