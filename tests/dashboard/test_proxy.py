@@ -66,6 +66,7 @@ def test_a_walk_under_a_prefix_with_signing_in(chromium, own_toy, demo, tmp_path
             assert [link for link in (page.url, *links) if not link.startswith(root)] == []
 
         arrive("Overview", ".scatterlayer .point")
+        expect(page.locator(".barlayer .point")).to_have_count(8)  # The trend grows while commits are being compared.
         page.locator(".scatterlayer .point").nth(1).click(force=True)
         arrive(HOSTILE, ".program-link")
         page.get_by_label("Filter by name").fill("many/s01")
