@@ -16,14 +16,23 @@ from pydantic.fields import FieldInfo
 from shaderdelta import api, toolchains
 from shaderdelta.cli.commands.knobs import as_typed, values_of
 from shaderdelta.cli.main import SECTIONS, load_command
-from shaderdelta.corpus import Shader
-from shaderdelta.dashboard.api import PREFIX, openapi_description
+from shaderdelta.compiler import limits, pipeline
+from shaderdelta.corpus import Shader, files, glsl, opaque, specialisation
+from shaderdelta.corpus.fossilize import archive, shaders
+from shaderdelta.dashboard.api import PREFIX, openapi_description, routing, runs
+from shaderdelta.dashboard.components import widgets
+from shaderdelta.dashboard.pages import spread, trend
+from shaderdelta.reports.experiments import design
 from shaderdelta.reports.metrics import builtin_metrics
+from shaderdelta.reports.readers import base, fossilize, layouts, lines
 from shaderdelta.reports.rules import EVENTS
+from shaderdelta.service.runs import MAX_REMOTE_COMMITS
+from shaderdelta.support.text import MAX_SETTINGS_SIZE
 from shaderdelta.toolchains.builds.recipe import Recipe
 from shaderdelta.toolchains.options import Options
 from shaderdelta.toolchains.scripts.knobs import DeclaredKnob
 from shaderdelta.tracker.forges.settings import ForgeSettings
+from shaderdelta.tracker.reviews import mail, patch_files
 from shaderdelta.tracker.settings import Settings
 
 FOLDER = Path(__file__).with_name("reference")
@@ -45,8 +54,8 @@ TOOLCHAIN_INTERFACE = {
 
 
 def table(heading: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    lines = [" | ".join(" ".join(cell.split()).replace("|", "\\|") for cell in row) for row in (heading, *rows)]
-    return "\n".join([f"| {lines[0]} |", "|---" * len(heading) + "|", *(f"| {line} |" for line in lines[1:])])
+    joined = [" | ".join(" ".join(cell.split()).replace("|", "\\|") for cell in row) for row in (heading, *rows)]
+    return "\n".join([f"| {joined[0]} |", "|---" * len(heading) + "|", *(f"| {line} |" for line in joined[1:])])
 
 
 def code(text: object) -> str:
@@ -130,7 +139,7 @@ def metrics_page() -> Iterator[str]:
     )
     yield (
         "A metric that is not listed is named after its spelling, and is better when lower. You can\n"
-        "[add your own](../guides/logs.md#adding-a-metric). The pages of [`vega`](../internals/amd.md) and\n"
+        "[add your own](../shader-db.md#adding-a-metric). The pages of [`vega`](../internals/amd.md) and\n"
         "[`gen9`](../internals/gen9.md) say which metrics those targets report, and how they count them."
     )
     yield table(
@@ -166,8 +175,8 @@ def settings_models() -> dict[str, type[BaseModel]]:
 def settings_page() -> Iterator[str]:
     yield "# shaderdelta.toml"
     yield (
-        "Paths start at the folder of this file. [Projects](../guides/projects.md),\n"
-        "[toolchains](../guides/toolchains.md) and [builds and commands](../guides/builds.md) explain the tables."
+        "Paths start at the folder of this file. The manual explains [builds](../builds.md),\n"
+        "[commands](../own-compiler.md), [toolchains](../toolchains.md) and [the bot](../merge-requests.md#the-bot)."
     )
     for heading, model in settings_models().items():
         yield f"## {heading}"
@@ -182,10 +191,134 @@ def _default(field: FieldInfo) -> str:
     return "" if default in (None, "", [], {}) else code(json.dumps(default))
 
 
+COMPILER_LIMITS = {
+    "MAX_NESTING": "Nesting of control flow, calls, types or constants",
+    "MAX_OPTIMIZED_NESTING": "Nesting after inlining and unrolling. Each early return or unrolled exit adds a level.",
+    "MAX_INSTRUCTIONS": "Scalar instructions, as read and after inlining",
+    "MAX_AGGREGATE_SCALARS": "Scalars in one value or array",
+    "MAX_SCALARS": "Scalars in all values, or in all variables",
+    "MAX_PRIVATE_BYTES": "A private variable",
+    "MAX_INITIALIZED_BYTES": "All initial values",
+    "MAX_VARIABLE_BYTES": "Any other variable",
+    "MAX_WORKGROUP_LANES": "Lanes in a workgroup",
+    "MAX_UNROLLED_TRIPS": "Trips of a loop that is unrolled",
+    "MAX_UNROLLED_INSTRUCTIONS": "Instructions in a program after unrolling",
+}
+
+
+def size(byte_count: int) -> str:
+    """Writes a number of bytes in the largest unit that divides it."""
+    for shift, unit in ((30, "GiB"), (20, "MiB"), (10, "KiB")):
+        if byte_count % (1 << shift) == 0:
+            return f"{byte_count >> shift:,} {unit}"
+    return f"{byte_count:,} bytes"
+
+
+def _limits_section(heading: str, rows: dict[str, int | str]) -> str:
+    cells = ((what, f"{limit:,}" if isinstance(limit, int) else limit) for what, limit in rows.items())
+    return f"## {heading}\n\n{table(('What', 'Limit'), cells)}"
+
+
+def limits_page() -> Iterator[str]:
+    yield "# Limits"
+    yield (
+        "Input past a limit is refused, with a message that names the limit. A shader gets the status `unsupported`,\n"
+        "and the others go on. Any other input is an error."
+    )
+    yield from _shader_limits()
+    yield from _other_limits()
+
+
+def _shader_limits() -> Iterator[str]:
+    defaults = toolchains.Settings()
+    yield _limits_section(
+        "Shaders",
+        {
+            "A shader, or a GLSL shader with its includes": size(files.MAX_FILE_SIZE),
+            "A Fossilize archive": size(archive.MAX_ARCHIVE_SIZE),
+            "Entries in an archive": archive.MAX_ENTRIES,
+            "One entry of an archive, after decompression": size(files.MAX_FILE_SIZE),
+            "All the entries that one pipeline needs": size(shaders.MAX_PIPELINE_SIZE),
+            "An opaque file of another kind": size(opaque.MAX_OPAQUE_SIZE),
+            "Sets of specialisation constants from `--spec`": specialisation.MAX_SETS,
+            "`#include` lines in a shader and its includes": glsl.MAX_INCLUDES,
+            "Time for one shader, configuration and target": f"{defaults.time_limit} s",
+            "Memory for one compiler process": size(defaults.memory_limit),
+        },
+    )
+    yield (
+        "Past the last two, the status is `timeout` or `failed`. If that happens only during verification, the shader\n"
+        "keeps its metrics and is `inconclusive`. `time_limit` and `compile --timeout` change the time."
+    )
+    yield _limits_section(
+        "The built-in compiler",
+        {
+            what: size(getattr(limits, name)) if name.endswith("_BYTES") else getattr(limits, name)
+            for name, what in COMPILER_LIMITS.items()
+        },
+    )
+    yield (
+        "The last two refuse nothing. A loop that would pass them stays a loop, and an array stays in memory.\n"
+        "A target also refuses what its GPU cannot hold, such as over 64 KiB of shared memory."
+    )
+
+
+def _other_limits() -> Iterator[str]:
+    yield _limits_section(
+        "Logs",
+        {
+            "A log, after decompression": size(lines.MAX_LOG_LENGTH),
+            "Lines in a log": lines.MAX_LINES,
+            "A line": size(lines.MAX_LINE_LENGTH),
+            "A driver's message": size(layouts.MAX_MESSAGE_LENGTH),
+            "Metrics": base.MAX_METRICS,
+            "Columns of a CSV file": fossilize.MAX_COLUMNS,
+            "Different layouts of message or header": base.MAX_LAYOUTS,
+        },
+    )
+    yield "A compressed log, or one from a pipe, is refused only when that much has been read."
+    yield _limits_section(
+        "Reviews and experiments",
+        {
+            "Patches or commits in a review": patch_files.MAX_PATCHES,
+            "Their size, after decompression": size(patch_files.MAX_INPUT_SIZE),
+            "Messages in their mail": mail.MAX_MESSAGES,
+            "Candidates in an experiment, a search or an exact curve": design.MAX_CANDIDATES,
+        },
+    )
+    yield _limits_section(
+        "Settings",
+        {
+            "`shaderdelta.toml`, or a metrics file": size(MAX_SETTINGS_SIZE),
+            "Characters in a pipeline file": pipeline.MAX_FILE_SIZE,
+            "Nesting of lists in `passes`": pipeline.MAX_GROUP_DEPTH,
+        },
+    )
+    yield _limits_section(
+        "The HTTP API",
+        {
+            "A JSON body": size(routing.MAX_JSON_SIZE),
+            "An upload, as sent": size(routing.MAX_UPLOAD_SIZE),
+            "An uploaded log, after decompression": size(runs.MAX_LOG_SIZE),
+            "Commits in a range to run": MAX_REMOTE_COMMITS,
+        },
+    )
+    yield "Past twice the limit for an upload, the refusal is in plain text. `shaderdelta import` takes larger logs."
+    yield _limits_section(
+        "The dashboard",
+        {
+            "Lines of a listing": widgets._MAX_ROWS,
+            "Programs in a scatter plot, which shows the largest changes": spread._MAX_POINTS,
+            "Commits in a trend at one time": trend._MAX_POINTS,
+        },
+    )
+    yield "These limit only what a page shows. A form also limits the size of its files, and says so."
+
+
 def http_api_page() -> Iterator[str]:
     yield "# HTTP routes"
     yield (
-        f"These are under `{PREFIX}`. [The guide](../guides/http-api.md) has examples, tokens and the trust model.\n"
+        f"These are under `{PREFIX}`. [The guide](../http-api.md) has examples.\n"
         f"`{PREFIX}/openapi.json` has every parameter and field. `read` needs a token only in a private project."
     )
     rows = [
@@ -272,7 +405,7 @@ def python_api_page() -> Iterator[str]:
     for name in api.__all__:
         yield from _described(getattr(api, name), "###")
     yield "## For adding a toolchain"
-    yield "These are public too, for a package that [adds a toolchain](../guides/toolchains.md#adding-one)."
+    yield "These are public too, for [adding a toolchain](../own-compiler.md#writing-a-toolchain-in-python)."
     for module, classes in TOOLCHAIN_INTERFACE.items():
         yield f"### `{module}`"
         for cls in classes:
@@ -284,6 +417,7 @@ PAGES = {
     "knobs.md": knobs_page,
     "metrics.md": metrics_page,
     "settings.md": settings_page,
+    "limits.md": limits_page,
     "http-api.md": http_api_page,
     "python-api.md": python_api_page,
 }

@@ -72,7 +72,7 @@ class Settings(BaseModel):
     )
     spec: Annotated[dict[str, list[dict[int, bool | int | float]]], BeforeValidator(_as_sets)] = Field(
         {},
-        description="A table of [specialisation constants](../guides/corpus.md#specialisation-constants) by glob, "
+        description="A table of [specialisation constants](../corpus.md#specialisation-constants) by glob, "
         'such as `"*.comp" = { 0 = 256 }`. A list of such sets makes a program of each.',
     )
     pipeline: RepositoryPath = Field(
@@ -92,13 +92,13 @@ class Settings(BaseModel):
     )
     public: Annotated[list[Line], BeforeValidator(_as_globs)] = Field(
         [],
-        description="Globs, or `true`: the shaders whose code and errors [anybody may see](../guides/privacy.md), "
-        "beside the bundled ones.",
+        description="Globs, or `true`: the shaders whose code and errors "
+        "[anybody may see](../security.md#private-shaders), beside the bundled ones.",
     )
     private: bool = Field(False, description="Whether reading the dashboard and the API needs a token too.")
     sandbox: bool = Field(
         True,
-        description="Whether other people's patches run in [the sandbox](../guides/builds.md#the-sandbox).",
+        description="Whether other people's patches run in [the sandbox](../security.md#the-sandbox).",
     )
     sandbox_paths: Annotated[list[Line], BeforeValidator(as_list)] = Field(
         [], description="More files and folders that a patch may read there."

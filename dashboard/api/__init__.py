@@ -1,4 +1,4 @@
-"""Serves the HTTP API. Each module has the routes of one resource, and docs/guides/http-api.md is the manual."""
+"""Serves the HTTP API. Each module has the routes of one resource, and docs/http-api.md is the manual."""
 
 # These register their routes.
 from . import comparisons, experiments, projects, reductions, regressions, reviews, runs, timings, webhooks  # noqa: F401

@@ -1,4 +1,4 @@
-"""Decides who may read and who may write, and signs browsers in. docs/guides/http-api.md has the trust model."""
+"""Decides who may read and who may write, and signs browsers in. docs/security.md has the trust model."""
 
 import re
 import secrets

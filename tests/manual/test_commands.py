@@ -1,5 +1,6 @@
 """Runs the manual's commands and Python examples, in a demo with only a few shaders."""
 
+import contextlib
 import doctest
 import os
 import re
@@ -30,10 +31,9 @@ NOT_RUN = {
     r"rebuild_corpus": "It rewrites the bundled corpus.",
     r"^docker ": "It needs Docker. tests/worker/test_deployment.py starts each service without it.",
     r"^celery ": "It needs a broker. tests/worker/test_celery.py runs each of these.",
-    r"~/mesa": "It needs a Mesa tree.",
+    r"~/(mesa|llvm)": "It needs a Mesa or LLVM tree.",
     r"db\.example": "It names a team's servers.",
     r"^clang-19 ": "It needs a kernel of your own.",
-    r"llvm=22": "It needs two versions of LLVM.",
 }
 NEVER_END = ("serve", "watch", "worker")
 
@@ -82,7 +82,17 @@ def new_repository(home, files=None):
 def regressed_project(home):
     folder = new_repository(home, {"shaderdelta.toml": 'corpus = ["~/shaders/ui"]'})
     GitFolder(folder).commit("Keep variables in memory", {"pipeline.toml": "promote.enabled = false"})
+    with contextlib.chdir(folder):
+        command("watch", "--once")
     return folder
+
+
+def project_with_their_branch(home):
+    repository = GitFolder(home / "ours")
+    repository.commit("Start", {"shaderdelta.toml": 'corpus = ["~/shaders/ui"]'})
+    repository.git("switch", "--create", "theirs")
+    repository.commit("Fold more", {"pipeline.toml": "fold_phis.threshold = 8"})
+    return repository.folder
 
 
 def clone(home):
@@ -109,7 +119,6 @@ def radv_project(home):
     return folder
 
 
-# Where a block runs, if not in the demo.
 def archive_folder(home):
     spirv = (bundled_corpus() / "linear_algebra/huber.comp.spv").read_bytes()
     archives.write(home / "fossils/game.foz", archives.module(1, spirv), archives.compute(1, 1))
@@ -123,11 +132,13 @@ def specialised_folder(home):
     return home
 
 
+# Where a block runs, if not in the demo.
 PLACES = {
     r"compile fossils/game\.foz": archive_folder,
     r"--spec ": specialised_folder,
     r"shaderdelta init": new_repository,
     r"regressions accept": regressed_project,
+    r"main\.\.theirs": project_with_their_branch,
     r"\b(compiler|corpus)/": clone,
     r"--toolchain llvm": llvm_project,
     r"--toolchain radv": radv_project,

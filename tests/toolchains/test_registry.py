@@ -81,5 +81,5 @@ def test_a_mistake_names_the_table_and_the_option(plugin, tmp_path, text, messag
 
 
 def test_every_toolchain_is_in_the_manual():
-    manual = (ROOT / "docs/guides/toolchains.md").read_text()
+    manual = (ROOT / "docs/toolchains.md").read_text()
     assert [name for name in toolchain_names() if f"| `{name}` |" not in manual] == []

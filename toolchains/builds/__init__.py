@@ -1,1 +1,1 @@
-"""Builds the compiler of a tracked commit, for any toolchain. See docs/guides/builds.md."""
+"""Builds the compiler of a tracked commit, for any toolchain. See docs/builds.md."""

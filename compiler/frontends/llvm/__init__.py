@@ -1,4 +1,4 @@
-"""Reads LLVM IR text. docs/internals/llvm-ir.md says what is supported, and what it becomes.
+"""Reads LLVM IR text. docs/internals/front-ends.md says what is supported.
 
 `source` indexes a module and has its parts parsed into `syntax`. `program` translates one entry point, `function` one
 control-flow graph, and `instructions` the contents of its blocks. They share a `context`.

@@ -1,4 +1,4 @@
-"""The SPIR-V front end. docs/internals/spirv.md says what it reads, and what each construct becomes."""
+"""The SPIR-V front end. docs/internals/front-ends.md says what it reads."""
 
 from .program import read_spirv
 

@@ -1,4 +1,4 @@
-"""The expansions against NumPy, within the errors that docs/internals/spirv.md states."""
+"""The expansions against NumPy, within the errors that docs/internals/front-ends.md states."""
 
 import numpy as np
 import pytest
