@@ -60,7 +60,8 @@ def unit_notice(unit: Unit, status: Status, waiting: str) -> Component:
     """Shows the progress of a pending unit, or why it stopped."""
     if status.state == RunState.PENDING:
         text = [f"{waiting} ", html.A("See the queue.", href=urls.link(urls.QUEUE))]
-        return progress_notice(f"{status.percent}% done.", text, status.percent, 100, unit_button(unit, status))
+        heading = "Working out the results again." if status.percent == 100 else f"{status.percent}% done."
+        return progress_notice(heading, text, status.percent, 100, unit_button(unit, status))
     is_cancelled = status.state == RunState.CANCELLED
     outcome = (
         f"was cancelled at {status.percent}%. What it measured is kept" if is_cancelled else "could not be finished"
