@@ -39,6 +39,8 @@ class Census:
         return self._rows.filter(_IS_OK).sort(metric, descending=True, nulls_last=True, maintain_order=True)
 
     def spilling(self) -> pl.DataFrame:
+        if not self.spill_metrics:
+            return self._rows.clear()
         return self._rows.filter(_IS_OK, self._spills() > 0).sort(self._spills(), descending=True, maintain_order=True)
 
     def failures(self) -> list[pl.DataFrame]:
@@ -49,7 +51,7 @@ class Census:
         return sorted(failed.partition_by("status", CAUSE), key=lambda group: -group["shader"].n_unique())
 
     def _spills(self) -> pl.Expr:
-        return pl.sum_horizontal(pl.lit(0), *self.spill_metrics)
+        return pl.sum_horizontal(self.spill_metrics)
 
     def _counts(self) -> dict[str, pl.Expr]:
         """Leaves out `spilling` where the compiler reports no spills, since zero would claim that there are none."""

@@ -77,7 +77,7 @@ def test_a_walk_under_a_prefix_with_signing_in(chromium, own_toy, demo, tmp_path
         assert "many/s01.ir" in download.value.path().read_text()
         expect(program(page)).to_have_text("many/s01.ir FS")
         program(page).click()
-        arrive("many/s01.ir FS", "#source .listing")
+        arrive("many/s01.ir FS", "#history td")
         page.get_by_role("link", name="Back to the comparison").click()
         page.get_by_role("link", name="All shaders").click()
         arrive("Shaders", "tbody a")
