@@ -131,7 +131,7 @@ class Analysis:
     def best_of(self, candidates: Sequence[int]) -> tuple[int, float]:
         """Returns the candidate with the best overall total, ignoring constraints, and its relative worsening."""
         scores = self.scores(self.objective, tuple(self.targets))
-        best = min(candidates, key=lambda candidate: scores[candidate][0])
+        best = next(at for at in self.ranked([score[0] for score in scores]) if at in candidates)
         return best, float(scores[best][0])
 
     @cached_property
