@@ -149,6 +149,11 @@ def words_of(line):
     return [os.path.expanduser(word) for word in shlex.split(line, comments=True)]  # noqa: PTH111
 
 
+def shortened(line):
+    """A few candidates show that a search starts and ends. Other tests judge what it finds."""
+    return re.sub(r"--search \d+", "--search 3", line)
+
+
 def run_line(line):
     """`shaderdelta` runs in this process, which saves a second each time. Returns what it printed."""
     program, *words = words_of(line)
@@ -207,7 +212,7 @@ def test_a_page_s_commands_work(page, home, monkeypatch):
             run_against_a_server(block)
         else:
             for line in lines:
-                run_line(line)
+                run_line(shortened(line))
 
 
 def test_every_excuse_is_needed():
