@@ -147,8 +147,8 @@ def check_review(project):
     report = project.run("review", "main..limit").output
     (project.work / "review.md").write_text(report)
     print(f"The review names {PASS} {report.count(PASS)} times, with {report.count('```diff')} diffs: see review.md")
-    changed = json.loads(project.run("compare", "main", "limit", "--style", "json").output)["programs"]["affected"]
-    for shader in sorted({program["shader"] for program in changed})[:3]:
+    (comparison,) = json.loads(project.run("compare", "main", "limit", "--style", "json").output)["comparisons"]
+    for shader in sorted({program["shader"] for program in comparison["programs"]["affected"]})[:3]:
         explained = project.run("explain", "main", "limit", shader)
         print(f"explain {shader}: {explained.cpu_seconds:.1f} CPU-s; names the pass: {PASS in explained.output}")
 
@@ -203,7 +203,12 @@ def check_history(project, commits):
     """Puts the tree on top of that many empty commits."""
     if not git(project.repository, "branch", "--list", branch := f"after-{commits}"):
         commit = "commit refs/heads/{}\ncommitter benchmark <> {} +0000\ndata 0\n\n"
-        git(project.repository, "fast-import", data="".join(commit.format(branch, 10**9 + n) for n in range(commits)))
+        git(
+            project.repository,
+            "fast-import",
+            "--quiet",
+            data="".join(commit.format(branch, 10**9 + n) for n in range(commits)),
+        )
         tip = git(project.repository, "commit-tree", "-p", branch, "-m", "Mesa", "main^{tree}")
         git(project.repository, "branch", "--force", branch, tip)
     project.run("run", branch)
