@@ -9,6 +9,7 @@ import math
 import re
 from collections import ChainMap
 from collections.abc import Callable, Iterator
+from itertools import islice
 from typing import Any, NoReturn, TypeVar, get_args
 
 from .. import limits
@@ -21,7 +22,7 @@ from .types import CONSTANT, F32, GLOBAL, I32, PRIVATE, TYPES, Type
 from .values import FALSE, TRUE, Phi, Value, Variable, const, const_bits, undef
 
 _TOKEN = re.compile(r'#.*|"(?:[^"\\]|\\.)*+"?|->|[%@-]?[\w.]+(?:(?<=\de)[+-]\d+)?|[^\s\xa0]', re.ASCII)
-_INSTRUCTION_LINE = re.compile(r"\n[ \t]*+(?!(?:var|func|entry)\b)([%a-z])")
+_INSTRUCTION_LINE = re.compile(r"\n[ \t]*+(?!(?:var|func|entry)\b)[%a-z]")
 _END_OF_LINE, _END_OF_TEXT = "the end of the line", "the end of the text"
 _MAX_DIGITS = 30
 
@@ -30,8 +31,10 @@ Item = TypeVar("Item")
 
 def parse_module(text: str) -> Module:
     """Parses IR text, without validating it."""
-    if text.count("\n") > limits.MAX_INSTRUCTIONS:  # Counting takes far less time than parsing up to the limit.
-        limits.enforce(len(_INSTRUCTION_LINE.findall(text, text.find("{"))), limits.MAX_INSTRUCTIONS, "instructions")
+    limit = limits.MAX_INSTRUCTIONS  # Counting takes far less time than parsing up to it.
+    if excess := next(islice(_INSTRUCTION_LINE.finditer(text, text.find("{")), limit, None), None):
+        line = text.count("\n", 0, excess.end()) + 1
+        limits.enforce(limit + 1, limit, f"line {line}: instructions")
     return _Parser(text).module()
 
 

@@ -183,7 +183,8 @@ def test_constant_and_equal_varyings_are_exported_and_unwritten_ones_are_not(spi
     assert len(re.findall(r"\bexp param", program.asm)) == 5 + is_unlinked
     (program,) = measure(anv, spirv["constant.vert"], emit=["ir"])
     stored = set(re.findall(r"store_output .*/\* ([a-z_]+)", program.ir))
-    assert stored & {"constant", "first", "equal", "never_written", "half_written"} == {"first", "half_written"}
+    assert stored & {"constant", "never_written", "half_written"} == {"half_written"}
+    assert len(stored & {"first", "equal"}) == 1  # ANV merges them, and keeps either.
 
 
 def with_instruction(shader, *words, place=5):
