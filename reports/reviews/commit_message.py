@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from ..comparison import Comparison
 from ..options import Options
 from ..render import render_lines
-from ..styles.common import for_terminal
+from ..styles.common import examples, for_terminal
 from ..wording import count_of
 
 _NOTE = "note: "
@@ -19,7 +19,7 @@ def _style_for(comparison: Comparison) -> str:
 
 
 def commit_message(comparisons: Sequence[Comparison], style: str | None = None) -> str:
-    """Returns each target's results as its script prints them, with none of our notes."""
+    """Returns each target's results as its script prints them. Of our notes, only those on wrong code stay."""
     return "\n".join(f"{_heading(each)}\n\n{_block(each, style or _style_for(each))}\n" for each in comparisons)
 
 
@@ -38,6 +38,14 @@ def _heading(comparison: Comparison) -> str:
     return for_terminal(f"Results{target and f' on {target}'}{scope}:")
 
 
+def _doubts(comparison: Comparison) -> Iterator[str]:
+    """Yields what must go wherever the totals do, since wrong code would otherwise pass for a gain or a mere loss."""
+    if (wrong := comparison.miscompiled).height:
+        yield f"{count_of(wrong.height, 'program')} MISCOMPILED: {examples(wrong)}."
+    if count := comparison.unverified.height:
+        yield f"{count_of(count, 'changed program')} not verified yet."
+
+
 def _block(comparison: Comparison, style: str) -> str:
     came_or_went = comparison.lost.height or comparison.gained.height
     if comparison.shared_count and (came_or_went or comparison.is_affected.any()):
@@ -50,5 +58,6 @@ def _block(comparison: Comparison, style: str) -> str:
         paragraphs = paragraphs[:2]
         if came_or_went:
             paragraphs.append(f"LOST:   {comparison.lost.height}\nGAINED: {comparison.gained.height}")
+    paragraphs += map(for_terminal, _doubts(comparison))
     # Git drops a line that starts with `#`, and `git am` ends the message at one that starts with `---`.
     return re.sub(r"^(?=#|---)", " ", "\n\n".join(filter(None, paragraphs)), flags=re.MULTILINE)

@@ -70,8 +70,8 @@ def test_time_left_goes_by_the_rate_since_the_first_result(capsys):
             clock.monotonic.return_value = seconds
             display.show(Progress("Measuring", done, 1020, ["trouble"]))
     assert capsys.readouterr().err.splitlines() == [
-        "Resuming: 100 of 1020 compiles are done already.",
         "warning: trouble",
+        "Resuming: 100 of 1020 compiles are done already.",
         "Measuring: 100 of 1020 compiles, time left not known yet",
         "Measuring: 110 of 1020 compiles, time left not known yet",
         "Measuring: 120 of 1020 compiles, about 15 min left",

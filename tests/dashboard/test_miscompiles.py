@@ -56,7 +56,7 @@ def test_its_shorter_code_is_no_gain(reviewed):
 
 
 def test_a_shaders_history_shows_it(reviewed):
-    history = drawn(reviewed.tracker, "/program?after=1&shader=sky/clouds.ir")[4]
+    history = drawn(reviewed.tracker, "/program?after=3&shader=sky/clouds.ir")[5]
     assert "LOST: miscompiled" in text_of(history)
 
 

@@ -90,7 +90,7 @@ def test_a_syntax_error_names_its_line(old, new, message):
 
 def test_reading_stops_at_the_limit(monkeypatch):
     monkeypatch.setattr(limits, "MAX_INSTRUCTIONS", 100)
-    with pytest.raises(UnsupportedError, match="line 102: instructions: 101 is over the limit"):
+    with pytest.raises(UnsupportedError, match="line 103: instructions: 101 is over the limit"):
         parse_module("compute shader\nentry main() {\n" + "fence\n" * 200 + "}\n")
 
 
