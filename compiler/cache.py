@@ -1,4 +1,4 @@
-"""Stores JSON values under a hash of all that went into them. The store is disposable.
+"""Stores JSON values or bytes under a hash of all that went into them. The store is disposable.
 
 Each entry is one file, renamed into place, so any number of processes may share the folder and anyone may delete it at
 any time. A damaged entry is a miss, and a folder that cannot be written only costs time.
@@ -61,25 +61,33 @@ class Cache:
 
     def get(self, key: str) -> Any:
         """Returns the value under a key, or None."""
+        with suppress(ValueError):
+            return json.loads(self.get_bytes(key) or "null")
+
+    def put(self, key: str, value: object) -> None:
+        if self.folder is not None:
+            self.put_bytes(key, json.dumps(value).encode())
+
+    def get_bytes(self, key: str) -> bytes | None:
         if self.folder is None:
             return None
         path = _entry(self.folder, key)
         try:
-            value = json.loads(zlib.decompress(path.read_bytes()))
-        except (OSError, ValueError, zlib.error):
+            data = zlib.decompress(path.read_bytes())
+        except (OSError, zlib.error):
             return None
         with suppress(OSError):
             os.utime(path)
-        return value
+        return data
 
-    def put(self, key: str, value: object) -> None:
+    def put_bytes(self, key: str, data: bytes) -> None:
         if self.folder is None:
             return
         path = _entry(self.folder, key)
         unfinished = path.with_name(f"{uuid.uuid4().hex}{_SUFFIX}")
         with suppress(OSError):
             path.parent.mkdir(parents=True, exist_ok=True)
-            unfinished.write_bytes(zlib.compress(json.dumps(value).encode(), level=1))
+            unfinished.write_bytes(zlib.compress(data, level=1))
             unfinished.replace(path)
 
     def get_for(self, key: str, knobs: Mapping[str, Any]) -> tuple[Ranges, Any] | None:

@@ -1,8 +1,8 @@
 """Takes one shader through a front end, a pipeline and a target, for any number of configurations and targets.
 
-Work is reused in two places, neither of which can change a result. A configuration that would have led to the same
-decisions as an earlier one takes its optimised IR. Equal IR then takes the same machine code, from this call or from
-the cache.
+Work is reused in three places, none of which can change a result. A configuration that would have led to the same
+decisions as an earlier one takes its optimised IR. Any other may resume from a checkpoint in the cache. Equal IR then
+takes the same machine code, from this call or from the cache.
 """
 
 import hashlib
@@ -16,7 +16,8 @@ from typing import Generic, NamedTuple, TypeVar
 from . import back_end
 from .back_end import Variant
 from .cache import NO_CACHE, Cache, Ranges, cache_key, intersection, within
-from .dependencies import defaults_read, late_imports, watch_back_end_imports
+from .checkpoints import Checkpoints
+from .dependencies import is_trusted, late_imports, watch_back_end_imports
 from .errors import CompileError, UnsupportedError
 from .fingerprints import own_fingerprints
 from .frontends import read_shader
@@ -68,14 +69,18 @@ def compile_shader(
     Every error but MemoryError becomes a program's status.
     """
     candidates = [Program(index, target) for index in range(len(configurations)) for target in targets]
+    # A verdict depends on the shader as it was before the passes, and not only on the IR that they leave.
+    cache = NO_CACHE if verify else cache
+    shader_hash = hashlib.sha256(data).hexdigest()
+    checkpoints = None if cache is NO_CACHE else Checkpoints(cache, format, data, shader_hash)
     with timed("front end"):
-        entries = _attempt(lambda: read_shader(format, data))
+        entries = _attempt(checkpoints.entry_points if checkpoints else partial(read_shader, format, data))
     if isinstance(entries, CompileError):
         return [_failed(candidate, entries) for candidate in candidates]
     programs = []
-    for entry in entries:
-        # A verdict depends on the shader as it was before the passes, and not only on the IR that they leave.
-        compiler = _EntryCompiler(entry, verify, NO_CACHE if verify else cache, hashlib.sha256(data).hexdigest())
+    for index, entry in enumerate(entries):
+        resume = partial(checkpoints.optimize, index) if checkpoints else None
+        compiler = _EntryCompiler(entry, verify, cache, shader_hash, resume)
         for candidate in candidates:
             named = replace(candidate, entry=entry.name, stage=entry.stage, translate=entry.translate)
             programs += compiler.compile(named, configurations[candidate.configuration])
@@ -133,6 +138,7 @@ class _Optimized(NamedTuple):
     text: str
     record: Record
     checker: Checker | None
+    resumed: bool = False
 
 
 class _Generated(NamedTuple):
@@ -140,8 +146,14 @@ class _Generated(NamedTuple):
     cached: bool
 
 
+_Resume = Callable[[Configuration, Knobs], tuple[Module, Record, bool]]
+
+
 class _EntryCompiler:
-    def __init__(self, entry: EntryPoint, verify: bool, cache: Cache, shader_hash: str) -> None:
+    def __init__(
+        self, entry: EntryPoint, verify: bool, cache: Cache, shader_hash: str, resume: _Resume | None = None
+    ) -> None:
+        self._resume = resume
         self._entry = entry
         self._verify = verify
         self._cache = cache
@@ -162,10 +174,13 @@ class _EntryCompiler:
         verdict = optimized.checker and optimized.checker.verdict
         ranges, generated = self._generated.get((program.target, optimized.text, verdict), configuration, generate)
         holds_for = intersection([program.holds_for, ranges])
-        program = replace(program, ir=optimized.text, record=optimized.record, holds_for=holds_for)
+        program = replace(
+            program, ir=optimized.text, record=optimized.record, holds_for=holds_for, cached=optimized.resumed
+        )
         if isinstance(generated, CompileError):
             return self._report(program, configuration, generated)
-        return [_with_code(replace(program, cached=generated.cached), variant) for variant in generated.variants]
+        program = replace(program, cached=program.cached or generated.cached)
+        return [_with_code(program, variant) for variant in generated.variants]
 
     def _report(self, program: Program, configuration: Configuration, error: CompileError) -> list[Program]:
         """Returns the programs for an error.
@@ -181,6 +196,9 @@ class _EntryCompiler:
         ]
 
     def _optimize(self, configuration: Configuration, knobs: Knobs, validate_each_pass: bool) -> _Optimized:
+        if self._resume and not validate_each_pass:
+            module, record, resumed = self._resume(configuration, knobs)
+            return _Optimized(module, format_module(module), record, None, resumed)
         with timed("front end"):
             module = self._entry.translate()
         if self._verify and self._checker is None:
@@ -206,7 +224,7 @@ class _EntryCompiler:
             return _Generated(back_end.from_json(stored), cached=True)
         with watch_back_end_imports():
             variants = generate()
-        if not (late_imports or defaults_read):
+        if is_trusted():
             self._cache.put_for(key, knobs.ranges, back_end.to_json(variants))
         return _Generated(variants, cached=False)
 

@@ -158,8 +158,7 @@ class Runner:
             self._observer.before_pass(step, self._module)
         context = Context(self._module, self._knobs)
         try:
-            with timed(step.name):
-                step.run(context)
+            self._execute(step, context)
             if context.changes and self._validate_each_pass:
                 validate(self._module)
         except InvalidIRError as error:
@@ -177,3 +176,7 @@ class Runner:
         if self._observer:
             self._observer.after_change(step, self._module)
         return [step.name]
+
+    def _execute(self, step: Pass, context: Context) -> None:
+        with timed(step.name):
+            step.run(context)

@@ -14,7 +14,7 @@ from typing import Any
 
 from .cache import NO_CACHE, Cache
 from .counters import Counter
-from .dependencies import defaults_read
+from .dependencies import defaults_read, hide_late_passes
 from .driver import Program, compile_shader
 from .errors import ConfigurationError
 from .fingerprints import own_fingerprints
@@ -43,6 +43,7 @@ def serve() -> None:
     own_fingerprints()  # They cover the defaults that were read on import, but not those that the greeting reads.
     print(json.dumps(greeting()), file=answers, flush=True)
     defaults_read.clear()
+    hide_late_passes()
     for line in sys.stdin.buffer:
         print(json.dumps(answer(line)), file=answers, flush=True)
 

@@ -66,6 +66,45 @@ def test_an_edit_reaches_the_result(tmp_path, imports, number, edited):
     assert probes(EXTRA_PASS.replace(edited, edited.replace("1", "2"))) == [2, 2]
 
 
+# Gives every program a warning before the first pass.
+EARLY_PROBE = """
+{imports}
+NUMBER, original = 0, _translate
+
+
+def _translate(*args):
+    module = original(*args)
+    module.warnings.append(str({number}))
+    return module
+"""
+
+
+@pytest.mark.parametrize(
+    ("imports", "number", "in_late_pass", "resumes"),
+    [
+        ("", "0", "", True),
+        ("from ...passes import extra", "extra.NUMBER", "", False),
+        ("from importlib import import_module", "import_module('...passes.extra', __package__).NUMBER", "", False),
+        ("", "NUMBER", "from ..frontends.spirv import program\nprogram.NUMBER = NUMBER", False),
+    ],
+    ids=["unrelated", "import", "import by name", "patched on import"],
+)
+def test_an_edit_to_a_late_pass_resumes_unless_it_reaches_back(tmp_path, imports, number, in_late_pass, resumes):
+    compiler = shutil.copytree(ROOT / "compiler", tmp_path / "compiler")
+    front_end = compiler / "frontends/spirv/program.py"
+    front_end.write_text(front_end.read_text() + EARLY_PROBE.format(imports=imports, number=number))
+
+    def outcome(extra_pass, target):
+        (compiler / "passes/extra.py").write_text(extra_pass + in_late_pass)
+        with open_toolchain("builtin", Settings(checkout=tmp_path, cache_dir=tmp_path / "cache", jobs=1)) as toolchain:
+            ((program, *_),) = toolchain.measure(SHADERS[:1], [toolchain.configure({})], [target])
+            return list(program.warnings), program.cached
+
+    assert outcome(EXTRA_PASS, "vega") == (["0" if resumes else "1"], False)
+    # With another target, only a checkpoint can come from the cache.
+    assert outcome(EXTRA_PASS.replace("NUMBER = 1", "NUMBER = 2"), "rdna2") == (["0" if resumes else "2"], resumes)
+
+
 def test_the_compiler_as_it_stands_reads_no_default_and_imports_nothing_late(tmp_path):
     """Either would be safe, but would switch the cache off."""
     with open_toolchain("builtin", Settings(cache_dir=tmp_path, jobs=1)) as toolchain:

@@ -4,7 +4,7 @@ from dataclasses import fields
 
 import pytest
 
-from shaderdelta.compiler.fingerprints import without_defaults
+from shaderdelta.compiler.fingerprints import only_defines_names, without_defaults
 from shaderdelta.compiler.ir import Block, Function, If, Instr, Loop, Module, Phi, Value, Variable
 from shaderdelta.compiler.sources import read_sources
 
@@ -44,6 +44,28 @@ DEFAULTS = {"limit": 4, "mode": "web"}
 def test_only_the_literal_default_of_a_listed_knob_is_left_out(old, new, defaults, is_same):
     edited = without_defaults(SOURCE.replace(old, new).encode(), DEFAULTS | defaults)
     assert (edited == without_defaults(SOURCE.encode(), DEFAULTS)) == is_same
+
+
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [
+        ("from . import a\nX: dict[int, int] = {1: a.B}\nK = Knob('k', 1, '')", True),
+        ("@function_pass(K)\ndef f(x=1):\n    a.B = g()", True),
+        ("class C:\n    @property\n    def f(self):\n        g()", True),
+        ("a.B = 1", False),
+        ("TABLE[1] = 2", False),
+        ("del TABLE[1]", False),
+        ("TABLE += [1]", False),
+        ("X = TABLE.pop()", False),
+        ("@register\ndef f(): ...", False),
+        ("@TABLE.register('a')\ndef f(): ...", False),
+        ("def f(x=g()): ...", False),
+        ("class C:\n    g()", False),
+        ("half saved (", False),
+    ],
+)
+def test_a_late_pass_is_left_out_only_if_importing_it_changes_nothing_else(source, expected):
+    assert only_defines_names(source.encode()) == expected
 
 
 def test_the_ir_has_no_field_that_its_text_could_miss():

@@ -60,7 +60,7 @@ def test_results_under_other_knob_values_equal_cold_ones(tmp_path):
             assert programs == measure(cold, knobs, ["vega", "gen9"])
             reused += [program.cached for program in programs]
 
-    assert len(reused) / 4 < sum(reused) < len(reused)
+    assert len(reused) / 2 < sum(reused) < len(reused)
 
 
 def test_a_commit_pays_only_for_what_it_changes(checkout):
@@ -71,10 +71,11 @@ def test_a_commit_pays_only_for_what_it_changes(checkout):
     moved = measure_at(checkout)
     unchanged = [new.asm == old.asm for old, new in zip(first, moved, strict=True)]
     assert any(unchanged) and not all(unchanged)
-    assert [program.cached for program in moved] == unchanged
+    assert all(program.cached for program in moved)
+    assert [program.seconds is None for program in moved] == unchanged  # The others resume from a checkpoint.
     assert moved == measure_at(checkout, cached=False)
 
-    # The passes run again, and lead back to the first commit's IR, whose machine code is known.
+    # The late passes run again, and lead back to the first commit's IR.
     edit(checkout, "passes/fold_phis.py", "knobs.allows(THRESHOLD, cost)", "cost <= 4")
     back = measure_at(checkout)
     assert back == first
