@@ -120,17 +120,25 @@ class Region:
             block = pending.pop()
             found.append(block)
             node = block.next
+            if node is None:
+                continue
             if isinstance(node, If):
                 pending += (node.after, node.orelse.first, node.then.first)
-            elif node is not None:
+            else:
                 pending += (node.after, node.body.first)
         return found
 
     def instrs(self) -> list[Instr]:
         """Returns a snapshot of every instruction, phis and terminators too, in program order."""
-        found = []
+        found: list[Instr] = []
         for block in self.blocks():
-            found += block.all_instrs()
+            found += block.phis
+            instr = block.first
+            while instr is not None:
+                found.append(instr)
+                instr = instr.next
+            if block.terminator is not None:
+                found.append(block.terminator)
         return found
 
     def nesting(self) -> int:

@@ -25,11 +25,15 @@ def clone_region(region: Region, builder: Builder, values: dict[Value, Value]) -
             phis.append((phi, copy, builder.block))
         target, before = builder.block, builder.before
         for instr in block.instrs():
-            twin = Instr(instr.op, map(values.get, instr.args, instr.args), map(type_of, instr.results))
+            args, results = instr.args, instr.results
+            if len(results) == 1:  # most have
+                twin = Instr(instr.op, map(values.get, args, args), (results[0].type,))
+                values[results[0]] = twin.result
+            else:
+                twin = Instr(instr.op, map(values.get, args, args), map(type_of, results))
+                values.update(zip(results, twin.results, strict=True))
             twin.attrs = instr.attrs
             target.insert(twin, before)
-            for index, result in enumerate(instr.results):
-                values[result] = twin.results[index]
         ends[block] = target
         if (jump := block.jump) and block is not region.last:
             edit.add_jump(target, jump.op, list(map(copied, jump.args)), lambda phi: copied(phi.input_from(block)))

@@ -21,9 +21,9 @@ class DominatorTree(Generic[T]):
         """The immediate dominator of each reachable node."""
         # Back edges change nothing in a reducible graph, so one sweep is enough.
         for node in nodes[1:]:
-            dominator = None
+            dominator, preds = None, preds_of(node)
             # Latest first, so that many breaks climb the tree once between them, not once each.
-            for pred in sorted(preds_of(node), key=self.order.__getitem__, reverse=True):
+            for pred in sorted(preds, key=self.order.__getitem__, reverse=True) if len(preds) > 2 else preds:
                 if pred in self.idom:
                     dominator = pred if dominator is None else self._common_dominator(dominator, pred)
             if dominator is not None:

@@ -20,12 +20,20 @@ def format_module(module: Module) -> str:
     return "\n".join([*Printer(module).lines(), ""])
 
 
+class _Names(dict[Value | Block, str]):
+    def __missing__(self, item: Value | Block) -> str:
+        if isinstance(item, Block):
+            return "a deleted block"
+        return format_literal(item) if item.is_literal else "%deleted"
+
+
 class Printer:
     """Also names the values and blocks for messages, as they appear in the text."""
 
     def __init__(self, module: Module) -> None:
         self._module = module
-        self._names: dict[Value | Block, str] = {}
+        self._names = _Names()
+        self.name = self._names.__getitem__
         self._name_variables()
         self._position: dict[Block, int] = {}
         for function in module.functions:
@@ -36,20 +44,14 @@ class Printer:
                     values += instr.results
             self._names.update({value: f"%{number}" for number, value in enumerate(values)})
 
-    def name(self, item: Value | Block) -> str:
-        if name := self._names.get(item):
-            return name
-        if isinstance(item, Block):
-            return "a deleted block"
-        return format_literal(item) if item.is_literal else "%deleted"
-
     def instr(self, instr: Instr) -> str:
         op, text = instr.op, instr.op.name
         if instr.args:
             text += " " + ", ".join(self._phi_inputs(instr) if isinstance(instr, Phi) else map(self.name, instr.args))
         if instr.attrs:
-            unusual = {key: value for key, value in instr.attrs.items() if value != op.attrs.get(key)}
-            text = f"{text} {_attrs(unusual)}".rstrip()
+            for key, value in instr.attrs.items():
+                if value != op.attrs.get(key) and value is not None:
+                    text += f" {key}={_attr_value(value)}"
         if len(instr.results) == 1:
             return f"{self.name(instr.result)}: {instr.result.type.name} = {text}"
         return f"{self._typed(instr.results)} = {text}" if instr.results else text

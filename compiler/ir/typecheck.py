@@ -42,7 +42,11 @@ _ATTR_TYPES = {"volatile": bool, "fine": bool, "roles": tuple, "function": str, 
 
 
 def type_problem(instr: Instr) -> str | None:
-    args, results = tuple(map(type_of, instr.args)), tuple(map(type_of, instr.results))
+    if len(instr.args) == 2 and len(instr.results) == 1:  # most are
+        args: _Types = (instr.args[0].type, instr.args[1].type)
+        results: _Types = (instr.results[0].type,)
+    else:
+        args, results = tuple(map(type_of, instr.args)), tuple(map(type_of, instr.results))
     if not _types_fit(instr.op, args, results):
         found = " ".join(map(str, (*args, "->", *results)))
         return f"the types `{found}` do not fit {instr.op}: `{instr.op.signature.text}`"
@@ -55,7 +59,7 @@ def _types_fit(op: ops.Op, args: _Types, results: _Types) -> bool:
 
 
 def _attr_problem(instr: Instr) -> str | None:
-    if instr.is_float_arithmetic and instr.attrs.get("precise") is True and instr.attrs.keys() <= {"precise", "allows"}:
+    if instr.attrs.get("precise") is True and instr.is_float_arithmetic and instr.attrs.keys() <= {"precise", "allows"}:
         flags = instr.attrs.get("allows", ())
         is_known = isinstance(flags, tuple) and interface.FAST.issuperset(flags)
         return None if is_known else f"allows takes a list of {', '.join(sorted(interface.FAST))}"

@@ -7,6 +7,7 @@ from ..ir.cfg import enclosing_loop
 from ..ir.dominance import Dominance
 from ..ir.memory import is_invariant_load
 from ..ir.ops import Effect
+from ..ir.values import type_of
 from ..runner import Context, function_pass
 
 _MAY_END_LANES = frozenset((ops.DISCARD, ops.DEMOTE, ops.CALL))
@@ -22,11 +23,15 @@ def cse(function: Function, context: Context) -> None:
         is_reachable = dominance.is_reachable(block)
         lanes: Hashable = block
         for instr in (*block.phis, *block.instrs()):
-            if instr.op in _MAY_END_LANES:
-                lanes = instr
-            key = _key(instr, lanes)
-            if key is None:
-                continue
+            op = instr.op
+            if op.function is not None and len(instr.args) == 2:  # most are, and none of these converts
+                a, b = instr.args
+                key: Hashable = (op, b, a) if op.commutative and id(a) > id(b) else (op, a, b)
+            else:
+                if op in _MAY_END_LANES:
+                    lanes = instr
+                if (key := _key(instr, lanes)) is None:
+                    continue
             twin = latest.get(key)
             if twin is not None and (twin.block is block or dominance.dominates(twin.block, block)):
                 if instr.is_precise:
@@ -41,15 +46,12 @@ def _key(instr: Instr, lanes: Hashable) -> Hashable | None:
     """Returns what equal instructions have in common. `lanes` is the same wherever the active lanes are."""
     op, args = instr.op, instr.args
     if op.function is not None:
-        if len(args) == 2:  # most are, and none of these converts
-            first, second = args
-            return (op, second, first) if op.commutative and id(first) > id(second) else (op, first, second)
         if op.commutative and id(args[0]) > id(args[1]):
             return (op, args[1], args[0], *args[2:])
         return (op, instr.result.type, *args) if op.converts else (op, *args)
     if isinstance(instr, Phi):
         return (instr.block, instr.result.type, frozenset(instr.inputs()))
-    key = (op, *args, *instr.attrs.values(), *[result.type for result in instr.results])
+    key = (op, *args, *instr.attrs.values(), *map(type_of, instr.results))
     if op.effect is Effect.NONE or is_invariant_load(instr):
         return key
     if op.effect in (Effect.DERIVATIVE, Effect.TEXTURE):

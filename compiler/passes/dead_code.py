@@ -32,16 +32,15 @@ def _unread_stores(variable: Variable) -> list[Instr]:
 def _sweep(function: Function) -> int:
     instrs = function.body.instrs()
     pending = [instr for instr in instrs if instr.op.function is None and _is_root(instr)]
-    live = set(pending)
-    while pending:
-        for arg in pending.pop().args:
-            if arg.instr is not None and arg.instr not in live:
-                live.add(arg.instr)
+    dead = set(instrs).difference(pending)
+    for instr in pending:  # grows as it goes
+        for arg in instr.args:
+            if arg.instr in dead:
+                dead.remove(arg.instr)
                 pending.append(arg.instr)
-    for instr in instrs:
-        if instr not in live:
-            instr.remove()
-    return len(instrs) - len(live)
+    for instr in filter(dead.__contains__, instrs) if dead else ():
+        instr.remove()
+    return len(dead)
 
 
 def _is_root(instr: Instr) -> bool:

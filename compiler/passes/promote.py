@@ -30,12 +30,15 @@ def promote(function: Function, context: Context) -> None:
 def _scalar_type(variable: Variable) -> Type | None:
     """Returns the type to hold it in: that of its first store, since a bitcast serves the other types."""
     accesses = direct_accesses_of(variable) if variable.type is PRIVATE else None
-    if not accesses or any(access.attrs["offset"] for access in accesses):
-        return None
-    types = [access.args[1].type for access in accesses if access.op is ops.STORE]
-    types += [access.result.type for access in accesses if access.op is ops.LOAD]
-    is_scalar = types[0].size == variable.size and all(type.bits == types[0].bits for type in types)
-    return types[0] if is_scalar else None
+    first = stored = None
+    for access in accesses or ():
+        type = access.args[1].type if access.op is ops.STORE else access.result.type
+        first = first or type
+        if access.attrs["offset"] or type.size != variable.size or type.bits != first.bits:
+            return None
+        if stored is None and access.op is ops.STORE:
+            stored = type
+    return stored or first
 
 
 def promote_variables(function: Function, types: dict[Variable, Type]) -> None:

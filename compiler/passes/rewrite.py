@@ -12,13 +12,16 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
+from typing import Any
 
 from ..ir import Builder, Const, Function, Instr, Type, Undef, Value, const, ops
 from ..ir.interface import FAST
 from ..ir.types import TYPES
-from ..ir.values import fold
+from ..ir.values import fold, type_of
 
 Bindings = dict[str, Value]
+_Shape = tuple[Any, ...]
+"""An instruction's opcode, whether it has an argument twice, and what made each argument."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,6 +85,8 @@ class _Matcher:
                     self._classes.append((index, Const))
                 if (first := self._names.setdefault(term.lstrip("#"), index)) != index:
                     self._repeats.append((index, first))
+        self.needs_repeat = any(index < len(pattern.args) for index, _ in self._repeats)
+        """Two of the instruction's own arguments must be the same."""
 
     def match(self, instr: Instr) -> tuple[Bindings, frozenset[str]] | None:
         """Returns what the names stand for, and the fast-math flags that all the matched instructions have."""
@@ -100,11 +105,11 @@ class _Matcher:
         for index, number in self._numbers:
             if values[index] is not _literal(values[index].type, number):
                 return None
-        matched = [instr, *[values[index].instr for index, _, _ in self._inner]]
-        restricted = [each.fast_math for each in matched if each is not None and each.is_precise]
-        return {name: values[index] for name, index in self._names.items()}, FAST.intersection(
-            *restricted
-        ) if restricted else FAST
+        flags = instr.fast_math
+        for index, _, _ in self._inner:
+            if (maker := values[index].instr) and maker.attrs:
+                flags &= maker.fast_math
+        return {name: values[index] for name, index in self._names.items()}, flags
 
 
 class RuleSet:
@@ -118,38 +123,52 @@ class RuleSet:
         for rule in self.rules:
             self._by_op.setdefault(rule.pattern.op, []).append(rule)
         self._matchers = cache(self._make_matchers)
-        self._candidates: dict[tuple[object, ...], list[_Matcher]] = {}
+        self._candidates: dict[_Shape, list[_Matcher]] = {}
         numbers = {term.hex() for rule in self.rules for term in rule.pattern.args if isinstance(term, float)}
         self._named_constants = {_literal(type, number) for type in TYPES.values() for number in numbers}
 
     def apply(self, function: Function) -> int:
         """Rewrites in one sweep, and returns how often."""
         count = 0
+        by_op, named, known = self._by_op, self._named_constants, self._candidates
         for block in function.body.blocks():
             instr = block.first
             while instr is not None:
-                previous = instr.prev
-                if instr.op in self._by_op and instr.result.uses and self._rewrite(instr):
-                    count += 1
-                    instr = block.first if previous is None else previous.next  # the new code may match again
-                else:
-                    instr = instr.next
+                if instr.op in by_op and instr.result.uses:
+                    # What made each argument rules out most patterns, and few such combinations occur.
+                    args = instr.args
+                    if len(args) == 2:  # most are
+                        a, b = args
+                        first = a.instr.op if a.instr else a if a in named else type(a)
+                        second = b.instr.op if b.instr else b if b in named else type(b)
+                        shape: _Shape = (instr.op, a is b, first, second)
+                    else:
+                        shape = (instr.op, len(set(args)) < len(args))
+                        for arg in args:
+                            shape += (arg.instr.op if arg.instr else arg if arg in named else type(arg),)
+                    matchers = known.get(shape)
+                    if matchers is None:
+                        matchers = known[shape] = self._matchers_for(*shape)
+                    previous = instr.prev
+                    if matchers and self._rewrite(instr, matchers):
+                        count += 1
+                        instr = block.first if previous is None else previous.next  # the new code may match again
+                        continue
+                instr = instr.next
         return count
 
     def _make_matchers(self, op: ops.Op) -> list[_Matcher]:
         return [_Matcher(order, rule) for rule in self._by_op[op] for order in dict.fromkeys(_orders(rule.pattern))]
 
-    def _rewrite(self, instr: Instr) -> bool:
-        # What made each argument rules out most patterns, and few such combinations occur.
-        shape: tuple[object, ...] = (instr.op,)
-        for arg in instr.args:
-            shape += (arg.instr.op if arg.instr else arg if arg in self._named_constants else type(arg),)
-        candidates = self._candidates.get(shape)
-        if candidates is None:
-            candidates = self._candidates[shape] = [
-                matcher for matcher in self._matchers(instr.op) if all(map(_could_be, matcher.pattern.args, shape[1:]))
-            ]
-        for matcher in candidates:
+    def _matchers_for(self, op: ops.Op, has_repeat: bool, *makers: object) -> list[_Matcher]:
+        return [
+            matcher
+            for matcher in self._matchers(op)
+            if (has_repeat or not matcher.needs_repeat) and all(map(_could_be, matcher.pattern.args, makers))
+        ]
+
+    def _rewrite(self, instr: Instr, matchers: list[_Matcher]) -> bool:
+        for matcher in matchers:
             if (match := matcher.match(instr)) and self._replace(instr, matcher.rule, *match):
                 return True
         return False
@@ -207,15 +226,16 @@ def _build(term: Term, type: Type, bindings: Bindings, builder: Builder) -> Valu
     if not isinstance(term, Apply):
         return const(type, term)
     signature = term.op.signature
-    known = {**TYPES, signature.results[0]: type}
-    args: dict[int, Value] = {}
+    known = {signature.results[0]: type}
+    args: list[Any] = list(term.args)
     # Numbers go last, to take the types of their neighbours.
-    for index, arg in sorted(enumerate(term.args), key=lambda pair: isinstance(pair[1], float)):
-        args[index] = _build(arg, known.get(signature.args[index], type), bindings, builder)
-        known[signature.args[index]] = args[index].type
-    values = [args[index] for index in range(len(args))]
-    result_type = signature.infer([value.type for value in values]) or type
-    constants = [value for value in values if isinstance(value, Const)]
-    if len(constants) == len(values):
-        return fold(term.op, result_type, constants)
-    return builder.emit(term.op, *values, type=result_type)
+    for wants_number in (False, True):
+        for index, arg in enumerate(term.args):
+            if isinstance(arg, float) is wants_number:
+                word = signature.args[index]
+                args[index] = _build(arg, known.get(word) or TYPES.get(word, type), bindings, builder)
+                known[word] = args[index].type
+    result_type = signature.infer(list(map(type_of, args))) or type
+    if all(isinstance(arg, Const) for arg in args):
+        return fold(term.op, result_type, args)
+    return builder.add(term.op, args, (result_type,)).result

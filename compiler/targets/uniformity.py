@@ -37,7 +37,11 @@ class Uniformity:
                     self._mark_results(instr)
         while self._pending:
             for user in self._pending.pop().uses:
-                self._mark_user(user)
+                if user.op.function is None:
+                    self._mark_user(user)
+                elif user.result not in self._divergent:  # the same, for arithmetic
+                    self._divergent.add(user.result)
+                    self._pending.append(user.result)
         for loop, position in self._skipping.items():
             # The lanes that continued take none of the jumps below.
             self._jumps.update(later for later in _jumps_in([loop.body], set()) if self._order[later] > position)

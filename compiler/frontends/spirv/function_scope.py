@@ -17,6 +17,7 @@ from .types import SpirvType
 from .variables import Pointer, Variables, descriptor_count, pointee_of
 
 _VOLATILE = 0x1
+_DESCRIPTORS = frozenset((UNIFORM, BUFFER, RESOURCE))
 _MAX_CONSTANT_OFFSET = 1 << 30
 
 
@@ -73,12 +74,13 @@ class FunctionScope(Scope):
 
     def _note_nonuniform(self, id: int, values: Scalars) -> None:
         """Compilers put `NonUniform` on the index, on the pointer or on what is loaded, so any of them counts."""
-        if "NonUniform" in self.variables.declarations.decorations.of(id):
-            for value in values:
-                if value.type in (UNIFORM, BUFFER, RESOURCE):
-                    self.variables.mark_nonuniform(value)
+        for value in values:
+            if value.type in _DESCRIPTORS and "NonUniform" in self.variables.declarations.decorations.of(id):
+                self.variables.mark_nonuniform(value)
 
     def value(self, id: int) -> Scalars:
+        if self._homes.get(id) is self._node and id in self.values:  # most are
+            return self.values[id]
         self._check_dominance(id)
         return super().value(id)
 

@@ -11,6 +11,7 @@ from ...ir import Block, Builder, Const, Instr, Type, Value, ops
 from ...ir.interface import FAST
 from ...ir.typecheck import type_problem
 from ...ir.types import BUFFER, GLOBAL
+from ...ir.values import type_of
 from .binary import Words
 from .types import SpirvType
 
@@ -50,7 +51,7 @@ class CheckingBuilder(Builder):
         return instr
 
     def emit(self, op: ops.Op, /, *args: Value, type: Type | None = None, **attrs: Any) -> Value:
-        key = (op, type, *[arg.type for arg in args])
+        key = (op, type, args[0].type, args[1].type) if len(args) == 2 else (op, type, *map(type_of, args))
         types = _result_types.get(key)
         if types is None:
             inferred = type or op.signature.infer([arg.type for arg in args])
@@ -127,7 +128,7 @@ class Scope:
 
 
 def check_fit(scalars: Scalars, expected: Sequence[Type], what: str) -> None:
-    if [scalar.type for scalar in scalars] != expected:
+    if list(map(type_of, scalars)) != expected:
         raise CompileError(f"{what} does not have the declared type")
 
 
@@ -168,5 +169,5 @@ def components(scope: Scope, type: SpirvType, operands: Words, arity: int | None
     if len(operands) != arity:
         raise CompileError(f"it has {len(operands)} operands after its result, not {arity}")
     width = len(type.scalars)
-    columns = [scope.value(id) for id in operands]
+    columns = map(scope.value, operands)
     return list(zip(*[column * width if len(column) == 1 else column for column in columns], strict=True))

@@ -35,15 +35,16 @@ class _Extract(NamedTuple):
 
 def combine(program: Program) -> None:
     """Takes a program without dead code, and leaves none."""
-    writes = Counter(reg for instr in program.instrs() for reg in instr.defs)
+    writes = Counter([reg for instr in program.instrs() for reg in instr.defs])
     if _fold_extracts(program, writes):
         remove_dead_code(program)
     reads = None
     for block in program.blocks:
-        if any(instr.op is V_PACK for instr in block.instrs):
+        opcodes = {instr.op for instr in block.instrs}
+        if V_PACK in opcodes:
             reads = reads or Counter(arg for instr in program.instrs() for arg in instr.args)
             _fold_packs(block, writes, reads)
-        if any(instr.op.format is Format.DS for instr in block.instrs):
+        if any(op.format is Format.DS for op in opcodes):
             _pair_lds_accesses(block, writes)
 
 

@@ -210,6 +210,8 @@ class Emitter(Selection[Opcode]):
         # The 64-bit shifts are the only vector opcodes of their class that give no bool.
         room = 1 if op.cls is InstrClass.VALU64 and op.result is not BOOL else self.chip.constant_bus_limit
         for index, arg in enumerate(args):
+            if type(arg) is Reg and arg.file is VGPRS and op.types[index] is not BOOL:  # most are
+                continue
             if type(arg) is Undefined:
                 arg = args[index] = Constant(0, arg.size)
             if op.types[index] is BOOL:

@@ -42,6 +42,7 @@ def _divergent_descriptors(function: Function, are_trusted: bool) -> dict[Instr,
     chosen = [
         (instr, place)
         for instr in function.body.instrs()
+        if instr.op.function is None
         for place in _chosen_descriptors(instr)
         if _is_trusted(instr.args[place]) == are_trusted
     ]
@@ -70,8 +71,6 @@ def _choice(pointer: Value) -> Value:
 
 
 def _chosen_descriptors(instr: Instr) -> list[int]:
-    if instr.op.function is not None:
-        return []
     if "roles" in instr.attrs:
         places = [place for place, role in enumerate(instr.attrs["roles"]) if role in ("image", "sampler")]
     elif instr.op in (ops.LOAD, ops.STORE, ops.ATOMIC, ops.BUFFER_SIZE) and instr.args[0].type in (UNIFORM, BUFFER):

@@ -22,6 +22,7 @@ class MaskPlan:
         """The loops that write buffers, images or global memory."""
         discarding: set[Loop] = set()
         writes = False
+        instrs = [instr for instr in instrs if instr.op.function is None]  # Arithmetic needs no mask.
         for instr in instrs:
             if instr.op is ops.DISCARD:
                 self._mark_loops_around(instr.block, discarding)

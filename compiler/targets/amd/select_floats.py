@@ -5,8 +5,9 @@ well, and removed later if nothing else reads them.
 """
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 
 from ...ir import Const, Instr, Type, Value, ops
 from ...ir.types import F16, F32, F64
@@ -42,7 +43,8 @@ _NEIGHBOURS = {
 }
 
 
-class Source(NamedTuple):
+@dataclass(slots=True)
+class Source:
     value: Value
     neg: bool = False
     abs: bool = False
@@ -65,13 +67,15 @@ def source_of(value: Value, neg: bool = False) -> Source:
 def apply(e: Emitter, op: Opcode, sources: list[Source], clamp: bool = False, omod: float = 0) -> Reg:
     args: list[Operand] = []
     neg = absolute = 0
-    for index, (value, is_negated, is_absolute) in enumerate(sources):
-        arg = e.operand(value)
-        if type(arg) is Constant and is_negated and not is_absolute:
-            arg, is_negated = Constant(arg.bits ^ 1 << value.type.bits - 1, arg.size), False
+    for source in sources:
+        arg = e.operand(source.value)
+        if source.abs:
+            absolute |= 1 << len(args)
+        if source.neg and type(arg) is Constant and not source.abs:
+            arg = Constant(arg.bits ^ 1 << source.value.type.bits - 1, arg.size)
+        elif source.neg:
+            neg |= 1 << len(args)
         args.append(arg)
-        neg |= is_negated << index
-        absolute |= is_absolute << index
     if not (neg or absolute or clamp or omod):
         return e.valu(op, *args)
     modifiers: dict[str, Any] = {"neg": neg, "abs": absolute, "clamp": clamp, "omod": omod}
@@ -122,7 +126,7 @@ def _opcode(name: str, type: Type) -> Opcode:
 
 def _plain(e: Emitter, instr: Instr) -> None:
     op = _CUBES.get(instr.op) or _opcode(_NAMES[instr.op], instr.args[0].type)
-    _finish(e, instr, op, [source_of(arg) for arg in instr.args])
+    _finish(e, instr, op, list(map(source_of, instr.args)))
 
 
 def _convert(e: Emitter, instr: Instr) -> None:

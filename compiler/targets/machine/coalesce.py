@@ -53,8 +53,11 @@ class Coalescing:
         for reg, segments in ranges.items():
             units: list[list[Tenancy]] = []
             for unit in range(reg.size):
-                value = originals.get((reg, unit)) or (reg, unit)
-                units.append([(start, end, value) for start, end in segments])
+                value = reg, unit
+                value = originals.get(value, value)
+                units.append(tenancies := [])
+                for start, end in segments:
+                    tenancies.append((start, end, value))
             self.group_of[reg] = Group(reg, units)
 
         # Taking a tuple apart is free only if its parts stay where they are, so that comes first.

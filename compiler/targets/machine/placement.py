@@ -63,6 +63,8 @@ class Placement:
         for reg, offset in group.members.items():
             if reg.number is not None:
                 return [reg.number]
+            if reg.hint is None and reg not in self._partners:
+                continue
             partners = self._partners.get(reg, [])
             if isinstance(reg.hint, Reg):
                 partners = [*partners, Affinity(reg.hint, reg, 0)]
@@ -78,11 +80,12 @@ class Placement:
 
     def _conflict(self, group: Group, base: int) -> tuple[int, int] | None:
         """Returns an offset in the group, and a point at which the unit that it would get is taken."""
-        for offset, tenancies in enumerate(group.units):
-            row = (base + offset) * self._points
+        row = base * self._points
+        for tenancies in group.units:
             for start, end, _ in tenancies:
                 if (found := self._taken.find(1, row + start, row + end)) >= 0:
-                    return offset, found - row
+                    return row // self._points - base, found - row
+            row += self._points
         return None
 
     def _take(self, group: Group, base: int) -> None:
@@ -92,10 +95,11 @@ class Placement:
         self._mark(group, base, 1)
 
     def _mark(self, group: Group, base: int, is_taken: int) -> None:
-        for unit, tenancies in enumerate(group.units, base):
-            row = unit * self._points
+        row, byte = base * self._points, b"\1" if is_taken else b"\0"
+        for tenancies in group.units:
             for start, end, _ in tenancies:
-                self._taken[row + start : row + end] = bytes([is_taken]) * (end - start)
+                self._taken[row + start : row + end] = byte * (end - start)
+            row += self._points
 
 
 @cache

@@ -42,8 +42,8 @@ def schedule(
         start, end = liveness.spans[block]
         room = {}
         for file, limit in limits.items():
-            reading, writing = (pressures[file][point:end:2] for point in (start + 2, start + 3))
-            room[file] = [limit - live for live in map(max, reading, writing)]
+            pairs = zip(pressures[file][start + 2 : end : 2], pressures[file][start + 3 : end : 2], strict=True)
+            room[file] = [limit - (reading if reading > writing else writing) for reading, writing in pairs]
         budget = _Budget(instrs, room, liveness.live_out[block])
         order: list[int] = []
         for stretch in stretches(instrs):
@@ -74,30 +74,37 @@ class _Budget:
         self._instrs = instrs
         self._room = room
         self._live_out = live_out
-        self._reads = [{arg for arg in instr.args if type(arg) is Reg and arg.file in room} for instr in instrs]
-        self._readers = Counter(chain.from_iterable(self._reads))
+        self._no_growth = dict.fromkeys(room, 0)
+        self._reads: list[list[Reg]] = []
+        for instr in instrs:
+            self._reads.append(regs := [])
+            for arg in instr.args:
+                if type(arg) is Reg and arg.file in room and arg not in regs:
+                    regs.append(arg)
+        self._readers = dict(Counter(chain.from_iterable(self._reads)))
 
     def advance(self, index: int, oldest: int, may_grow: bool = True) -> int | None:
         """Accounts for an instruction going before the oldest one, or else gives the last place that it cannot pass."""
+        readers = self._readers
         if index > oldest and self._room:
-            growth = dict.fromkeys(self._room, 0)
+            growth = self._no_growth.copy()
             for reg in self._instrs[index].defs:
                 if reg.file in growth:
                     growth[reg.file] += reg.size
             for reg in self._reads[index]:
-                if self._readers[reg] == 1 and reg not in self._live_out:
+                if readers[reg] == 1 and reg not in self._live_out:
                     growth[reg.file] -= reg.size
-            passed = slice(oldest, index)
             for file, units in growth.items():
                 if units > 0 and not may_grow:
                     return oldest
-                if units > 0 and min(room := self._room[file][passed]) < units:
+                if units > 0 and min(room := self._room[file][oldest:index]) < units:
                     return index - 1 - next(back for back, free in enumerate(reversed(room)) if free < units)
             for file, units in growth.items():
                 if units:
-                    self._room[file][passed] = [free - units for free in self._room[file][passed]]
+                    room = self._room[file]
+                    room[oldest:index] = [free - units for free in room[oldest:index]]
         for reg in self._reads[index]:
-            self._readers[reg] -= 1
+            readers[reg] -= 1
         return None
 
 
@@ -171,10 +178,10 @@ class _Stretch:
         earliest, blockers = self._earliest, self._blockers
         self._done[index] = None
         self._urgent -= self._heights[index] > 0
-        self._clock = max(self._clock, earliest[index]) + self._timing.issue(self._instrs[index])
+        clock = self._clock = max(self._clock, earliest[index]) + self._timing.issue(self._instrs[index])
         for follower, delay in self._followers[index]:
-            if self._clock + delay > earliest[follower]:
-                earliest[follower] = self._clock + delay
+            if clock + delay > earliest[follower]:
+                earliest[follower] = clock + delay
             blockers[follower] -= 1
             if not blockers[follower] and follower < self._horizon:
                 self._wait(follower)
