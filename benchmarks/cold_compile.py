@@ -21,6 +21,8 @@ def simulated_seconds(spirv, configuration, target):
     start = time.process_time()
     programs = compile_shader("spirv", spirv, [configuration], [target])
     compiled = all(program.code and program.code.code_hash for program in programs)
+    del programs
+    gc.collect(1)
     return time.process_time() - start if compiled else None
 
 
@@ -32,7 +34,7 @@ def aco_seconds(radv, configuration, spirv):
 
 def main():
     paths = sorted(parser_for(__doc__, shaders=True).parse_args().shaders.rglob("*.spv"))
-    gc.set_threshold(100_000, 10, 10)  # as in the compiler's own process
+    gc.set_threshold(100_000, 10, 10)  # It collects as the compiler's own process does, and counts that time.
     totals, shaders, configuration = Counter(), 0, configure()
     with open_toolchain("radv", Settings(jobs=1)) as radv:
         defaults = radv.configure({})

@@ -46,6 +46,7 @@ def serve() -> None:
     hide_late_passes()
     for line in sys.stdin.buffer:
         print(json.dumps(answer(line)), file=answers, flush=True)
+        gc.collect(1)  # Freeing a shader's IR while it is still in the CPU's cache takes a third of the time.
 
 
 def greeting() -> Message:
