@@ -6,10 +6,9 @@ This module does not import Polars, so that a misspelt rule is refused before an
 
 import operator
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from itertools import product
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..support.errors import InputError, UserError, unknown_name
@@ -106,13 +105,16 @@ class Rule:
         return f"{count_of(count, 'program')} {EVENTS[self.name].words}" if self._exceeded(count, whole) else None
 
     def check_time(self, result: "CompileTime | None") -> str | None:
-        """Fires on a slowdown that is both measurable and over the limit, and where nothing is known."""
+        """Fires on a slowdown that is both measurable and over the limit, and where the budget could not tell."""
         if result is None:
             return "compile time has not been measured"
         if (total := result.total) is None:
             return f"compile time is {verdict_sentence(result)}. Give it a larger budget."
-        is_too_slow = result.verdict == "slower" and self._exceeded(total.relative, 1)
-        return f"compile time is {verdict_sentence(result)}" if is_too_slow else None
+        if result.verdict == "slower" and self._exceeded(total.relative, 1):
+            return f"compile time is {verdict_sentence(result)}"
+        if not result.is_settled and total.high > self.limit / 100:
+            return f"the budget was too small to rule out a slowdown of {total.high:.1%}. Give it a larger one."
+        return None
 
     def metrics(self, comparison: "Comparison") -> list[str]:
         """Returns the metrics that the rule watches. `spills` may stand for AMD's two spill counts."""
@@ -196,15 +198,4 @@ def idle_gates(rules: Sequence[Rule], comparisons: Sequence["Comparison"]) -> li
         rule: [why_idle(rule, each.after, each.table) for each in comparisons] for rule in rules if rule.is_event
     }
     idle = {rule.text: why[0] for rule, why in reasons.items() if why and all(why)}
-    warnings = [f"--fail-on '{text}' cannot fire, since {why}." for text, why in idle.items()]
-    return [*warnings, *time_doubts(rules, [each.compile_time for each in comparisons if each.compile_time])]
-
-
-def time_doubts(rules: Sequence[Rule], results: Sequence["CompileTime"]) -> Iterator[str]:
-    """Yields a warning for each rule that passes a timing whose budget ran out while the limit was in its interval."""
-    for rule, result in product((rule for rule in rules if rule.name == COMPILE_TIME), results):
-        if not (result.is_settled or rule.check_time(result)) and result.total and result.total.high > rule.limit / 100:
-            yield (
-                f"--fail-on '{rule.text}' passes on {result.target}, but the budget was too small "
-                f"to rule out a slowdown of {result.total.high:.1%}."
-            )
+    return [f"--fail-on '{text}' cannot fire, since {why}." for text, why in idle.items()]

@@ -5,6 +5,7 @@ import random
 from shaderdelta.reports.compile_time.analysis import analyse
 from shaderdelta.reports.compile_time.intervals import estimate_change
 from shaderdelta.reports.compile_time.samples import Cost, Pair, Round, Samples
+from shaderdelta.reports.rules import parse_rule
 
 
 def claims_a_change_at_any_look(rng, change):
@@ -31,3 +32,11 @@ def test_instructions_count_only_if_every_compile_has_them():
     assert (counted.unit, counted.verdict) == ("instructions", "slower")
     mixed = analyse(Samples("vega", 1, [*rounds, Round([Pair("a", Cost(1, 100), Cost(1))])]))
     assert (mixed.unit, mixed.verdict) == ("seconds", "no measurable change")
+
+
+def test_a_gate_fails_while_its_limit_is_inside_an_interval_that_the_budget_left_wide():
+    rounds = [Round([Pair("a", Cost(1), Cost(after))]) for after in (0.95, 1.05) * 4]
+    result = analyse(Samples("vega", 1, rounds))
+    assert (result.verdict, result.is_settled) == ("no measurable change", False)
+    assert "the budget was too small" in parse_rule("compile-time>2%", timed=True).check_time(result)
+    assert parse_rule("compile-time>90%", timed=True).check_time(result) is None
