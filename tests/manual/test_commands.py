@@ -87,14 +87,6 @@ def regressed_project(home):
     return folder
 
 
-def project_with_their_branch(home):
-    repository = GitFolder(home / "ours")
-    repository.commit("Start", {"shaderdelta.toml": 'corpus = ["~/shaders/ui"]'})
-    repository.git("switch", "--create", "theirs")
-    repository.commit("Fold more", {"pipeline.toml": "fold_phis.threshold = 8"})
-    return repository.folder
-
-
 def clone(home):
     """This repository, with fewer shaders."""
     repository = GitFolder(home / "clone")
@@ -138,7 +130,6 @@ PLACES = {
     r"--spec ": specialised_folder,
     r"shaderdelta init": new_repository,
     r"regressions accept": regressed_project,
-    r"main\.\.theirs": project_with_their_branch,
     r"\b(compiler|corpus)/": clone,
     r"--toolchain llvm": llvm_project,
     r"--toolchain radv": radv_project,

@@ -12,7 +12,7 @@ from shaderdelta.toolchains.sandbox.toolchain import SandboxedToolchain
 from shaderdelta.toolchains.sandbox.view import View
 from shaderdelta.tracker.runs import load_measurements
 from shaderdelta.tracker.traces import stored_programs
-from testkit.projects import TOY_COMPILER, command, measure, threshold
+from testkit.projects import TOY_COMPILER, GitFolder, command, measure, threshold
 from testkit.waiting import wait_until
 from tests.sandbox.conftest import latest_patched_run, reached_by, write_patch
 
@@ -101,6 +101,34 @@ def test_without_a_sandbox_only_a_patch_that_changes_code_is_refused(project, tm
     refusing.chmod(0o755)
     monkeypatch.setattr("shaderdelta.toolchains.sandbox.bubblewrap.system_program", lambda name: str(refusing))
     assert "none starts here (bwrap: no permission)" in command("review", code, expect=2).stderr
+
+
+def test_a_branch_that_was_fetched_needs_the_sandbox_and_one_that_was_pushed_does_not(project, tmp_path, monkeypatch):
+    theirs = GitFolder(tmp_path / "theirs")
+    theirs.git("pull", "--quiet", project.folder, "main")
+    theirs.git("switch", "--quiet", "--create", "topic")
+    for saving in (20, 30):
+        theirs.commit("Save more", compiler_with(("SAVING = 10", f"SAVING = {saving}")))
+        theirs.git("tag", f"v{saving}")
+    monkeypatch.setattr("shaderdelta.toolchains.sandbox.bubblewrap.system_program", lambda name: None)
+
+    def check_refused(name):
+        assert "Install bubblewrap" in command("review", f"main..{name}", expect=2).stderr
+        assert "a base runs outside the sandbox" in command("review", name, expect=2).stderr
+
+    project.git("fetch", "--quiet", theirs.folder, "topic:copy")
+    check_refused("copy")
+    project.git("branch", "--quiet", "-D", "copy")
+    project.git("remote", "add", "theirs", theirs.folder)
+    project.git("fetch", "--quiet", "theirs")
+    check_refused("theirs/topic")
+    project.git("switch", "--quiet", "topic")
+    check_refused("HEAD")
+
+    project.git("switch", "--quiet", "--create", "mine", "main")
+    project.commit("Save more", compiler_with(("SAVING = 10", "SAVING = 40")))
+    project.git("push", "--quiet", "theirs", "mine")
+    assert "990 -> 960" in command("review", "main..theirs/mine").stdout
 
 
 def test_a_daemon_ends_with_the_process_that_started_the_sandbox(surroundings, tmp_path):

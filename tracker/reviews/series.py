@@ -13,6 +13,7 @@ from ..patched_trees import PatchedTrees, PatchError
 from ..project import Tracker
 from ..runs import short_sha
 from .patch_files import MAX_PATCHES, PatchSet, parse_patches, read_patch_files
+from .trust import foreign_commits
 
 _UNCOMMITTED = "Uncommitted changes"
 
@@ -60,7 +61,7 @@ def read_series(tracker: Tracker, sources: Sequence[str], base: str | None = Non
 def series_of_commits(tracker: Tracker, text: str, *, untrusted: bool = False) -> Series:
     """Returns the series of one commit, or the commits of `A..B` from where B branched off. B may be WORKTREE.
 
-    The commits count as somebody else's with `untrusted`, or where they are on no branch, as a fetched merge request.
+    The commits count as somebody else's with `untrusted`, or where any of them was fetched from somebody else.
     """
     repository = tracker.repository
     if ".." in text and not repository.find(text):
@@ -74,11 +75,14 @@ def series_of_commits(tracker: Tracker, text: str, *, untrusted: bool = False) -
     if len(shas) > MAX_PATCHES:
         raise InputError(f"a review takes at most {MAX_PATCHES} patches, and '{text}' holds {len(shas):,} commits")
 
-    trusted = not untrusted and repository.are_accepted([end.sha])
-    if not trusted and tracker.settings.sandbox and not repository.are_accepted([base]):
+    foreign = foreign_commits(tracker, [base, *shas])
+    trusted = not untrusted and foreign.isdisjoint(shas)
+    # A merge request's base is on the branch that it is for, which need not be one that the project follows.
+    is_base_safe = repository.are_accepted([base]) if untrusted else base not in foreign
+    if not (trusted or is_base_safe) and tracker.settings.sandbox:
         raise InputError(
-            f"the base, {short_sha(base)}, is on no branch, and a base runs outside the sandbox. "
-            f"Start the range at a branch, as in main..{short_sha(end.sha)}."
+            f"the base, {short_sha(base)}, is on none of the project's branches, and a base runs outside the sandbox. "
+            f"Start the range at one, as in main..{short_sha(end.sha)}, or add its branch to `branches`."
         )
 
     trees = PatchedTrees(tracker)
@@ -108,8 +112,8 @@ def series_of_patches(tracker: Tracker, given: PatchSet, base: str | None = None
         made_on = f"the patches were made on {short_sha(given.base)}"
         if not (named := repository.find(given.base)):
             notes.append(f"{made_on}, which this repository lacks, so HEAD is used.{repository.shallow_hint()}")
-        elif not repository.are_accepted([named]):  # A base runs outside the sandbox.
-            notes.append(f"{made_on}, which is on no branch, so HEAD is used.")
+        elif foreign_commits(tracker, [named]):  # A base runs outside the sandbox.
+            notes.append(f"{made_on}, which is on none of the project's branches, so HEAD is used.")
         else:
             base = named
     start = repository.resolve(base or "HEAD")
