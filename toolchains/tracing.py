@@ -1,4 +1,4 @@
-"""Observes, with strace, which files a command and all its children execute and read."""
+"""Observes, with strace, which files a command and all its children execute, read and test for."""
 
 import os
 import re
@@ -16,6 +16,7 @@ from .faults import SCRATCH_PREFIX
 REFUSES_TRACING = re.compile(r"ptrace|^\S*strace: |effective uid|no new privileges", re.I | re.M)
 
 _CALLS = "execve,execveat,?open,openat,?openat2,?creat,?rename,?renameat,renameat2,chdir,connect,sendto"
+_TESTS = "?stat,?lstat,?newfstatat,statx,?access,faccessat,?faccessat2"
 _CALL = re.compile(r"^\d+ +(?P<name>\w+)\((?P<arguments>.*)\) += (?P<result>-?\d+)", re.M)
 # A path, perhaps after the folder that it starts at. Every byte is written as \xNN.
 _PATH = re.compile(r'(?:<(?P<folder>[\\x0-9a-f]*)>, )?"(?P<path>[\\x0-9a-f]*)"')
@@ -36,6 +37,8 @@ class Trace:
 
     programs: set[Path] = field(default_factory=set)
     read: set[Path] = field(default_factory=set)
+    tested: set[Path] = field(default_factory=set)  # Files that it only asked about.
+    sought: set[Path] = field(default_factory=set)  # Folders, and files that are missing.
     written: set[Path] = field(default_factory=set)
     appended: set[Path] = field(default_factory=set)
     has_peer: bool = False  # It talked to a daemon, a device or the network.
@@ -43,13 +46,16 @@ class Trace:
     def add(self, other: "Trace") -> None:
         self.programs |= other.programs
         self.read |= other.read
+        self.tested |= other.tested
+        self.sought |= other.sought
         self.written |= other.written
         self.appended |= other.appended
         self.has_peer |= other.has_peer
 
     def inputs(self) -> set[Path]:
         """Returns the files that decide its results: no outputs, no caches and no settings of the host."""
-        return self.programs | {path for path in self.read - self.written - self.appended if not _is_cache(path)}
+        used = (self.read | self.tested) - self.written - self.appended
+        return self.programs | {path for path in used if not _is_cache(path)}
 
 
 def system_program(name: str) -> str | None:
@@ -57,13 +63,15 @@ def system_program(name: str) -> str | None:
     return shutil.which(name) or shutil.which(name, path=os.defpath)
 
 
-def strace_command(log: Path, *, fast: bool = False) -> list[str]:
+def strace_command(log: Path, *, fast: bool = False, tests: bool = True) -> list[str]:
     """Returns the words that trace the command after them, or none if strace is not installed.
 
     The command stays our direct child. `fast` stops it only at the traced calls, but breaks a daemon that it starts.
+    Without `tests`, it leaves out the calls that only ask about a file.
     """
     strace = system_program("strace")
-    options = ["-DfqqyA", "-xx", "--status=successful,failed", "--signal=none", f"--trace={_CALLS}"]
+    calls = f"{_CALLS},{_TESTS}" if tests else _CALLS
+    options = ["-DfqqyA", "-xx", "--status=successful,failed", "--signal=none", f"--trace={calls}"]
     return [strace, *options, *["--seccomp-bpf"] * fast, "-o", str(log)] if strace else []
 
 
@@ -73,7 +81,8 @@ def read_trace(log: Path, started_ns: int) -> Trace | None:
     if not any(call["name"] == "execve" and call["result"] == "0" for call in calls):
         return None
     # The log does not say where a process stood for `execve`, so a relative path may start at any folder seen.
-    folders = {_path(found["folder"]) for call in calls for found in _PATH.finditer(call[0]) if found["folder"]}
+    places = [found for call in calls for found in _PATH.finditer(call[0]) if found["folder"] and found["path"]]
+    folders = set(map(_path, {found["folder"] for found in places}))
     trace = Trace()
     for call in calls:
         name, arguments = call["name"], call["arguments"]
@@ -81,10 +90,13 @@ def read_trace(log: Path, started_ns: int) -> Trace | None:
         if name in ("connect", "sendto"):
             is_local = "AF_UNIX" in arguments and found and not _is_ignored(_path(found[-1]["path"]))
             trace.has_peer |= bool(is_local or re.search(r"AF_INET|AF_VSOCK", arguments))
-        elif found and call["result"] != "-1":
+        elif found and found[0]["path"]:  # With an empty one, it asks about a file that is open already.
             named = found[-1 if name.startswith("rename") else 0]
             starts = [_path(named["folder"])] if named["folder"] else folders or [Path("/")]
             paths = {start / _path(named["path"]) for start in starts}
+            if call["result"] == "-1":
+                trace.sought |= paths
+                continue
             if name == "chdir":
                 folders |= paths
             for path in paths:
@@ -99,8 +111,12 @@ def _record(trace: Trace, call: str, arguments: str, path: Path, started_ns: int
         status = path.stat()
     except OSError:
         return  # It was a temporary file.
-    if not stat.S_ISREG(status.st_mode):
-        trace.has_peer |= not stat.S_ISDIR(status.st_mode)
+    if stat.S_ISDIR(status.st_mode):
+        trace.sought.add(path)
+    elif "stat" in call or "access" in call:
+        trace.tested.update([_source_of(path)] if stat.S_ISREG(status.st_mode) else ())
+    elif not stat.S_ISREG(status.st_mode):
+        trace.has_peer = True
     elif call.startswith("execve"):
         trace.programs.update(_with_interpreters(path))
     elif "O_RDONLY" in arguments or ("O_RDWR" in arguments and status.st_ctime_ns < started_ns):

@@ -114,6 +114,12 @@ def test_a_module_counts_and_its_bytecode_does_not():
     assert described(command).fingerprint == without_bytecode
 
 
+def test_a_file_that_is_only_tested_for_counts():
+    write("mycc", SCRIPT.format('$(test -e "$0.slow" && echo 4 || echo 3)'))
+    flag = Path("mycc.slow")
+    assert_follows("mycc {shader}", lambda cost: flag.touch() if cost == 4 else flag.unlink(missing_ok=True))
+
+
 def test_places_logs_and_caches_do_not_count():
     keeps = 'echo call >> "$0.log"; mkdir -p ~/.cache; cat "$0.log" ~/.cache/* > /dev/null; echo $$ > ~/.cache/$$\n'
     for folder in ("here", "there"):

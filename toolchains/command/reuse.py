@@ -32,7 +32,7 @@ class CallReads:
         if trace is None or trace.has_peer:
             self.is_traced = False
         else:
-            self.paths.update(map(str, trace.programs | trace.read))
+            self.paths.update(map(str, trace.programs | trace.read | (trace.tested - trace.written - trace.appended)))
 
     def check_unchanged(self) -> None:
         """Does nothing, since a build is locked while it is used."""
