@@ -93,6 +93,31 @@ def test_only_what_a_commit_changes_is_compiled(compiler, system):
     assert compiler.after(changes) == (435, ["limit", "table"])
 
 
+@pytest.mark.parametrize("system", ["meson", "makefiles"])
+def test_what_a_generator_or_the_configure_step_reads_needs_no_declaring(compiler, system):
+    require_program("strace", package="strace")
+    files = use(compiler, system) | project_files(system, generated=True)
+    tally = compiler.project / "tally"
+    if system == "meson":
+        reading = f"run_command('sh', '-c', 'echo >> {tally}; cut -c4- far/bonus.h', check: true).stdout().to_int()"
+        files["meson.build"] = files["meson.build"].replace("get_option('bonus')", reading)
+    else:
+        reading = "execute_process(COMMAND cut -c4- ${CMAKE_SOURCE_DIR}/far/bonus.h OUTPUT_VARIABLE BONUS)"
+        files["CMakeLists.txt"] = files["CMakeLists.txt"].replace('set(BONUS 0 CACHE STRING "")', reading)
+    script = f'echo >> {tally}; cd "${{0%/*}}/../far"; echo "#define TABLE (0$(cut -c3- table*.h | xargs))"'
+    files |= {"tools/table.sh": script, "far/table.h": "//+1000", "far/bonus.h": "// 0"}
+    assert compiler.after(files | {"src/table.c": part("TABLE", "#include <table.h>")})[0] == 1110
+
+    assert compiler.after({"src/a.c": part(200)}) == (1210, ["a"])
+    runs = tally.read_text()
+    assert compiler.after({"src/a.c": part(300)}) == (1310, ["a"])
+    assert tally.read_text() == runs
+    assert compiler.after({"far/table.h": "//+2000"}) == (2310, ["table"])
+    total, compiled = compiler.after({"far/bonus.h": "// 5"})
+    assert (total, {*compiled} - {"table"}) == (2315, {"bonus"})
+    assert compiler.after({"far/table2.h": "//+4000"}) == (6315, ["table"])
+
+
 def test_cmake_in_the_checkout_with_a_knob_and_a_commit_that_fails(compiler):
     files = use(compiler, "ninja")
     compiler.compile = "{source}/obj/toy {shader}"

@@ -4,7 +4,7 @@ import json
 import os
 import subprocess
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 from functools import partial
@@ -14,12 +14,13 @@ from typing import IO, Self
 from ...compiler.cache import cache_key
 from ..faults import error_line
 from ..interface import BuildError, HostError, MissingProgramError, ToolchainError
-from ..scripts.shell import Shell, missing_program, tail
+from ..scripts.shell import Ending, Shell, missing_program, tail
 from .checkouts import Changes, Checkout
 from .host import ask, check_build
 from .incremental import IncrementalBuild, delete_files, generated_files
 from .needs import check_needs
 from .recipe import Build, Recipe
+from .undeclared import UndeclaredInputs
 
 # Mesa would put the commit's hash in each driver, so that no two were identical and every commit had to link them.
 # In its direct mode, ccache misses a new header that hides another. Meson uses ccache without being asked.
@@ -147,7 +148,9 @@ class Builder:
         def run() -> bool:
             return self._run_command() is None and not self._lost_files
 
-        update = IncrementalBuild(self._folder, changes, trusted_until, partial(ask, self._shell, self._recipe), run)
+        undeclared = UndeclaredInputs(self._folder, self._run, partial(self._watching, self._folder / "build"))
+        asking = partial(ask, self._shell, self._recipe)
+        update = IncrementalBuild(self._folder, changes, trusted_until, asking, run, undeclared)
         return update if update.is_possible else None
 
     def _build_from_scratch(self) -> str | None:
@@ -164,18 +167,9 @@ class Builder:
         self._check_folder()
         if not any(path.startswith(f"{paths['source']}/") for path in self._tracked) and self._build.prefix:
             return f"it does not build: the folder {self._build.prefix} is missing"
-        script = recipe.script(recipe.command, self._build.knobs)
-        self._start_log(script)
+        self._start_log(recipe.script(recipe.command, self._build.knobs))
         with self._watching(paths["build"]):
-            ending = self._shell.run(
-                f"{_EXPORTS}\n{script}",
-                {"SOURCE": paths["source"], "BUILD": paths["build"], "PROJECT": Path(recipe.project)},
-                cwd=paths["source"],
-                stdout=self._log,
-                stderr=self._log,
-                time_limit=recipe.time_limit,
-                all_cores=True,
-            )
+            ending = self._run(None, self._log)
         output = tail(self._log, _SEARCHED_LOG_BYTES)
         check_build(ending, output, self._folder, recipe.time_limit)
         if not ending.code:
@@ -185,6 +179,21 @@ class Builder:
             raise MissingProgramError(program, f"the build command needs {program}, which is missing")
         summary = f"it does not build: the command {ending.describe(recipe.time_limit)}"
         return "\n".join([summary, *_error_lines(output), f"The whole log is {self._log}, on the host that built it."])
+
+    def _run(self, script: str | None, log: Path, tracer: Sequence[str] = ()) -> Ending:
+        """Runs a script as the recipe's command is run, or else that command."""
+        recipe, paths = self._recipe, paths_in(self._folder, self._build)
+        start = recipe.script(":" if script else recipe.command, self._build.knobs)
+        return self._shell.run(
+            "\n".join([_EXPORTS, start, script or ""]),
+            {"SOURCE": paths["source"], "BUILD": paths["build"], "PROJECT": Path(recipe.project)},
+            cwd=paths["source"],
+            stdout=log,
+            stderr=log,
+            time_limit=recipe.time_limit,
+            all_cores=True,
+            tracer=tracer,
+        )
 
     @contextmanager
     def _watching(self, build_folder: Path) -> Iterator[None]:

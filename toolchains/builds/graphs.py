@@ -1,19 +1,31 @@
-"""Reads what Meson and CMake know about a build: its outputs, and the files that each object was compiled from."""
+"""Reads what Meson and CMake know about a build: its outputs, its generators, and the inputs of each object."""
 
 import os
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 Ask = Callable[[str, Path], str | None]
 """Runs a command in a folder. Returns its output, or None if it fails."""
 
 _CONFIGURATION_FILES = ("/CMakeCache.txt", "/meson-private/coredata.dat")
 _NO_BUILD_STEPS = ("phony", "RERUN_CMAKE", "REGENERATE_BUILD")
-_CUSTOM_STEP = re.compile(r"^build ((?:\$.|[^ :$])+).*: CUSTOM_COMMAND.*\n(?: .*\n)*", re.MULTILINE)
-_PATH_IN_SOURCE = re.compile(r"(?<=/source)(?:/[^\s\"';&|<>]*|(?![\w.-]))")
+_NINJA_STEP = re.compile(r"^build ((?:\$.|[^:$\n])+): CUSTOM_COMMAND\w*(.*)\n(?: .*\n)*? +COMMAND = (.*)", re.MULTILINE)
+_NINJA_PATH = re.compile(r"(?:\$.|[^ $|])+")
+# CMake announces a custom command in blue, and nothing else.
+_MAKE_STEP = re.compile(r"^(\S.*?):.*\n\t@.* cmake_echo_color .*--blue .*\n((?:\t.*\n)+)", re.MULTILINE)
+
+
+class Generator(NamedTuple):
+    """A custom command."""
+
+    command: str
+    folder: str
+    outputs: tuple[str, ...]
+    inputs: tuple[str, ...]
 
 
 class Graph(ABC):
@@ -21,6 +33,7 @@ class Graph(ABC):
 
     def __init__(self, folder: str) -> None:
         self.folder = folder
+        self.configuration = next(filter(os.path.exists, (folder + name for name in _CONFIGURATION_FILES)))
         self.outputs: set[str] = set()  # The build tool remakes these whenever their command or an input changes.
         self.records: set[str] = set()  # It needs these to know when that is.
 
@@ -32,9 +45,9 @@ class Graph(ABC):
         """Returns at least those inputs that are named by an absolute path, as the system's are."""
         return set().union(*self.objects().values())
 
-    def may_read_undeclared(self, changed: Collection[str], source: str) -> set[str]:
-        """Returns the outputs of generators that may read one of the changed files without declaring it."""
-        return set()
+    @abstractmethod
+    def generators(self) -> Iterator[Generator]:
+        """Yields the custom commands, whether or not they have run."""
 
     def configured_names(self) -> list[str]:
         """Returns the names of the files that the configure step says it made."""
@@ -50,8 +63,7 @@ class NinjaGraph(Graph):
         super().__init__(folder)
         self._ask = ask
         targets = [line.rpartition(": ") for line in self._tool("targets all")]
-        self._targets = {self._absolute(path): rule for path, _, rule in targets}
-        self.outputs = {path for path, rule in self._targets.items() if rule not in _NO_BUILD_STEPS}
+        self.outputs = {self._absolute(path) for path, _, rule in targets if rule not in _NO_BUILD_STEPS}
         self.records = {self._absolute(".ninja_log"), self._absolute(".ninja_deps")}
 
     def objects(self) -> dict[str, set[str]]:
@@ -69,16 +81,10 @@ class NinjaGraph(Graph):
         headers = self._tool("deps | awk '/^ +\\// && !seen[$0]++'")  # That spares us a million lines.
         return {line.lstrip() for line in [*headers, *self._tool("targets rule")] if line.lstrip().startswith("/")}
 
-    def may_read_undeclared(self, changed: Collection[str], source: str) -> set[str]:
-        """A script's imports and data lie beside it, so this takes the steps that name a file in the same folder."""
-        declared = {*self._targets, *map(self._absolute, self._tool("targets rule"))}
-        folders = {Path(path).parent for path in changed if path not in declared}
-        outputs = set()
-        for step in _CUSTOM_STEP.finditer(_read(Path(self.folder, "build.ninja")) if folders else ""):
-            named = [Path(source + path) for path in _PATH_IN_SOURCE.findall(step[0])]
-            if any((path if path.is_dir() else path.parent) in folders for path in named):
-                outputs.add(self._absolute(re.sub(r"\$(.)", r"\1", step[1])))
-        return outputs
+    def generators(self) -> Iterator[Generator]:
+        for *lists, command in _NINJA_STEP.findall(_read(Path(self.folder, "build.ninja"))):
+            paths = [tuple(self._absolute(_unescaped(path)) for path in _NINJA_PATH.findall(each)) for each in lists]
+            yield Generator(_unescaped(command), self.folder, *paths)
 
     def _tool(self, tool: str) -> list[str]:
         return (self._ask(f"ninja -t {tool}", Path(self.folder)) or "").splitlines()
@@ -90,6 +96,7 @@ class MakefileGraph(Graph):
     def __init__(self, folder: str) -> None:
         super().__init__(folder)
         targets = [Path(line) for line in _read(Path(folder, "CMakeFiles/TargetDirectories.txt")).splitlines()]
+        self._makefiles = [target / "build.make" for target in targets]
         self._dependency_files = [str(path) for target in targets for path in target.rglob("*.o.d")]
         self.outputs = {*self._dependency_files, *(path.removesuffix(".d") for path in self._dependency_files)}
         for target in targets:
@@ -101,10 +108,23 @@ class MakefileGraph(Graph):
     def objects(self) -> dict[str, set[str]]:
         return {path.removesuffix(".d"): self._prerequisites(path) for path in self._dependency_files}
 
+    def generators(self) -> Iterator[Generator]:
+        for text in map(_read, self._makefiles):
+            for output, recipe in _MAKE_STEP.findall(text):
+                lines = [line[1:].replace("$$", "$") for line in recipe.splitlines() if not line.startswith("\t@")]
+                rules = re.findall(r"^(\S.*?): (.*)$", text, re.MULTILINE)
+                inputs = " ".join(needed for made, needed in rules if made == output)
+                # The other outputs of the command depend on the first, and are only touched.
+                others = re.findall(rf"^(\S.*): {re.escape(output)}\n\t@.* touch_nocreate ", text, re.MULTILINE)
+                paths = [
+                    tuple(map(self._absolute, _make_words(each))) for each in (" ".join([output, *others]), inputs)
+                ]
+                yield Generator(" && ".join(f"({line})" for line in lines) or ":", self.folder, *paths)
+
     def _prerequisites(self, dependency_file: str) -> set[str]:
-        names = re.findall(r"(?:\\.|[^\s\\])+", _read(Path(dependency_file)).partition(": ")[2])
+        names = _make_words(_read(Path(dependency_file)).partition(": ")[2])
         folder = dependency_file.rpartition("/CMakeFiles/")[0]
-        return {os.path.normpath(Path(folder, re.sub(r"\\(.)", r"\1", name))) for name in names}
+        return {os.path.normpath(Path(folder, name)) for name in names}
 
 
 def find_graphs(files: Collection[str], ask: Ask) -> list[Graph]:
@@ -118,6 +138,15 @@ def find_graphs(files: Collection[str], ask: Ask) -> list[Graph]:
 def holds_objects(name: str) -> bool:
     """Returns whether a folder of a build is one that Meson or CMake compiles into."""
     return name == "CMakeFiles" or name.endswith(".p")
+
+
+def _make_words(text: str) -> list[str]:
+    return [re.sub(r"\\(.)", r"\1", word) for word in re.findall(r"(?:\\.|[^\s\\])+", text)]
+
+
+def _unescaped(text: str) -> str:
+    """Returns a path or a value of Ninja's as it is meant. CMake's one variable stands for the build folder."""
+    return re.sub(r"\$(?:\{cmake_ninja_workdir\}|(.))", r"\1", text)
 
 
 def _read(path: Path) -> str:

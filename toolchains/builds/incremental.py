@@ -1,7 +1,8 @@
 """Builds on what Meson or CMake made of an earlier commit, and deletes all that they would not keep up to date.
 
 They track commands, sources and headers. They miss a glob that matches other files, a changed default of a cached
-option, a generated file that no rule makes any more, a new header that hides another, and a date in the future.
+option, a generated file that no rule makes any more, a new header that hides another, a date in the future, and an
+input that is not declared.
 """
 
 import os
@@ -11,19 +12,30 @@ from contextlib import suppress
 from pathlib import Path, PurePath
 
 from .checkouts import Changes
-from .graphs import Ask, find_graphs
+from .graphs import Ask, Generator, find_graphs
+from .undeclared import UndeclaredInputs
 
 _C_FAMILY = (".c", ".cc", ".cpp", ".cxx", ".h", ".hh", ".hpp", ".hxx", ".inl")
-_DOCUMENT = re.compile(r"(?:/README|\.md|\.rst)$")
 _MACHINE_CODE = (b"\x7fELF", b"!<ar", b"\xcf\xfa\xed\xfe")
 _PROBED_HEADER = re.compile(rb"__has_include(?:_next)?\s*\(\s*[\"<]([^\">\n]+)")
+
+_Dates = dict[str, tuple[int, int]]
 
 
 class IncrementalBuild:
     """One attempt in a build folder whose checkout has just changed. `run` runs the command, and says if it worked."""
 
-    def __init__(self, folder: Path, changes: Changes, trusted_until: float, ask: Ask, run: Callable[[], bool]) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        changes: Changes,
+        trusted_until: float,
+        ask: Ask,
+        run: Callable[[], bool],
+        undeclared: UndeclaredInputs,
+    ) -> None:
         self._folder, self._changes, self._ask, self._run = folder, changes, ask, run
+        self._undeclared = undeclared
         self._files = generated_files(folder, changes.tracked)
         self._graphs = find_graphs(self._files, ask)
         # These are dated in the future, or were written by a build that did not finish.
@@ -37,12 +49,53 @@ class IncrementalBuild:
         """Builds, and returns whether that worked. If not, only a build from scratch can tell whose fault it is."""
         if not same_command:  # It may no longer ask for every program that the graph has.
             self._untrusted |= {path for path in self._files if not path.endswith(".o") and _is_machine_code(path)}
-        if same_command and same_configuration and self._only_code_changed():
-            outputs = self._outputs()
-            # The command may make programs besides those in the graph, by rules that nothing checks.
-            delete_files(path for path in self._files if path not in outputs and _is_machine_code(path))
-            return self._run()
+        before = _dates(self._files)
+        keeps_configuration = same_command and same_configuration and self._only_code_changed()
+        is_built = self._build_as_configured() if keeps_configuration else self._configure_afresh()
+        return is_built and self._remake_stale_outputs(before)
+
+    def _build_as_configured(self) -> bool:
+        if not self._run_again():
+            return False
+        read = self._undeclared.read_while_configuring(self._graphs)
+        if read is not None and read.isdisjoint(self._changes.edited):
+            return True
+        self._list_files()
         return self._configure_afresh()
+
+    def _remake_stale_outputs(self, before: _Dates) -> bool:
+        """Builds again while a generator that the build left alone would now make something else."""
+        generators = {generator for graph in self._graphs for generator in graph.generators()}
+        remade: set[Generator] = set()
+        while generators:
+            now = self._list_files()
+            untouched = [
+                generator
+                for generator in generators - remade
+                if all(map(os.path.lexists, generator.outputs))
+                and all(before.get(path) == now.get(path) for path in generator.outputs)
+            ]
+            stale = self._undeclared.stale_generators(untouched)
+            delete_files(path for generator in stale for path in generator.outputs if path in now)
+            # A generator may also write files that it does not declare.
+            if (before := self._list_files()) == now and not stale:
+                break
+            if not self._run_again():
+                return False
+            if not stale:
+                break
+            remade.update(stale)
+        return True
+
+    def _run_again(self) -> bool:
+        outputs = self._outputs()
+        # The command may make programs besides those in the graph, by rules that nothing checks.
+        delete_files(path for path in self._files if path not in outputs and _is_machine_code(path))
+        return self._run()
+
+    def _list_files(self) -> _Dates:
+        self._files = generated_files(self._folder, self._changes.tracked)
+        return _dates(self._files)
 
     def _only_code_changed(self) -> bool:
         managed = tuple(f"{graph.folder}/" for graph in self._graphs)
@@ -59,15 +112,11 @@ class IncrementalBuild:
         """
         changes, before, objects = self._changes, self._files, self._objects()
         stale = {path.removesuffix(".d") for path in self._untrusted} | _affected(objects, changes.added_or_deleted)
-        data = [path for path in changes.edited | changes.added_or_deleted if not path.endswith(_C_FAMILY)]
-        data = [path for path in data if not _DOCUMENT.search(path)]
-        for graph in self._graphs:
-            stale |= graph.may_read_undeclared(data, str(self._folder / "source"))
         self._keep_reusable(objects, stale | self._untrusted)
         if not self._run():
             return False
 
-        self._files = generated_files(self._folder, changes.tracked)
+        self._list_files()
         self._graphs = find_graphs(self._files, self._ask)
         untouched = {path for path, now in self._files.items() if path in before and _same(before[path], now)}
         dead = untouched - self._outputs() - self._records() - self._configured()
@@ -129,6 +178,10 @@ def _affected(objects: dict[str, set[str]], added_or_deleted: Collection[str]) -
 def _probed_names(path: str) -> list[str]:
     text = Path(path).read_bytes() if Path(path).is_file() else b""
     return [PurePath(os.fsdecode(name)).name for name in _PROBED_HEADER.findall(text)]
+
+
+def _dates(files: dict[str, os.stat_result]) -> _Dates:
+    return {path: (status.st_mtime_ns, status.st_size) for path, status in files.items()}
 
 
 def _same(before: os.stat_result, after: os.stat_result) -> bool:
