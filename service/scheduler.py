@@ -261,6 +261,8 @@ class _Waiter:
         left = sum((batch.shaders - batch.shaders_done) * (candidates[id_] or 1) for id_, batch in batches.items())
         kinds = {batch.kind for batch in batches.values()}
         self._activity = next((words for kind, words in _ACTIVITIES.items() if kind in kinds), self._activity)
+        if any(batch.finds_flips for batch in batches.values()):
+            self._activity = "Finding where decisions flip"
         problems += [f"a job was handed back: {batch.error}" for batch in batches.values() if batch.error]
         if self._report:
             total = sum(self._sizes.values())

@@ -147,11 +147,12 @@ class CompilerSession:
             if not isinstance(error, NoSandboxError) and (order.compiler.source or order.compiler.sandbox):
                 raise
             raise UnsuitableError(f"the compiler does not start here: {error}") from error
-        for part, version in {"compiler": order.fingerprint, **order.front_ends}.items():
-            if here.get(part) != version:
-                what = "installed compiler" if part == "compiler" else f"tool for {part}"
+        if here["compiler"] != order.fingerprint:
+            raise UnsuitableError("the installed compiler has changed since the run was planned")
+        for kind, version in order.front_ends.items():
+            if here.get(kind) != version:
                 raise UnsuitableError(
-                    f"the {what} has changed: the run was planned with {version}, not {here.get(part)}"
+                    f"the tool for {kind} has changed: the run was planned with {version}, not {here.get(kind)}"
                 )
         self._opened_for = wanted
         return self._toolchain

@@ -92,9 +92,8 @@ def _unit(unit: Unit, status: Status) -> list[Cell]:
 def _batch(runs: Sequence[Run], batch: BatchProgress, seconds: float | None, units: Sequence[Unit]) -> list[Cell]:
     counts = f" {batch.shaders_done:,} of {batch.shaders:,} shaders, {count_of(batch.jobs_running, 'job')} running"
     progress = [html.Progress(value=str(batch.shaders_done), max=batch.shaders), html.Small(counts)]
-    work: list[Component] = (
-        _describe(runs) if runs else [html.Span(_TASK_WORK.get(batch.kind, "Measuring failures again"))]
-    )
+    words = "Finding where decisions flip" if batch.finds_flips else _TASK_WORK.get(batch.kind)
+    work: list[Component] = _describe(runs) if runs else [html.Span(words or "Measuring failures again")]
     work += [
         html.Div([f"For the {tasks.kind_of(unit)} ", tasks.unit_link(unit)], className="details") for unit in units
     ]

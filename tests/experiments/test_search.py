@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from shaderdelta import api
+from shaderdelta.cli.progress import ProgressDisplay
 from shaderdelta.compiler.driver import compile_shader
 from shaderdelta.compiler.pipeline import configure
 from shaderdelta.compiler.targets import TARGETS
@@ -15,7 +16,9 @@ from shaderdelta.service import experiments, tasks
 from shaderdelta.service.runs import get_runs
 from shaderdelta.tracker.queue.status import batch_progress
 from shaderdelta.worker.executor import Executor
+from shaderdelta.worker.flips import find_flips
 from testkit.projects import TOY_COMPILER, TOY_SHADERS, command, real_shaders, unlike_shaders, write_real_project
+from testkit.waiting import wait_until
 from tests.api.service import Service
 from tests.dashboard.reading import drawn_now, text_of
 
@@ -116,7 +119,15 @@ def test_a_search_needs_optuna_and_says_so_before_it_stores_anything(project, mo
     assert command("experiment").stdout.startswith("No experiments yet.")
 
 
-def test_a_curve_costs_one_compile_for_each_flip(project, tmp_path):
+def test_a_curve_costs_one_compile_for_each_flip(project, tmp_path, monkeypatch):
+    activities = set()
+    monkeypatch.setattr(ProgressDisplay, "show", lambda _, progress: activities.add(progress.activity))
+
+    def once_it_shows(*arguments):
+        wait_until(lambda: "Finding where decisions flip" in activities)
+        return find_flips(*arguments)
+
+    monkeypatch.setattr("shaderdelta.worker.session.find_flips", once_it_shows)
     tally = tmp_path / "tally"
     ranges = f"""
     open({str(tally)!r}, "a").write("x" * (not verify))
@@ -134,6 +145,7 @@ def test_a_curve_costs_one_compile_for_each_flip(project, tmp_path):
     }  # fmt: skip
     assert len(tally.read_text()) == 4 + 4  # the baseline, and one flip in each shader
     assert "The curve is exact from 0 to 999999999. The code changes at 4 values." in curve["conclusions"]
+    assert "Tracing passes" not in activities
 
 
 def test_the_built_in_compilers_curve_agrees_with_a_cold_compile_at_every_value(project):

@@ -63,8 +63,14 @@ def test_a_run_takes_over_the_jobs_of_one_that_was_killed(project, monkeypatch):
     assert measure(tracker)[0].state == "done"
 
 
-@pytest.mark.parametrize("difference", [{"fingerprint": "other"}, {"front_ends": {"glsl": "other"}}])
-def test_a_worker_leaves_alone_what_was_planned_with_other_tools(project, difference):
+@pytest.mark.parametrize(
+    ("difference", "reason"),
+    [
+        ({"fingerprint": "other"}, "the installed compiler has changed since the run was planned"),
+        ({"front_ends": {"glsl": "other"}}, "the tool for glsl has changed: the run was planned with other"),
+    ],
+)
+def test_a_worker_leaves_alone_what_was_planned_with_other_tools(project, difference, reason):
     tracker = project.tracker()
     (run,) = queue(tracker)
     with tracker.database.write() as session:
@@ -75,9 +81,9 @@ def test_a_worker_leaves_alone_what_was_planned_with_other_tools(project, differ
         assert executor.execute_next()
         assert not executor.execute_next()
     assert {(job.state, job.failures) for job in all_jobs(tracker)} == {("queued", 0)}
-    assert "the run was planned with other" in command("status").stdout
+    assert reason in command("status").stdout
 
-    assert "the run was planned with other" in command("run", expect=3).stderr
+    assert reason in command("run", expect=3).stderr
     assert get_run(tracker, run.id).state == "failed"
     assert "4 programs compiled" in command("run").stdout
 

@@ -6,7 +6,7 @@ from sqlalchemy import case, func, select, update
 
 from ..project import Tracker
 from ..storage.database import Database, now
-from ..storage.schema import Batch, BatchKind, Commit, Job, JobState, Run, RunState, Task, Verdict, Worker
+from ..storage.schema import Batch, BatchKind, Commit, Job, JobState, Run, RunState, Task, TaskKind, Verdict, Worker
 from .jobs import LEASE_SECONDS
 
 
@@ -19,6 +19,12 @@ class BatchProgress:
     jobs_queued: int
     jobs_running: int
     error: str | None  # Why one of its jobs was handed back.
+    task_kind: TaskKind | None = None
+
+    @property
+    def finds_flips(self) -> bool:
+        """Whether it follows shaders along an experiment's curve, which is stored as a trace."""
+        return (self.kind, self.task_kind) == (BatchKind.TRACE, TaskKind.EXPERIMENT)
 
 
 def batch_progress(tracker: Tracker) -> dict[int, BatchProgress]:
@@ -34,10 +40,12 @@ def batch_progress(tracker: Tracker) -> dict[int, BatchProgress]:
             func.count().filter(Job.state == JobState.QUEUED),
             func.count().filter(Job.state == JobState.RUNNING),
             func.max(Job.error),
+            Task.kind,
         )
-        .join(Job)
+        .join_from(Batch, Job)
+        .outerjoin(Task, Task.id == Batch.task_id)
         .where(Batch.project_id == tracker.project_id)
-        .group_by(Batch.id)
+        .group_by(Batch.id, Task.kind)
         .order_by(Batch.id)
     )
     with tracker.database.read() as session:
