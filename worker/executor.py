@@ -131,7 +131,9 @@ class Executor:
         if held.batch.kind == BatchKind.STEP:
             return self._take_step(held)
         is_second_try = held.batch.kind == BatchKind.MEASURE and held.order.part is not None
-        return jobs.complete(self._database, held, session.compile(held.order, held.shard, afresh=is_second_try))
+        output = session.compile(held.order, held.shard, afresh=is_second_try)
+        session.report_system_files(held.batch.project_id)
+        return jobs.complete(self._database, held, output)
 
     def _take_step(self, held: Claim) -> bool:
         tracker, task = self._task_of(held)

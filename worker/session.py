@@ -25,6 +25,7 @@ from ..tracker.queue.compilers import open_compiler
 from ..tracker.queue.jobs import JobOutput
 from ..tracker.queue.orders import WorkOrder
 from ..tracker.queue.sources import without_source_paths
+from ..tracker.queue.system_files import report_files
 from ..tracker.run_metadata import RunMetadata
 from ..tracker.shaders import Listing, load_shaders
 from ..tracker.storage.database import Database
@@ -51,6 +52,7 @@ class CompilerSession:
         self._resources = ExitStack()
         self._toolchain: Toolchain | None = None
         self._opened_for: object = None
+        self._reported: Toolchain | None = None
         self._interrupted = threading.Event()
 
     def compile(self, order: WorkOrder, shard: slice, *, afresh: bool) -> JobOutput:
@@ -71,6 +73,14 @@ class CompilerSession:
         if isinstance(toolchain := self._toolchain_for(order), BuiltToolchain):
             toolchain.hold(spare=spare)
         return toolchain, order.configurations[0]
+
+    def report_system_files(self, project_id: int) -> None:
+        """Tells the project, once for each build, which of the system's files its builds use."""
+        if isinstance(toolchain := self._toolchain, BuiltToolchain) and toolchain is not self._reported:
+            report_files(self._database, project_id, toolchain.system_files())
+            self._reported = toolchain
+        for session in self._uncached:
+            session.report_system_files(project_id)
 
     def interrupt(self) -> None:
         """Makes this and every later `compile` raise. It may be called from any thread."""

@@ -64,6 +64,22 @@ def test_an_edited_command_keeps_the_objects_and_an_upgraded_header_does_not(com
     assert "215 -> 215" in command("compare", "HEAD", "HEAD", "--style", "shader-db").stdout
 
 
+def test_a_host_that_never_built_sees_an_upgrade_of_a_header_that_a_worker_used(compiler, tmp_path, monkeypatch):
+    (header := tmp_path / "system.h").write_text("#define VALUE 100\n")
+    compiler.commit("Use CMake", use(compiler, "ninja") | {"src/a.c": part("VALUE", f'#include "{header}"')})
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("shaderdelta.tracker.queue.builds.default_cache_dir", lambda: tmp_path / "the planner's cache")
+    (tmp_path / "a.toy").write_text("a shader")
+    (tmp_path / "shaderdelta.toml").write_text(
+        'repo = "repository"\ntoolchain = "command"\ncorpus = "a.toy"\n'
+        'build.command = "cmake -B {build} -G Ninja; ninja -C {build}"\n'
+        'command = { compile = "{build}/toy {shader}", extensions = "toy" }'
+    )
+    assert "110 -> 110" in command("compare", "HEAD", "HEAD").stdout
+    header.write_text("#define VALUE 200\n")
+    assert "210 -> 210" in command("compare", "HEAD", "HEAD").stdout
+
+
 def test_an_identical_compiler_compiles_nothing(compiler, monkeypatch):
     require_program("strace", package="strace")
     monkeypatch.setattr("tests.builds.conftest.Settings", lambda **given: Settings(**given, cache_dir=compiler.cache))

@@ -63,7 +63,7 @@ class BuildFolders:
         self._identity = replace(build, host_tools=None).identity()
         self._key = ""  # The identity together with this host's compilers, once they have been asked.
         self.root = root = builds_root(cache_dir, build.remotes[0], self._recipe)
-        self._system = SystemRecord(root / SYSTEM_RECORD, Cache(cache_dir))
+        self.system = SystemRecord(root / SYSTEM_RECORD, Cache(cache_dir))
         kind = "patched-" if build.patch else ""
         self._folders = [root / f"{kind}{number + 1}" for number in range(self._recipe.folders)]
         self._spares = [root / f"{kind}spare-{number + 1}" for number in range(_MAX_SPARES)]
@@ -108,7 +108,7 @@ class BuildFolders:
 
     def host_identity(self) -> str:
         """Returns the hash of this host's compilers, followed by that of any upgrades of what its builds have used."""
-        return host_compilers(self._shell, self._recipe) + self._system.upgrades()
+        return host_compilers(self._shell, self._recipe) + self.system.upgrades()
 
     def _find_compilers(self) -> str:
         compilers = self.host_identity()
@@ -150,7 +150,7 @@ class BuildFolders:
             with watching_log(self.log, self._build):
                 Builder(lock, self._build, self._diff, self._shell, self.log).build(self._key, compilers)
             if State.read(folder).is_built:
-                self._system.add(system_files(folder, partial(ask, self._shell, self._recipe)), started)
+                self.system.add(system_files(folder, partial(ask, self._shell, self._recipe)), started)
 
 
 def builds_root(cache_dir: Path, remote: str, recipe: Recipe) -> Path:

@@ -45,8 +45,24 @@ class SystemRecord:
     def adopt(self, other: "SystemRecord") -> None:
         self._extend(other._read())
 
+    def adopt_reported(self, reported: Mapping[str, tuple[str, int]]) -> None:
+        """Adds this host's copies of files that another host used, given their hashes there and the time of each.
+
+        A copy that is older may differ from that host's, and has still not been upgraded.
+        """
+        new: dict[str, Any] = {}
+        for path in filter(os.path.isfile, reported.keys() - self._read().keys() if reported else ()):
+            digest, reported_ns = reported[path]
+            stamp = file_stamp(real := Path(os.path.realpath(path)))
+            is_older = stamp and stamp[-1] < reported_ns
+            new[path] = (stamp, file_digest(real, stamp, Cache(None))) if is_older else ([], digest)
+        self._extend(new)
+
+    def digests(self) -> dict[str, str]:
+        return {path: digest for path, (_, digest) in self._read().items()}
+
     def _extend(self, entries: Mapping[str, Any]) -> None:
-        if entries.keys() - (known := self._read()).keys():
+        if entries and entries.keys() - (known := self._read()).keys():
             with suppress(OSError):  # A server may have the project read-only.
                 (unfinished := self._file.with_suffix(f".{uuid.uuid4().hex}")).write_text(
                     json.dumps({**entries, **known})

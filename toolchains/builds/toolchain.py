@@ -109,6 +109,10 @@ class BuiltToolchain(Toolchain):
         with self._built() as held:
             return self._paths(held)
 
+    def system_files(self) -> dict[str, str]:
+        """Returns the hash of each header and library that the project's builds have used on this host."""
+        return self._folders.system.digests()
+
     def hold(self, *, spare: bool) -> None:
         """Builds, and keeps other builds out of the folder until `close`. `BuildFolders.built` explains `spare`."""
         self._may_use_spare = spare

@@ -18,6 +18,7 @@ from ..patched_trees import PatchedTrees
 from ..project import STATE_FOLDER, Tracker
 from ..source_edits import with_constants
 from ..storage.blobs import value_hash
+from .system_files import reported_files
 
 
 class BuildPlanner:
@@ -91,6 +92,7 @@ class BuildPlanner:
         cache = Cache(cache_dir := default_cache_dir())
         record = SystemRecord(self._tracker.folder / STATE_FOLDER / SYSTEM_RECORD, cache)
         record.adopt(SystemRecord(builds_root(cache_dir, self._remotes[0], self._recipe) / SYSTEM_RECORD, cache))
+        record.adopt_reported(reported_files(self._tracker.database, self._tracker.project_id))
         return tools + record.upgrades()
 
     @cached_property

@@ -37,6 +37,9 @@ class Memos(Generic[T]):
         """Returns an answer that was fetched or kept."""
         return self._known.get(basis)
 
+    def values(self) -> list[T]:
+        return list(self._known.values())
+
     def keep(self, basis: str, answer: Any) -> T:
         with self._database.write() as session:
             store_memo(session, self._project_id, self._kind, basis, answer)
