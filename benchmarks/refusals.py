@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 from benchmarks.arguments import parser_for
@@ -19,15 +20,16 @@ FILES = {
 def main():
     parser_for(__doc__).parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        for suffix, (start, line, end) in FILES.items():
+        for suffix, (head, line, tail) in FILES.items():
             count = SIZE // len(line.format(last=10**6, next=10**6))
             path = Path(folder, f"large{suffix}")
-            path.write_text(start + "".join(line.format(last=index, next=index + 1) for index in range(count)) + end)
-            before = cpu_seconds()
+            path.write_text(head + "".join(line.format(last=index, next=index + 1) for index in range(count)) + tail)
+            before, start = cpu_seconds(), time.monotonic()
             command = [sys.executable, "-m", "shaderdelta.cli", "compile", "--no-cache", path]
             printed = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True).stdout
             assert "is over the limit" in printed, printed
-            print(f"{path.stat().st_size / 1e6:.0f} MB of {suffix}: refused in {cpu_seconds() - before:.1f} CPU-s")
+            times = f"{time.monotonic() - start:.1f} s, {cpu_seconds() - before:.1f} CPU-s"
+            print(f"{path.stat().st_size / 1e6:.0f} MB of {suffix}: refused in {times}")
 
 
 if __name__ == "__main__":

@@ -44,8 +44,12 @@ def serve() -> None:
     print(json.dumps(greeting()), file=answers, flush=True)
     defaults_read.clear()
     hide_late_passes()
-    for line in sys.stdin.buffer:
-        print(json.dumps(answer(line)), file=answers, flush=True)
+    requests = sys.stdin.buffer
+    for line in requests:
+        attached = None
+        if line.strip().isdigit():
+            attached, line = requests.read(int(line)), requests.readline()
+        print(json.dumps(answer(line, attached)), file=answers, flush=True)
         gc.collect(1)  # Freeing a shader's IR while it is still in the CPU's cache takes a third of the time.
 
 
@@ -63,14 +67,15 @@ def greeting() -> Message:
         "pipeline": default_pipeline(),
         "verifies": True,
         "reports_ranges": True,
+        "takes_bytes": True,
         "emits": ["passes", "blocks", "trace", "annotations", "times"],
         "knobs": knobs,
     }
 
 
-def answer(line: bytes) -> Message:
+def answer(line: bytes, attached: bytes | None = None) -> Message:
     try:
-        request = json.loads(line)
+        request = json.loads(line) | {"attached": attached}
         return _HANDLERS[request["request"]](request)
     except ConfigurationError as error:
         return {"error": str(error)}
@@ -109,7 +114,7 @@ def _has_changed(*occasion: object) -> bool:
 def _compile(request: Message) -> Message:
     defaults = configure().knobs
     configurations = [Configuration(each["passes"], defaults | each["knobs"]) for each in request["configurations"]]
-    data = base64.b64decode(request["data"])
+    data = base64.b64decode(request["data"]) if request["attached"] is None else request["attached"]
     verify = bool(request.get("verify"))
     kept = Cache(Path(request["cache"])) if request.get("cache") else NO_CACHE
     emit = request.get("emit", ())

@@ -199,18 +199,19 @@ class BuiltinToolchain(Toolchain):
 
     def _compile(self, request: _Request, module: Module, batch: list[Candidate]) -> dict[Candidate, _Compiled]:
         indices = list(dict.fromkeys(index for index, _ in batch))
-        answer = self._children.ask(
-            {
-                "request": "compile",
-                "format": module.format,
-                "data": base64.b64encode(module.data).decode(),
-                "configurations": [request.configurations[index] for index in indices],
-                "targets": list(dict.fromkeys(target for _, target in batch)),
-                "verify": request.verify,
-                "emit": request.emit,
-                "cache": self._cache.folder and str(self._cache.folder.absolute()),
-            }
-        )
+        message = {
+            "request": "compile",
+            "format": module.format,
+            "configurations": [request.configurations[index] for index in indices],
+            "targets": list(dict.fromkeys(target for _, target in batch)),
+            "verify": request.verify,
+            "emit": request.emit,
+            "cache": self._cache.folder and str(self._cache.folder.absolute()),
+        }
+        if self._children.greeting().get("takes_bytes"):
+            answer = self._children.ask(message, module.data)
+        else:
+            answer = self._children.ask(message | {"data": base64.b64encode(module.data).decode()})
         if "error" in answer:
             raise Stopped("failed", str(answer["error"]), transient=True)
         answered = defaultdict(list)

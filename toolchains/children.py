@@ -42,10 +42,11 @@ class Child:
     def is_alive(self) -> bool:
         return self._process.poll() is None
 
-    def ask(self, request: Message, time_limit: float) -> Message:
+    def ask(self, request: Message, time_limit: float, attached: bytes | None = None) -> Message:
         self._errors.truncate(0)
         self._errors.seek(0)  # The child shares this offset, and would write after a run of zeros.
-        return self.exchange(json.dumps(request).encode() + b"\n", time_limit)
+        attachment = [] if attached is None else [b"%d\n" % len(attached), attached]
+        return self.exchange(b"".join([*attachment, json.dumps(request).encode(), b"\n"]), time_limit)
 
     def exchange(self, line: bytes, time_limit: float) -> Message:
         """Writes a line and reads a message, both within the limit. Raises Stopped otherwise."""
@@ -136,10 +137,10 @@ class ChildPool:
                 pass
         return self._greeting
 
-    def ask(self, request: Message) -> Message:
+    def ask(self, request: Message, attached: bytes | None = None) -> Message:
         """Raises Stopped where this request crashed or hung the child, and ToolchainError where none can start."""
         with self._child() as child:
-            answer = child.ask(request, self._settings.time_limit)
+            answer = child.ask(request, self._settings.time_limit, attached)
             if answer.get("changed"):
                 raise self._changed()
             return answer

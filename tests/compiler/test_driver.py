@@ -111,6 +111,17 @@ def test_an_unreadable_shader_has_a_program_for_every_candidate(format, status):
     assert [(program.status, bool(program.error)) for program in programs] == [(status, True)] * 4
 
 
+def test_attached_bytes_compile_as_their_base64_does():
+    data = (bundled_corpus() / "postprocess/fullscreen.vert.spv").read_bytes()
+    request = {"request": "compile", "format": "spirv", "configurations": [vars(configure())], "targets": ["vega"]}
+    encoded = json.dumps(request | {"data": b64encode(data).decode()})
+    sent = b"%d\n%b%b\n%b\n" % (len(data), data, json.dumps(request).encode(), encoded.encode())
+    printed = subprocess.check_output([sys.executable, "-m", "compiler"], input=sent, cwd=ROOT)
+    greeting, attached, plain = map(json.loads, printed.splitlines())
+    assert greeting["takes_bytes"] and b"\n" in data
+    assert attached["programs"] == plain["programs"] and plain["programs"][0]["status"] == "ok"
+
+
 def without_times(answers):
     return re.sub(r'"seconds": [\d.e-]+', "", answers)
 

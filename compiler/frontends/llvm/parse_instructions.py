@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from itertools import islice
 
 from ... import limits
 from ...ir.interface import FAST
@@ -65,8 +66,10 @@ class InstructionParser(OperandParser):
 
     def body(self, text: str, line: int) -> dict[str, BasicBlock]:
         """Parses a function's body. `text` runs from the opening brace to the closing one."""
-        if text.count("\n") > limits.MAX_INSTRUCTIONS:  # Counting takes far less time than parsing up to the limit.
-            limits.enforce(len(_INSTRUCTION_LINE.findall(text)), limits.MAX_INSTRUCTIONS, "instructions")
+        limit = limits.MAX_INSTRUCTIONS  # Counting takes far less time than parsing up to it.
+        if len(text) > limit and (excess := next(islice(_INSTRUCTION_LINE.finditer(text), limit, None), None)):
+            line += text.count("\n", 0, excess.end())
+            limits.enforce(limit + 1, limit, f"line {line}: instructions")
         tokens = self.tokens = Tokens(*tokenize(text, line))
         tokens.expect("{")
         blocks: dict[str, BasicBlock] = {}

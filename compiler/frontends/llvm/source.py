@@ -23,7 +23,7 @@ _WITHOUT_INITIALIZER = frozenset(("external", "extern_weak"))
 # Each also matches comments and strings, so that nothing inside them counts.
 _DEFINE = re.compile(r';.*|"[^"\n]*"|define(?<![-\w.%@$!]define)(?=\s)')
 _HEADER_MARK = re.compile(r';.*|"[^"\n]*"|[@(){]')
-_BODY_MARK = re.compile(r';.*|"[^"\n]*"|[{}]')
+_BODY_MARK = re.compile(r';.*|"[^"\n]*"|\{|\}')  # With no set among the branches, `re` skips ahead far faster.
 _NEXT_FUNCTION = re.compile(r"\ndefine\s")
 
 

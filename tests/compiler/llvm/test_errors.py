@@ -83,7 +83,7 @@ def test_irreducible_flow_is_refused(condition):
 @pytest.mark.parametrize(
     ("before", "body", "cause"),
     [
-        ("", "%y = alloca i32 | " + "store i32 0, ptr %y | " * 20_000, "instructions: 20,002 is over"),
+        ("", "%y = alloca i32 | " + "store i32 0, ptr %y | " * 20_000, "instructions: 10,001 is over"),
         ("%self = type { %self }", "%y = alloca %self", "nested too deeply"),
         (
             "define void @g0() { ret void } "
