@@ -1,6 +1,9 @@
 """Compilers' sources, in the database and unpacked."""
 
 import os
+import re
+import subprocess
+import sys
 import tempfile
 
 import pytest
@@ -31,6 +34,18 @@ def test_sources_share_their_files_and_only_those_in_use_or_recent_stay_unpacked
                 pass
         assert (in_use / "compiler/own/n.py").read_bytes() == b"0"
         assert len(list(temporary.glob("*/*"))) == 17
+
+
+def test_python_compiles_only_the_files_that_an_edit_changed(tracker, temporary):
+    def imported(edited):
+        files = {"same.py": b"print('same')", "edited.py": edited}
+        with unpacked_source(tracker.database, store_source(tracker.database, files)) as folder:
+            command = [sys.executable, "-E", "-S", "-v", "-c", "import same, edited"]
+            run = subprocess.run(command, cwd=folder / "compiler", capture_output=True, text=True, check=True)
+        return run.stdout.split(), re.findall(r"# created .*/compiler/__pycache__/(\w+)", run.stderr)
+
+    assert imported(b"print(1)") == (["same", "1"], ["same", "edited"])
+    assert imported(b"print(2)") == (["same", "2"], ["edited"])
 
 
 def test_a_file_that_a_cleaner_took_comes_back(tracker, temporary):

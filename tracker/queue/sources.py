@@ -10,8 +10,9 @@ import json
 import os
 import re
 import shutil
+import sys
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
@@ -86,14 +87,41 @@ def _unpack(database: Database, source: str, folder: Path) -> None:
         hashes: dict[str, str] = json.loads(blobs.get(session, Blob, [source])[source])
         absent = {name: each for name, each in hashes.items() if not (folder / name).is_file()}
         contents = blobs.get(session, Blob, set(absent.values()))
+    others = list(folder.parent.parent.glob(f"*/{COMPILER_FOLDER}")) if absent else []
     for name, content_hash in absent.items():
         path = (folder / name).resolve()
         if not path.is_relative_to(folder):
             raise ToolchainError(f"the compiler's file {name} lies outside its folder")
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.NamedTemporaryFile(dir=folder.parent, delete=False) as unfinished:
-            unfinished.write(contents[content_hash])
-        Path(unfinished.name).replace(path)
+        modified = None
+        if compiled := _compiled_elsewhere((other / name for other in others), contents[content_hash]):
+            bytecode, modified = compiled
+            _write(folder, _bytecode_of(path), bytecode)
+        _write(folder, path, contents[content_hash], modified)
+
+
+def _compiled_elsewhere(paths: Iterable[Path], content: bytes) -> tuple[bytes, float] | None:
+    """Returns the bytecode of one of these files that has this content, and the file's date, which Python checks.
+
+    An edit changes few files, and compiling the others again would take longer than all the rest of a compiler's start.
+    """
+    for path in paths:
+        with suppress(OSError):
+            if path.suffix == ".py" and _bytecode_of(path).exists() and path.read_bytes() == content:
+                return _bytecode_of(path).read_bytes(), path.stat().st_mtime
+    return None
+
+
+def _bytecode_of(path: Path) -> Path:
+    return path.parent / "__pycache__" / f"{path.stem}.{sys.implementation.cache_tag}.pyc"
+
+
+def _write(folder: Path, path: Path, content: bytes, modified: float | None = None) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.NamedTemporaryFile(dir=folder.parent, delete=False) as unfinished:
+        unfinished.write(content)
+    if modified:
+        os.utime(unfinished.name, (modified, modified))
+    Path(unfinished.name).replace(path)
 
 
 def _delete_oldest(root: Path) -> None:
