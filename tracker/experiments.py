@@ -2,17 +2,14 @@
 
 from collections.abc import Generator, Iterable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 from sqlalchemy import or_, select
 from sqlalchemy.orm import Session
 
-from ..reports.experiments.analysis import Analysis
-from ..reports.experiments.conclusions import verdict
 from ..reports.experiments.design import Design, Progress
 from ..reports.experiments.goal import check_goal
-from ..reports.experiments.search import next_batch, trials_of
 from ..reports.measurements import KEY, Measurements
 from ..support.errors import InputError, NotFoundError, unknown_name
 from .checks import confirm_failures, verify_changes
@@ -27,6 +24,9 @@ from .runs import contents_of, load_measurements, side_name
 from .storage.blobs import value_hash
 from .storage.database import now
 from .storage.schema import Commit, Experiment, ExperimentRun, Run, RunState, Task, TaskKind
+
+if TYPE_CHECKING:  # The analysis loads NumPy, which most commands do without.
+    from ..reports.experiments.analysis import Analysis
 
 
 class NameTakenError(InputError):
@@ -133,6 +133,8 @@ def experiment_steps(tracker: Tracker, task: Task) -> Steps:
         without = [{knob: knobs[knob] for knob in knobs if knob not in axis.knobs} for axis in design.axes]
         add_runs(tracker, task, growing, replace(design, progress=replace(design.progress, ablated=best)), without)
         return None
+    from ..reports.experiments.conclusions import verdict
+
     tracker.memos("experiment verdict", str).keep(_verdict_basis(tracker, task.runs, design), verdict(analysis))
     return finished
 
@@ -141,6 +143,8 @@ def _add_candidates(
     tracker: Tracker, task: Task, experiment: Experiment, design: Design
 ) -> Generator[Iterable[Recompile], None, bool]:
     """Queues the candidates that are due, and returns whether there were any."""
+    from ..reports.experiments.search import next_batch, trials_of
+
     if not design.points:
         check_goal(
             design, {run.target: load_measurements(tracker, run).metrics for run in task.runs}, tracker.metric_table
@@ -177,8 +181,10 @@ def known_metrics(tracker: Tracker, sha: str, target: str) -> list[str]:
     return load_measurements(tracker, run).metrics if run else []
 
 
-def analyse_runs(tracker: Tracker, runs: Sequence[Run], design: Design) -> Analysis:
+def analyse_runs(tracker: Tracker, runs: Sequence[Run], design: Design) -> "Analysis":
     """Analyses an experiment's runs. While some are pending, it covers the programs that have arrived."""
+    from ..reports.experiments.analysis import Analysis
+
     verifies = why_not_verified(tracker, runs[0]) is None
     loaded = {run.id: replace(load_measurements(tracker, run), verifies=verifies) for run in runs}
     measured = {

@@ -2,7 +2,6 @@
 
 from itertools import chain
 
-from ..corpus import lookalikes
 from .privacy.audience import unrestricted
 from .project import Tracker
 from .shaders import load_listing, load_shaders
@@ -14,6 +13,8 @@ _SHADERS_AT_ONCE = 500
 
 def lookalike_groups(tracker: Tracker, run: Run) -> dict[str, str]:
     """Maps each shader's name to the first name in its group. It is empty for an imported run."""
+    from ..corpus import lookalikes  # It loads NumPy, which most commands do without.
+
     if run.corpus is None:
         return {}
     memos, basis = tracker.memos("lookalikes", dict[str, str]), value_hash(lookalikes.VERSION, run.corpus)

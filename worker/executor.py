@@ -25,9 +25,7 @@ from ..tracker.reviews.reporting import review_steps
 from ..tracker.storage.database import Database
 from ..tracker.storage.schema import BatchKind, RunState, Task, TaskKind
 from .paired import PairedJob, PairedSession
-from .reducing import reduce_shader
 from .session import CompilerSession, UnsuitableError
-from .timing import time_compilers
 
 _STEPS = {
     TaskKind.CHECK: check_steps,
@@ -36,7 +34,6 @@ _STEPS = {
     TaskKind.EXPERIMENT: experiment_steps,
     TaskKind.REVIEW: review_steps,
 }
-_PAIRED = {TaskKind.REDUCTION: reduce_shader, TaskKind.TIMING: time_compilers}
 _HEARTBEAT_SECONDS = 3.0
 _SECONDS_BEFORE_RECONSIDERING = 60  # A missing compiler may have been installed since.
 _log = logging.getLogger(__name__)
@@ -141,9 +138,14 @@ class Executor:
         return tasks.store_step(self._database, task, held.job_id, held.attempt, step)
 
     def _run_paired(self, session: PairedSession, held: Claim) -> bool:
+        # These load the whole built-in compiler, which other jobs need not wait for.
+        from .reducing import reduce_shader
+        from .timing import time_compilers
+
         tracker, task = self._task_of(held)
         job = PairedJob(tracker, task, held, session)
-        result = tasks.Result(basis_of(job.budget), _PAIRED[task.kind](job))
+        run = {TaskKind.REDUCTION: reduce_shader, TaskKind.TIMING: time_compilers}[task.kind]
+        result = tasks.Result(basis_of(job.budget), run(job))
         return tasks.store_step(self._database, task, held.job_id, held.attempt, result)
 
     def _task_of(self, held: Claim) -> tuple[Tracker, Task]:

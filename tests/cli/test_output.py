@@ -26,6 +26,13 @@ def test_a_command_loads_only_the_libraries_that_it_needs():
     assert loaded_by("report", *LOGS) == {"polars", "numpy"}  # SciPy gives the confidence intervals.
 
 
+def test_a_comparison_of_commits_starts_without_numpy_or_the_compiler():
+    script = "import sys, shaderdelta.service.comparisons, shaderdelta.worker.pool; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert "shaderdelta.worker.executor" in loaded
+    assert {"numpy", "shaderdelta.compiler.ir"}.isdisjoint(loaded)
+
+
 def test_the_help_lists_every_command_with_a_whole_sentence():
     text = command("-h").stdout
     assert [name for names in SECTIONS.values() for name in names if f"\n  {name} " not in text] == []
