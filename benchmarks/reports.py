@@ -1,9 +1,10 @@
 """Times `shaderdelta report` from start to exit, on generated logs or on a pair that you give.
 
-    python -m benchmarks.reports [--programs N] [--runs N] [--only NAME]...
+    python -m benchmarks.reports [--programs N] [--runs N] [--only NAME]... [--shader-db FOLDER]
     python -m benchmarks.reports --logs BEFORE AFTER
 
-In the generated logs a third of the programs change, 3% are on one side only, and 2% repeat their key.
+In the generated logs a third of the programs change, 3% are on one side only, and 2% repeat their key. With a
+checkout of shader-db, given here or in $SHADER_DB, its report.py is timed once on the Intel logs.
 """
 
 import json
@@ -22,6 +23,7 @@ from benchmarks.arguments import parser_for
 
 SMALL = 400
 APPS = 40
+REPORT = ("-m", "shaderdelta.cli", "report")
 
 RADV_HEADER = (
     "Database,Pipeline type,Pipeline hash,PSO wall duration (ns),PSO duration (ns),Stage duration (ns),Executable name,"
@@ -120,12 +122,12 @@ def write_logs(case: Case, programs: int, paths: Sequence[Path]) -> None:
                 log.write(case.line(program) * (0 if absent else 2 if 0.5 < luck < 0.52 else 1))
 
 
-def measure(name: str, arguments: Sequence[str | Path], runs: int) -> None:
+def measure(name: str, arguments: Sequence[str | Path], runs: int) -> float:
+    """Runs Python with these arguments, prints a row of the table, and returns the wall time."""
     samples = []
     for _ in range(runs):
         start = time.perf_counter()
-        command = [sys.executable, "-m", "shaderdelta.cli", "report", *arguments]
-        with subprocess.Popen(command, stdout=subprocess.DEVNULL) as child:
+        with subprocess.Popen([sys.executable, *arguments], stdout=subprocess.DEVNULL) as child:
             _, status, usage = os.wait4(child.pid, 0)
         if status:
             sys.exit(f"{name}: the report failed")
@@ -133,6 +135,7 @@ def measure(name: str, arguments: Sequence[str | Path], runs: int) -> None:
         samples.append((time.perf_counter() - start, usage.ru_utime + usage.ru_stime, megabytes))
     wall, cpu, memory = zip(*samples, strict=True)
     print(f"| {name} | {statistics.median(wall):.2f} s | {statistics.median(cpu):.2f} s | {max(memory):.0f} MB |")
+    return statistics.median(wall)
 
 
 def main() -> None:
@@ -141,12 +144,14 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--only", action="append", choices=CASES)
     parser.add_argument("--logs", nargs=2, type=Path, metavar=("BEFORE", "AFTER"))
+    parser.add_argument("--shader-db", type=Path, default=os.environ.get("SHADER_DB"), metavar="FOLDER")
     arguments = parser.parse_args()
 
     print("| Logs | Wall time | CPU time | Peak memory |\n|---|---|---|---|")
     if arguments.logs:
-        measure("given, -s", [*arguments.logs, "-s"], arguments.runs)
+        measure("given, -s", [*REPORT, *arguments.logs, "-s"], arguments.runs)
         return
+    seconds = {}
     with tempfile.TemporaryDirectory() as folder:
         paths = [Path(folder, "before"), Path(folder, "after")]
         for name in arguments.only or CASES:
@@ -154,7 +159,13 @@ def main() -> None:
             programs = case.programs or arguments.programs
             write_logs(case, programs, paths)
             title = ", ".join([name, f"{programs:,} programs", *case.flags])
-            measure(title, [*paths, *case.flags], arguments.runs * case.runs)
+            seconds[name] = measure(title, [*REPORT, *paths, *case.flags], arguments.runs * case.runs)
+            if name == "intel" and arguments.shader_db:
+                script = [arguments.shader_db / "report.py", *paths, *case.flags]
+                seconds["report.py"] = measure("the same, by report.py", script, 1)
+    for name in ("report.py", "radeonsi"):
+        if {name, "intel"} <= set(seconds):
+            print(f"{name} takes {seconds[name] / seconds['intel']:.1f} times as long as intel")
 
 
 if __name__ == "__main__":

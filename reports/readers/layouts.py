@@ -46,17 +46,6 @@ class Layout:
     unread: list[str] = field(default_factory=list)
     """The items that were not understood."""
 
-    def passes(self) -> Iterator[str]:
-        """Yields patterns for a whole message, each capturing some of the groups.
-
-        Each ends in an empty group, to show a match.
-        """
-        head, *groups = re.split(r"(?<!\\)\((?!\?)", self.pattern)
-        for start in range(0, max(len(groups), 1), _GROUPS_PER_PASS):
-            wanted = range(start, start + _GROUPS_PER_PASS)
-            parts = (f"({group}" if index in wanted else f"(?:{group}" for index, group in enumerate(groups))
-            yield rf"^{head}{''.join(parts)}()[\s,]*$"
-
     def skip(self, text: str) -> str:
         """Returns the pattern for text that is not understood, whatever numbers it holds."""
         self.unread += [text] if text else []
@@ -68,6 +57,15 @@ class Layout:
         assert kind
         self.columns.append((spelling, kind))
         return f"({_NUMBERS[kind]})"
+
+
+def passes(pattern: str) -> Iterator[str]:
+    """Yields patterns for a whole text, each capturing some of the groups, and then an empty one to show a match."""
+    head, *groups = re.split(r"(?<!\\)\((?!\?)", pattern)
+    for start in range(0, max(len(groups), 1), _GROUPS_PER_PASS):
+        wanted = range(start, start + _GROUPS_PER_PASS)
+        parts = (f"({group}" if index in wanted else f"(?:{group}" for index, group in enumerate(groups))
+        yield f"^{head}{''.join(parts)}()$"
 
 
 def pairs_layout(message: str) -> Layout:

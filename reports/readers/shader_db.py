@@ -12,7 +12,7 @@ from ..log_line import FIELD_PREFIXES
 from ..measurements import places_among_equals
 from ..metrics import MetricTable
 from .base import Reader, with_stages
-from .layouts import MAX_MESSAGE_LENGTH, PAIRS, Layout, items_layout, pairs_layout
+from .layouts import MAX_MESSAGE_LENGTH, PAIRS, Kind, Layout, items_layout, pairs_layout, passes
 from .lines import Batch, matching
 from .notices import CRASH_BANNER, LLVM_FAILURE, NOTICE, OWN_FAILURE, parse_notice, parse_own_failure
 
@@ -21,7 +21,10 @@ _THREAD_TIME = r"Thread \S+ took ([0-9]{1,12}(?:\.[0-9]+)?) seconds"
 _INTERLEAVED_NOTICE = r"(?:SKIP: .+ requires .+|ATTENTION: .+|ERROR: .+ failed to compile:)$"
 _STRAY_STATISTICS = r"(?i)shader: [0-9]+ inst|Shader Stats: "
 _CUT_BEFORE_ITEMS = r"\.shader_test - ?.{0,40}$"
+# From here on a message is mostly zeros and small counts. Many programs share that tail, so each is read only once.
+_RADEONSI_TAIL = " LDS: "
 _LAYOUTS_TRIED_IN_TURN = 8
+_NO_MESSAGES = pl.DataFrame(schema={"line": pl.UInt32})
 _DTYPES = {"field": pl.String, "integer": pl.Int64, "float": pl.Float64}
 NOUVEAU_STAGES = {"old": ("VS", "FS", "GS", "TCS", "TES", "CS"), "new": ("VS", "TCS", "TES", "GS", "FS", "CS")}
 
@@ -89,9 +92,7 @@ class ShaderDbReader(Reader):
         """Returns the rows for the messages that have this layout, and the other messages."""
         spellings = [spelling for spelling, kind in layout.columns if kind != "field"]
         names = iter(self.metric_names(spellings))
-        passes = [messages["message"].str.extract_groups(pattern).struct.unnest() for pattern in layout.passes()]
-        fits = passes[0][:, -1].is_not_null()
-        groups = [group for found in passes for group in found.get_columns()[:-1]]
+        fits, groups = _values(layout, messages["message"])
         others = messages.filter(~fits)
         if others.height:
             messages, groups = messages.filter(fits), [group.filter(fits) for group in groups]
@@ -103,7 +104,7 @@ class ShaderDbReader(Reader):
         if layout.log_format != "shader-db" and messages.height:
             self.log_format = layout.log_format
         columns = [
-            _field(name, values) if kind == "field" else values.cast(_DTYPES[kind]).alias(next(names))
+            _field(name, values) if kind == "field" else values.alias(next(names))
             for (name, kind), values in zip(layout.columns, groups, strict=True)
         ]
         return messages.drop("message").hstack(columns), others
@@ -182,8 +183,30 @@ class ShaderDbReader(Reader):
         return frame.join(totals, on="line", how="left", maintain_order="left")
 
 
+def _values(layout: Layout, messages: pl.Series) -> tuple[pl.Series, list[pl.Series]]:
+    """Returns which messages have the layout, and their values for each of its columns."""
+    pattern, kinds = rf"{layout.pattern}[\s,]*", (kind for _, kind in layout.columns)
+    if layout.log_format != "radeonsi" or _RADEONSI_TAIL not in pattern:
+        return _captured(pattern, messages, kinds)
+    head_pattern, tail_pattern = pattern.split(_RADEONSI_TAIL, 1)
+    heads, tails = messages.str.splitn(_RADEONSI_TAIL, 2).struct.unnest()
+    distinct = tails.unique().drop_nulls()
+    places = tails.cast(pl.Enum(distinct)).to_physical().cast(pl.UInt32)
+    head_fits, first = _captured(head_pattern, heads, kinds)
+    tail_fits, rest = _captured(tail_pattern, distinct, kinds)
+    return head_fits & tail_fits.gather(places).fill_null(False), [*first, *(each.gather(places) for each in rest)]
+
+
+def _captured(pattern: str, texts: pl.Series, kinds: Iterator[Kind]) -> tuple[pl.Series, list[pl.Series]]:
+    """Returns which texts match, and each group's values. It takes one of `kinds` for each group."""
+    found = [texts.str.extract_groups(each).struct.unnest().get_columns() for each in passes(pattern)]
+    return found[0][-1].is_not_null(), [group.cast(_DTYPES[next(kinds)]) for groups in found for group in groups[:-1]]
+
+
 def _split_items(lines: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
     """Splits each `<path> - <label> shader: <items>` line into its parts. Returns those, and the other lines."""
+    if not lines["text"].str.contains(" shader: ", literal=True).any():
+        return _NO_MESSAGES, lines
     head, items = lines["text"].str.splitn(" shader: ", 2).struct.unnest()
     shader, label = head.str.splitn(" - ", 2).struct.unnest()
     if label.filter(items.is_not_null()).str.contains(" -", literal=True).fill_null(True).any():
@@ -196,6 +219,8 @@ def _split_items(lines: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
 
 def _split_pairs(lines: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
     """Splits radeonsi's and nouveau's lines into shader and message. Returns those, and the other lines."""
+    if lines.is_empty():
+        return _NO_MESSAGES, lines
     text = lines["text"]
     fits = text.str.contains(f" - {PAIRS}") & ~matching(text, OWN_FAILURE, '"')
     shader, message = text.str.splitn(" - ", 2).struct.unnest()
