@@ -46,7 +46,7 @@ COMMITS = {
 class Project(GitFolder):
     def __init__(self, folder, corpus, target):
         super().__init__(folder / "project")
-        self._environment = own_environment(folder / "cache")
+        self.environment = own_environment(folder / "cache")
         shutil.copytree(ROOT / "compiler", self.folder / "compiler", ignore=shutil.ignore_patterns("__pycache__"))
         settings = f"compiler = 'compiler'\npipeline = 'compiler/pipeline.toml'\ncorpus = '{corpus}'\n"
         files = {"shaderdelta.toml": f"{settings}targets = '{target}'\n", ".gitignore": ".shaderdelta\n"}
@@ -61,7 +61,7 @@ class Project(GitFolder):
         return cpu_seconds() - start
 
     def _run(self, *arguments):
-        finished = shaderdelta(*arguments, cwd=self.folder, env=self._environment)
+        finished = shaderdelta(*arguments, cwd=self.folder, env=self.environment)
         assert finished.returncode == 0, finished.stderr
 
 
