@@ -5,7 +5,7 @@ A program counts as compiled when its status is `ok`, so a miscompiled one is LO
 
 import copy
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import polars as pl
@@ -93,11 +93,15 @@ class Comparison:
             narrowed._pair()
         return narrowed
 
-    def of_sides(self, before: Measurements, after: Measurements) -> "Comparison":
-        """Compares another view of the same sides, narrowed as this one is."""
+    def in_units(self, metric: str, size: int) -> "Comparison":
+        """Returns this comparison with a metric counted in whole units of this size."""
+
+        def converted(frame: pl.DataFrame) -> pl.DataFrame:
+            return frame.with_columns(pl.col(metric) // size) if metric in frame else frame
+
         other = self._copy()
-        other.before, other.after = before, after
-        other._pair()
+        other.before, other.after = (replace(side, frame=converted(side.frame)) for side in (self.before, self.after))
+        other._old, other._new = converted(self._old), converted(self._new)
         return other
 
     def postable(self) -> "Comparison":
@@ -145,6 +149,15 @@ class Comparison:
     def shaders(self) -> pl.DataFrame:
         """The `shader` column of `shared`, without the cost of the others."""
         return self._old.select("shader")[self._pairs["old"]]
+
+    @property
+    def unpaired_shaders(self) -> pl.Series:
+        """The shaders that were set aside, or that have a program in no pair. Some come more than once."""
+        unpaired = [
+            frame["shader"].filter(pl.repeat(True, frame.height, eager=True).scatter(self._pairs[side], False))
+            for side, frame in (("old", self._old), ("new", self._new))
+        ]
+        return pl.concat([*unpaired, pl.Series("shader", self.set_aside.shaders, pl.String)])
 
     def programs(self, pairs: pl.Series) -> pl.DataFrame:
         """Returns these rows of `shared`."""

@@ -118,11 +118,12 @@ def app_of(shader: pl.Expr) -> pl.Expr:
 
 def places_among_equals(keys: pl.DataFrame) -> pl.Series:
     """Numbers each row among those with the same values, from 1. `over` is far slower."""
-    rows = keys.with_row_index("row").with_columns(hash=keys.hash_rows()).sort("hash", maintain_order=True)
+    hashes = keys.hash_rows().to_frame("hash")
+    order = hashes.select(pl.arg_sort_by("hash", maintain_order=True)).to_series()
     index = pl.int_range(pl.len(), dtype=pl.UInt32)
     starts = pl.any_horizontal(pl.col(name).ne_missing(pl.col(name).shift()) for name in ("hash", *keys.columns))
-    places = rows.select(index - pl.when(starts).then(index).forward_fill() + 1).to_series()
-    return places.clone().scatter(rows["row"], places)
+    places = keys.hstack(hashes)[order].select(index - pl.when(starts).then(index).forward_fill() + 1).to_series()
+    return places.clone().scatter(order, places)
 
 
 def telling_columns(frames: Sequence[pl.DataFrame], columns: Sequence[str] = KEY) -> list[str]:

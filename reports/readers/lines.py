@@ -78,19 +78,22 @@ def _batches(chunks: Iterable[str], name: str) -> Iterator[Batch]:
             raise InputError(f"{name}:{number}: the line is longer than {MAX_LINE_LENGTH:,} characters. Is this a log?")
         if length > MAX_LOG_LENGTH or number > MAX_LINES:
             raise _too_long(name)
-        text, line_end, unfinished = (unfinished + chunk).rpartition("\n")
-        if line_end:
-            lines = _clean_lines(text)
+        if line_end := chunk.rfind("\n") + 1:
+            lines, unfinished = _clean_lines(unfinished, chunk)[:-1], chunk[line_end:]
             yield Batch(lines.to_frame().with_row_index("line", number).filter(lines != ""))
             number += len(lines)
+        else:
+            unfinished += chunk
     if (last := _clean_lines(unfinished))[0].strip():
         yield Batch(last.to_frame().with_row_index("line", number), unterminated=True)
 
 
-def _clean_lines(text: str) -> pl.Series:
+def _clean_lines(*parts: str) -> pl.Series:
+    # The blank line keeps Polars from taking the text for a compressed file.
+    text = "".join(["\n", *parts, "\n"])
     # Text that was pasted from a web page has no-break spaces, and joined files have marks in the middle.
     text = without_colour(text).replace("\ufeff", "").replace("\xa0", " ")
-    lines = pl.Series("text", [text]).str.split("\n").explode()
+    lines = pl.read_lines(text.encode(), name="text").to_series()[1:]
     if "\t" in text:
         lines = lines.str.replace(_JOB_AND_STEP, "$1")
     return lines.str.replace(_TIMESTAMP, "") if lines.str.contains(_TIMESTAMP).any() else lines

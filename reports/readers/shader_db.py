@@ -194,7 +194,7 @@ def _values(layout: Layout, messages: pl.Series) -> tuple[pl.Series, list[pl.Ser
     places = tails.cast(pl.Enum(distinct)).to_physical().cast(pl.UInt32)
     head_fits, first = _captured(head_pattern, heads, kinds)
     tail_fits, rest = _captured(tail_pattern, distinct, kinds)
-    return head_fits & tail_fits.gather(places).fill_null(False), [*first, *(each.gather(places) for each in rest)]
+    return head_fits & tail_fits[places].fill_null(False), [*first, *(each[places] for each in rest)]
 
 
 def _captured(pattern: str, texts: pl.Series, kinds: Iterator[Kind]) -> tuple[pl.Series, list[pl.Series]]:
@@ -222,11 +222,12 @@ def _split_pairs(lines: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
     if lines.is_empty():
         return _NO_MESSAGES, lines
     text = lines["text"]
-    fits = text.str.contains(f" - {PAIRS}") & ~matching(text, OWN_FAILURE, '"')
     shader, message = text.str.splitn(" - ", 2).struct.unnest()
-    if not message.filter(fits).str.contains(f"^{PAIRS}").all():
+    fits = message.str.contains(f"^{PAIRS}").fill_null(False)
+    if text.filter(~fits).str.contains(f" - {PAIRS}").any():  # A path holds the separator.
         shader, message = text.str.extract_groups(f"^(.*) - ({PAIRS}.*)$").struct.unnest()
-    return _partition(lines, fits, shader=shader, message=message)
+        fits = message.is_not_null()
+    return _partition(lines, fits & ~matching(text, OWN_FAILURE, '"'), shader=shader, message=message)
 
 
 def _partition(lines: pl.DataFrame, fits: pl.Series, **parts: pl.Series) -> tuple[pl.DataFrame, pl.DataFrame]:

@@ -8,7 +8,7 @@ import polars as pl
 
 from ..comparison import Comparison
 from ..matching import by_position
-from ..measurements import Measurements, app_of, describe
+from ..measurements import app_of, describe
 from ..options import Options
 from ..statistics import MetricChange
 from ..wording import count_of, number, some_of
@@ -52,10 +52,10 @@ def lines(comparison: Comparison, options: Options) -> Iterator[str]:
 class _Report:
     def __init__(self, comparison: Comparison, options: Options) -> None:
         self.original, self.colour = comparison, options.colour
-        sides = [_in_script_units(side) for side in (comparison.before, comparison.after)]
+        self.keyed = comparison.in_units("scratch", _SCRATCH_BYTES_PER_DWORD)
+        sides = (self.keyed.before, self.keyed.after)
         self.from_logs = all(side.log_format == "radeonsi" for side in sides)
         self.is_old = self.from_logs and "wait_states" in comparison.common_metrics
-        self.keyed = comparison.of_sides(*sides)
         self.paired = self.keyed
         if self.from_logs:
             # The script pairs a file's programs by position, whatever their stages.
@@ -68,14 +68,15 @@ class _Report:
         for name, change in self.paired.metrics.items():
             if name not in self.names and (change.affected or name in self.main):
                 self.names[name] = _Name(spelling(comparison, name))
-        self.affected = self.paired.differs(self.main if self.from_logs else list(self.names))
+        self.affected = self.paired.changed_in(self.main if self.from_logs else list(self.names))
         self.totals = {name: self.paired.metrics[name] for name in self.names}
         self.affected_totals = {name: self.paired.summarise(name, self.affected) for name in self.names}
 
     def lines(self) -> Iterator[str]:
         sides = [self.paired.selected(side.frame) for side in (self.paired.before, self.paired.after)]
-        before, after = (frame["shader", "variant", "status"] for frame in sides)
-        tests = before.select("shader").unique().join(after, on="shader", how="semi").height
+        is_suspect = pl.col("shader").is_in(self.paired.unpaired_shaders.implode())
+        before, after = (frame["shader", "variant", "status"].filter(is_suspect) for frame in sides)
+        tests = sides[0]["shader"].n_unique() - before.join(after, on="shader", how="anti")["shader"].n_unique()
         yield f"{self.paired.shared_count} shaders in {tests} tests"
         if self.paired.shared_count:
             yield from self._block("Totals:", self.totals)
@@ -85,7 +86,8 @@ class _Report:
             yield from self._extremes()
         yield from self._ignored(before, after)
         if self.paired.shared_count:
-            apps = self.paired.shaders.select(app_of(pl.col("shader")).str.extract(r"([^/\\]*)$")).to_series()
+            folders = self.paired.shaders.select(app_of(pl.col("shader"))).to_series()
+            apps = folders.replace(distinct := folders.unique(), distinct.str.extract(r"([^/\\]*)$"))
             rows = totals_by_app(self.paired, apps, self.main)
             yield from self._spills(rows)
             yield from self._rankings()
@@ -107,7 +109,7 @@ class _Report:
 
         Pairing by position goes wrong in a file that gains or loses a program.
         """
-        if self.paired is self.keyed or not self.keyed.shared["stage"].count():
+        if self.paired is self.keyed or not self.keyed.values("stage")["before"].count():
             return
         keyed = {name: self.keyed.metrics[name] for name in self.names}
         figures = [
@@ -144,6 +146,7 @@ class _Report:
                 yield ""
 
     def _ignored(self, before: pl.DataFrame, after: pl.DataFrame) -> Iterator[str]:
+        """Takes each side's rows of the unpaired shaders."""
         old_counts, new_counts = before["shader"].value_counts(), after["shader"].value_counts()
         old, new = old_counts["shader"], new_counts["shader"]
         uneven = old_counts.join(new_counts, on="shader").filter(pl.col("count") != pl.col("count_right"))["shader"]
@@ -258,12 +261,6 @@ class _Report:
         ):
             yield rule
             yield figures(TableRow(name, count, {name: (c.before, c.after) for name, c in changes.items()}))
-
-
-def _in_script_units(side: Measurements) -> Measurements:
-    if "scratch" not in side.frame:
-        return side
-    return replace(side, frame=side.frame.with_columns(pl.col("scratch") // _SCRATCH_BYTES_PER_DWORD))
 
 
 def _moved(change: MetricChange, sign: int) -> pl.DataFrame:

@@ -6,6 +6,7 @@ import random
 import pytest
 
 from shaderdelta.reports.assessment import Grade
+from shaderdelta.reports.comparison import Comparison
 from shaderdelta.reports.render import render
 from tests.reports.logs import compare_logs, compare_rows, intel, program, radeonsi
 
@@ -108,7 +109,7 @@ def test_a_revert_gets_the_opposite_grade():
         names = chance.sample(["instructions", "cycles", "registers", "max_waves", "copies"], 2)
         forward = changed(*({name: USUAL[name] + chance.choice([-4, 0, 3])} for name in names))
         grade = forward.assessment.grade
-        assert forward.of_sides(forward.after, forward.before).assessment.grade == opposite.get(grade, grade)
+        assert Comparison(forward.after, forward.before).assessment.grade == opposite.get(grade, grade)
         seen.add(grade)
     assert seen == {Grade.IMPROVEMENT, Grade.REGRESSION, Grade.MIXED, Grade.NO_CHANGE}
 

@@ -147,6 +147,17 @@ def test_notices_become_failures():
     assert "the run crashed" in log.notes[0]
 
 
+def test_a_log_may_start_like_compressed_data():
+    assert parse_log(intel("x^2", 7), "log").frame["shader"].to_list() == ["x^2.shader_test"]
+
+
+def test_radeonsi_messages_that_share_only_a_head_or_a_tail_keep_their_own_values():
+    lines = [radeonsi("a", 8, lds=1), radeonsi("b", 8, lds=2), radeonsi("c", 12, lds=1), radeonsi("d", 4, stage="")]
+    log = "".join([*lines, radeonsi("e", 16).replace(" LDS: 0", ""), radeonsi("f", 20).replace("SGPRS: 16 ", "")])
+    rows = parse_log(log, "log").frame["sgprs", "vgprs", "lds"].rows()
+    assert rows == [(16, 8, 1), (16, 8, 2), (16, 12, 1), (16, 4, 0), (16, 16, None), (None, 20, 0)]
+
+
 def test_radeonsi_variants_are_all_kept():
     log = parse_log(radeonsi("a", 4, stage="VS") + radeonsi("a", 8) + radeonsi("a", 12), "log")
     assert log.frame["stage", "variant", "vgprs"].rows() == [
