@@ -19,6 +19,7 @@ from shaderdelta.service import demo as demo_module
 from testkit import archives
 from testkit.programs import ROOT, lacking, require_program
 from testkit.projects import GitFolder, command, started
+from tests.command.conftest import BuiltProject, source_with
 from tests.manual.pages import PAGES, command_blocks, name_of, text_of
 
 SHADERS = ("pbr/wet.frag", "ui/panel_border.frag")
@@ -87,6 +88,16 @@ def regressed_project(home):
     return folder
 
 
+def built_project(home):
+    """A compiler in C, and a patch that makes it crash."""
+    require_program("bwrap", package="bubblewrap")
+    built = BuiltProject(home / "built")
+    built.repository.commit("Crash", source_with("FRAGILE_SIZE 0", "FRAGILE_SIZE 300"))
+    built.repository.git("format-patch", "--quiet", "-1", "--output", built.folder / "theirs.patch")
+    built.repository.git("revert", "--no-edit", "HEAD")
+    return built.folder
+
+
 def clone(home):
     """This repository, with fewer shaders."""
     repository = GitFolder(home / "clone")
@@ -131,6 +142,7 @@ PLACES = {
     r"shaderdelta init": new_repository,
     r"regressions accept": regressed_project,
     r"\b(compiler|corpus)/": clone,
+    r"theirs\.patch|HEAD:threshold=|build HEAD --log": built_project,
     r"--toolchain llvm": llvm_project,
     r"--toolchain radv": radv_project,
 }
