@@ -1,11 +1,12 @@
 """Turns files and folders into shaders: joins each source with its `.spv`, and leaves out include files."""
 
 import os
+import sys
 from array import array
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -47,14 +48,14 @@ def read_corpus(paths: Iterable[Path | str], base: Path = Path(), own: OwnFormat
     shaders: list[Shader] = []
     notes, plain, foreign = [], [], []
     for found in walk(map(Path, paths), base, lambda path: own.claims(path) or _is_of_note(path)):
-        if own.takes_whole(found.path):
-            shaders += own.shaders(found.path, *_names(found))
-        elif is_archive(found.path):
-            pipelines, remarks = read_archive(found.path, *_names(found))
+        if own.takes_whole(path := found.path):
+            shaders += own.shaders(path, *_names(found))
+        elif is_archive(path):
+            pipelines, remarks = read_archive(path, *_names(found))
             shaders += pipelines
             notes += remarks
-        elif foreign_language(found.path) and not found.named_by_user:
-            foreign.append(found.path)
+        elif foreign_language(path) and not found.named_by_user:
+            foreign.append(path)
         else:
             plain.append(found)
     binaries = _Binaries()
@@ -78,11 +79,11 @@ def record_binaries(paths: Iterable[Path | str]) -> int:
     return len(records)
 
 
-@dataclass
+@dataclass(slots=True)
 class _File:
     found: Found
     shader: Shader
-    includes: list[Path] = field(default_factory=list)
+    includes: Sequence[Path] = ()
     has_main: bool = False
 
 
@@ -112,14 +113,14 @@ def _left_out(sources: list[Path], others: Iterable[Found]) -> Iterator[str]:
 def _shader_files(reached: Iterable[Found]) -> list[_File]:
     """Reads the files, and returns those that are shaders and not just included by one."""
     files = [_read(found) for found in reached if found.path.name != RECORDS_FILE]
-    included = {path for file in files for path in file.includes}
+    included = {str(path) for file in files for path in file.includes}
     return [file for file in files if _is_shader(file, file.found.real in included)]
 
 
 def _names(found: Found) -> tuple[str, str]:
     """Returns the names of the shader and of its app."""
-    app = Path(os.path.abspath(found.path)).parent.name  # noqa: PTH100 (keeps the names of links)
-    return path_text(found.name), path_text(app)
+    app = Path(os.path.abspath(found.location)).parent.name  # noqa: PTH100 (keeps the names of links)
+    return path_text(found.name), sys.intern(path_text(app))
 
 
 def _read(found: Found) -> _File:
@@ -170,14 +171,14 @@ class _Binaries:
     """Finds the `.spv` beside a source, and decides whether it still stands for that source."""
 
     def __init__(self) -> None:
-        self.joined: set[Path] = set()
+        self.joined: set[str] = set()
         self._pairs = cache(_pairs)
         self._records = cache(read_records)
 
     def beside(self, file: _File) -> _Binary | None:
         source = file.found.path
         path = self._pairs(source.parent).get(source.name) if format_of(source) in _SPIRV_SOURCES else None
-        if path is None or (real := Path(os.path.realpath(path))) == file.found.real:
+        if path is None or (real := os.path.realpath(path)) == file.found.real:
             return None
         self.joined.add(real)
         with suppress(Rejection):

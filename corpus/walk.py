@@ -10,14 +10,18 @@ from ..support.errors import InputError, unknown_name
 from .files import format_of, path_text
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Found:
-    """A file, or a folder that could not be listed. `name` is the path as reached from the argument."""
+    """A file, or a folder that could not be listed. Its paths are text, since a `Path` takes four times the memory."""
 
-    name: Path
-    path: Path
-    real: Path
+    name: str  # As reached from the argument.
+    location: str
+    real: str
     named_by_user: bool
+
+    @property
+    def path(self) -> Path:
+        return Path(self.location)
 
 
 def walk(arguments: Iterable[Path], base: Path, also_wanted: Callable[[Path], bool]) -> list[Found]:
@@ -25,7 +29,7 @@ def walk(arguments: Iterable[Path], base: Path, also_wanted: Callable[[Path], bo
     pending = deque(_argument(name, base) for name in arguments)
     links: deque[Found] = deque()
     named = {found.real for found in pending}
-    seen: set[Path] = set()
+    seen: set[str] = set()
     files = []
     while pending or links:
         found = (pending or links).popleft()
@@ -33,18 +37,18 @@ def walk(arguments: Iterable[Path], base: Path, also_wanted: Callable[[Path], bo
             continue
         seen.add(found.real)
         try:
-            with os.scandir(found.path) as listing:
+            with os.scandir(found.location) as listing:
                 entries = sorted(listing, key=lambda entry: entry.name)
         except OSError:
             files.append(found)
             continue
-        inside = []
+        inside, name, folder = [], Path(found.name), Path(found.real)
         for entry in (entry for entry in entries if _is_wanted(entry, also_wanted)):
-            real = Path(os.path.realpath(entry)) if entry.is_symlink() else found.real / entry.name
-            child = Found(found.name / entry.name, Path(entry), real, real in named)
+            real = os.path.realpath(entry) if entry.is_symlink() else str(folder / entry.name)
+            child = Found(str(name / entry.name), entry.path, real, real in named)
             if not entry.is_symlink():
                 inside.append(child)
-            elif not found.real.is_relative_to(real):  # A link to a folder above would pull in all its neighbours.
+            elif not folder.is_relative_to(real):  # A link to a folder above would pull in all its neighbours.
                 links.append(child)
         pending.extendleft(reversed(inside))
     return files
@@ -69,4 +73,4 @@ def _argument(name: Path, base: Path) -> Found:
         raise unknown_name("file or folder", path_text(name), neighbours) from None
     except OSError as error:
         raise InputError(f"{path_text(name)}: {error.strerror}") from error
-    return Found(name, path, Path(os.path.realpath(path)), named_by_user=True)
+    return Found(str(name), str(path), os.path.realpath(path), named_by_user=True)

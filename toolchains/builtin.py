@@ -256,4 +256,4 @@ def _bytecode_options(folder: Path) -> list[str]:
 
 
 def _known_fields(kind: type[Any], message: Message) -> Message:
-    return {field.name: message[field.name] for field in fields(kind) if field.name in message}
+    return {name: value for name, value in message.items() if name in kind.__dataclass_fields__}

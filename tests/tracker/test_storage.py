@@ -12,7 +12,7 @@ from shaderdelta.tracker.history.lines import History
 from shaderdelta.tracker.history.shader_history import shader_history
 from shaderdelta.tracker.imports import import_run
 from shaderdelta.tracker.runs import get_runs, layers_of, load_measurements
-from shaderdelta.tracker.storage import blobs
+from shaderdelta.tracker.storage import blobs, bulk, layers
 from shaderdelta.tracker.storage.pruning import prune
 from shaderdelta.tracker.storage.schema import Assembly, DeltaEntry, Measurement, Snapshot
 from testkit.programs import ROOT
@@ -37,7 +37,9 @@ def count(tracker, model):
         return session.scalar(select(func.count()).select_from(model))
 
 
-def test_every_run_of_a_random_history_reads_back_as_it_was_stored(project, any_tracker):
+def test_every_run_of_a_random_history_reads_back_as_it_was_stored(project, any_tracker, monkeypatch):
+    for module in (bulk, layers):  # As a run of a million programs is, each is read and written in parts.
+        monkeypatch.setattr(module, "ROWS_PER_PART", 15)
     chance = random.Random(1)
     programs = {f"s{index}": program(f"s{index}", instructions=index, cycles=2 * index) for index in range(40)}
     stored = []

@@ -1,19 +1,35 @@
 """Moves frames in and out of the database. A Python object for each value would cost more than the query."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import polars as pl
 from sqlalchemy import Integer, Select, Text, cast, exc, func, literal_column, text
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import InstrumentedAttribute, Session
 
 from .database import is_sqlite
 from .schema import Base
+
+ROWS_PER_PART = 50_000  # Reading or writing rows takes several times the memory of keeping them.
 
 _SEPARATOR = "\x1f"
 
 # PostgreSQL cannot store the first, and `read_frame` cannot read the second.
 UNSTORABLE = ["\0", _SEPARATOR]
+
+
+def in_parts(
+    session: Session, query: Select[*tuple[Any, ...]], key: InstrumentedAttribute[int]
+) -> Iterator[Select[*tuple[Any, ...]]]:
+    """Splits a query by ranges of an indexed column. There is always at least one part."""
+    rest = query
+    while True:
+        keys = rest.with_only_columns(key, maintain_column_froms=True).order_by(key)
+        if (last := session.scalar(keys.offset(ROWS_PER_PART).limit(1))) is None:
+            yield rest
+            return
+        yield rest.where(key <= last)
+        rest = query.where(key > last)
 
 
 def read_frame(session: Session, query: Select[*tuple[Any, ...]]) -> pl.DataFrame:

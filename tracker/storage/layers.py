@@ -18,7 +18,7 @@ from sqlalchemy import ColumnElement, Select, and_, exists, or_, select, update
 from sqlalchemy.orm import Session
 
 from ...reports.measurements import Measurements, with_fields
-from .bulk import UNSTORABLE, insert_frame, read_frame, reserve_ids
+from .bulk import ROWS_PER_PART, UNSTORABLE, in_parts, insert_frame, read_frame, reserve_ids
 from .database import in_groups
 from .schema import Base, DeltaEntry, Measurement, Metric, Program, Snapshot, SnapshotEntry
 
@@ -49,24 +49,45 @@ def metric_names(session: Session, project_id: int) -> list[str]:
 
 def store(session: Session, project_id: int, measurements: Measurements, similar: Layers | None) -> Layers:
     """Stores measurements, sharing rows with `similar` where they are equal. The caller holds the project's lock."""
-    rows = _storable(measurements.frame.with_columns(metrics=_metrics_as_json(session, project_id, measurements)))
-    rows = in_order(rows)  # Ids then mostly follow that order, which makes each read cheaper to sort.
+    metrics = _metrics_as_json(session, project_id, measurements)
+    parts = list(measurements.frame.iter_slices(ROWS_PER_PART)) or [measurements.frame]
+    rows = pl.concat(part.with_columns(metrics=metrics).select(*_PROGRAM, *_MEASUREMENT) for part in parts)
+    rows = in_order(_storable(rows))  # Ids then mostly follow that order, which makes each read cheaper to sort.
+    rows = rows.with_columns(pl.lit(None, pl.Int64).alias(name) for name in _ENTRY)
+
     programs = select(Program.id.label("program_id"), *_columns(Program, _PROGRAM))
-    known_programs = read_frame(session, programs.where(Program.project_id == project_id))
-    rows = rows.join(known_programs, on=_PROGRAM, how="left", nulls_equal=True, maintain_order="left")
+    for part in in_parts(session, programs.where(Program.project_id == project_id), Program.id):
+        rows = _with_known_ids(rows, read_frame(session, part), "program_id", _PROGRAM)
     rows = _insert_missing(session, Program, rows.with_columns(project_id=project_id), ("project_id", *_PROGRAM))
 
     snapshot_id = similar.snapshot_id if similar else None
-    snapshot = read_frame(session, _entries(SnapshotEntry, snapshot_id))
     spans = (DeltaEntry.first_delta, DeltaEntry.last_delta)
-    deltas = read_frame(session, _entries(DeltaEntry, snapshot_id).add_columns(*spans))
-    same = ["program_id", *_MEASUREMENT]
-    known_measurements = pl.concat([snapshot, deltas[snapshot.columns]]).unique(same, keep="first")
-    rows = rows.join(known_measurements, on=same, how="left", nulls_equal=True, maintain_order="left")
+    rows, snapshot = _share_measurements(session, rows, SnapshotEntry, _entries(SnapshotEntry, snapshot_id))
+    rows, deltas = _share_measurements(session, rows, DeltaEntry, _entries(DeltaEntry, snapshot_id).add_columns(*spans))
     entries = _insert_missing(session, Measurement, rows, _MEASUREMENT).select(_ENTRY).sort("program_id")
 
     as_delta = similar and _store_delta(session, similar, _differences(snapshot, entries), deltas, entries.height)
     return as_delta or _store_snapshot(session, entries)
+
+
+def _share_measurements(
+    session: Session, rows: pl.DataFrame, model: type[SnapshotEntry | DeltaEntry], entries: Select[*tuple[Any, ...]]
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Gives rows the ids of equal measurements among these entries. Returns the rows, and the entries' ids."""
+    ids = []
+    for part in in_parts(session, entries, model.program_id):
+        known = read_frame(session, part)
+        rows = _with_known_ids(rows, known, "measurement_id", ("program_id", *_MEASUREMENT))
+        ids.append(known.drop(_MEASUREMENT))
+    return rows, pl.concat(ids)
+
+
+def _with_known_ids(rows: pl.DataFrame, known: pl.DataFrame, name: str, same: tuple[str, ...]) -> pl.DataFrame:
+    """Fills in the ids that rows still lack, from the known rows that are the same in these columns."""
+    may_match = rows[name].is_null() & rows[same[0]].is_in(known[same[0]].implode())
+    found = rows.select(same).with_row_index("row").filter(may_match).join(known, on=same, nulls_equal=True)
+    found = found.group_by("row").agg(pl.col(name).min()).sort("row")
+    return rows.with_columns(rows[name].scatter(found["row"], found[name]))
 
 
 def _storable(rows: pl.DataFrame) -> pl.DataFrame:
@@ -124,7 +145,7 @@ def _insert_missing(
     ids = rows["program_id" if model is Program else "measurement_id"]
     absent = ids.is_null()
     fresh = pl.Series("id", reserve_ids(session, model, int(absent.sum())), pl.Int64)
-    insert_frame(session, model, rows.filter(absent).select(columns).hstack([fresh]))
+    insert_frame(session, model, rows.select(columns).filter(absent).hstack([fresh]))
     return rows.with_columns(ids.scatter(absent.arg_true(), fresh))
 
 
@@ -173,8 +194,11 @@ class LayerReader:
         self, session: Session, entries: Select[*tuple[Any, ...]], model: type[SnapshotEntry | DeltaEntry]
     ) -> pl.DataFrame:
         columns = (model.program_id, *_columns(Program, _PROGRAM), *_columns(Measurement, _MEASUREMENT))
-        rows = read_frame(session, entries.join(Program, Program.id == model.program_id).with_only_columns(*columns))
-        return rows.drop("metrics").hstack(_metric_columns(rows["metrics"], metric_names(session, self._project_id)))
+        names, frames = metric_names(session, self._project_id), []
+        for part in in_parts(session, entries, model.program_id):
+            rows = read_frame(session, part.join(Program, Program.id == model.program_id).with_only_columns(*columns))
+            frames.append(rows.drop("metrics").hstack(_metric_columns(rows["metrics"], names)))
+        return pl.concat(frames, how="vertical_relaxed")
 
 
 def _overlaid(snapshot: pl.DataFrame, delta: pl.DataFrame) -> pl.DataFrame:
@@ -203,8 +227,14 @@ def shaders_with_status(session: Session, layers: Layers, statuses: Collection[s
 
 
 def in_order(rows: pl.DataFrame) -> pl.DataFrame:
-    variant = pl.col("variant")
-    return rows.sort("shader", "entry", "stage", variant.str.len_bytes(), variant)  # SIMD8 before SIMD16.
+    """Sorts by program. `rows` is left empty: it is consumed a column at a time, so that no run is held twice."""
+    variant = pl.col("variant")  # SIMD8 goes before SIMD16.
+    order = rows.select(pl.arg_sort_by("shader", "entry", "stage", variant.str.len_bytes(), variant)).to_series()
+    ordered = pl.DataFrame(height=rows.height)
+    for column in map(rows.drop_in_place, rows.columns):
+        values = column.gather(order) if column.count() else pl.lit(None, column.dtype)  # A constant takes no memory.
+        ordered = ordered.with_columns(values.alias(column.name))
+    return ordered
 
 
 def _entries(model: type[SnapshotEntry | DeltaEntry], snapshot_id: int | None) -> Select[*tuple[Any, ...]]:
