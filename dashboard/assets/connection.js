@@ -60,7 +60,10 @@
         if (!response.ok) throw response;
         shown = catchUp(await response.json(), shown);
       } catch (error) {
-        fail(await failureOf(error));
+        const failure = await failureOf(error);
+        // A page that was drawn since the last answer is still the one that its address names.
+        if (!hasMissed && !window.shaderdelta.isLoading()) document.body.classList.remove("moving");
+        fail(failure);
       }
     }
   }
