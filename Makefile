@@ -8,10 +8,9 @@ PACKAGES := cli api dashboard service worker tracker toolchains reports compiler
 demo: $(VENV)/installed
 	$(BIN)/shaderdelta demo $(ARGS)
 
-# The tests start hundreds of processes, which would each compile the source again where Python may not keep bytecode.
+# The tests start thousands of processes, which would each compile the source again if Python kept no bytecode.
 test: $(VENV)/installed-dev
-	$(BIN)/python -m compileall -q $(PACKAGES)
-	$(BIN)/pytest --numprocesses auto --dist loadfile $(ARGS)
+	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses auto --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .

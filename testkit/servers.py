@@ -1,4 +1,4 @@
-"""Redis and PostgreSQL servers on loopback, which a test may kill and start again."""
+"""Redis and PostgreSQL servers, by default on loopback, which a test may kill and start again."""
 
 import os
 import pwd
@@ -43,11 +43,11 @@ class Redis(Server):
 
     crash_signal = signal.SIGKILL
 
-    def __init__(self, arguments=(), password=None):
+    def __init__(self, arguments=(), password=None, host="127.0.0.1"):
         program = require_program("redis-server", package="redis-server")
         super().__init__()
-        self.command = [program, "--save", "", *arguments, "--bind", "127.0.0.1", "--port", str(self.port)]
-        self.url = f"redis://{f':{password}@' if password else ''}127.0.0.1:{self.port}/0"
+        self.command = [program, "--save", "", *arguments, "--bind", host, "--port", str(self.port)]
+        self.url = f"redis://{f':{password}@' if password else ''}{host}:{self.port}/0"
 
     def answers(self):
         with redis.Redis.from_url(self.url) as client:
@@ -57,7 +57,7 @@ class Redis(Server):
 class PostgreSQL(Server):
     crash_signal = signal.SIGQUIT  # No checkpoint, and every connection is cut.
 
-    def __init__(self, user="tests"):
+    def __init__(self, user="tests", host="127.0.0.1"):
         packaged = sorted(map(str, Path("/usr/lib/postgresql").glob("*/bin/initdb")), reverse=True)
         initdb = Path(require_program("initdb", *packaged, package="postgresql")).resolve()
         super().__init__()
@@ -66,25 +66,21 @@ class PostgreSQL(Server):
             shutil.chown(self.folder, self.options["user"])
         create = [initdb, f"--username={user}", "--auth=trust", "--encoding=UTF8", "--no-locale", "--no-sync", "data"]
         subprocess.run(create, check=True, **self.options)
-        self.command = [
-            initdb.with_name("postgres"),
-            "-D",
-            "data",
-            "-h",
-            "127.0.0.1",
-            "-p",
-            str(self.port),
-            "-k",
-            "",
-            "-F",
-        ]
-        self.url = f"postgresql://{user}@127.0.0.1:{self.port}"
+        Path(self.folder, "data/pg_hba.conf").write_text("host all all samenet trust\n")
+        self.command = [initdb.with_name("postgres"), "-D", "data", "-h", host, "-p", str(self.port), "-k", "", "-F"]
+        self.url = f"postgresql://{user}@{host}:{self.port}"
 
     def answers(self):
         psycopg.connect(f"{self.url}/postgres").close()
         return True
 
-    def new_database(self, name, encoding="UTF8"):
-        with psycopg.connect(f"{self.url}/postgres", autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name} ENCODING {encoding} TEMPLATE template0")
+    def new_database(self, name, encoding="UTF8", template="template0"):
+        self._execute(f"CREATE DATABASE {name} ENCODING {encoding} TEMPLATE {template}")
         return f"{self.url}/{name}"
+
+    def drop_database(self, name):
+        self._execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+    def _execute(self, statement):
+        with psycopg.connect(f"{self.url}/postgres", autocommit=True) as connection:
+            connection.execute(statement)

@@ -3,7 +3,7 @@
 A shader is words such as `size=100 arm=3`. Its arm is folded if `fold.threshold` allows, which saves 10 instructions
 and costs a register. `jumps=1` fails under `faults.jumps`, `crash=1` ends the process, and `gate=PATH` creates
 PATH.reached and then waits until PATH exists. `kill=PATH` kills the process once for each character in that file.
-`faults.select` saves 20 more instructions in a folded arm, and miscompiles it.
+`faults.select` saves 20 more instructions in a folded arm, and miscompiles it. `stages=2` adds a vertex shader.
 """
 
 import base64
@@ -13,7 +13,6 @@ import os
 import signal
 import sys
 import time
-import tomllib
 from pathlib import Path
 
 SAVING = 10
@@ -22,6 +21,8 @@ VARIANTS = {"vega": [None], "gen9": ["SIMD8", "SIMD16"]}
 
 
 def configure(request):
+    import tomllib  # It is a third of the time to start, and most processes only compile.
+
     try:
         tables = tomllib.loads(request["pipeline"] or "")
     except tomllib.TOMLDecodeError as error:
@@ -47,10 +48,11 @@ def compile_shader(request):
             time.sleep(0.02)
     return {
         "programs": [
-            {"configuration": index, "target": target, "entry": "main", "stage": "fragment", "variant": variant}
+            {"configuration": index, "target": target, "entry": "main", "stage": stage, "variant": variant}
             | measure(shader, configuration["knobs"], request["verify"])
             for index, configuration in enumerate(request["configurations"])
             for target in request["targets"]
+            for stage in ("fragment", "vertex")[: int(shader.get("stages", 1))]
             for variant in VARIANTS[target]
         ],
         "seconds": time.process_time() - start,

@@ -1,6 +1,7 @@
 """Real servers and a real browser for the tests, each started on loopback and stopped afterwards."""
 
 import gc
+import os
 import shutil
 import uuid
 from contextlib import suppress
@@ -10,6 +11,19 @@ import pytest
 from sqlalchemy.util import LRUCache
 
 from shaderdelta.tracker.storage import database
+
+_SLOWEST_FOLDERS = ("worker", "forges", "dashboard", "service", "command", "manual")
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """More than there are cores, since many tests wait for a lease, a poll or a server."""
+    return len(os.sched_getaffinity(0)) + 2
+
+
+def pytest_collection_modifyitems(items):
+    """Starts the longest tests first, so that no worker is left with one at the end."""
+    items.sort(key=lambda item: item.path.parent.name not in _SLOWEST_FOLDERS)
 
 
 def pytest_collection_finish():
@@ -80,13 +94,16 @@ def postgresql_server():
     from testkit.servers import PostgreSQL
 
     with PostgreSQL() as server:
+        database.Database(server.new_database("migrated")).close()
         yield server
 
 
 @pytest.fixture
-def postgresql_url(postgresql_server):
-    """The URL of a new, empty database."""
-    return postgresql_server.new_database(f"test_{uuid.uuid4().hex}")
+def postgresql_url(postgresql_server, request):
+    """The URL of a new database. It has today's tables, unless the test is marked `unmigrated`."""
+    template = "template0" if request.node.get_closest_marker("unmigrated") else "migrated"
+    yield postgresql_server.new_database(name := f"test_{uuid.uuid4().hex}", template=template)
+    postgresql_server.drop_database(name)  # Its files are far slower to delete once they have reached the disk.
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])

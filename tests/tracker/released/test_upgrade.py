@@ -39,6 +39,7 @@ def test_the_current_schema_has_a_database():
 
 
 @pytest.mark.parametrize("released", RELEASED, ids=lambda path: path.stem)
+@pytest.mark.unmigrated
 def test_everything_reads_back_and_pending_work_goes_on(released, project, database_url, tmp_path, monkeypatch):
     file = shutil.copy(released, tmp_path / "test.db")
     if database_url.startswith("postgresql"):
