@@ -32,6 +32,7 @@ x-health: &health
 services:
   postgres:
     image: postgres:17
+    command: [postgres, -c, max_connections=1000] # For 100 workers: see docs/deployment.md.
     restart: unless-stopped
     environment:
       POSTGRES_USER: shaderdelta

@@ -51,8 +51,8 @@ def cost_of(project, *arguments, program=("-m", "shaderdelta.cli")):
     return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1000)
 
 
-def usage_of(pid):
-    """The CPU time so far and the resident memory of a running process, with all that run under it."""
+def family_of(pid):
+    """The clock ticks and the resident pages of a running process and of all that run under it, by their ids."""
     children, own = defaultdict(list), {}
     for path in Path("/proc").glob("[0-9]*"):
         with suppress(OSError):
@@ -62,7 +62,12 @@ def usage_of(pid):
     family = [pid]
     for each in family:
         family += children[each]
-    ticks, pages = map(sum, zip(*(own[each] for each in family), strict=True))
+    return {each: own[each] for each in family if each in own}
+
+
+def usage_of(pid):
+    """The CPU time so far and the resident memory of a running process, with all that run under it."""
+    ticks, pages = map(sum, zip(*family_of(pid).values(), strict=True))
     return Cost(ticks / os.sysconf("SC_CLK_TCK"), pages * os.sysconf("SC_PAGE_SIZE") / 1e6)
 
 
