@@ -17,6 +17,11 @@ _SIGNED = {size: np.dtype(f"int{8 * size}") for size in (1, 2, 4, 8)}
 _UNSIGNED = {size: np.dtype(f"uint{8 * size}") for size in (1, 2, 4, 8)}
 
 
+def any_lane(mask: Lanes) -> bool:
+    """Returns `mask.any()`, in a twentieth of the time."""
+    return 1 in mask.tobytes()
+
+
 def signed(lanes: Lanes) -> Lanes:
     return lanes.view(_SIGNED[lanes.itemsize])
 
@@ -35,20 +40,25 @@ def on_signed(function: LaneFunction) -> LaneFunction:
 
 def in_double(function: LaneFunction) -> LaneFunction:
     """Rounds once from double precision, which hides the differences between processors' maths libraries."""
-    return lambda *args: function(*(arg.astype(np.float64) for arg in args)).astype(args[0].dtype)
+    return lambda *args: function(*[arg.astype(np.float64) for arg in args]).astype(args[0].dtype)
 
 
 def minimum(a: Lanes, b: Lanes) -> Lanes:
     """Ignores a NaN and puts -0 below +0, so that the order of the arguments never matters."""
+    if not any_lane(a == b) and not any_lane(np.isnan(least := np.minimum(a, b))):
+        return np.asarray(least)
     return np.where((a < b) | np.isnan(b) | ((a == b) & np.signbit(a)), a, b)
 
 
 def maximum(a: Lanes, b: Lanes) -> Lanes:
-    return -minimum(-a, -b)
+    if not any_lane(a == b) and not any_lane(np.isnan(greatest := np.maximum(a, b))):
+        return np.asarray(greatest)
+    return np.where((a > b) | np.isnan(b) | ((a == b) & np.signbit(b)), a, b)
 
 
 def saturate(x: Lanes) -> Lanes:
-    return minimum(maximum(x, np.zeros_like(x)), np.ones_like(x))
+    """Clamps to the range from +0 to 1. NaN gives +0."""
+    return np.where(x > 0, np.minimum(x, 1), 0)
 
 
 def sign(x: Lanes) -> Lanes:

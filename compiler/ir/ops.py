@@ -3,12 +3,13 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
+from functools import cache
 from typing import Any
 
 import numpy as np
 
 from . import arithmetic as lanes
-from .arithmetic import LaneFunction, Lanes, in_double, on_signed, shift, signed
+from .arithmetic import LaneFunction, Lanes, any_lane, in_double, on_signed, shift, signed
 from .signatures import Signature
 from .types import Type
 
@@ -60,14 +61,25 @@ OPS: dict[str, Op] = {}
 
 def evaluate(op: Op, result_type: Type, args: Sequence[Lanes]) -> Lanes:
     """Computes an ALU opcode for many lanes. Call it under `np.errstate(all="ignore")`."""
-    assert op.function is not None
-    result = op.function(*args, result_type.dtype) if op.converts else op.function(*args)
-    if result_type.kind == "float" and not op.keeps_nan:
+    return evaluator(op, result_type)(*args)
+
+
+@cache
+def evaluator(op: Op, result_type: Type) -> LaneFunction:
+    """Returns the function that `evaluate` calls."""
+    function, dtype = op.function, result_type.dtype
+    assert function is not None
+    compute = (lambda x: function(x, dtype)) if op.converts else function
+    if result_type.kind != "float" or op.keeps_nan:
+        return compute
+
+    def with_one_nan(*args: Lanes) -> Lanes:
         # Arithmetic gives one NaN. Otherwise swapping two arguments could change what a later bitcast sees.
-        is_nan = result != result
-        if is_nan.any():
-            return np.where(is_nan, result_type.dtype.type(np.nan), result)
-    return result
+        result = compute(*args)
+        is_nan = np.isnan(result)
+        return np.where(is_nan, dtype.type(np.nan), result) if any_lane(is_nan) else result
+
+    return with_one_nan
 
 
 def _op(name: str, signature: str, effect: Effect, /, cost: int = 1, **attrs: Any) -> Op:

@@ -140,7 +140,7 @@ class Accesses:
             addresses if lanes is None else addresses[lanes], type, self._inputs.draw_setting
         )
         value = Tracked(self._memory.read(cells, type), self.shadow.read_constant(cells))
-        return value if lanes is None else self._scatter(lanes, *value)
+        return value if lanes is None else self._scatter(lanes, value.lanes, value.undefined)
 
     def _private_atomic(
         self, pointer: Tracked, offset: int, operation: str, type: Type, operands: Sequence[Tracked], active: Lanes

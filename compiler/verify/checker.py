@@ -10,6 +10,7 @@ from ..ir import Module, ops
 from ..ir.clone import clone_module
 from ..runner import Pass
 from .compare import difference, observations
+from .decoding import DecodedModule
 from .errors import InconclusiveError, MiscompileError
 from .execution import Execution
 from .input_selection import NOTHING_OBSERVED, reference_run, select_inputs
@@ -112,10 +113,10 @@ class Checker:
 
         An inexact pass can make a loop do that.
         """
-        runs = {}
+        decoded, runs = DecodedModule(module), {}
         for inputs in self._input_sets:
             try:
-                runs[inputs] = reference_run(module, inputs, subgroup_size)
+                runs[inputs] = reference_run(decoded, inputs, subgroup_size)
             except InconclusiveError:
                 continue
         return runs

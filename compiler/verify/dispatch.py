@@ -11,6 +11,7 @@ from ..ir import Module
 from ..ir.arithmetic import Lanes
 from ..ir.types import BUFFER, UNIFORM
 from .addresses import global_address
+from .decoding import DecodedModule
 from .execution import OutputKey
 from .inputs import SeededInputs, as_type
 from .interpreter import DEFAULT_SUBGROUP_SIZE, Interpretation, interpret
@@ -41,6 +42,7 @@ def run_module(
     `arguments` go by offset, and `inputs` by location and component. What is not given is seeded.
     """
     contents = {key: np.ascontiguousarray(array) for key, array in (buffers or {}).items()}
+    decoded = DecodedModule(module)
     for z, y, x in product(*map(range, reversed(workgroups))):
         seeded = SeededInputs(module)
         seeded.workgroup_id, seeded.workgroup_count, seeded.step_limit = (x, y, z), workgroups, step_limit
@@ -48,7 +50,7 @@ def run_module(
         for offset, value in (arguments or {}).items():
             seeded.memory.provide(seeded.arguments + offset, value.tobytes())
         addresses = {key: _bind(module, seeded, key, array) for key, array in contents.items()}
-        run = interpret(module, seeded, subgroup_size)
+        run = interpret(decoded, seeded, subgroup_size)
         contents = {key: _read_back(run, addresses[key], array) for key, array in contents.items()}
     outputs = {key: as_type(run.outputs[key], type) for key, type in run.output_types.items()}
     return Results(contents, outputs, run.discarded)

@@ -92,7 +92,7 @@ class Execution:
         The instruction gives only the attributes and types; `args` has an array for each role.
         """
         if instr.op.effect is ops.Effect.TEXTURE:
-            return [np.broadcast_to(result, len(lanes)) for result in self.inputs.texture(instr, args)]
+            return [_for_each(lanes, result) for result in self.inputs.texture(instr, args)]
         space, texels = instr.args[0].type, self.inputs.texel_addresses(instr, args)
         data = [as_type(args[index], instr.args[index].type) for index in data_positions(instr)]
         if instr.op is ops.IMAGE_ATOMIC:
@@ -104,8 +104,9 @@ class Execution:
 
     def output(self, name: str, index: int, component: int, lanes: Lanes, values: Lanes) -> None:
         key, count = (name, index, component), self.inputs.lane_count
-        self.outputs.setdefault(key, np.zeros(count, np.uint64))[lanes] = raw_bits(values)
-        self.has_output.setdefault(key, np.zeros(count, bool))[lanes] = True
+        if key not in self.outputs:
+            self.outputs[key], self.has_output[key] = np.zeros(count, np.uint64), np.zeros(count, bool)
+        self.outputs[key][lanes], self.has_output[key][lanes] = raw_bits(values), True
 
     def discard(self, lanes: Lanes) -> None:
         """Marks lanes as discarded or demoted.
@@ -120,8 +121,12 @@ def data_positions(instr: Instr) -> list[int]:
     return [index for index, role in enumerate(instr.attrs["roles"]) if role in ("data", "expected")]
 
 
+def _for_each(lanes: Lanes, values: Lanes) -> Lanes:
+    return values if values.size == len(lanes) else values.repeat(len(lanes))
+
+
 def _flat(space: Type, lanes: Lanes, addresses: Lanes) -> Lanes:
-    addresses = np.broadcast_to(addresses, len(lanes))
+    addresses = _for_each(lanes, addresses)
     if space is PRIVATE:
         return private_addresses(lanes, addresses)
     return shared_addresses(addresses) if space is SHARED else addresses.astype(np.uint64, copy=False)

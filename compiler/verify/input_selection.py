@@ -2,9 +2,9 @@
 
 from collections.abc import Hashable
 
-from ..ir import Module, ops
-from ..ir.types import GENERIC, PRIVATE, SHARED
+from ..ir import Module
 from .compare import mark_differences_undefined, observations
+from .decoding import DecodedModule
 from .errors import EndlessLoopError, InconclusiveError
 from .inputs import MAX_STEPS, SeededInputs
 from .interpreter import DEFAULT_SUBGROUP_SIZE, Interpretation, interpret
@@ -22,7 +22,8 @@ _FALLBACK_SEEDS = 48
 
 def select_inputs(module: Module, seeds: int = DEFAULT_SEEDS) -> list[Interpretation]:
     """Returns the module's run on each chosen set of inputs. Raises InconclusiveError if no seed is usable."""
-    blocks = {block for function in module.functions for block in function.body.blocks()}
+    decoded = DecodedModule(module)
+    blocks = set(decoded.blocks)
     chosen: list[Interpretation] = []
     covered: set[Hashable] = set()
     too_long, spent, problem = [], 0, NOTHING_OBSERVED
@@ -31,7 +32,7 @@ def select_inputs(module: Module, seeds: int = DEFAULT_SEEDS) -> list[Interpreta
         if has_enough or (chosen and seed >= seeds) or spent >= (_MAX_SEED_STEPS if chosen else _MAX_SEARCH_STEPS):
             break
         try:
-            run = _try_seed(module, seed, _MAX_SEED_STEPS)
+            run = _try_seed(decoded, seed, _MAX_SEED_STEPS)
         except EndlessLoopError as error:
             problem = str(error)
             spent += error.steps
@@ -45,13 +46,13 @@ def select_inputs(module: Module, seeds: int = DEFAULT_SEEDS) -> list[Interpreta
         if seen and (len(chosen) < _MIN_INPUT_SETS or not seen | run.blocks_run <= covered):
             chosen.append(run)
             covered |= seen | run.blocks_run
-    return chosen or [_long_run(module, too_long[:_MIN_INPUT_SETS], problem)]
+    return chosen or [_long_run(decoded, too_long[:_MIN_INPUT_SETS], problem)]
 
 
-def _long_run(module: Module, seeds: list[int], problem: str) -> Interpretation:
+def _long_run(decoded: DecodedModule, seeds: list[int], problem: str) -> Interpretation:
     for seed in seeds:
         try:
-            run = _try_seed(module, seed, MAX_STEPS)
+            run = _try_seed(decoded, seed, MAX_STEPS)
         except InconclusiveError as error:
             problem = str(error)
             continue
@@ -60,32 +61,20 @@ def _long_run(module: Module, seeds: list[int], problem: str) -> Interpretation:
     raise InconclusiveError(problem)
 
 
-def reference_run(module: Module, inputs: SeededInputs, subgroup_size: int = DEFAULT_SUBGROUP_SIZE) -> Interpretation:
+def reference_run(
+    decoded: DecodedModule, inputs: SeededInputs, subgroup_size: int = DEFAULT_SUBGROUP_SIZE
+) -> Interpretation:
     """Returns a run to compare others with. Whatever depends on the addresses of variables is undefined in it."""
-    run = interpret(module, inputs, subgroup_size)
-    if _may_reveal_addresses(module):
-        mark_differences_undefined(run, interpret(module, inputs, subgroup_size, layout_shift=0x111))
+    run = interpret(decoded, inputs, subgroup_size)
+    if decoded.may_reveal_addresses:
+        mark_differences_undefined(run, interpret(decoded, inputs, subgroup_size, layout_shift=0x111))
     return run
 
 
-def _try_seed(module: Module, seed: int, step_limit: int) -> Interpretation:
-    inputs = SeededInputs(module, seed)
+def _try_seed(decoded: DecodedModule, seed: int, step_limit: int) -> Interpretation:
+    inputs = SeededInputs(decoded.module, seed)
     inputs.step_limit = step_limit
-    run = reference_run(module, inputs)
+    run = reference_run(decoded, inputs)
     inputs.memory.is_frozen = True
     inputs.step_limit = max(_MIN_STEP_LIMIT, _MAX_SLOWDOWN * run.steps)
     return run
-
-
-def _may_reveal_addresses(module: Module) -> bool:
-    for function in module.functions:
-        for instr in function.body.instrs():
-            if instr.op is ops.BITCAST or instr.op is ops.OUTPUT:
-                shown = instr.args
-            elif instr.op is ops.STORE and instr.args[0].type is not PRIVATE:
-                shown = instr.args[1:]
-            else:
-                continue
-            if any(value.type in (PRIVATE, SHARED, GENERIC) for value in shown):
-                return True
-    return False

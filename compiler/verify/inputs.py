@@ -181,7 +181,7 @@ def argument_bits(instr: Instr, args: Sequence[Lanes]) -> list[Lanes]:
             continue
         typed = as_type(lanes, value.type)
         if value.type.kind == "float":  # neither the sign of a zero nor the payload of a NaN matters to a texture
-            typed = np.where(typed != typed, np.nan, np.where(typed == 0, 0, typed))
+            typed = ops.evaluate(ops.FADD, value.type, [typed, np.zeros((), typed.dtype)])
         found.append(raw_bits(typed))
     return found
 

@@ -1,26 +1,26 @@
 """Interprets valid IR at any stage, running a whole workgroup in lockstep under a mask. It is the reference."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
 from ..ir import Block, Const, Function, If, Instr, Loop, Module, Region, Type, Value, Variable, ops, undef
-from ..ir.arithmetic import Lanes
+from ..ir.arithmetic import Lanes, any_lane
 from ..ir.cfg import enclosing_loop
 from ..ir.memory import root_of
-from ..ir.ssa import use_block
-from ..ir.types import CONSTANT, GLOBAL
+from ..ir.types import CONSTANT, GLOBAL, PRIVATE
 from .accesses import Accesses, is_private, spacecast
 from .addresses import choose_element
 from .cross_lane import across_lanes
+from .decoding import DecodedModule
 from .errors import EndlessLoopError, InconclusiveError
 from .execution import TEXEL_STRIDE, Execution, OutputKey, data_positions
 from .inputs import BOUND_SPACES, SeededInputs
 from .noise import any_bits
 from .shadow import Hazards
 from .tracked import Tracked, choose, compute, either, some
-from .undef_propagation import Scope, UndefRegion, undef_region_at_branch, undef_region_to_end
+from .undef_propagation import Scope, UndefRegion
 
 DEFAULT_SUBGROUP_SIZE = 64
 
@@ -30,7 +30,7 @@ _EVERY_LANE = np.ones(1, bool)
 
 
 def interpret(
-    module: Module, inputs: SeededInputs, subgroup_size: int = DEFAULT_SUBGROUP_SIZE, layout_shift: int = 0
+    decoded: DecodedModule, inputs: SeededInputs, subgroup_size: int = DEFAULT_SUBGROUP_SIZE, layout_shift: int = 0
 ) -> "Interpretation":
     """Runs a module, repeating the run until it finds no new race.
 
@@ -39,9 +39,9 @@ def interpret(
     hazards = Hazards()
     for _ in range(_MAX_RUNS):
         known = hazards.discoveries
-        interpretation = Interpretation(module, inputs, subgroup_size, hazards, layout_shift)
+        interpretation = Interpretation(decoded.module, inputs, subgroup_size, hazards, layout_shift)
         with np.errstate(all="ignore"):
-            _Interpreter(module, interpretation).run()
+            _Interpreter(decoded, interpretation).run()
         if hazards.discoveries == known:
             return interpretation
     raise InconclusiveError("it has too many data races to track")
@@ -72,6 +72,8 @@ class _Values(dict[Value, Tracked]):
     def __missing__(self, value: Value) -> Tracked:
         if isinstance(value, Variable):
             tracked = Tracked(self._accesses.address_of(value))
+        elif isinstance(value, Const) and value.type.kind == "float":
+            tracked = Tracked(value.lanes.repeat(self._inputs.lane_count))  # NumPy is slow to broadcast
         elif isinstance(value, Const):
             # A literal pointer into a buffer names no binding, so it points nowhere in particular.
             tracked = Tracked(value.lanes, _EVERY_LANE if value.type in BOUND_SPACES else None)
@@ -83,27 +85,23 @@ class _Values(dict[Value, Tracked]):
         return tracked
 
 
-@dataclass
+@dataclass(slots=True)
 class _Arrival:
     """The lanes that wait at a join, and the values that they brought."""
 
     mask: Lanes
-    values: dict[Value, Tracked] = field(default_factory=dict)
+    values: dict[Value, Tracked]
 
 
 class _Interpreter:
-    def __init__(self, module: Module, run: Interpretation) -> None:
-        self._module, self._run, self._inputs, self._accesses = module, run, run.inputs, run.accesses
+    def __init__(self, decoded: DecodedModule, run: Interpretation) -> None:
+        self._decoded, self._module = decoded, decoded.module
+        self._run, self._inputs, self._accesses = run, run.inputs, run.accesses
         self._values = _Values(run)
         self._active: Lanes = np.ones(run.inputs.lane_count, bool)
-        self._ended = self._demoted = self._poisoned = ~self._active
-        self._instrs: dict[Block, list[Instr]] = {}
-        blocks = [block for function in module.functions for block in function.body.blocks()]
-        self._order = {block: position for position, block in enumerate(blocks)}
-        self._leaving: dict[Loop, list[Value]] = {}
+        self._ended = self._demoted = self._poisoned = self._no_lanes = ~self._active
         self._arrivals: dict[Block | Function, _Arrival] = {}
         self._call_stack: list[tuple[Function, list[Value]]] = []
-        self._known_undef_regions: dict[If | Block, UndefRegion] = {}
         self._undef_regions: dict[Scope, dict[UndefRegion, Lanes]] = {}
 
     def run(self) -> None:
@@ -138,33 +136,71 @@ class _Interpreter:
 
     def _block(self, block: Block) -> bool:
         """Runs a block, and returns whether any lane is still running."""
-        if (instrs := self._instrs.get(block)) is None:
-            instrs = self._instrs[block] = block.instrs()
-            self._run.blocks_run.add(block)
-        self._run.step(len(instrs) + len(block.phis) + 1)
-        values = self._values
-        for instr in instrs:
-            args = [values[arg] for arg in instr.args]
-            if instr.op.function is not None:
-                values[instr.results[0]] = compute(instr, args)
-                continue
-            results = _HANDLERS[instr.op](self, instr, args)
-            if results is not None:
-                values.update(zip(instr.results, results, strict=True))
-            elif not np.count_nonzero(self._active):
+        steps, values, private = self._decoded.steps(block), self._values, self._accesses.private
+        self._run.blocks_run.add(block)
+        self._run.step(len(steps) + len(block.phis) + 1)
+        # Verification spends most of its time here, so the common cases are spelled out.
+        for instr, function in steps:
+            args = instr.args
+            if function is not None:
+                a = values[args[0]]
+                if len(args) == 2:
+                    b = values[args[1]]
+                    if a.undefined is b.undefined is None:
+                        values[instr.result] = Tracked(function(a.lanes, b.lanes))
+                        continue
+                elif len(args) == 3:
+                    b, c = values[args[1]], values[args[2]]
+                    if a.undefined is b.undefined is c.undefined is None:
+                        values[instr.result] = Tracked(function(a.lanes, b.lanes, c.lanes))
+                        continue
+                elif a.undefined is None:
+                    values[instr.result] = Tracked(function(a.lanes))
+                    continue
+            elif instr.op is ops.LOAD and args[0].type is PRIVATE and len(instr.results) == 1:
+                a, result = values[args[0]], instr.result
+                if a.undefined is None and result.type not in BOUND_SPACES:
+                    values[result] = private.load(a.lanes, instr.attrs["offset"], result.type, self._active)
+                    continue
+            elif instr.op is ops.STORE and args[0].type is PRIVATE and len(args) == 2:
+                a = values[args[0]]
+                if a.undefined is None and args[1].type not in BOUND_SPACES:
+                    outside = private.store(a.lanes, instr.attrs["offset"], values[args[1]], self._active)
+                    if outside is not None:
+                        self._poison_lanes(instr, outside)
+                    continue
+            if not self._execute(instr):
                 return False
+        return True
+
+    def _execute(self, instr: Instr) -> bool:
+        """Executes any instruction, and returns whether any lane is still running."""
+        values = self._values
+        args = [values[arg] for arg in instr.args]
+        if instr.op.function is not None:
+            values[instr.result] = compute(instr, args)
+        elif (results := _HANDLERS[instr.op](self, instr, args)) is None:
+            return any_lane(self._active)
+        else:
+            values.update(zip(instr.results, results, strict=True))
         return True
 
     def _if(self, node: If) -> None:
         condition, active = self._values[node.condition], self._active
         if (unsure := self._not_yet_poisoned(self._undefined_here(condition))) is not None:
-            if node not in self._known_undef_regions:
-                self._known_undef_regions[node] = undef_region_at_branch(self._module, node)
-            self._enter_undef_region(self._known_undef_regions[node], unsure)
-        for arm, taken in ((node.then, condition.lanes), (node.orelse, ~condition.lanes)):
-            self._active = active & taken
-            if np.count_nonzero(self._active):
-                self._region(arm)
+            self._enter_undef_region(self._decoded.undef_region(node), unsure)
+        if len(condition.lanes) == 1:
+            self._region(node.then if condition.lanes[0] else node.orelse)
+            return
+        taken = active & condition.lanes
+        if not any_lane(taken):
+            self._region(node.orelse)
+            return
+        self._active = taken
+        self._region(node.then)
+        self._active = active ^ taken
+        if any_lane(self._active):
+            self._region(node.orelse)
 
     def _loop(self, loop: Loop) -> None:
         """Runs a loop. Now and then it checks that the loop has an exit, and that a trip still changes something."""
@@ -182,17 +218,14 @@ class _Interpreter:
     def _state_at(self, loop: Loop) -> list[bytes]:
         """Returns all that decides what the next trip of a loop does."""
         carried = [self._values[phi.result].lanes for phi in loop.header.phis]
-        memories = [self._run.memory.data, self._accesses.private.data]
+        memories = [self._run.memory.data, *self._accesses.private.arrays()]
         return [array.tobytes() for array in (self._active, self._demoted, *carried, *memories)]
 
     def _leave(self, block: Block) -> None:
         """Sends the running lanes along the block's one edge."""
         target: Block | Function
         if block.succs:
-            target = block.succs[0]
-            moves = [(phi.result, phi.input_from(block)) for phi in target.phis]
-            if isinstance(target.prev, Loop):
-                moves += [(value, value) for value in self._values_leaving(target.prev)]
+            target, moves = block.succs[0], self._decoded.moves(block)
         else:
             target, results = self._call_stack[-1]
             returned = block.jump.args if block.jump else [undef(result.type) for result in results]
@@ -210,45 +243,12 @@ class _Interpreter:
 
     def _join(self, target: Block | Function, scope: Scope | None) -> bool:
         """Resumes the lanes that wait at the end of a scope, and returns whether there are any."""
-        arrival = self._arrivals.pop(target, None) or _Arrival(np.zeros_like(self._active))
+        arrival = self._arrivals.pop(target, None) or _Arrival(self._no_lanes, {})
         self._active = arrival.mask
         self._values.update(arrival.values)
         if scope in self._undef_regions:
             self._leave_undef_regions(scope, arrival.values)
-        return bool(np.count_nonzero(arrival.mask))
-
-    def _values_leaving(self, loop: Loop) -> list[Value]:
-        """Returns the values that are live out of a loop.
-
-        Later trips overwrite them, so a lane that leaves takes its own along.
-        """
-        if loop not in self._leaving:
-            first, end = self._order[loop.header], self._order[loop.after]
-            self._leaving[loop] = [
-                value
-                for value in self._values_in(loop.body)
-                if any(
-                    arg is value and not first <= self._order[use_block(user, index)] < end
-                    for user in value.uses
-                    if not first <= self._order[user.block] < end
-                    for index, arg in enumerate(user.args)
-                )
-            ]
-        return self._leaving[loop]
-
-    def _values_in(self, region: Region) -> list[Value]:
-        """Returns the values that a region defines. Of an inner loop, it lists only those that are live out."""
-        values = []
-        pending = list(region)
-        while pending:
-            node = pending.pop()
-            if isinstance(node, Block):
-                values += [result for instr in node.all_instrs() for result in instr.results]
-            elif isinstance(node, If):
-                pending += (*node.then, *node.orelse)
-            else:
-                values += self._values_leaving(node)
-        return values
+        return any_lane(arrival.mask)
 
     def _call(self, instr: Instr, args: list[Tracked]) -> None:
         callee = self._module.callees[instr.attrs["function"]]
@@ -286,17 +286,15 @@ class _Interpreter:
 
     def _poison_lanes(self, instr: Instr, mask: Lanes | None) -> None:
         if (mask := self._not_yet_poisoned(mask)) is not None:
-            if instr.block not in self._known_undef_regions:
-                self._known_undef_regions[instr.block] = undef_region_to_end(self._module, instr.block)
-            self._enter_undef_region(self._known_undef_regions[instr.block], mask)
+            self._enter_undef_region(self._decoded.undef_region(instr.block), mask)
 
     def _leave_undef_regions(self, scope: Scope, results: Iterable[Value]) -> None:
         for region, mask in self._undef_regions.pop(scope).items():
             for write in region.writes:
                 self._mark_undefined(write, mask, region.blocks)
             for result in results:
-                lanes, undefined = self._values[result]
-                self._values[result] = Tracked(lanes, either(undefined, mask))
+                value = self._values[result]
+                self._values[result] = Tracked(value.lanes, either(value.undefined, mask))
             if scope is self._module.entry:
                 self._run.poisoned |= mask
 
@@ -334,7 +332,7 @@ class _Interpreter:
             self._poison_lanes(
                 instr, some(wild & is_private(space, pointer.lanes))
             )  # it may even hit a spilled register
-        if not np.count_nonzero(self._demoted):
+        if not any_lane(self._demoted):
             return self._active
         return some(self._active & (~self._demoted | is_private(space, pointer.lanes)))
 
@@ -381,9 +379,9 @@ class _Interpreter:
         return [self._accesses.load(CONSTANT, start, instr.attrs["offset"], instr.result.type, self._active)]
 
     def _output(self, instr: Instr, args: list[Tracked]) -> list[Tracked]:
-        run, active, (lanes, undefined) = self._run, self._active, args[0]
+        run, active, lanes, undefined = self._run, self._active, args[0].lanes, args[0].undefined
         key = instr.attrs["name"], instr.attrs["index"], instr.attrs["component"]
-        run.output(*key, active.nonzero()[0], np.broadcast_to(lanes, active.shape)[active])
+        run.output(*key, active.nonzero()[0], lanes[active] if len(lanes) > 1 else lanes)
         run.output_types[key] = instr.args[0].type
         earlier = run.undefined_outputs.get(key, True)
         run.undefined_outputs[key] = np.where(active, False if undefined is None else undefined, earlier)
@@ -391,7 +389,7 @@ class _Interpreter:
 
     def _across_lanes(self, instr: Instr, args: list[Tracked]) -> list[Tracked]:
         # GPUs differ in whether demoted lanes take part in subgroup operations.
-        unsure = self._demoted if instr.op.effect is ops.Effect.SUBGROUP else np.zeros_like(self._demoted)
+        unsure = self._demoted if instr.op.effect is ops.Effect.SUBGROUP else self._no_lanes
         for masks in self._undef_regions.values():
             for mask in masks.values():
                 unsure = unsure | mask

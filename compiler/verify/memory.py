@@ -9,7 +9,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ..ir import Type, ops
-from ..ir.arithmetic import Lanes, raw_bits
+from ..ir.arithmetic import Lanes, any_lane, raw_bits
 from ..ir.interface import ATOMIC_OPERATIONS
 from ..ir.types import I32
 from .addresses import REGION_SHIFT, is_local
@@ -18,6 +18,7 @@ from .noise import Distribution, mix
 
 _PAGE = 64
 _MAX_PAGES = 2**18
+_MAX_KNOWN_ADDRESSES = 2**17
 _BYTES = {size: np.arange(size) for size in (1, 2, 4, 8)}
 
 Draw = Callable[[Lanes, Type], Lanes]
@@ -54,8 +55,18 @@ class InitialMemory:
         self._distribution = distribution
         self._slots: dict[int, int] = {}
         self._bounded_regions: list[int] = []
+        self._known_cells: dict[tuple[bytes, int], Lanes] = {}
+        """Every form of a program makes much the same accesses."""
 
     def cells(self, addresses: Lanes, size: int) -> Lanes:
+        key = addresses.tobytes(), size
+        if (cells := self._known_cells.get(key)) is None:
+            if len(self._known_cells) * len(addresses) > _MAX_KNOWN_ADDRESSES:
+                self._known_cells.clear()
+            cells = self._known_cells[key] = self._look_up(addresses, size)
+        return cells
+
+    def _look_up(self, addresses: Lanes, size: int) -> Lanes:
         if np.count_nonzero(addresses & (size - 1)):  # it may cross into another page
             return self._find((addresses[:, None] + raw_bits(_BYTES[size])).ravel()).reshape(-1, size)
         return np.asarray(self._find(addresses)[:, None] + _BYTES[size])
@@ -126,7 +137,7 @@ class Memory:
 
     def cells_to_read(self, addresses: Lanes, type: Type, draw: Draw) -> Lanes:
         cells, initial = self.cells(addresses, type.size), self.initial
-        if not initial.is_frozen and np.count_nonzero(is_open := ~initial.is_fixed[cells]):
+        if not initial.is_frozen and any_lane(is_open := ~initial.is_fixed[cells]):
             content = to_bytes(draw(mix(initial.seed, addresses), type))[is_open]
             initial.data[cells[is_open]] = self.data[cells[is_open]] = content
             initial.is_fixed[cells] = True

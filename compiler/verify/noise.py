@@ -11,15 +11,20 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from ..ir import Const, Module, Type, ops
-from ..ir.arithmetic import Lanes, raw_bits
+from ..ir import Const, Instr, Module, Type, ops
+from ..ir.arithmetic import Lanes, raw_bits, signed
 
 T = TypeVar("T")
 _Range = tuple[float, float]
 
 _INT_COMPARISONS = (ops.IEQ, ops.INE, ops.SLT, ops.SGE, ops.ULT, ops.UGE)
 _FLOAT_COMPARISONS = (ops.FEQ, ops.FNE, ops.FLT, ops.FGE)
+_COMPARISONS = frozenset(_INT_COMPARISONS + _FLOAT_COMPARISONS)
 _MAX_COUNT = 64
+# As arrays, since NumPy takes longer to convert a Python integer than to apply it.
+_FIRST_FACTOR, _SECOND_FACTOR, _29, _32, _54, _FRACTION = (
+    np.array(number, np.uint64) for number in (0x9E3779B97F4A7C15, 0xD6E8FEB86659FD93, 29, 32, 54, 2**53 - 1)
+)
 
 
 @lru_cache(maxsize=1024, typed=True)
@@ -30,11 +35,11 @@ def hash_key(*key: object) -> int:
 
 def mix(seed: int | Lanes, *parts: Lanes) -> Lanes:
     """Hashes unsigned arrays to 64 well-mixed bits for each lane."""
-    state = np.atleast_1d(np.asarray(seed, np.uint64))
+    state = np.array(seed, np.uint64, copy=None, ndmin=1)
     for part in parts:
-        state = (state ^ part.astype(np.uint64)) * 0x9E3779B97F4A7C15
-        state = (state ^ state >> 29) * 0xD6E8FEB86659FD93
-        state ^= state >> 32
+        state = (state ^ part.astype(np.uint64)) * _FIRST_FACTOR
+        state = (state ^ state >> _29) * _SECOND_FACTOR
+        state ^= state >> _32
     return state
 
 
@@ -54,16 +59,17 @@ class Distribution:
     def draw(self, hashes: Lanes, type: Type) -> Lanes:
         if type.kind == "float":
             lows, widths = self._float_ranges
-            chosen = (hashes >> 54) % len(lows)
-            return np.asarray(lows[chosen] + widths[chosen] * (hashes % 2**53 / 2**53), type.dtype)
+            chosen, steps = signed(hashes >> _54), signed(hashes & _FRACTION).astype(np.float64)
+            return np.asarray(lows[chosen] + widths[chosen] * steps, type.dtype)
         if type.kind == "bool" or not self.ints:
             return any_bits(hashes, type)
         return np.asarray(self._int_bits[hashes % len(self.ints)], type.dtype)
 
     @cached_property
     def _float_ranges(self) -> tuple[Lanes, Lanes]:
-        lows, highs = np.array(self.floats).T
-        return lows, highs - lows
+        """For each value of a hash's top ten bits, the start of a range and the size of a step within it."""
+        lows, highs = np.array(self.floats)[np.arange(2**10) % len(self.floats)].T
+        return lows, (highs - lows) / 2**53
 
     @cached_property
     def _int_bits(self) -> Lanes:
@@ -139,16 +145,17 @@ def profile_for(module: Module, seed: int) -> InputProfile:
     profile = _PROFILES[seed % len(_PROFILES)]
     if not profile.draws_compared_constants and seed < len(_PROFILES):
         return profile
-    ints = _compared_constants(module, _INT_COMPARISONS)
+    instrs = [instr for function in module.functions for instr in function.body.instrs() if instr.op in _COMPARISONS]
+    ints = _compared_constants(instrs, _INT_COMPARISONS)
     counts = [near for k in ints if 0 <= k <= _MAX_COUNT for near in (k, k, k + 1)]
-    floats = _compared_constants(module, _FLOAT_COMPARISONS)
+    floats = _compared_constants(instrs, _FLOAT_COMPARISONS)
     ranges = [near for k in floats if math.isfinite(k) for near in ((k, k), (k / 2, k * 1.5))]
     return replace(
         profile, settings=profile.settings.with_more(counts, ranges), data=profile.data.with_more(ints, ranges)
     )
 
 
-def _compared_constants(module: Module, comparisons: tuple[ops.Op, ...]) -> list[Any]:
-    instrs = [instr for function in module.functions for instr in function.body.instrs() if instr.op in comparisons]
-    args = [arg for instr in instrs for arg in instr.args if isinstance(arg, Const) and arg.type.kind != "pointer"]
-    return sorted({arg.number for arg in args if arg.number == arg.number})
+def _compared_constants(instrs: list[Instr], comparisons: tuple[ops.Op, ...]) -> list[Any]:
+    args = [arg for instr in instrs if instr.op in comparisons for arg in instr.args]
+    numbers = {arg.number for arg in args if isinstance(arg, Const) and arg.type.kind != "pointer"}
+    return sorted(number for number in numbers if number == number)

@@ -4,12 +4,13 @@ An undefined lane still holds something: garbage, as on a GPU. So one run serves
 as the statement of which behaviours are allowed.
 """
 
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
 from ..ir import Instr, Type, ops
-from ..ir.arithmetic import Lanes, raw_bits
+from ..ir.arithmetic import LaneFunction, Lanes, any_lane, raw_bits
 from ..ir.types import BOOL
 from .addresses import add_offset, offset_within
 from .inputs import BOUND_SPACES
@@ -18,8 +19,9 @@ DEFINED, UNDEFINED = 0, 255
 """The state of a byte of memory. A state in between is the size of the NaN, with any payload, that it is part of."""
 
 
-class Tracked(NamedTuple):
-    """A value and its undefined lanes. Each array has an element for every lane, or one for all of them."""
+@dataclass(slots=True, eq=False)
+class Tracked:
+    """A value and its undefined lanes, which never change. Each array has an element for every lane, or one for all."""
 
     lanes: Lanes
     undefined: Lanes | None = None
@@ -27,7 +29,7 @@ class Tracked(NamedTuple):
 
 def some(mask: Lanes | None) -> Lanes | None:
     """Returns the mask, or None if it is empty, which keeps the usual case fast."""
-    return mask if mask is not None and np.count_nonzero(mask) else None
+    return mask if mask is not None and any_lane(mask) else None
 
 
 def rows_with(matrix: Lanes) -> Lanes:
@@ -55,7 +57,7 @@ def computed_nans(lanes: Lanes) -> Lanes | None:
 
     A pass may change its bits, as when `x * 1` becomes `x`. Any other NaN was only moved.
     """
-    if lanes.dtype.kind != "f" or not np.count_nonzero(lanes != lanes):
+    if lanes.dtype.kind != "f" or not any_lane(np.isnan(lanes)):
         return None
     return some(raw_bits(np.abs(lanes)) == raw_bits(np.full(1, np.nan, lanes.dtype)))
 
@@ -80,14 +82,21 @@ def undefined_reads(states: Lanes, type: Type) -> Lanes | None:
     return some(undefined & rows_with(states != type.size) if type.kind == "float" else undefined)
 
 
+@cache
+def lane_function(op: ops.Op, type: Type) -> LaneFunction | None:
+    """Returns what `compute` does with defined arguments, or None if the result may be undefined all the same."""
+    if op is ops.BITCAST or op in ops.DIVISIONS:
+        return None
+    return add_offset if op is ops.PTRADD and type in BOUND_SPACES else ops.evaluator(op, type)
+
+
 def compute(instr: Instr, args: list[Tracked]) -> Tracked:
     """Evaluates any ALU opcode."""
     op, type = instr.op, instr.results[0].type
     if op is ops.SELECT:
-        lanes, undefined = choose(args[0].lanes, args[1], args[2])
-        return Tracked(lanes, either(undefined, args[0].undefined))
-    operands, masks = zip(*args, strict=True)
-    undefined = either(*masks)
+        chosen = choose(args[0].lanes, args[1], args[2])
+        return Tracked(chosen.lanes, either(chosen.undefined, args[0].undefined))
+    operands, undefined = [arg.lanes for arg in args], either(*[arg.undefined for arg in args])
     if op is ops.PTRADD and type in BOUND_SPACES:
         return Tracked(add_offset(*operands), undefined)
     if op is ops.BITCAST:
@@ -96,9 +105,9 @@ def compute(instr: Instr, args: list[Tracked]) -> Tracked:
         undefined = either(undefined, some(operands[1] == 0))
     elif undefined is not None and type is BOOL and op in (ops.AND, ops.OR):
         # These are selects in disguise: one defined argument can settle them.
-        for lanes, mask in args:
-            settles = lanes == (op is ops.OR)
-            undefined = undefined & ~(settles if mask is None else settles & ~mask)
+        for arg in args:
+            settles = arg.lanes == (op is ops.OR)
+            undefined = undefined & ~(settles if arg.undefined is None else settles & ~arg.undefined)
         undefined = some(undefined)
     return Tracked(ops.evaluate(op, type, operands), undefined)
 

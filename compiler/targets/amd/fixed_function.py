@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ...ir.arithmetic import Lanes, extract_field, raw_bits, signed
+from ...ir.arithmetic import Lanes, any_lane, extract_field, raw_bits, signed
 from ...ir.types import I32
 from ..machine import Reg, words_of
 from . import isa
@@ -25,16 +25,20 @@ class FixedFunction:
     def __init__(self, wave: Wave, abi: Abi, engine: GeometryEngine | None) -> None:
         self._engine = engine
         self._wave = wave
-        self._abi = abi
         self._run = wave.run
         self._inputs = wave.inputs
         self._memory = MemoryUnit(wave, abi)
+        self._weights: dict[tuple[str, ...], list[Lanes]] = {}
+        """The two interpolation weights of each mode."""
         for preload, reg in abi.preloads.items():
             values = self._preloaded(preload)
+            if preload.kind == "barycentric":
+                mode = preload.detail[:2]
+                self._weights[mode] = [self._preloaded(Preload(preload.kind, (*mode, axis))) for axis in (0, 1)]
             wave.write(reg, values.astype(np.uint32) if values.dtype == bool else values)
 
     def execute(self, instr: Instr) -> None:
-        if instr.op.format in (Format.SMEM, Format.EXP, Format.CONTROL) or self._wave.active.any():
+        if instr.op.format in (Format.SMEM, Format.EXP, Format.CONTROL) or any_lane(self._wave.active):
             if "inputs" in instr.attrs:
                 self._fetch(instr)
             elif "image" in instr.attrs:
@@ -127,12 +131,9 @@ class FixedFunction:
             values = self._inputs.input_at(at, wave.lanes, weights[: len(at.args)])
             wave.write_active(instr.defs[0], [to_words(values)[word.word]])
             return
-        for preload in self._abi.preloads:
-            mode = preload.detail[:2]
-            if preload.kind == "barycentric" and all(
-                (found == self._preloaded(Preload(preload.kind, (*mode, axis)))[wave.active]).all()
-                for axis, found in enumerate(weights)
-            ):
+        found = [each.tobytes() for each in weights]
+        for mode, expected in self._weights.items():
+            if found == [each[wave.active].tobytes() for each in expected]:
                 wave.write(instr.defs[0], self._input(word, *mode))
                 return
         raise Fault("is given registers that hold no interpolation weights")

@@ -24,7 +24,9 @@ def _reversed(function: LaneFunction) -> LaneFunction:
 
 
 def _chained(outer: ops.Op, inner: ops.Op, type: Type = I32) -> LaneFunction:
-    return lambda a, b, c: like(outer, type)(like(inner, type)(a, b), c)
+    first, second = inner.function, like(outer, type)  # which NaN the first gives makes no difference to the second
+    assert first is not None
+    return lambda a, b, c: second(first(a, b), c)
 
 
 def _median(low: ops.Op, high: ops.Op, type: Type = I32) -> LaneFunction:

@@ -6,6 +6,7 @@ wrong registers.
 
 import zlib
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -22,6 +23,7 @@ from .wave import Fault, Wave, from_words, to_words
 _PUSH_CONSTANTS = Variable("push constants", UNIFORM)
 
 
+@lru_cache(maxsize=4096, typed=True)
 def token(thing: object) -> int:
     return zlib.crc32(repr(thing).encode()) & 0x7FFF_FF00
 
@@ -37,6 +39,8 @@ class MemoryUnit:
         self._run = wave.run
         self._inputs = wave.inputs
         self._scratch_ring = wave.words(SCRATCH_RING).copy()
+        self._resources: dict[bytes, Lanes] = {}
+        """The address in each descriptor that has been checked."""
 
     def execute(self, instr: Instr) -> None:
         _HANDLERS[instr.op.format](self, instr)
@@ -59,10 +63,12 @@ class MemoryUnit:
 
     def resource(self, descriptor: Operand) -> Lanes:
         words = self._wave.words(descriptor)
-        address = from_words(words, I64)
-        if (words[:, 0] != self._descriptor_words(int(address[0]), descriptor.size)).any():
-            raise Fault("is given registers that hold no descriptor")
-        return address
+        if (content := words.tobytes()) not in self._resources:
+            address = from_words(words, I64)
+            if content != self._descriptor_words(int(address[0]), descriptor.size).tobytes():
+                raise Fault("is given registers that hold no descriptor")
+            self._resources[content] = address
+        return self._resources[content]
 
     def push_constant(self, offset: int) -> Lanes:
         address = self._inputs.address(_PUSH_CONSTANTS, 0, np.array([offset], np.uint64))

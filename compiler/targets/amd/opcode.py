@@ -123,7 +123,7 @@ def define_salu(name: str, signature: str, function: ops.Op | LaneFunction, **co
 
 def like(op: ops.Op, result: Type = I32) -> LaneFunction:
     """Returns the function of one of the IR's opcodes."""
-    return lambda *args: ops.evaluate(op, result, args)
+    return ops.evaluator(op, result)
 
 
 def ir_opcode(name: str, signature: str, function: LaneFunction) -> ops.Op:

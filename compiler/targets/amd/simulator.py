@@ -6,11 +6,12 @@ register, a wrong mask or a missing wait shows as a difference from the interpre
 
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
+from itertools import repeat
 
 import numpy as np
 
 from ...ir import ops
-from ...ir.arithmetic import Lanes, count_bits
+from ...ir.arithmetic import Lanes, any_lane, count_bits
 from ...ir.types import BOOL, I32
 from ...verify import Execution, MiscompileError, SeededInputs
 from . import isa
@@ -29,10 +30,10 @@ _IS_TAKEN: dict[Opcode, Callable[[Wave, Instr], object]] = {
     isa.S_BRANCH: lambda wave, _: True,
     isa.S_CBRANCH_SCC0: lambda wave, _: not wave.scc[0],
     isa.S_CBRANCH_SCC1: lambda wave, _: wave.scc[0],
-    isa.S_CBRANCH_EXECZ: lambda wave, _: not wave.active.any(),
-    isa.S_CBRANCH_EXECNZ: lambda wave, _: wave.active.any(),
-    isa.S_CBRANCH_VCCZ: lambda wave, branch: not wave.words(branch.args[0]).any(),
-    isa.S_CBRANCH_VCCNZ: lambda wave, branch: wave.words(branch.args[0]).any(),
+    isa.S_CBRANCH_EXECZ: lambda wave, _: not any_lane(wave.active),
+    isa.S_CBRANCH_EXECNZ: lambda wave, _: any_lane(wave.active),
+    isa.S_CBRANCH_VCCZ: lambda wave, branch: not any(wave.words(branch.args[0]).tobytes()),
+    isa.S_CBRANCH_VCCNZ: lambda wave, branch: any(wave.words(branch.args[0]).tobytes()),
 }
 
 
@@ -68,7 +69,7 @@ def _run_wave(
     wave, scoreboard = Wave(chip, run, lanes), Scoreboard(chip)
     fixed_function = FixedFunction(wave, abi, engine)
     positions = {block: position for position, block in enumerate(program.blocks)}
-    position = 0
+    position, salu = 0, Format.SALU
     while True:
         instrs = program.blocks[position].instrs
         position += 1
@@ -78,9 +79,12 @@ def _run_wave(
             try:
                 if not chip.has(op):
                     raise Fault(f"does not exist on {chip.name}")
-                scoreboard.issue(instr)
+                if op.function is None or not scoreboard.is_idle:
+                    scoreboard.issue(instr)
                 if op.function is not None:
-                    (_scalar if op.format is Format.SALU else _vector)(wave, instr)
+                    (_scalar if op.format is salu else _vector)(wave, instr)
+                    if not instr.attrs:
+                        continue
                 elif op in _SPECIAL:
                     _SPECIAL[op](wave, instr)
                 elif op.format is Format.BRANCH:
@@ -102,12 +106,12 @@ def _run_wave(
 def _scalar(wave: Wave, instr: Instr) -> None:
     op = instr.op
     assert op.function is not None
-    args = [wave.read(arg, type) for arg, type in zip(instr.args, op.types, strict=False)]
+    args = list(map(wave.read, instr.args, op.types))
     if op.reads:
         args.append(wave.scc)
     result = op.function(*args)
     if op.writes:
-        wave.scc = op.carry(*args) if op.carry else result != 0
+        wave.scc = op.carry(*args) if op.carry else result.astype(bool)
     if op.result is not BOOL:
         wave.write(instr.defs[0], result)
 
@@ -115,6 +119,9 @@ def _scalar(wave: Wave, instr: Instr) -> None:
 def _vector(wave: Wave, instr: Instr) -> None:
     op, attrs = instr.op, instr.attrs
     assert op.function is not None
+    if not attrs and not op.carry and op not in isa.ACCUMULATORS:
+        wave.write(instr.defs[0], op.function(*map(wave.read, instr.args, op.types, repeat(wave.size))))
+        return
     if "packed" in attrs:
         words = [wave.read(arg, I32) for arg in instr.args]
         wave.write(instr.defs[0], attrs["packed"].compute(op.function, words, op.result.dtype))
@@ -123,14 +130,15 @@ def _vector(wave: Wave, instr: Instr) -> None:
         fields = zip(attrs["sdwa"].sources, instr.args, op.types, strict=False)
         args = [from_words(field.read(wave.words(arg)), type) for field, arg, type in fields]
     else:
-        args = [wave.read(arg, type) for arg, type in zip(instr.args, op.types, strict=True)]
+        args = list(map(wave.read, instr.args, op.types, repeat(wave.size)))
     if op in isa.ACCUMULATORS:
         args[2] = wave.read(instr.defs[0], op.result)
     if attrs:
+        absolute, negated = attrs.get("abs", 0), attrs.get("neg", 0)
         for index in range(len(args)):
-            if attrs.get("abs", 0) >> index & 1:
+            if absolute >> index & 1:
                 args[index] = np.abs(args[index])
-            if attrs.get("neg", 0) >> index & 1:
+            if negated >> index & 1:
                 args[index] = np.negative(args[index])
         if "dpp" in attrs:
             args[0] = _from_lanes(wave, args[0], np.array(attrs["dpp"].sources[: wave.size]))
@@ -143,9 +151,10 @@ def _vector(wave: Wave, instr: Instr) -> None:
         result = np.where(_is_written(wave, attrs["dpp"]), result, wave.read(instr.defs[0], op.result))
     if "sdwa" in attrs:
         result = attrs["sdwa"].merge(result, wave.read(instr.args[-1], I32))
+    carry = op.carry(*args) if op.carry else None  # before the result overwrites an argument
     wave.write(instr.defs[0], result)
-    if op.carry:
-        wave.write(instr.defs[1], op.carry(*args))
+    if carry is not None:
+        wave.write(instr.defs[1], carry)
 
 
 def _can_read(wave: Wave, sources: Lanes) -> Lanes:
@@ -163,14 +172,15 @@ def _is_written(wave: Wave, dpp: Dpp) -> Lanes:
 
 
 def _save_exec(combine: Callable[[Lanes, Lanes], Lanes], wave: Wave, instr: Instr) -> None:
-    mask, active = wave.read(instr.args[0], wave.mask_type), wave.read(wave.exec, wave.mask_type)
+    active = wave.read(wave.exec, wave.mask_type)
+    combined = combine(wave.read(instr.args[0], wave.mask_type), active)
     wave.write(instr.defs[0], active)
-    wave.write(wave.exec, combine(mask, active))
-    wave.scc = wave.read(wave.exec, wave.mask_type) != 0
+    wave.write(wave.exec, combined)
+    wave.scc = combined.astype(bool)
 
 
 def _swap(wave: Wave, instr: Instr) -> None:
-    for reg, values in zip(instr.defs, [wave.read(arg, I32) for arg in instr.args], strict=True):
+    for reg, values in zip(instr.defs, [wave.read(arg, I32).copy() for arg in instr.args], strict=True):
         wave.write(reg, values)
 
 

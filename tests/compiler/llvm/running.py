@@ -11,6 +11,7 @@ from shaderdelta.compiler.knobs import Knobs
 from shaderdelta.compiler.pipeline import configure
 from shaderdelta.compiler.runner import Runner
 from shaderdelta.compiler.verify import SeededInputs
+from shaderdelta.compiler.verify.decoding import DecodedModule
 from shaderdelta.compiler.verify.interpreter import interpret
 from testkit.programs import require_program
 
@@ -69,7 +70,7 @@ def run(module, rows):
     inputs = SeededInputs(module)
     for location, column in enumerate(zip(*rows, strict=True)):
         inputs.given_inputs[location, 0] = np.array(column, np.uint64)
-    return [lanes.tolist() for lanes in interpret(module, inputs).outputs.values()]
+    return [lanes.tolist() for lanes in interpret(DecodedModule(module), inputs).outputs.values()]
 
 
 def seeded_rows(seed):

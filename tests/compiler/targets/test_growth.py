@@ -9,6 +9,7 @@ from shaderdelta.compiler.ir import parse_module
 from shaderdelta.compiler.knobs import Knobs
 from shaderdelta.compiler.targets import TARGETS
 from shaderdelta.compiler.verify import SeededInputs
+from shaderdelta.compiler.verify.decoding import DecodedModule
 from shaderdelta.compiler.verify.interpreter import interpret
 from tests.compiler.passes.test_growth import lines_executed
 
@@ -76,7 +77,7 @@ def test_compiling(target, shape):
 
 @pytest.mark.parametrize("shape", [nested_loops, undefined_branches])
 def test_interpreting(shape):
-    assert_linear(lambda module: interpret(module, SeededInputs(module)), shape)
+    assert_linear(lambda module: interpret(DecodedModule(module), SeededInputs(module)), shape)
 
 
 @pytest.mark.parametrize("target", TARGETS)

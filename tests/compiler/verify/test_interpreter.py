@@ -5,6 +5,7 @@ import pytest
 
 from shaderdelta.compiler.ir.types import F32, I32, TYPES, UNIFORM
 from shaderdelta.compiler.verify import Execution, InconclusiveError, SeededInputs, run_module
+from shaderdelta.compiler.verify.decoding import DecodedModule
 from shaderdelta.compiler.verify.input_selection import select_inputs
 from shaderdelta.compiler.verify.interpreter import interpret
 from shaderdelta.compiler.verify.noise import DEFAULT_SEEDS
@@ -207,7 +208,9 @@ def test_seeded_inputs_ignore_the_order_of_variables():
     body = "%a: f32 = load @u\n%b: f32 = load @other\n%sum = fsub %a, %b\noutput %sum"
     module, shuffled = shader(body), shader(body)
     shuffled.variables.reverse()
-    first, second = (interpret(each, SeededInputs(each, 3)).outputs["location", 0, 0] for each in (module, shuffled))
+    first, second = (
+        interpret(DecodedModule(each), SeededInputs(each, 3)).outputs["location", 0, 0] for each in (module, shuffled)
+    )
     assert first.tolist() == second.tolist()
 
 

@@ -14,6 +14,7 @@ from shaderdelta.compiler.ir.types import BUFFER, UNIFORM
 from shaderdelta.compiler.verify import InconclusiveError, SeededInputs
 from shaderdelta.compiler.verify.addresses import REGION_SHIFT
 from shaderdelta.compiler.verify.compare import observations
+from shaderdelta.compiler.verify.decoding import DecodedModule
 from shaderdelta.compiler.verify.interpreter import interpret
 from shaderdelta.compiler.verify.tracked import DEFINED
 from testkit.programs import ROOT, lacking
@@ -34,7 +35,7 @@ class Dispatch:
     def __init__(self, spirv, module, seed):
         inputs = SeededInputs(module, seed)
         inputs.workgroup_count = (1, 1, 1)
-        self.spirv, self.run = spirv, interpret(module, inputs)
+        self.spirv, self.run = spirv, interpret(DecodedModule(module), inputs)
         touched = inputs.memory.addresses_of(np.flatnonzero(inputs.memory.is_fixed[: inputs.memory.size]))
         self.cells = {}
         for variable in [variable for variable in module.variables if variable.type in LARGEST]:
