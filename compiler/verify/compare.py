@@ -32,9 +32,10 @@ def observations(run: Interpretation) -> set[Hashable]:
         values = as_type(run.outputs[key], type)[_lanes_that_count(run, key)]
         if (values == values).any():
             seen.add(key)
-    written = run.accesses.shadow.written_cells()
-    defined = written[run.accesses.shadow.states_of(written) == DEFINED]
-    return seen | set(np.unique(run.inputs.memory.addresses_of(defined) >> REGION_SHIFT).tolist())
+    if len(written := run.accesses.shadow.written_cells()):
+        defined = written[run.accesses.shadow.states_of(written) == DEFINED]
+        seen.update(np.unique(run.inputs.memory.addresses_of(defined) >> REGION_SHIFT).tolist())
+    return seen
 
 
 def mark_differences_undefined(expected: Interpretation, other: Interpretation) -> None:
@@ -79,7 +80,8 @@ def _changed_cells(first: Execution, second: Execution) -> Lanes:
 
 def _in_memory(expected: Interpretation, actual: Execution) -> str | None:
     initial, shadow = expected.inputs.memory, expected.accesses.shadow
-    cells = _changed_cells(expected, actual)
+    if not len(cells := _changed_cells(expected, actual)):
+        return None
     states = shadow.states_of(cells)
     wrong = [cells[states == DEFINED]]
     for size in np.unique(states[(states != DEFINED) & (states != UNDEFINED)]).tolist():

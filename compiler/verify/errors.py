@@ -1,6 +1,7 @@
 """Defines the two ways in which a check ends without a match."""
 
 from ..errors import CompileError
+from ..ir import Block
 
 
 class MiscompileError(CompileError):
@@ -11,6 +12,14 @@ class MiscompileError(CompileError):
 
 class InconclusiveError(Exception):
     """A run proves nothing either way. The message says why."""
+
+
+class StepLimitError(InconclusiveError):
+    """A run has used up its steps."""
+
+    def __init__(self, limit: int, blocks_run: set[Block]) -> None:
+        super().__init__(f"it did not end within {limit:,} steps")
+        self.blocks_run = blocks_run
 
 
 class EndlessLoopError(InconclusiveError):

@@ -8,11 +8,11 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from ..ir import Instr, Type, ops
+from ..ir import Block, Instr, Type, ops
 from ..ir.arithmetic import Lanes, raw_bits
 from ..ir.types import CONSTANT, PRIVATE, SHARED, UNIFORM
 from .addresses import private_addresses, shared_addresses
-from .errors import InconclusiveError
+from .errors import StepLimitError
 from .inputs import SeededInputs, as_type
 from .memory import Memory
 
@@ -32,6 +32,8 @@ class Execution:
         """Raw bits, widened to 64."""
         self.has_output: dict[OutputKey, Lanes] = {}
         self.discarded = np.zeros(inputs.lane_count, bool)
+        self.blocks_run: set[Block] = set()
+        """Empty for machine code."""
         self.steps = 0
         # Machine code is longer than its IR, and a simulator may count each subgroup's steps anew.
         self.step_limit = 2 * inputs.step_limit * -(-inputs.lane_count // subgroup_size)
@@ -39,7 +41,7 @@ class Execution:
     def step(self, count: int = 1) -> None:
         self.steps += count
         if self.steps > self.step_limit:
-            raise InconclusiveError(f"it did not end within {self.step_limit:,} steps")
+            raise StepLimitError(self.step_limit, self.blocks_run)
 
     def run_subgroups(self, start: Callable[[Lanes], Iterator[object]]) -> None:
         """Runs all subgroups, switching between them at barriers.

@@ -2,63 +2,128 @@
 
 from collections.abc import Hashable
 
-from ..ir import Module
+from ..ir import Block, Module, ops
+from ..ir.types import READ_ONLY_SPACES
 from .compare import mark_differences_undefined, observations
 from .decoding import DecodedModule
-from .errors import EndlessLoopError, InconclusiveError
+from .errors import EndlessLoopError, InconclusiveError, StepLimitError
 from .inputs import MAX_STEPS, SeededInputs
 from .interpreter import DEFAULT_SUBGROUP_SIZE, Interpretation, interpret
-from .noise import DEFAULT_SEEDS
+from .noise import DEFAULT_SEEDS, FALLBACK_SEEDS, SEED_FOR_SIZE
 
 NOTHING_OBSERVED = "it has no defined output and makes no defined write"
 
 _MIN_INPUT_SETS, _MAX_INPUT_SETS = 2, 6
 _MAX_SEED_STEPS, _MAX_SEARCH_STEPS = 30_000, 120_000
 """The steps for one seed, and for all seeds until one is chosen. After that, the search ends at one seed's worth."""
+_MAX_LONG_RUNS = 2
 _MAX_SLOWDOWN, _MIN_STEP_LIMIT = 8, 50_000
 """Later forms of the program may take this many times more steps than the first, and never fewer than the minimum."""
-_FALLBACK_SEEDS = 48
 
 
 def select_inputs(module: Module, seeds: int = DEFAULT_SEEDS) -> list[Interpretation]:
     """Returns the module's run on each chosen set of inputs. Raises InconclusiveError if no seed is usable."""
     decoded = DecodedModule(module)
-    blocks = set(decoded.blocks)
-    chosen: list[Interpretation] = []
-    covered: set[Hashable] = set()
-    too_long, spent, problem = [], 0, NOTHING_OBSERVED
-    for seed in range(seeds + _FALLBACK_SEEDS):
-        has_enough = len(chosen) == _MAX_INPUT_SETS or (len(chosen) >= _MIN_INPUT_SETS and blocks <= covered)
-        if has_enough or (chosen and seed >= seeds) or spent >= (_MAX_SEED_STEPS if chosen else _MAX_SEARCH_STEPS):
-            break
-        try:
-            run = _try_seed(decoded, seed, _MAX_SEED_STEPS)
-        except EndlessLoopError as error:
-            problem = str(error)
-            spent += error.steps
-            continue
-        except InconclusiveError:
-            too_long.append(seed)
-            spent += _MAX_SEED_STEPS
-            continue
-        spent += run.steps
+    search = _Search(decoded)
+    search.try_seeds(seeds)
+    if ((module.stage == "compute" and seeds >= DEFAULT_SEEDS) or not search.chosen) and _has_integer_settings(decoded):
+        search.try_sizes()
+    search.finish_long_runs()
+    if not search.chosen:
+        raise InconclusiveError(search.problem)
+    return search.chosen
+
+
+class _Search:
+    def __init__(self, decoded: DecodedModule) -> None:
+        self.chosen: list[Interpretation] = []
+        self.problem = NOTHING_OBSERVED
+        self._decoded = decoded
+        self._covered: set[Hashable] = set()
+        """The blocks that the chosen runs reach, and what they let a comparison observe."""
+        self._unfinished: dict[int, set[Block]] = {}
+        """The seeds that ran out of steps, and the blocks that they had reached."""
+        self._spent = self._long_runs = 0
+
+    def try_seeds(self, seeds: int) -> None:
+        """Tries seeds until they cover every block, or have taken too many steps."""
+        chosen = self.chosen
+        for seed in range(seeds + FALLBACK_SEEDS):
+            if run := self._run(seed, _MAX_SEED_STEPS):
+                self._consider(run, is_wanted=len(chosen) < _MIN_INPUT_SETS)
+            elif not chosen and len(self._unfinished) == _MAX_LONG_RUNS:
+                self.finish_long_runs()  # most likely, no input makes its loops short
+            is_covered = len(chosen) >= _MIN_INPUT_SETS and self._covered.issuperset(self._decoded.blocks)
+            has_enough = is_covered or len(chosen) == _MAX_INPUT_SETS or (chosen and seed + 1 >= seeds)
+            if has_enough or self._spent >= (_MAX_SEED_STEPS if chosen else _MAX_SEARCH_STEPS):
+                return
+
+    def try_sizes(self) -> None:
+        """Tries problems whose sizes and strides are all equal, each larger than the last while that stays cheap.
+
+        Reaching a block is not enough in a kernel: on a small problem a matrix multiply stores few of its sums, and
+        small integers leave most packed fields zero. So these runs have a coverage of their own.
+        """
+        smallest, *sizes = SEED_FOR_SIZE.values()
+        reached: set[Block] = set()
+        for seed in sizes:
+            run = self._run(seed, (3 if seed == sizes[0] else 1) * _MAX_SEED_STEPS)
+            if run and self._consider(run, is_wanted=not run.blocks_run <= reached):
+                reached |= run.blocks_run
+            if not run or run.steps > _MAX_SEED_STEPS // 4 or reached.issuperset(self._decoded.blocks):
+                break
+        if not reached and (run := self._run(smallest, _MAX_SEED_STEPS)):
+            self._consider(run, is_wanted=True)
+
+    def finish_long_runs(self) -> None:
+        """Gives more steps to seeds that ran out of them, if a tenth of the code that they reached is not covered.
+
+        Otherwise a program could match only on inputs that skip its main loop.
+        """
+        for seed, blocks in list(self._unfinished.items()):
+            sizes = {block: len(self._decoded.steps(block)) + 1 for block in blocks}
+            missed = sum(size for block, size in sizes.items() if block not in self._covered)
+            if self._long_runs < _MAX_LONG_RUNS and 10 * missed >= sum(sizes.values()):
+                self._long_runs += 1
+                spent = self._spent
+                if run := self._run(seed, MAX_STEPS):
+                    self._consider(run)
+                self._spent = spent
+                del self._unfinished[seed]
+
+    def _consider(self, run: Interpretation, is_wanted: bool = False) -> bool:
+        """Chooses a run if it shows something, and is wanted or covers something new. Returns whether it did."""
         seen = observations(run)
-        if seen and (len(chosen) < _MIN_INPUT_SETS or not seen | run.blocks_run <= covered):
-            chosen.append(run)
-            covered |= seen | run.blocks_run
-    return chosen or [_long_run(decoded, too_long[:_MIN_INPUT_SETS], problem)]
+        if not seen or (not is_wanted and seen | run.blocks_run <= self._covered):
+            return False
+        self.chosen.append(run)
+        self._covered |= seen | run.blocks_run
+        return True
 
-
-def _long_run(decoded: DecodedModule, seeds: list[int], problem: str) -> Interpretation:
-    for seed in seeds:
+    def _run(self, seed: int, step_limit: int) -> Interpretation | None:
+        """Returns the run on a seed's inputs, unless it reaches a limit."""
         try:
-            run = _try_seed(decoded, seed, MAX_STEPS)
+            run = _try_seed(self._decoded, seed, step_limit)
+        except StepLimitError as error:
+            self._unfinished[seed] = error.blocks_run
+            self._spent += step_limit
+            if step_limit == MAX_STEPS and self._long_runs == 1:  # or else the first has told more
+                self.problem = str(error)
         except InconclusiveError as error:
-            problem = str(error)
-            continue
-        if observations(run):
+            self._spent += error.steps if isinstance(error, EndlessLoopError) else step_limit
+            self.problem = str(error)
+        else:
+            self._spent += run.steps
             return run
-    raise InconclusiveError(problem)
+        return None
+
+
+def _has_integer_settings(decoded: DecodedModule) -> bool:
+    return any(
+        (instr.op is ops.ARGUMENT or (instr.op is ops.LOAD and instr.args[0].type in READ_ONLY_SPACES))
+        and instr.result.type.kind == "int"
+        for instr in decoded.instrs
+    )
 
 
 def reference_run(

@@ -60,7 +60,6 @@ class Interpretation(Execution):
         self.undefined_outputs: dict[OutputKey, Lanes] = {}
         self.poisoned = np.zeros(inputs.lane_count, bool)
         """The lanes whose outputs, and whether they discard, are undefined."""
-        self.blocks_run: set[Block] = set()
 
 
 class _Values(dict[Value, Tracked]):

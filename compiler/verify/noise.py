@@ -133,6 +133,16 @@ DEFAULT_SEEDS = 2 * len(_PROFILES)
 _MIXED = InputProfile(
     Distribution(_between(1, 4) * 6 + _between(33, 64), _POSITIVE), _PROFILES[0].data, workgroup_id=(1, 1, 0)
 )
+FALLBACK_SEEDS = 48
+
+SEED_FOR_SIZE = {size: DEFAULT_SEEDS + FALLBACK_SEEDS + index for index, size in enumerate((1, 40, 512, 4096))}
+"""The seeds that give one value to every integer setting.
+
+Sizes, strides and their ratios then agree, as in a square problem. Forty is a tile of 32 and part of another.
+"""
+# Indices, and packed fields that are also finite as floats of 16 or 32 bits.
+_PACKED = Distribution(_between(0, 3) * 16 + tuple(hash_key(index) & 0xBFFF_BFFF for index in range(64)), _SPREAD)
+_SQUARE = {seed: InputProfile(Distribution((size,), _POSITIVE), _PACKED) for size, seed in SEED_FOR_SIZE.items()}
 
 
 def profile_for(module: Module, seed: int) -> InputProfile:
@@ -140,6 +150,8 @@ def profile_for(module: Module, seed: int) -> InputProfile:
 
     Each comes once as it is, and once with the shader's constants, to reach the branches that the first round missed.
     """
+    if seed in _SQUARE:
+        return _SQUARE[seed]
     if seed >= DEFAULT_SEEDS:
         return _MIXED if seed % 2 else replace(_MIXED, workgroup_id=(0, 0, 0))
     profile = _PROFILES[seed % len(_PROFILES)]

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ..ir import Type
-from ..ir.arithmetic import Lanes
+from ..ir.arithmetic import Lanes, any_lane
 from .addresses import REGION_SHIFT, is_local
 from .memory import Memory, grown, to_bytes
 from .tracked import DEFINED, UNDEFINED, Tracked, byte_states, either, rows_with, some, undefined_reads
@@ -29,8 +29,8 @@ _NO_CELLS = np.zeros(0, np.int64)
 class Hazards:
     """The races and wild writes that earlier runs found, which a run must know from its start."""
 
-    racy_reads: dict[int, Lanes] = field(default_factory=dict)
-    """The cells whose reads race, for each phase."""
+    racy_reads: dict[int, tuple[Lanes, Lanes]] = field(default_factory=dict)
+    """For each phase, the cells whose reads race, and who changes each. A lane does not race with itself."""
     undefined_regions: set[int] = field(default_factory=set)
     """The regions that are written at unknown places."""
     all_regions_undefined: bool = False
@@ -47,9 +47,12 @@ class Shadow:
         self._states = np.zeros(0, np.uint8)
         self._writers = np.zeros(0, np.int32)
         """The last lane to write, plus one."""
-        self._is_racy = np.zeros(0, bool)
+        self._rivals = np.zeros(0, np.int32)
+        """Whose changes race with the reads of this phase."""
         self._users = np.zeros(0, np.int32)
         """In this phase: a lane's number plus one, nobody, or several."""
+        self._changers = np.zeros(0, np.int32)
+        """Likewise, for writes and atomics alone."""
         self._events = np.zeros(0, np.uint16)
         self._touched = [_NO_CELLS]
         """The cells of this phase, so that a barrier costs no more than the accesses before it."""
@@ -63,7 +66,8 @@ class Shadow:
         self._note(cells, lanes, _READ)
         undefined = undefined_reads(self._states[cells], type)
         if self._phase in self._hazards.racy_reads:
-            undefined = either(undefined, some(rows_with(self._is_racy[cells])))
+            rivals = self._rivals[cells]
+            undefined = either(undefined, some(rows_with((rivals != _NOBODY) & (rivals != lanes[:, None] + 1))))
         return either(undefined, self._in_undefined_region(addresses))
 
     def write(self, cells: Lanes, lanes: Lanes, value: Tracked) -> None:
@@ -107,11 +111,15 @@ class Shadow:
         changes = events & ~np.uint16(_READ)
         self._states[contended[(np.bitwise_count(changes) > 1) | (changes == _ORDER_MATTERS)]] = UNDEFINED
         racy = contended[(changes != 0) & (changes != events)]
-        known = self._hazards.racy_reads.get(self._phase, _NO_CELLS)
-        if not self._is_racy[racy].all():
-            self._hazards.racy_reads[self._phase] = np.union1d(racy, known)
+        known, _ = self._hazards.racy_reads.get(self._phase, (_NO_CELLS, _NO_CELLS))
+        before, found = self._rivals[racy], self._changers[racy]
+        rivals = np.where((before == _NOBODY) | (before == found), found, _SEVERAL)
+        if any_lane(rivals != before):
+            self._rivals[racy], known = rivals, np.union1d(racy, known)
+            self._hazards.racy_reads[self._phase] = known, self._rivals[known]
             self._hazards.discoveries += 1
-        self._users[touched], self._events[touched], self._is_racy[known] = _NOBODY, 0, False
+        self._users[touched] = self._changers[touched] = self._rivals[known] = _NOBODY
+        self._events[touched] = 0
         self._touched = [_NO_CELLS]
         self._phase += 1
         self._begin_phase()
@@ -134,16 +142,17 @@ class Shadow:
     def _begin_phase(self) -> None:
         self._sync_pages()
         if self._phase in self._hazards.racy_reads:
-            self._is_racy[self._hazards.racy_reads[self._phase]] = True
+            cells, rivals = self._hazards.racy_reads[self._phase]
+            self._rivals[cells] = rivals
 
     def _note(self, cells: Lanes, lanes: Lanes, event: int) -> None:
         self._sync_pages()
         names, before = lanes[:, None] + 1, self._users[cells]
-        if np.count_nonzero(is_new := before == _NOBODY):
+        if any_lane(is_new := before == _NOBODY):
             self._touched.append(cells[is_new])
-        self._users[cells] = names
-        is_contended = ~is_new & (before != names) | (self._users[cells] != names)
-        self._users[cells[is_contended]] = _SEVERAL
+        _claim(self._users, cells, names, before)
+        if event != _READ:
+            _claim(self._changers, cells, names, self._changers[cells])
         self._events[cells] |= event
 
     def _in_undefined_region(self, addresses: Lanes) -> Lanes | None:
@@ -156,10 +165,17 @@ class Shadow:
     def _sync_pages(self) -> None:
         initial = self._memory.initial
         if initial.size > self._size:
-            self._states, self._writers, self._is_racy, self._users, self._events = (
+            self._states, self._writers, self._rivals, self._users, self._changers, self._events = (
                 grown(array, initial.size)
-                for array in (self._states, self._writers, self._is_racy, self._users, self._events)
+                for array in (self._states, self._writers, self._rivals, self._users, self._changers, self._events)
             )
             new = slice(self._size, initial.size)
             self._states[new] = initial.is_undefined[new] * np.uint8(UNDEFINED)
             self._size = initial.size
+
+
+def _claim(owners: Lanes, cells: Lanes, names: Lanes, before: Lanes) -> None:
+    """Gives each cell to its lane, or to several if another lane has it or claims it too."""
+    owners[cells] = names
+    is_contended = (before != _NOBODY) & (before != names) | (owners[cells] != names)
+    owners[cells[is_contended]] = _SEVERAL

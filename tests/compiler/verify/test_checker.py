@@ -18,6 +18,10 @@ SEEN = "store %own, %x offset=32\n"
 NAN = "%zero = fsub %x, %x\n%nan = fdiv %zero, %zero\n"
 SLOT = "%slot = ptradd @tile, %word\n"
 NEXT_SLOT = SLOT + "%flipped = xor %word, 4\n%next = ptradd @tile, %flipped\n"
+PAIRED = (
+    "%pair = and %word, -8\n%slot = ptradd @tile, %pair\nstore %slot, 1\nbarrier\n"
+    "%r: i32 = load %slot\nif %odd {\nstore %slot, 2\n}\n"
+)
 UNSURE = "%unsure = slt undef:i32, %lane\n"
 
 
@@ -79,6 +83,14 @@ ALLOWED = {
     "a read that races with a later write": (
         NEXT_SLOT + "store %slot, 1\nbarrier\n%r: i32 = load %next\nstore %slot, 2\noutput %r",
         "output 2",
+    ),
+    "a read of a byte that two lanes write, by one of them": (
+        PAIRED + "store %slot, 2\noutput %r",
+        "output 2",
+    ),
+    "a read of a byte that only another lane writes": (
+        PAIRED + "%s = select %odd, 1, %r\noutput %s",
+        "%s = select %odd, 1, 2\noutput %s",
     ),
     "a barrier that only some lanes reach": (
         NEXT_SLOT + "store %slot, 1\n" + in_odd_lanes("barrier") + "%r: i32 = load %next\noutput %r",
@@ -144,6 +156,7 @@ CAUGHT = {
         "output 2",
         "is 2",
     ),
+    "a read by the only lane that writes the byte": (PAIRED + "output %r", "output 2", "in lane 1 is 2"),
     "swapped texture coordinates": (
         "%r: f32 = sample @image, %x, 0.5 dim=2d roles=(image coord coord)\noutput %r",
         "%r: f32 = sample @image, 0.5, %x dim=2d roles=(image coord coord)\noutput %r",

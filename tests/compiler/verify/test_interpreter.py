@@ -113,6 +113,26 @@ def test_memory_is_plain_bytes_at_any_alignment(place):
     assert outputs(body) == [0x06050403] * 64
 
 
+@pytest.mark.parametrize(
+    ("later", "expected"),
+    [
+        ("store @mine, 0x11:i8 offset=5", lambda lane: 0x08071105),
+        ("store @mine, 0x0102030405060708:i64", lambda lane: 0x01020304),
+        ("store @mine, 1.0 offset=4", lambda lane: 0x3F800000),
+        ("if %odd {\nstore @mine, 9 offset=4\n}", lambda lane: 9 if lane % 2 else 0x08070605),
+        ("if %odd {\nstore @mine, 9:i16 offset=4\n}", lambda lane: 0x08070009 if lane % 2 else 0x08070605),
+        ("%at = shl %bit, 2\n%p = ptradd @mine, %at\nstore %p, 9", lambda lane: 9 if lane % 2 else 0x08070605),
+        (
+            "%at = shl %bit, 2\n%p = ptradd @mine, %at\nstore %p, 9\nif %odd {\nstore %p, 7\n}",
+            lambda lane: 7 if lane % 2 else 0x08070605,
+        ),
+    ],
+)
+def test_a_private_word_shows_every_later_store_that_overlaps_it(later, expected):
+    body = f"var @mine: private size=8\nstore @mine, 0x08070605 offset=4\n{later}\n%r: i32 = load @mine offset=4"
+    assert outputs(f"{body}\noutput %r") == list(map(expected, LANES))
+
+
 def test_lanes_exchange_values_across_a_barrier():
     body = """
     %mine = ptradd @tile, %word
