@@ -19,6 +19,7 @@ def timed_compile(spirv, configuration, target, verify):
     """Returns the seconds, and each program's verdict or else its status."""
     start = time.process_time()
     programs = compile_shader("spirv", spirv, [configuration], [target], verify)
+    gc.collect(1)  # as after each request
     return time.process_time() - start, [program.verified or program.status for program in programs]
 
 

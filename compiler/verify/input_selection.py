@@ -44,6 +44,8 @@ class _Search:
         self._unfinished: dict[int, set[Block]] = {}
         """The seeds that ran out of steps, and the blocks that they had reached."""
         self._spent = self._long_runs = 0
+        self._has_ended = False
+        """Whether a long run has ended, so that more steps are not what is missing."""
 
     def try_seeds(self, seeds: int) -> None:
         """Tries seeds until they cover every block, or have taken too many steps."""
@@ -67,7 +69,7 @@ class _Search:
         smallest, *sizes = SEED_FOR_SIZE.values()
         reached: set[Block] = set()
         for seed in sizes:
-            run = self._run(seed, (3 if seed == sizes[0] else 1) * _MAX_SEED_STEPS)
+            run = self._run(seed, MAX_STEPS if seed == sizes[0] else _MAX_SEED_STEPS)
             if run and self._consider(run, is_wanted=not run.blocks_run <= reached):
                 reached |= run.blocks_run
             if not run or run.steps > _MAX_SEED_STEPS // 4 or reached.issuperset(self._decoded.blocks):
@@ -85,10 +87,8 @@ class _Search:
             missed = sum(size for block, size in sizes.items() if block not in self._covered)
             if self._long_runs < _MAX_LONG_RUNS and 10 * missed >= sum(sizes.values()):
                 self._long_runs += 1
-                spent = self._spent
                 if run := self._run(seed, MAX_STEPS):
                     self._consider(run)
-                self._spent = spent
                 del self._unfinished[seed]
 
     def _consider(self, run: Interpretation, is_wanted: bool = False) -> bool:
@@ -102,20 +102,23 @@ class _Search:
 
     def _run(self, seed: int, step_limit: int) -> Interpretation | None:
         """Returns the run on a seed's inputs, unless it reaches a limit."""
+        run = None
         try:
             run = _try_seed(self._decoded, seed, step_limit)
+            spent = run.steps
+            if step_limit == MAX_STEPS:
+                self.problem, self._has_ended = NOTHING_OBSERVED, True
         except StepLimitError as error:
-            self._unfinished[seed] = error.blocks_run
-            self._spent += step_limit
-            if step_limit == MAX_STEPS and self._long_runs == 1:  # or else the first has told more
+            spent = step_limit
+            if step_limit < MAX_STEPS:
+                self._unfinished[seed] = error.blocks_run
+            elif not self._has_ended:
                 self.problem = str(error)
         except InconclusiveError as error:
-            self._spent += error.steps if isinstance(error, EndlessLoopError) else step_limit
+            spent = error.steps if isinstance(error, EndlessLoopError) else step_limit
             self.problem = str(error)
-        else:
-            self._spent += run.steps
-            return run
-        return None
+        self._spent += min(spent, _MAX_SEED_STEPS)
+        return run
 
 
 def _has_integer_settings(decoded: DecodedModule) -> bool:

@@ -82,7 +82,7 @@ def sums_in_loops(module):
 
 def assert_each_wrong_sum_is_caught(source):
     (entry,) = read_shader("spirv", glsl("compute", INTERFACE + source))
-    module, configuration = entry.translate(), configure(knobs={"fast_math.enabled": False})
+    module, configuration = entry.translate(), configure(None, {"fast_math.enabled": False})
     checker = Checker(module)
     Runner(module, Knobs(configuration.knobs), checker).run(configuration.steps)
     checker.check(module)
