@@ -7,7 +7,7 @@ its rounds, idle passes and record are those of a cold run.
 import json
 import pickle
 import re
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache, partial
@@ -114,7 +114,6 @@ class _ResumingRunner(Runner):
 
     def _execute(self, step: Pass, context: Context) -> None:
         if self._log:
-            context.changes, refusals = self._log.popleft()
-            context.refusals = Counter(refusals)
+            context.changes, context.refusals = self._log.popleft()
         else:
             super()._execute(step, context)

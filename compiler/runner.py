@@ -11,7 +11,7 @@ from typing import Any, Protocol
 from .errors import CompileError, InvalidIRError
 from .ir import Function, Module, edit, validate
 from .knobs import Knob, Knobs
-from .timers import timed
+from .timers import is_timing, timed
 
 STALE_PHI_SOURCES = Knob(
     "faults.stale_phi_sources",
@@ -28,7 +28,7 @@ class Context:
     module: Module
     knobs: Knobs
     changes: int = 0
-    refusals: Counter[str] = field(default_factory=Counter)
+    refusals: dict[str, int] = field(default_factory=dict)
 
     def fired(self, times: int = 1) -> None:
         """Records a change. A pass must call this if, and only if, it changes anything."""
@@ -36,7 +36,7 @@ class Context:
 
     def refused(self, reason: str) -> None:
         """Records why a place that matched the pattern was left unchanged."""
-        self.refusals[reason] += 1
+        self.refusals[reason] = self.refusals.get(reason, 0) + 1
 
 
 @dataclass(frozen=True)
@@ -93,7 +93,7 @@ class Record:
     """What the passes did to one program."""
 
     fired: Counter[str] = field(default_factory=Counter)
-    refused: dict[str, Counter[str]] = field(default_factory=dict)
+    refused: dict[str, dict[str, int]] = field(default_factory=dict)
     """Each pass's reasons for refusing, from the last time that it ran."""
     warnings: list[str] = field(default_factory=list)
 
@@ -178,5 +178,8 @@ class Runner:
         return [step.name]
 
     def _execute(self, step: Pass, context: Context) -> None:
-        with timed(step.name):
+        if is_timing():
+            with timed(step.name):
+                step.run(context)
+        else:
             step.run(context)

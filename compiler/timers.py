@@ -21,6 +21,10 @@ def timing_passes(wanted: bool) -> Iterator[dict[str, float]]:
         _seconds.reset(token)
 
 
+def is_timing() -> bool:
+    return _seconds.get() is not None
+
+
 @contextmanager
 def timed(name: str) -> Iterator[None]:
     """Counts a block or a function under this name. What is timed within it counts only under its own."""

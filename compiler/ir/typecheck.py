@@ -108,10 +108,14 @@ def _reduction_problem(instr: Instr) -> str | None:
     return _combining_problem(attrs["combine"], interface.REDUCTIONS[attrs["combine"]].op, instr.result.type)
 
 
+@lru_cache(maxsize=256)
+def _are_in_order(roles: tuple[str, ...]) -> bool:
+    return roles == tuple(role for role in interface.IMAGE_ROLES for _ in range(roles.count(role)))
+
+
 def _image_problem(instr: Instr) -> str | None:
     roles = instr.attrs["roles"]
-    in_order = tuple(role for role in interface.IMAGE_ROLES for _ in range(roles.count(role)))
-    if in_order != roles or len(roles) != len(instr.args) or roles[0] != "image":
+    if not _are_in_order(roles) or len(roles) != len(instr.args) or roles[0] != "image":
         return f"roles must name each argument, in the order {' '.join(interface.IMAGE_ROLES)}"
     descriptors = 1 + ("sampler" in roles)
     if any(value.type not in _DESCRIPTOR_SPACES for value in instr.args[:descriptors]):

@@ -6,6 +6,7 @@ never let the order of a set of them reach the output: use a dict.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache, lru_cache
 from operator import attrgetter
@@ -26,12 +27,12 @@ if TYPE_CHECKING:
 class Value:
     """An instruction's result, or a function's parameter."""
 
-    __slots__ = ("instr", "type", "uses")
-    is_literal = False
+    __slots__ = ("instr", "is_literal", "type", "uses")
 
     def __init__(self, type: Type, instr: Instr | None = None) -> None:
         self.type = type
         self.instr = instr
+        self.is_literal = False
         self.uses: dict[Instr, int] = {}
         """Each user, with how many of its arguments this is. Always empty for a literal."""
 
@@ -44,9 +45,12 @@ class Value:
         for user in list(self.uses if users is None else users):
             args, index = user.args, -1
             count = self.uses.pop(user, 0)
-            for _ in range(count):
-                index = args.index(self, index + 1)
-                args[index] = new
+            if count == 1:  # most are
+                args[args.index(self)] = new
+            else:
+                for _ in range(count):
+                    index = args.index(self, index + 1)
+                    args[index] = new
             if count and not new.is_literal:
                 new.uses[user] = new.uses.get(user, 0) + count
 
@@ -59,10 +63,10 @@ class Const(Value):
     """Made by `const` and `const_bits`. Equal constants are the same object."""
 
     __slots__ = ("__weakref__", "bits", "lanes", "number")
-    is_literal = True
 
     def __init__(self, type: Type, bits: int) -> None:
         super().__init__(type)
+        self.is_literal = True
         self.bits = bits
         self.lanes: Lanes = np.array([bits], f"u{type.size}").view(type.dtype)
         """As an array of one lane."""
@@ -74,7 +78,10 @@ class Undef(Value):
     """Any value at all. Made by `undef`."""
 
     __slots__ = ()
-    is_literal = True
+
+    def __init__(self, type: Type) -> None:
+        super().__init__(type)
+        self.is_literal = True
 
 
 class Variable(Value):
@@ -109,7 +116,7 @@ class Variable(Value):
         """It is a buffer that nothing writes while the shader runs."""
         self.uniform_index = uniform_index
         """The source promises that all the lanes of an access choose the same `element`."""
-        self.array_lengths = dict(array_lengths or {})
+        self.array_lengths = dict(array_lengths) if array_lengths else {}
         """For each stride at which it is indexed, the length of that array, or 0. Only heuristics read this."""
 
     def initial_value(self, type: Type, offset: int = 0) -> Const:
@@ -123,6 +130,7 @@ class Variable(Value):
 _constants: WeakValueDictionary[tuple[Type, int], Const] = WeakValueDictionary()
 
 
+@lru_cache(maxsize=4096)  # or else each shader would make the common constants again
 def const_bits(type: Type, bits: int) -> Const:
     key = (type, bits & ((1 << type.bits) - 1))
     found = _constants.get(key)
@@ -135,6 +143,12 @@ def const(type: Type, number: float) -> Const:
     """Returns the constant of that value. Integers wrap and floats round."""
     if type.kind != "float":
         return const_bits(type, int(number))
+    return _float_const(type, number, math.copysign(1, number))
+
+
+@lru_cache(maxsize=4096)
+def _float_const(type: Type, number: float, sign: float) -> Const:
+    """Rounds a number. `sign` keeps the two zeros apart in the cache."""
     with np.errstate(over="ignore"):
         return const_bits(type, raw_bits(np.array([number], type.dtype)).item())
 
@@ -174,7 +188,7 @@ class Instr:
         attrs: Mapping[str, Any] | None = None,
     ) -> None:
         self.op = op
-        self.args = list(args)
+        self.args = [*args]
         self.results: list[Value] = []
         for type in result_types:
             self.results.append(Value(type, self))
@@ -235,8 +249,11 @@ class Instr:
 
     def replace_with(self, *values: Value) -> None:
         """Gives each result's users the matching value, and removes the instruction."""
-        for result, value in zip(self.results, values, strict=True):
-            result.replace_uses(value)
+        if len(values) == len(self.results) == 1:  # most have
+            self.result.replace_uses(values[0])
+        else:
+            for result, value in zip(self.results, values, strict=True):
+                result.replace_uses(value)
         self.remove()
 
     def _use(self, value: Value) -> None:

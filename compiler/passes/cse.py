@@ -11,6 +11,7 @@ from ..ir.values import type_of
 from ..runner import Context, function_pass
 
 _MAY_END_LANES = frozenset((ops.DISCARD, ops.DEMOTE, ops.CALL))
+_READS_NEIGHBOURS = (Effect.DERIVATIVE, Effect.TEXTURE)
 
 
 @function_pass()
@@ -51,10 +52,12 @@ def _key(instr: Instr, lanes: Hashable) -> Hashable | None:
         return (op, instr.result.type, *args) if op.converts else (op, *args)
     if isinstance(instr, Phi):
         return (instr.block, instr.result.type, frozenset(instr.inputs()))
+    if not instr.results:
+        return None
     key = (op, *args, *instr.attrs.values(), *map(type_of, instr.results))
     if op.effect is Effect.NONE or is_invariant_load(instr):
         return key
-    if op.effect in (Effect.DERIVATIVE, Effect.TEXTURE):
+    if op.effect in _READS_NEIGHBOURS:
         # Inside a loop a lane's neighbours may have left already. After it they are back.
         return (enclosing_loop(instr.block), *key)
     return (lanes, *key) if op.effect is Effect.SUBGROUP else None

@@ -20,9 +20,11 @@ def split_aggregates(context: Context) -> None:
     for variables in context.module.scopes:
         kept = []
         for variable in variables:
-            pieces = _split(variable) if variable.type is PRIVATE else None
-            kept += pieces or [variable]
-            context.fired(bool(pieces))
+            if variable.type is PRIVATE and (pieces := _split(variable)):
+                kept += pieces
+                context.fired()
+            else:
+                kept.append(variable)
         variables[:] = kept
 
 
@@ -31,12 +33,13 @@ def _split(variable: Variable) -> list[Variable] | None:
     if not instrs:
         return None
     spans = {instr: _span(instr) for instr in instrs}
-    cuts = sorted({edge for span in spans.values() for edge in span})
-    if cuts == [0, variable.size]:
+    distinct = set(spans.values())
+    if distinct == {(0, variable.size)}:
         return None
+    cuts = sorted(set().union(*distinct))
     pieces_of = {
         (start, end): list(pairwise(cuts[bisect_left(cuts, start) : bisect_left(cuts, end) + 1]))
-        for start, end in set(spans.values())
+        for start, end in distinct
     }
     needed = sorted({piece for pieces in pieces_of.values() for piece in pieces})
     if any(end - start not in _SCALAR_SIZES for start, end in needed):

@@ -74,7 +74,7 @@ def test_the_ir_has_no_field_that_its_text_could_miss():
     found |= {Function: vars(Function("main")), Module: [field.name for field in fields(Module)]}
 
     assert {kind: " ".join(sorted(names)) for kind, names in found.items()} == {
-        Value: "instr type uses",
+        Value: "instr is_literal type uses",
         Variable: "array_lengths binding count initializer name read_only size uniform_index",
         Instr: "args attrs block next op prev result results",
         Phi: "sources",

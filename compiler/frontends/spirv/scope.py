@@ -169,5 +169,8 @@ def components(scope: Scope, type: SpirvType, operands: Words, arity: int | None
     if len(operands) != arity:
         raise CompileError(f"it has {len(operands)} operands after its result, not {arity}")
     width = len(type.scalars)
-    columns = map(scope.value, operands)
-    return list(zip(*[column * width if len(column) == 1 else column for column in columns], strict=True))
+    columns = []
+    for id in operands:
+        column = scope.value(id)
+        columns.append(column * width if len(column) == 1 else column)
+    return list(zip(*columns, strict=True))

@@ -208,7 +208,9 @@ class Emitter(Selection[Opcode]):
         """Copies to VGPRs the arguments that the constant bus has no room for. Returns a constant that stays on it."""
         scalars = []
         # The 64-bit shifts are the only vector opcodes of their class that give no bool.
-        room = 1 if op.cls is InstrClass.VALU64 and op.result is not BOOL else self.chip.constant_bus_limit
+        room = self.chip.constant_bus_limit
+        if room > 1 and op.cls is InstrClass.VALU64 and op.result is not BOOL:
+            room = 1
         for index, arg in enumerate(args):
             if type(arg) is Reg and arg.file is VGPRS and op.types[index] is not BOOL:  # most are
                 continue

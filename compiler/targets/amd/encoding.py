@@ -18,17 +18,18 @@ _LITERAL_BYTES = 4
 _ADDRESSES_PER_WORD = 4
 """Of an image instruction whose address is scattered, after the first."""
 _SHORT_FORMATS = (Format.VOP1, Format.VOP2, Format.VOPC)
-_ONE_ENCODING = (isa.V_MADMK, isa.V_MADAK, isa.V_FMAMK, isa.V_FMAAK, isa.V_SWAP, isa.V_READFIRSTLANE)
+_ONE_ENCODING = frozenset((isa.V_MADMK, isa.V_MADAK, isa.V_FMAMK, isa.V_FMAAK, isa.V_SWAP, isa.V_READFIRSTLANE))
 _MODIFIERS = frozenset(("neg", "abs", "clamp", "omod"))
 
 
 def size_of(instr: Instr, chip: Chip) -> int:
     format = instr.op.format
-    if format is Format.MIMG:
-        return format.size + 4 * math.ceil((len(_image_address(instr)) - 1) / _ADDRESSES_PER_WORD)
     if format in _SHORT_FORMATS:
-        if "dpp" in instr.attrs or "sdwa" in instr.attrs or instr.op.name in chip.vop3_only or _needs_vop3(instr):
-            format = Format.VOP3
+        if not ("dpp" in instr.attrs or "sdwa" in instr.attrs or instr.op.name in chip.vop3_only or _needs_vop3(instr)):
+            return format.size + _LITERAL_BYTES * _has_literal(instr)
+        format = Format.VOP3
+    elif format is Format.MIMG:
+        return format.size + 4 * math.ceil((len(_image_address(instr)) - 1) / _ADDRESSES_PER_WORD)
     elif format is not Format.VOP3 and (format is not Format.SALU or _is_short_move(instr)):
         return format.size
     has_room = format is not Format.VOP3 or chip.has_vop3_literals
@@ -42,15 +43,16 @@ def _needs_vop3(instr: Instr) -> bool:
         return True
     if len(instr.args) == 1:
         return False
-    for mask in (*instr.defs, *instr.args[2:]):
+    for mask in (*instr.defs, *instr.args[2:]) if len(instr.args) > 2 else instr.defs:
         if type(mask) is Reg and mask.file is SGPRS and mask.number != VCC:
             return True
     return not is_vector(instr.args[1])
 
 
 def _has_literal(instr: Instr) -> bool:
-    for arg, type_ in zip(instr.args, instr.op.types, strict=False):
-        if type(arg) is Relocation or (type(arg) is Constant and inline_name(arg, type_) is None):
+    types = instr.op.types
+    for index, arg in enumerate(instr.args[: len(types)]):
+        if type(arg) is Relocation or (type(arg) is Constant and inline_name(arg, types[index]) is None):
             return True
     return False
 
@@ -109,7 +111,7 @@ def _vector(instr: Instr, chip: Chip) -> str:
         flags = attrs["packed"].flags()
     elif op.format in _SHORT_FORMATS and op not in _ONE_ENCODING and op.name not in chip.vop3_only:
         suffix = "_e64" if _needs_vop3(instr) else "_e32"
-    if op.format is Format.VOPC and instr.defs[0].file is SPECIAL:  # `exec`, which the text does not name
+    if instr.defs[0].file is SPECIAL and op.format is Format.VOPC:  # `exec`, which the text does not name
         return line(op.name.replace("cmp", "cmpx") + suffix, sources, *flags)
     return line(chip.mnemonics.get(op.name, op.name) + suffix, [*map(name_of, instr.defs), *sources], *flags)
 

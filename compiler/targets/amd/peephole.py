@@ -35,12 +35,13 @@ _NEED_A_LANE = (Format.BRANCH, Format.SMEM, Format.EXP, Format.CONTROL)
 
 
 def finish_instructions(program: Program, chip: Chip) -> None:
+    multiply_add, pseudo = chip.multiply_add, Format.PSEUDO
     for block in program.blocks:
         instrs: list[Instr] = []
         for instr in block.instrs:
-            if instr.op is chip.multiply_add:
+            if instr.op is multiply_add:
                 instrs.append(_accumulating(instr))
-            elif instr.op.format is Format.PSEUDO:
+            elif instr.op.format is pseudo:
                 instrs += _expanded(instr, chip)
             else:
                 instrs.append(instr)

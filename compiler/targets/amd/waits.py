@@ -43,7 +43,10 @@ def units_of(operands: Iterable[Operand]) -> list[int]:
         if type(operand) is Reg:
             assert operand.number is not None
             first = operand.number + (_FIRST_VGPR if operand.file is VGPRS else 0)
-            units += range(first, first + operand.size)
+            if operand.size == 1:
+                units.append(first)
+            else:
+                units += range(first, first + operand.size)
     return units
 
 

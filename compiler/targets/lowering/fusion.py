@@ -27,7 +27,10 @@ def fuse_multiply_add(features: Features) -> Pass:
         function = context.module.entry
         # Asked before any of a product's sums has changed.
         only_feeds_sums = cache(_only_feeds_sums)
-        constants = Counter(arg for instr in function.body.instrs() for arg in instr.args if arg.is_literal)
+        instrs = function.body.instrs()
+        if not [instr for instr in instrs if instr.op in _SUMS and instr.result.type in features.fuses]:
+            return
+        constants = Counter([arg for instr in instrs for arg in instr.args if arg.is_literal])
 
         def fused(instr: Instr) -> Value | None:
             if instr.result.type not in features.fuses or not _may_fuse(instr) or instr.args[0] is instr.args[1]:

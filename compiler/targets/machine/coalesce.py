@@ -84,11 +84,13 @@ class Coalescing:
             host, guest, shift = guest, host, -shift
         if shift < 0 or shift + len(guest.units) > len(host.units) or shift % guest.align:
             return False
-        shared = list(zip(host.units[shift:], guest.units, strict=False))
-        if any(_collide(*((ours, theirs) if len(ours) > len(theirs) else (theirs, ours))) for ours, theirs in shared):
-            return False
+        for unit, theirs in enumerate(guest.units, shift):
+            ours = host.units[unit]
+            if _collide(ours, theirs) if len(ours) > len(theirs) else _collide(theirs, ours):
+                return False
 
-        for unit, (ours, theirs) in enumerate(shared, shift):
+        for unit, theirs in enumerate(guest.units, shift):
+            ours = host.units[unit]
             host.units[unit] = _absorb(ours, theirs) if len(ours) > len(theirs) else _absorb(theirs, ours)
         for reg, offset in guest.members.items():
             host.members[reg] = offset + shift
@@ -138,7 +140,11 @@ def _overlapping(tenancies: list[Tenancy], start: int, end: int) -> slice:
 
 
 def _collide(many: list[Tenancy], few: list[Tenancy]) -> bool:
-    return any(other[2] != value for start, end, value in few for other in many[_overlapping(many, start, end)])
+    for start, end, value in few:
+        for other in many[_overlapping(many, start, end)]:
+            if other[2] != value:
+                return True
+    return False
 
 
 def _absorb(many: list[Tenancy], few: list[Tenancy]) -> list[Tenancy]:

@@ -67,6 +67,9 @@ def _moves(copy: Instr[Any]) -> list[Move]:
 
 def _is_in_place(copy: Instr[Any]) -> bool:
     """Returns whether a copy moves nothing, as coalescing leaves most."""
+    if len(copy.args) == len(copy.defs) == 1:  # most are
+        arg, reg = copy.args[0], copy.defs[0]
+        return type(arg) is Reg and (arg.file, arg.number, arg.size) == (reg.file, reg.number, reg.size)
     sources = [(arg.file, unit) for arg in copy.args if type(arg) is Reg for unit in arg.units]
     return sources == [(reg.file, unit) for reg in copy.defs for unit in reg.units]
 

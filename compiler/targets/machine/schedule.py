@@ -6,7 +6,7 @@ at any of those places, it waits until they are behind. So a block never needs m
 before. On allocated code, with no limits, the same scheduler works on the physical registers.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from heapq import heappop, heappush
 from itertools import chain
@@ -178,7 +178,8 @@ class _Stretch:
         earliest, blockers = self._earliest, self._blockers
         self._done[index] = None
         self._urgent -= self._heights[index] > 0
-        clock = self._clock = max(self._clock, earliest[index]) + self._timing.issue(self._instrs[index])
+        start = self._clock if self._clock > earliest[index] else earliest[index]
+        clock = self._clock = start + self._timing.issue(self._instrs[index])
         for follower, delay in self._followers[index]:
             if clock + delay > earliest[follower]:
                 earliest[follower] = clock + delay
@@ -193,13 +194,13 @@ def dependences(instrs: Sequence[Instr[Any]], stretch: range, latencies: list[in
     """Returns, for each instruction, those that must follow it, and by how many cycles."""
     followers: dict[int, list[tuple[int, int]]] = {index: [] for index in stretch}
     writer: dict[Hashable, int] = {}
-    readers: dict[Hashable, list[int]] = {}
+    readers: dict[Hashable, list[int]] = defaultdict(list)
     for index in stretch:
         instr = instrs[index]
         for place in _places(instr.args, instr.op.reads):
             if place in writer:
                 followers[writer[place]].append((index, 0 if type(place) is str else latencies[writer[place]]))
-            readers.setdefault(place, []).append(index)
+            readers[place].append(index)
         for place in _places(instr.defs, instr.op.writes):
             if place in writer and writer[place] != index:
                 followers[writer[place]].append((index, 0 if type(place) is str else latencies[writer[place]]))
@@ -211,7 +212,7 @@ def dependences(instrs: Sequence[Instr[Any]], stretch: range, latencies: list[in
 
 
 def _places(operands: Sequence[object], state: tuple[str, ...]) -> list[Hashable]:
-    places: list[Hashable] = list(state)
+    places: list[Hashable] = [*state]
     for operand in operands:
         if type(operand) is Reg:
             if operand.number is None:
