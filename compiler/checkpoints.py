@@ -48,7 +48,7 @@ class Checkpoints:
     def entry_points(self) -> list[EntryPoint]:
         """Returns what `read_shader` does. A known shader is parsed only once an entry point is translated."""
         if known := self._store.get(self._key):
-            return [EntryPoint(*names, partial(self._translate, index)) for index, names in enumerate(known)]
+            return [EntryPoint(name, stage, partial(self._translate, i)) for i, (name, stage) in enumerate(known)]
         entries = self._read()
         if is_trusted():
             self._store.put(self._key, [(entry.name, entry.stage) for entry in entries])

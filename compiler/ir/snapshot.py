@@ -61,6 +61,12 @@ def _fields(kind: type, nodes: list[object]) -> Iterator[tuple[str, list[object]
             yield name, having, list(map(attrgetter(name), having))
 
 
+def _by_name(op: Op) -> tuple[Any, ...]:
+    if OPS.get(op.name) is not op:
+        raise pickle.PicklingError(f"{op} is not in the opcode table")
+    return _op_named, (op.name,)
+
+
 def _op_named(name: str) -> Op:
     return OPS[name]
 
@@ -71,7 +77,7 @@ def _type_named(name: str) -> Type:
 
 # What exists once in a process.
 _SHARED: dict[type, Any] = {
-    Op: lambda op: (_op_named, (op.name,)),
+    Op: _by_name,
     Type: lambda type: (_type_named, (type.name,)),
     Const: lambda value: (const_bits, (value.type, value.bits)),
     Undef: lambda value: (undef, (value.type,)),
@@ -82,6 +88,7 @@ _PARTS: list[Any] = [*_NODES, Function, Module, _op_named, _type_named, const_bi
 class _Unpickler(pickle.Unpickler):
     def find_class(self, module: str, name: str) -> Any:
         for part in _PARTS:
-            if part.__name__ == name:
+            # The package's own name differs between an installed compiler and a checkout's.
+            if part.__name__ == name and part.__module__.split(".")[-2:] == module.split(".")[-2:]:
                 return part
         raise pickle.UnpicklingError(f"{module}.{name} is no part of the IR")

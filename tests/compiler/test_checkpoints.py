@@ -1,13 +1,14 @@
 """A compile that resumes from a checkpoint gives what a cold one does. test_dependencies.py edits the compiler."""
 
 import pickle
+from dataclasses import replace
 
 import pytest
 
 from shaderdelta.compiler.cache import Cache
 from shaderdelta.compiler.driver import compile_shader
 from shaderdelta.compiler.frontends import read_shader
-from shaderdelta.compiler.ir import Block, Function, If, Instr, Loop, Module, Region, Value
+from shaderdelta.compiler.ir import Block, Function, If, Instr, Loop, Module, Region, Value, ops
 from shaderdelta.compiler.ir.snapshot import load_module, save_module
 from shaderdelta.compiler.knobs import Knobs
 from shaderdelta.compiler.pipeline import configure
@@ -41,6 +42,13 @@ def test_a_snapshot_keeps_every_field_and_every_order(passes):
         module = read_shader("spirv", data)[0].translate()
         Runner(module, Knobs({})).run(configure(passes).steps)
         assert graph_of(load_module(save_module(module))) == graph_of(module)
+
+
+def test_a_snapshot_refuses_an_opcode_that_it_could_not_find_again():
+    module = Module("vertex", Function("main"))
+    module.entry.body.first.insert(Instr(replace(ops.FENCE, cost=9)))
+    with pytest.raises(pickle.PicklingError, match="fence is not in the opcode table"):
+        save_module(module)
 
 
 def test_a_snapshot_can_name_nothing_but_the_ir():
