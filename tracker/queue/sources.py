@@ -92,36 +92,27 @@ def _unpack(database: Database, source: str, folder: Path) -> None:
         path = (folder / name).resolve()
         if not path.is_relative_to(folder):
             raise ToolchainError(f"the compiler's file {name} lies outside its folder")
-        modified = None
-        if compiled := _compiled_elsewhere((other / name for other in others), contents[content_hash]):
-            bytecode, modified = compiled
-            _write(folder, _bytecode_of(path), bytecode)
-        _write(folder, path, contents[content_hash], modified)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if not _link_compiled((other / name for other in others), path, contents[content_hash]):
+            with tempfile.NamedTemporaryFile(dir=folder.parent, delete=False) as unfinished:
+                unfinished.write(contents[content_hash])
+            Path(unfinished.name).replace(path)
 
 
-def _compiled_elsewhere(paths: Iterable[Path], content: bytes) -> tuple[bytes, float] | None:
-    """Returns the bytecode of one of these files that has this content, and the file's date, which Python checks.
+def _link_compiled(others: Iterable[Path], path: Path, content: bytes) -> bool:
+    """Links a path to another source's file with this content, and to its bytecode. Returns whether there was one.
 
-    An edit changes few files, and compiling the others again would take longer than all the rest of a compiler's start.
+    An edit changes few files, and compiling the rest again would take longer than all else in a compiler's start.
     """
-    for path in paths:
+    bytecode = f"__pycache__/{path.stem}.{sys.implementation.cache_tag}.pyc"
+    for other in others:
         with suppress(OSError):
-            if path.suffix == ".py" and _bytecode_of(path).exists() and path.read_bytes() == content:
-                return _bytecode_of(path).read_bytes(), path.stat().st_mtime
-    return None
-
-
-def _bytecode_of(path: Path) -> Path:
-    return path.parent / "__pycache__" / f"{path.stem}.{sys.implementation.cache_tag}.pyc"
-
-
-def _write(folder: Path, path: Path, content: bytes, modified: float | None = None) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.NamedTemporaryFile(dir=folder.parent, delete=False) as unfinished:
-        unfinished.write(content)
-    if modified:
-        os.utime(unfinished.name, (modified, modified))
-    Path(unfinished.name).replace(path)
+            if (compiled := other.parent / bytecode).exists() and other.read_bytes() == content:
+                path.hardlink_to(other)
+                (path.parent / "__pycache__").mkdir(exist_ok=True)
+                (path.parent / bytecode).hardlink_to(compiled)
+                return True
+    return False
 
 
 def _delete_oldest(root: Path) -> None:
