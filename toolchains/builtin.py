@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Collection, Generator, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, fields, replace
-from functools import cached_property, partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -68,12 +68,13 @@ class BuiltinToolchain(Toolchain):
         self._converter = Converter(settings, self._cache)
         self._main = settings.checkout and settings.checkout / settings.compiler_folder / "__main__.py"
         self._children = ChildPool("the compiler", *_command(settings), settings, home=self._main)
+        # Not a cached_property, whose instances share one lock in Python 3.11: compilers would start one by one.
+        self._description = cache(self._describe)
 
     def describe(self) -> Description:
-        return replace(self._description, reusable=self._converter.can_identify_tools())
+        return replace(self._description(), reusable=self._converter.can_identify_tools())
 
-    @cached_property
-    def _description(self) -> Description:
+    def _describe(self) -> Description:
         settings = self._settings
         if self._main and not self._main.is_file():
             if settings.checkout and not settings.checkout.exists():

@@ -241,3 +241,22 @@ def test_misspelt_names_get_a_suggestion(compiler):
         measure(toolchain, "a", targets=["gen8"])
     with pytest.raises(UserError, match="Did you mean 'builtin'"):
         open_toolchain("built-in")
+
+
+def test_compilers_start_side_by_side(tmp_path):
+    (tmp_path / "compiler").mkdir()
+    (tmp_path / "compiler/__main__.py").write_text("""
+import glob, json, os, time
+open(f"started{os.getpid()}", "w").close()
+deadline = time.monotonic() + 20
+while len(started := glob.glob("started*")) < 2 and time.monotonic() < deadline:
+    time.sleep(0.01)
+print(json.dumps({"protocol": 1, "fingerprint": f"saw {len(started)}", "targets": [], "knobs": []}))
+""")
+
+    def fingerprint(_):
+        with open_toolchain("builtin", Settings(checkout=tmp_path, jobs=1)) as toolchain:
+            return toolchain.describe().fingerprint
+
+    with ThreadPoolExecutor(2) as pool:
+        assert list(pool.map(fingerprint, range(2))) == ["saw 2", "saw 2"]

@@ -4,7 +4,7 @@ import shlex
 import threading
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from functools import cached_property
+from functools import cache
 
 from pydantic import Field
 
@@ -47,9 +47,10 @@ class LlvmToolchain(InstalledToolchain):
         self._options = LlvmOptions.read(settings.options)
         self._lock = threading.Lock()
         self._builds: dict[str | None, Build] = {}
+        self._description = cache(self._describe)
 
     def describe(self) -> Description:
-        description, builds = self._description, list(self._builds.values())
+        description, builds = self._description(), list(self._builds.values())
         return replace(description, reusable=all(build.files.is_complete for build in builds))
 
     def configure(
@@ -64,8 +65,7 @@ class LlvmToolchain(InstalledToolchain):
     def version(self, configuration: Configuration) -> str:
         return self._build_for(configuration).version
 
-    @cached_property
-    def _description(self) -> Description:
+    def _describe(self) -> Description:
         build = self._build(None)
         return Description(
             fingerprint=cache_key(build.files.digest, source_digest(__package__)),

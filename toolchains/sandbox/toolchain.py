@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Generator, Iterable, Mapping, Sequence
 from dataclasses import asdict, fields, replace
-from functools import cached_property, partial
+from functools import cache, partial
 from typing import Any
 
 from ...compiler.cache import cache_key
@@ -35,12 +35,12 @@ class SandboxedToolchain(Toolchain):
         # What a patch says of a public shader gets posted, so it must not have seen a private one.
         self._process, self._private = SandboxProcess(inside, view, limits), SandboxProcess(inside, view, limits)
         self._is_public, self._has_private = view.is_public, False
+        self._description = cache(self._describe)
 
     def describe(self) -> Description:
-        return self._description
+        return self._description()
 
-    @cached_property
-    def _description(self) -> Description:
+    def _describe(self) -> Description:
         said = self._call("describe")
         described = Description(**said | {"knobs": [Knob(**knob) for knob in said["knobs"]]})
         # A built driver may take more targets than it lists, and `measure` leaves those for it to judge.
