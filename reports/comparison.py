@@ -331,6 +331,8 @@ class Comparison:
 
     def _with_reasons(self, programs: pl.DataFrame, side: pl.DataFrame) -> pl.DataFrame:
         """Explains the programs' absence from the other side, by the most specific row that it has."""
+        if programs.is_empty():
+            return programs.hstack([pl.Series("reason", [], pl.String)])
         other = side.select(*KEY, "status", "error").filter(pl.col("shader").is_in(programs["shader"].implode()))
         failures = other.filter(~_OK).with_columns(
             reason=pl.concat_str("status", "error", separator=": ", ignore_nulls=True)

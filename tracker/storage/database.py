@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from sqlalchemy import (
     URL,
@@ -20,13 +20,16 @@ from sqlalchemy import (
     make_url,
     select,
 )
-from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.dialects import sqlite
 from sqlalchemy.orm import Session
 
 from ... import migrations
 from ...support.errors import InputError, UnreachableError
 from ..privacy.audience import unrestricted
 from .schema import Base, Project
+
+if TYPE_CHECKING:
+    from sqlalchemy.dialects import postgresql
 
 URL_VARIABLE = "SHADERDELTA_DATABASE_URL"
 _SQLITE_BUSY_SECONDS = 120
@@ -109,9 +112,13 @@ def lock_project(session: Session, project_id: int) -> None:
     session.execute(select(Project.id).where(Project.id == project_id).with_for_update(key_share=True))
 
 
-def upsert(session: Session, model: type[Base]) -> sqlite.Insert | postgresql.Insert:
+def upsert(session: Session, model: type[Base]) -> "sqlite.Insert | postgresql.Insert":
     """Returns an INSERT that has the `on_conflict_...` methods."""
-    return sqlite.insert(model) if is_sqlite(session) else postgresql.insert(model)
+    if is_sqlite(session):
+        return sqlite.insert(model)
+    from sqlalchemy.dialects import postgresql  # It is slow to load.
+
+    return postgresql.insert(model)
 
 
 def in_groups(values: Iterable[T]) -> Iterator[list[T]]:
