@@ -15,14 +15,18 @@ from unittest import mock
 import zstandard
 
 from shaderdelta.migrations import HEAD
+from shaderdelta.service.comparisons import start_first_passes
 from shaderdelta.tracker.history.branches import follow_branch
 from shaderdelta.tracker.queue import jobs
+from shaderdelta.tracker.queue.status import pending_tasks
+from shaderdelta.tracker.runs import get_runs
 from shaderdelta.tracker.storage.schema import (
     Base,
     FollowedMergeRequest,
     ForgeEvent,
     MergeRequestReview,
     RegressionNotice,
+    TaskKind,
 )
 from shaderdelta.tracker.tokens import create_token
 from shaderdelta.worker.executor import Executor
@@ -43,7 +47,8 @@ def fill(project):
     for revision, instructions in (("HEAD~", 40), ("HEAD", 38)):
         (project.folder.parent / "log.txt").write_text(LOG.format(instructions))
         command("import", "../log.txt", "--commit", revision, "--target", "skl")
-    command("experiment", "--vary", "fold.threshold=0,9", "--name", "thresholds", "--objective", "instructions")
+    objective = ("--objective", "instructions")
+    command("experiment", "--vary", "fold.threshold=0,9", "--name", "thresholds", *objective)
     project.write({"compiler/__main__.py": TOY_COMPILER.replace("SAVING = 10", "SAVING = 20")})
     command("review")
 
@@ -56,6 +61,11 @@ def fill(project):
         session.add(FollowedMergeRequest(project_id=1, number=1, details={}, updated_at=0, reviews=[review]))
         session.add_all([RegressionNotice(regression_id=3, is_notified=True), ForgeEvent(project_id=1, number=1)])
     command("run", "--target", "gen9", "--no-wait")
+    command("reduce", "run:2", "run:5", "waves", "--metric", "instructions", "--output", "../reduced")
+    command("compare", "run:1", "run:2", "--compile-time", "--budget", 8)
+    start_first_passes(tracker, *get_runs(tracker, [1, 2]))
+    tracker.scheduler.wait(tasks=pending_tasks(tracker))
+    command("experiment", "--vary", "fold.threshold=0..9", "--search", 3, "--name", "search", *objective)
     executor = Executor(tracker.database)
     executor.name = "a worker"  # Not this host's name.
     with executor:
@@ -64,6 +74,7 @@ def fill(project):
 
 
 def check(database, private_texts):
+    assert {kind for (kind,) in database.execute("SELECT kind FROM tasks")} >= set(TaskKind) - {TaskKind.TRACE}
     for table in Base.metadata.tables:
         rows = database.execute(f"SELECT * FROM {table}").fetchall()
         assert rows, f"{table} is empty"

@@ -9,6 +9,9 @@ import sqlalchemy as sa
 from alembic.command import upgrade
 
 from shaderdelta import migrations
+from shaderdelta.service.comparisons import first_passes_so_far
+from shaderdelta.service.reductions import best_so_far, files_of, list_reductions
+from shaderdelta.service.timings import stored_compile_time
 from shaderdelta.tracker.explanations import explain_programs
 from shaderdelta.tracker.history.branches import watched_branches
 from shaderdelta.tracker.history.lines import History, trend
@@ -89,3 +92,16 @@ def test_everything_reads_back_and_pending_work_goes_on(released, project, datab
     assert 0 < load_measurements(tracker, pending).frame.height < 26
     tracker.scheduler.wait([pending])
     assert load_measurements(tracker, pending).frame["instructions"].sum() == 2 * 1520
+
+
+@pytest.mark.parametrize("released", RELEASED[1:], ids=lambda path: path.stem)
+def test_reductions_timings_and_searches_read_back(released, project, tmp_path, monkeypatch):
+    monkeypatch.setenv("SHADERDELTA_DATABASE_URL", f"sqlite:///{shutil.copy(released, tmp_path)}")
+    tracker = project.tracker()
+    before, after = get_runs(tracker, [1, 2])
+
+    (task,) = list_reductions(tracker, 10)
+    assert files_of(tracker, task, best_so_far(tracker, task))["reduced.ir"].split() == [b"size=400", b"arm=4"]
+    assert stored_compile_time(tracker, before, after).shaders_timed == 13
+    assert first_passes_so_far(tracker, before, after)[1].changed == 2
+    assert "The search tried 3 of the 10 possible" in command("experiment", "--name", "search").stdout
