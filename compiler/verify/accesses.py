@@ -5,13 +5,14 @@ gives them 32 bits. `active` is a mask over all lanes.
 """
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 
 import numpy as np
 
 from ..ir import Module, Type, Variable, ops
 from ..ir.arithmetic import Lanes, raw_bits
 from ..ir.interface import ATOMIC_OPERATIONS
-from ..ir.types import GENERIC, GLOBAL, PRIVATE, READ_ONLY_SPACES, SHARED
+from ..ir.types import GENERIC, GLOBAL, PRIVATE, READ_ONLY_SPACES, SHARED, UNIFORM
 from .addresses import APERTURES, REGION_SHIFT, SHARED_REGION, add_offset, shared_addresses
 from .errors import InconclusiveError
 from .execution import Execution
@@ -26,7 +27,7 @@ class Accesses:
         self._inputs = execution.inputs
         self._memory = execution.memory
         self.shadow = Shadow(execution.memory, hazards)
-        self.private = PrivateMemory(module, self._inputs.lane_count, layout_shift)
+        self._module, self._layout_shift = module, layout_shift
         self._shared = Layout([variable for variable in module.variables if variable.type is SHARED], layout_shift)
         for variable in self._shared.numbers:
             if variable.initializer:
@@ -34,6 +35,10 @@ class Accesses:
                 content = Tracked(np.frombuffer(variable.initializer, np.uint8))
                 self.shadow.write(self._memory.cells(addresses, 1), np.zeros(len(addresses), int), content)
                 self.shadow.end_phase()
+
+    @cached_property
+    def private(self) -> PrivateMemory:
+        return PrivateMemory(self._module, self._inputs.lane_count, self._layout_shift)
 
     def address_of(self, variable: Variable) -> Lanes:
         if variable.type in APERTURES:
@@ -45,6 +50,11 @@ class Accesses:
         _refuse_bound_pointer(type)
         if space is PRIVATE:
             value = self.private.load(pointer.lanes, offset, type, active)
+        elif space is UNIFORM and len(pointer.lanes) == 1 and pointer.undefined is None:
+            known, key = self._inputs.uniforms, (pointer.lanes.item(), offset, type)
+            if key not in known:
+                known[key] = self._load_constant(_addresses(space, pointer.lanes, offset), type, active).lanes
+            value = Tracked(known[key])
         elif space in READ_ONLY_SPACES:
             value = self._load_constant(_addresses(space, pointer.lanes, offset), type, active)
         elif space is GENERIC:

@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 from ..ir import Module, ops
 from ..ir.clone import clone_module
 from ..runner import Pass
+from .batching import can_batch, interpret_batch
 from .compare import difference, observations
 from .decoding import DecodedModule
 from .errors import InconclusiveError, MiscompileError
@@ -114,6 +115,9 @@ class Checker:
         An inexact pass can make a loop do that.
         """
         decoded, runs = DecodedModule(module), {}
+        is_batched = len(self._input_sets) > 1 and can_batch(decoded)
+        if is_batched and (batch := interpret_batch(decoded, self._input_sets, subgroup_size)):
+            return {run.inputs: run for run in batch}
         for inputs in self._input_sets:
             try:
                 runs[inputs] = reference_run(decoded, inputs, subgroup_size)

@@ -4,6 +4,7 @@ from collections.abc import Hashable
 
 from ..ir import Block, Module, ops
 from ..ir.types import READ_ONLY_SPACES
+from .batching import can_batch, interpret_batch
 from .compare import mark_differences_undefined, observations
 from .decoding import DecodedModule
 from .errors import EndlessLoopError, InconclusiveError, StepLimitError
@@ -43,18 +44,19 @@ class _Search:
         """The blocks that the chosen runs reach, and what they let a comparison observe."""
         self._unfinished: dict[int, set[Block]] = {}
         """The seeds that ran out of steps, and the blocks that they had reached."""
-        self._spent = self._long_runs = 0
+        self._run_ahead: dict[int, Interpretation] = {}
+        self._spent = 0
         self._has_ended = False
         """Whether a long run has ended, so that more steps are not what is missing."""
 
     def try_seeds(self, seeds: int) -> None:
         """Tries seeds until they cover every block, or have taken too many steps."""
-        chosen = self.chosen
+        chosen, is_batched = self.chosen, can_batch(self._decoded)
         for seed in range(seeds + FALLBACK_SEEDS):
+            if is_batched and seed < seeds and seed not in self._run_ahead:
+                is_batched = self._run_batch(seed, seeds)
             if run := self._run(seed, _MAX_SEED_STEPS):
                 self._consider(run, is_wanted=len(chosen) < _MIN_INPUT_SETS)
-            elif not chosen and len(self._unfinished) == _MAX_LONG_RUNS:
-                self.finish_long_runs()  # most likely, no input makes its loops short
             is_covered = len(chosen) >= _MIN_INPUT_SETS and self._covered.issuperset(self._decoded.blocks)
             has_enough = is_covered or len(chosen) == _MAX_INPUT_SETS or (chosen and seed + 1 >= seeds)
             if has_enough or self._spent >= (_MAX_SEED_STEPS if chosen else _MAX_SEARCH_STEPS):
@@ -82,14 +84,28 @@ class _Search:
 
         Otherwise a program could match only on inputs that skip its main loop.
         """
-        for seed, blocks in list(self._unfinished.items()):
+        long_runs = 0
+        for seed, blocks in self._unfinished.items():
             sizes = {block: len(self._decoded.steps(block)) + 1 for block in blocks}
             missed = sum(size for block, size in sizes.items() if block not in self._covered)
-            if self._long_runs < _MAX_LONG_RUNS and 10 * missed >= sum(sizes.values()):
-                self._long_runs += 1
+            if long_runs < _MAX_LONG_RUNS and 10 * missed >= sum(sizes.values()):
+                long_runs += 1
                 if run := self._run(seed, MAX_STEPS):
                     self._consider(run)
-                del self._unfinished[seed]
+
+    def _run_batch(self, first: int, seeds: int) -> bool:
+        """Runs as many seeds again as have been tried, if their steps allow, and returns whether all of them ended.
+
+        The first two may run long, since `finish_long_runs` would most likely want them.
+        """
+        affordable = _MAX_SEED_STEPS * first // self._spent + 1 if first else _MIN_INPUT_SETS
+        batch = range(first, min(seeds, affordable, max(2 * first, _MIN_INPUT_SETS)))
+        if len(batch) < _MIN_INPUT_SETS:
+            return False
+        input_sets = [_inputs(self._decoded, seed, _MAX_SEED_STEPS if first else MAX_STEPS) for seed in batch]
+        runs = interpret_batch(self._decoded, input_sets)
+        self._run_ahead.update({run.inputs.seed: run for run in runs})
+        return bool(runs)
 
     def _consider(self, run: Interpretation, is_wanted: bool = False) -> bool:
         """Chooses a run if it shows something, and is wanted or covers something new. Returns whether it did."""
@@ -104,7 +120,7 @@ class _Search:
         """Returns the run on a seed's inputs, unless it reaches a limit."""
         run = None
         try:
-            run = _try_seed(self._decoded, seed, step_limit)
+            run = self._try_seed(seed, step_limit)
             spent = run.steps
             if step_limit == MAX_STEPS:
                 self.problem, self._has_ended = NOTHING_OBSERVED, True
@@ -119,6 +135,20 @@ class _Search:
             self.problem = str(error)
         self._spent += min(spent, _MAX_SEED_STEPS)
         return run
+
+    def _try_seed(self, seed: int, step_limit: int) -> Interpretation:
+        run = self._run_ahead.get(seed) or reference_run(self._decoded, _inputs(self._decoded, seed, step_limit))
+        if run.steps > step_limit:
+            raise StepLimitError(step_limit, run.blocks_run)
+        run.inputs.memory.is_frozen = True
+        run.inputs.step_limit = max(_MIN_STEP_LIMIT, _MAX_SLOWDOWN * run.steps)
+        return run
+
+
+def _inputs(decoded: DecodedModule, seed: int, step_limit: int) -> SeededInputs:
+    inputs = SeededInputs(decoded.module, seed)
+    inputs.step_limit = step_limit
+    return inputs
 
 
 def _has_integer_settings(decoded: DecodedModule) -> bool:
@@ -136,13 +166,4 @@ def reference_run(
     run = interpret(decoded, inputs, subgroup_size)
     if decoded.may_reveal_addresses:
         mark_differences_undefined(run, interpret(decoded, inputs, subgroup_size, layout_shift=0x111))
-    return run
-
-
-def _try_seed(decoded: DecodedModule, seed: int, step_limit: int) -> Interpretation:
-    inputs = SeededInputs(decoded.module, seed)
-    inputs.step_limit = step_limit
-    run = reference_run(decoded, inputs)
-    inputs.memory.is_frozen = True
-    inputs.step_limit = max(_MIN_STEP_LIMIT, _MAX_SLOWDOWN * run.steps)
     return run

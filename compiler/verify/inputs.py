@@ -14,6 +14,7 @@ from ..ir import Instr, Module, Type, Variable, ops
 from ..ir.arithmetic import Lanes, raw_bits
 from ..ir.interface import SYSTEM_VALUES
 from ..ir.types import BUFFER, F32, I32, RESOURCE, SHARED, UNIFORM
+from ..ir.values import type_of
 from . import addresses as space
 from .errors import InconclusiveError
 from .memory import Draw, InitialMemory
@@ -30,6 +31,7 @@ BOUND_SPACES = (UNIFORM, BUFFER, RESOURCE)
 _DEFAULT_LANES, _MAX_LANES = 64, 4096
 _RUNTIME_ARRAY_BYTES = 192
 _LANE_SPACING = 4096
+_MAX_KNOWN_TEXELS = 2**18
 _SIZES = Distribution(tuple(range(8, 41)), ())
 
 
@@ -59,6 +61,10 @@ class SeededInputs:
         """The size of each buffer, by its address."""
         self.arguments = space.global_address("arguments")
         """The address of a kernel's arguments."""
+        self.uniforms: dict[tuple[int, int, Type], Lanes] = {}
+        """What the interpreter has loaded from uniform memory, by address and offset. Nothing can change it."""
+        self._texels: dict[tuple[object, ...], list[Lanes]] = {}
+        """Every form of a program makes much the same reads of images."""
         self._names: dict[int, str] = {}
         self._drawn: dict[tuple[object, ...], Lanes] = {}
         for variable in module.variables:
@@ -122,6 +128,15 @@ class SeededInputs:
 
     def texture(self, instr: Instr, args: Sequence[Lanes]) -> list[Lanes]:
         """Returns the result of reading a read-only image: noise that changes with every bit of every argument."""
+        types = map(type_of, (*instr.args, *instr.results))
+        key = (instr.op, *instr.attrs.values(), *types, *[(arg.itemsize, arg.tobytes()) for arg in args])
+        if (texels := self._texels.get(key)) is None:
+            if len(self._texels) * self.lane_count > _MAX_KNOWN_TEXELS:
+                self._texels.clear()
+            texels = self._texels[key] = self._draw_texels(instr, args)
+        return texels
+
+    def _draw_texels(self, instr: Instr, args: Sequence[Lanes]) -> list[Lanes]:
         op, attrs = instr.op, instr.attrs
         key = hash_key(self.seed, op.name, attrs["dim"], attrs["roles"], attrs.get("component"))
         hashes = mix(key, *argument_bits(instr, args))

@@ -41,7 +41,7 @@ def interpret(
         known = hazards.discoveries
         interpretation = Interpretation(decoded.module, inputs, subgroup_size, hazards, layout_shift)
         with np.errstate(all="ignore"):
-            _Interpreter(decoded, interpretation).run()
+            Interpreter(decoded, interpretation).run()
         if hazards.discoveries == known:
             return interpretation
     raise InconclusiveError("it has too many data races to track")
@@ -51,7 +51,7 @@ class Interpretation(Execution):
     """An execution that also knows what other valid executions could have done differently."""
 
     def __init__(
-        self, module: Module, inputs: SeededInputs, subgroup_size: int, hazards: Hazards, layout_shift: int
+        self, module: Module, inputs: SeededInputs, subgroup_size: int, hazards: Hazards, layout_shift: int = 0
     ) -> None:
         super().__init__(inputs, subgroup_size)
         self.step_limit = inputs.step_limit
@@ -92,7 +92,7 @@ class _Arrival:
     values: dict[Value, Tracked]
 
 
-class _Interpreter:
+class Interpreter:
     def __init__(self, decoded: DecodedModule, run: Interpretation) -> None:
         self._decoded, self._module = decoded, decoded.module
         self._run, self._inputs, self._accesses = run, run.inputs, run.accesses
@@ -106,6 +106,11 @@ class _Interpreter:
     def run(self) -> None:
         self._function(self._module.entry, [])
         self._accesses.shadow.end_phase()
+
+    def results_of(self, instr: Instr, args: list[Tracked], active: Lanes) -> list[Tracked] | None:
+        """Executes an instruction other than an ALU's. None means that it set its own results, and may end lanes."""
+        self._active = active
+        return _HANDLERS[instr.op](self, instr, args)
 
     # Control flow. `_active` holds the lanes that are running; the others wait in `_arrivals`.
 
@@ -136,8 +141,7 @@ class _Interpreter:
     def _block(self, block: Block) -> bool:
         """Runs a block, and returns whether any lane is still running."""
         steps, values, private = self._decoded.steps(block), self._values, self._accesses.private
-        self._run.blocks_run.add(block)
-        self._run.step(len(steps) + len(block.phis) + 1)
+        self._count(block, len(steps) + len(block.phis) + 1)
         # Verification spends most of its time here, so the common cases are spelled out.
         for instr, function in steps:
             args = instr.args
@@ -172,13 +176,17 @@ class _Interpreter:
                 return False
         return True
 
+    def _count(self, block: Block, steps: int) -> None:
+        self._run.blocks_run.add(block)
+        self._run.step(steps)
+
     def _execute(self, instr: Instr) -> bool:
         """Executes any instruction, and returns whether any lane is still running."""
         values = self._values
         args = [values[arg] for arg in instr.args]
         if instr.op.function is not None:
             values[instr.result] = compute(instr, args)
-        elif (results := _HANDLERS[instr.op](self, instr, args)) is None:
+        elif (results := self.results_of(instr, args, self._active)) is None:
             return any_lane(self._active)
         else:
             values.update(zip(instr.results, results, strict=True))
@@ -430,19 +438,18 @@ def _evaluate_pure(run: Execution, instr: Instr, args: list[Lanes]) -> list[Lane
     return inputs.texture(instr, args)
 
 
-# A handler that returns None has set its own results, and may have ended lanes.
-_HANDLERS: dict[ops.Op, Callable[[_Interpreter, Instr, list[Tracked]], list[Tracked] | None]] = {
-    **{op: _Interpreter._pure for op in ops.OPS.values() if op.effect in (ops.Effect.NONE, ops.Effect.TEXTURE)},
-    **dict.fromkeys((ops.INPUT_AT, ops.FENCE), _Interpreter._pure),
-    **dict.fromkeys((ops.IMAGE_LOAD, ops.IMAGE_STORE, ops.IMAGE_ATOMIC), _Interpreter._storage_image),
-    **{op: _Interpreter._across_lanes for op in ops.OPS.values() if op.effect is ops.Effect.SUBGROUP},
-    **dict.fromkeys((ops.DDX, ops.DDY), _Interpreter._across_lanes),
-    **dict.fromkeys((ops.DISCARD, ops.DEMOTE), _Interpreter._kill),
-    ops.LOAD: _Interpreter._load,
-    ops.STORE: _Interpreter._store,
-    ops.ATOMIC: _Interpreter._atomic,
-    ops.ARGUMENT: _Interpreter._argument,
-    ops.OUTPUT: _Interpreter._output,
-    ops.BARRIER: _Interpreter._barrier,
-    ops.CALL: _Interpreter._call,
+_HANDLERS: dict[ops.Op, Callable[[Interpreter, Instr, list[Tracked]], list[Tracked] | None]] = {
+    **{op: Interpreter._pure for op in ops.OPS.values() if op.effect in (ops.Effect.NONE, ops.Effect.TEXTURE)},
+    **dict.fromkeys((ops.INPUT_AT, ops.FENCE), Interpreter._pure),
+    **dict.fromkeys((ops.IMAGE_LOAD, ops.IMAGE_STORE, ops.IMAGE_ATOMIC), Interpreter._storage_image),
+    **{op: Interpreter._across_lanes for op in ops.OPS.values() if op.effect is ops.Effect.SUBGROUP},
+    **dict.fromkeys((ops.DDX, ops.DDY), Interpreter._across_lanes),
+    **dict.fromkeys((ops.DISCARD, ops.DEMOTE), Interpreter._kill),
+    ops.LOAD: Interpreter._load,
+    ops.STORE: Interpreter._store,
+    ops.ATOMIC: Interpreter._atomic,
+    ops.ARGUMENT: Interpreter._argument,
+    ops.OUTPUT: Interpreter._output,
+    ops.BARRIER: Interpreter._barrier,
+    ops.CALL: Interpreter._call,
 }
