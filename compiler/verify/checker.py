@@ -43,8 +43,8 @@ class Checker:
         self._check_each_pass = check_each_pass
         self._unchecked: tuple[str, ...] = ()
         """The passes that have changed the module since the baseline."""
-        self._baseline: _Runs | Module | None = {}
-        """After an inexact change it is None, then a copy of the module, and its runs only once they are needed."""
+        self._baseline: _Runs | None = {}
+        """The runs at the start of the stretch. After an inexact change there are none until an exact pass begins."""
         self._before_inexact: Module | None = None
         """The end of the stretch, in case the inexact pass that is running changes anything."""
         self._input_sets: list[SeededInputs] = []
@@ -61,16 +61,17 @@ class Checker:
         return twin
 
     def before_pass(self, step: Pass, module: Module) -> None:
-        # Most passes change nothing, and a copy costs far less than the runs.
-        if step.inexact:
-            self._before_inexact = clone_module(module) if self._unchecked else None
-        elif self._baseline is None:
-            self._baseline = clone_module(module)
+        if not step.inexact:
+            self._baseline_runs(module)
+        elif self._unchecked and self._before_inexact is None:
+            # Most passes change nothing, and a copy costs far less than the runs.
+            self._before_inexact = clone_module(module)
 
     def after_change(self, step: Pass, module: Module) -> None:
+        before, self._before_inexact = self._before_inexact, None
         if step.inexact:
-            if self._before_inexact is not None:
-                self.check(self._before_inexact)
+            if before is not None:
+                self.check(before)
             self._baseline = None
             return
         self._unchecked += (step.name,)
@@ -105,8 +106,8 @@ class Checker:
         return variant.verdict
 
     def _baseline_runs(self, module: Module) -> _Runs:
-        if not isinstance(self._baseline, dict):
-            self._baseline = self._runs_of(self._baseline or module)
+        if self._baseline is None:
+            self._baseline = self._runs_of(module)
         return self._baseline
 
     def _runs_of(self, module: Module, subgroup_size: int = DEFAULT_SUBGROUP_SIZE) -> _Runs:
