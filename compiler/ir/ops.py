@@ -69,7 +69,7 @@ def evaluator(op: Op, result_type: Type) -> LaneFunction:
     """Returns the function that `evaluate` calls."""
     function, dtype = op.function, result_type.dtype
     assert function is not None
-    compute = (lambda x: function(x, dtype)) if op.converts else function
+    compute: LaneFunction = (lambda x: function(x, dtype)) if op.converts else function
     if result_type.kind != "float" or op.keeps_nan:
         return compute
 
