@@ -2,12 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, NamedTuple
 
 from ...support.errors import InputError
 from ...support.text import decode
 from ...toolchains import Configuration, Description, Toolchain, ToolchainError, toolchain_class
+from ...toolchains.threads import in_batches
 from ..git import WORKTREE, Repository, Revision
 from ..patched_trees import readable_revisions
 from ..project import Tracker
@@ -75,16 +77,25 @@ def plan(tracker: Tracker, requests: Sequence[Request]) -> list[Plan | Broken]:
                     known[key] = plan_with(tracker, toolchain, compiler, request, pipelines[index])
                 yield index, replace(known[key], request=replace(known[key].request, revision=request.revision))
 
-    plans: dict[int, Plan | Broken] = {}
-    for (folder_id, sandboxed), indices in by_compiler.items():
+    def plan_group(key: tuple[str | None, bool]) -> dict[int, Plan | Broken]:
         for _ in range(2):  # A compiler that does not start may only have been killed.
             try:
-                plans.update(plan_alike(folder_id, sandboxed, indices))
-                break
+                return dict(plan_alike(*key, by_compiler[key]))
             except ToolchainError as error:
                 if settings.compiler is None:
                     raise
-                plans |= {index: Broken(requests[index], without_source_paths(str(error))) for index in indices}
+                cause = without_source_paths(str(error))
+        return {index: Broken(requests[index], cause) for index in by_compiler[key]}
+
+    # Two compilers start at once. The later may be WORKTREE and hang, so it is on this thread, where Ctrl-C reaches it.
+    plans: dict[int, Plan | Broken] = {}
+    with ThreadPoolExecutor(1) as pool:
+        for *others, last in in_batches(by_compiler, 2):
+            earlier = pool.map(plan_group, others)
+            try:
+                plans |= plan_group(last)
+            finally:  # Of two mistakes, the earlier revision's is raised.
+                plans.update(*earlier)
     return [plans[index] for index in range(len(requests))]
 
 
