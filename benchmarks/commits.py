@@ -18,7 +18,8 @@ from testkit.programs import ROOT, shaderdelta
 from testkit.projects import GitFolder
 
 _EMPTY_SHADERS = {f"empty/{index}.ir": f"vertex shader\nentry main{index}() {{\n}}\n" for index in range(4)}
-_REPEATS_OF_IDLE_COMMIT = 7  # Its cost is a small difference between two larger times.
+# The cost of each is a small difference between two larger times.
+_REPEATS_OF_IDLE_COMMIT, _REPEATS_OF_EDIT = 7, 3
 
 
 def with_line(path, line):
@@ -39,7 +40,6 @@ COMMITS = {
     "fold_phis.threshold from 4 to 5": threshold(5),
     "fold_phis.threshold from 4 to 3": threshold(3),
     "speculate.threshold from 2 to 3, in the pass's source": edited_default(),
-    "an edit to a pass that leaves the IR as it was": with_line("compiler/passes/fold_phis.py", "\nUNUSED = 1\n"),
 }
 
 
@@ -88,6 +88,9 @@ def main():
         report("nothing that is compiled", *map(statistics.median, zip(*idle, strict=True)))
         for subject, files in COMMITS.items():
             report(subject, *measure(subject, files))
+        late_pass = "compiler/passes/fold_phis.py"
+        edits = [measure("edit", with_line(late_pass, f"\nUNUSED = {repeat}\n")) for repeat in range(_REPEATS_OF_EDIT)]
+        report("an edit to a late pass that leaves the IR as it was", *map(statistics.median, zip(*edits, strict=True)))
 
 
 if __name__ == "__main__":
