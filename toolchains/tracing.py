@@ -38,7 +38,8 @@ class Trace:
     programs: set[Path] = field(default_factory=set)
     read: set[Path] = field(default_factory=set)
     tested: set[Path] = field(default_factory=set)  # Files that it only asked about.
-    sought: set[Path] = field(default_factory=set)  # Folders, and files that are missing.
+    sought: set[Path] = field(default_factory=set)  # Folders that it asked about, and paths that are missing.
+    listed: set[Path] = field(default_factory=set)  # Folders that it opened.
     written: set[Path] = field(default_factory=set)
     appended: set[Path] = field(default_factory=set)
     has_peer: bool = False  # It talked to a daemon, a device or the network.
@@ -48,6 +49,7 @@ class Trace:
         self.read |= other.read
         self.tested |= other.tested
         self.sought |= other.sought
+        self.listed |= other.listed
         self.written |= other.written
         self.appended |= other.appended
         self.has_peer |= other.has_peer
@@ -112,7 +114,7 @@ def _record(trace: Trace, call: str, arguments: str, path: Path, started_ns: int
     except OSError:
         return  # It was a temporary file.
     if stat.S_ISDIR(status.st_mode):
-        trace.sought.add(path)
+        (trace.listed if "open" in call else trace.sought).add(path)
     elif "stat" in call or "access" in call:
         trace.tested.update([_source_of(path)] if stat.S_ISREG(status.st_mode) else ())
     elif not stat.S_ISREG(status.st_mode):

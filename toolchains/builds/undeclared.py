@@ -7,6 +7,7 @@ no more while all that it looked at stays the same. Without strace, it runs agai
 import json
 import os
 import shlex
+import stat
 import time
 from collections.abc import Callable, Collection, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -85,7 +86,8 @@ class UndeclaredInputs:
         for path, status in dates.items():
             os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns), follow_symlinks=False)
         seen = self._within(trace.programs | trace.read | trace.tested | trace.sought) if trace else []
-        return seen and [*seen, *generator.outputs]
+        listed = [f"{folder}/" for folder in self._within(trace.listed)] if trace else []
+        return seen and [*seen, *listed, *generator.outputs]
 
     def _traced(self, script: str | None, *, tests: bool) -> tuple[bool, Trace | None]:
         with scratch_folder() as scratch:
@@ -114,10 +116,11 @@ def _content(path: str) -> str:
 
 
 def _stamp(path: str) -> str | None:
-    """Returns what changes with a file, or with the names in a folder. It survives a copy of the build."""
+    """Returns what changes with a file, or with the names in a folder that ends in a slash. It survives a copy."""
     try:
+        if path.endswith("/"):
+            return cache_key(ascii(sorted(entry.name for entry in Path(path).iterdir())))
         status = Path(path).stat()
-        names = sorted(os.listdir(path)) if Path(path).is_dir() else None  # noqa: PTH208
     except OSError:
         return None
-    return f"{status.st_mtime_ns} {status.st_size}" if names is None else cache_key(ascii(names))
+    return "folder" if stat.S_ISDIR(status.st_mode) else f"{status.st_mtime_ns} {status.st_size}"
