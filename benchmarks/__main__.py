@@ -3,7 +3,7 @@
     python -m benchmarks [NAME...] [--shaders FOLDER]
 
 Each can also be run alone, as `python -m benchmarks.NAME`, with options of its own. So can the long checks, which this
-leaves out: calibration, compile_time, faults, large_archive, mesa, piglit, real_compilers and reduce.
+leaves out: calibration, compile_time, faults, large_archive, mesa, million, piglit, real_compilers, reduce and search.
 """
 
 import subprocess
@@ -15,7 +15,9 @@ from benchmarks.arguments import parser_for
 # For each, whether it reads shaders.
 BENCHMARKS = {
     "cold_compile": True,
+    "verification": True,
     "commits": True,
+    "first_results": True,
     "sweep": True,
     "start_up": False,
     "storage": False,

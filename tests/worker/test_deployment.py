@@ -5,13 +5,14 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import pytest
 import yaml
 
 from shaderdelta.tracker.queue.status import count_runs
+from shaderdelta.tracker.storage.database import Database
 from shaderdelta.tracker.storage.schema import RunState
 from testkit.programs import ROOT, require_program
 from testkit.projects import started, threshold
@@ -54,6 +55,12 @@ def test_services_are_checked_unprivileged_and_closed_to_other_hosts(services):
     assert "127.0.0.1" in str(services["dashboard"]["ports"])
     assert "/project" not in str(services["worker"]["volumes"])
     assert [name for name, service in services.items() if "SHADERDELTA_FORGE_TOKEN" in str(service)] == ["watcher"]
+
+
+def test_postgresql_has_connections_for_a_hundred_workers(services, postgresql_url):
+    (limit,) = (int(word.partition("=")[2]) for word in services["postgres"]["command"] if "max_connections" in word)
+    with closing(Database(postgresql_url)) as database:
+        assert limit > 100 * (database.engine.pool.size() + 2)  # It keeps that many, and opens more only briefly.
 
 
 def test_each_service_starts_by_its_own_command_and_together_they_measure_a_branch(
