@@ -157,7 +157,7 @@ class Interpreter:
                     if a.undefined is b.undefined is c.undefined is None:
                         values[instr.result] = Tracked(function(a.lanes, b.lanes, c.lanes))
                         continue
-                elif a.undefined is None:
+                elif len(args) == 1 and a.undefined is None:
                     values[instr.result] = Tracked(function(a.lanes))
                     continue
             elif instr.op is ops.LOAD and args[0].type is PRIVATE and len(instr.results) == 1:
