@@ -130,8 +130,7 @@ class Checkout:
 
 def _fetch_failure(commit: str, errors: dict[str, str]) -> str:
     """Returns git's reason for each remote, and the advice that fits."""
-    lines = {remote: " ".join(error.splitlines()[:2]).rstrip(". ") for remote, error in errors.items()}
-    reasons = "; ".join(f"from {remote}: {line}" for remote, line in lines.items())
+    reasons = "; ".join(f"from {remote}: {_reason(error)}" for remote, error in errors.items())
     last = [*errors.values()][-1]
     if any(_DAMAGED.search(error) for error in errors.values()):
         advice = "An object cannot be read there. `git fsck` lists what is damaged."
@@ -140,3 +139,9 @@ def _fetch_failure(commit: str, errors: dict[str, str]) -> str:
     else:
         advice = "Set `remote` in [build] to an address that workers reach."
     return f"cannot fetch {commit[:10]} {reasons}. {advice}"
+
+
+def _reason(error: str) -> str:
+    """Returns two of git's lines. One that names an object goes first, since both ends print at once in any order."""
+    lines = sorted(error.splitlines(), key=lambda line: not re.search(r"\b[0-9a-f]{40,64}\b", line))
+    return " ".join(lines[:2]).rstrip(". ")
