@@ -203,7 +203,6 @@ def test_a_review_is_cancelled_and_resumed_as_one(page, own_toy, tmp_path):
 
 
 def test_the_queue_cancels_and_retries_and_pages_fill_in(page, own_toy, tmp_path):
-    """This adds a newer line of history to the project, so it comes after the other walks."""
     gate = tmp_path / "gate"
     menu(page, "Queue")
     own_toy.git("switch", "--quiet", "--create", "later", "main~3")
@@ -211,6 +210,7 @@ def test_the_queue_cancels_and_retries_and_pages_fill_in(page, own_toy, tmp_path
     own_toy.commit("Add a slow shader")
     own_toy.commit("Raise again", threshold(3))
     before, after = queue(own_toy.tracker(), "HEAD~..HEAD")
+    own_toy.git("switch", "--quiet", "main")
     wait_until(gate.with_suffix(".reached").exists)
     page.get_by_role("button", name="Cancel").click()
     expect(page.get_by_text("The queue is empty.")).to_be_visible()

@@ -1,5 +1,6 @@
 """The work of the structuriser and the passes grows linearly. It is counted in executed lines, and never timed."""
 
+import gc
 import sys
 from functools import partial
 
@@ -30,11 +31,13 @@ def lines_executed(work):
         return trace
 
     previous = sys.gettrace()
+    gc.disable()  # A collection would run the finalisers of other tests' garbage.
     sys.settrace(trace)
     try:
         work()
     finally:
         sys.settrace(previous)
+        gc.enable()
     return count
 
 
