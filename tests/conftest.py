@@ -12,18 +12,29 @@ from sqlalchemy.util import LRUCache
 
 from shaderdelta.tracker.storage import database
 
-_SLOWEST_FOLDERS = ("worker", "forges", "dashboard", "service", "command", "manual")
-
 
 @pytest.hookimpl(optionalhook=True)
 def pytest_xdist_auto_num_workers():
     """More than there are cores, since many tests wait for a lease, a poll or a server."""
-    return len(os.sched_getaffinity(0)) + 2
+    return len(os.sched_getaffinity(0)) + 1
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_make_scheduler(config, log):
+    from xdist.scheduler import LoadFileScheduling
+
+    class ByFile(LoadFileScheduling):
+        """Gives one worker all of the dashboard's tests, since they share a browser and two measured projects."""
+
+        def _split_scope(self, nodeid):
+            return "dashboard" if nodeid.startswith("tests/dashboard/") else super()._split_scope(nodeid)
+
+    return ByFile(config, log)
 
 
 def pytest_collection_modifyitems(items):
     """Starts the longest tests first, so that no worker is left with one at the end."""
-    items.sort(key=lambda item: item.path.parent.name not in _SLOWEST_FOLDERS)
+    items.sort(key=lambda item: item.path.parent.name not in ("dashboard", "worker", "forges"))
 
 
 def pytest_collection_finish():
