@@ -118,7 +118,7 @@ class BuiltinToolchain(Toolchain):
         verify: bool = False,
         emit: Collection[str] = (),
     ) -> Generator[list[Measurement], None, None]:
-        description = self.describe()
+        description = self._description()
         description.check_targets(targets)
         # Commits that differ only in their defaults share results, since a configuration leaves nothing to those.
         code = self._children.greeting().get("fingerprint_without_defaults", description.fingerprint)
@@ -134,6 +134,9 @@ class BuiltinToolchain(Toolchain):
         request = _Request(configurations, verify, sorted(emit), keys)
         converted = self._converter.convert(shaders)
         return map_in_order(partial(self._measure_shader, request), converted, self._settings.jobs, lookahead=128)
+
+    def version(self, configuration: Configuration) -> str:
+        return self._description().version  # `describe` would search the PATH for each tool.
 
     def front_ends(self, formats: Collection[str]) -> dict[str, str]:
         return self._converter.front_ends(formats)

@@ -126,6 +126,7 @@ class CompilerSession:
             for program in programs:
                 by_candidate[program.configuration, program.target].append((program, shader))
 
+        reusable = toolchain.describe().reusable  # Compiling may have shown that it is not.
         rows, metadata = {}, {}
         assemblies: dict[str, bytes] = {}
         for (configuration, target), own in by_candidate.items():
@@ -138,7 +139,7 @@ class CompilerSession:
                 for program, shader in own
                 if program.code_hash and program.asm
             }
-            version, reusable = toolchain.version(order.configurations[configuration]), toolchain.describe().reusable
+            version = toolchain.version(order.configurations[configuration])
             metadata[inputs] = RunMetadata(version, _compile_time(programs), [], _warnings(programs), reusable)
         return JobOutput(rows, assemblies, metadata)
 
