@@ -112,8 +112,11 @@ class CompilerSession:
         toolchain = self._toolchain_for(order)
         if order.sweep:
             return find_flips(toolchain, order, shaders)
-        offered = [name for name in order.emit if name in toolchain.describe().emits]
-        emit = offered if order.emit else ["asm"] * toolchain.assembly_is_free
+        if order.emit:
+            offered = toolchain.describe().emits
+            emit = [name for name in order.emit if name in offered]
+        else:
+            emit = ["asm"] * toolchain.assembly_is_free
 
         def measure(some: list[Shader]) -> list[list[Measurement]]:
             return list(toolchain.measure(some, order.configurations, order.targets, verify=order.verify, emit=emit))
