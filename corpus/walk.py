@@ -12,7 +12,7 @@ from .files import format_of, path_text
 
 @dataclass(frozen=True, slots=True)
 class Found:
-    """A file, or a folder that could not be listed. Its paths are text, since a `Path` takes four times the memory."""
+    """A file, or a folder that could not be listed. Its paths are text, which takes less memory than a `Path`."""
 
     name: str  # As reached from the argument.
     location: str
